@@ -1,0 +1,72 @@
+package crf
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Distance is the pairwise cost V(a, b) that all edges share, before their weights.
+// It need not be a metric, symmetric, or zero on its diagonal.
+type Distance struct {
+	labels    int
+	table     []float32 // V(a, b) is table[a*labels+b]
+	all       []int32   // 0, 1, ..., labels-1
+	symmetric bool
+	profile   []float32
+}
+
+// Potts returns V(a, b) = [a ≠ b].
+func Potts(labels int) *Distance { return TruncatedLinear(labels, 1) }
+
+// TruncatedLinear returns V(a, b) = min(|a-b|, limit).
+func TruncatedLinear(labels int, limit float32) *Distance {
+	return DistanceFunc(labels, func(a, b int) float32 { return min(float32(max(a-b, b-a)), limit) })
+}
+
+// DistanceFunc tabulates any V over the labels 0 to labels-1.
+// Solvers find its structure for themselves, so a Potts term built here is as fast as one from [Potts].
+func DistanceFunc(labels int, v func(a, b int) float32) *Distance {
+	labels = max(labels, 0)
+	d := &Distance{labels: labels, table: make([]float32, labels*labels), all: make([]int32, labels), symmetric: true}
+	byDifference := labels > 0
+	for a := range labels {
+		d.all[a] = int32(a)
+		for b := range labels {
+			cost := v(a, b)
+			d.table[a*labels+b] = cost
+			d.symmetric = d.symmetric && (b > a || cost == d.table[b*labels+a])
+			byDifference = byDifference && cost == d.table[max(a-b, b-a)]
+		}
+	}
+	if byDifference {
+		last := labels - 1
+		for last > 0 && d.table[last-1] == d.table[last] {
+			last--
+		}
+		d.profile = d.table[: last+1 : last+1]
+	}
+	return d
+}
+
+// Labels returns the size of the label set.
+func (d *Distance) Labels() int { return d.labels }
+
+// At returns V(a, b).
+func (d *Distance) At(a, b int32) float32 { return d.table[int(a)*d.labels+int(b)] }
+
+// Row returns V(a, ·). The slice belongs to d.
+func (d *Distance) Row(a int32) []float32 { return d.table[int(a)*d.labels:][:d.labels] }
+
+// Symmetric reports whether V(a, b) = V(b, a) throughout.
+func (d *Distance) Symmetric() bool { return d.symmetric }
+
+// Profile returns the shortest p with V(a, b) = p[min(|a-b|, len(p)-1)], or nil if V does not depend on |a-b|
+// alone. Potts has the profile {0, 1}. The slice belongs to d.
+func (d *Distance) Profile() []float32 { return d.profile }
+
+func (d *Distance) check() error {
+	if k := slices.IndexFunc(d.table, notFinite); k >= 0 {
+		return fmt.Errorf("crf: the distance between labels %d and %d is %v", k/d.labels, k%d.labels, d.table[k])
+	}
+	return nil
+}

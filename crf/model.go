@@ -1,0 +1,94 @@
+// Package crf describes pairwise conditional random fields and the contract that their solvers keep.
+//
+// A [Model] gives each labelling x the energy
+//
+//	E(x) = Σ_i unary(i, x_i) + Σ_(i,j) weight(i,j) · distance(x_i, x_j)
+//
+// and a [Solver] looks for the labelling of least energy. [Coarsen] merges the nodes of a [Partition], which
+// is both the lifting of LIFT and the coarsening of IbyL.
+package crf
+
+import "slices"
+
+// A Labelling holds one label for each node.
+type Labelling []int32
+
+// An Edge costs Weight · distance(label of From, label of To). Edges may repeat.
+type Edge struct {
+	From, To int32
+	Weight   float32
+}
+
+// A Model is a pairwise CRF. Solvers never change it.
+type Model struct {
+	Nodes int
+
+	// Unary holds the cost of each label that a node may take. Node i's cost for label l is Unary[i*Labels()+l].
+	// With active lists, Unary runs parallel to Active.Labels instead, so pruned labels take no memory.
+	Unary []float32
+
+	Edges    []Edge
+	Distance *Distance
+
+	// Active, if not nil, lists the labels that each node may take.
+	Active *Active
+
+	// Grid, if not zero, promises that the nodes are its pixels and that Edges are in the order of Grid.Edges.
+	Grid Grid
+}
+
+// Active lists labels for each node: node i has Labels[Start[i]:Start[i+1]], ascending and never empty.
+// It is the pruning matrix A of IbyL, stored by rows.
+type Active struct {
+	Start  []int64
+	Labels []int32
+}
+
+// Of returns the labels of node i.
+func (a *Active) Of(i int) []int32 { return a.Labels[a.Start[i]:a.Start[i+1]] }
+
+// Labels returns the size of the label set.
+func (m *Model) Labels() int { return m.Distance.labels }
+
+// Node returns the labels that node i may take, ascending, and their costs. Both belong to the model.
+func (m *Model) Node(i int) (labels []int32, costs []float32) {
+	if a := m.Active; a != nil {
+		return a.Of(i), m.Unary[a.Start[i]:a.Start[i+1]]
+	}
+	n := m.Labels()
+	return m.Distance.all, m.Unary[i*n : (i+1)*n]
+}
+
+// Cost returns the unary of a label at node i, and whether the node may take that label.
+func (m *Model) Cost(i int, label int32) (cost float32, allowed bool) {
+	labels, costs := m.Node(i)
+	k, allowed := int(label), label >= 0 && int(label) < len(labels)
+	if m.Active != nil {
+		k, allowed = slices.BinarySearch(labels, label)
+	}
+	if !allowed {
+		return 0, false
+	}
+	return costs[k], true
+}
+
+// Energy returns E(x), for a labelling that [Model.Check] accepts.
+func (m *Model) Energy(x Labelling) float64 {
+	var energy float64
+	for i, label := range x {
+		cost, _ := m.Cost(i, label)
+		energy += float64(cost)
+	}
+	for _, e := range m.Edges {
+		energy += float64(e.Weight) * float64(m.Distance.At(x[e.From], x[e.To]))
+	}
+	return energy
+}
+
+// ActiveRatio returns the share of all (node, label) pairs that the model allows, from 0 to 1.
+func (m *Model) ActiveRatio() float64 {
+	if m.Active == nil || m.Nodes == 0 {
+		return 1
+	}
+	return float64(len(m.Unary)) / (float64(m.Nodes) * float64(m.Labels()))
+}
