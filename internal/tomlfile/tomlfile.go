@@ -1,0 +1,37 @@
+// Package tomlfile decodes settings strictly, with errors that name the line and the key.
+package tomlfile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// Decode sets the fields of settings that text names, and leaves the others alone.
+// It refuses unknown keys, and a top-level "version" above newest.
+func Decode[Settings any](text string, newest int, settings *Settings) error {
+	var header struct{ Version int }
+	if toml.Unmarshal([]byte(text), &header) == nil && header.Version > newest {
+		return fmt.Errorf("it has format version %d, and this liftcrf reads up to %d: upgrade liftcrf", header.Version, newest)
+	}
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(settings)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return &Error{line, fmt.Sprintf("there is no setting %q", strings.Join(unknown.Errors[0].Key(), "."))}
+	}
+	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := invalid.Position()
+		return &Error{line, strings.TrimPrefix(invalid.Error(), "toml: ")}
+	}
+	return err
+}
+
+// An Error is a fault at one line.
+type Error struct {
+	Line  int
+	Cause string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Cause) }
