@@ -1,0 +1,188 @@
+// Command gen writes the assembly of package labelwise. Each kernel is described once, for any register width.
+package main
+
+import (
+	"fmt"
+	"math"
+
+	. "github.com/mmcloughlin/avo/build" //nolint:revive,staticcheck // avo is a language, and meant to be read so
+	"github.com/mmcloughlin/avo/gotypes"
+	. "github.com/mmcloughlin/avo/operand" //nolint:revive,staticcheck
+	. "github.com/mmcloughlin/avo/reg"     //nolint:revive,staticcheck
+)
+
+// A set emits instructions for one register width.
+type set struct {
+	name  string
+	lanes int
+}
+
+var avx2, avx512 = set{"AVX2", 8}, set{"AVX512", 16}
+
+// Tables in read-only memory.
+var infinity, counting Mem
+
+func main() {
+	Package("github.com/liftcrf/liftcrf/internal/labelwise")
+	infinity = ConstData("infinity", U32(math.Float32bits(float32(math.Inf(1)))))
+	counting = GLOBL("counting", RODATA|NOPTR)
+	for lane := range avx512.lanes + 1 {
+		DATA(4*lane, U32(lane))
+	}
+	for _, s := range []set{avx2, avx512} {
+		s.gather()
+		s.send()
+		s.relaxRow()
+		s.choose()
+	}
+	Generate()
+}
+
+// The predicates of VCMPPS.
+const (
+	equal = U8(0)
+	less  = U8(1)
+)
+
+// kernel emits a function around body.
+func (s set) kernel(name, signature string, body func()) {
+	TEXT(name+s.name, NOSPLIT, signature)
+	Pragma("noescape")
+	body()
+	VZEROUPPER()
+	RET()
+}
+
+func (s set) register() VecVirtual {
+	if s == avx512 {
+		return ZMM()
+	}
+	return YMM()
+}
+
+// apply returns op(operands...) in a new register. Operands are in the order of Go's assembler: last first.
+func (s set) apply(op func(...Op), operands ...Op) VecVirtual {
+	result := s.register()
+	op(append(operands, result)...)
+	return result
+}
+
+func (s set) load(from Op) VecVirtual      { return s.apply(VMOVUPS, from) }
+func (s set) broadcast(from Op) VecVirtual { return s.apply(VBROADCASTSS, from) }
+
+func (s set) zero() VecVirtual {
+	v := s.register()
+	VXORPS(v, v, v)
+	return v
+}
+
+// scalar broadcasts a float32 parameter.
+func (s set) scalar(name string) VecVirtual { return s.broadcast(address(Param(name))) }
+
+// replaceIf sets each lane of into to that of with, where the predicate holds of a and b.
+func (s set) replaceIf(a VecVirtual, predicate U8, b, into, with VecVirtual) {
+	if s == avx512 {
+		mask := K()
+		VCMPPS(predicate, b, a, mask)
+		VBLENDMPS(with, into, mask, into)
+		return
+	}
+	VBLENDVPS(s.apply(VCMPPS, predicate, b, a), with, into, into)
+}
+
+// reduce leaves op over all lanes of v in each of them.
+func (s set) reduce(op func(...Op), v VecVirtual) {
+	other := s.register()
+	if s == avx512 {
+		VSHUFF32X4(U8(0x4e), v, v, other)
+		op(other, v, v)
+		VSHUFF32X4(U8(0xb1), v, v, other)
+	} else {
+		VPERM2F128(U8(1), v, v, other)
+	}
+	op(other, v, v)
+	for _, order := range []U8{0x4e, 0xb1} {
+		VPERMILPS(order, v, other)
+		op(other, v, v)
+	}
+}
+
+// eachVector runs body with l = 0, lanes, ... below n, which is a positive multiple of the lanes.
+func (s set) eachVector(n Register, body func(l Register)) {
+	l, top := GP64(), newLabel()
+	XORL(l.As32(), l.As32())
+	Label(top)
+	body(l)
+	ADDQ(U8(s.lanes), l)
+	CMPQ(l, n)
+	JLT(LabelRef(top))
+}
+
+// A span is a slice of records, as the addresses of its ends.
+type span struct {
+	begin, end Register
+	size       int
+}
+
+// spanOf loads a slice parameter whose records have a size of 1<<shift.
+func spanOf(name string, shift int) span {
+	begin, end := slice(name)
+	SHLQ(U8(shift), end)
+	ADDQ(begin, end)
+	return span{begin, end, 1 << shift}
+}
+
+// each runs body for each record, of which there may be none.
+func (s span) each(body func(record Mem)) {
+	record, top, done := GP64(), newLabel(), newLabel()
+	MOVQ(s.begin, record)
+	CMPQ(record, s.end)
+	JCC(LabelRef(done))
+	Label(top)
+	body(Mem{Base: record})
+	ADDQ(U8(s.size), record)
+	CMPQ(record, s.end)
+	JCS(LabelRef(top))
+	Label(done)
+}
+
+var labels int
+
+func newLabel() string {
+	labels++
+	return fmt.Sprint("l", labels)
+}
+
+func word(name string) Register { return Load(Param(name), GP64()) }
+
+func slice(name string) (base, length Register) {
+	return Load(Param(name).Base(), GP64()), Load(Param(name).Len(), GP64())
+}
+
+// at is the address of base[index], for elements of four bytes.
+func at(base, index Register) Mem { return Mem{Base: base, Index: index, Scale: 4} }
+
+// pointer returns an address in a new register.
+func pointer(m Mem) Register {
+	r := GP64()
+	LEAQ(m, r)
+	return r
+}
+
+// quad loads eight bytes into a new register.
+func quad(from Op) Register {
+	r := GP64()
+	MOVQ(from, r)
+	return r
+}
+
+func returnFloat(v VecVirtual) { VMOVSS(v.AsX(), address(ReturnIndex(0))) }
+
+// address is where a parameter or a result lies on the stack.
+func address(c gotypes.Component) Mem {
+	basic, err := c.Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return basic.Addr
+}

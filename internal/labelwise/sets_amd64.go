@@ -1,0 +1,13 @@
+package labelwise
+
+import "github.com/liftcrf/liftcrf/internal/isa"
+
+func kernelsOf(set isa.Set) kernels {
+	switch set {
+	case isa.AVX512:
+		return kernels{gatherAVX512, sendAVX512, relaxRowAVX512, chooseAVX512}
+	case isa.AVX2:
+		return kernels{gatherAVX2, sendAVX2, relaxRowAVX2, chooseAVX2}
+	}
+	return twins
+}
