@@ -1,0 +1,180 @@
+package main
+
+import (
+	"math"
+	"slices"
+)
+
+// tile keeps rows x width vectors of C in registers, and adds to them the products of a column of A and a row of B.
+func (r *routine) tile(rows, width int, product operation) {
+	c, a, aColumn, bRow := r.arg("c"), r.arg("a"), r.arg("aColumn"), r.arg("bRow")
+	r.repeat(r.arg("count"), func() {
+		sums := make([]vector, rows*width)
+		for i := range sums {
+			sums[i] = r.variable(0)
+		}
+		eachSum := func(row integer, do func(sum vector, place address)) {
+			cRow := r.arg("cRow")
+			for line := range slices.Chunk(sums, width) {
+				for j, sum := range line {
+					do(sum, at(row, j*r.bytes()))
+				}
+				r.advance(row, cRow)
+			}
+		}
+		r.unlessNegative(r.arg("add"), func() { eachSum(r.pointer(at(c, 0)), r.load) })
+
+		// One pointer reaches three rows of A, since x86 scales an index by 1 or 2 for free.
+		aRow, b := r.arg("aRow"), r.arg("b")
+		var thirds []integer
+		for i := range rows {
+			if i%3 == 0 {
+				thirds = append(thirds, r.pointer(at(a, 0)))
+			}
+			r.advance(a, aRow)
+		}
+		r.repeat(r.arg("depth"), func() {
+			line := make([]vector, width)
+			for j := range line {
+				line[j] = r.read(at(b, j*r.bytes()))
+			}
+			for i := range rows {
+				factor := r.vector()
+				r.broadcast(factor, address{thirds[i/3], aRow, i % 3, 0})
+				for j, v := range line {
+					r.operate(product, sums[i*width+j], factor, v)
+				}
+			}
+			for _, p := range thirds {
+				r.advance(p, aColumn)
+			}
+			r.advance(b, bRow)
+		})
+		eachSum(c, func(sum vector, place address) { r.store(place, sum) })
+	})
+}
+
+func (r *routine) pack() {
+	dst, src, partner := r.arg("dst"), r.arg("src"), r.arg("partner")
+	r.repeat(r.arg("rows"), func() {
+		r.eachVector(func(p []integer) {
+			r.store(at(p[0], 0), r.do(pair, r.read(at(p[1], 0)), r.read(address{p[1], partner, 1, 0})))
+		}, dst, src)
+		r.advance(dst, r.arg("dstRow"))
+		r.advance(src, r.arg("srcRow"))
+	})
+}
+
+func (r *routine) transform(matrix [][]float64, finish string) {
+	for _, factor := range slices.Concat(matrix...) {
+		if factor != 0 && factor != 1 {
+			r.hoist(float32(math.Abs(factor)))
+		}
+	}
+	dst, src, bias, to, from := r.arg("dst"), r.arg("src"), r.arg("bias"), r.arg("to"), r.arg("from")
+	pixel := func(base, offsets integer, i int, use func(address)) {
+		offset := r.integer()
+		r.loadInteger(offset, at(offsets, 8*i))
+		r.unlessNegative(offset, func() { use(address{base, offset, 4, 0}) })
+	}
+	r.repeat(r.arg("lines"), func() {
+		r.eachVector(func(p []integer) {
+			line := make([]vector, len(matrix[0]))
+			for j := range line {
+				line[j] = r.variable(0)
+				pixel(p[1], from, j, func(a address) { r.load(line[j], a) })
+			}
+			for i, row := range matrix {
+				pixel(p[0], to, i, func(a address) { r.store(a, r.finish(finish, r.combine(row, line), a, at(p[2], 0))) })
+			}
+		}, dst, src, bias)
+		r.step(from, 8*len(matrix[0]))
+		r.step(to, 8*len(matrix))
+	})
+}
+
+// combine returns Σ factors[j]·line[j]. It starts from a factor of 1 if there is one, which saves a product.
+func (r *routine) combine(factors []float64, line []vector) vector {
+	var sum vector
+	first := slices.Index(factors, 1)
+	if first >= 0 {
+		sum = r.do(move, line[first], line[first])
+	} else {
+		sum = r.variable(0)
+	}
+	for j, factor := range factors {
+		switch {
+		case j == first || factor == 0:
+		case factor == 1:
+			r.operate(add, sum, sum, line[j])
+		case factor > 0:
+			r.operate(accumulate, sum, r.number(float32(factor)), line[j])
+		default:
+			r.operate(deduct, sum, r.number(float32(-factor)), line[j])
+		}
+	}
+	return sum
+}
+
+// finish applies the kernel.Finish of that name to v, which is on its way to dst.
+func (r *routine) finish(name string, v vector, dst, bias address) vector {
+	switch name {
+	case "Linear":
+		return r.do(add, v, r.read(bias))
+	case "ReLU":
+		return r.do(maximum, r.number(0), r.do(add, v, r.read(bias)))
+	case "Tanh":
+		// tanh x = (e²ˣ - 1)/(e²ˣ + 1), which is ±1 in float32 beyond ±10.
+		v = r.do(minimum, r.number(10), r.do(maximum, r.number(-10), r.do(add, v, r.read(bias))))
+		e, one := r.exp(v, 2), r.number(1)
+		return r.do(divide, r.do(subtract, e, one), r.do(add, e, one))
+	case "ReLUSlope":
+		return r.do(wherePositive, r.read(dst), v)
+	case "TanhSlope":
+		y := r.read(dst)
+		r.operate(deduct, v, r.do(multiply, v, y), y)
+	}
+	return v
+}
+
+// exp returns e^(rate·x) as 2ⁿ·2ᶠ, with n whole and |f| ≤ ½, where seven terms of Taylor's series leave an error of 1e-7.
+func (r *routine) exp(x vector, rate float64) vector {
+	// Adding this leaves n+127, which is the exponent field of 2ⁿ, in the lowest bits.
+	const shifter = 3<<22 + 127
+	toBinary, shifted := r.number(float32(rate*math.Log2E)), r.variable(shifter)
+	r.operate(accumulate, shifted, x, toBinary)
+	f := r.do(subtract, r.number(shifter), shifted)
+	r.operate(accumulate, f, x, toBinary)
+
+	term := func(k float64) vector { return r.variable(float32(math.Pow(math.Ln2, k) / math.Gamma(k+1))) }
+	series := term(6)
+	for k := 5.0; k >= 0; k-- {
+		next := term(k)
+		r.operate(accumulate, next, series, f)
+		series = next
+	}
+	return r.do(multiply, series, r.do(toExponent, shifted, shifted))
+}
+
+func (r *routine) softmax() {
+	const expFloor = -30 // as in package kernel
+	dst, src := r.arg("dst"), r.arg("src")
+	peak := r.read(at(src, 0))
+	r.eachVector(func(p []integer) { r.operate(maximum, peak, peak, r.read(at(p[0], 0))) }, src)
+	peak = r.reduce(maximum, peak)
+
+	sum := r.variable(0)
+	r.eachVector(func(p []integer) {
+		e := r.exp(r.do(maximum, r.number(expFloor), r.do(subtract, r.read(at(p[0], 0)), peak)), 1)
+		r.store(at(p[0], 0), e)
+		r.operate(add, sum, sum, e)
+	}, src)
+	sum = r.reduce(add, sum)
+
+	scale := r.vector()
+	r.floatArgument(scale, "scale")
+	scale = r.do(divide, scale, sum)
+	r.eachVector(func(p []integer) { r.store(at(p[0], 0), r.do(multiply, r.read(at(p[1], 0)), scale)) }, dst, src)
+	r.result("peak", peak)
+	r.result("sum", sum)
+}

@@ -1,0 +1,150 @@
+package main
+
+// Registers are virtual: a routine takes as many as it likes, and each machine fits them into its own.
+type (
+	integer int // a pointer, an offset or a count
+	vector  int // of float32
+)
+
+// An address is base + index*scale + offset, in bytes. A scale of 0 means no index.
+type address struct {
+	base, index   integer
+	scale, offset int
+}
+
+func at(base integer, offset int) address { return address{base: base, offset: offset} }
+
+// An operation sets each lane of dst from those of a and b.
+type operation int
+
+const (
+	add operation = iota
+	subtract
+	multiply
+	divide
+	minimum       // a NaN in b comes through
+	maximum       // likewise
+	accumulate    // dst += a·b
+	deduct        // dst -= a·b
+	wherePositive // b where a > 0, and otherwise 0
+	toExponent    // a's bits, 23 places to the left
+	move          // a
+
+	// Only machines with bfloat16 have these.
+	pair            // a and b, rounded to bfloat16, in the low and the high half
+	accumulatePairs // dst += the dot product of two pairs
+)
+
+// A machine is the little that the kernels need of a processor.
+type machine interface {
+	begin(name, signature string)
+	end()
+	argument(dst integer, name string)
+	floatArgument(dst vector, name string) // to all lanes
+	result(name string, src vector)        // from the first lane
+
+	loadInteger(dst integer, src address)
+	locate(dst integer, a address)     // dst = the address itself
+	repeat(count integer, body func()) // count is positive, and is used up
+	unlessNegative(x integer, body func())
+
+	constant(dst vector, x float32)
+	load(dst vector, src address)
+	broadcast(dst vector, src address)
+	store(dst address, src vector)
+	operate(o operation, dst, a, b vector)
+	exchange(dst, src vector, distance int) // lane i of dst = lane i XOR distance of src
+}
+
+// A target is an instruction set.
+type target struct {
+	name             string // as in package isa
+	lanes, registers int
+	bfloat16         bool
+}
+
+// A routine writes assembly for a target, in expressions.
+type routine struct {
+	machine
+	target
+	taken   int
+	hoisted map[float32]vector
+}
+
+func (r *routine) bytes() int { return 4 * r.lanes }
+
+func (r *routine) integer() integer { r.taken++; return integer(r.taken) }
+func (r *routine) vector() vector   { r.taken++; return vector(r.taken) }
+
+func (r *routine) arg(name string) integer {
+	x := r.integer()
+	r.argument(x, name)
+	return x
+}
+
+func (r *routine) pointer(a address) integer {
+	p := r.integer()
+	r.locate(p, a)
+	return p
+}
+
+func (r *routine) advance(p, by integer)     { r.locate(p, address{p, by, 1, 0}) }
+func (r *routine) step(p integer, bytes int) { r.locate(p, at(p, bytes)) }
+
+// eachVector runs body as often as the argument "vectors" says, with copies of the pointers that move along.
+func (r *routine) eachVector(body func(p []integer), pointers ...integer) {
+	moving := make([]integer, len(pointers))
+	for i, p := range pointers {
+		moving[i] = r.pointer(at(p, 0))
+	}
+	r.repeat(r.arg("vectors"), func() {
+		body(moving)
+		for _, p := range moving {
+			r.step(p, r.bytes())
+		}
+	})
+}
+
+func (r *routine) read(a address) vector {
+	v := r.vector()
+	r.load(v, a)
+	return v
+}
+
+func (r *routine) do(o operation, a, b vector) vector {
+	v := r.vector()
+	r.operate(o, v, a, b)
+	return v
+}
+
+// variable returns a new vector that starts as x.
+func (r *routine) variable(x float32) vector {
+	v := r.vector()
+	r.constant(v, x)
+	return v
+}
+
+// number returns a vector of x, which must not be changed.
+func (r *routine) number(x float32) vector {
+	if v, ok := r.hoisted[x]; ok {
+		return v
+	}
+	return r.variable(x)
+}
+
+// hoist keeps x in a register from here on, if the target has enough.
+func (r *routine) hoist(x float32) {
+	if r.registers >= 32 {
+		r.hoisted[x] = r.number(x)
+	}
+}
+
+// reduce returns a vector in which each lane is the sum, or the maximum, of all of v's.
+func (r *routine) reduce(o operation, v vector) vector {
+	for distance := r.lanes / 2; distance > 0; distance /= 2 {
+		other := r.vector()
+		r.exchange(other, v, distance)
+		v = r.do(o, v, other)
+	}
+	return v
+}

@@ -1,0 +1,216 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/mmcloughlin/avo/gotypes"
+)
+
+// arm64 is NEON, which avo does not know. It records a routine, gives out registers by a linear scan, and prints it.
+type arm64 struct {
+	text      strings.Builder
+	signature *gotypes.Signature
+	code      []instruction
+	loops     [][2]int // the first and last instruction of each, inner ones first
+	labels    int
+}
+
+// An instruction prints itself, given the real number of each of its registers.
+type instruction struct {
+	registers []register
+	print     func(numbers []int) string
+}
+
+// A register is an integer or a vector.
+type register interface{ pool() []int }
+
+// R16 and V31 are kept for use within one step of the abstract machine, and Go reserves R18 and those from R27.
+func (integer) pool() []int { return []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} }
+func (vector) pool() (numbers []int) {
+	for i := range 31 {
+		numbers = append(numbers, i)
+	}
+	return numbers
+}
+
+// emit records an instruction that Go's assembler knows, with a # in the place of each register's number.
+func (m *arm64) emit(text string, registers ...register) {
+	m.code = append(m.code, instruction{registers, func(numbers []int) string {
+		for _, n := range numbers {
+			text = strings.Replace(text, "#", fmt.Sprint(n), 1)
+		}
+		return text
+	}})
+}
+
+func (m *arm64) begin(name, signature string) {
+	var err error
+	if m.signature, err = gotypes.ParseSignature("func" + signature); err != nil {
+		panic(err)
+	}
+	m.code, m.loops, m.labels = nil, nil, 0
+	fmt.Fprintf(&m.text, "\n// func %s%s\nTEXT ·%[1]s(SB), NOSPLIT, $0-%[3]d\n", name, signature, m.signature.Bytes())
+}
+
+func (m *arm64) end() {
+	m.emit("RET")
+	last := m.lastUses()
+	given := map[register]int{}
+	for i, in := range m.code {
+		var numbers []int
+		for _, r := range in.registers {
+			if _, ok := given[r]; !ok {
+				free := r.pool()
+				for other, n := range given {
+					if last[other] >= i && len(other.pool()) == len(r.pool()) {
+						free = slices.DeleteFunc(free, func(f int) bool { return f == n })
+					}
+				}
+				given[r] = free[0]
+			}
+			numbers = append(numbers, given[r])
+		}
+		line := in.print(numbers)
+		if !strings.HasSuffix(line, ":") {
+			line = "\t" + line
+		}
+		m.text.WriteString(line + "\n")
+	}
+}
+
+// lastUses returns the instruction until which each register is needed. One that enters a loop is needed to its end.
+func (m *arm64) lastUses() map[register]int {
+	first, last := map[register]int{}, map[register]int{}
+	for i, in := range m.code {
+		for _, r := range in.registers {
+			if _, ok := first[r]; !ok {
+				first[r] = i
+			}
+			last[r] = i
+		}
+	}
+	for _, loop := range m.loops {
+		for r := range last {
+			if first[r] < loop[0] && last[r] >= loop[0] {
+				last[r] = max(last[r], loop[1])
+			}
+		}
+	}
+	return last
+}
+
+func (m *arm64) assembly() ([]byte, error) {
+	return []byte("#include \"textflag.h\"\n" + m.text.String()), nil
+}
+
+func frame(t *gotypes.Tuple, name string) string {
+	place, err := t.Lookup(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return place.Addr.Asm()
+}
+
+func (m *arm64) argument(dst integer, name string) {
+	m.emit("MOVD "+frame(m.signature.Params(), name)+", R#", dst)
+}
+
+func (m *arm64) floatArgument(dst vector, name string) {
+	m.emit("MOVWU " + frame(m.signature.Params(), name) + ", R16")
+	m.emit("VDUP R16, V#.S4", dst)
+}
+
+func (m *arm64) result(name string, src vector) {
+	m.emit("FMOVS F#, "+frame(m.signature.Results(), name), src)
+}
+
+// access emits an instruction whose text has a %s for the address a, and a # for r.
+func (m *arm64) access(text string, a address, r register) {
+	if a.scale > 0 {
+		m.emit(fmt.Sprintf("ADD R#<<%d, R#, R16", bits.Len(uint(a.scale))-1), a.index, a.base)
+		m.emit(fmt.Sprintf(text, fmt.Sprintf("%d(R16)", a.offset)), r)
+	} else if operands := fmt.Sprintf(text, fmt.Sprintf("%d(R#)", a.offset)); strings.Index(text, "%") < strings.Index(text, "#") {
+		m.emit(operands, a.base, r)
+	} else {
+		m.emit(operands, r, a.base)
+	}
+}
+
+func (m *arm64) loadInteger(dst integer, src address) { m.access("MOVD %s, R#", src, dst) }
+func (m *arm64) locate(dst integer, a address)        { m.access("MOVD $%s, R#", a, dst) }
+func (m *arm64) load(dst vector, src address)         { m.access("FMOVQ %s, F#", src, dst) }
+func (m *arm64) broadcast(dst vector, src address)    { m.access("VLD1R %s, [V#.S4]", src, dst) }
+func (m *arm64) store(dst address, src vector)        { m.access("FMOVQ F#, %s", dst, src) }
+
+func (m *arm64) label(name string) string {
+	m.labels++
+	return fmt.Sprint(name, m.labels)
+}
+
+func (m *arm64) repeat(count integer, body func()) {
+	loop, start := m.label("loop"), len(m.code)
+	m.emit(loop + ":")
+	body()
+	m.emit("SUB $1, R#", count)
+	m.emit("CBNZ R#, "+loop, count)
+	m.loops = append(m.loops, [2]int{start, len(m.code) - 1})
+}
+
+func (m *arm64) unlessNegative(x integer, body func()) {
+	skip := m.label("skip")
+	m.emit("TBNZ $63, R#, "+skip, x)
+	body()
+	m.emit(skip + ":")
+}
+
+func (m *arm64) constant(dst vector, x float32) {
+	if x == 0 {
+		m.emit("VMOVI $0, V#.B16", dst)
+		return
+	}
+	m.emit(fmt.Sprintf("MOVW $0x%08x, R16", math.Float32bits(x)))
+	m.emit("VDUP R16, V#.S4", dst)
+}
+
+// words holds the encodings, for four float32 lanes, of the instructions that Go's assembler lacks.
+var words = map[operation]struct {
+	name string
+	bits int
+}{
+	add: {"FADD", 0x4e20d400}, subtract: {"FSUB", 0x4ea0d400}, multiply: {"FMUL", 0x6e20dc00}, divide: {"FDIV", 0x6e20fc00},
+	minimum: {"FMIN", 0x4ea0f400}, maximum: {"FMAX", 0x4e20f400},
+}
+
+func (m *arm64) operate(o operation, dst, a, b vector) {
+	switch o {
+	case move:
+		m.emit("VMOV V#.B16, V#.B16", a, dst)
+	case toExponent:
+		m.emit("VSHL $23, V#.S4, V#.S4", a, dst)
+	case accumulate:
+		m.emit("VFMLA V#.S4, V#.S4, V#.S4", b, a, dst)
+	case deduct:
+		m.emit("VFMLS V#.S4, V#.S4, V#.S4", b, a, dst)
+	case wherePositive:
+		m.code = append(m.code, instruction{[]register{a}, func(n []int) string {
+			return fmt.Sprintf("WORD $0x%08x // FCMGT V31.4S, V%d.4S, #0.0", 0x4ea0c800|n[0]<<5|31, n[0])
+		}})
+		m.emit("VAND V31.B16, V#.B16, V#.B16", b, dst)
+	default:
+		m.code = append(m.code, instruction{[]register{dst, a, b}, func(n []int) string {
+			return fmt.Sprintf("WORD $0x%08x // %s V%d.4S, V%d.4S, V%d.4S", words[o].bits|n[2]<<16|n[1]<<5|n[0], words[o].name, n[0], n[1], n[2])
+		}})
+	}
+}
+
+func (m *arm64) exchange(dst, src vector, distance int) {
+	if distance == 1 {
+		m.emit("VREV64 V#.S4, V#.S4", src, dst)
+	} else {
+		m.emit("VEXT $8, V#.B16, V#.B16, V#.B16", src, src, dst)
+	}
+}

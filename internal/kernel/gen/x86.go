@@ -1,0 +1,219 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/pass"
+	"github.com/mmcloughlin/avo/printer"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// x86 is AVX2 with eight lanes, and AVX-512 with sixteen. Avo allocates its registers.
+type x86 struct {
+	*build.Context
+	target
+	integers  map[integer]reg.GPVirtual
+	vectors   map[vector]reg.VecVirtual
+	constants map[uint32]operand.Mem
+	labels    int
+}
+
+func newX86(t target) *x86 {
+	return &x86{Context: build.NewContext(), target: t, constants: map[uint32]operand.Mem{}}
+}
+
+func (m *x86) begin(name, signature string) {
+	m.Function(name)
+	m.Attributes(attr.NOSPLIT)
+	m.SignatureExpr("func" + signature)
+	m.integers, m.vectors, m.labels = map[integer]reg.GPVirtual{}, map[vector]reg.VecVirtual{}, 0
+}
+
+func (m *x86) end() {
+	m.VZEROUPPER()
+	m.RET()
+}
+
+func (m *x86) wide() bool { return m.lanes == 16 }
+
+func (m *x86) i(x integer) reg.GPVirtual {
+	if m.integers[x] == nil {
+		m.integers[x] = m.GP64()
+	}
+	return m.integers[x]
+}
+
+func (m *x86) v(x vector) reg.VecVirtual {
+	if m.vectors[x] == nil {
+		m.vectors[x] = m.temporary()
+	}
+	return m.vectors[x]
+}
+
+func (m *x86) temporary() reg.VecVirtual {
+	if m.wide() {
+		return m.ZMM()
+	}
+	return m.YMM()
+}
+
+func (m *x86) memory(a address) operand.Mem {
+	mem := operand.Mem{Base: m.i(a.base), Disp: a.offset}
+	if a.scale > 0 {
+		mem.Index, mem.Scale = m.i(a.index), uint8(a.scale)
+	}
+	return mem
+}
+
+func (m *x86) bits(x uint32) operand.Mem {
+	if _, ok := m.constants[x]; !ok {
+		m.constants[x] = m.ConstData(fmt.Sprintf("x%08x", x), operand.U32(x))
+	}
+	return m.constants[x]
+}
+
+func (m *x86) label(name string) string {
+	m.labels++
+	return fmt.Sprint(name, m.labels)
+}
+
+func (m *x86) argument(dst integer, name string) { m.Load(m.Param(name), m.i(dst)) }
+
+func (m *x86) floatArgument(dst vector, name string) {
+	m.VBROADCASTSS(m.Load(m.Param(name), m.XMM()), m.v(dst))
+}
+
+func (m *x86) result(name string, src vector) {
+	place, err := m.Return(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	m.VMOVSS(m.v(src).AsX(), place.Addr)
+}
+
+func (m *x86) loadInteger(dst integer, src address) { m.MOVQ(m.memory(src), m.i(dst)) }
+func (m *x86) locate(dst integer, a address)        { m.LEAQ(m.memory(a), m.i(dst)) }
+func (m *x86) load(dst vector, src address)         { m.VMOVUPS(m.memory(src), m.v(dst)) }
+func (m *x86) broadcast(dst vector, src address)    { m.VBROADCASTSS(m.memory(src), m.v(dst)) }
+func (m *x86) store(dst address, src vector)        { m.VMOVUPS(m.v(src), m.memory(dst)) }
+
+func (m *x86) repeat(count integer, body func()) {
+	loop := m.label("loop")
+	m.Label(loop)
+	body()
+	m.DECQ(m.i(count))
+	m.JNZ(operand.LabelRef(loop))
+}
+
+func (m *x86) unlessNegative(x integer, body func()) {
+	skip := m.label("skip")
+	m.TESTQ(m.i(x), m.i(x))
+	m.JS(operand.LabelRef(skip))
+	body()
+	m.Label(skip)
+}
+
+func (m *x86) constant(dst vector, x float32) {
+	if x == 0 {
+		m.VXORPS(m.v(dst), m.v(dst), m.v(dst))
+	} else {
+		m.VBROADCASTSS(m.bits(math.Float32bits(x)), m.v(dst))
+	}
+}
+
+func (m *x86) operate(o operation, dst, first, second vector) {
+	d, a, b := m.v(dst), m.v(first), m.v(second)
+	switch o {
+	case move:
+		m.VMOVAPS(a, d)
+	case toExponent:
+		m.VPSLLD(operand.U8(23), a, d)
+	case wherePositive:
+		const greater = operand.U8(0x1e)
+		zero := m.temporary()
+		m.VXORPS(zero, zero, zero)
+		if m.wide() {
+			mask := m.K()
+			m.VCMPPS(greater, zero, a, mask)
+			m.VMOVAPS_Z(b, mask, d)
+		} else {
+			m.VCMPPS(greater, zero, a, zero)
+			m.VANDPS(b, zero, d)
+		}
+	case pair:
+		const lowOrMaskedHigh = operand.U8(0xf8) // the truth table of x | y&z
+		high := m.temporary()
+		m.VPADDD_BCST(m.bits(1<<15), b, high)
+		m.VPADDD_BCST(m.bits(1<<15), a, d)
+		m.VPSRLD(operand.U8(16), d, d)
+		m.VPTERNLOGD_BCST(lowOrMaskedHigh, m.bits(0xffff0000), high, d)
+	default:
+		map[operation]func(...operand.Op){
+			add: m.VADDPS, subtract: m.VSUBPS, multiply: m.VMULPS, divide: m.VDIVPS, minimum: m.VMINPS, maximum: m.VMAXPS,
+			accumulate: m.VFMADD231PS, deduct: m.VFNMADD231PS, accumulatePairs: m.VPDPWSSD,
+		}[o](b, a, d)
+	}
+}
+
+func (m *x86) exchange(dst, src vector, distance int) {
+	// Each picks among four things, lanes or groups of four lanes, by two bits apiece.
+	const neighbours, halves = operand.U8(0b10_11_00_01), operand.U8(0b01_00_11_10)
+	d, s := m.v(dst), m.v(src)
+	switch {
+	case distance == 1:
+		m.VPERMILPS(neighbours, s, d)
+	case distance == 2:
+		m.VPERMILPS(halves, s, d)
+	case !m.wide():
+		m.VPERM2F128(operand.U8(1), s, s, d)
+	case distance == 4:
+		m.VSHUFF32X4(neighbours, s, s, d)
+	default:
+		m.VSHUFF32X4(halves, s, s, d)
+	}
+}
+
+var (
+	standIn      = regexp.MustCompile(`VPDPWSSD +Z(\d+), Z(\d+), Z(\d+)`)
+	highRegister = regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`)
+)
+
+func (m *x86) assembly() ([]byte, error) {
+	file, err := m.Result()
+	if err != nil {
+		return nil, err
+	}
+	if err := pass.Compile.Execute(file); err != nil {
+		return nil, err
+	}
+	text, err := printer.NewGoAsm(printer.Config{}).Print(file)
+	if !m.wide() && highRegister.Match(text) {
+		return nil, fmt.Errorf("a routine needs more registers than %s has", m.name)
+	}
+	_, text, _ = bytes.Cut(text, []byte("\n\n")) // avo's own header
+	// The stand-in's requirement is not ours.
+	text = bytes.ReplaceAll(text, []byte("AVX512VNNI"), []byte("AVX512BF16"))
+	return standIn.ReplaceAllFunc(text, encodeDotProduct), err
+}
+
+// encodeDotProduct replaces a VPDPWSSD, which stood in while registers were allocated, by the bytes of
+// VDPBF16PS (EVEX.512.F3.0F38.W0 52 /r). Neither avo nor Go's assembler knows that instruction.
+func encodeDotProduct(instruction []byte) []byte {
+	var registers [3]int
+	for i, digits := range standIn.FindSubmatch(instruction)[1:] {
+		registers[i], _ = strconv.Atoi(string(digits))
+	}
+	b, a, d := registers[0], registers[1], registers[2]
+	not := func(register, bit int) int { return ^register >> bit & 1 }
+	p0 := not(d, 3)<<7 | not(b, 4)<<6 | not(b, 3)<<5 | not(d, 4)<<4 | 0b0010
+	p1 := ^a&15<<3 | 0b110
+	p2 := 0b0100_0000 | not(a, 4)<<3
+	return fmt.Appendf(nil, "LONG $0x%02x%02x%02x62; WORD $0x%02x52 // VDPBF16PS Z%d, Z%d, Z%d", p2, p1, p0, 0xc0|d&7<<3|b&7, b, a, d)
+}

@@ -1,0 +1,50 @@
+// Package kernel holds the inner loops of the network: four operations on float32 vectors.
+//
+// [Multiply] does nearly all the arithmetic, and [Pack] rounds its operands to bfloat16. [Transform] moves pixels between
+// an image and a dense block, through one of Winograd's matrices and an activation. [Softmax] turns scores into probabilities.
+// Each has a plain Go twin, which says what it computes, and assembly that the program in ./gen writes for
+// AVX2, AVX-512 and NEON from one description.
+//
+// Every length along which a kernel works is a multiple of the vector width: see [Pad].
+package kernel
+
+//go:generate go run ./gen
+
+import (
+	"math/bits"
+
+	"github.com/liftcrf/liftcrf/internal/isa"
+	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
+)
+
+// A set is the assembly for one instruction set. Its routines take strides in bytes and lengths in vectors.
+type set struct {
+	lanes            int
+	tiles, pairTiles tiles
+	pack             func(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)
+	transform        [winograd.Bases][finishes]func(dst, src, bias *float32, to, from *int, lines, vectors int)
+	softmax          func(dst, src *float32, vectors int, scale float32) (peak, sum float32)
+}
+
+var (
+	sets   = map[isa.Set]*set{} // filled by the generated files
+	active *set                 // nil selects the Go twins
+)
+
+func register(name isa.Set, s *set) {
+	sets[name] = s
+	active = sets[isa.Active]
+}
+
+// Pad rounds n up to a whole number of vectors.
+func Pad(n int) int {
+	if active == nil {
+		return (n + 3) &^ 3
+	}
+	return (n + active.lanes - 1) &^ (active.lanes - 1)
+}
+
+// vectors returns how many vectors hold n numbers.
+func (s *set) vectors(n int) int { return n >> bits.TrailingZeros(uint(s.lanes)) }
+
+const floatBytes = 4

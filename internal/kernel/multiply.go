@@ -1,0 +1,79 @@
+package kernel
+
+// A Product describes C = A·B, or C += A·B, for any matrices of one shape and layout.
+//
+//	A(i,k) = a[i*ARow+k*AColumn]    B(k,j) = b[k*BRow+j]    C(i,j) = c[i*CRow+j]
+//
+// Exchanging ARow and AColumn transposes A. All sizes are positive, and Columns is padded.
+type Product struct {
+	Rows, Columns, Depth      int
+	ARow, AColumn, BRow, CRow int
+	Add                       bool
+	Pairs                     bool // the elements of A and B come from Pack, and multiply as vectors of two
+}
+
+// tileRows lists the heights of the tiles of C that the assembly keeps in registers.
+var tileRows = [...]int{6, 4, 1}
+
+// tiles holds a routine for each height, and for each width from one vector up. It computes count tiles, one below the other.
+type tiles [len(tileRows)][]func(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
+
+// Multiply computes the product that p describes.
+func Multiply(p *Product, c, a, b []float32) {
+	if active == nil || p.Pairs && !HasBFloat16() {
+		multiplyGo(p, c, a, b)
+		return
+	}
+	_ = a[(p.Rows-1)*p.ARow+(p.Depth-1)*p.AColumn]
+	_ = b[(p.Depth-1)*p.BRow+p.Columns-1]
+	_ = c[(p.Rows-1)*p.CRow+p.Columns-1]
+	routines, add := &active.tiles, -1
+	if p.Pairs {
+		routines = &active.pairTiles
+	}
+	if p.Add {
+		add = 1
+	}
+	counts := splitRows(p.Rows)
+	for j := 0; j < p.Columns; {
+		i, width := 0, min(active.vectors(p.Columns-j), len(routines[0]))
+		for height, count := range &counts {
+			if count > 0 {
+				routines[height][width-1](&c[i*p.CRow+j], &a[i*p.ARow], &b[j],
+					p.CRow*floatBytes, p.ARow*floatBytes, p.AColumn*floatBytes, p.BRow*floatBytes, p.Depth, count, add)
+				i += count * tileRows[height]
+			}
+		}
+		j += width * active.lanes
+	}
+}
+
+// splitRows says how many tiles of each height cover the rows, with as few of the slow single rows as it can.
+func splitRows(rows int) [len(tileRows)]int {
+	sixes, rest := rows/6, rows%6
+	if sixes > 0 && (rest == 2 || rest == 3) {
+		sixes, rest = sixes-1, rest+6
+	}
+	return [...]int{sixes, rest / 4, rest % 4}
+}
+
+func multiplyGo(p *Product, c, a, b []float32) {
+	for i := range p.Rows {
+		row := c[i*p.CRow:][:p.Columns]
+		if !p.Add {
+			clear(row)
+		}
+		for k := range p.Depth {
+			factor, line := a[i*p.ARow+k*p.AColumn], b[k*p.BRow:][:len(row)]
+			if p.Pairs {
+				for j, v := range line {
+					row[j] += dotPairs(factor, v)
+				}
+				continue
+			}
+			for j, v := range line {
+				row[j] += factor * v
+			}
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+)
+
+// expFloor is the lowest exponent that Softmax tells apart. Probabilities below e⁻³⁰ carry nothing,
+// and their products would be denormal numbers, which some processors take a hundred times longer over.
+const expFloor = -30
+
+// Softmax writes scale·softmax(x) to dst, which may be x, and returns max(x) and Σ exp(x - max(x)).
+// It overwrites x. Pad x with -Inf.
+func Softmax(dst, x []float32, scale float32) (peak, sum float32) {
+	if active == nil {
+		return softmaxGo(dst, x, scale)
+	}
+	_ = dst[len(x)-1]
+	return active.softmax(&dst[0], &x[0], active.vectors(len(x)), scale)
+}
+
+func softmaxGo(dst, x []float32, scale float32) (peak, sum float32) {
+	peak = slices.Max(x)
+	for i, v := range x {
+		x[i] = float32(math.Exp(float64(max(v-peak, expFloor))))
+		sum += x[i]
+	}
+	for i, v := range x {
+		dst[i] = v * (scale / sum)
+	}
+	return peak, sum
+}

@@ -1,0 +1,88 @@
+// Package layer computes the network's layers and their gradients on all cores: convolution with its activation,
+// and the correlation and softmax that follow the last one.
+//
+// Two conventions save memory and passes over it. A gradient overwrites the map that it belongs to, which nothing needs
+// afterwards. And it is taken with respect to the map's values before their activation, so whoever writes it applies the slope.
+package layer
+
+import (
+	"bytes"
+	"slices"
+	"unsafe"
+
+	"github.com/liftcrf/liftcrf/internal/kernel"
+	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
+)
+
+// A Shape describes a feature map: a band of rows from one image, or from the two of a pair.
+// The left image's pixels come first, row by row, and each pixel's channels are padded with zeros to whole vectors.
+type Shape struct {
+	Top, Bottom int    // the rows, numbered as in the whole image; all others read as zeros
+	Widths      [2]int // the second is 0 for a single image
+	Channels    int
+	Activation  kernel.Finish // what the values have been through
+}
+
+// Stride returns the distance from one pixel to the next.
+func (s Shape) Stride() int { return kernel.Pad(s.Channels) }
+
+// Len returns how many numbers a map holds.
+func (s Shape) Len() int { return (s.Bottom - s.Top) * (s.Widths[0] + s.Widths[1]) * s.Stride() }
+
+// Row returns where row y of the left (0) or right (1) image starts.
+func (s Shape) Row(side, y int) int {
+	return (side*(s.Bottom-s.Top)*s.Widths[0] + (y-s.Top)*s.Widths[side]) * s.Stride()
+}
+
+// A Map is a Shape with its values.
+type Map struct {
+	Shape
+	Data []float32
+}
+
+// A place is a pixel of the left (0) or right (1) image.
+type place struct{ side, x, y int }
+
+// square fills offsets with those of size x size pixels that are step apart, starting at corner.
+func (s *Shape) square(offsets []int, corner place, size, step int) {
+	stride, width := s.Stride(), s.Widths[corner.side]
+	start := s.Row(corner.side, corner.y)
+	for i := range size {
+		y, line := corner.y+i*step, offsets[i*size:][:size]
+		columns := uint(width)
+		if y < s.Top || y >= s.Bottom {
+			columns = 0
+		}
+		for j := range line {
+			line[j] = kernel.Outside
+			if x := corner.x + j*step; uint(x) < columns {
+				line[j] = start + x*stride
+			}
+		}
+		start += step * width * stride
+	}
+}
+
+// resize returns a slice of n elements with any content, in s's memory if there is enough.
+func resize[T float32 | float64 | int](s []T, n int) []T {
+	if cap(s) < n {
+		return make([]T, n)
+	}
+	return s[:n]
+}
+
+// zeros is resize, and clears the slice.
+func zeros(s []float32, n int) []float32 {
+	s = resize(s, n)
+	clear(s)
+	return s
+}
+
+// nothing reads as a square of zeros.
+var nothing = kernel.Pixels{Data: make([]float32, 1), Offsets: slices.Repeat([]int{kernel.Outside}, winograd.Points*winograd.Points)}
+
+// allZero compares x with itself one number along, which the runtime does a vector at a time.
+func allZero(x []float32) bool {
+	raw := unsafe.Slice((*byte)(unsafe.Pointer(&x[0])), 4*len(x))
+	return x[0] == 0 && bytes.Equal(raw[4:], raw[:len(raw)-4])
+}

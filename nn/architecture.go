@@ -1,0 +1,114 @@
+package nn
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/liftcrf/liftcrf/internal/kernel"
+)
+
+// An Activation is the function that follows a layer's convolution.
+type Activation string
+
+// The activations.
+const (
+	None Activation = "none"
+	ReLU Activation = "relu"
+	Tanh Activation = "tanh"
+)
+
+var finishes = map[Activation]kernel.Finish{None: kernel.Linear, ReLU: kernel.ReLU, Tanh: kernel.Tanh}
+
+// A Layer is a square convolution with a bias, padded with zeros so that it keeps the image's size, and an activation.
+// Layers with a 2x2 kernel take turns to pad after and before the image, so that features stay centred.
+type Layer struct {
+	Kernel     int        `json:"kernel" toml:"kernel"`     // 1, 2 or 3
+	Channels   int        `json:"channels" toml:"channels"` // of the output
+	Dilation   int        `json:"dilation" toml:"dilation"` // 1 for none
+	Activation Activation `json:"activation" toml:"activation"`
+}
+
+// An Architecture is a stack of layers, which both images of a pair go through.
+type Architecture struct {
+	Inputs int     `json:"inputs" toml:"inputs"` // channels of the images
+	Layers []Layer `json:"layers" toml:"layers"`
+}
+
+// Fast returns seven dilated 3x3 layers of 32 channels, which see 39x39 pixels.
+func Fast() Architecture {
+	a := Architecture{Inputs: 3}
+	for _, dilation := range []int{1, 1, 2, 4, 8, 2, 1} {
+		a.Layers = append(a.Layers, Layer{Kernel: 3, Channels: 32, Dilation: dilation, Activation: ReLU})
+	}
+	a.Layers[len(a.Layers)-1].Activation = None
+	return a
+}
+
+// Paper returns the LIFT paper's network: one 3x3 layer and six 2x2 layers of 100 channels, which see 9x9 pixels.
+func Paper() Architecture {
+	a := Architecture{Inputs: 3}
+	for _, size := range []int{3, 2, 2, 2, 2, 2, 2} {
+		a.Layers = append(a.Layers, Layer{Kernel: size, Channels: 100, Dilation: 1, Activation: Tanh})
+	}
+	return a
+}
+
+// These limits are far beyond any useful network, and keep the sizes in a damaged file from overflowing.
+const (
+	maxChannels = 1 << 14
+	maxDilation = 1 << 14
+)
+
+// Validate reports the first thing that keeps a network from being built.
+func (a Architecture) Validate() error {
+	if a.Inputs < 1 || a.Inputs > maxChannels {
+		return fmt.Errorf("the network has %d input channels; use 1 to %d", a.Inputs, maxChannels)
+	}
+	if len(a.Layers) == 0 {
+		return errors.New("the network has no layers")
+	}
+	for i, l := range a.Layers {
+		_, known := finishes[l.Activation]
+		switch {
+		case l.Kernel < 1 || l.Kernel > 3:
+			return fmt.Errorf("layer %d has kernel %d; use 1, 2 or 3", i+1, l.Kernel)
+		case l.Channels < 1 || l.Channels > maxChannels:
+			return fmt.Errorf("layer %d has %d channels; use 1 to %d", i+1, l.Channels, maxChannels)
+		case l.Dilation < 1 || l.Dilation > maxDilation:
+			return fmt.Errorf("layer %d has dilation %d; use 1 to %d", i+1, l.Dilation, maxDilation)
+		case !known:
+			return fmt.Errorf("layer %d has activation %q; use %s, %s or %s", i+1, l.Activation, None, ReLU, Tanh)
+		}
+	}
+	return nil
+}
+
+// channels returns those of the ith feature map. Map 0 is the images, and layer i reads map i.
+func (a Architecture) channels(i int) int {
+	if i == 0 {
+		return a.Inputs
+	}
+	return a.Layers[i-1].Channels
+}
+
+// fanIn returns how many numbers each output of layer i is made from.
+func (a Architecture) fanIn(i int) int {
+	return a.channels(i) * a.Layers[i].Kernel * a.Layers[i].Kernel
+}
+
+// split cuts a flat list of weights, or of their gradients, into layers.
+func (a Architecture) split(flat []float32) [][]float32 {
+	layers := make([][]float32, len(a.Layers))
+	for i, l := range a.Layers {
+		n := (a.fanIn(i) + 1) * l.Channels
+		layers[i], flat = flat[:n:n], flat[n:]
+	}
+	return layers
+}
+
+func (a Architecture) weightCount() (n int) {
+	for i, l := range a.Layers {
+		n += (a.fanIn(i) + 1) * l.Channels
+	}
+	return n
+}

@@ -1,0 +1,50 @@
+package nn
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/liftcrf/liftcrf/internal/isa"
+	"github.com/liftcrf/liftcrf/internal/kernel"
+)
+
+// An Arithmetic says how a network computes its convolutions. Weights, features and sums are float32 in all of them.
+type Arithmetic string
+
+// The arithmetics, slowest first.
+const (
+	// Plain takes every product of the definition.
+	Plain Arithmetic = "plain"
+	// Float32, the default, uses Winograd's method and skips gradients that are zero.
+	Float32 Arithmetic = "float32"
+	// BFloat16 also rounds the factors of the products to 8 significant bits. It needs AVX-512 with bfloat16.
+	BFloat16 Arithmetic = "bfloat16"
+)
+
+// MarshalText returns the arithmetic's name.
+func (a Arithmetic) MarshalText() ([]byte, error) { return []byte(a), nil }
+
+// UnmarshalText reads an arithmetic's name, in any letter case.
+func (a *Arithmetic) UnmarshalText(text []byte) error {
+	switch name := Arithmetic(strings.ToLower(string(text))); name {
+	case Plain, Float32, BFloat16:
+		*a = name
+		return nil
+	}
+	return fmt.Errorf("unknown arithmetic %q; use %s, %s or %s", text, Plain, Float32, BFloat16)
+}
+
+// SetArithmetic chooses the arithmetic of later calls, unless this processor lacks it. A File does not store it.
+func (n *Network) SetArithmetic(a Arithmetic) error {
+	if err := a.UnmarshalText([]byte(a)); err != nil {
+		return err
+	}
+	if a == BFloat16 && !kernel.HasBFloat16() {
+		return fmt.Errorf("the %s kernels have no %s on this processor; use the arithmetic %s", isa.Active, BFloat16, Float32)
+	}
+	for i := range n.convolutions {
+		n.convolutions[i].Plain, n.convolutions[i].BFloat16 = a == Plain, a == BFloat16
+	}
+	n.graph = nil
+	return nil
+}
