@@ -1,0 +1,122 @@
+// Package imagefile reads PNG, JPEG, PPM and PGM files into one form, and holds the limit on their size.
+package imagefile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	_ "image/jpeg" // registers the format
+	_ "image/png"  // registers the format
+	"io"
+	"io/fs"
+	"math"
+	"os"
+)
+
+// An Image is red, green and blue from 0 to 65535, interleaved.
+type Image struct {
+	Width, Height int
+	Pix           []uint16
+	White         int // the stored value that 65535 stands for: 255 in an 8-bit file
+}
+
+func newImage(width, height, white int) *Image {
+	return &Image{Width: width, Height: height, Pix: make([]uint16, 3*width*height), White: white}
+}
+
+// Stored returns Pix[i] as the file stored it.
+func (m *Image) Stored(i int) int { return int((int64(m.Pix[i])*int64(m.White) + 0x7fff) / 0xffff) }
+
+// Decode reads an image in any of the formats. Transparency is ignored.
+func Decode(r io.Reader) (*Image, error) {
+	buffered := bufio.NewReader(r)
+	if magic, _ := buffered.Peek(1); string(magic) == "P" {
+		return decodeNetpbm(buffered)
+	}
+	var header bytes.Buffer
+	config, _, err := image.DecodeConfig(io.TeeReader(buffered, &header))
+	if errors.Is(err, image.ErrFormat) {
+		return nil, errFormat
+	} else if err != nil {
+		return nil, Damaged(err)
+	}
+	if err := CheckSize(config.Width, config.Height); err != nil {
+		return nil, err
+	}
+	decoded, _, err := image.Decode(io.MultiReader(&header, buffered))
+	if err != nil {
+		return nil, Damaged(err)
+	}
+	return Convert(decoded), nil
+}
+
+var errFormat = errors.New("not a PNG, JPEG, PPM or PGM image; convert it to one of these")
+
+// Damaged explains an error from the middle of a file.
+func Damaged(err error) error {
+	return fmt.Errorf("the file is cut short or damaged (%w); copy or download it again", err)
+}
+
+// Convert copies any image.
+func Convert(source image.Image) *Image {
+	bounds := source.Bounds()
+	m := newImage(bounds.Dx(), bounds.Dy(), math.MaxUint8)
+	switch source.ColorModel() {
+	case color.Gray16Model, color.RGBA64Model, color.NRGBA64Model:
+		m.White = math.MaxUint16
+	}
+	at := func(x, y int) (r, g, b uint16) { return opaque(source.At(x, y)) }
+	if fast, ok := source.(interface {
+		image.RGBA64Image
+		Opaque() bool
+	}); ok && fast.Opaque() { // At would allocate for each pixel
+		at = func(x, y int) (r, g, b uint16) {
+			c := fast.RGBA64At(x, y)
+			return c.R, c.G, c.B
+		}
+	}
+	i := 0
+	for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
+		for x := bounds.Min.X; x < bounds.Max.X; x, i = x+1, i+3 {
+			m.Pix[i], m.Pix[i+1], m.Pix[i+2] = at(x, y)
+		}
+	}
+	return m
+}
+
+// opaque returns a colour's channels as stored. RGBA would multiply them by alpha.
+func opaque(c color.Color) (r, g, b uint16) {
+	if c, ok := c.(color.NRGBA); ok {
+		return 0x101 * uint16(c.R), 0x101 * uint16(c.G), 0x101 * uint16(c.B)
+	}
+	wide := color.NRGBA64Model.Convert(c).(color.NRGBA64)
+	return wide.R, wide.G, wide.B
+}
+
+// ReadFile decodes the file at path, and puts the path in front of any error.
+func ReadFile[T any](path string, decode func(io.Reader) (T, error)) (decoded T, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return decoded, Named(path, err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return decoded, fmt.Errorf("%s: this is a folder; give a file", path)
+	}
+	decoded, err = decode(file)
+	return decoded, Named(path, err)
+}
+
+// Named puts a path in front of an error, in place of any that the file system put there. Nil stays nil.
+func Named(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}

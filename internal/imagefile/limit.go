@@ -1,0 +1,51 @@
+package imagefile
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	// LimitVariable names the environment variable that changes the limit.
+	LimitVariable = "LIFTCRF_MAX_MEGAPIXELS"
+
+	defaultMegapixels = 36 // 8K video fits, and Middlebury at full size six times over
+
+	// bytesPerPixel bounds what a pixel takes in a binary file, and while it is decoded.
+	bytesPerPixel = 16
+)
+
+// CheckSize refuses a size from a header that is empty or over the limit.
+func CheckSize(width, height int) error {
+	if width < 1 || height < 1 {
+		return Damaged(fmt.Errorf("its header gives the size %dx%d", width, height))
+	}
+	pixels := float64(width) * float64(height)
+	return check(fmt.Sprintf("%dx%d pixels would take about %s to read", width, height, size(pixels*bytesPerPixel)), pixels)
+}
+
+// CheckBytes refuses a file that is larger than any image within the limit, as one in an archive may be.
+func CheckBytes(bytes uint64) error {
+	return check("the file unpacks to "+size(float64(bytes)), float64(bytes)/bytesPerPixel)
+}
+
+func check(estimate string, pixels float64) error {
+	limit := float64(defaultMegapixels)
+	if setting := os.Getenv(LimitVariable); setting != "" {
+		var err error
+		if limit, err = strconv.ParseFloat(setting, 64); err != nil || !(limit > 0) {
+			return fmt.Errorf("%s is %q; set it to a positive number", LimitVariable, setting)
+		}
+	}
+	if pixels > limit*1e6 {
+		return fmt.Errorf("%s, over the limit of %g megapixels (%s); scale the image down, or set %s=%.0f",
+			estimate, limit, size(limit*1e6*bytesPerPixel), LimitVariable, math.Ceil(pixels/1e6))
+	}
+	return nil
+}
+
+func size(bytes float64) string { return humanize.SIWithDigits(bytes, 1, "B") }
