@@ -1,0 +1,76 @@
+package dataset
+
+import (
+	"image"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/liftcrf/liftcrf/disparity"
+)
+
+// A Crop is a window of a pair, ready for a network. Each channel is normalised with its whole image's mean and
+// variance, so a pixel has the same values in every crop.
+type Crop struct {
+	X, Y          int // the window's top left corner in the pair
+	Width, Height int
+
+	// Left is Height × Width × Channels. Right is Height × (Width+labels-1) × Channels: it starts labels-1 columns
+	// further left, so that the left column x meets the right column x+labels-1-d at disparity d.
+	Left, Right []float32
+
+	// Outside counts the first columns of Right, which lie outside the image and are 0.
+	Outside int
+
+	Grey  []float32      // of the left window, from 0 to 1
+	Truth *disparity.Map // of the left window; nil if the pair has none
+}
+
+// Whole returns the whole pair as a crop.
+func (p *Pair) Whole(labels int) *Crop { return p.Crop(p.Left.Bounds(), labels) }
+
+// Crop returns the part of a window that lies inside the pair.
+func (p *Pair) Crop(window image.Rectangle, labels int) *Crop {
+	p.measure.Do(func() { p.left, p.right = p.Left.normaliser(), p.Right.normaliser() })
+	window = window.Intersect(p.Left.Bounds())
+	wide := window
+	wide.Min.X -= labels - 1
+	crop := &Crop{
+		X: window.Min.X, Y: window.Min.Y, Width: window.Dx(), Height: window.Dy(),
+		Left:    p.left.window(p.Left, window),
+		Right:   p.right.window(p.Right, wide),
+		Outside: max(0, -wide.Min.X),
+		Grey:    p.Left.grey(window),
+	}
+	if p.Truth != nil {
+		crop.Truth = p.Truth.Crop(window)
+	}
+	return crop
+}
+
+// RandomCrop draws a crop around a pixel whose truth lies within the labels, or anywhere if the pair has no such
+// pixel. The crop is smaller than asked for only where the pair is. It depends on the arguments alone.
+func (p *Pair) RandomCrop(width, height, labels int, seed uint64) *Crop {
+	random := rand.New(rand.NewPCG(seed, 0x63726f70))
+	anchor := p.labelledPixel(labels, random)
+	width, height = min(width, p.Left.Width), min(height, p.Left.Height)
+	x := min(max(anchor%p.Left.Width-random.IntN(width), 0), p.Left.Width-width)
+	y := min(max(anchor/p.Left.Width-random.IntN(height), 0), p.Left.Height-height)
+	return p.Crop(image.Rect(x, y, x+width, y+height), labels)
+}
+
+func (p *Pair) labelledPixel(labels int, random *rand.Rand) int {
+	const tries = 10000 // enough for one pixel in a thousand
+	pixels := p.Left.Width * p.Left.Height
+	if p.Truth != nil {
+		usable := func(d float32) bool { return d >= 0 && d <= float32(labels-1) }
+		for range tries {
+			if i := random.IntN(pixels); usable(p.Truth.Pix[i]) {
+				return i
+			}
+		}
+		if i := slices.IndexFunc(p.Truth.Pix, usable); i >= 0 {
+			return i
+		}
+	}
+	return random.IntN(pixels)
+}

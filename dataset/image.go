@@ -1,0 +1,108 @@
+// Package dataset holds stereo pairs, sets of them, their splits, and the crops that a network trains on.
+//
+// Package [github.com/liftcrf/liftcrf/dataset/layout] opens a [Set] from a path.
+package dataset
+
+import (
+	"image"
+	"image/color"
+	"io"
+	"math"
+
+	"github.com/liftcrf/liftcrf/internal/imagefile"
+)
+
+// Channels is the number of values that each pixel has. A grey image repeats its one.
+const Channels = 3
+
+// An Image is red, green and blue from 0 to 65535. An 8-bit value v is 257·v, so Pix[i]>>8 gives it back.
+type Image struct {
+	Width, Height int
+	Pix           []uint16 // channel c of the pixel (x, y) is Pix[(y*Width+x)*Channels+c]
+}
+
+// NewImage copies any of Go's images. Transparency is ignored.
+func NewImage(source image.Image) *Image { return fromFile(imagefile.Convert(source)) }
+
+// ReadImage reads a PNG, JPEG, PPM or PGM file.
+func ReadImage(path string) (*Image, error) { return imagefile.ReadFile(path, DecodeImage) }
+
+// DecodeImage reads a PNG, JPEG, PPM or PGM image. One of more than 36 megapixels is refused from its header,
+// unless the environment variable LIFTCRF_MAX_MEGAPIXELS allows it.
+func DecodeImage(r io.Reader) (*Image, error) {
+	decoded, err := imagefile.Decode(r)
+	if err != nil {
+		return nil, err
+	}
+	return fromFile(decoded), nil
+}
+
+func fromFile(m *imagefile.Image) *Image { return &Image{Width: m.Width, Height: m.Height, Pix: m.Pix} }
+
+// Bounds returns the image's rectangle. With At and ColorModel, it makes an Image an [image.Image].
+func (m *Image) Bounds() image.Rectangle { return image.Rect(0, 0, m.Width, m.Height) }
+
+// ColorModel returns the model of 16 bits a channel.
+func (m *Image) ColorModel() color.Model { return color.RGBA64Model }
+
+// At returns the colour of a pixel.
+func (m *Image) At(x, y int) color.Color {
+	if !image.Pt(x, y).In(m.Bounds()) {
+		return color.RGBA64{}
+	}
+	p := m.Pix[(y*m.Width+x)*Channels:]
+	return color.RGBA64{R: p[0], G: p[1], B: p[2], A: math.MaxUint16}
+}
+
+// grey returns the luma (ITU-R BT.601) of a window, from 0 to 1.
+func (m *Image) grey(window image.Rectangle) []float32 {
+	grey := make([]float32, 0, window.Dx()*window.Dy())
+	for y := window.Min.Y; y < window.Max.Y; y++ {
+		for p := m.span(y, window.Min.X, window.Max.X); len(p) > 0; p = p[Channels:] {
+			grey = append(grey, float32(299*int(p[0])+587*int(p[1])+114*int(p[2]))/(1000*math.MaxUint16))
+		}
+	}
+	return grey
+}
+
+// span returns the pixels of row y from column from up to column to.
+func (m *Image) span(y, from, to int) []uint16 {
+	return m.Pix[(y*m.Width+from)*Channels : (y*m.Width+to)*Channels]
+}
+
+// A normaliser gives each channel of one image the mean 0 and the variance 1.
+type normaliser struct {
+	mean, gain [Channels]float32
+}
+
+func (m *Image) normaliser() normaliser {
+	var n normaliser
+	pixels := float64(m.Width * m.Height)
+	for c := range Channels {
+		var sum, squares uint64
+		for i := c; i < len(m.Pix); i += Channels {
+			v := uint64(m.Pix[i])
+			sum, squares = sum+v, squares+v*v
+		}
+		mean := float64(sum) / pixels
+		variance := max(float64(squares)/pixels-mean*mean, 1) // a constant channel becomes 0
+		n.mean[c], n.gain[c] = float32(mean), float32(1/math.Sqrt(variance))
+	}
+	return n
+}
+
+// window returns the normalised pixels of a window. Columns to the left of the image are 0.
+func (n *normaliser) window(m *Image, window image.Rectangle) []float32 {
+	values := make([]float32, window.Dx()*window.Dy()*Channels)
+	outside := max(0, -window.Min.X)
+	for y := range window.Dy() {
+		to := values[(y*window.Dx()+outside)*Channels:]
+		from := m.span(window.Min.Y+y, window.Min.X+outside, window.Max.X)
+		for i := 0; i < len(from); i += Channels {
+			for c := range Channels {
+				to[i+c] = (float32(from[i+c]) - n.mean[c]) * n.gain[c]
+			}
+		}
+	}
+	return values
+}

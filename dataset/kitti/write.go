@@ -1,0 +1,54 @@
+package kitti
+
+import (
+	"errors"
+	"fmt"
+	"image"
+	"image/draw"
+	"image/png"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/atomicfile"
+)
+
+// Write stores a set under dir/training as KITTI 2015 does, with 8-bit images and pairs numbered from 0.
+func Write(dir string, set *dataset.Set) error {
+	e := editions[len(editions)-1]
+	truth := e.occ
+	if set.Region == dataset.Noc {
+		truth = e.noc
+	}
+	for i, entry := range set.Entries {
+		pair, err := entry.Read()
+		if err != nil {
+			return err
+		}
+		write := func(folder string, encode func(io.Writer) error) error {
+			path := filepath.Join(dir, "training", folder, fmt.Sprintf("%06d_10.png", i))
+			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+				return err
+			}
+			return atomicfile.Write(path, encode)
+		}
+		err = errors.Join(write(e.left, eightBits(pair.Left)), write(e.right, eightBits(pair.Right)))
+		if err == nil && pair.Truth != nil {
+			err = write(truth, func(w io.Writer) error { return disparity.Encode(w, ".png", pair.Truth) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func eightBits(m *dataset.Image) func(io.Writer) error {
+	return func(w io.Writer) error {
+		narrow := image.NewRGBA(m.Bounds())
+		draw.Draw(narrow, narrow.Rect, m, image.Point{}, draw.Src)
+		return png.Encode(w, narrow)
+	}
+}

@@ -1,0 +1,70 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+// An Entry is a pair that has not been read yet.
+type Entry struct {
+	Name string // unique in its set
+
+	// Read decodes the pair anew. Several goroutines may call it at once. Its errors name the file.
+	Read func() (*Pair, error)
+}
+
+// A Region says which pixels have truth.
+type Region string
+
+// The regions, under KITTI's names.
+const (
+	Occ Region = "occ" // all pixels, the occluded ones too
+	Noc Region = "noc" // only pixels that the right camera sees
+)
+
+// A Set is a list of pairs.
+type Set struct {
+	Path     string   // where it was found
+	Layout   string   // such as "KITTI 2015"
+	Region   Region   // of the truth in use; empty if there is none, or the layout does not say
+	Entries  []*Entry // in a fixed order
+	Warnings []string // about files that lack a partner and were passed over
+
+	// Archive, if not nil, is the open file that the entries are read from.
+	Archive io.Closer
+}
+
+// Close releases the set's archive, if it has one. That ends reading from the set and from its splits.
+func (s *Set) Close() error {
+	if s.Archive == nil {
+		return nil
+	}
+	return s.Archive.Close()
+}
+
+// Options say what to take from a data set. The zero value takes the training pairs with the fullest truth.
+type Options struct {
+	// Region, if not empty, is the truth that the set must have. Otherwise Occ comes before Noc.
+	Region Region
+
+	// TruthScale, if not 0, is the value in a PNG or PGM file that stands for one pixel of disparity.
+	TruthScale float64
+
+	// Testing takes KITTI's testing folder instead of its training folder.
+	Testing bool
+}
+
+// Check returns an error for options that no set can meet.
+func (o Options) Check() error {
+	if o.Region != "" && o.Region != Occ && o.Region != Noc {
+		return fmt.Errorf("the region %q is unknown; use %s or %s", o.Region, Occ, Noc)
+	}
+	if !(o.TruthScale >= 0) {
+		return fmt.Errorf("the truth's scale is %g; give a positive number", o.TruthScale)
+	}
+	return nil
+}
+
+// ErrNoPairs says that a folder holds nothing in the layout that was looked for.
+var ErrNoPairs = errors.New("found no stereo pairs")

@@ -1,0 +1,150 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/parallel"
+)
+
+// A Survey is what reading every pair of a set shows.
+type Survey struct {
+	Pairs    []Summary // those that could be read, in the set's order
+	Errors   []error   // one for each of the others, naming the file
+	Warnings []string  // the set's own, and one for each kind of doubt about its pairs
+
+	Pixels, Labelled int64   // all pixels, and those with truth
+	Least, Greatest  float32 // the range of the truth
+
+	needing map[int]int64 // counts the truth by the number of labels that it needs
+}
+
+// A Summary describes one pair.
+type Summary struct {
+	Name            string
+	Width, Height   int
+	Fingerprint     string
+	Labelled        int     // pixels with truth
+	Least, Greatest float32 // the range of the truth
+}
+
+// Survey reads every pair once, on all cores and through the cache, which may be nil. If some cannot be read,
+// the error names the first, and the survey is complete all the same. If ctx ends, there is no survey.
+func (s *Set) Survey(ctx context.Context, cache *Cache) (*Survey, error) {
+	findings := make([]finding, len(s.Entries))
+	parallel.For(len(findings), func(_, i int) {
+		if ctx.Err() == nil {
+			findings[i] = examine(cache.Read(s.Entries[i]))
+		}
+	})
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	survey := &Survey{needing: map[int]int64{}}
+	for _, f := range findings {
+		survey.add(f)
+	}
+	survey.Warnings = slices.Concat(s.Warnings, summarise(findings))
+	switch len(survey.Errors) {
+	case 0:
+		return survey, nil
+	case 1:
+		return survey, survey.Errors[0]
+	}
+	return survey, fmt.Errorf("%w (%d pairs cannot be read; `liftcrf inspect` lists them)", survey.Errors[0], len(survey.Errors))
+}
+
+// Density returns the percentage of pixels that have truth.
+func (s *Survey) Density() disparity.Figure { return disparity.Percent(s.Labelled, s.Pixels) }
+
+// Beyond returns the percentage of the truth that lies outside the labels 0 to labels-1.
+func (s *Survey) Beyond(labels int) disparity.Figure {
+	var beyond int64
+	for needed, pixels := range s.needing {
+		if needed > labels {
+			beyond += pixels
+		}
+	}
+	return disparity.Percent(beyond, s.Labelled)
+}
+
+// A finding is the survey of one pair.
+type finding struct {
+	Summary
+	needing map[int]int64
+	doubts  []string
+	err     error
+}
+
+func examine(p *Pair, err error) finding {
+	if err != nil {
+		return finding{err: err}
+	}
+	f := finding{needing: map[int]int64{}, doubts: p.Warnings()}
+	f.Summary = Summary{Name: p.Name, Width: p.Left.Width, Height: p.Left.Height, Fingerprint: p.Fingerprint()}
+	if p.Truth != nil {
+		f.Least, f.Greatest, f.Labelled = p.Truth.Range()
+		for _, d := range p.Truth.Pix {
+			if disparity.Known(d) {
+				f.needing[labelsFor(d)]++
+			}
+		}
+	}
+	if f.Labelled == 0 {
+		f.doubts = append(f.doubts, "there is no truth, so nothing to train on or to score")
+	}
+	return f
+}
+
+// labelsFor returns how many labels it takes to reach a disparity. No number reaches a negative or absurd one.
+func labelsFor(d float32) int {
+	if d < 0 || d > math.MaxUint16 {
+		return math.MaxInt
+	}
+	return int(math.Ceil(float64(d))) + 1
+}
+
+func (s *Survey) add(f finding) {
+	if f.err != nil {
+		s.Errors = append(s.Errors, f.err)
+		return
+	}
+	if s.Labelled == 0 {
+		s.Least, s.Greatest = f.Least, f.Greatest
+	} else if f.Labelled > 0 {
+		s.Least, s.Greatest = min(s.Least, f.Least), max(s.Greatest, f.Greatest)
+	}
+	s.Pairs = append(s.Pairs, f.Summary)
+	s.Pixels += int64(f.Width * f.Height)
+	s.Labelled += int64(f.Labelled)
+	for labels, pixels := range f.needing {
+		s.needing[labels] += pixels
+	}
+}
+
+// summarise states each doubt once, after the first few pairs that raise it.
+func summarise(findings []finding) []string {
+	const shown = 3
+	var doubts []string
+	names := map[string][]string{}
+	for _, f := range findings {
+		for _, doubt := range f.doubts {
+			if names[doubt] == nil {
+				doubts = append(doubts, doubt)
+			}
+			names[doubt] = append(names[doubt], f.Name)
+		}
+	}
+	for i, doubt := range doubts {
+		pairs := strings.Join(names[doubt][:min(shown, len(names[doubt]))], ", ")
+		if more := len(names[doubt]) - shown; more > 0 {
+			pairs += fmt.Sprintf(" and %d more", more)
+		}
+		doubts[i] = pairs + ": " + doubt
+	}
+	return doubts
+}
