@@ -73,3 +73,6 @@ func (g *Graph) Cut(seeds []int32, load Loader) (visited []int32) {
 // SourceSide reports whether the node is on the source's side of the last cut. Of all minimum cuts, that is the one
 // with the fewest such nodes.
 func (g *Graph) SourceSide(node int32) bool { return g.nodes[node].state == inTree }
+
+// Residual returns the capacity that the last cut left on an arc of a node that it loaded.
+func (g *Graph) Residual(arc int32) int32 { return g.arcs[arc].Residual }

@@ -22,10 +22,14 @@ type Problem struct {
 	Graph maxflow.Graph
 	Links []Link // one for each arc
 
-	X    crf.Labelling
-	Held []int32 // each node's unary for its label in X
+	Degree int // no node has more arcs
 
-	model    *crf.Model
+	X     crf.Labelling
+	Move  Move    // the current one
+	held  []int32 // each node's unary for its label in X
+	stake []int32 // that and the costs of all its edges
+
+	Model    *crf.Model
 	floor    float64 // the sum of each term's least value
 	labels   int
 	distance []float32 // V(a, b) - min V is distance[a*labels+b]
@@ -59,7 +63,7 @@ func (p *Problem) Cost(l Link, near, far int32) int32 {
 
 // reset makes p stand for m, reusing its memory. It takes over x, and improves the labels in it that are barred.
 func (p *Problem) reset(m *crf.Model, x crf.Labelling) {
-	p.model, p.X, p.labels = m, x, m.Labels()
+	p.Model, p.X, p.labels = m, x, m.Labels()
 	least, spread := p.setDistance(m.Distance)
 
 	reach := make([]float64, m.Nodes) // the most that a node's edges can gain from a change of its label
@@ -82,6 +86,7 @@ func (p *Problem) reset(m *crf.Model, x crf.Labelling) {
 			p.Links[forward], p.Links[backward] = Link{weight, int32(2 * e)}, Link{weight, int32(2*e + 1)}
 		})
 	p.setUnaries(reach, scale)
+	p.setStakes()
 }
 
 // setDistance stores (V - least) / spread, which lies between 0 and 1.
@@ -105,8 +110,8 @@ func (p *Problem) setDistance(d *crf.Distance) (least, spread float64) {
 }
 
 func (p *Problem) setUnaries(reach []float64, scale float64) {
-	m := p.model
-	p.unary, p.Held = Resize(p.unary, len(m.Unary)), Resize(p.Held, m.Nodes)
+	m := p.Model
+	p.unary, p.held = Resize(p.unary, len(m.Unary)), Resize(p.held, m.Nodes)
 	cheapest := m.Cheapest()
 	least := make([]float32, m.Nodes)
 	integer := func(i int, cost float32) int32 {
@@ -119,8 +124,8 @@ func (p *Problem) setUnaries(reach []float64, scale float64) {
 		least[i], _ = m.Cost(i, label)
 		p.floor += float64(least[i])
 		cost, _ := m.Cost(i, p.X[i])
-		if p.Held[i] = integer(i, cost); p.Held[i] == Barred {
-			p.X[i], p.Held[i] = label, 0
+		if p.held[i] = integer(i, cost); p.held[i] == Barred {
+			p.X[i], p.held[i] = label, 0
 		}
 	}
 

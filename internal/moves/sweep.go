@@ -9,19 +9,12 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 )
 
-// A Move offers one label to the nodes.
-type Move struct {
-	Label int32
-	Nodes []int32 // those that have the label in their lists
-	Unary []int32 // the label's unary at every node of the model
-}
-
 // A Method makes the moves on a Problem.
 type Method interface {
 	// Begin is called once the problem is ready.
 	Begin()
-	// Expand lowers the energy by giving some nodes the move's label, or changes nothing.
-	Expand(Move) (changed bool)
+	// Expand lowers the energy by giving some nodes the current move's label, or changes nothing.
+	Expand() (changed bool)
 }
 
 // Settings are the public solvers' fields.
@@ -81,14 +74,16 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 
 func (p *Problem) offer(label int32, method Method) (changed bool) {
 	from, to := p.start[label], p.start[label+1]
-	if p.model.Active == nil {
-		return method.Expand(Move{label, p.nodes, p.unary[from:to]})
+	if p.Model.Active == nil {
+		p.Move = Move{label, p.nodes, p.unary[from:to]}
+		return method.Expand()
 	}
 	nodes := p.nodes[from:to]
 	for k, i := range nodes {
 		p.column[i] = p.unary[from+k]
 	}
-	changed = method.Expand(Move{label, nodes, p.column})
+	p.Move = Move{label, nodes, p.column}
+	changed = method.Expand()
 	for _, i := range nodes {
 		p.column[i] = Barred
 	}

@@ -1,0 +1,30 @@
+// Package fastpd minimises a CRF by Fast-PD (Komodakis, Tziritas and Paragios, 2007).
+package fastpd
+
+import (
+	"context"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/moves"
+)
+
+// Solver is a [crf.Solver]. The zero value runs until the energy plateaus.
+type Solver struct {
+	// Iterations, if positive, limits the sweeps over the labels.
+	Iterations int
+
+	// Tolerance stops the solver after a sweep that gains less than this share of the energy, counted from the
+	// sum of each term's least value. Zero means 1e-4, and a negative value runs until a sweep gains nothing.
+	Tolerance float64
+
+	// Observe, if not nil, is called after each sweep.
+	Observe func(crf.Progress)
+
+	state primalDual
+}
+
+// Solve implements [crf.Solver].
+func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, error) {
+	return s.state.Solve(ctx, m, start, &s.state, moves.Settings{Iterations: s.Iterations, Tolerance: s.Tolerance, Observe: s.Observe})
+}
+
