@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/layer"
 )
 
@@ -57,7 +58,7 @@ func (n *Network) run(ctx context.Context, in Input, b band, h head) (loss float
 func (n *Network) compile(b band) (*graph, error) {
 	shapes := n.shapes(b)
 	starts, size := b.place(shapes)
-	n.arena = resize(n.arena, size)
+	n.arena = buffer.Resize(n.arena, size)
 	maps := make([]layer.Map, len(shapes))
 	for i, s := range shapes {
 		maps[i] = layer.Map{Shape: s, Data: n.arena[starts[i]:][:s.Len()]}

@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/layer"
 )
 
@@ -86,7 +87,7 @@ func (n *Network) Unaries(ctx context.Context, in Input, dst []float32) ([]float
 	if err := in.check(n.architecture); err != nil {
 		return nil, err
 	}
-	dst = resize(dst, in.pixels()*in.Labels)
+	dst = buffer.Resize(dst, in.pixels()*in.Labels)
 	for _, b := range n.bands(in, 0, in.Left.Height, false) {
 		_, err := n.run(ctx, in, b, func(features layer.Map) (float64, error) {
 			in.match().Unaries(&n.workspace, dst, features)
@@ -125,7 +126,7 @@ func (n *Network) Backpropagate(in Input, loss func(unaries []float32) ([]Entry,
 		return err
 	}
 	if bands := n.bands(in, 0, in.Left.Height, true); len(bands) == 1 {
-		n.unaries = resize(n.unaries, in.pixels()*in.Labels)
+		n.unaries = buffer.Resize(n.unaries, in.pixels()*in.Labels)
 		_, err := n.run(context.Background(), in, bands[0], func(features layer.Map) (float64, error) {
 			in.match().Unaries(&n.workspace, n.unaries, features)
 			if err := ask(); err != nil {
@@ -162,12 +163,4 @@ func (n *Network) differentiate(in Input, loss layer.Loss) (sum float64, err err
 		sum += part
 	}
 	return sum, nil
-}
-
-// resize returns n numbers of any value, in s's memory if there is enough.
-func resize(s []float32, n int) []float32 {
-	if cap(s) < n {
-		return make([]float32, n)
-	}
-	return s[:n]
 }

@@ -32,6 +32,7 @@ func init() {
 	s.transform[3][Copy] = transform6to6CopyAVX2
 	s.transform[4][Copy] = transform4to6CopyAVX2
 	s.transform[5][Copy] = transform5to6CopyAVX2
+	s.prefetch = prefetchAVX2
 	s.softmax = softmaxAVX2
 	register(isa.AVX2, s)
 }
@@ -63,4 +64,5 @@ func transform6to5TanhSlopeAVX2(dst, src, bias *float32, to, from *int, lines, v
 func transform6to6CopyAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
 func transform4to6CopyAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
 func transform5to6CopyAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
+func prefetchAVX2(src *float32, from *int, pixels, cacheLines int)
 func softmaxAVX2(dst, src *float32, vectors int, scale float32) (peak, sum float32)

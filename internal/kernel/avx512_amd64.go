@@ -38,6 +38,7 @@ func init() {
 	s.transform[3][Copy] = transform6to6CopyAVX512
 	s.transform[4][Copy] = transform4to6CopyAVX512
 	s.transform[5][Copy] = transform5to6CopyAVX512
+	s.prefetch = prefetchAVX512
 	s.softmax = softmaxAVX512
 	register(isa.AVX512, s)
 }
@@ -88,4 +89,5 @@ func transform6to5TanhSlopeAVX512(dst, src, bias *float32, to, from *int, lines,
 func transform6to6CopyAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
 func transform4to6CopyAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
 func transform5to6CopyAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
+func prefetchAVX512(src *float32, from *int, pixels, cacheLines int)
 func softmaxAVX512(dst, src *float32, vectors int, scale float32) (peak, sum float32)

@@ -4827,6 +4827,29 @@ skip13:
 	VZEROUPPER
 	RET
 
+// func prefetchAVX512(src *float32, from *int, pixels int, cacheLines int)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX512(SB), NOSPLIT, $0-32
+	MOVQ src+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ pixels+16(FP), DX
+
+loop1:
+	MOVQ (CX), BX
+	LEAQ (AX)(BX*4), BX
+	MOVQ cacheLines+24(FP), SI
+
+loop2:
+	PREFETCHT1 (BX)
+	LEAQ       64(BX), BX
+	DECQ       SI
+	JNZ        loop2
+	LEAQ       8(CX), CX
+	DECQ       DX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
 // func softmaxAVX512(dst *float32, src *float32, vectors int, scale float32) (peak float32, sum float32)
 // Requires: AVX, AVX512DQ, AVX512F, SSE
 TEXT ·softmaxAVX512(SB), NOSPLIT, $0-40

@@ -23,6 +23,7 @@ type set struct {
 	tiles, pairTiles tiles
 	pack             func(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)
 	transform        [winograd.Bases][finishes]func(dst, src, bias *float32, to, from *int, lines, vectors int)
+	prefetch         func(src *float32, from *int, pixels, cacheLines int)
 	softmax          func(dst, src *float32, vectors int, scale float32) (peak, sum float32)
 }
 

@@ -32,6 +32,7 @@ func init() {
 	s.transform[3][Copy] = transform6to6CopyNEON
 	s.transform[4][Copy] = transform4to6CopyNEON
 	s.transform[5][Copy] = transform5to6CopyNEON
+	s.prefetch = prefetchNEON
 	s.softmax = softmaxNEON
 	register(isa.NEON, s)
 }
@@ -69,4 +70,5 @@ func transform6to5TanhSlopeNEON(dst, src, bias *float32, to, from *int, lines, v
 func transform6to6CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
 func transform4to6CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
 func transform5to6CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
+func prefetchNEON(src *float32, from *int, pixels, cacheLines int)
 func softmaxNEON(dst, src *float32, vectors int, scale float32) (peak, sum float32)

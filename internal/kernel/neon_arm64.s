@@ -3773,6 +3773,26 @@ skip13:
 	CBNZ R5, loop1
 	RET
 
+// func prefetchNEON(src *float32, from *int, pixels, cacheLines int)
+TEXT ·prefetchNEON(SB), NOSPLIT, $0-32
+	MOVD src+0(FP), R0
+	MOVD from+8(FP), R1
+	MOVD pixels+16(FP), R2
+loop1:
+	MOVD 0(R1), R3
+	ADD R3<<2, R0, R16
+	MOVD $0(R16), R3
+	MOVD cacheLines+24(FP), R4
+loop2:
+	PRFM (R3), PLDL2KEEP
+	MOVD $64(R3), R3
+	SUB $1, R4
+	CBNZ R4, loop2
+	MOVD $8(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
 // func softmaxNEON(dst, src *float32, vectors int, scale float32) (peak, sum float32)
 TEXT ·softmaxNEON(SB), NOSPLIT, $0-40
 	MOVD dst+0(FP), R0

@@ -37,7 +37,7 @@ type Pixels struct {
 // Transform multiplies each of so many lines by the matrix b. A line is as many consecutive pixels of src as the
 // matrix has columns, and gives as many of dst as it has rows. Each of the n channels is treated alike.
 // Only activations read bias, and the bases from winograd.Input on go with Copy alone.
-func Transform(b winograd.Basis, f Finish, dst, src Pixels, bias []float32, lines, n int) {
+func Transform(b winograd.Basis, f Finish, dst, src *Pixels, bias []float32, lines, n int) {
 	if f >= Copy {
 		bias = dst.Data
 	}
@@ -49,7 +49,15 @@ func Transform(b winograd.Basis, f Finish, dst, src Pixels, bias []float32, line
 	active.transform[b][f](&dst.Data[0], &src.Data[0], &bias[0], &dst.Offsets[0], &src.Offsets[0], lines, active.vectors(n))
 }
 
-func transformGo(b winograd.Basis, f Finish, dst, src Pixels, bias []float32, lines, n int) {
+// Prefetch starts to bring the n channels of each pixel into the second-level cache.
+func Prefetch(p *Pixels, n int) {
+	const cacheLine = 16
+	if active != nil {
+		active.prefetch(&p.Data[0], &p.Offsets[0], len(p.Offsets), (n+cacheLine-1)/cacheLine)
+	}
+}
+
+func transformGo(b winograd.Basis, f Finish, dst, src *Pixels, bias []float32, lines, n int) {
 	matrix := winograd.Matrices[b]
 	var buffer [64]float32
 	for i, to := range dst.Offsets[:lines*len(matrix)] {

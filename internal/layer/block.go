@@ -1,6 +1,7 @@
 package layer
 
 import (
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
 )
@@ -13,9 +14,9 @@ type block struct {
 	basis       winograd.Basis
 	side, depth int // of a square, and its channels
 
-	// Each side of M·d·Mᵀ is a pass over lines of pixels. The first writes half transposed, and the second reads it straight.
-	half                     []float32
-	turned, straight, points []int
+	// Each side of M·d·Mᵀ is a pass over lines of pixels. The second reads straight what the first wrote turned.
+	turned, straight kernel.Pixels
+	points           kernel.Pixels // of one row
 }
 
 // reset prepares for squares with the given side and channels, and for matrices that are point apart in data.
@@ -23,13 +24,14 @@ func (b *block) reset(data []float32, point int, basis winograd.Basis, side, dep
 	b.data, b.point, b.basis, b.side, b.depth, b.row = data, point, basis, side, depth, depth
 	if basis == winograd.Identity {
 		b.row = side * side * depth
-		b.points = grid(b.points, 1, side*side, 0, depth)
+		b.points.Offsets = grid(b.points.Offsets, 1, side*side, 0, depth)
 		return
 	}
 	rows, columns := len(winograd.Matrices[basis]), len(winograd.Matrices[basis][0])
-	b.half = resize(b.half, rows*columns*depth)
-	b.turned, b.straight = grid(b.turned, columns, rows, depth, columns*depth), grid(b.straight, 1, rows*columns, 0, depth)
-	b.points = grid(b.points, winograd.Points, winograd.Points, point, winograd.Points*point)
+	half := buffer.Resize(b.turned.Data, rows*columns*depth)
+	b.turned = kernel.Pixels{Data: half, Offsets: grid(b.turned.Offsets, columns, rows, depth, columns*depth)}
+	b.straight = kernel.Pixels{Data: half, Offsets: grid(b.straight.Offsets, 1, rows*columns, 0, depth)}
+	b.points.Offsets = grid(b.points.Offsets, winograd.Points, winograd.Points, point, winograd.Points*point)
 }
 
 // grid returns the offsets i·down + j·across, row by row, in dst's memory.
@@ -45,31 +47,29 @@ func grid(dst []int, rows, columns, down, across int) []int {
 
 func (b *block) matrix(point int) []float32 { return b.data[point*b.point:] }
 
-func (b *block) slot(i int) kernel.Pixels {
-	return kernel.Pixels{Data: b.data[i*b.row:], Offsets: b.points}
-}
-
 // spread takes a square of pixels to row i of the matrices.
-// With sparse, it reports whether any of them is other than zero, and does nothing if none is.
-func (b *block) spread(i int, square kernel.Pixels, sparse bool) bool {
+// With sparse, it declines a square that is all zeros. It reports whether it took it.
+func (b *block) spread(i int, square *kernel.Pixels, sparse bool) bool {
+	b.points.Data = b.data[i*b.row:]
 	if b.basis == winograd.Identity {
-		kernel.Transform(b.basis, kernel.Copy, b.slot(i), square, nil, len(b.points), b.depth)
+		kernel.Transform(b.basis, kernel.Copy, &b.points, square, nil, b.side*b.side, b.depth)
 		return true
 	}
-	kernel.Transform(b.basis, kernel.Copy, kernel.Pixels{Data: b.half, Offsets: b.turned}, square, nil, b.side, b.depth)
-	if sparse && allZero(b.half) {
+	kernel.Transform(b.basis, kernel.Copy, &b.turned, square, nil, b.side, b.depth)
+	if sparse && allZero(b.turned.Data) {
 		return false
 	}
-	kernel.Transform(b.basis, kernel.Copy, b.slot(i), kernel.Pixels{Data: b.half, Offsets: b.straight}, nil, winograd.Points, b.depth)
+	kernel.Transform(b.basis, kernel.Copy, &b.points, &b.straight, nil, winograd.Points, b.depth)
 	return true
 }
 
 // collect takes row i of the matrices to a square of pixels.
-func (b *block) collect(square kernel.Pixels, i int, finish kernel.Finish, bias []float32) {
-	from := b.slot(i)
+func (b *block) collect(square *kernel.Pixels, i int, finish kernel.Finish, bias []float32) {
+	b.points.Data = b.data[i*b.row:]
+	from := &b.points
 	if b.basis != winograd.Identity {
-		kernel.Transform(b.basis, kernel.Copy, kernel.Pixels{Data: b.half, Offsets: b.turned}, from, nil, winograd.Points, b.depth)
-		from = kernel.Pixels{Data: b.half, Offsets: b.straight}
+		kernel.Transform(b.basis, kernel.Copy, &b.turned, from, nil, winograd.Points, b.depth)
+		from = &b.straight
 	}
 	kernel.Transform(b.basis, finish, square, from, bias, b.side, b.depth)
 }

@@ -1,6 +1,7 @@
 package layer
 
 import (
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
 	"github.com/liftcrf/liftcrf/internal/parallel"
@@ -33,9 +34,7 @@ func (c Convolution) Forward(s *Workspace, out, in Map, weights []float32) {
 	s.bias = zeros(s.bias, out.Stride())
 	copy(s.bias, weights[len(weights)-out.Channels:])
 
-	s.convolve(&t, (t.count+t.block-1)/t.block, func(w *convolver, i int) {
-		w.forward(i*w.block, min((i+1)*w.block, w.count), filters, s.bias)
-	})
+	s.convolve(&t, func(w *convolver, _, first, last int) { w.forward(first, last, filters, s.bias) })
 }
 
 // Backward takes the output's gradient, and writes that of the weights to gradient.
@@ -62,15 +61,12 @@ func (c Convolution) Backward(s *Workspace, out, in Map, weights, gradient []flo
 		filters = s.transformFilters(&t)
 	}
 
-	// The shares depend on the size alone and are summed in order, so the number of threads changes nothing.
-	const blocksPerShare, maxShares = 4, 64
-	blocks, pixels, size := (t.count+t.block-1)/t.block, len(out.Data)/n, area*matrix+n
-	shares := min((blocks+blocksPerShare-1)/blocksPerShare, maxShares, pixels)
-	s.shares = resize(s.shares, (shares+1)*size)
-	s.convolve(&t, shares, func(w *convolver, i int) {
+	shares, pixels, size := t.shares(), len(out.Data)/n, area*matrix+n
+	s.shares = buffer.Resize(s.shares, (shares+1)*size)
+	s.convolve(&t, func(w *convolver, i, first, last int) {
 		share := s.shares[i*size:][:size]
-		w.backward(i*blocks/shares*w.block, min((i+1)*blocks/shares*w.block, w.count), filters, share[:size-n])
-		sumRows(share[size-n:], out.Data[i*pixels/shares*n:(i+1)*pixels/shares*n])
+		w.backward(first, last, filters, share[:size-n])
+		sumRows(share[size-n:], out.Data[first*pixels/w.blocks()*n:last*pixels/w.blocks()*n])
 	})
 	sum := s.shares[shares*size:]
 	sumRows(sum, s.shares[:shares*size])
@@ -78,13 +74,14 @@ func (c Convolution) Backward(s *Workspace, out, in Map, weights, gradient []flo
 	copy(gradient[len(gradient)-out.Channels:], sum[size-n:])
 }
 
-// convolve shares n jobs of a tiling among the threads.
-func (s *Workspace) convolve(t *tiling, n int, job func(w *convolver, i int)) {
+// convolve calls job for each share of the tiling's blocks, on all threads.
+func (s *Workspace) convolve(t *tiling, job func(w *convolver, share, first, last int)) {
 	s.convolvers = hire(s.convolvers)
 	for _, w := range s.convolvers {
 		w.reset(t)
 	}
-	parallel.For(n, func(worker, i int) { job(s.convolvers[worker], i) })
+	blocks, shares := t.blocks(), t.shares()
+	parallel.For(shares, func(worker, i int) { job(s.convolvers[worker], i, i*blocks/shares, (i+1)*blocks/shares) })
 }
 
 // one is a matrix of ones of any size, given strides of zero.
@@ -92,6 +89,10 @@ var one = []float32{1}
 
 // sumRows writes the sum of a matrix's rows, which are as long as dst, to dst.
 func sumRows(dst, matrix []float32) {
+	if len(matrix) == 0 {
+		clear(dst)
+		return
+	}
 	kernel.Multiply(&kernel.Product{Rows: 1, Columns: len(dst), Depth: len(matrix) / len(dst), BRow: len(dst)}, dst, one, matrix)
 }
 
@@ -101,14 +102,14 @@ func (s *Workspace) transformFilters(t *tiling) []float32 {
 	if t.winograd() {
 		matrix := t.from.Stride() * n
 		area := len(s.taps) / matrix
-		s.filters = resize(s.filters, t.points*matrix)
+		s.filters = buffer.Resize(s.filters, t.points*matrix)
 		product := kernel.Product{Rows: t.points, Columns: matrix, Depth: area, ARow: area, AColumn: 1, BRow: matrix, CRow: matrix}
 		kernel.Multiply(&product, s.filters, filterMatrices[area], s.taps)
 		filters = s.filters
 	}
 	if t.pairs {
 		size := half(t.depth) * n
-		s.packed = resize(s.packed, t.points*size)
+		s.packed = buffer.Resize(s.packed, t.points*size)
 		kernel.Pack(s.packed, filters, t.points, size, len(filters)/t.points, size)
 		return s.packed
 	}

@@ -1,6 +1,7 @@
 package layer
 
 import (
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
 )
@@ -9,9 +10,7 @@ import (
 // while they are in its cache, and writes them out.
 type convolver struct {
 	tiling
-	collected    int
-	tileOffsets  []int // for each tile of the block
-	patchOffsets []int
+	here, next location
 
 	memory   []float32
 	patches  block // Bᵀ·d·B for each patch d of from
@@ -22,75 +21,90 @@ type convolver struct {
 }
 
 func (w *convolver) reset(t *tiling) {
-	w.tiling, w.collected = *t, 0
-	w.tileOffsets = resize(w.tileOffsets, t.block*t.tile*t.tile)
-	w.patchOffsets = resize(w.patchOffsets, t.patch*t.patch)
+	w.tiling = *t
 
 	// Each point's product overwrites the operand of the point before, which is still in the first-level cache.
 	const cacheLine = 16 // keeps the stride from being a power of two, which would share few cache sets
 	point := t.block*kernel.Pad(max(t.depth, t.to.Channels)) + cacheLine
-	w.memory = resize(w.memory, (2*t.points+1)*point)
+	w.memory = buffer.Resize(w.memory, (2*t.points+1)*point)
 	w.products.reset(w.memory, point, t.output, t.tile, t.to.Stride())
 	w.patches.reset(w.memory[point:], point, t.input, t.patch, t.from.Stride())
 	w.tiles.reset(w.memory[(t.points+1)*point:], point, t.adjoint, t.tile, t.to.Stride())
-	w.packed = [2][]float32{resize(w.packed[0], point), resize(w.packed[1], point)}
+	w.packed = [2][]float32{buffer.Resize(w.packed[0], point), buffer.Resize(w.packed[1], point)}
 }
 
-// pixels returns those of the block's ith tile.
-func (w *convolver) pixels(i int) kernel.Pixels {
-	return kernel.Pixels{Data: w.to.Data, Offsets: w.tileOffsets[i*w.tile*w.tile:][:w.tile*w.tile]}
-}
-
-// gather adds the tiling's ith tile to the block. With sparse, it declines one whose patch is zero.
-func (w *convolver) gather(i int, sparse bool) bool {
-	w.locate(i, w.pixels(w.collected).Offsets, w.patchOffsets)
-	if !w.patches.spread(w.collected, kernel.Pixels{Data: w.from.Data, Offsets: w.patchOffsets}, sparse) {
-		return false
-	}
-	w.collected++
-	return true
-}
-
-// forward computes the tiles from first up to last, which fit one block.
-func (w *convolver) forward(first, last int, filters, bias []float32) {
-	w.collected = 0
+// each calls do for the blocks from first up to last, with w.here and w.next located.
+func (w *convolver) each(first, last int, do func()) {
+	w.locate(&w.next, first)
+	w.prefetch(0, 1)
 	for i := first; i < last; i++ {
-		w.gather(i, false)
-	}
-	for point := range w.points {
-		w.filter(point, filters)
-	}
-	for i := range w.collected {
-		w.products.collect(w.pixels(i), i, w.to.Activation, bias)
+		w.here, w.next = w.next, w.here
+		w.next.tiles.clear()
+		w.next.patches.clear()
+		if i+1 < last {
+			w.locate(&w.next, i+1)
+		}
+		do()
 	}
 }
 
-// backward handles the tiles from first up to last, and writes their part of the filter's gradient to taps.
+// prefetch asks for the ith of n parts of the next block. The processor cannot foresee its pixels,
+// and waiting for them would take longer than the products, during which the memory is idle.
+func (w *convolver) prefetch(i, n int) {
+	w.next.patches.prefetch(i, n, w.from.Stride())
+	w.next.tiles.prefetch(n-1-i, n, w.to.Stride())
+}
+
+// forward computes the blocks from first up to last.
+func (w *convolver) forward(first, last int, filters, bias []float32) {
+	w.each(first, last, func() {
+		patches, tiles := w.here.patches.list, w.here.tiles.list
+		for i := range patches {
+			w.patches.spread(i, &patches[i], false)
+		}
+		for point := range w.points {
+			w.prefetch(point, w.points)
+			w.filter(point, len(patches), filters)
+		}
+		for i := range tiles {
+			w.products.collect(&tiles[i], i, w.to.Activation, bias)
+		}
+	})
+}
+
+// backward handles the blocks from first up to last, and writes their part of the filter's gradient to taps.
 // It skips a tile whose patch is zero, as most are where the truth is sparse or the solution is right.
 // Without filters it leaves the input's gradient out.
 func (w *convolver) backward(first, last int, filters, taps []float32) {
 	matrix, started := w.from.Stride()*w.to.Stride(), false
-	w.gradient = resize(w.gradient, w.patch*w.patch*matrix)
-	for i := first; i < last; i++ {
-		if w.gather(i, true) {
-			w.tiles.spread(w.collected-1, w.pixels(w.collected-1), false)
-		} else if filters != nil {
-			kernel.Transform(winograd.Identity, kernel.Copy, w.pixels(w.collected), nothing, nil, w.tile*w.tile, w.to.Stride())
-		}
-		if w.collected < w.block && (i < last-1 || w.collected == 0) {
-			continue
-		}
-		for point := range w.points {
-			w.learn(point, started)
-			if filters != nil {
-				w.filter(point, filters)
+	w.gradient = buffer.Resize(w.gradient, w.patch*w.patch*matrix)
+	w.each(first, last, func() {
+		patches, tiles, kept := w.here.patches.list, w.here.tiles.list, 0
+		for i := range patches {
+			if w.patches.spread(kept, &patches[i], true) {
+				w.tiles.spread(kept, &tiles[i], false)
+				tiles[kept] = tiles[i]
+				kept++
+			} else if filters != nil {
+				kernel.Transform(winograd.Identity, kernel.Copy, &tiles[i], &nothing, nil, w.tile*w.tile, w.to.Stride())
 			}
 		}
-		for i := 0; i < w.collected && filters != nil; i++ {
-			w.products.collect(w.pixels(i), i, w.to.Activation.Slope(), nil)
+		if kept == 0 {
+			w.prefetch(0, 1)
+			return
 		}
-		started, w.collected = true, 0
-	}
+		for point := range w.points {
+			w.prefetch(point, w.points)
+			w.learn(point, kept, started)
+			if filters != nil {
+				w.filter(point, kept, filters)
+			}
+		}
+		started = true
+		for i := 0; i < kept && filters != nil; i++ {
+			w.products.collect(&tiles[i], i, w.to.Activation.Slope(), nil)
+		}
+	})
 	switch area := len(taps) / matrix; {
 	case !started:
 		clear(taps)
@@ -102,10 +116,10 @@ func (w *convolver) backward(first, last int, filters, taps []float32) {
 	}
 }
 
-// filter multiplies the block's patches by the filters, at one point.
-func (w *convolver) filter(point int, filters []float32) {
+// filter multiplies so many patches by the filters, at one point.
+func (w *convolver) filter(point, count int, filters []float32) {
 	n, patches := w.to.Stride(), w.patches.matrix(point)
-	p := kernel.Product{Rows: w.collected, Columns: n, Depth: w.depth, ARow: w.patches.row, AColumn: 1, BRow: n, CRow: n, Pairs: w.pairs}
+	p := kernel.Product{Rows: count, Columns: n, Depth: w.depth, ARow: w.patches.row, AColumn: 1, BRow: n, CRow: n, Pairs: w.pairs}
 	if w.pairs {
 		p.Depth = half(w.depth)
 		p.ARow = kernel.Pad(p.Depth)
@@ -115,14 +129,14 @@ func (w *convolver) filter(point int, filters []float32) {
 	kernel.Multiply(&p, w.products.matrix(point), patches, filters[point*(len(filters)/w.points):])
 }
 
-// learn adds the block's part to the gradient of the transformed filters at one point:
+// learn adds the part of so many tiles to the gradient of the transformed filters at one point:
 // (Bᵀ·d·B)ᵀ·(A·x·Aᵀ), where d is a patch of the output's gradient and x a tile of the input.
-func (w *convolver) learn(point int, add bool) {
+func (w *convolver) learn(point, count int, add bool) {
 	n, patches, tiles := w.to.Stride(), w.patches.matrix(point), w.tiles.matrix(point)
-	p := kernel.Product{Rows: w.depth, Columns: n, Depth: w.collected, ARow: 1, AColumn: w.patches.row, BRow: n, CRow: n, Add: add, Pairs: w.pairs}
+	p := kernel.Product{Rows: w.depth, Columns: n, Depth: count, ARow: 1, AColumn: w.patches.row, BRow: n, CRow: n, Add: add, Pairs: w.pairs}
 	if w.pairs {
-		p.Depth = half(w.collected)
-		patches, tiles = packRows(w.packed[0], patches, w.collected, w.patches.row), packRows(w.packed[1], tiles, w.collected, n)
+		p.Depth = half(count)
+		patches, tiles = packRows(w.packed[0], patches, count, w.patches.row), packRows(w.packed[1], tiles, count, n)
 	}
 	kernel.Multiply(&p, w.gradient[point*w.from.Stride()*n:], patches, tiles)
 }

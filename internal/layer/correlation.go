@@ -1,6 +1,7 @@
 package layer
 
 import (
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
 )
@@ -45,18 +46,18 @@ func (w *matcher) admits(x int) bool {
 func (w *matcher) load(m Match, features Map, y int) {
 	w.Match, w.features, w.y = m, features, y
 	n := features.Stride()
-	w.left = resize(w.left, groupSize*n)
+	w.left = buffer.Resize(w.left, groupSize*n)
 	w.stride = kernel.Pad(m.Labels) + groupSpan
 	if !w.paired() {
 		w.stride = n
 	}
-	w.scores = resize(w.scores, groupSize*w.stride)
+	w.scores = buffer.Resize(w.scores, groupSize*w.stride)
 	if !w.paired() {
 		w.dense = grid(w.dense, 1, features.Widths[0], 0, n)
 		return
 	}
 	// Positions go on beyond the last label for whole vectors, and to cover a right row that is wider than the labels reach.
-	w.mirror = resize(w.mirror, max(features.Widths[0]+m.Labels+kernel.Pad(1), features.Widths[1]))
+	w.mirror = buffer.Resize(w.mirror, max(features.Widths[0]+m.Labels+kernel.Pad(1), features.Widths[1]))
 	start := features.Row(1, y)
 	for position := range w.mirror {
 		w.mirror[position] = kernel.Outside
@@ -65,7 +66,7 @@ func (w *matcher) load(m Match, features Map, y int) {
 		}
 	}
 	positions := len(w.mirror)
-	w.right, w.rightColumns = resize(w.right, positions*n), resize(w.rightColumns, positions*n)
+	w.right, w.rightColumns = buffer.Resize(w.right, positions*n), buffer.Resize(w.rightColumns, positions*n)
 	w.dense = grid(w.dense, 1, positions, 0, n)
 	w.gather(w.right, features.Data, w.mirror)
 	transpose(w.rightColumns, w.right, positions, features.Channels, n)
@@ -88,13 +89,13 @@ func transpose(dst, src []float32, rows, columns, stride int) {
 
 // gather copies the pixels at the offsets in src to consecutive places in dst.
 func (w *matcher) gather(dst, src []float32, offsets []int) {
-	kernel.Transform(winograd.Identity, kernel.Copy, kernel.Pixels{Data: dst, Offsets: w.dense}, kernel.Pixels{Data: src, Offsets: offsets},
+	kernel.Transform(winograd.Identity, kernel.Copy, &kernel.Pixels{Data: dst, Offsets: w.dense}, &kernel.Pixels{Data: src, Offsets: offsets},
 		nil, len(offsets), w.features.Stride())
 }
 
 // scatter is the reverse of gather, through f.
 func (w *matcher) scatter(f kernel.Finish, dst, src []float32, offsets []int) {
-	kernel.Transform(winograd.Identity, f, kernel.Pixels{Data: dst, Offsets: offsets}, kernel.Pixels{Data: src, Offsets: w.dense},
+	kernel.Transform(winograd.Identity, f, &kernel.Pixels{Data: dst, Offsets: offsets}, &kernel.Pixels{Data: src, Offsets: w.dense},
 		nil, len(offsets), w.features.Stride())
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
 )
@@ -24,13 +25,13 @@ type Shape struct {
 }
 
 // Stride returns the distance from one pixel to the next.
-func (s Shape) Stride() int { return kernel.Pad(s.Channels) }
+func (s *Shape) Stride() int { return kernel.Pad(s.Channels) }
 
 // Len returns how many numbers a map holds.
-func (s Shape) Len() int { return (s.Bottom - s.Top) * (s.Widths[0] + s.Widths[1]) * s.Stride() }
+func (s *Shape) Len() int { return (s.Bottom - s.Top) * (s.Widths[0] + s.Widths[1]) * s.Stride() }
 
 // Row returns where row y of the left (0) or right (1) image starts.
-func (s Shape) Row(side, y int) int {
+func (s *Shape) Row(side, y int) int {
 	return (side*(s.Bottom-s.Top)*s.Widths[0] + (y-s.Top)*s.Widths[side]) * s.Stride()
 }
 
@@ -40,40 +41,9 @@ type Map struct {
 	Data []float32
 }
 
-// A place is a pixel of the left (0) or right (1) image.
-type place struct{ side, x, y int }
-
-// square fills offsets with those of size x size pixels that are step apart, starting at corner.
-func (s *Shape) square(offsets []int, corner place, size, step int) {
-	stride, width := s.Stride(), s.Widths[corner.side]
-	start := s.Row(corner.side, corner.y)
-	for i := range size {
-		y, line := corner.y+i*step, offsets[i*size:][:size]
-		columns := uint(width)
-		if y < s.Top || y >= s.Bottom {
-			columns = 0
-		}
-		for j := range line {
-			line[j] = kernel.Outside
-			if x := corner.x + j*step; uint(x) < columns {
-				line[j] = start + x*stride
-			}
-		}
-		start += step * width * stride
-	}
-}
-
-// resize returns a slice of n elements with any content, in s's memory if there is enough.
-func resize[T float32 | float64 | int](s []T, n int) []T {
-	if cap(s) < n {
-		return make([]T, n)
-	}
-	return s[:n]
-}
-
-// zeros is resize, and clears the slice.
+// zeros is buffer.Resize, and clears the slice.
 func zeros(s []float32, n int) []float32 {
-	s = resize(s, n)
+	s = buffer.Resize(s, n)
 	clear(s)
 	return s
 }

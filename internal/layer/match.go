@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
@@ -56,7 +57,7 @@ const (
 // The entries are sorted by pixel, and only their pixels are scored.
 func (m Match) Differentiate(s *Workspace, features Map, loss Loss, entries []Entry) float64 {
 	s.matchers = hire(s.matchers)
-	s.losses = resize(s.losses, features.Bottom-features.Top)
+	s.losses = buffer.Resize(s.losses, features.Bottom-features.Top)
 	width := features.Widths[0]
 	parallel.For(len(s.losses), func(worker, row int) {
 		y := features.Top + row

@@ -51,16 +51,37 @@ func (t *tiling) along(n int) int {
 	return n/run*t.dilation + min(n%run, t.dilation)
 }
 
-// locate fills in the offsets of the ith tile in t.to, and of its patch in t.from.
-func (t *tiling) locate(i int, tile, patch []int) {
+// blocks returns how many there are.
+func (t *tiling) blocks() int { return (t.count + t.block - 1) / t.block }
+
+// shares returns into how many runs the blocks are cut for the threads. That depends on the size alone,
+// and the runs' gradients are summed in order, so the number of threads changes nothing.
+func (t *tiling) shares() int {
+	const blocksPerShare, most = 5, 64
+	return min((t.blocks()+blocksPerShare-1)/blocksPerShare, most)
+}
+
+// A location is where the tiles of a block lie in t.to, and their patches in t.from.
+type location struct{ tiles, patches squares }
+
+func (t *tiling) locate(l *location, block int) {
+	l.tiles.clear()
+	l.patches.clear()
 	start := func(i int) int { return i/t.dilation*t.tile*t.dilation + i%t.dilation }
-	row, column, side := i/(t.across[0]+t.across[1]), i%(t.across[0]+t.across[1]), 0
-	if column >= t.across[0] {
-		column, side = column-t.across[0], 1
+	first, across := block*t.block, t.across[0]+t.across[1]
+	row, column := first/across, first%across
+	y, reach := t.to.Top+start(row), t.lead*t.dilation
+	for range min(t.block, t.count-first) {
+		side, i := 0, column
+		if i >= t.across[0] {
+			side, i = 1, i-t.across[0]
+		}
+		x := start(i)
+		l.tiles.add(&t.to, place{side, x, y}, t.tile, t.dilation)
+		l.patches.add(&t.from, place{side, x - reach, y - reach}, t.patch, t.dilation)
+		if column++; column == across {
+			row, column = row+1, 0
+			y = t.to.Top + start(row)
+		}
 	}
-	corner := place{side, start(column), t.to.Top + start(row)}
-	t.to.square(tile, corner, t.tile, t.dilation)
-	corner.x -= t.lead * t.dilation
-	corner.y -= t.lead * t.dilation
-	t.from.square(patch, corner, t.patch, t.dilation)
 }

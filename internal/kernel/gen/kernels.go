@@ -93,6 +93,20 @@ func (r *routine) transform(matrix [][]float64, finish string) {
 	})
 }
 
+func (r *routine) prefetchPixels() {
+	src, from := r.arg("src"), r.arg("from")
+	r.repeat(r.arg("pixels"), func() {
+		offset := r.integer()
+		r.loadInteger(offset, at(from, 0))
+		p := r.pointer(address{src, offset, 4, 0})
+		r.repeat(r.arg("cacheLines"), func() {
+			r.prefetch(at(p, 0))
+			r.step(p, 64)
+		})
+		r.step(from, 8)
+	})
+}
+
 // combine returns Σ factors[j]·line[j]. It starts from a factor of 1 if there is one, which saves a product.
 func (r *routine) combine(factors []float64, line []vector) vector {
 	var sum vector

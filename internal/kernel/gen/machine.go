@@ -44,7 +44,8 @@ type machine interface {
 	result(name string, src vector)        // from the first lane
 
 	loadInteger(dst integer, src address)
-	locate(dst integer, a address)     // dst = the address itself
+	locate(dst integer, a address) // dst = the address itself
+	prefetch(a address)
 	repeat(count integer, body func()) // count is positive, and is used up
 	unlessNegative(x integer, body func())
 

@@ -83,6 +83,7 @@ func (f *file) set() string {
 			code += fmt.Sprintf("s.transform[%d][%s] = %s\n", basis, finish, name)
 		}
 	}
+	code += "s.prefetch = " + f.define("prefetch", "(src *float32, from *int, pixels, cacheLines int)", (*routine).prefetchPixels) + "\n"
 	return code + "s.softmax = " + f.define("softmax", "(dst, src *float32, vectors int, scale float32) (peak, sum float32)", (*routine).softmax) + "\n"
 }
 
