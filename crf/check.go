@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
+
+	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
 // Check reports the first fault of the model, or of x as a labelling of it. x may be nil.
@@ -98,6 +102,15 @@ func (m *Model) checkGrid() error {
 }
 
 func (m *Model) checkUnaries() error {
+	var faulty atomic.Bool
+	parallel.Tiles(len(m.Unary), 1<<18, func(from, to int) {
+		if !labelwise.Finite(m.Unary[from:to]) {
+			faulty.Store(true)
+		}
+	})
+	if !faulty.Load() {
+		return nil
+	}
 	for i := range m.Nodes {
 		labels, costs := m.Node(i)
 		if k := slices.IndexFunc(costs, notFinite); k >= 0 {

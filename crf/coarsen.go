@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/internal/buffer"
+	"github.com/liftcrf/liftcrf/internal/labelwise"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
@@ -20,9 +22,6 @@ func Coarsen(m *Model, p Partition) (*Model, error) {
 		return nil, err
 	}
 	coarse := &Model{Nodes: p.Clusters, Distance: m.Distance}
-	if p.blocksOf == m.Grid {
-		coarse.Grid = p.coarse
-	}
 	start, members := p.Members()
 	size := p.Clusters * m.Labels()
 	if m.Active != nil {
@@ -33,25 +32,79 @@ func Coarsen(m *Model, p Partition) (*Model, error) {
 		size = len(coarse.Active.Labels)
 	}
 	var inside []float64
-	coarse.Edges, inside = mergeEdges(m, p)
-	coarse.Unary = make([]float32, size)
-	parallel.Tiles(p.Clusters, nodesPerTile, func(from, to int) {
-		sums := make([]float64, m.Labels()) // a cluster can be a whole image, too long a sum for float32
+	if p.blocksOf == m.Grid && m.Grid != (Grid{}) {
+		coarse.Grid = p.coarse
+		coarse.Edges, inside = mergeBlockEdges(m, p)
+	} else {
+		coarse.Edges, inside = mergeEdges(m, p)
+	}
+	coarse.Unary = buffer.Resize(coarse.Unary, size)
+	parallel.Tiles(p.Clusters, min(nodesPerTile, p.Clusters/16+1), func(from, to int) {
+		sums := make([]float64, m.Labels())
 		for c := from; c < to; c++ {
-			clear(sums)
-			for _, i := range members[start[c]:start[c+1]] {
-				labels, costs := m.Node(int(i))
-				for k, label := range labels {
-					sums[label] += float64(costs[k])
-				}
-			}
 			labels, costs := coarse.Node(c)
+			sumUnaries(m, members[start[c]:start[c+1]], labels, costs, sums)
+			if m.Distance.zeroDiagonal {
+				continue
+			}
 			for k, label := range labels {
-				costs[k] = float32(sums[label] + inside[c]*float64(m.Distance.At(label, label)))
+				costs[k] += float32(inside[c] * float64(m.Distance.At(label, label)))
 			}
 		}
 	})
 	return coarse, nil
+}
+
+// shortSum is the most terms that are added in float32. A cluster can be a whole image, which needs float64.
+const shortSum = 16
+
+// sumUnaries sets costs to the nodes' total unary for each of the labels. sums is scratch memory.
+func sumUnaries(m *Model, nodes, labels []int32, costs []float32, sums []float64) {
+	if m.Active == nil && len(nodes) <= shortSum {
+		labelwise.SumRows(costs, m.Unary, nodes)
+		return
+	}
+	clear(sums)
+	if m.Active == nil {
+		for few := range slices.Chunk(nodes, shortSum) {
+			labelwise.SumRows(costs, m.Unary, few)
+			for label, cost := range costs {
+				sums[label] += float64(cost)
+			}
+		}
+	} else {
+		for _, i := range nodes {
+			own, costs := m.Node(int(i))
+			for k, label := range own {
+				sums[label] += float64(costs[k])
+			}
+		}
+	}
+	for k, label := range labels {
+		costs[k] = float32(sums[label])
+	}
+}
+
+// mergeBlockEdges is mergeEdges for the blocks of a grid, where each coarse edge's place is known in advance.
+func mergeBlockEdges(m *Model, p Partition) (edges []Edge, inside []float64) {
+	inside = make([]float64, p.Clusters)
+	right, below := make([]float32, p.Clusters), make([]float32, p.Clusters)
+	for _, e := range m.Edges {
+		switch from, to := p.Cluster[e.From], p.Cluster[e.To]; int(to - from) {
+		case 0:
+			inside[from] += float64(e.Weight)
+		case p.coarse.Width:
+			below[from] += e.Weight
+		default:
+			right[from] += e.Weight
+		}
+	}
+	return p.coarse.Edges(func(from, to int) float32 {
+		if to-from == p.coarse.Width {
+			return below[from]
+		}
+		return right[from]
+	}), inside
 }
 
 // mergeEdges returns the edges between clusters, ordered by their ends, and the weight inside each cluster.

@@ -13,6 +13,8 @@ type Distance struct {
 	all       []int32   // 0, 1, ..., labels-1
 	symmetric bool
 	profile   []float32
+
+	zeroDiagonal bool
 }
 
 // Potts returns V(a, b) = [a ≠ b].
@@ -29,12 +31,14 @@ func DistanceFunc(labels int, v func(a, b int) float32) *Distance {
 	labels = max(labels, 0)
 	d := &Distance{labels: labels, table: make([]float32, labels*labels), all: make([]int32, labels), symmetric: true}
 	byDifference := labels > 0
+	d.zeroDiagonal = true
 	for a := range labels {
 		d.all[a] = int32(a)
 		for b := range labels {
 			cost := v(a, b)
 			d.table[a*labels+b] = cost
 			d.symmetric = d.symmetric && (b > a || cost == d.table[b*labels+a])
+			d.zeroDiagonal = d.zeroDiagonal && (a != b || cost == 0)
 			byDifference = byDifference && cost == d.table[max(a-b, b-a)]
 		}
 	}

@@ -1,6 +1,12 @@
 package crf
 
-import "github.com/liftcrf/liftcrf/internal/parallel"
+import (
+	"math"
+
+	"github.com/liftcrf/liftcrf/internal/buffer"
+	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/parallel"
+)
 
 // The operations here, with Coarsen, are all that lifting and pruning need from a model's unaries.
 
@@ -15,15 +21,22 @@ func (m *Model) Cheapest() Labelling { return m.Best(1) }
 func (m *Model) Best(k int) []int32 {
 	best := make([]int32, m.Nodes*k)
 	parallel.Tiles(m.Nodes, nodesPerTile, func(from, to int) {
+		var rest []float32
 		for i := from; i < to; i++ {
 			labels, costs := m.Node(i)
-			ranked := best[i*k : (i+1)*k]
-			found := rank(ranked, costs)
-			for r := range ranked {
-				if r < found {
-					ranked[r] = labels[ranked[r]]
-				} else {
-					ranked[r] = -1
+			if k > 1 { // winners are struck out, in a copy
+				rest = append(rest[:0], costs...)
+				costs = rest
+			}
+			for rank := range k {
+				if rank >= len(labels) {
+					best[i*k+rank] = -1
+					continue
+				}
+				winner := labelwise.Argmin(costs)
+				best[i*k+rank] = labels[winner]
+				if rank+1 < k {
+					costs[winner] = float32(math.Inf(1))
 				}
 			}
 		}
@@ -31,36 +44,23 @@ func (m *Model) Best(k int) []int32 {
 	return best
 }
 
-// rank fills ranked with the positions of the least costs, in order, and returns how many there are.
-func rank(ranked []int32, costs []float32) int {
-	found := 0
-	var worst float32
-	for position, cost := range costs {
-		if found < len(ranked) {
-			found++
-		} else if cost >= worst {
-			continue
-		}
-		r := found - 1
-		for ; r > 0 && costs[ranked[r-1]] > cost; r-- {
-			ranked[r] = ranked[r-1]
-		}
-		ranked[r] = int32(position)
-		worst = costs[ranked[found-1]]
-	}
-	return found
-}
-
 // Restrict returns the model in which each node has only the given labels, all of which m must allow.
 // The two models share their edges.
 func (m *Model) Restrict(active *Active) *Model {
 	restricted := *m
-	restricted.Active, restricted.Unary = active, make([]float32, len(active.Labels))
+	restricted.Active, restricted.Unary = active, buffer.Resize[float32](nil, len(active.Labels))
 	parallel.Tiles(m.Nodes, nodesPerTile, func(from, to int) {
 		for i := from; i < to; i++ {
 			labels, costs := restricted.Node(i)
+			if m.Active != nil {
+				for k, label := range labels {
+					costs[k], _ = m.Cost(i, label)
+				}
+				continue
+			}
+			all := m.Unary[i*m.Labels():]
 			for k, label := range labels {
-				costs[k], _ = m.Cost(i, label)
+				costs[k] = all[label]
 			}
 		}
 	})

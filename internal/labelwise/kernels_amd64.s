@@ -5,6 +5,9 @@
 DATA infinity<>+0(SB)/4, $0x7f800000
 GLOBL infinity<>(SB), RODATA|NOPTR, $4
 
+DATA magnitude<>+0(SB)/4, $0x7fffffff
+GLOBL magnitude<>(SB), RODATA|NOPTR, $4
+
 DATA counting<>+0(SB)/4, $0x00000000
 DATA counting<>+4(SB)/4, $0x00000001
 DATA counting<>+8(SB)/4, $0x00000002
@@ -265,6 +268,192 @@ l15:
 	VZEROUPPER
 	RET
 
+// func finiteAVX2(values []float32) bool
+// Requires: AVX, CMOV
+TEXT ·finiteAVX2(SB), NOSPLIT, $0-25
+	MOVQ   values_base+0(FP), AX
+	MOVQ   values_len+8(FP), CX
+	VXORPS Y0, Y0, Y0
+	LEAQ   -8(CX), DX
+	XORL   BX, BX
+
+l16:
+	CMPQ       BX, DX
+	CMOVQGT    DX, BX
+	VMOVUPS    (AX)(BX*4), Y1
+	VSUBPS     Y1, Y1, Y1
+	VORPS      Y1, Y0, Y0
+	ADDQ       $0x08, BX
+	CMPQ       BX, CX
+	JLT        l16
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VORPS      Y1, Y0, Y0
+	VPERMILPS  $0x4e, Y0, Y1
+	VORPS      Y1, Y0, Y0
+	VPERMILPS  $0xb1, Y0, Y1
+	VORPS      Y1, Y0, Y0
+	VMOVD      X0, AX
+	TESTL      AX, AX
+	SETEQ      ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func argminAVX2(values []float32) int
+// Requires: AVX, AVX2, CMOV
+TEXT ·argminAVX2(SB), NOSPLIT, $0-32
+	MOVQ         values_base+0(FP), AX
+	MOVQ         values_len+8(FP), CX
+	VBROADCASTSS infinity<>+0(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VCVTDQ2PS    counting<>+0(SB), Y2
+	VBROADCASTSS counting<>+32(SB), Y2
+	VCVTDQ2PS    Y2, Y3
+	VCVTDQ2PS    counting<>+0(SB), Y4
+	LEAQ         -8(CX), DX
+	XORL         BX, BX
+
+l17:
+	CMPQ         BX, DX
+	CMOVQGT      DX, BX
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   BX, X2, X2
+	VBROADCASTSS X2, Y2
+	VADDPS       Y2, Y4, Y2
+	VMOVUPS      (AX)(BX*4), Y5
+	VCMPPS       $0x01, Y0, Y5, Y6
+	VBLENDVPS    Y6, Y2, Y1, Y1
+	VMINPS       Y0, Y5, Y0
+	VADDPS       Y3, Y2, Y2
+	ADDQ         $0x08, BX
+	CMPQ         BX, CX
+	JLT          l17
+	VMOVUPS      Y0, Y2
+	VBROADCASTSS infinity<>+0(SB), Y3
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMINPS       Y4, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y4
+	VMINPS       Y4, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y4
+	VMINPS       Y4, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y3, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y0
+	VMINPS       Y0, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y0
+	VMINPS       Y0, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y0
+	VMINPS       Y0, Y3, Y3
+	VCVTTSS2SIQ  X3, AX
+	MOVQ         AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func sumRowsAVX2(sum []float32, matrix *float32, rows []int32)
+// Requires: AVX, CMOV
+TEXT ·sumRowsAVX2(SB), NOSPLIT, $0-56
+	MOVQ sum_base+0(FP), AX
+	MOVQ sum_len+8(FP), CX
+	MOVQ matrix+24(FP), DX
+	MOVQ rows_base+32(FP), BX
+	MOVQ rows_len+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ BX, SI
+	LEAQ -8(CX), DI
+	XORL R8, R8
+
+l18:
+	CMPQ    R8, DI
+	CMOVQGT DI, R8
+	VXORPS  Y0, Y0, Y0
+	LEAQ    (DX)(R8*4), R9
+	MOVQ    BX, R10
+	CMPQ    R10, SI
+	JCC     l20
+
+l19:
+	MOVLQSX (R10), R11
+	IMULQ   CX, R11
+	VADDPS  (R9)(R11*4), Y0, Y0
+	ADDQ    $0x04, R10
+	CMPQ    R10, SI
+	JCS     l19
+
+l20:
+	VMOVUPS Y0, (AX)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, CX
+	JLT     l18
+	VZEROUPPER
+	RET
+
+// func scoreAVX2(scores []float32, s *Scoring)
+// Requires: AVX, CMOV
+TEXT ·scoreAVX2(SB), NOSPLIT, $0-32
+	MOVQ         scores_base+0(FP), AX
+	MOVQ         scores_len+8(FP), CX
+	MOVQ         s+24(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), SI
+	MOVQ         16(DX), DI
+	VBROADCASTSS 72(DX), Y0
+	VBROADCASTSS 76(DX), Y1
+	MOVQ         24(DX), R8
+	MOVQ         32(DX), R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         48(DX), R10
+	MOVQ         56(DX), DX
+	SHLQ         $0x04, DX
+	ADDQ         R10, DX
+	VBROADCASTSS magnitude<>+0(SB), Y2
+	LEAQ         -8(CX), R11
+	XORL         R12, R12
+
+l21:
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	VMOVUPS (BX)(R12*4), Y3
+	VMULPS  Y3, Y0, Y4
+	VMULPS  Y3, Y1, Y3
+	LEAQ    (SI)(R12*4), R13
+	MOVQ    R8, R14
+	CMPQ    R14, R9
+	JCC     l23
+
+l22:
+	MOVQ         (R14), R15
+	VBROADCASTSS 12(R14), Y5
+	VMULPS       (R13)(R15*4), Y5, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         $0x10, R14
+	CMPQ         R14, R9
+	JCS          l22
+
+l23:
+	LEAQ (DI)(R12*4), R13
+	MOVQ R10, R14
+	CMPQ R14, DX
+	JCC  l25
+
+l24:
+	MOVQ         (R14), R15
+	VSUBPS       (R13)(R15*4), Y3, Y5
+	VANDPS       Y2, Y5, Y5
+	VBROADCASTSS 12(R14), Y6
+	VMULPS       Y5, Y6, Y5
+	VADDPS       Y5, Y4, Y4
+	ADDQ         $0x10, R14
+	CMPQ         R14, DX
+	JCS          l24
+
+l25:
+	VMOVUPS Y4, (AX)(R12*4)
+	ADDQ    $0x08, R12
+	CMPQ    R12, CX
+	JLT     l21
+	VZEROUPPER
+	RET
+
 // func gatherAVX512(belief []float32, unary *float32, messages *float32, arcs []Arc, prefetch int) float32
 // Requires: AVX, AVX512F, MMX+
 TEXT ·gatherAVX512(SB), NOSPLIT, $0-76
@@ -281,27 +470,27 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS infinity<>+0(SB), Z0
 	XORL         R9, R9
 
-l16:
+l26:
 	PREFETCHT0 (R8)(R9*4)
 	VMOVUPS    (DX)(R9*4), Z1
 	LEAQ       (BX)(R9*4), R10
 	MOVQ       SI, R11
 	CMPQ       R11, DI
-	JCC        l18
+	JCC        l28
 
-l17:
+l27:
 	MOVQ   (R11), R12
 	VADDPS (R10)(R12*4), Z1, Z1
 	ADDQ   $0x10, R11
 	CMPQ   R11, DI
-	JCS    l17
+	JCS    l27
 
-l18:
+l28:
 	VMOVUPS    Z1, (AX)(R9*4)
 	VMINPS     Z0, Z1, Z0
 	ADDQ       $0x10, R9
 	CMPQ       R9, CX
-	JLT        l16
+	JLT        l26
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VMINPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -326,7 +515,7 @@ TEXT ·sendAVX512(SB), NOSPLIT, $0-84
 	VBROADCASTSS infinity<>+0(SB), Z1
 	XORL         SI, SI
 
-l19:
+l29:
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     (DX)(SI*4), Z0, Z2
 	VSUBPS     (AX)(SI*4), Z2, Z2
@@ -334,7 +523,7 @@ l19:
 	VMINPS     Z1, Z2, Z1
 	ADDQ       $0x10, SI
 	CMPQ       SI, CX
-	JLT        l19
+	JLT        l29
 	VSHUFF32X4 $0x4e, Z1, Z1, Z0
 	VMINPS     Z0, Z1, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z0
@@ -348,9 +537,9 @@ l19:
 	SHLQ       $0x03, BX
 	ADDQ       DX, BX
 	CMPQ       DX, BX
-	JCC        l21
+	JCC        l31
 
-l20:
+l30:
 	VBROADCASTSS weight+60(FP), Z0
 	VBROADCASTSS 4(DX), Z2
 	VMULPS       Z0, Z2, Z0
@@ -365,13 +554,13 @@ l20:
 	LEAQ         -16(CX), SI
 	XORL         DI, DI
 
-l22:
+l32:
 	VBROADCASTSS infinity<>+0(SB), Z6
 	CMPQ         DI, SI
-	JEQ          l23
+	JEQ          l33
 	VMOVUPS      64(AX)(DI*4), Z6
 
-l23:
+l33:
 	VMOVUPS   Z2, Z7
 	VPERMI2PS Z5, Z3, Z7
 	VMOVUPS   Z4, Z3
@@ -384,23 +573,23 @@ l23:
 	VMOVAPS   Z6, Z5
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JLT       l22
+	JLT       l32
 	ADDQ      $0x08, DX
 	CMPQ      DX, BX
-	JCS       l20
+	JCS       l30
 
-l21:
+l31:
 	VBROADCASTSS limit+64(FP), Z0
 	XORL         DX, DX
 
-l24:
+l34:
 	VMOVUPS (AX)(DX*4), Z2
 	VSUBPS  Z1, Z2, Z2
 	VMINPS  Z0, Z2, Z2
 	VMOVUPS Z2, (AX)(DX*4)
 	ADDQ    $0x10, DX
 	CMPQ    DX, CX
-	JLT     l24
+	JLT     l34
 	VMOVSS  X1, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -415,14 +604,14 @@ TEXT ·relaxRowAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS weight+36(FP), Z1
 	XORL         BX, BX
 
-l25:
+l35:
 	VMULPS  (DX)(BX*4), Z1, Z2
 	VADDPS  Z0, Z2, Z2
 	VMINPS  (AX)(BX*4), Z2, Z2
 	VMOVUPS Z2, (AX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, CX
-	JLT     l25
+	JLT     l35
 	VZEROUPPER
 	RET
 
@@ -448,43 +637,43 @@ TEXT ·chooseAVX512(SB), NOSPLIT, $0-96
 	VCVTDQ2PS    Z3, Z3
 	XORL         R10, R10
 
-l26:
+l36:
 	VMOVUPS (AX)(R10*4), Z4
 	LEAQ    (DX)(R10*4), R11
 	MOVQ    BX, R12
 	CMPQ    R12, SI
-	JCC     l28
+	JCC     l38
 
-l27:
+l37:
 	MOVQ   (R12), R13
 	VADDPS (R11)(R13*4), Z4, Z4
 	ADDQ   $0x10, R12
 	CMPQ   R12, SI
-	JCS    l27
+	JCS    l37
 
-l28:
+l38:
 	LEAQ (DI)(R10*4), R11
 	MOVQ R8, R12
 	CMPQ R12, R9
-	JCC  l30
+	JCC  l40
 
-l29:
+l39:
 	MOVQ         (R12), R13
 	VBROADCASTSS 12(R12), Z5
 	VMULPS       (R11)(R13*4), Z5, Z5
 	VADDPS       Z5, Z4, Z4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R9
-	JCS          l29
+	JCS          l39
 
-l30:
+l40:
 	VCMPPS       $0x01, Z0, Z4, K1
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VMINPS       Z0, Z4, Z0
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $0x10, R10
 	CMPQ         R10, CX
-	JLT          l26
+	JLT          l36
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS infinity<>+0(SB), Z3
 	VSHUFF32X4   $0x4e, Z2, Z2, Z4
@@ -507,5 +696,197 @@ l30:
 	VMINPS       Z0, Z3, Z3
 	VCVTTSS2SIQ  X3, AX
 	MOVQ         AX, ret+88(FP)
+	VZEROUPPER
+	RET
+
+// func finiteAVX512(values []float32) bool
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
+TEXT ·finiteAVX512(SB), NOSPLIT, $0-25
+	MOVQ   values_base+0(FP), AX
+	MOVQ   values_len+8(FP), CX
+	VXORPS Z0, Z0, Z0
+	LEAQ   -16(CX), DX
+	XORL   BX, BX
+
+l41:
+	CMPQ       BX, DX
+	CMOVQGT    DX, BX
+	VMOVUPS    (AX)(BX*4), Z1
+	VSUBPS     Z1, Z1, Z1
+	VORPS      Z1, Z0, Z0
+	ADDQ       $0x10, BX
+	CMPQ       BX, CX
+	JLT        l41
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VORPS      Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VORPS      Z1, Z0, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VORPS      Z1, Z0, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VORPS      Z1, Z0, Z0
+	VMOVD      X0, AX
+	TESTL      AX, AX
+	SETEQ      ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func argminAVX512(values []float32) int
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
+TEXT ·argminAVX512(SB), NOSPLIT, $0-32
+	MOVQ         values_base+0(FP), AX
+	MOVQ         values_len+8(FP), CX
+	VBROADCASTSS infinity<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VCVTDQ2PS    counting<>+0(SB), Z2
+	VBROADCASTSS counting<>+64(SB), Z2
+	VCVTDQ2PS    Z2, Z3
+	VCVTDQ2PS    counting<>+0(SB), Z4
+	LEAQ         -16(CX), DX
+	XORL         BX, BX
+
+l42:
+	CMPQ         BX, DX
+	CMOVQGT      DX, BX
+	VXORPS       Z2, Z2, Z2
+	VCVTSI2SSQ   BX, X2, X2
+	VBROADCASTSS X2, Z2
+	VADDPS       Z2, Z4, Z2
+	VMOVUPS      (AX)(BX*4), Z5
+	VCMPPS       $0x01, Z0, Z5, K1
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VMINPS       Z0, Z5, Z0
+	VADDPS       Z3, Z2, Z2
+	ADDQ         $0x10, BX
+	CMPQ         BX, CX
+	JLT          l42
+	VMOVUPS      Z0, Z2
+	VBROADCASTSS infinity<>+0(SB), Z3
+	VSHUFF32X4   $0x4e, Z2, Z2, Z4
+	VMINPS       Z4, Z2, Z2
+	VSHUFF32X4   $0xb1, Z2, Z2, Z4
+	VMINPS       Z4, Z2, Z2
+	VPERMILPS    $0x4e, Z2, Z4
+	VMINPS       Z4, Z2, Z2
+	VPERMILPS    $0xb1, Z2, Z4
+	VMINPS       Z4, Z2, Z2
+	VCMPPS       $0x00, Z2, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z3
+	VSHUFF32X4   $0x4e, Z3, Z3, Z0
+	VMINPS       Z0, Z3, Z3
+	VSHUFF32X4   $0xb1, Z3, Z3, Z0
+	VMINPS       Z0, Z3, Z3
+	VPERMILPS    $0x4e, Z3, Z0
+	VMINPS       Z0, Z3, Z3
+	VPERMILPS    $0xb1, Z3, Z0
+	VMINPS       Z0, Z3, Z3
+	VCVTTSS2SIQ  X3, AX
+	MOVQ         AX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func sumRowsAVX512(sum []float32, matrix *float32, rows []int32)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
+TEXT ·sumRowsAVX512(SB), NOSPLIT, $0-56
+	MOVQ sum_base+0(FP), AX
+	MOVQ sum_len+8(FP), CX
+	MOVQ matrix+24(FP), DX
+	MOVQ rows_base+32(FP), BX
+	MOVQ rows_len+40(FP), SI
+	SHLQ $0x02, SI
+	ADDQ BX, SI
+	LEAQ -16(CX), DI
+	XORL R8, R8
+
+l43:
+	CMPQ    R8, DI
+	CMOVQGT DI, R8
+	VXORPS  Z0, Z0, Z0
+	LEAQ    (DX)(R8*4), R9
+	MOVQ    BX, R10
+	CMPQ    R10, SI
+	JCC     l45
+
+l44:
+	MOVLQSX (R10), R11
+	IMULQ   CX, R11
+	VADDPS  (R9)(R11*4), Z0, Z0
+	ADDQ    $0x04, R10
+	CMPQ    R10, SI
+	JCS     l44
+
+l45:
+	VMOVUPS Z0, (AX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, CX
+	JLT     l43
+	VZEROUPPER
+	RET
+
+// func scoreAVX512(scores []float32, s *Scoring)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
+TEXT ·scoreAVX512(SB), NOSPLIT, $0-32
+	MOVQ         scores_base+0(FP), AX
+	MOVQ         scores_len+8(FP), CX
+	MOVQ         s+24(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), SI
+	MOVQ         16(DX), DI
+	VBROADCASTSS 72(DX), Z0
+	VBROADCASTSS 76(DX), Z1
+	MOVQ         24(DX), R8
+	MOVQ         32(DX), R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         48(DX), R10
+	MOVQ         56(DX), DX
+	SHLQ         $0x04, DX
+	ADDQ         R10, DX
+	VBROADCASTSS magnitude<>+0(SB), Z2
+	LEAQ         -16(CX), R11
+	XORL         R12, R12
+
+l46:
+	CMPQ    R12, R11
+	CMOVQGT R11, R12
+	VMOVUPS (BX)(R12*4), Z3
+	VMULPS  Z3, Z0, Z4
+	VMULPS  Z3, Z1, Z3
+	LEAQ    (SI)(R12*4), R13
+	MOVQ    R8, R14
+	CMPQ    R14, R9
+	JCC     l48
+
+l47:
+	MOVQ         (R14), R15
+	VBROADCASTSS 12(R14), Z5
+	VMULPS       (R13)(R15*4), Z5, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         $0x10, R14
+	CMPQ         R14, R9
+	JCS          l47
+
+l48:
+	LEAQ (DI)(R12*4), R13
+	MOVQ R10, R14
+	CMPQ R14, DX
+	JCC  l50
+
+l49:
+	MOVQ         (R14), R15
+	VSUBPS       (R13)(R15*4), Z3, Z5
+	VANDPS       Z2, Z5, Z5
+	VBROADCASTSS 12(R14), Z6
+	VMULPS       Z5, Z6, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         $0x10, R14
+	CMPQ         R14, DX
+	JCS          l49
+
+l50:
+	VMOVUPS Z4, (AX)(R12*4)
+	ADDQ    $0x10, R12
+	CMPQ    R12, CX
+	JLT     l46
 	VZEROUPPER
 	RET

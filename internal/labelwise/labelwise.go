@@ -21,9 +21,14 @@ type kernels struct {
 	send     func(message []float32, belief *float32, steps []Step, share, weight, limit float32, prefetch int) float32
 	relaxRow func(message []float32, row *float32, base, weight float32)
 	choose   func(unary []float32, messages *float32, ahead []Arc, table *float32, rows []Arc) int
+
+	finite  func(values []float32) bool
+	argmin  func(values []float32) int
+	sumRows func(sum []float32, matrix *float32, rows []int32)
+	score   func(scores []float32, s *Scoring)
 }
 
 var (
-	twins  = kernels{gatherGo, sendGo, relaxRowGo, chooseGo}
+	twins  = kernels{gatherGo, sendGo, relaxRowGo, chooseGo, finiteGo, argminGo, sumRowsGo, scoreGo}
 	active = kernelsOf(isa.Active)
 )

@@ -15,6 +15,18 @@ func relaxRowAVX2(message []float32, row *float32, base float32, weight float32)
 func chooseAVX2(unary []float32, messages *float32, ahead []Arc, table *float32, rows []Arc) int
 
 //go:noescape
+func finiteAVX2(values []float32) bool
+
+//go:noescape
+func argminAVX2(values []float32) int
+
+//go:noescape
+func sumRowsAVX2(sum []float32, matrix *float32, rows []int32)
+
+//go:noescape
+func scoreAVX2(scores []float32, s *Scoring)
+
+//go:noescape
 func gatherAVX512(belief []float32, unary *float32, messages *float32, arcs []Arc, prefetch int) float32
 
 //go:noescape
@@ -25,3 +37,15 @@ func relaxRowAVX512(message []float32, row *float32, base float32, weight float3
 
 //go:noescape
 func chooseAVX512(unary []float32, messages *float32, ahead []Arc, table *float32, rows []Arc) int
+
+//go:noescape
+func finiteAVX512(values []float32) bool
+
+//go:noescape
+func argminAVX512(values []float32) int
+
+//go:noescape
+func sumRowsAVX512(sum []float32, matrix *float32, rows []int32)
+
+//go:noescape
+func scoreAVX512(scores []float32, s *Scoring)

@@ -18,10 +18,18 @@ func addMessages(sum VecVirtual, messages, l Register, arcs span) {
 	arcs.each(func(arc Mem) { VADDPS(at(base, quad(arc)), sum, sum) })
 }
 
+// addRows adds the vector at label l of each row of the table to sum, times the row's weight.
+func (s set) addRows(sum VecVirtual, table, l Register, rows span) {
+	base := pointer(at(table, l))
+	rows.each(func(row Mem) {
+		VADDPS(s.apply(VMULPS, at(base, quad(row)), s.broadcast(row.Offset(arcWeight))), sum, sum)
+	})
+}
+
 func (s set) gather() {
 	s.kernel("gather", "func(belief []float32, unary, messages *float32, arcs []Arc, prefetch int) float32", func() {
 		belief, n := slice("belief")
-		unary, messages, arcs := word("unary"), word("messages"), spanOf("arcs", arcShift)
+		unary, messages, arcs := word("unary"), word("messages"), spanOf(Param("arcs"), arcShift)
 		soon := word("prefetch")
 		ADDQ(unary, soon)
 		floor := s.broadcast(infinity)
@@ -51,7 +59,7 @@ func (s set) send() {
 			VMINPS(floor, h, floor)
 		})
 		s.reduce(VMINPS, floor)
-		spanOf("steps", stepShift).each(func(step Mem) { s.takeStep(message, n, step) })
+		spanOf(Param("steps"), stepShift).each(func(step Mem) { s.takeStep(message, n, step) })
 		limit := s.scalar("limit")
 		s.eachVector(n, func(l Register) {
 			h := s.apply(VSUBPS, floor, s.load(at(message, l)))
@@ -116,16 +124,13 @@ func (s set) relaxRow() {
 func (s set) choose() {
 	s.kernel("choose", "func(unary []float32, messages *float32, ahead []Arc, table *float32, rows []Arc) int", func() {
 		unary, n := slice("unary")
-		messages, ahead := word("messages"), spanOf("ahead", arcShift)
-		table, rows := word("table"), spanOf("rows", arcShift)
+		messages, ahead := word("messages"), spanOf(Param("ahead"), arcShift)
+		table, rows := word("table"), spanOf(Param("rows"), arcShift)
 		best := s.newArgmin()
 		s.eachVector(n, func(l Register) {
 			score := s.load(at(unary, l))
 			addMessages(score, messages, l, ahead)
-			base := pointer(at(table, l))
-			rows.each(func(row Mem) {
-				VADDPS(s.apply(VMULPS, at(base, quad(row)), s.broadcast(row.Offset(arcWeight))), score, score)
-			})
+			s.addRows(score, table, l, rows)
 			best.add(score)
 		})
 		Store(best.position(), ReturnIndex(0))

@@ -20,11 +20,12 @@ type set struct {
 var avx2, avx512 = set{"AVX2", 8}, set{"AVX512", 16}
 
 // Tables in read-only memory.
-var infinity, counting Mem
+var infinity, magnitude, counting Mem
 
 func main() {
 	Package("github.com/liftcrf/liftcrf/internal/labelwise")
 	infinity = ConstData("infinity", U32(math.Float32bits(float32(math.Inf(1)))))
+	magnitude = ConstData("magnitude", U32(math.MaxInt32))
 	counting = GLOBL("counting", RODATA|NOPTR)
 	for lane := range avx512.lanes + 1 {
 		DATA(4*lane, U32(lane))
@@ -34,6 +35,10 @@ func main() {
 		s.send()
 		s.relaxRow()
 		s.choose()
+		s.finite()
+		s.argmin()
+		s.sumRows()
+		s.score()
 	}
 	Generate()
 }
@@ -124,9 +129,9 @@ type span struct {
 	size       int
 }
 
-// spanOf loads a slice parameter whose records have a size of 1<<shift.
-func spanOf(name string, shift int) span {
-	begin, end := slice(name)
+// spanOf loads a slice whose records have a size of 1<<shift.
+func spanOf(records gotypes.Component, shift int) span {
+	begin, end := Load(records.Base(), GP64()), Load(records.Len(), GP64())
 	SHLQ(U8(shift), end)
 	ADDQ(begin, end)
 	return span{begin, end, 1 << shift}
