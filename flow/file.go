@@ -1,0 +1,67 @@
+package flow
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+
+	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/imagefile"
+)
+
+// A .flo file is this header and then each pixel's U and V as float32, all little-endian.
+type header struct {
+	Magic         [4]byte
+	Width, Height int32
+}
+
+var magic = [4]byte{'P', 'I', 'E', 'H'}
+
+// A file marks an unknown motion with a component above largestMotion.
+const largestMotion, unknownMotion = 1e9, 1e10
+
+// ReadFile reads a .flo file.
+func ReadFile(path string) (*Field, error) { return imagefile.ReadFile(path, Decode) }
+
+// WriteFile writes a .flo file, whole or not at all.
+func WriteFile(path string, f *Field) error {
+	return atomicfile.Write(path, func(w io.Writer) error { return Encode(w, f) })
+}
+
+// Decode reads a field in Middlebury's .flo format.
+func Decode(r io.Reader) (*Field, error) {
+	var h header
+	if err := binary.Read(r, binary.LittleEndian, &h); err != nil || h.Magic != magic {
+		return nil, errors.New(`not a .flo file, which starts with "PIEH"; save the flow in Middlebury's format`)
+	}
+	if err := imagefile.CheckSize(int(h.Width), int(h.Height)); err != nil {
+		return nil, err
+	}
+	f, row := New(int(h.Width), int(h.Height)), make([]float32, 2*int(h.Width))
+	for y := range f.Height {
+		if err := binary.Read(r, binary.LittleEndian, row); err != nil {
+			return nil, imagefile.Damaged(err)
+		}
+		for x := range f.Width {
+			if u, v := row[2*x], row[2*x+1]; max(u, -u, v, -v) <= largestMotion {
+				f.Pix[y*f.Width+x] = Vector{u, v}
+			}
+		}
+	}
+	return f, nil
+}
+
+// Encode writes a field in Middlebury's .flo format.
+func Encode(w io.Writer, f *Field) error {
+	values := make([]float32, 0, 2*len(f.Pix))
+	for _, v := range f.Pix {
+		if !v.Known() {
+			v = Vector{unknownMotion, unknownMotion}
+		}
+		values = append(values, v.U, v.V)
+	}
+	if err := binary.Write(w, binary.LittleEndian, header{magic, int32(f.Width), int32(f.Height)}); err != nil {
+		return err
+	}
+	return binary.Write(w, binary.LittleEndian, values)
+}

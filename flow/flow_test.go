@@ -1,0 +1,184 @@
+package flow
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/crf/trws"
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/internal/imagefile"
+)
+
+func greyImage(width int, values ...uint16) *dataset.Image {
+	m := &dataset.Image{Width: width, Height: len(values) / width}
+	for _, v := range values {
+		m.Pix = append(m.Pix, 257*v, 257*v, 257*v)
+	}
+	return m
+}
+
+func TestEnergyOnPaper(t *testing.T) {
+	m, err := CRF(greyImage(2, 10, 19, 20, 100), greyImage(2, 11, 12, 14, 99), Window{MinU: -1, MaxU: 0, MinV: 0, MaxV: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []float32{ // the motions are (-1, 0), (0, 0), (-1, 1) and (0, 1)
+		3, 3, 12, 12,
+		24, 21, 15, 48,
+		18, 18, 18, 18,
+		48, 3, 48, 3,
+	}
+	if !slices.Equal(m.Unary, want) {
+		t.Errorf("got the unaries %v, want %v", m.Unary, want)
+	}
+	// Only the first edge, of contrast 3·9², is flat. It and the last have the distances 2 and 1.
+	if got := m.Energy(crf.Labelling{0, 3, 1, 3}); got != (3+48+18+3)+15*2+5*1+0+5*1 {
+		t.Errorf("got the energy %v", got)
+	}
+	wide, _ := CRF(greyImage(1, 0), greyImage(1, 0), Square(2))
+	if ends, next := wide.Distance.At(0, 24), wide.Distance.At(2, 7); ends != 4 || next != 1 {
+		t.Errorf("opposite corners are %v apart and vertical neighbours %v, want 4 and 1", ends, next)
+	}
+}
+
+func solve(t *testing.T, first, second *dataset.Image, window Window) *Field {
+	t.Helper()
+	m, err := CRF(first, second, window)
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := (&trws.Solver{Iterations: 3}).Solve(t.Context(), m, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return window.Field(m.Grid, result.Labelling)
+}
+
+func TestFindsAShift(t *testing.T) {
+	const size = 16
+	random := rand.New(rand.NewPCG(1, 2))
+	first, second := make([]uint16, size*size), make([]uint16, size*size)
+	for i := range first {
+		first[i] = uint16(random.IntN(256))
+		second[(i/size+size-1)%size*size+(i+2)%size] = first[i]
+	}
+	field := solve(t, greyImage(size, first...), greyImage(size, second...), Square(3))
+	for i, v := range field.Pix {
+		if i/size > 0 && i%size < size-2 && v != (Vector{2, -1}) {
+			t.Fatalf("pixel %d moved by %v, want 2 to the right and 1 up", i, v)
+		}
+	}
+}
+
+func TestWindows(t *testing.T) {
+	w, err := Covering(&Field{Pix: []Vector{{-4.5, 1}, unknown, {2.1, 3}}})
+	if err != nil || w != (Window{-5, 3, 1, 3}) || w.Labels() != 27 {
+		t.Errorf("got %v, %v", w, err)
+	}
+	if _, err := Covering(New(2, 2)); err == nil {
+		t.Error("found a window for no motion")
+	}
+	pixel := greyImage(1, 0)
+	for _, w := range []Window{Square(-1), Square(32), Square(math.MaxInt)} {
+		if _, err := CRF(pixel, pixel, w); err == nil {
+			t.Errorf("accepted the window %v", w)
+		}
+	}
+	if _, err := CRF(pixel, greyImage(2, 0, 0), Square(1)); err == nil {
+		t.Error("accepted frames of two sizes")
+	}
+}
+
+func TestEndPointError(t *testing.T) {
+	estimate := &Field{Width: 3, Height: 1, Pix: []Vector{{4, 5}, {9, 9}, unknown}}
+	if got, _ := EndPointError(estimate, &Field{Width: 3, Height: 1, Pix: []Vector{{1, 1}, unknown, {0, 2}}}); got != 3.5 {
+		t.Errorf("got %v, want the mean of 5 and 2", got)
+	}
+	if got, _ := EndPointError(estimate, New(3, 1)); !math.IsNaN(got) {
+		t.Errorf("got %v without truth", got)
+	}
+	if _, err := EndPointError(estimate, New(1, 3)); err == nil {
+		t.Error("accepted fields of two sizes")
+	}
+}
+
+func TestColourWheel(t *testing.T) {
+	field := &Field{Width: 7, Height: 1, Pix: []Vector{{2, 0}, {0, 2}, {-2, 0}, {0, -2}, {1, 0}, {0, 0}, unknown}}
+	want := []uint8{ // right, down, left and up are at the steps 0, 13.5, 27 and 40.5
+		255, 0, 0, 255, 255, 230, 0, 255, 0, 209, 255, 255, 88, 0, 255, 255,
+		255, 128, 128, 255, 255, 255, 255, 255, 0, 0, 0, 255,
+	}
+	if got := field.Colour(0).Pix; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// OpenCV's writeOpticalFlow wrote the file.
+func TestStoredFile(t *testing.T) {
+	stored, err := os.ReadFile("testdata/small.flo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	field, err := ReadFile("testdata/small.flo")
+	if err != nil || field.Width != 3 || field.Height != 2 || field.Pix[1] != (Vector{2.5, -3}) || field.Pix[5].Known() {
+		t.Fatalf("got %v, %v", field, err)
+	}
+	var again bytes.Buffer
+	if err := Encode(&again, field); err != nil || !bytes.Equal(again.Bytes(), stored) {
+		t.Errorf("wrote %q, %v; want %q", again.Bytes(), err, stored)
+	}
+	for content, cause := range map[string]string{
+		string(stored[:len(stored)-1]):         "cut short",
+		"\x89PNG":                              "not a .flo file",
+		"PIEH\xff\xff\xff\x7f\xff\xff\xff\x7f": imagefile.LimitVariable,
+	} {
+		if _, err := Decode(strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+}
+
+func TestMiddlebury(t *testing.T) {
+	data := os.Getenv("LIFTCRF_DATA")
+	if data == "" {
+		t.Skip("LIFTCRF_DATA is not set")
+	}
+	truth, err := ReadFile(filepath.Join(data, "middlebury/flow/other-gt-flow/RubberWhale/flow10.flo"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	frames := filepath.Join(data, "middlebury/flow/other-data/RubberWhale")
+	pair, err := dataset.ReadPair(filepath.Join(frames, "frame10.png"), filepath.Join(frames, "frame11.png"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	window, _ := Covering(truth)
+	got, _ := EndPointError(solve(t, pair.Left, pair.Right, window), truth)
+	still, _ := EndPointError(New(truth.Width, truth.Height), truth)
+	if window != (Window{-5, 3, -3, 3}) || got > still/2 {
+		t.Errorf("the error is %.2f in the window %v, and %.2f for no motion", got, window, still)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Setenv(imagefile.LimitVariable, "0.1")
+	f.Add([]byte("PIEH\x01\x00\x00\x00\x01\x00\x00\x00\x00\x00\x80\x3f\x00\x00\xc0\x7f"))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		field, err := Decode(bytes.NewReader(content))
+		if err != nil {
+			return
+		}
+		field.Colour(0)
+		var written bytes.Buffer
+		if err := Encode(&written, field); err != nil || written.Len() > len(content) {
+			t.Errorf("%d bytes became %d, %v", len(content), written.Len(), err)
+		}
+	})
+}

@@ -1,0 +1,59 @@
+package flow
+
+import (
+	"image"
+	"image/color"
+	"math"
+)
+
+// wheel is Middlebury's colour wheel: six hues, at steps that follow how well the eye tells them apart.
+// The last entry closes the circle.
+var wheel = []struct {
+	step float64
+	rgb  [3]float64
+}{
+	{0, [3]float64{1, 0, 0}},  // red, to the right
+	{15, [3]float64{1, 1, 0}}, // yellow
+	{21, [3]float64{0, 1, 0}}, // green
+	{25, [3]float64{0, 1, 1}}, // cyan
+	{36, [3]float64{0, 0, 1}}, // blue
+	{49, [3]float64{1, 0, 1}}, // magenta
+	{55, [3]float64{1, 0, 0}},
+}
+
+// Colour draws direction as hue and speed as saturation, from white at rest to full colour at limit, or at the
+// field's own greatest speed if limit is 0. Unknown pixels are black.
+func (f *Field) Colour(limit float64) *image.RGBA {
+	if limit <= 0 {
+		limit = math.SmallestNonzeroFloat32
+		for _, v := range f.Pix {
+			if v.Known() {
+				limit = max(limit, v.length())
+			}
+		}
+	}
+	picture := image.NewRGBA(image.Rect(0, 0, f.Width, f.Height))
+	for i, v := range f.Pix {
+		c := color.RGBA{A: math.MaxUint8}
+		if v.Known() {
+			c = shade(math.Atan2(float64(v.V), float64(v.U)), min(v.length()/limit, 1))
+		}
+		picture.SetRGBA(i%f.Width, i/f.Width, c)
+	}
+	return picture
+}
+
+func shade(angle, saturation float64) color.RGBA {
+	// The benchmark spreads a full turn over all but the last step.
+	step := math.Mod(angle/(2*math.Pi)+1, 1) * (wheel[len(wheel)-1].step - 1)
+	next := 1
+	for wheel[next].step < step {
+		next++
+	}
+	from, to := wheel[next-1], wheel[next]
+	channel := func(c int) uint8 {
+		hue := from.rgb[c] + (to.rgb[c]-from.rgb[c])*(step-from.step)/(to.step-from.step)
+		return uint8(math.Round(math.MaxUint8 * (1 - saturation*(1-hue))))
+	}
+	return color.RGBA{R: channel(0), G: channel(1), B: channel(2), A: math.MaxUint8}
+}
