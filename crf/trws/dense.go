@@ -32,11 +32,8 @@ type scratch struct {
 	_                     [64]byte // keeps threads off each other's cache lines
 }
 
-func (d *dense) reset(m *crf.Model, decoded crf.Labelling) {
-	if d.of != m.Distance {
-		d.distance = newDistance(m.Distance)
-	}
-	d.model, d.decoded = m, decoded
+func (d *dense) reset(m *crf.Model, v *distance) float64 {
+	d.model, d.distance, d.decoded = m, *v, buffer.Resize(d.decoded, m.Nodes)
 	size := d.graph.reset(m.Nodes, m.Edges, m.Distance.Symmetric(), func(crf.Edge) int { return d.stride })
 	d.messages = buffer.Resize(d.messages, size)
 	d.absent = slices.Repeat([]float32{infinity}, d.stride)
@@ -44,10 +41,12 @@ func (d *dense) reset(m *crf.Model, decoded crf.Labelling) {
 	for k := range d.workers {
 		d.workers[k] = scratch{unary: slices.Clone(d.absent), belief: make([]float32, d.stride), excess: make([]float32, d.stride)}
 	}
+	return v.floorOf(m.Edges)
 }
 
-// release lets go of the caller's model.
 func (d *dense) release() { d.model = nil }
+
+func (d *dense) appendLabels(x crf.Labelling) crf.Labelling { return append(x, d.decoded...) }
 
 func (d *dense) visit(p pass, worker, from, to int, sums *totals) {
 	s, messages := &d.workers[worker], unsafe.SliceData(d.messages)
@@ -80,7 +79,7 @@ func (d *dense) visit(p pass, worker, from, to int, sums *totals) {
 			} else {
 				floor = d.sendByTable(s, a, d.direction(firstAhead+k), share, 2*prefetch)
 			}
-			bound += float64(floor) + float64(a.Weight)*float64(d.floor)
+			bound += float64(floor)
 		}
 	}
 	*sums = totals{bound, energy}
@@ -135,7 +134,7 @@ func (d *dense) decode(s *scratch, i int, unary []float32) float64 {
 	d.decoded[i] = int32(label)
 	energy := float64(unary[label])
 	for _, row := range s.rows {
-		energy += float64(row.Weight) * (float64(d.table[int(row.Offset)+label]) + float64(d.floor))
+		energy += float64(row.Weight) * float64(d.table[int(row.Offset)+label])
 	}
 	return energy
 }

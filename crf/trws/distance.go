@@ -41,6 +41,16 @@ func newDistance(of *crf.Distance) distance {
 	return d
 }
 
+// floorOf returns the energy that taking the floor off V takes off the edges.
+func (d *distance) floorOf(edges []crf.Edge) (energy float64) {
+	if d.floor != 0 {
+		for _, e := range edges {
+			energy += float64(e.Weight) * float64(d.floor)
+		}
+	}
+	return energy
+}
+
 // row returns the offset in the table of the distances from a label, along (0) or against (1) an edge.
 func (d *distance) row(label int32, direction int) int {
 	return (direction*d.of.Labels() + int(label)) * d.stride

@@ -26,8 +26,15 @@ type totals struct{ bound, energy float64 }
 
 // An engine holds the messages of one model.
 type engine interface {
+	// reset takes on a model, and returns the part of its energy that passes leave out. release lets go of it.
+	reset(m *crf.Model, d *distance) (constant float64)
+	release()
+
 	// visit makes the pass over the nodes from to to-1, and adds to sums node by node.
 	visit(p pass, worker, from, to int, sums *totals)
+
+	// appendLabels appends the labels that the last backward pass chose.
+	appendLabels(x crf.Labelling) crf.Labelling
 }
 
 const (

@@ -14,7 +14,6 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/internal/buffer"
 )
 
 const (
@@ -37,8 +36,9 @@ type Solver struct {
 	// Observe, if not nil, is called after each iteration.
 	Observe func(crf.Progress)
 
-	dense   dense
-	decoded crf.Labelling
+	distance distance
+	dense    dense
+	sparse   sparse
 }
 
 // Solve implements [crf.Solver].
@@ -49,16 +49,22 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 	if err := m.Check(start); err != nil {
 		return crf.Result{}, err
 	}
-	s.decoded = buffer.Resize(s.decoded, m.Nodes)
-	s.dense.reset(m, s.decoded)
-	defer s.dense.release()
+	if s.distance.of != m.Distance {
+		s.distance = newDistance(m.Distance)
+	}
+	var e engine = &s.dense
+	if hasShortLists(m) {
+		e = &s.sparse
+	}
+	constant := e.reset(m, &s.distance)
+	defer e.release()
 
 	result := crf.Result{Energy: math.Inf(1), LowerBound: math.Inf(-1), Clusters: m.Nodes, ActiveRatio: m.ActiveRatio()}
 	if start != nil {
 		result.Labelling, result.Energy = slices.Clone(start), m.Energy(start)
 	}
 	startEnergy := result.Energy
-	result.Status = s.iterate(ctx, m, &s.dense, &result)
+	result.Status = s.iterate(ctx, m, e, constant, &result)
 	result.Work = 2 * int64(result.Iterations) * int64(len(m.Unary))
 
 	// The passes sum the energy in an order of their own, so the last word is the model's.
@@ -76,7 +82,7 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 }
 
 // iterate improves the labelling and the bound of result until there is a reason to stop.
-func (s *Solver) iterate(ctx context.Context, m *crf.Model, e engine, result *crf.Result) crf.Status {
+func (s *Solver) iterate(ctx context.Context, m *crf.Model, e engine, constant float64, result *crf.Result) crf.Status {
 	var gaps []float64
 	for {
 		var sums totals
@@ -86,9 +92,11 @@ func (s *Solver) iterate(ctx context.Context, m *crf.Model, e engine, result *cr
 			}
 			sums = sweep(m, e, p)
 		}
+		sums.bound += constant
+		sums.energy += constant
 		result.Iterations++
 		if sums.energy < result.Energy {
-			result.Labelling, result.Energy = append(result.Labelling[:0], s.decoded...), sums.energy
+			result.Labelling, result.Energy = e.appendLabels(result.Labelling[:0]), sums.energy
 		}
 		if sums.bound > result.LowerBound && !math.IsInf(sums.bound, 1) { // costs near the limit of float32 overflow
 			result.LowerBound = sums.bound

@@ -454,6 +454,716 @@ l25:
 	VZEROUPPER
 	RET
 
+// func passByProfileAVX2(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
+// Requires: AVX, AVX2, CMOV
+TEXT ·passByProfileAVX2(SB), NOSPLIT, $40-64
+	MOVQ   s+0(FP), AX
+	MOVQ   scratch_base+32(FP), CX
+	MOVQ   first+8(FP), DX
+	MOVQ   bound+56(FP), BX
+	VMOVSD (BX), X0
+	MOVQ   count+16(FP), BX
+	MOVQ   BX, 32(SP)
+
+l26:
+	DECQ         32(SP)
+	JLT          l27
+	MOVQ         (AX), BX
+	MOVQ         (BX)(DX*8), SI
+	MOVQ         8(BX)(DX*8), BX
+	SUBQ         SI, BX
+	MOVQ         48(AX), DI
+	LEAQ         (DI)(SI*4), DI
+	MOVQ         DI, (SP)
+	MOVQ         BX, 8(SP)
+	MOVQ         24(AX), DI
+	MOVLQSX      (DI)(DX*4), DI
+	MOVQ         DI, 16(SP)
+	MOVQ         72(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS infinity<>+0(SB), Y1
+	LEAQ         (DX)(DX*1), DI
+	MOVQ         96(AX), R8
+	MOVQ         120(AX), R9
+	MOVQ         (R8)(DI*8), R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	MOVQ         8(R8)(DI*8), R11
+	SHLQ         $0x04, R11
+	ADDQ         R9, R11
+	MOVQ         16(R8)(DI*8), DI
+	SHLQ         $0x04, DI
+	ADDQ         R9, DI
+	XORL         R8, R8
+
+l28:
+	VMOVUPS (SI)(R8*4), Y2
+	MOVQ    144(AX), R9
+	LEAQ    (R9)(R8*4), R9
+	MOVQ    R10, R12
+	CMPQ    R12, DI
+	JCC     l30
+
+l29:
+	MOVQ   (R12), R13
+	VADDPS (R9)(R13*4), Y2, Y2
+	ADDQ   $0x10, R12
+	CMPQ   R12, DI
+	JCS    l29
+
+l30:
+	VMOVUPS      Y2, (CX)(R8*4)
+	VMINPS       Y1, Y2, Y1
+	ADDQ         $0x08, R8
+	CMPQ         R8, BX
+	JLT          l28
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	MOVQ         R11, BX
+	SUBQ         R10, BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	MOVQ         DI, R8
+	SUBQ         R11, R8
+	SHRQ         $0x04, R8
+	CMPQ         R8, BX
+	CMOVQGT      R8, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	CMPQ         step+24(FP), $0x00
+	CMOVQLT      R11, DI
+	CMOVQLT      R10, R11
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   SI, X2, X2
+	MOVQ         DI, R8
+	SUBQ         R11, R8
+	SHRQ         $0x04, R8
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   R8, X3, X3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   BX, X3, X3
+	VDIVSS       X3, X2, X2
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   SI, X3, X3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VSUBSD       X4, X5, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X1, X3, X3
+	VMULSD       X3, X4, X4
+	VADDSD       X4, X0, X0
+	VBROADCASTSS X2, Y1
+	MOVQ         DI, 24(SP)
+	MOVQ         R11, BX
+	CMPQ         BX, 24(SP)
+	JCC          l32
+
+l31:
+	MOVQ         (BX), SI
+	MOVQ         144(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         8(SP), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS infinity<>+0(SB), Y2
+	XORL         R8, R8
+
+l33:
+	VMULPS       (CX)(R8*4), Y1, Y3
+	VSUBPS       (SI)(R8*4), Y3, Y3
+	VMOVUPS      Y3, (DI)(R8*4)
+	VMINPS       Y2, Y3, Y2
+	ADDQ         $0x08, R8
+	CMPQ         R8, 8(SP)
+	JLT          l33
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS 12(BX), Y3
+	VMULPS       204(AX), Y3, Y4
+	VMULPS       236(AX), Y3, Y3
+	VBROADCASTSS counting<>+60(SB), Y5
+	MOVLQSX      8(BX), R8
+	MOVQ         (AX), R9
+	MOVQ         (R9)(R8*8), R10
+	MOVQ         8(R9)(R8*8), R8
+	SUBQ         R10, R8
+	MOVQ         48(AX), R9
+	LEAQ         (R9)(R10*4), R9
+	XORL         R10, R10
+
+l34:
+	VMOVUPS      (R9)(R10*4), Y6
+	VBROADCASTSS infinity<>+0(SB), Y7
+	XORL         R11, R11
+
+l35:
+	MOVQ         (SP), R12
+	VBROADCASTSS (R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y3, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS (DI)(R11*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         (SP), R12
+	VBROADCASTSS 4(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y3, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS 4(DI)(R11*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         (SP), R12
+	VBROADCASTSS 8(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y3, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS 8(DI)(R11*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         (SP), R12
+	VBROADCASTSS 12(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y3, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS 12(DI)(R11*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
+	ADDQ         $0x04, R11
+	CMPQ         R11, 16(SP)
+	JLT          l35
+	VSUBPS       Y2, Y7, Y6
+	VMOVUPS      Y6, (SI)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R8
+	JLT          l34
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VADDSD       X3, X0, X0
+	ADDQ         $0x10, BX
+	CMPQ         BX, 24(SP)
+	JCS          l31
+
+l32:
+	ADDQ step+24(FP), DX
+	JMP  l26
+
+l27:
+	MOVQ   bound+56(FP), AX
+	VMOVSD X0, (AX)
+	VZEROUPPER
+	RET
+
+// func decodeByProfileAVX2(s *Sparse, first int, count int, scratch []float32, energy *float64)
+// Requires: AVX, AVX2
+TEXT ·decodeByProfileAVX2(SB), NOSPLIT, $8-56
+	MOVQ   s+0(FP), AX
+	MOVQ   first+8(FP), CX
+	MOVQ   energy+48(FP), DX
+	VMOVSD (DX), X0
+	MOVQ   count+16(FP), DX
+	MOVQ   DX, (SP)
+
+l36:
+	DECQ         (SP)
+	JLT          l37
+	MOVQ         (AX), DX
+	MOVQ         (DX)(CX*8), BX
+	MOVQ         8(DX)(CX*8), DX
+	SUBQ         BX, DX
+	LEAQ         (CX)(CX*1), SI
+	MOVQ         96(AX), DI
+	MOVQ         120(AX), R8
+	MOVQ         (DI)(SI*8), R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         8(DI)(SI*8), R10
+	SHLQ         $0x04, R10
+	ADDQ         R8, R10
+	MOVQ         16(DI)(SI*8), SI
+	SHLQ         $0x04, SI
+	ADDQ         R8, SI
+	VBROADCASTSS infinity<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCVTDQ2PS    counting<>+0(SB), Y3
+	VBROADCASTSS counting<>+32(SB), Y4
+	VCVTDQ2PS    Y4, Y4
+	XORL         DI, DI
+
+l38:
+	LEAQ    (BX)(DI*1), R8
+	MOVQ    48(AX), R11
+	VMOVUPS (R11)(R8*4), Y5
+	MOVQ    72(AX), R11
+	VMOVUPS (R11)(R8*4), Y6
+	MOVQ    R10, R8
+	CMPQ    R8, SI
+	JCC     l40
+
+l39:
+	VBROADCASTSS 12(R8), Y7
+	VMULPS       204(AX), Y7, Y8
+	VMULPS       236(AX), Y7, Y7
+	VBROADCASTSS counting<>+60(SB), Y9
+	MOVLQSX      8(R8), R11
+	MOVQ         296(AX), R12
+	VBROADCASTSS (R12)(R11*4), Y10
+	VPSUBD       Y10, Y5, Y10
+	VPABSD       Y10, Y10
+	VPMINSD      Y9, Y10, Y9
+	VPSLLD       $0x1c, Y9, Y10
+	VPERMPS      Y8, Y9, Y8
+	VPERMPS      Y7, Y9, Y7
+	VBLENDVPS    Y10, Y7, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	ADDQ         $0x10, R8
+	CMPQ         R8, SI
+	JCS          l39
+
+l40:
+	MOVQ    scratch_base+24(FP), R8
+	VMOVUPS Y6, (R8)(DI*4)
+	MOVQ    144(AX), R8
+	LEAQ    (R8)(DI*4), R8
+	MOVQ    R9, R11
+	CMPQ    R11, R10
+	JCC     l42
+
+l41:
+	MOVQ   (R11), R12
+	VADDPS (R8)(R12*4), Y6, Y6
+	ADDQ   $0x10, R11
+	CMPQ   R11, R10
+	JCS    l41
+
+l42:
+	VCMPPS       $0x01, Y1, Y6, Y5
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VMINPS       Y1, Y6, Y1
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $0x08, DI
+	CMPQ         DI, DX
+	JLT          l38
+	VMOVUPS      Y1, Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VPERM2F128   $0x01, Y3, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VCVTTSS2SIQ  X4, DX
+	MOVQ         scratch_base+24(FP), SI
+	VXORPS       X1, X1, X1
+	VCVTSS2SD    (SI)(DX*4), X1, X1
+	VADDSD       X1, X0, X0
+	ADDQ         BX, DX
+	MOVQ         48(AX), BX
+	MOVL         (BX)(DX*4), DX
+	MOVQ         296(AX), BX
+	MOVL         DX, (BX)(CX*4)
+	ADDQ         $-1, CX
+	JMP          l36
+
+l37:
+	MOVQ   energy+48(FP), AX
+	VMOVSD X0, (AX)
+	VZEROUPPER
+	RET
+
+// func passByTableAVX2(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
+// Requires: AVX, AVX2, CMOV
+TEXT ·passByTableAVX2(SB), NOSPLIT, $40-64
+	MOVQ   s+0(FP), AX
+	MOVQ   scratch_base+32(FP), CX
+	MOVQ   first+8(FP), DX
+	MOVQ   bound+56(FP), BX
+	VMOVSD (BX), X0
+	MOVQ   count+16(FP), BX
+	MOVQ   BX, 32(SP)
+
+l43:
+	DECQ         32(SP)
+	JLT          l44
+	MOVQ         (AX), BX
+	MOVQ         (BX)(DX*8), SI
+	MOVQ         8(BX)(DX*8), BX
+	SUBQ         SI, BX
+	MOVQ         48(AX), DI
+	LEAQ         (DI)(SI*4), DI
+	MOVQ         DI, (SP)
+	MOVQ         BX, 8(SP)
+	MOVQ         24(AX), DI
+	MOVLQSX      (DI)(DX*4), DI
+	MOVQ         DI, 16(SP)
+	MOVQ         72(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS infinity<>+0(SB), Y1
+	LEAQ         (DX)(DX*1), DI
+	MOVQ         96(AX), R8
+	MOVQ         120(AX), R9
+	MOVQ         (R8)(DI*8), R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	MOVQ         8(R8)(DI*8), R11
+	SHLQ         $0x04, R11
+	ADDQ         R9, R11
+	MOVQ         16(R8)(DI*8), DI
+	SHLQ         $0x04, DI
+	ADDQ         R9, DI
+	XORL         R8, R8
+
+l45:
+	VMOVUPS (SI)(R8*4), Y2
+	MOVQ    144(AX), R9
+	LEAQ    (R9)(R8*4), R9
+	MOVQ    R10, R12
+	CMPQ    R12, DI
+	JCC     l47
+
+l46:
+	MOVQ   (R12), R13
+	VADDPS (R9)(R13*4), Y2, Y2
+	ADDQ   $0x10, R12
+	CMPQ   R12, DI
+	JCS    l46
+
+l47:
+	VMOVUPS      Y2, (CX)(R8*4)
+	VMINPS       Y1, Y2, Y1
+	ADDQ         $0x08, R8
+	CMPQ         R8, BX
+	JLT          l45
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	MOVQ         R11, BX
+	SUBQ         R10, BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	MOVQ         DI, R8
+	SUBQ         R11, R8
+	SHRQ         $0x04, R8
+	CMPQ         R8, BX
+	CMOVQGT      R8, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	CMPQ         step+24(FP), $0x00
+	CMOVQLT      R11, DI
+	CMOVQLT      R10, R11
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   SI, X2, X2
+	MOVQ         DI, R8
+	SUBQ         R11, R8
+	SHRQ         $0x04, R8
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   R8, X3, X3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   BX, X3, X3
+	VDIVSS       X3, X2, X2
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   SI, X3, X3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VSUBSD       X4, X5, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X1, X3, X3
+	VMULSD       X3, X4, X4
+	VADDSD       X4, X0, X0
+	VBROADCASTSS X2, Y1
+	MOVQ         DI, 24(SP)
+	MOVQ         R11, BX
+	CMPQ         BX, 24(SP)
+	JCC          l49
+
+l48:
+	MOVQ         (BX), SI
+	MOVQ         144(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         8(SP), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS infinity<>+0(SB), Y2
+	XORL         R8, R8
+
+l50:
+	VMULPS       (CX)(R8*4), Y1, Y3
+	VSUBPS       (SI)(R8*4), Y3, Y3
+	VMOVUPS      Y3, (DI)(R8*4)
+	VMINPS       Y2, Y3, Y2
+	ADDQ         $0x08, R8
+	CMPQ         R8, 8(SP)
+	JLT          l50
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS 12(BX), Y3
+	MOVLQSX      8(BX), R8
+	MOVQ         (AX), R9
+	MOVQ         (R9)(R8*8), R10
+	MOVQ         8(R9)(R8*8), R8
+	SUBQ         R10, R8
+	MOVQ         48(AX), R9
+	LEAQ         (R9)(R10*4), R9
+	XORL         R10, R10
+
+l51:
+	VMOVUPS      (R9)(R10*4), Y4
+	VBROADCASTSS infinity<>+0(SB), Y5
+	XORL         R11, R11
+
+l52:
+	MOVQ         (SP), R12
+	MOVLQSX      (R12)(R11*4), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	IMULQ        192(AX), R12
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         168(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y7
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS (DI)(R11*4), Y6
+	VADDPS       Y6, Y7, Y6
+	VMINPS       Y5, Y6, Y5
+	MOVQ         (SP), R12
+	MOVLQSX      4(R12)(R11*4), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	IMULQ        192(AX), R12
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         168(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y7
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS 4(DI)(R11*4), Y6
+	VADDPS       Y6, Y7, Y6
+	VMINPS       Y5, Y6, Y5
+	MOVQ         (SP), R12
+	MOVLQSX      8(R12)(R11*4), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	IMULQ        192(AX), R12
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         168(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y7
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS 8(DI)(R11*4), Y6
+	VADDPS       Y6, Y7, Y6
+	VMINPS       Y5, Y6, Y5
+	MOVQ         (SP), R12
+	MOVLQSX      12(R12)(R11*4), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	IMULQ        192(AX), R12
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         168(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y7
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS 12(DI)(R11*4), Y6
+	VADDPS       Y6, Y7, Y6
+	VMINPS       Y5, Y6, Y5
+	ADDQ         $0x04, R11
+	CMPQ         R11, 16(SP)
+	JLT          l52
+	VSUBPS       Y2, Y5, Y4
+	VMOVUPS      Y4, (SI)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R8
+	JLT          l51
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VADDSD       X3, X0, X0
+	ADDQ         $0x10, BX
+	CMPQ         BX, 24(SP)
+	JCS          l48
+
+l49:
+	ADDQ step+24(FP), DX
+	JMP  l43
+
+l44:
+	MOVQ   bound+56(FP), AX
+	VMOVSD X0, (AX)
+	VZEROUPPER
+	RET
+
+// func decodeByTableAVX2(s *Sparse, first int, count int, scratch []float32, energy *float64)
+// Requires: AVX, AVX2
+TEXT ·decodeByTableAVX2(SB), NOSPLIT, $8-56
+	MOVQ   s+0(FP), AX
+	MOVQ   first+8(FP), CX
+	MOVQ   energy+48(FP), DX
+	VMOVSD (DX), X0
+	MOVQ   count+16(FP), DX
+	MOVQ   DX, (SP)
+
+l53:
+	DECQ         (SP)
+	JLT          l54
+	MOVQ         (AX), DX
+	MOVQ         (DX)(CX*8), BX
+	MOVQ         8(DX)(CX*8), DX
+	SUBQ         BX, DX
+	LEAQ         (CX)(CX*1), SI
+	MOVQ         96(AX), DI
+	MOVQ         120(AX), R8
+	MOVQ         (DI)(SI*8), R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         8(DI)(SI*8), R10
+	SHLQ         $0x04, R10
+	ADDQ         R8, R10
+	MOVQ         16(DI)(SI*8), SI
+	SHLQ         $0x04, SI
+	ADDQ         R8, SI
+	VBROADCASTSS infinity<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCVTDQ2PS    counting<>+0(SB), Y3
+	VBROADCASTSS counting<>+32(SB), Y4
+	VCVTDQ2PS    Y4, Y4
+	XORL         DI, DI
+
+l55:
+	LEAQ    (BX)(DI*1), R8
+	MOVQ    48(AX), R11
+	VMOVUPS (R11)(R8*4), Y5
+	MOVQ    72(AX), R11
+	VMOVUPS (R11)(R8*4), Y6
+	MOVQ    R10, R8
+	CMPQ    R8, SI
+	JCC     l57
+
+l56:
+	VBROADCASTSS 12(R8), Y7
+	MOVLQSX      8(R8), R11
+	MOVQ         296(AX), R12
+	MOVLQSX      (R12)(R11*4), R11
+	VXORPS       Y8, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	IMULQ        192(AX), R11
+	VPCMPEQD     Y8, Y8, Y8
+	MOVQ         168(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y8, (R11)(Y5*4), Y9
+	VMULPS       Y7, Y9, Y7
+	VORPS        Y5, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	ADDQ         $0x10, R8
+	CMPQ         R8, SI
+	JCS          l56
+
+l57:
+	MOVQ    scratch_base+24(FP), R8
+	VMOVUPS Y6, (R8)(DI*4)
+	MOVQ    144(AX), R8
+	LEAQ    (R8)(DI*4), R8
+	MOVQ    R9, R11
+	CMPQ    R11, R10
+	JCC     l59
+
+l58:
+	MOVQ   (R11), R12
+	VADDPS (R8)(R12*4), Y6, Y6
+	ADDQ   $0x10, R11
+	CMPQ   R11, R10
+	JCS    l58
+
+l59:
+	VCMPPS       $0x01, Y1, Y6, Y5
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VMINPS       Y1, Y6, Y1
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $0x08, DI
+	CMPQ         DI, DX
+	JLT          l55
+	VMOVUPS      Y1, Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VPERM2F128   $0x01, Y3, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VCVTTSS2SIQ  X4, DX
+	MOVQ         scratch_base+24(FP), SI
+	VXORPS       X1, X1, X1
+	VCVTSS2SD    (SI)(DX*4), X1, X1
+	VADDSD       X1, X0, X0
+	ADDQ         BX, DX
+	MOVQ         48(AX), BX
+	MOVL         (BX)(DX*4), DX
+	MOVQ         296(AX), BX
+	MOVL         DX, (BX)(CX*4)
+	ADDQ         $-1, CX
+	JMP          l53
+
+l54:
+	MOVQ   energy+48(FP), AX
+	VMOVSD X0, (AX)
+	VZEROUPPER
+	RET
+
 // func gatherAVX512(belief []float32, unary *float32, messages *float32, arcs []Arc, prefetch int) float32
 // Requires: AVX, AVX512F, MMX+
 TEXT ·gatherAVX512(SB), NOSPLIT, $0-76
@@ -470,27 +1180,27 @@ TEXT ·gatherAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS infinity<>+0(SB), Z0
 	XORL         R9, R9
 
-l26:
+l60:
 	PREFETCHT0 (R8)(R9*4)
 	VMOVUPS    (DX)(R9*4), Z1
 	LEAQ       (BX)(R9*4), R10
 	MOVQ       SI, R11
 	CMPQ       R11, DI
-	JCC        l28
+	JCC        l62
 
-l27:
+l61:
 	MOVQ   (R11), R12
 	VADDPS (R10)(R12*4), Z1, Z1
 	ADDQ   $0x10, R11
 	CMPQ   R11, DI
-	JCS    l27
+	JCS    l61
 
-l28:
+l62:
 	VMOVUPS    Z1, (AX)(R9*4)
 	VMINPS     Z0, Z1, Z0
 	ADDQ       $0x10, R9
 	CMPQ       R9, CX
-	JLT        l26
+	JLT        l60
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VMINPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -515,7 +1225,7 @@ TEXT ·sendAVX512(SB), NOSPLIT, $0-84
 	VBROADCASTSS infinity<>+0(SB), Z1
 	XORL         SI, SI
 
-l29:
+l63:
 	PREFETCHT0 (BX)(SI*4)
 	VMULPS     (DX)(SI*4), Z0, Z2
 	VSUBPS     (AX)(SI*4), Z2, Z2
@@ -523,7 +1233,7 @@ l29:
 	VMINPS     Z1, Z2, Z1
 	ADDQ       $0x10, SI
 	CMPQ       SI, CX
-	JLT        l29
+	JLT        l63
 	VSHUFF32X4 $0x4e, Z1, Z1, Z0
 	VMINPS     Z0, Z1, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z0
@@ -537,9 +1247,9 @@ l29:
 	SHLQ       $0x03, BX
 	ADDQ       DX, BX
 	CMPQ       DX, BX
-	JCC        l31
+	JCC        l65
 
-l30:
+l64:
 	VBROADCASTSS weight+60(FP), Z0
 	VBROADCASTSS 4(DX), Z2
 	VMULPS       Z0, Z2, Z0
@@ -554,13 +1264,13 @@ l30:
 	LEAQ         -16(CX), SI
 	XORL         DI, DI
 
-l32:
+l66:
 	VBROADCASTSS infinity<>+0(SB), Z6
 	CMPQ         DI, SI
-	JEQ          l33
+	JEQ          l67
 	VMOVUPS      64(AX)(DI*4), Z6
 
-l33:
+l67:
 	VMOVUPS   Z2, Z7
 	VPERMI2PS Z5, Z3, Z7
 	VMOVUPS   Z4, Z3
@@ -573,23 +1283,23 @@ l33:
 	VMOVAPS   Z6, Z5
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JLT       l32
+	JLT       l66
 	ADDQ      $0x08, DX
 	CMPQ      DX, BX
-	JCS       l30
+	JCS       l64
 
-l31:
+l65:
 	VBROADCASTSS limit+64(FP), Z0
 	XORL         DX, DX
 
-l34:
+l68:
 	VMOVUPS (AX)(DX*4), Z2
 	VSUBPS  Z1, Z2, Z2
 	VMINPS  Z0, Z2, Z2
 	VMOVUPS Z2, (AX)(DX*4)
 	ADDQ    $0x10, DX
 	CMPQ    DX, CX
-	JLT     l34
+	JLT     l68
 	VMOVSS  X1, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -604,14 +1314,14 @@ TEXT ·relaxRowAVX512(SB), NOSPLIT, $0-40
 	VBROADCASTSS weight+36(FP), Z1
 	XORL         BX, BX
 
-l35:
+l69:
 	VMULPS  (DX)(BX*4), Z1, Z2
 	VADDPS  Z0, Z2, Z2
 	VMINPS  (AX)(BX*4), Z2, Z2
 	VMOVUPS Z2, (AX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, CX
-	JLT     l35
+	JLT     l69
 	VZEROUPPER
 	RET
 
@@ -637,43 +1347,43 @@ TEXT ·chooseAVX512(SB), NOSPLIT, $0-96
 	VCVTDQ2PS    Z3, Z3
 	XORL         R10, R10
 
-l36:
+l70:
 	VMOVUPS (AX)(R10*4), Z4
 	LEAQ    (DX)(R10*4), R11
 	MOVQ    BX, R12
 	CMPQ    R12, SI
-	JCC     l38
+	JCC     l72
 
-l37:
+l71:
 	MOVQ   (R12), R13
 	VADDPS (R11)(R13*4), Z4, Z4
 	ADDQ   $0x10, R12
 	CMPQ   R12, SI
-	JCS    l37
+	JCS    l71
 
-l38:
+l72:
 	LEAQ (DI)(R10*4), R11
 	MOVQ R8, R12
 	CMPQ R12, R9
-	JCC  l40
+	JCC  l74
 
-l39:
+l73:
 	MOVQ         (R12), R13
 	VBROADCASTSS 12(R12), Z5
 	VMULPS       (R11)(R13*4), Z5, Z5
 	VADDPS       Z5, Z4, Z4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R9
-	JCS          l39
+	JCS          l73
 
-l40:
+l74:
 	VCMPPS       $0x01, Z0, Z4, K1
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VMINPS       Z0, Z4, Z0
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $0x10, R10
 	CMPQ         R10, CX
-	JLT          l36
+	JLT          l70
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS infinity<>+0(SB), Z3
 	VSHUFF32X4   $0x4e, Z2, Z2, Z4
@@ -708,7 +1418,7 @@ TEXT ·finiteAVX512(SB), NOSPLIT, $0-25
 	LEAQ   -16(CX), DX
 	XORL   BX, BX
 
-l41:
+l75:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Z1
@@ -716,7 +1426,7 @@ l41:
 	VORPS      Z1, Z0, Z0
 	ADDQ       $0x10, BX
 	CMPQ       BX, CX
-	JLT        l41
+	JLT        l75
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VORPS      Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -745,7 +1455,7 @@ TEXT ·argminAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), DX
 	XORL         BX, BX
 
-l42:
+l76:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Z2, Z2, Z2
@@ -759,7 +1469,7 @@ l42:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $0x10, BX
 	CMPQ         BX, CX
-	JLT          l42
+	JLT          l76
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS infinity<>+0(SB), Z3
 	VSHUFF32X4   $0x4e, Z2, Z2, Z4
@@ -798,28 +1508,28 @@ TEXT ·sumRowsAVX512(SB), NOSPLIT, $0-56
 	LEAQ -16(CX), DI
 	XORL R8, R8
 
-l43:
+l77:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Z0, Z0, Z0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l45
+	JCC     l79
 
-l44:
+l78:
 	MOVLQSX (R10), R11
 	IMULQ   CX, R11
 	VADDPS  (R9)(R11*4), Z0, Z0
 	ADDQ    $0x04, R10
 	CMPQ    R10, SI
-	JCS     l44
+	JCS     l78
 
-l45:
+l79:
 	VMOVUPS Z0, (AX)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JLT     l43
+	JLT     l77
 	VZEROUPPER
 	RET
 
@@ -846,7 +1556,7 @@ TEXT ·scoreAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), R11
 	XORL         R12, R12
 
-l46:
+l80:
 	CMPQ    R12, R11
 	CMOVQGT R11, R12
 	VMOVUPS (BX)(R12*4), Z3
@@ -855,24 +1565,24 @@ l46:
 	LEAQ    (SI)(R12*4), R13
 	MOVQ    R8, R14
 	CMPQ    R14, R9
-	JCC     l48
+	JCC     l82
 
-l47:
+l81:
 	MOVQ         (R14), R15
 	VBROADCASTSS 12(R14), Z5
 	VMULPS       (R13)(R15*4), Z5, Z5
 	VADDPS       Z5, Z4, Z4
 	ADDQ         $0x10, R14
 	CMPQ         R14, R9
-	JCS          l47
+	JCS          l81
 
-l48:
+l82:
 	LEAQ (DI)(R12*4), R13
 	MOVQ R10, R14
 	CMPQ R14, DX
-	JCC  l50
+	JCC  l84
 
-l49:
+l83:
 	MOVQ         (R14), R15
 	VSUBPS       (R13)(R15*4), Z3, Z5
 	VANDPS       Z2, Z5, Z5
@@ -881,12 +1591,712 @@ l49:
 	VADDPS       Z5, Z4, Z4
 	ADDQ         $0x10, R14
 	CMPQ         R14, DX
-	JCS          l49
+	JCS          l83
 
-l50:
+l84:
 	VMOVUPS Z4, (AX)(R12*4)
 	ADDQ    $0x10, R12
 	CMPQ    R12, CX
-	JLT     l46
+	JLT     l80
+	VZEROUPPER
+	RET
+
+// func passByProfileAVX512(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
+// Requires: AVX, AVX2, AVX512F, AVX512VL, CMOV
+TEXT ·passByProfileAVX512(SB), NOSPLIT, $40-64
+	MOVQ   s+0(FP), AX
+	MOVQ   scratch_base+32(FP), CX
+	MOVQ   first+8(FP), DX
+	MOVQ   bound+56(FP), BX
+	VMOVSD (BX), X0
+	MOVQ   count+16(FP), BX
+	MOVQ   BX, 32(SP)
+
+l85:
+	DECQ         32(SP)
+	JLT          l86
+	MOVQ         (AX), BX
+	MOVQ         (BX)(DX*8), SI
+	MOVQ         8(BX)(DX*8), BX
+	SUBQ         SI, BX
+	MOVQ         48(AX), DI
+	LEAQ         (DI)(SI*4), DI
+	MOVQ         DI, (SP)
+	MOVQ         BX, 8(SP)
+	MOVQ         24(AX), DI
+	MOVLQSX      (DI)(DX*4), DI
+	MOVQ         DI, 16(SP)
+	MOVQ         72(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS infinity<>+0(SB), Y1
+	LEAQ         (DX)(DX*1), DI
+	MOVQ         96(AX), R8
+	MOVQ         120(AX), R9
+	MOVQ         (R8)(DI*8), R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	MOVQ         8(R8)(DI*8), R11
+	SHLQ         $0x04, R11
+	ADDQ         R9, R11
+	MOVQ         16(R8)(DI*8), DI
+	SHLQ         $0x04, DI
+	ADDQ         R9, DI
+	XORL         R8, R8
+
+l87:
+	VMOVUPS (SI)(R8*4), Y2
+	MOVQ    144(AX), R9
+	LEAQ    (R9)(R8*4), R9
+	MOVQ    R10, R12
+	CMPQ    R12, DI
+	JCC     l89
+
+l88:
+	MOVQ   (R12), R13
+	VADDPS (R9)(R13*4), Y2, Y2
+	ADDQ   $0x10, R12
+	CMPQ   R12, DI
+	JCS    l88
+
+l89:
+	VMOVUPS      Y2, (CX)(R8*4)
+	VMINPS       Y1, Y2, Y1
+	ADDQ         $0x08, R8
+	CMPQ         R8, BX
+	JLT          l87
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	MOVQ         R11, BX
+	SUBQ         R10, BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	MOVQ         DI, R8
+	SUBQ         R11, R8
+	SHRQ         $0x04, R8
+	CMPQ         R8, BX
+	CMOVQGT      R8, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	CMPQ         step+24(FP), $0x00
+	CMOVQLT      R11, DI
+	CMOVQLT      R10, R11
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   SI, X2, X2
+	MOVQ         DI, R8
+	SUBQ         R11, R8
+	SHRQ         $0x04, R8
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   R8, X3, X3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   BX, X3, X3
+	VDIVSS       X3, X2, X2
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   SI, X3, X3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VSUBSD       X4, X5, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X1, X3, X3
+	VMULSD       X3, X4, X4
+	VADDSD       X4, X0, X0
+	VBROADCASTSS X2, Y1
+	MOVQ         DI, 24(SP)
+	MOVQ         R11, BX
+	CMPQ         BX, 24(SP)
+	JCC          l91
+
+l90:
+	MOVQ         (BX), SI
+	MOVQ         144(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         8(SP), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS infinity<>+0(SB), Y2
+	XORL         R8, R8
+
+l92:
+	VMULPS       (CX)(R8*4), Y1, Y3
+	VSUBPS       (SI)(R8*4), Y3, Y3
+	VMOVUPS      Y3, (DI)(R8*4)
+	VMINPS       Y2, Y3, Y2
+	ADDQ         $0x08, R8
+	CMPQ         R8, 8(SP)
+	JLT          l92
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS 12(BX), Y3
+	VMULPS       204(AX), Y3, Y4
+	VMULPS       236(AX), Y3, Y3
+	VBROADCASTSS counting<>+60(SB), Y5
+	MOVLQSX      8(BX), R8
+	MOVQ         (AX), R9
+	MOVQ         (R9)(R8*8), R10
+	MOVQ         8(R9)(R8*8), R8
+	SUBQ         R10, R8
+	MOVQ         48(AX), R9
+	LEAQ         (R9)(R10*4), R9
+	XORL         R10, R10
+
+l93:
+	VMOVUPS      (R9)(R10*4), Y6
+	VBROADCASTSS infinity<>+0(SB), Y7
+	XORL         R11, R11
+
+l94:
+	MOVQ         (SP), R12
+	VBROADCASTSS (R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y3, Y4, Y8
+	VBROADCASTSS (DI)(R11*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         (SP), R12
+	VBROADCASTSS 4(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y3, Y4, Y8
+	VBROADCASTSS 4(DI)(R11*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         (SP), R12
+	VBROADCASTSS 8(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y3, Y4, Y8
+	VBROADCASTSS 8(DI)(R11*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         (SP), R12
+	VBROADCASTSS 12(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y3, Y4, Y8
+	VBROADCASTSS 12(DI)(R11*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
+	ADDQ         $0x04, R11
+	CMPQ         R11, 16(SP)
+	JLT          l94
+	VSUBPS       Y2, Y7, Y6
+	VMOVUPS      Y6, (SI)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R8
+	JLT          l93
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VADDSD       X3, X0, X0
+	ADDQ         $0x10, BX
+	CMPQ         BX, 24(SP)
+	JCS          l90
+
+l91:
+	ADDQ step+24(FP), DX
+	JMP  l85
+
+l86:
+	MOVQ   bound+56(FP), AX
+	VMOVSD X0, (AX)
+	VZEROUPPER
+	RET
+
+// func decodeByProfileAVX512(s *Sparse, first int, count int, scratch []float32, energy *float64)
+// Requires: AVX, AVX2, AVX512F, AVX512VL
+TEXT ·decodeByProfileAVX512(SB), NOSPLIT, $8-56
+	MOVQ   s+0(FP), AX
+	MOVQ   first+8(FP), CX
+	MOVQ   energy+48(FP), DX
+	VMOVSD (DX), X0
+	MOVQ   count+16(FP), DX
+	MOVQ   DX, (SP)
+
+l95:
+	DECQ         (SP)
+	JLT          l96
+	MOVQ         (AX), DX
+	MOVQ         (DX)(CX*8), BX
+	MOVQ         8(DX)(CX*8), DX
+	SUBQ         BX, DX
+	LEAQ         (CX)(CX*1), SI
+	MOVQ         96(AX), DI
+	MOVQ         120(AX), R8
+	MOVQ         (DI)(SI*8), R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         8(DI)(SI*8), R10
+	SHLQ         $0x04, R10
+	ADDQ         R8, R10
+	MOVQ         16(DI)(SI*8), SI
+	SHLQ         $0x04, SI
+	ADDQ         R8, SI
+	VBROADCASTSS infinity<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCVTDQ2PS    counting<>+0(SB), Y3
+	VBROADCASTSS counting<>+32(SB), Y4
+	VCVTDQ2PS    Y4, Y4
+	XORL         DI, DI
+
+l97:
+	LEAQ    (BX)(DI*1), R8
+	MOVQ    48(AX), R11
+	VMOVUPS (R11)(R8*4), Y5
+	MOVQ    72(AX), R11
+	VMOVUPS (R11)(R8*4), Y6
+	MOVQ    R10, R8
+	CMPQ    R8, SI
+	JCC     l99
+
+l98:
+	VBROADCASTSS 12(R8), Y7
+	VMULPS       204(AX), Y7, Y8
+	VMULPS       236(AX), Y7, Y7
+	VBROADCASTSS counting<>+60(SB), Y9
+	MOVLQSX      8(R8), R11
+	MOVQ         296(AX), R12
+	VBROADCASTSS (R12)(R11*4), Y10
+	VPSUBD       Y10, Y5, Y10
+	VPABSD       Y10, Y10
+	VPMINSD      Y9, Y10, Y9
+	VMOVUPS      Y9, Y9
+	VPERMI2PS    Y7, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	ADDQ         $0x10, R8
+	CMPQ         R8, SI
+	JCS          l98
+
+l99:
+	MOVQ    scratch_base+24(FP), R8
+	VMOVUPS Y6, (R8)(DI*4)
+	MOVQ    144(AX), R8
+	LEAQ    (R8)(DI*4), R8
+	MOVQ    R9, R11
+	CMPQ    R11, R10
+	JCC     l101
+
+l100:
+	MOVQ   (R11), R12
+	VADDPS (R8)(R12*4), Y6, Y6
+	ADDQ   $0x10, R11
+	CMPQ   R11, R10
+	JCS    l100
+
+l101:
+	VCMPPS       $0x01, Y1, Y6, Y5
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VMINPS       Y1, Y6, Y1
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $0x08, DI
+	CMPQ         DI, DX
+	JLT          l97
+	VMOVUPS      Y1, Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VPERM2F128   $0x01, Y3, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VCVTTSS2SIQ  X4, DX
+	MOVQ         scratch_base+24(FP), SI
+	VXORPS       X1, X1, X1
+	VCVTSS2SD    (SI)(DX*4), X1, X1
+	VADDSD       X1, X0, X0
+	ADDQ         BX, DX
+	MOVQ         48(AX), BX
+	MOVL         (BX)(DX*4), DX
+	MOVQ         296(AX), BX
+	MOVL         DX, (BX)(CX*4)
+	ADDQ         $-1, CX
+	JMP          l95
+
+l96:
+	MOVQ   energy+48(FP), AX
+	VMOVSD X0, (AX)
+	VZEROUPPER
+	RET
+
+// func passByTableAVX512(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
+// Requires: AVX, AVX2, CMOV
+TEXT ·passByTableAVX512(SB), NOSPLIT, $40-64
+	MOVQ   s+0(FP), AX
+	MOVQ   scratch_base+32(FP), CX
+	MOVQ   first+8(FP), DX
+	MOVQ   bound+56(FP), BX
+	VMOVSD (BX), X0
+	MOVQ   count+16(FP), BX
+	MOVQ   BX, 32(SP)
+
+l102:
+	DECQ         32(SP)
+	JLT          l103
+	MOVQ         (AX), BX
+	MOVQ         (BX)(DX*8), SI
+	MOVQ         8(BX)(DX*8), BX
+	SUBQ         SI, BX
+	MOVQ         48(AX), DI
+	LEAQ         (DI)(SI*4), DI
+	MOVQ         DI, (SP)
+	MOVQ         BX, 8(SP)
+	MOVQ         24(AX), DI
+	MOVLQSX      (DI)(DX*4), DI
+	MOVQ         DI, 16(SP)
+	MOVQ         72(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	VBROADCASTSS infinity<>+0(SB), Y1
+	LEAQ         (DX)(DX*1), DI
+	MOVQ         96(AX), R8
+	MOVQ         120(AX), R9
+	MOVQ         (R8)(DI*8), R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	MOVQ         8(R8)(DI*8), R11
+	SHLQ         $0x04, R11
+	ADDQ         R9, R11
+	MOVQ         16(R8)(DI*8), DI
+	SHLQ         $0x04, DI
+	ADDQ         R9, DI
+	XORL         R8, R8
+
+l104:
+	VMOVUPS (SI)(R8*4), Y2
+	MOVQ    144(AX), R9
+	LEAQ    (R9)(R8*4), R9
+	MOVQ    R10, R12
+	CMPQ    R12, DI
+	JCC     l106
+
+l105:
+	MOVQ   (R12), R13
+	VADDPS (R9)(R13*4), Y2, Y2
+	ADDQ   $0x10, R12
+	CMPQ   R12, DI
+	JCS    l105
+
+l106:
+	VMOVUPS      Y2, (CX)(R8*4)
+	VMINPS       Y1, Y2, Y1
+	ADDQ         $0x08, R8
+	CMPQ         R8, BX
+	JLT          l104
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	MOVQ         R11, BX
+	SUBQ         R10, BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	MOVQ         DI, R8
+	SUBQ         R11, R8
+	SHRQ         $0x04, R8
+	CMPQ         R8, BX
+	CMOVQGT      R8, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	CMPQ         step+24(FP), $0x00
+	CMOVQLT      R11, DI
+	CMOVQLT      R10, R11
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   SI, X2, X2
+	MOVQ         DI, R8
+	SUBQ         R11, R8
+	SHRQ         $0x04, R8
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   R8, X3, X3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   BX, X3, X3
+	VDIVSS       X3, X2, X2
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   SI, X3, X3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VSUBSD       X4, X5, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X1, X3, X3
+	VMULSD       X3, X4, X4
+	VADDSD       X4, X0, X0
+	VBROADCASTSS X2, Y1
+	MOVQ         DI, 24(SP)
+	MOVQ         R11, BX
+	CMPQ         BX, 24(SP)
+	JCC          l108
+
+l107:
+	MOVQ         (BX), SI
+	MOVQ         144(AX), DI
+	LEAQ         (DI)(SI*4), SI
+	MOVQ         8(SP), DI
+	LEAQ         (CX)(DI*4), DI
+	VBROADCASTSS infinity<>+0(SB), Y2
+	XORL         R8, R8
+
+l109:
+	VMULPS       (CX)(R8*4), Y1, Y3
+	VSUBPS       (SI)(R8*4), Y3, Y3
+	VMOVUPS      Y3, (DI)(R8*4)
+	VMINPS       Y2, Y3, Y2
+	ADDQ         $0x08, R8
+	CMPQ         R8, 8(SP)
+	JLT          l109
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VBROADCASTSS 12(BX), Y3
+	MOVLQSX      8(BX), R8
+	MOVQ         (AX), R9
+	MOVQ         (R9)(R8*8), R10
+	MOVQ         8(R9)(R8*8), R8
+	SUBQ         R10, R8
+	MOVQ         48(AX), R9
+	LEAQ         (R9)(R10*4), R9
+	XORL         R10, R10
+
+l110:
+	VMOVUPS      (R9)(R10*4), Y4
+	VBROADCASTSS infinity<>+0(SB), Y5
+	XORL         R11, R11
+
+l111:
+	MOVQ         (SP), R12
+	MOVLQSX      (R12)(R11*4), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	IMULQ        192(AX), R12
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         168(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y7
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS (DI)(R11*4), Y6
+	VADDPS       Y6, Y7, Y6
+	VMINPS       Y5, Y6, Y5
+	MOVQ         (SP), R12
+	MOVLQSX      4(R12)(R11*4), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	IMULQ        192(AX), R12
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         168(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y7
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS 4(DI)(R11*4), Y6
+	VADDPS       Y6, Y7, Y6
+	VMINPS       Y5, Y6, Y5
+	MOVQ         (SP), R12
+	MOVLQSX      8(R12)(R11*4), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	IMULQ        192(AX), R12
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         168(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y7
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS 8(DI)(R11*4), Y6
+	VADDPS       Y6, Y7, Y6
+	VMINPS       Y5, Y6, Y5
+	MOVQ         (SP), R12
+	MOVLQSX      12(R12)(R11*4), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	IMULQ        192(AX), R12
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         168(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y7
+	VORPS        Y4, Y6, Y6
+	VBROADCASTSS 12(DI)(R11*4), Y6
+	VADDPS       Y6, Y7, Y6
+	VMINPS       Y5, Y6, Y5
+	ADDQ         $0x04, R11
+	CMPQ         R11, 16(SP)
+	JLT          l111
+	VSUBPS       Y2, Y5, Y4
+	VMOVUPS      Y4, (SI)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R8
+	JLT          l110
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VADDSD       X3, X0, X0
+	ADDQ         $0x10, BX
+	CMPQ         BX, 24(SP)
+	JCS          l107
+
+l108:
+	ADDQ step+24(FP), DX
+	JMP  l102
+
+l103:
+	MOVQ   bound+56(FP), AX
+	VMOVSD X0, (AX)
+	VZEROUPPER
+	RET
+
+// func decodeByTableAVX512(s *Sparse, first int, count int, scratch []float32, energy *float64)
+// Requires: AVX, AVX2
+TEXT ·decodeByTableAVX512(SB), NOSPLIT, $8-56
+	MOVQ   s+0(FP), AX
+	MOVQ   first+8(FP), CX
+	MOVQ   energy+48(FP), DX
+	VMOVSD (DX), X0
+	MOVQ   count+16(FP), DX
+	MOVQ   DX, (SP)
+
+l112:
+	DECQ         (SP)
+	JLT          l113
+	MOVQ         (AX), DX
+	MOVQ         (DX)(CX*8), BX
+	MOVQ         8(DX)(CX*8), DX
+	SUBQ         BX, DX
+	LEAQ         (CX)(CX*1), SI
+	MOVQ         96(AX), DI
+	MOVQ         120(AX), R8
+	MOVQ         (DI)(SI*8), R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	MOVQ         8(DI)(SI*8), R10
+	SHLQ         $0x04, R10
+	ADDQ         R8, R10
+	MOVQ         16(DI)(SI*8), SI
+	SHLQ         $0x04, SI
+	ADDQ         R8, SI
+	VBROADCASTSS infinity<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCVTDQ2PS    counting<>+0(SB), Y3
+	VBROADCASTSS counting<>+32(SB), Y4
+	VCVTDQ2PS    Y4, Y4
+	XORL         DI, DI
+
+l114:
+	LEAQ    (BX)(DI*1), R8
+	MOVQ    48(AX), R11
+	VMOVUPS (R11)(R8*4), Y5
+	MOVQ    72(AX), R11
+	VMOVUPS (R11)(R8*4), Y6
+	MOVQ    R10, R8
+	CMPQ    R8, SI
+	JCC     l116
+
+l115:
+	VBROADCASTSS 12(R8), Y7
+	MOVLQSX      8(R8), R11
+	MOVQ         296(AX), R12
+	MOVLQSX      (R12)(R11*4), R11
+	VXORPS       Y8, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	IMULQ        192(AX), R11
+	VPCMPEQD     Y8, Y8, Y8
+	MOVQ         168(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y8, (R11)(Y5*4), Y9
+	VMULPS       Y7, Y9, Y7
+	VORPS        Y5, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	ADDQ         $0x10, R8
+	CMPQ         R8, SI
+	JCS          l115
+
+l116:
+	MOVQ    scratch_base+24(FP), R8
+	VMOVUPS Y6, (R8)(DI*4)
+	MOVQ    144(AX), R8
+	LEAQ    (R8)(DI*4), R8
+	MOVQ    R9, R11
+	CMPQ    R11, R10
+	JCC     l118
+
+l117:
+	MOVQ   (R11), R12
+	VADDPS (R8)(R12*4), Y6, Y6
+	ADDQ   $0x10, R11
+	CMPQ   R11, R10
+	JCS    l117
+
+l118:
+	VCMPPS       $0x01, Y1, Y6, Y5
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VMINPS       Y1, Y6, Y1
+	VADDPS       Y4, Y3, Y3
+	ADDQ         $0x08, DI
+	CMPQ         DI, DX
+	JLT          l114
+	VMOVUPS      Y1, Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VPERM2F128   $0x01, Y3, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VCVTTSS2SIQ  X4, DX
+	MOVQ         scratch_base+24(FP), SI
+	VXORPS       X1, X1, X1
+	VCVTSS2SD    (SI)(DX*4), X1, X1
+	VADDSD       X1, X0, X0
+	ADDQ         BX, DX
+	MOVQ         48(AX), BX
+	MOVL         (BX)(DX*4), DX
+	MOVQ         296(AX), BX
+	MOVL         DX, (BX)(CX*4)
+	ADDQ         $-1, CX
+	JMP          l112
+
+l113:
+	MOVQ   energy+48(FP), AX
+	VMOVSD X0, (AX)
 	VZEROUPPER
 	RET

@@ -26,9 +26,11 @@ type kernels struct {
 	argmin  func(values []float32) int
 	sumRows func(sum []float32, matrix *float32, rows []int32)
 	score   func(scores []float32, s *Scoring)
+
+	byProfile, byTable sparseKernels
 }
 
 var (
-	twins  = kernels{gatherGo, sendGo, relaxRowGo, chooseGo, finiteGo, argminGo, sumRowsGo, scoreGo}
+	twins  = kernels{gatherGo, sendGo, relaxRowGo, chooseGo, finiteGo, argminGo, sumRowsGo, scoreGo, sparseTwins, sparseTwins}
 	active = kernelsOf(isa.Active)
 )

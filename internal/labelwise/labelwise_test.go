@@ -127,3 +127,58 @@ func TestScore(t *testing.T) {
 		return scores
 	})
 }
+
+// randomSparse returns a chain of nodes with up to n labels each. Each is joined to the next two, but node 3 to none.
+func randomSparse(r *rand.Rand, n int) *Sparse {
+	const nodes, labels = 7, 40
+	s := &Sparse{Offset: []int64{0}, Stride: labels, Decoded: make([]int32, nodes), Profile: [ProfileLength]float32(values(r, ProfileLength))}
+	for k := range labels * labels {
+		s.Table = append(s.Table, s.Profile[min(max(k/labels-k%labels, k%labels-k/labels), ProfileLength-1)])
+	}
+	s.Messages = values(r, 2*nodes*labels)
+	for i := range int32(nodes) {
+		count := 1 + r.IntN(n)
+		for _, label := range r.Perm(labels)[:count] {
+			s.Labels = append(s.Labels, int32(label))
+		}
+		s.Count, s.Unary = append(s.Count, int32(count)), append(s.Unary, values(r, count)...)
+		for len(s.Labels)%ListLanes != 0 {
+			s.Labels, s.Unary = append(s.Labels, 0), append(s.Unary, infinity)
+		}
+		s.Offset = append(s.Offset, int64(len(s.Labels)))
+		for _, neighbours := range [][]int32{{i - 1, i - 2}, {i + 1, i + 2}} {
+			s.Start = append(s.Start, len(s.Arcs))
+			for _, j := range neighbours {
+				if j >= 0 && j < nodes && i != 3 && j != 3 {
+					s.Arcs = append(s.Arcs, Arc{Offset: int64((i + j) * labels), Neighbour: j, Weight: r.Float32()})
+				}
+			}
+		}
+	}
+	s.Start = append(s.Start, len(s.Arcs))
+	return s
+}
+
+func TestPassAndDecode(t *testing.T) {
+	for _, profiled := range []bool{true, false} {
+		againstTwins(t, []int{1, 3, 9, 21, 40}, func(k kernels, r *rand.Rand, n int) []float32 {
+			s, lists, scratch := randomSparse(r, n), k.byTable, make([]float32, 80)
+			if profiled {
+				lists = k.byProfile
+			}
+			var bound, energy float64
+			lists.pass(s, 0, 7, 1, scratch, &bound)
+			lists.decode(s, 6, 7, scratch, &energy)
+			lists.pass(s, 6, 7, -1, scratch, &bound)
+			lists.pass(s, 7, 0, 1, scratch, &bound)
+			written := []float32{float32(bound), float32(energy)}
+			for i, label := range s.Decoded {
+				written = append(written, float32(label))
+				for _, arc := range s.Arcs[s.Start[2*i+1]:s.Start[2*i+2]] {
+					written = append(written, s.Messages[arc.Offset:][:s.Count[i]]...)
+				}
+			}
+			return written
+		})
+	}
+}

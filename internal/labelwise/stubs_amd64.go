@@ -27,6 +27,18 @@ func sumRowsAVX2(sum []float32, matrix *float32, rows []int32)
 func scoreAVX2(scores []float32, s *Scoring)
 
 //go:noescape
+func passByProfileAVX2(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
+
+//go:noescape
+func decodeByProfileAVX2(s *Sparse, first int, count int, scratch []float32, energy *float64)
+
+//go:noescape
+func passByTableAVX2(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
+
+//go:noescape
+func decodeByTableAVX2(s *Sparse, first int, count int, scratch []float32, energy *float64)
+
+//go:noescape
 func gatherAVX512(belief []float32, unary *float32, messages *float32, arcs []Arc, prefetch int) float32
 
 //go:noescape
@@ -49,3 +61,15 @@ func sumRowsAVX512(sum []float32, matrix *float32, rows []int32)
 
 //go:noescape
 func scoreAVX512(scores []float32, s *Scoring)
+
+//go:noescape
+func passByProfileAVX512(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
+
+//go:noescape
+func decodeByProfileAVX512(s *Sparse, first int, count int, scratch []float32, energy *float64)
+
+//go:noescape
+func passByTableAVX512(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
+
+//go:noescape
+func decodeByTableAVX512(s *Sparse, first int, count int, scratch []float32, energy *float64)

@@ -37,9 +37,7 @@ func (s set) argmin() {
 		values, n := slice("values")
 		best, lane := s.newArgmin(), s.apply(VCVTDQ2PS, counting)
 		s.eachOverlapping(n, func(l Register) {
-			first := s.zero()
-			VCVTSI2SSQ(l, first.AsX(), first.AsX())
-			VADDPS(s.broadcast(first.AsX()), lane, best.next)
+			VADDPS(s.broadcast(s.float(l).AsX()), lane, best.next)
 			best.add(s.load(at(values, l)))
 		})
 		Store(best.position(), ReturnIndex(0))
@@ -53,8 +51,7 @@ func (s set) sumRows() {
 		s.eachOverlapping(n, func(l Register) {
 			total, base := s.zero(), pointer(at(matrix, l))
 			rows.each(func(row Mem) {
-				offset := GP64()
-				MOVLQSX(row, offset)
+				offset := signed(row)
 				IMULQ(n, offset)
 				VADDPS(at(base, offset), total, total)
 			})

@@ -8,8 +8,8 @@ import (
 
 // The layout of Arc and Step.
 const (
-	arcShift, arcWeight = 4, 12
-	stepShift, stepCost = 3, 4
+	arcShift, arcNeighbour, arcWeight = 4, 8, 12
+	stepShift, stepCost               = 3, 4
 )
 
 // addMessages adds the vector at label l of each arc's message to sum.
@@ -95,7 +95,7 @@ func (s set) takeStep(h, n Register, step Mem) {
 
 // window returns a function that picks the given lanes from two registers laid end to end.
 func (s set) window(lanes VecVirtual) func(low, high VecVirtual) VecVirtual {
-	if s == avx512 {
+	if s.name == avx512.name {
 		return func(low, high VecVirtual) VecVirtual {
 			picked := s.load(lanes)
 			VPERMI2PS(high, low, picked)

@@ -4,6 +4,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	. "github.com/mmcloughlin/avo/build" //nolint:revive,staticcheck // avo is a language, and meant to be read so
 	"github.com/mmcloughlin/avo/gotypes"
@@ -39,6 +40,11 @@ func main() {
 		s.argmin()
 		s.sumRows()
 		s.score()
+		for _, lookup := range []lookup{byProfile, byTable} {
+			lists := sparse{set: set{s.name, avx2.lanes}, lookup: lookup}
+			lists.pass()
+			lists.decode()
+		}
 	}
 	Generate()
 }
@@ -112,8 +118,8 @@ func (s set) reduce(op func(...Op), v VecVirtual) {
 	}
 }
 
-// eachVector runs body with l = 0, lanes, ... below n, which is a positive multiple of the lanes.
-func (s set) eachVector(n Register, body func(l Register)) {
+// eachVector runs body with l = 0, lanes, ... below n, which is positive.
+func (s set) eachVector(n Op, body func(l Register)) {
 	l, top := GP64(), newLabel()
 	XORL(l.As32(), l.As32())
 	Label(top)
@@ -125,8 +131,16 @@ func (s set) eachVector(n Register, body func(l Register)) {
 
 // A span is a slice of records, as the addresses of its ends.
 type span struct {
-	begin, end Register
+	begin, end Op
 	size       int
+}
+
+// count returns the number of records in a new register.
+func (s span) count() Register {
+	n := quad(s.end)
+	SUBQ(s.begin, n)
+	SHRQ(U8(bits.TrailingZeros(uint(s.size))), n)
+	return n
 }
 
 // spanOf loads a slice whose records have a size of 1<<shift.
@@ -179,6 +193,20 @@ func quad(from Op) Register {
 	r := GP64()
 	MOVQ(from, r)
 	return r
+}
+
+// signed loads an int32 into a new register.
+func signed(from Mem) Register {
+	r := GP64()
+	MOVLQSX(from, r)
+	return r
+}
+
+// float converts an integer into the first lane of a new register.
+func (s set) float(n Register) VecVirtual {
+	v := s.zero()
+	VCVTSI2SSQ(n, v.AsX(), v.AsX())
+	return v
 }
 
 func returnFloat(v VecVirtual) { VMOVSS(v.AsX(), address(ReturnIndex(0))) }

@@ -1,0 +1,134 @@
+package trws
+
+import (
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/buffer"
+	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/parallel"
+)
+
+// hasShortLists reports whether messages between lists, which cost the product of their lengths, are cheaper than
+// messages over all labels.
+func hasShortLists(m *crf.Model) bool {
+	if m.Active == nil {
+		return false
+	}
+	var products int64
+	for i := range m.Nodes {
+		length := m.Active.Start[i+1] - m.Active.Start[i]
+		products += length * length
+	}
+	return products <= 8*int64(m.Nodes)*int64(m.Labels())
+}
+
+// sparse is the engine whose time and memory follow the active labels. A node with one label is settled: it
+// drops out, and its edges become part of its neighbours' unaries. Messages pass between the other, free nodes.
+type sparse struct {
+	labelwise.Sparse
+	graph graph
+	edges []crf.Edge // between free nodes
+
+	free    []int32       // free[i] counts the free nodes before node i
+	settled crf.Labelling // the label of each node that is not free
+	scratch [][]float32   // for each thread
+}
+
+func (s *sparse) reset(m *crf.Model, d *distance) float64 {
+	s.Table, s.Stride = d.table, d.stride
+	profile := d.table[:len(m.Distance.Profile())]
+	if s.Profiled = len(profile) > 0 && len(profile) <= len(s.Profile); s.Profiled {
+		fill(s.Profile[copy(s.Profile[:], profile):], profile[len(profile)-1])
+	}
+	s.scratch = make([][]float32, parallel.Workers())
+	for k := range s.scratch {
+		s.scratch[k] = make([]float32, 2*d.stride+labelwise.Lanes) // a spare cache line keeps the threads apart
+	}
+
+	constant := s.copyNodes(m) + s.copyEdges(m) + d.floorOf(s.edges)
+	size := s.graph.reset(len(s.Count), s.edges, m.Distance.Symmetric(), func(e crf.Edge) int {
+		return roundUp(int(max(s.Count[e.From], s.Count[e.To])), labelwise.ListLanes)
+	})
+	s.Start, s.Arcs, s.Incoming = s.graph.start, s.graph.arcs, s.graph.incoming
+	s.Messages, s.Decoded = buffer.Resize(s.Messages, size), buffer.Resize(s.Decoded, len(s.Count))
+	clear(s.Messages)
+	return constant
+}
+
+// copyNodes lays out the free nodes' lists, and returns the unaries of the settled ones.
+func (s *sparse) copyNodes(m *crf.Model) (constant float64) {
+	s.free, s.settled = buffer.Resize(s.free, m.Nodes+1), buffer.Resize(s.settled, m.Nodes)
+	s.Offset, s.Count = buffer.Resize(s.Offset, m.Nodes+1)[:1], buffer.Resize(s.Count, m.Nodes)[:0]
+	size := 0
+	for i := range m.Nodes {
+		labels, costs := m.Node(i)
+		if s.settled[i] = labels[0]; len(labels) == 1 {
+			constant += float64(costs[0])
+		} else {
+			size += roundUp(len(labels), labelwise.ListLanes)
+			s.Offset, s.Count = append(s.Offset, int64(size)), append(s.Count, int32(len(labels)))
+		}
+		s.free[i+1] = int32(len(s.Count))
+	}
+	s.Labels, s.Unary = buffer.Resize(s.Labels, size), buffer.Resize(s.Unary, size)
+	clear(s.Labels)
+	fill(s.Unary, infinity)
+	for i := range m.Nodes {
+		if labels, costs := m.Node(i); len(labels) > 1 {
+			copy(s.Labels[s.Offset[s.free[i]]:], labels)
+			copy(s.Unary[s.Offset[s.free[i]]:], costs)
+		}
+	}
+	return constant
+}
+
+func (s *sparse) isFree(i int32) bool { return s.free[i+1] > s.free[i] }
+
+// copyEdges keeps the edges between free nodes, and returns the cost of those between settled ones.
+func (s *sparse) copyEdges(m *crf.Model) (constant float64) {
+	s.edges = buffer.Resize(s.edges, len(m.Edges))[:0]
+	for _, e := range m.Edges {
+		from, to := s.free[e.From], s.free[e.To]
+		switch fromFree, toFree := s.isFree(e.From), s.isFree(e.To); {
+		case fromFree && toFree:
+			s.edges = append(s.edges, crf.Edge{From: from, To: to, Weight: e.Weight})
+		case fromFree:
+			labels, costs := s.List(int(from))
+			for k, label := range labels {
+				costs[k] += e.Weight * m.Distance.At(label, s.settled[e.To])
+			}
+		case toFree:
+			labels, costs := s.List(int(to))
+			for k, label := range labels {
+				costs[k] += e.Weight * m.Distance.At(s.settled[e.From], label)
+			}
+		default:
+			constant += float64(e.Weight) * float64(m.Distance.At(s.settled[e.From], s.settled[e.To]))
+		}
+	}
+	return constant
+}
+
+func (s *sparse) release() {}
+
+func (s *sparse) visit(p pass, worker, from, to int, sums *totals) {
+	first, end := int(s.free[from]), int(s.free[to])
+	if !p.backward {
+		s.Pass(first, end-first, 1, s.scratch[worker], &sums.bound)
+		return
+	}
+	// Decoding reads the messages that the pass is about to replace, so they take turns within the cache.
+	const turn = 256
+	for ; end > first; end -= turn {
+		s.Decode(end-1, min(turn, end-first), s.scratch[worker], &sums.energy)
+		s.Pass(end-1, min(turn, end-first), -1, s.scratch[worker], &sums.bound)
+	}
+}
+
+func (s *sparse) appendLabels(x crf.Labelling) crf.Labelling {
+	for i := range int32(len(s.settled)) {
+		if s.isFree(i) {
+			s.settled[i] = s.Decoded[s.free[i]]
+		}
+	}
+	return append(x, s.settled...)
+}
