@@ -1,0 +1,117 @@
+package schedules
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/ibyl"
+)
+
+// Pruning holds the settings of the ground level.
+type Pruning struct {
+	Lambda float64 `toml:"lambda" comment:"a larger one prunes less"`
+	Refit  int     `toml:"refit" comment:"solves between two fits of the pruner; 0 fits it once"`
+}
+
+func (p Pruning) check() error {
+	if !(p.Lambda >= 0) || math.IsInf(p.Lambda, 0) || p.Refit < 0 {
+		return errors.New("pruning.lambda and pruning.refit must be numbers that are not negative")
+	}
+	return nil
+}
+
+// Ground solves full CRFs with IbyL, and fits the pruner on the models that it is given: on the first, and again
+// after every Refit solves, since a network's unaries drift as it learns. Half-way between two fits it audits the
+// pruner against an unpruned solve.
+//
+// So, unlike other solvers, its result depends on earlier calls. MarshalBinary saves all that it has learnt.
+type Ground struct {
+	Base crf.Solver
+	Pruning
+
+	solver ibyl.Solver
+	state  groundState
+	audit  *Audit
+}
+
+type groundState struct {
+	Pruner *ibyl.Pruner `json:"pruner"`
+	Solves int          `json:"solves"`
+}
+
+// An Audit compares a pruned solve with an unpruned one. Both figures are in percent.
+type Audit struct {
+	// Gap is (E_pruned - E_unpruned) / (E_cheapest - E_unpruned), where E_cheapest is the energy of each node's cheapest label.
+	Gap float64 `json:"gap"`
+
+	// Pruned is the share of the nodes whose label in the unpruned solution had been pruned.
+	Pruned float64 `json:"pruned"`
+}
+
+// Solve implements [crf.Solver]. The result's Work includes fitting and auditing.
+func (g *Ground) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, error) {
+	if m.Active != nil { // it has been pruned already
+		return g.Base.Solve(ctx, m, start)
+	}
+	age := g.state.Solves
+	if g.Refit > 0 {
+		age %= g.Refit
+	}
+	extra := &workCounter{Solver: g.Base}
+	if age == 0 {
+		pruner, err := ibyl.Fit(ctx, []*crf.Model{m}, extra, ibyl.Options{Lambda: g.Lambda})
+		if err != nil && ctx.Err() == nil { // the solve below answers a cancelled call
+			return crf.Result{}, err
+		}
+		g.state.Pruner = pruner
+	}
+	g.solver.Base, g.solver.Pruner, g.audit = g.Base, g.state.Pruner, nil
+	result, err := g.solver.Solve(ctx, m, start)
+	if err != nil {
+		return result, err
+	}
+	if g.Refit > 0 && age == g.Refit/2 {
+		unpruned, err := extra.Solve(ctx, m, start)
+		if err != nil {
+			result.Status = unpruned.Status
+			return result, err
+		}
+		g.audit = &Audit{Gap: 100 * Gap(m, result.Energy, unpruned.Energy), Pruned: 100 * g.solver.Pruned(unpruned.Labelling)}
+	}
+	g.state.Solves++
+	result.Work += extra.work
+	return result, nil
+}
+
+// Gap places an energy between a reference, at 0, and that of each node's cheapest label, at 1.
+// It suits a network's unaries, whose energies have no natural zero. Where the edges gain nothing, it is 0.
+func Gap(m *crf.Model, energy, reference float64) float64 {
+	gain := m.Energy(m.Cheapest()) - reference
+	if gain <= 0 {
+		return 0
+	}
+	return (energy - reference) / gain
+}
+
+// Audit returns the audit that the last Solve made, or nil if it made none.
+func (g *Ground) Audit() *Audit { return g.audit }
+
+// MarshalBinary implements [encoding.BinaryMarshaler].
+func (g *Ground) MarshalBinary() ([]byte, error) { return json.Marshal(g.state) }
+
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler].
+func (g *Ground) UnmarshalBinary(data []byte) error { return json.Unmarshal(data, &g.state) }
+
+type workCounter struct {
+	crf.Solver
+	work int64
+}
+
+func (w *workCounter) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, error) {
+	result, err := w.Solver.Solve(ctx, m, start)
+	w.work += result.Work
+	return result, err
+}
