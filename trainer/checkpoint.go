@@ -1,0 +1,64 @@
+package trainer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/liftcrf/liftcrf/nn"
+)
+
+const (
+	checkpointVersion = 1
+	stateKey          = "trainer"
+	momentsKey        = "optimiser.moments"
+)
+
+// state is all that a run knows besides its weights, its optimiser and its plan.
+type state struct {
+	Position int     `json:"position"` // among the plan's epochs
+	Log      []Epoch `json:"log"`
+	Tally    tally   `json:"tally"`
+	Solver   []byte  `json:"solver,omitempty"`
+}
+
+type checkpoint struct {
+	Version        int   `json:"version"`
+	OptimiserSteps int64 `json:"optimiser_steps"`
+	state
+}
+
+// Checkpoint returns the run's state, to be encoded before training goes on. The caller may add metadata.
+func (t *Trainer) Checkpoint() (nn.File, error) {
+	optimiser := t.optimiser.State()
+	text, err := json.Marshal(checkpoint{Version: checkpointVersion, OptimiserSteps: optimiser.Steps, state: t.state})
+	return nn.File{
+		Network:  t.network,
+		Metadata: map[string]string{stateKey: string(text)},
+		Extra:    map[string][]float32{momentsKey: optimiser.Moments},
+	}, err
+}
+
+// Restore continues from a checkpoint of a run with the same task and settings.
+func (t *Trainer) Restore(file nn.File) error {
+	var c checkpoint
+	err := json.Unmarshal([]byte(file.Metadata[stateKey]), &c)
+	switch {
+	case c.Version > checkpointVersion:
+		return fmt.Errorf("the checkpoint has format version %d, and this liftcrf reads up to %d: upgrade liftcrf", c.Version, checkpointVersion)
+	case err != nil || c.Version < 1:
+		return errors.New("it is not a training checkpoint")
+	case !reflect.DeepEqual(file.Network.Architecture(), t.network.Architecture()):
+		return errors.New("the checkpoint is of another network")
+	case c.Position < 0 || c.Position > len(t.plan.epochs) || c.Tally.Steps < 0:
+		return errors.New("the checkpoint lies outside this run's schedule")
+	}
+	optimiser := t.plan.newOptimiser()
+	if err := optimiser.Restore(nn.OptimiserState{Steps: c.OptimiserSteps, Moments: file.Extra[momentsKey]}); err != nil {
+		return err
+	}
+	copy(t.network.Weights(), file.Network.Weights())
+	t.optimiser, t.solver, t.state = optimiser, nil, c.state
+	return nil
+}

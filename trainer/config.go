@@ -1,0 +1,67 @@
+package trainer
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/schedules"
+)
+
+// Config holds everything about training that is not the task's.
+type Config struct {
+	Seed           uint64  `toml:"seed"`
+	Batch          int     `toml:"batch" comment:"crops in a step"`
+	SamplesPerItem int     `toml:"crops_per_pair" comment:"crops that an epoch draws from each pair"`
+	Optimiser      string  `toml:"optimiser" comment:"adam or sgd"`
+	Momentum       float64 `toml:"momentum" comment:"of sgd"`
+
+	PretrainEpochs int     `toml:"pretrain_epochs" comment:"stage 1: cross-entropy"`
+	PretrainRate   float64 `toml:"pretrain_rate" comment:"the peak of its one-cycle learning rate"`
+
+	Schedule schedules.Schedule `toml:"schedule" comment:"stage 2: the structured SVM"`
+	Rate     float64            `toml:"rate" comment:"its first learning rate"`
+	Decay    float64            `toml:"decay" comment:"the share of that rate left at the end"`
+
+	ValidateEvery int `toml:"validate_every" comment:"epochs of stage 2; 0 validates only at the end of each stage"`
+
+	schedules.Solvers
+}
+
+// Check reports the first setting that cannot work.
+func (c Config) Check() error {
+	const most = 1 << 20
+	switch {
+	case c.Seed > math.MaxInt64:
+		return errors.New("seed must be below 2^63")
+	case c.Batch < 1 || c.Batch > most:
+		return fmt.Errorf("batch must be from 1 to %d", most)
+	case c.SamplesPerItem < 1 || c.SamplesPerItem > most:
+		return fmt.Errorf("crops_per_pair must be from 1 to %d", most)
+	case c.PretrainEpochs < 0 || c.PretrainEpochs > most:
+		return fmt.Errorf("pretrain_epochs must be from 0 to %d", most)
+	case !(c.PretrainRate > 0 && c.Rate > 0) || math.IsInf(c.PretrainRate+c.Rate, 0):
+		return errors.New("pretrain_rate and rate must be positive numbers")
+	case !(c.Decay >= 0 && c.Decay <= 1):
+		return errors.New("decay must be from 0 to 1")
+	case c.ValidateEvery < 0:
+		return errors.New("validate_every cannot be negative")
+	case !(c.Momentum >= 0 && c.Momentum < 1):
+		return errors.New("momentum must be at least 0 and below 1")
+	case c.newOptimiser() == nil:
+		return fmt.Errorf("there is no optimiser %q: choose adam or sgd", c.Optimiser)
+	}
+	return c.Solvers.Check(c.Schedule)
+}
+
+func (c Config) newOptimiser() nn.Optimiser {
+	switch strings.ToLower(c.Optimiser) {
+	case "adam":
+		return nn.NewAdam()
+	case "sgd":
+		return nn.NewSGD(c.Momentum)
+	}
+	return nil
+}

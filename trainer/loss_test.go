@@ -1,0 +1,74 @@
+package trainer
+
+import (
+	"context"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/crf"
+)
+
+// bruteForce tries every labelling.
+type bruteForce struct{}
+
+func (bruteForce) Solve(_ context.Context, m *crf.Model, _ crf.Labelling) (crf.Result, error) {
+	x := make(crf.Labelling, m.Nodes)
+	best := crf.NewResult(m, slices.Clone(x))
+	for code := range int(math.Pow(classes, float64(m.Nodes))) {
+		for i := range x {
+			x[i], code = int32(code%classes), code/classes
+		}
+		if m.Energy(x) < best.Energy {
+			best = crf.NewResult(m, slices.Clone(x))
+		}
+	}
+	return best, nil
+}
+
+func TestSubgradientAgainstFiniteDifferences(t *testing.T) {
+	task := newStripes(t, crf.Grid{Width: 3, Height: 2})
+	sample, _ := task.Sample(0, 7)
+	network := task.network
+	// The hinge loss from its definition: max over x of loss(x) + E(truth) - E(x), for each node.
+	definition := func() float64 {
+		unaries, err := network.Unaries(t.Context(), sample.Input, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		m := sample.Model(unaries)
+		truthEnergy := m.Energy(sample.Truth)
+		for k := range unaries {
+			if int32(k%classes) != sample.Truth[k/classes] {
+				unaries[k] -= 0.3
+			}
+		}
+		worst, _ := bruteForce{}.Solve(t.Context(), m, nil)
+		return (truthEnergy - worst.Energy) / float64(m.Nodes)
+	}
+
+	o, err := structuredSVM(t.Context(), network, sample, bruteForce{}, 1)
+	if want := definition(); err != nil || want < 0.1 || math.Abs(o.loss-want) > 1e-6 {
+		t.Fatalf("the loss is %v, %v; want %v", o.loss, err, want)
+	}
+	const step = 2e-3
+	weights := network.Weights()
+	for k, got := range slices.Clone(network.Gradient()) {
+		was := weights[k]
+		weights[k] = was + step
+		above := definition()
+		weights[k] = was - step
+		below := definition()
+		weights[k] = was
+		if want := (above - below) / (2 * step); math.Abs(float64(got)-want) > 1e-4+0.01*math.Abs(want) {
+			t.Errorf("weight %d has the subgradient %v, and finite differences give %v", k, got, want)
+		}
+	}
+}
+
+func TestSubgradientLeavesOutUnknownAndRightNodes(t *testing.T) {
+	got := subgradient(crf.Labelling{Unknown, 1, 2}, crf.Labelling{0, 1, 0})
+	if len(got) != 2 || got[0].Pixel != 2 || got[0].Label != 2 || got[0].Value != 1 || got[1].Label != 0 || got[1].Value != -1 {
+		t.Errorf("got %v, want +1 for label 2 and -1 for label 0, at node 2", got)
+	}
+}

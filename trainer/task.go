@@ -1,0 +1,50 @@
+package trainer
+
+import (
+	"context"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/nn"
+)
+
+// A Task is a labelling problem to learn.
+type Task interface {
+	// Network returns the network to train, the same one each time.
+	Network() *nn.Network
+
+	// Items returns the number of training items, such as image pairs.
+	Items() int
+
+	// Sample draws a sample, such as a crop, from an item. It depends on the item and the seed alone.
+	Sample(item int, seed uint64) (*Sample, error)
+
+	// Validate scores the network as it stands. It returns nil if there is nothing to score it on.
+	Validate(ctx context.Context) (*Score, error)
+}
+
+// Unknown marks a node without truth.
+const Unknown = -1
+
+// A Sample is one input with its truth. One without any truth is skipped and counted.
+type Sample struct {
+	Name  string // for error messages
+	Input nn.Input
+
+	// Target is stage 1's wanted distribution over the labels, summing to one at each node that has truth.
+	Target []nn.Entry
+
+	// Truth is the labelling that stage 2 wants, or Unknown.
+	Truth crf.Labelling
+
+	// Loss writes the margin by which each label should lose to the truth, for a node that has truth.
+	Loss func(node int, margins []float32)
+
+	// Model returns the CRF around the network's unaries. It shares the slice and has no active lists.
+	Model func(unaries []float32) *crf.Model
+}
+
+// A Score is a validation error: lower is better.
+type Score struct {
+	Network float64 `json:"network"` // of each node's best label
+	CRF     float64 `json:"crf"`     // of the CRF's labelling
+}

@@ -1,0 +1,182 @@
+// Package trainer trains a network and a CRF end to end.
+//
+// Stage 1 fits the network alone by cross-entropy. Stage 2 is Algorithm 2 of the LIFT paper: a structured SVM
+// whose loss-augmented inference runs at the level that a schedule gives for each epoch.
+// Neither the clock nor the number of threads decides anything, so a seed always gives the same weights with
+// the same kernels, and so does a run that was resumed from a checkpoint.
+package trainer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/schedules"
+)
+
+// A Trainer is one run of training.
+type Trainer struct {
+	task    Task
+	network *nn.Network
+	plan    *plan
+
+	optimiser nn.Optimiser // of the current stage
+	solver    crf.Solver   // of the current phase, around base; nil for cross-entropy
+	base      *stopwatch
+	state     state
+}
+
+// Progress tells an observer where training stands.
+type Progress struct {
+	Stage       int
+	Level       string
+	Step, Steps int     // done, and planned, in this stage
+	Loss        float64 // the mean over this epoch so far
+
+	// Finished is the record of the epoch that has just ended, or nil after an ordinary step.
+	Finished *Epoch
+}
+
+// New prepares to train the task's network from its present weights.
+func New(task Task, c Config) (*Trainer, error) {
+	if err := c.Check(); err != nil {
+		return nil, err
+	}
+	if task.Items() == 0 {
+		return nil, errors.New("there is nothing to train on")
+	}
+	return &Trainer{task: task, network: task.Network(), plan: newPlan(c, task.Items()), optimiser: c.newOptimiser()}, nil
+}
+
+// Log returns the record of each finished epoch.
+func (t *Trainer) Log() []Epoch { return slices.Clone(t.state.Log) }
+
+// Run trains to the end of the schedule. After each step and each epoch it calls observe, which may be nil,
+// and stops at its error. A step that fails or is cancelled leaves no trace, so Run may be called again, and
+// [Trainer.Checkpoint] may be called from observe or after Run.
+func (t *Trainer) Run(ctx context.Context, observe func(Progress) error) error {
+	for t.state.Position < len(t.plan.epochs) {
+		epoch := t.plan.epochs[t.state.Position]
+		progress := Progress{Stage: epoch.stage, Level: t.plan.level(epoch), Steps: t.plan.steps[epoch.stage]}
+		var err error
+		if t.state.Tally.Steps < epoch.steps {
+			err = t.step(ctx, epoch)
+			progress.Step, progress.Loss = epoch.first+t.state.Tally.Steps, t.state.Tally.mean().Loss
+		} else {
+			progress.Step, progress.Loss = epoch.first+epoch.steps, t.state.Tally.mean().Loss
+			progress.Finished, err = t.finish(ctx, epoch)
+		}
+		if err == nil && observe != nil {
+			err = observe(progress)
+		}
+		if err != nil {
+			t.solver = nil // it may have seen part of a batch; the next step restores it from t.state
+			return err
+		}
+	}
+	return nil
+}
+
+// step sums the gradients of a batch and updates the weights (step 10 of Algorithm 2).
+func (t *Trainer) step(ctx context.Context, epoch span) error {
+	if err := t.prepareSolver(epoch); err != nil {
+		return err
+	}
+	clear(t.network.Gradient())
+	tally := t.state.Tally
+	batch := t.plan.batch(epoch, tally.Steps)
+	for _, d := range batch {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		began := time.Now()
+		sample, err := t.task.Sample(d.item, d.seed)
+		if err != nil {
+			return err
+		}
+		tally.Seconds.Data += time.Since(began).Seconds()
+		if err := t.learn(ctx, sample, 1/float32(len(batch)), &tally); err != nil {
+			return fmt.Errorf("training on %s: %w", sample.Name, err)
+		}
+	}
+	if err := t.saveSolver(); err != nil {
+		return err
+	}
+	if tally.Samples > t.state.Tally.Samples { // else momentum alone would move the weights
+		t.optimiser.SetRate(t.plan.rate(epoch, tally.Steps))
+		if err := t.network.Step(t.optimiser); err != nil {
+			return err
+		}
+	}
+	tally.Steps++
+	t.state.Tally = tally
+	return nil
+}
+
+// learn adds one sample's gradient to the network's, and its figures to the tally.
+func (t *Trainer) learn(ctx context.Context, sample *Sample, scale float32, tally *tally) error {
+	var o outcome
+	var err error
+	var solving, inference time.Duration
+	began := time.Now()
+	if t.solver == nil {
+		o, err = crossEntropy(t.network, sample, scale)
+	} else {
+		level := &stopwatch{Solver: t.solver}
+		t.base.elapsed = 0
+		o, err = structuredSVM(ctx, t.network, sample, level, scale)
+		solving, inference = level.elapsed, t.base.elapsed
+	}
+	if err != nil {
+		return err
+	}
+	if notFinite(o.loss) || slices.ContainsFunc(t.network.Gradient(), notFinite) {
+		return errors.New("the loss or its gradient is not finite; try a lower learning rate")
+	}
+	tally.add(o, Seconds{
+		Network:   (time.Since(began) - solving).Seconds(),
+		Lifting:   (solving - inference).Seconds(),
+		Inference: inference.Seconds(),
+	})
+	if ground, ok := t.solver.(*schedules.Ground); ok && !o.skipped && ground.Audit() != nil {
+		tally.Audit = ground.Audit()
+	}
+	return nil
+}
+
+func notFinite[Real float32 | float64](v Real) bool { return math.IsNaN(float64(v - v)) }
+
+// finish validates if that is due, logs the epoch, and moves on to the next.
+func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
+	record := t.state.Tally.mean()
+	record.Stage, record.Epoch, record.Level = epoch.stage, min(epoch.steps, 1), t.plan.level(epoch)
+	var previous Epoch
+	if n := len(t.state.Log); n > 0 && t.state.Log[n-1].Stage == epoch.stage {
+		previous = t.state.Log[n-1]
+		record.Epoch = previous.Epoch + 1
+	}
+	next := t.plan.after(t.state.Position, previous.Loss, record.Loss)
+	endOfStage := next == len(t.plan.epochs) || t.plan.epochs[next].stage != epoch.stage
+	if every := t.plan.ValidateEvery; endOfStage || epoch.stage == 2 && every > 0 && record.Epoch%every == 0 {
+		began := time.Now()
+		var err error
+		if record.Validation, err = t.task.Validate(ctx); err != nil {
+			return nil, fmt.Errorf("validating: %w", err)
+		}
+		record.Seconds.Validation = time.Since(began).Seconds()
+	}
+
+	if endOfStage { // the two losses differ in scale, so stage 2 starts without stage 1's moments
+		t.optimiser = t.plan.newOptimiser()
+	}
+	if !t.plan.samePhase(t.state.Position, next) {
+		t.solver, t.state.Solver = nil, nil
+	}
+	t.state.Position, t.state.Log, t.state.Tally = next, append(t.state.Log, record), tally{}
+	return &record, nil
+}

@@ -1,0 +1,174 @@
+package trainer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/schedules"
+)
+
+var small = crf.Grid{Width: 24, Height: 16}
+
+func TestEachLossLearns(t *testing.T) {
+	for _, c := range []Config{
+		testConfig(t, 30, "none"),
+		testConfig(t, 0, "cross-entropy:30"),
+		testConfig(t, 0, "unpruned:30"),
+		testConfig(t, 0, "top1+connected:15,ground:15"),
+	} {
+		log := train(t, newStripes(t, small), c).Log()
+		// One pixel alone allows 37% errors at best; the 3x3 layer must average its neighbours to get below 20.
+		if score := log[len(log)-1].Validation.Network; score > 20 {
+			t.Errorf("%d epochs and then %s leave %.1f%% wrong", c.PretrainEpochs, c.Schedule, score)
+		}
+	}
+}
+
+func outline(log []Epoch) (lines []string) {
+	for _, e := range log {
+		lines = append(lines, fmt.Sprint(e.Stage, ".", e.Epoch, " ", e.Level, " ", e.Steps, " ", e.Validation != nil))
+	}
+	return lines
+}
+
+func TestLogFollowsTheSchedule(t *testing.T) {
+	c := testConfig(t, 2, "top1:4steps,unary:9:gain=100,unpruned:1")
+	c.ValidateEvery = 2
+	log := train(t, newStripes(t, small), c).Log()
+	want := []string{
+		"1.1 cross-entropy 3 false", "1.2 cross-entropy 3 true",
+		"2.1 top1 3 false", "2.2 top1 1 true",
+		"2.3 unary 3 false", "2.4 unary 3 true", // no epoch gains 100%, so the phase ends at its first chance
+		"2.5 unpruned 3 true",
+	}
+	if got := outline(log); !slices.Equal(got, want) {
+		t.Fatalf("the log is %q, want %q", got, want)
+	}
+	if top1, unpruned := log[2], log[6]; top1.Clusters > classes || unpruned.Clusters != 24*16 || unpruned.ActiveRatio != 1 {
+		t.Errorf("top1 logs %+v, and unpruned %+v", top1, unpruned)
+	}
+}
+
+// reopen passes a run through the bytes of its checkpoint.
+func reopen(t *testing.T, old *Trainer, task Task) *Trainer {
+	t.Helper()
+	var stored bytes.Buffer
+	file, err := old.Checkpoint()
+	if err = errors.Join(err, file.Encode(&stored)); err != nil {
+		t.Fatal(err)
+	}
+	resumed := newTrainer(t, task, old.plan.Config)
+	file, err = nn.Decode(&stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := resumed.Restore(file); err != nil {
+		t.Fatal(err)
+	}
+	return resumed
+}
+
+func TestResumedRunEndsWithTheSameWeights(t *testing.T) {
+	for _, optimiser := range []string{"adam", "sgd"} {
+		c := testConfig(t, 2, "top1+connected:3:gain=1,ground:3,unpruned:2steps:solver=expansion")
+		c.Optimiser, c.Momentum = optimiser, 0.9
+		unbroken := train(t, newStripes(t, small), c)
+
+		// Every fifth sample is cancelled, which falls in the middle of a batch of two.
+		var cancel context.CancelFunc
+		drawn, breaks := 0, 0
+		newTask := func() Task {
+			task := newStripes(t, small)
+			task.edit = func(int, *Sample) {
+				if drawn++; drawn%5 == 0 {
+					cancel()
+				}
+			}
+			return task
+		}
+		broken := newTrainer(t, newTask(), c)
+		for ; ; breaks++ {
+			var ctx context.Context
+			ctx, cancel = context.WithCancel(t.Context())
+			err := broken.Run(ctx, nil)
+			cancel()
+			if err == nil {
+				break
+			} else if !errors.Is(err, context.Canceled) {
+				t.Fatal(err)
+			}
+			broken = reopen(t, broken, newTask())
+		}
+		if breaks < 10 || !slices.Equal(broken.network.Weights(), unbroken.network.Weights()) {
+			t.Errorf("with %s, the weights differ after %d breaks", optimiser, breaks)
+		}
+		if got, want := outline(broken.Log()), outline(unbroken.Log()); !slices.Equal(got, want) {
+			t.Errorf("the log is %q, want %q", got, want)
+		}
+	}
+}
+
+func TestWeightsDependOnTheSeedAndNotOnThreads(t *testing.T) {
+	weights := func(seed uint64, threads int) []float32 {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
+		c := testConfig(t, 1, "top2+cp1:1,ground:1")
+		c.Seed = seed
+		return train(t, newStripes(t, crf.Grid{Width: 96, Height: 64}), c).network.Weights()
+	}
+	one := weights(1, 1)
+	if !slices.Equal(one, weights(1, 3)) || slices.Equal(one, weights(2, 1)) {
+		t.Error("the weights must be the same on one and three threads, and differ between seeds")
+	}
+}
+
+func TestSamplesWithoutTruthAreSkipped(t *testing.T) {
+	task := newStripes(t, small)
+	task.edit = func(_ int, s *Sample) { s.Target, s.Truth = nil, slices.Repeat(crf.Labelling{Unknown}, len(s.Truth)) }
+	before := slices.Clone(task.network.Weights())
+	for _, e := range train(t, task, testConfig(t, 1, "ground:1")).Log() {
+		if e.Skipped != 6 || e.Samples != 0 || e.Loss != 0 {
+			t.Errorf("logged %+v, want 6 samples skipped", e)
+		}
+	}
+	if !slices.Equal(before, task.network.Weights()) {
+		t.Error("the weights changed")
+	}
+}
+
+func TestNaNStopsTrainingAndNamesTheSample(t *testing.T) {
+	for _, c := range []Config{testConfig(t, 1, "none"), testConfig(t, 0, "unpruned:1")} {
+		task := newStripes(t, small)
+		task.edit = func(item int, s *Sample) {
+			if item == 2 {
+				s.Input.Left.Pix[40] = float32(math.NaN())
+			}
+		}
+		if err := newTrainer(t, task, c).Run(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "item 2") {
+			t.Errorf("got %v, want an error that names item 2", err)
+		}
+		if slices.ContainsFunc(task.network.Weights(), notFinite) {
+			t.Error("NaN reached the weights")
+		}
+	}
+}
+
+func TestCustomLevelSolvesEachSample(t *testing.T) {
+	c := testConfig(t, 0, "mine:2")
+	if err := c.Check(); err == nil || !strings.Contains(err.Error(), `no level "mine"`) {
+		t.Fatalf("got %v, want the unknown level named", err)
+	}
+	var mine stopwatch
+	c.Custom = map[string]schedules.Level{"Mine": func(base crf.Solver) crf.Solver { mine.Solver = base; return &mine }}
+	if log := train(t, newStripes(t, small), c).Log(); mine.Solver == nil || log[2].Level != "mine" || log[2].Work == 0 {
+		t.Errorf("the level did not run: %+v", log)
+	}
+}
