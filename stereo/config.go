@@ -1,0 +1,143 @@
+package stereo
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/trainer"
+)
+
+// MaxLabels is the most disparities that a model may tell apart.
+const MaxLabels = 4096
+
+// Config holds the settings of training.
+type Config struct {
+	Labels     int           `toml:"labels" comment:"disparities are 0 to labels-1"`
+	Crop       Size          `toml:"crop" comment:"WxH, or full"`
+	Arithmetic nn.Arithmetic `toml:"arithmetic" comment:"plain, float32 or bfloat16"`
+
+	trainer.Config
+
+	Pairwise Pairwise        `toml:"pairwise" comment:"weight * exp(-contrast * |grey difference|^0.9) * min(|disparity difference|, truncation)"`
+	Margin   Margin          `toml:"margin" comment:"stage 2's loss: scale * min(max(|error| - slack, 0), limit)"`
+	Network  nn.Architecture `toml:"network"`
+}
+
+// Preset returns the settings "fast" or "paper". Their Labels are 0, and must be set to suit the data.
+func Preset(name string) (Config, error) {
+	c := Config{
+		Crop: Size{384, 64}, Arithmetic: nn.Float32,
+		Config: trainer.Config{
+			Seed: 1, Batch: 1, SamplesPerItem: 2, Optimiser: "adam", Momentum: 0.9,
+			PretrainEpochs: 48, PretrainRate: 2e-3, Rate: 2e-4, Decay: 0.1, ValidateEvery: 1,
+			Solvers: schedules.Solvers{Solver: "trws", Iterations: 5, Pruning: schedules.Pruning{Lambda: 1, Refit: 64}},
+		},
+	}
+	var err error
+	switch strings.ToLower(name) {
+	case "fast":
+		c.Network, c.Pairwise = nn.Fast(), Pairwise{Weight: 0.3, Contrast: 20, Truncation: 8}
+		c.Margin = Margin{Scale: 0.2, Slack: 1, Limit: 3}
+		c.Schedule, err = schedules.Parse("refine")
+	case "paper":
+		c.Network, c.Pairwise = nn.Paper(), Pairwise{Weight: 0.2, Truncation: 1}
+		c.Margin = Margin{Scale: 0.1, Limit: 3}
+		c.PretrainEpochs, c.Solver, c.Iterations = 24, "expansion", 0
+		c.Schedule, err = schedules.Parse("refine")
+	default:
+		err = fmt.Errorf("there is no preset %q: choose fast or paper", name)
+	}
+	return c, err
+}
+
+// Check reports the first setting that cannot work.
+func (c Config) Check() error {
+	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.check(), checkNetwork(c.Network)} {
+		if err != nil {
+			return err
+		}
+	}
+	if !usable(c.Margin.Scale, c.Margin.Slack, c.Margin.Limit) {
+		return errors.New("the margin's scale, slack and limit must be numbers from 0 to a million")
+	}
+	return nil
+}
+
+func checkLabels(labels int) error {
+	if labels < 1 || labels > MaxLabels {
+		return fmt.Errorf("labels is %d, and must be from 1 to %d", labels, MaxLabels)
+	}
+	return nil
+}
+
+func checkNetwork(a nn.Architecture) error {
+	if a.Inputs != dataset.Channels {
+		return fmt.Errorf("the network has %d inputs, but images have %d channels", a.Inputs, dataset.Channels)
+	}
+	return a.Validate()
+}
+
+func usable(values ...float64) bool {
+	for _, v := range values {
+		if !(v >= 0 && v <= 1e6) {
+			return false
+		}
+	}
+	return true
+}
+
+// A Margin is the loss by which a wrong disparity should lose to the truth in stage 2:
+//
+//	Scale · min(max(|disparity - truth| - Slack, 0), Limit)
+type Margin struct {
+	Scale float64 `toml:"scale"`
+	Slack float64 `toml:"slack"`
+	Limit float64 `toml:"limit"`
+}
+
+// fill writes the margin of each label.
+func (m Margin) fill(margins []float32, truth float64) {
+	for d := range margins {
+		margins[d] = float32(m.Scale * m.Limit)
+	}
+	reach := m.Slack + m.Limit
+	for d := max(0, int(truth-reach)); d <= min(len(margins)-1, int(truth+reach)); d++ {
+		margins[d] = float32(m.Scale * min(max(math.Abs(float64(d)-truth)-m.Slack, 0), m.Limit))
+	}
+}
+
+// A Size is that of a crop. As text it is "WxH", or "full" for the zero Size, which stands for the whole pair.
+type Size struct{ Width, Height int }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (s Size) MarshalText() ([]byte, error) {
+	if s == (Size{}) {
+		return []byte("full"), nil
+	}
+	return fmt.Appendf(nil, "%dx%d", s.Width, s.Height), nil
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Size) UnmarshalText(text []byte) error {
+	width, height, _ := strings.Cut(strings.ToLower(string(text)), "x")
+	s.Width, _ = strconv.Atoi(width) // 0 if it is no number
+	s.Height, _ = strconv.Atoi(height)
+	if min(s.Width, s.Height) < 1 && !strings.EqualFold(string(text), "full") {
+		return fmt.Errorf("%q is not a size: write it like 384x64, or full", text)
+	}
+	return nil
+}
+
+// Within returns the size of a crop from a pair of the given size.
+func (s Size) Within(width, height int) Size {
+	if s.Width < 1 || s.Height < 1 {
+		return Size{width, height}
+	}
+	return Size{min(s.Width, width), min(s.Height, height)}
+}
