@@ -1,0 +1,213 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/isa"
+	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/trainer"
+)
+
+// trainingData is a corpus whose pairs have all been read once. Several runs may share it.
+type trainingData struct {
+	*corpus
+	cache              *dataset.Cache
+	trained, validated *dataset.Survey
+}
+
+// readTrainingData surveys a corpus, and sets s.Labels from it if that is 0.
+func (a *app) readTrainingData(ctx context.Context, c *corpus, s *trainSettings) (d trainingData, err error) {
+	a.introduce(c)
+	d = trainingData{corpus: c, cache: dataset.NewCache(int64(s.Cache))}
+	if len(c.training.Entries) == 0 {
+		return d, errors.New("every pair is kept for validation; give --val none to train on them")
+	}
+	if d.trained, err = a.survey(ctx, &c.training, d.cache); err != nil {
+		return d, err
+	}
+	if d.validated, err = a.survey(ctx, &c.validation, d.cache); err != nil {
+		return d, err
+	}
+	if d.trained.Labelled == 0 {
+		return d, errors.New("no training pair has any truth")
+	}
+	if s.Labels == 0 {
+		s.Labels = int(min(math.Ceil((float64(d.trained.Greatest)+1)/16)*16, stereo.MaxLabels))
+	}
+	if beyond := d.trained.Beyond(s.Labels); beyond > 0 {
+		a.warn(fmt.Sprintf("%v%% of the training truth lies beyond the %d labels, and is left out of training", beyond, s.Labels))
+	}
+	for _, pair := range d.trained.Pairs {
+		if err := stereo.CheckMemory(s.Crop.Within(pair.Width, pair.Height), s.Labels, int64(s.Memory)); err != nil {
+			return d, fmt.Errorf("a crop of %s: %w, or a smaller --crop", pair.Name, err)
+		}
+	}
+	return d, nil
+}
+
+// A run is training in a folder that the caller has locked.
+type run struct {
+	*app
+	folder     folder
+	settings   trainSettings
+	task       *stereo.Task
+	trainer    *trainer.Trainer
+	provenance provenance
+
+	saved time.Time
+	meter *meter // of the current stage
+}
+
+// openRun prepares to train from the folder's checkpoint, or else from the start.
+func (a *app) openRun(f folder, s trainSettings, data trainingData) (*run, error) {
+	model, err := stereo.NewModel(s.Config)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{app: a, folder: f, settings: s, saved: time.Now(), task: &stereo.Task{
+		Predictor: stereo.NewPredictor(model), Crop: s.Crop, Margin: s.Margin,
+		Training: data.training.Entries, Validation: data.validation.Entries, Cache: data.cache,
+	}}
+	r.task.Predictor.Memory, r.task.Validated = int64(s.Memory), r.drawValidation
+	for _, pair := range data.validated.Pairs {
+		if err := r.task.Predictor.CheckSize(stereo.Size{Width: pair.Width, Height: pair.Height}); err != nil {
+			return nil, fmt.Errorf("%s: %w", pair.Name, err)
+		}
+	}
+	if r.trainer, err = trainer.New(r.task, s.Config.Config); err != nil {
+		return nil, err
+	}
+	if err := r.restore(data); err != nil {
+		return nil, err
+	}
+	model.TrainedOn = r.provenance.TrainedOn
+	a.warnIfSeen(data.validated, model.TrainedOn)
+	if f.has(configFile) {
+		return r, nil
+	}
+	return r, atomicfile.WriteBytes(f.path(configFile), s.encode())
+}
+
+// restore takes the weights and the provenance from the checkpoint, or else from the model to start from.
+func (r *run) restore(data trainingData) error {
+	r.provenance = provenance{Data: digest(data.trained, data.validated), Kernels: isa.Active}
+	checkpoint, stored, err := r.folder.readCheckpoint()
+	switch {
+	case err != nil:
+		return err
+	case checkpoint == nil:
+		return r.initialise(data.trained)
+	case stored.Data != r.provenance.Data:
+		return fmt.Errorf("cannot resume %s: it began with other pairs, other truth or another split", r.folder)
+	case stored.Kernels != isa.Active:
+		r.warn(fmt.Sprintf("the run began with %s kernels and goes on with %s, so its weights will differ by rounding", stored.Kernels, isa.Active))
+	}
+	r.provenance = stored
+	if err := r.trainer.Restore(*checkpoint); err != nil {
+		return fmt.Errorf("%s: %w", r.folder.path(checkpointFile), err)
+	}
+	return nil
+}
+
+func (r *run) initialise(trained *dataset.Survey) error {
+	var seen []string
+	if path := r.settings.Init; path != "" {
+		start, err := readModel(path)
+		if err != nil {
+			return err
+		}
+		if !reflect.DeepEqual(start.Network.Architecture(), r.settings.Network) {
+			return fmt.Errorf("%s has other layers than the settings give; leave [network] out of them", path)
+		}
+		copy(r.task.Network().Weights(), start.Network.Weights())
+		seen = start.TrainedOn
+	}
+	for _, pair := range trained.Pairs {
+		seen = append(seen, pair.Fingerprint)
+	}
+	slices.Sort(seen)
+	r.provenance.TrainedOn = slices.Compact(seen)
+	return nil
+}
+
+// complete trains to the end, unless the run has ended already, and writes the model.
+func (r *run) complete(ctx context.Context) error {
+	if r.folder.has(modelFile) && r.folder.has(checkpointFile) {
+		return nil
+	}
+	err := r.trainer.Run(ctx, r.observe)
+	r.meter.clear()
+	if err == nil || ctx.Err() != nil { // after any other failure, the last good checkpoint stays
+		if err := r.save(); err != nil {
+			return err
+		}
+	}
+	if err == nil {
+		err = r.writeModel(ctx)
+	}
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("interrupted; go on with liftcrf train --resume --out %s", r.folder)
+	}
+	return err
+}
+
+func (r *run) writeModel(ctx context.Context) error {
+	base, _ := schedules.NewSolver("trws", 10)
+	if err := r.task.FitPruner(ctx, base, r.settings.Pruning.Lambda); err != nil {
+		return err
+	}
+	return atomicfile.Write(r.folder.path(modelFile), r.task.Predictor.Model.Encode)
+}
+
+// checkpointEvery bounds the work that a crash loses within a long epoch. It decides nothing about the weights.
+const checkpointEvery = 30 * time.Second
+
+func (r *run) observe(p trainer.Progress) error {
+	if p.Finished != nil {
+		r.meter.clear()
+		fmt.Fprintln(r.Stderr, describeEpoch(*p.Finished))
+		if p.Finished.Validation != nil { // time for validation would spoil the rate
+			r.meter = nil
+		}
+		return r.save()
+	}
+	if r.meter == nil || r.meter.total != p.Steps {
+		r.meter = r.newMeter("steps", p.Step, p.Steps)
+	}
+	r.meter.show(p.Step, fmt.Sprintf("stage %d, %s, loss %.3f", p.Stage, p.Level, p.Loss))
+	if time.Since(r.saved) > checkpointEvery {
+		return r.save()
+	}
+	return nil
+}
+
+func (r *run) save() error {
+	r.saved = time.Now()
+	if err := r.folder.writeCheckpoint(r.trainer, r.provenance); err != nil {
+		return err
+	}
+	return r.folder.writeLog(r.trainer.Log())
+}
+
+func describeEpoch(e trainer.Epoch) string {
+	line := fmt.Sprintf("stage %d  epoch %2d  %-15s loss %6.4f %6.1f s", e.Stage, e.Epoch, e.Level, e.Loss, e.Seconds.Training())
+	if e.Validation != nil {
+		line += fmt.Sprintf("  bad3 %5.2f", e.Validation.CRF)
+	}
+	if e.Clusters > 0 {
+		line += fmt.Sprintf("  %.0f clusters, %.1f%% of labels active", e.Clusters, 100*e.ActiveRatio)
+	}
+	if e.Skipped > 0 {
+		line += fmt.Sprintf("  (%d crops without truth skipped)", e.Skipped)
+	}
+	return line
+}

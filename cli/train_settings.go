@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/spf13/pflag"
+
+	"github.com/liftcrf/liftcrf/internal/textfile"
+	"github.com/liftcrf/liftcrf/stereo"
+)
+
+// trainSettings is config.toml: all that it takes to repeat a run.
+type trainSettings struct {
+	Version int    `toml:"version"`
+	Preset  string `toml:"preset" comment:"gives whatever this file leaves out"`
+	Init    string `toml:"init" comment:"a model to start from"`
+	dataSettings
+	Memory byteCount `toml:"memory" comment:"the most that one CRF may take"`
+	Cache  byteCount `toml:"cache" comment:"the most that decoded pairs may take"`
+	stereo.Config
+}
+
+// trainFlags adds the flags that train and compare share, and returns the names of those that are settings.
+func trainFlags(flags *pflag.FlagSet) []string {
+	flags.String("config", "", "take settings from a TOML `FILE`, such as a run's config.toml")
+	flags.String("preset", "fast", "the network, CRF and solver to start from: fast or paper")
+	flags.String("init", "", "start from the network and pairwise term of a `MODEL`")
+	flags.Int("pretrain-epochs", 0, "`N` epochs of stage 1 (default: the preset's)")
+	flags.String("solver", "", "the base solver of stage 2: expansion, fastpd or trws (default: the preset's)")
+	flags.String("crop", "384x64", "the size of a sample, as `WxH` or full")
+	flags.Int("crops-per-pair", 0, "an epoch draws `N` crops from each pair (default: the preset's)")
+	flags.Int("batch", 1, "`N` crops in each step")
+	flags.Int("labels", 0, "disparities are 0 to `N`-1 (default: enough for the training truth)")
+	flags.Uint64("seed", 1, "the seed of the first weights and of the crops")
+	return append(dataFlags(flags), "preset", "init", "pretrain-epochs", "solver", "crop", "crops-per-pair", "batch", "labels", "seed")
+}
+
+// trainOverrides returns what the call asks for, weakest first: the config file, the named flags, and --set.
+func (a *app) trainOverrides(flags *pflag.FlagSet, names []string) ([]override, error) {
+	var overrides []override
+	if path, _ := flags.GetString("config"); path != "" {
+		text, err := textfile.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		overrides = append(overrides, override{source: path, text: text})
+	}
+	return slices.Concat(overrides, flagOverrides(flags, names...), setOverrides(a.sets)), nil
+}
+
+// newTrainSettings lays the overrides over the defaults, which depend on the preset, data and model that they name.
+func (a *app) newTrainSettings(overrides []override) (s trainSettings, err error) {
+	asked := trainSettings{Preset: "fast"}
+	if err := apply(&asked, overrides); err != nil {
+		return s, err
+	}
+	s = trainSettings{Memory: stereo.DefaultMemory, Cache: 1e9, dataSettings: dataSettings{Val: "fifth"}}
+	if s.Config, err = stereo.Preset(asked.Preset); err != nil {
+		return s, wrongCall(err)
+	}
+	if len(asked.Data) == 0 { // the built-in scenes are for a first try, which should be short
+		s.Crop, s.PretrainEpochs = stereo.Size{Width: 128, Height: 64}, 6
+	}
+	if asked.Init != "" && len(asked.Network.Layers) == 0 { // a complete config no longer needs the model
+		start, err := readModel(asked.Init)
+		if err != nil {
+			return s, err
+		}
+		s.Network, s.Pairwise = start.Network.Architecture(), start.Pairwise
+	}
+	if len(asked.Network.Layers) > 0 {
+		s.Network.Layers = nil
+	}
+	if err := apply(&s, overrides); err != nil {
+		return s, err
+	}
+	s.Version, s.Preset, s.Custom = settingsVersion, asked.Preset, a.Levels
+	s.normalise()
+	return s, wrongCall(s.check())
+}
+
+// normalise gives each name one spelling, and makes paths hold from any folder.
+func (s *trainSettings) normalise() {
+	for _, name := range []*string{&s.Preset, &s.Region, &s.Val, &s.Solver, &s.Optimiser} {
+		*name = strings.ToLower(*name)
+	}
+	paths := []*string{&s.Init, &s.TrainList, &s.ValList}
+	for i := range s.Data {
+		paths = append(paths, &s.Data[i])
+	}
+	for _, path := range paths {
+		if absolute, err := filepath.Abs(*path); err == nil && *path != "" {
+			*path = absolute
+		}
+	}
+}
+
+func (s trainSettings) check() error {
+	if s.Labels == 0 { // the data will decide
+		s.Labels = 1
+	}
+	return errors.Join(s.dataSettings.check(), s.Config.Check())
+}
+
+func (s trainSettings) encode() []byte {
+	text, _ := toml.Marshal(s) // every field can be written
+	return text
+}
+
+// differenceFrom names the first setting that would make s train otherwise than stored.
+// Files may move and limits change: a run knows its pairs by their content.
+func (s trainSettings) differenceFrom(stored trainSettings) error {
+	s.Data, s.TrainList, s.ValList, s.Memory, s.Cache = stored.Data, stored.TrainList, stored.ValList, stored.Memory, stored.Cache
+	asked := append(bytes.Split(s.encode(), []byte("\n")), nil)
+	table := ""
+	for i, line := range bytes.Split(stored.encode(), []byte("\n")) {
+		if bytes.HasPrefix(line, []byte("[")) {
+			table = strings.Trim(string(line), "[]") + "."
+		}
+		if i >= len(asked) || !bytes.Equal(line, asked[i]) {
+			return fmt.Errorf("it has %s%s, and this call asks for %s%s", table, line, table, asked[min(i, len(asked)-1)])
+		}
+	}
+	return nil
+}
