@@ -48,7 +48,7 @@ func swapped(matches []match) bool {
 	return len(matches) >= enoughMatches && 3*backwards > 2*len(matches)
 }
 
-// wronglyScaled reports whether the truth is far from nearly all the matches that it covers.
+// wronglyScaled reports whether the truth is far from most of the matches that it covers.
 func wronglyScaled(matches []match, truth *disparity.Map) bool {
 	covered, agreeing := 0, 0
 	for _, m := range matches {
@@ -62,5 +62,5 @@ func wronglyScaled(matches []match, truth *disparity.Map) bool {
 			agreeing++
 		}
 	}
-	return covered >= enoughMatches && 4*agreeing < covered
+	return covered >= enoughMatches && 3*agreeing < covered
 }

@@ -21,10 +21,11 @@ type edition struct {
 	scale       func(width int) float64 // of truth in 8 bits; nil if the scene must say
 }
 
+// editions are tried in order, because a scene of 2001 has the views im0 to im8.
 var editions = []edition{
-	{"im0", "im1", []string{"disp0GT", "disp0"}, tree.Fixed(0)}, // 2014, 2021 and version 3 of the evaluation
-	{"view1", "view5", []string{"disp1"}, scaleOf2005},          // 2005 and 2006
 	{"im2", "im6", []string{"disp2"}, scaleOf2001},              // 2001 and 2003
+	{"view1", "view5", []string{"disp1"}, scaleOf2005},          // 2005 and 2006
+	{"im0", "im1", []string{"disp0GT", "disp0"}, tree.Fixed(0)}, // 2014, 2021 and version 3 of the evaluation
 	{"imL", "imR", []string{"groundtruth", "truedispL"}, nil},   // version 2 of the evaluation, and the MRF benchmark
 }
 

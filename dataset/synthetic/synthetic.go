@@ -16,8 +16,9 @@ import (
 
 // Every pair has this size, and its disparities lie between 0 and Labels-1.
 const (
-	Width, Height = 256, 96
-	Labels        = 32
+	Width  = 256
+	Height = 96
+	Labels = 32
 )
 
 // noise is the standard deviation of each channel's noise, where white is 1.

@@ -1,0 +1,127 @@
+package dataset_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/layout"
+	"github.com/liftcrf/liftcrf/dataset/synthetic"
+	"github.com/liftcrf/liftcrf/disparity"
+)
+
+func entryWithTruth(name string, truth ...float32) *dataset.Entry {
+	return &dataset.Entry{Name: name, Read: func() (*dataset.Pair, error) {
+		blank := constant(len(truth), 1)
+		return &dataset.Pair{Name: name, Left: blank, Right: blank, Truth: &disparity.Map{Width: len(truth), Height: 1, Pix: truth}}, nil
+	}}
+}
+
+func TestSurvey(t *testing.T) {
+	hole, damaged := float32(math.NaN()), errors.New("c.png is damaged")
+	set := &dataset.Set{Warnings: []string{"a stray"}, Entries: []*dataset.Entry{
+		entryWithTruth("a", hole),
+		entryWithTruth("b", 15, 15.5, hole, hole),
+		{Name: "c", Read: func() (*dataset.Pair, error) { return nil, damaged }},
+		entryWithTruth("d", 3, 40, hole, hole),
+		entryWithTruth("e", hole),
+	}}
+	s, err := set.Survey(t.Context(), nil)
+	if !errors.Is(err, damaged) || len(s.Errors) != 1 || len(s.Pairs) != 4 {
+		t.Fatalf("got %+v, %v", s, err)
+	}
+	if s.Least != 3 || s.Greatest != 40 || s.Density() != 40 || s.Beyond(16) != 50 || s.Beyond(17) != 25 || s.Beyond(41) != 0 {
+		t.Errorf("got %+v", s)
+	}
+	if len(s.Warnings) != 2 || s.Warnings[0] != "a stray" || !strings.HasPrefix(s.Warnings[1], "a, e: there is no truth") {
+		t.Errorf("got the warnings %q", s.Warnings)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := set.Survey(ctx, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled survey gave %v", err)
+	}
+}
+
+func TestCacheKeepsWhatFits(t *testing.T) {
+	const pairBytes = 16 * synthetic.Width * synthetic.Height
+	set, cache, kept := synthetic.New(1, 5), dataset.NewCache(3*pairBytes-1), 0
+	if _, err := set.Survey(t.Context(), cache); err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range set.Entries {
+		first, _ := cache.Read(entry)
+		if second, _ := cache.Read(entry); first == second {
+			kept++
+		}
+	}
+	if kept != 2 {
+		t.Errorf("kept %d pairs in a byte less than three take", kept)
+	}
+}
+
+// faults spoil a copy of a pair, and name a part of the one warning that this must raise.
+var faults = []struct {
+	name, warning string
+	spoil         func(p *dataset.Pair)
+}{
+	{"none", "", func(*dataset.Pair) {}},
+	{"swapped", "swapped", func(p *dataset.Pair) { p.Left, p.Right = p.Right, p.Left }},
+	{"3 rows off", "rectify", func(p *dataset.Pair) { p.Right = raised(p.Right, 3) }},
+	{"30 rows off", "rectify", func(p *dataset.Pair) { p.Right = raised(p.Right, 30) }},
+	{"truth doubled", "scale", func(p *dataset.Pair) { p.Truth = scaled(p.Truth, 2) }},
+	{"truth divided twice", "under one pixel", func(p *dataset.Pair) { p.Truth = scaled(p.Truth, 1.0/256) }},
+	{"truth negated", "negative", func(p *dataset.Pair) { p.Truth = scaled(p.Truth, -1) }},
+}
+
+func raised(m *dataset.Image, rows int) *dataset.Image {
+	cut := rows * m.Width * dataset.Channels
+	return &dataset.Image{Width: m.Width, Height: m.Height, Pix: slices.Concat(m.Pix[cut:], m.Pix[:cut])}
+}
+
+func scaled(m *disparity.Map, factor float32) *disparity.Map {
+	result := disparity.New(m.Width, m.Height)
+	for i, d := range m.Pix {
+		result.Pix[i] = factor * d
+	}
+	return result
+}
+
+func checkWarnings(t *testing.T, entry *dataset.Entry) {
+	t.Helper()
+	sound := read(t, entry)
+	for _, fault := range faults {
+		p := &dataset.Pair{Left: sound.Left, Right: sound.Right, Truth: sound.Truth}
+		fault.spoil(p)
+		got := p.Warnings()
+		if len(got) != min(len(fault.warning), 1) || !strings.Contains(strings.Join(got, ""), fault.warning) {
+			t.Errorf("%s, %s: got the warnings %q", entry.Name, fault.name, got)
+		}
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	for _, entry := range synthetic.New(1, 8).Entries {
+		checkWarnings(t, entry)
+	}
+}
+
+func TestWarningsOnRealPairs(t *testing.T) {
+	data := os.Getenv("LIFTCRF_DATA")
+	if data == "" {
+		t.Skip("LIFTCRF_DATA is not set")
+	}
+	for _, name := range []string{"kitti2015", "kitti2012", "middlebury"} {
+		set, err := layout.Open(filepath.Join(data, name), dataset.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkWarnings(t, set.Entries[0])
+	}
+}
