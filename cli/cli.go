@@ -45,6 +45,8 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.trainCommand(),
+		a.evalCommand(),
+		a.predictCommand(),
 		a.versionCommand(),
 	}
 }

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/liftcrf/liftcrf/disparity"
+)
+
+// scoreRow is a disparity.Score as it is printed. Rates are in percent.
+type scoreRow struct {
+	Name    string           `json:"name,omitempty"`
+	Pixels  int64            `json:"pixels"`
+	Bad1    disparity.Figure `json:"bad1"`
+	Bad2    disparity.Figure `json:"bad2"`
+	Bad3    disparity.Figure `json:"bad3"`
+	Bad4    disparity.Figure `json:"bad4"`
+	Bad5    disparity.Figure `json:"bad5"`
+	D1      disparity.Figure `json:"d1"`
+	EPE     disparity.Figure `json:"epe"`
+	Density disparity.Figure `json:"density"`
+}
+
+func newScoreRow(name string, s disparity.Score) scoreRow {
+	return scoreRow{name, s.Pixels, s.Bad(1), s.Bad(2), s.Bad(3), s.Bad(4), s.Bad(5), s.D1(), s.MeanError(), s.Density()}
+}
+
+type evalResult struct {
+	Pairs int `json:"pairs"`
+	scoreRow
+	Split          string             `json:"split"`
+	Region         string             `json:"region"` // empty if the truth does not say
+	PostProcessing []string           `json:"post_processing"`
+	Inference      *inferenceSettings `json:"inference,omitempty"`
+	Seen           int                `json:"seen_in_training"`
+	PerPair        []scoreRow         `json:"per_pair,omitempty"`
+
+	pooled disparity.Score
+}
+
+func (r *evalResult) add(name string, score disparity.Score) {
+	r.Pairs++
+	r.pooled.Add(score)
+	r.scoreRow, r.PerPair = newScoreRow("", r.pooled), append(r.PerPair, newScoreRow(name, score))
+}
+
+func (r *evalResult) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d pairs", r.Pairs)
+	if r.Inference != nil {
+		fmt.Fprintf(&text, " (split %s); %v", r.Split, r.Inference)
+	}
+	if r.Region != "" {
+		fmt.Fprintf(&text, "; %s truth", r.Region)
+	}
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(table, "\n\tpixels\tbad1\tbad2\tbad3\tbad4\tbad5\tD1\tmean error\tdensity\t")
+	all := r.scoreRow
+	all.Name = "all"
+	for _, s := range append(r.PerPair, all) {
+		fmt.Fprintf(table, "%s\t%d\t%v\t%v\t%v\t%v\t%v\t%v\t%v\t%v\t\n", s.Name, s.Pixels, s.Bad1, s.Bad2, s.Bad3, s.Bad4, s.Bad5, s.D1, s.EPE, s.Density)
+	}
+	_ = table.Flush() // a strings.Builder cannot fail
+	return text.String()
+}
