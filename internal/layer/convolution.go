@@ -34,7 +34,7 @@ func (c Convolution) Forward(s *Workspace, out, in Map, weights []float32) {
 	s.bias = zeros(s.bias, out.Stride())
 	copy(s.bias, weights[len(weights)-out.Channels:])
 
-	s.convolve(&t, func(w *convolver, _, first, last int) { w.forward(first, last, filters, s.bias) })
+	s.convolve(&t, func(w *convolver, _ int) { w.forward(filters, s.bias) })
 }
 
 // Backward takes the output's gradient, and writes that of the weights to gradient.
@@ -61,12 +61,12 @@ func (c Convolution) Backward(s *Workspace, out, in Map, weights, gradient []flo
 		filters = s.transformFilters(&t)
 	}
 
-	shares, pixels, size := t.shares(), len(out.Data)/n, area*matrix+n
+	shares, pixels, size := t.shares, len(out.Data)/n, area*matrix+n
 	s.shares = buffer.Resize(s.shares, (shares+1)*size)
-	s.convolve(&t, func(w *convolver, i, first, last int) {
+	s.convolve(&t, func(w *convolver, i int) {
 		share := s.shares[i*size:][:size]
-		w.backward(first, last, filters, share[:size-n])
-		sumRows(share[size-n:], out.Data[first*pixels/w.blocks()*n:last*pixels/w.blocks()*n])
+		w.backward(filters, share[:size-n])
+		sumRows(share[size-n:], out.Data[i*pixels/shares*n:(i+1)*pixels/shares*n])
 	})
 	sum := s.shares[shares*size:]
 	sumRows(sum, s.shares[:shares*size])
@@ -75,13 +75,13 @@ func (c Convolution) Backward(s *Workspace, out, in Map, weights, gradient []flo
 }
 
 // convolve calls job for each share of the tiling's blocks, on all threads.
-func (s *Workspace) convolve(t *tiling, job func(w *convolver, share, first, last int)) {
+func (s *Workspace) convolve(t *tiling, job func(w *convolver, share int)) {
 	s.convolvers = hire(s.convolvers)
-	for _, w := range s.convolvers {
-		w.reset(t)
-	}
-	blocks, shares := t.blocks(), t.shares()
-	parallel.For(shares, func(worker, i int) { job(s.convolvers[worker], i, i*blocks/shares, (i+1)*blocks/shares) })
+	s.claimed.Store(0)
+	parallel.For(min(t.shares, parallel.Workers()), func(worker, _ int) {
+		s.convolvers[worker].reset(t)
+		s.convolvers[worker].run(&s.claimed, job)
+	})
 }
 
 // one is a matrix of ones of any size, given strides of zero.

@@ -1,6 +1,8 @@
 package layer
 
 import (
+	"sync/atomic"
+
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
@@ -10,6 +12,8 @@ import (
 // while they are in its cache, and writes them out.
 type convolver struct {
 	tiling
+	claimed    *atomic.Int64 // how many shares the threads have taken
+	share      int           // the last that this one took
 	here, next location
 
 	memory   []float32
@@ -25,7 +29,7 @@ func (w *convolver) reset(t *tiling) {
 
 	// Each point's product overwrites the operand of the point before, which is still in the first-level cache.
 	const cacheLine = 16 // keeps the stride from being a power of two, which would share few cache sets
-	point := t.block*kernel.Pad(max(t.depth, t.to.Channels)) + cacheLine
+	point := blockSize*kernel.Pad(max(t.depth, t.to.Channels)) + cacheLine
 	w.memory = buffer.Resize(w.memory, (2*t.points+1)*point)
 	w.products.reset(w.memory, point, t.output, t.tile, t.to.Stride())
 	w.patches.reset(w.memory[point:], point, t.input, t.patch, t.from.Stride())
@@ -33,18 +37,31 @@ func (w *convolver) reset(t *tiling) {
 	w.packed = [2][]float32{buffer.Resize(w.packed[0], point), buffer.Resize(w.packed[1], point)}
 }
 
-// each calls do for the blocks from first up to last, with w.here and w.next located.
-func (w *convolver) each(first, last int, do func()) {
-	w.locate(&w.next, first)
-	w.prefetch(0, 1)
-	for i := first; i < last; i++ {
+// run calls job for each share that it can claim from the counter. The job calls each.
+func (w *convolver) run(claimed *atomic.Int64, job func(w *convolver, share int)) {
+	w.claimed = claimed
+	w.locate(&w.next, w.claim())
+	for w.share < w.shares {
+		job(w, w.share)
+	}
+}
+
+// claim takes a share, and returns its first block.
+func (w *convolver) claim() int {
+	w.share = int(w.claimed.Add(1)) - 1
+	return w.first(w.share)
+}
+
+// each calls do for the blocks of the claimed share. It claims another before the last, so that there is always a next block.
+func (w *convolver) each(do func(patches, tiles []kernel.Pixels)) {
+	for next, last := w.first(w.share)+1, w.first(w.share+1); next <= last; next++ {
 		w.here, w.next = w.next, w.here
-		w.next.tiles.clear()
-		w.next.patches.clear()
-		if i+1 < last {
-			w.locate(&w.next, i+1)
+		if next < last {
+			w.locate(&w.next, next)
+		} else {
+			w.locate(&w.next, w.claim())
 		}
-		do()
+		do(w.here.patches.list, w.here.tiles.list)
 	}
 }
 
@@ -55,10 +72,9 @@ func (w *convolver) prefetch(i, n int) {
 	w.next.tiles.prefetch(n-1-i, n, w.to.Stride())
 }
 
-// forward computes the blocks from first up to last.
-func (w *convolver) forward(first, last int, filters, bias []float32) {
-	w.each(first, last, func() {
-		patches, tiles := w.here.patches.list, w.here.tiles.list
+// forward computes the claimed share.
+func (w *convolver) forward(filters, bias []float32) {
+	w.each(func(patches, tiles []kernel.Pixels) {
 		for i := range patches {
 			w.patches.spread(i, &patches[i], false)
 		}
@@ -72,14 +88,14 @@ func (w *convolver) forward(first, last int, filters, bias []float32) {
 	})
 }
 
-// backward handles the blocks from first up to last, and writes their part of the filter's gradient to taps.
+// backward handles the claimed share, and writes its part of the filter's gradient to taps.
 // It skips a tile whose patch is zero, as most are where the truth is sparse or the solution is right.
 // Without filters it leaves the input's gradient out.
-func (w *convolver) backward(first, last int, filters, taps []float32) {
+func (w *convolver) backward(filters, taps []float32) {
 	matrix, started := w.from.Stride()*w.to.Stride(), false
 	w.gradient = buffer.Resize(w.gradient, w.patch*w.patch*matrix)
-	w.each(first, last, func() {
-		patches, tiles, kept := w.here.patches.list, w.here.tiles.list, 0
+	w.each(func(patches, tiles []kernel.Pixels) {
+		kept := 0
 		for i := range patches {
 			if w.patches.spread(kept, &patches[i], true) {
 				w.tiles.spread(kept, &tiles[i], false)

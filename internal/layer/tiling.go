@@ -19,9 +19,16 @@ type tiling struct {
 
 	input, output, adjoint winograd.Basis
 	across                 [2]int // tiles in a row of each image
-	count                  int
-	block                  int // tiles that are multiplied together
+	count, blocks, shares  int
 }
+
+// The tiles of a block are multiplied together, and a thread takes a share of consecutive blocks at a time.
+// The shares depend on the size alone and their gradients are summed in order, so the number of threads changes nothing.
+const (
+	blockSize      = 24 // with its operands, it fits a second-level cache
+	blocksPerShare = 5
+	maxShares      = 64
+)
 
 func newTiling(c Convolution, from, to Map, lead int) tiling {
 	t := tiling{from: from, to: to, dilation: c.Dilation, lead: lead}
@@ -37,11 +44,13 @@ func newTiling(c Convolution, from, to Map, lead int) tiling {
 	t.pairs = c.BFloat16 && min(from.Channels, to.Channels) >= 16
 	t.across = [2]int{t.along(to.Widths[0]), t.along(to.Widths[1])}
 	t.count = t.along(to.Bottom-to.Top) * (t.across[0] + t.across[1])
-	t.block = Block
+	t.blocks = (t.count + blockSize - 1) / blockSize
+	t.shares = min((t.blocks+blocksPerShare-1)/blocksPerShare, maxShares)
 	return t
 }
 
-var Block = 24
+// first returns the first block of a share.
+func (t *tiling) first(share int) int { return share * t.blocks / t.shares }
 
 func (t *tiling) winograd() bool { return t.points > 1 }
 
@@ -51,27 +60,18 @@ func (t *tiling) along(n int) int {
 	return n/run*t.dilation + min(n%run, t.dilation)
 }
 
-// blocks returns how many there are.
-func (t *tiling) blocks() int { return (t.count + t.block - 1) / t.block }
-
-// shares returns into how many runs the blocks are cut for the threads. That depends on the size alone,
-// and the runs' gradients are summed in order, so the number of threads changes nothing.
-func (t *tiling) shares() int {
-	const blocksPerShare, most = 5, 64
-	return min((t.blocks()+blocksPerShare-1)/blocksPerShare, most)
-}
-
 // A location is where the tiles of a block lie in t.to, and their patches in t.from.
 type location struct{ tiles, patches squares }
 
+// locate finds a block. One beyond the last is empty.
 func (t *tiling) locate(l *location, block int) {
 	l.tiles.clear()
 	l.patches.clear()
 	start := func(i int) int { return i/t.dilation*t.tile*t.dilation + i%t.dilation }
-	first, across := block*t.block, t.across[0]+t.across[1]
+	first, across := block*blockSize, t.across[0]+t.across[1]
 	row, column := first/across, first%across
 	y, reach := t.to.Top+start(row), t.lead*t.dilation
-	for range min(t.block, t.count-first) {
+	for range min(blockSize, t.count-first) {
 		side, i := 0, column
 		if i >= t.across[0] {
 			side, i = 1, i-t.across[0]
