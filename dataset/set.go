@@ -8,7 +8,7 @@ import (
 
 // An Entry is a pair that has not been read yet.
 type Entry struct {
-	Name string // unique in its set
+	Name string
 
 	// Read decodes the pair anew. Several goroutines may call it at once. Its errors name the file.
 	Read func() (*Pair, error)

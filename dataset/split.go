@@ -63,9 +63,10 @@ func (s *Set) SplitBy(trainingNames, validationNames []string) (training, valida
 
 // mark says, for each entry, whether it is named.
 func (s *Set) mark(names []string) ([]bool, error) {
-	positions := make(map[string]int, len(s.Entries))
+	positions := map[string][]int{} // a name may repeat where sets were joined
 	for i, entry := range s.Entries {
-		positions[strings.ToLower(entry.Name)] = i
+		key := strings.ToLower(entry.Name)
+		positions[key] = append(positions[key], i)
 	}
 	marked := make([]bool, len(s.Entries))
 	for _, name := range names {
@@ -73,7 +74,7 @@ func (s *Set) mark(names []string) ([]bool, error) {
 		base := path.Base(full)
 		stem := func(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
 		spellings := []string{full, stem(full), base, stem(base), base + "_10"}
-		k := slices.IndexFunc(spellings, func(spelling string) bool { _, ok := positions[spelling]; return ok })
+		k := slices.IndexFunc(spellings, func(spelling string) bool { return positions[spelling] != nil })
 		if k < 0 {
 			example := ""
 			if len(s.Entries) > 0 {
@@ -81,7 +82,9 @@ func (s *Set) mark(names []string) ([]bool, error) {
 			}
 			return nil, fmt.Errorf("%s has no pair %q; list one name a line%s", s.Path, name, example)
 		}
-		marked[positions[spellings[k]]] = true
+		for _, i := range positions[spellings[k]] {
+			marked[i] = true
+		}
 	}
 	return marked, nil
 }

@@ -66,6 +66,12 @@ func TestSplitBy(t *testing.T) {
 	}
 }
 
+func TestANameTakesAllItsPairs(t *testing.T) {
+	if _, validation, err := setOf("a b a").SplitBy(nil, []string{"a"}); err != nil || namesIn(validation) != "a a" {
+		t.Errorf("got %v, %v", validation, err)
+	}
+}
+
 func TestReadNames(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "names.txt")
 	for _, content := range []string{"a\nb c", "\ufeff# chosen\r\n\r\n a \r\nb c\r\n", "\xff\xfea\x00\r\x00b\x00 \x00c\x00"} {
