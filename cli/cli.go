@@ -47,6 +47,8 @@ func (a *app) commands() []*cobra.Command {
 		a.trainCommand(),
 		a.evalCommand(),
 		a.predictCommand(),
+		a.flowCommand(),
+		a.inspectCommand(),
 		a.versionCommand(),
 	}
 }

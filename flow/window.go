@@ -21,7 +21,7 @@ type Window struct {
 // Square returns the window of all motions up to radius pixels along each axis.
 func Square(radius int) Window { return Window{-radius, radius, -radius, radius} }
 
-// Covering returns the smallest window that covers a field's known motions.
+// Covering returns the smallest window that covers a field's known motions, if [Window.Check] accepts it.
 func Covering(truth *Field) (Window, error) {
 	w := Window{MinU: math.MaxInt32, MaxU: math.MinInt32, MinV: math.MaxInt32, MaxV: math.MinInt32}
 	for _, v := range truth.Pix {
@@ -33,7 +33,7 @@ func Covering(truth *Field) (Window, error) {
 	if w.MinU > w.MaxU {
 		return Window{}, errors.New("no motion is known, so there is no window that covers it")
 	}
-	return w, nil
+	return w, w.Check()
 }
 
 // Check returns an error if the window is empty or has more than MaxLabels labels.

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/dataset/kitti"
+	"github.com/liftcrf/liftcrf/dataset/synthetic"
+)
+
+func enterScenes(t *testing.T, pairs int) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	if err := kitti.Write("scenes", synthetic.New(1, pairs)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantInspection(t *testing.T, path string, wantStatus int, facts ...string) {
+	t.Helper()
+	status, stdout, stderr := call(t, "inspect", path)
+	for _, fact := range facts {
+		if status != wantStatus || !strings.Contains(strings.Join(strings.Fields(stdout), " "), fact) {
+			t.Fatalf("inspect %s ended with status %d and printed %q, %q; want %q", path, status, stdout, stderr, fact)
+		}
+	}
+}
+
+func TestInspectData(t *testing.T) {
+	enterScenes(t, 4)
+	wantInspection(t, "scenes", 0, "layout KITTI 2015", "pairs 4", "validates on 1", "sizes 256x96 occ truth at 100.00%", "problems none")
+	if r := callJSON[dataReport](t, "inspect", "scenes"); len(r.Rows) != 4 || r.Rows[3].Name != "000003_10" || r.Range[1] > synthetic.Labels {
+		t.Errorf("got %+v", r)
+	}
+	wantRefusal(t, 2, "use occ or noc", "inspect", "scenes", "--region", "all")
+	wantRefusal(t, 1, "absent", "inspect", "absent")
+
+	for _, err := range []error{
+		os.Truncate("scenes/training/image_2/000001_10.png", 100),
+		os.Truncate("scenes/training/image_3/000002_10.png", 100),
+		os.Remove("scenes/training/disp_occ_0/000003_10.png"),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantInspection(t, "scenes", 1, "000001_10.png: the file is cut short", "000002_10.png: the file is cut short", "000003_10: there is no truth")
+}
+
+func TestInspectRunAndModel(t *testing.T) {
+	enterScenes(t, 2)
+	trained := callJSON[trainResult](t, "train", "--data", "scenes", "--out", "r", "--pretrain-epochs", "1", "--schedule", "top1:1", "--crop", "32x16", "--labels", "32")
+	wantInspection(t, "r", 0, "state finished", "epochs 2", "bad3 "+trained.Bad3.String(), "stage 2 top1:1", "random weights")
+	wantInspection(t, trained.Model, 0, "layer 7 3x3", "labels 32", "trained on 1 pairs")
+	model, data := callJSON[modelReport](t, "inspect", trained.Model), callJSON[dataReport](t, "inspect", "scenes")
+	if model.TrainedOn[0] != data.Rows[1].Fingerprint {
+		t.Errorf("the model trained on %v, and the training pair is %+v", model.TrainedOn, data.Rows[1])
+	}
+
+	if err := os.Remove(trained.Model); err != nil {
+		t.Fatal(err)
+	}
+	wantInspection(t, "r/"+checkpointFile, 0, "stopped; go on with liftcrf train --resume --out r")
+	unlock, err := folder("r").lock()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unlock()
+	wantInspection(t, "r", 0, "state running")
+	if err := os.Truncate(folder("r").path(checkpointFile), 100); err != nil {
+		t.Fatal(err)
+	}
+	wantRefusal(t, 1, checkpointFile, "inspect", "r")
+}
