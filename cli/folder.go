@@ -118,9 +118,10 @@ const logVersion = 1
 type logLine struct {
 	Version int `json:"version"`
 	trainer.Epoch
-	Bad3    *float64 `json:"bad3,omitempty"`
-	Bad3CNN *float64 `json:"bad3_cnn,omitempty"`
-	Kernels isa.Set  `json:"kernels"`
+	Bad3      *float64  `json:"bad3,omitempty"`
+	Bad3CNN   *float64  `json:"bad3_cnn,omitempty"`
+	Bad3Pairs []float64 `json:"bad3_pairs,omitempty"`
+	Kernels   isa.Set   `json:"kernels"`
 }
 
 func (f folder) writeLog(log []trainer.Epoch) error {
@@ -128,7 +129,7 @@ func (f folder) writeLog(log []trainer.Epoch) error {
 		for _, epoch := range log {
 			line := logLine{Version: logVersion, Epoch: epoch, Kernels: isa.Active}
 			if score := epoch.Validation; score != nil {
-				line.Bad3, line.Bad3CNN, line.Validation = &score.CRF, &score.Network, nil
+				line.Bad3, line.Bad3CNN, line.Bad3Pairs, line.Validation = &score.CRF, &score.Network, score.Items, nil
 			}
 			if err := json.NewEncoder(w).Encode(line); err != nil {
 				return err

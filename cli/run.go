@@ -63,8 +63,24 @@ type run struct {
 	trainer    *trainer.Trainer
 	provenance provenance
 
+	// start, if not nil, is the score of the first weights, which the run that made them has measured already.
+	start *trainer.Score
+
 	saved time.Time
 	meter *meter // of the current stage
+}
+
+// scoredOnce spares a run the validation of weights whose score is known.
+type scoredOnce struct {
+	*stereo.Task
+	run *run
+}
+
+func (s scoredOnce) Validate(ctx context.Context) (*trainer.Score, error) {
+	if s.run.start != nil && len(s.run.trainer.Log()) == 0 {
+		return s.run.start, nil
+	}
+	return s.Task.Validate(ctx)
 }
 
 // openRun prepares to train from the folder's checkpoint, or else from the start.
@@ -83,7 +99,7 @@ func (a *app) openRun(f folder, s trainSettings, data trainingData) (*run, error
 			return nil, fmt.Errorf("%s: %w", pair.Name, err)
 		}
 	}
-	if r.trainer, err = trainer.New(r.task, s.Config.Config); err != nil {
+	if r.trainer, err = trainer.New(scoredOnce{r.task, r}, s.Config.Config); err != nil {
 		return nil, err
 	}
 	if err := r.restore(data); err != nil {
@@ -195,7 +211,7 @@ func (r *run) save() error {
 	if err := r.folder.writeCheckpoint(r.trainer, r.provenance); err != nil {
 		return err
 	}
-	return r.folder.writeLog(r.trainer.Log())
+	return errors.Join(r.folder.writeLog(r.trainer.Log()), r.folder.writeEvents(r.trainer.Log()))
 }
 
 func describeEpoch(e trainer.Epoch) string {
@@ -204,7 +220,7 @@ func describeEpoch(e trainer.Epoch) string {
 		line += fmt.Sprintf("  bad3 %5.2f", e.Validation.CRF)
 	}
 	if e.Clusters > 0 {
-		line += fmt.Sprintf("  %.0f clusters, %.1f%% of labels active", e.Clusters, 100*e.ActiveRatio)
+		line += fmt.Sprintf("  %.0f clusters, %.1f%% of labels active", e.Clusters, e.ActiveRatio)
 	}
 	if e.Skipped > 0 {
 		line += fmt.Sprintf("  (%d crops without truth skipped)", e.Skipped)

@@ -79,16 +79,16 @@ func (g *Ground) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 			result.Status = unpruned.Status
 			return result, err
 		}
-		g.audit = &Audit{Gap: 100 * Gap(m, result.Energy, unpruned.Energy), Pruned: 100 * g.solver.Pruned(unpruned.Labelling)}
+		g.audit = &Audit{Gap: 100 * gap(m, result.Energy, unpruned.Energy), Pruned: 100 * g.solver.Pruned(unpruned.Labelling)}
 	}
 	g.state.Solves++
 	result.Work += extra.work
 	return result, nil
 }
 
-// Gap places an energy between a reference, at 0, and that of each node's cheapest label, at 1.
+// gap places an energy between a reference, at 0, and that of each node's cheapest label, at 1.
 // It suits a network's unaries, whose energies have no natural zero. Where the edges gain nothing, it is 0.
-func Gap(m *crf.Model, energy, reference float64) float64 {
+func gap(m *crf.Model, energy, reference float64) float64 {
 	gain := m.Energy(m.Cheapest()) - reference
 	if gain <= 0 {
 		return 0

@@ -141,8 +141,9 @@ func (unary) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.
 		result = crf.NewResult(m, slices.Clone(start))
 	}
 	result.Work = int64(len(m.Unary))
-	if ctx.Err() != nil {
+	err := ctx.Err()
+	if err != nil {
 		result.Status = crf.Cancelled
 	}
-	return result, ctx.Err()
+	return result, err
 }

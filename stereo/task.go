@@ -24,7 +24,7 @@ type Task struct {
 	Training, Validation []*dataset.Entry
 	Cache                *dataset.Cache // may be nil
 
-	// Validated, if not nil, sees each validation pair with its prediction.
+	// Validated, if not nil, sees each validation pair with its prediction, and how many were scored before it.
 	Validated func(index int, pair *dataset.Pair, prediction *Prediction) error
 }
 
@@ -81,7 +81,8 @@ func targets(crop *dataset.Crop, labels int) (nearest crf.Labelling, split []nn.
 // Validate implements [trainer.Task].
 func (t *Task) Validate(ctx context.Context) (*trainer.Score, error) {
 	var network, withCRF disparity.Score
-	for i, entry := range t.Validation {
+	var items []float64
+	for _, entry := range t.Validation {
 		pair, err := t.Cache.Read(entry)
 		if err != nil {
 			return nil, err
@@ -91,7 +92,7 @@ func (t *Task) Validate(ctx context.Context) (*trainer.Score, error) {
 		}
 		prediction, err := t.Predictor.Predict(ctx, pair)
 		if err == nil && t.Validated != nil {
-			err = t.Validated(i, pair, prediction)
+			err = t.Validated(len(items), pair, prediction)
 		}
 		if err != nil {
 			return nil, err
@@ -100,11 +101,14 @@ func (t *Task) Validate(ctx context.Context) (*trainer.Score, error) {
 		after, _ := disparity.Compare(prediction.Disparity, pair.Truth)
 		network.Add(before)
 		withCRF.Add(after)
+		if after.Pixels > 0 {
+			items = append(items, float64(after.Bad(3)))
+		}
 	}
 	if withCRF.Pixels == 0 {
 		return nil, nil
 	}
-	return &trainer.Score{Network: float64(network.Bad(3)), CRF: float64(withCRF.Bad(3))}, nil
+	return &trainer.Score{Network: float64(network.Bad(3)), CRF: float64(withCRF.Bad(3)), Items: items}, nil
 }
 
 // FitPruner gives the model a pruner for prediction, fitted on crops from a few training pairs.

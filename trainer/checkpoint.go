@@ -59,6 +59,6 @@ func (t *Trainer) Restore(file nn.File) error {
 		return err
 	}
 	copy(t.network.Weights(), file.Network.Weights())
-	t.optimiser, t.solver, t.state = optimiser, nil, c.state
+	t.optimiser, t.level, t.state = optimiser, nil, c.state
 	return nil
 }

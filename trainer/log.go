@@ -1,6 +1,10 @@
 package trainer
 
-import "github.com/liftcrf/liftcrf/schedules"
+import (
+	"cmp"
+
+	"github.com/liftcrf/liftcrf/schedules"
+)
 
 // An Epoch is the record of one epoch. Loss, Clusters and ActiveRatio are means over its samples.
 type Epoch struct {
@@ -14,12 +18,25 @@ type Epoch struct {
 
 	Loss        float64 `json:"loss"`                   // for each node with truth
 	Clusters    float64 `json:"clusters,omitempty"`     // nodes of the CRF that was solved
-	ActiveRatio float64 `json:"active_ratio,omitempty"` // share of its labels that were active, from 0 to 1
-	Work        int64   `json:"work,omitempty"`         // the sum of crf.Result.Work
+	ActiveRatio float64 `json:"active_ratio,omitempty"` // percentage of its labels that were active
+	Work        Work    `json:"work"`
 
 	Audit      *schedules.Audit `json:"audit,omitempty"` // the epoch's last one, at ground level
 	Validation *Score           `json:"validation,omitempty"`
 	Seconds    Seconds          `json:"seconds"`
+}
+
+// Work says where an epoch's time went without asking a clock, so that it may decide things.
+type Work struct {
+	Network   int64 `json:"network"`   // multiplications of the plain forward passes
+	Lifting   int64 `json:"lifting"`   // crf.Result.Work outside the base solver
+	Inference int64 `json:"inference"` // crf.Result.Work inside it
+}
+
+func (w *Work) add(other Work) {
+	w.Network += other.Network
+	w.Lifting += other.Lifting
+	w.Inference += other.Inference
 }
 
 // Seconds says where an epoch's time went.
@@ -37,7 +54,7 @@ func (s Seconds) Training() float64 { return s.Data + s.Network + s.Lifting + s.
 // A tally is an Epoch in progress, which holds sums in place of means.
 type tally Epoch
 
-func (t *tally) add(o outcome, s Seconds) {
+func (t *tally) add(o outcome) {
 	if o.skipped {
 		t.Skipped++
 		return
@@ -45,11 +62,12 @@ func (t *tally) add(o outcome, s Seconds) {
 	t.Samples++
 	t.Loss += o.loss
 	t.Clusters += float64(o.solution.Clusters)
-	t.ActiveRatio += o.solution.ActiveRatio
-	t.Work += o.solution.Work
-	t.Seconds.Network += s.Network
-	t.Seconds.Lifting += s.Lifting
-	t.Seconds.Inference += s.Inference
+	t.ActiveRatio += 100 * o.solution.ActiveRatio
+	t.Work.add(o.work)
+	t.Seconds.Network += o.seconds.Network
+	t.Seconds.Lifting += o.seconds.Lifting
+	t.Seconds.Inference += o.seconds.Inference
+	t.Audit = cmp.Or(o.audit, t.Audit)
 }
 
 func (t tally) mean() Epoch {

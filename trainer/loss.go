@@ -6,13 +6,17 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/schedules"
 )
 
 // An outcome is what one sample came to. Its loss, like its gradient, is a mean over the nodes with truth.
 type outcome struct {
 	skipped  bool
 	loss     float64
-	solution crf.Result // in stage 2
+	solution crf.Result       // in stage 2
+	audit    *schedules.Audit // now and then, at ground level
+	seconds  Seconds
+	work     Work
 }
 
 // crossEntropy adds the gradient of stage 1's loss, times scale, to the network's.

@@ -46,12 +46,12 @@ func (p *plan) add(stage, phase, steps int) {
 	}
 }
 
-// level names what an epoch trains with.
-func (p *plan) level(e span) string {
+// phase returns what an epoch trains with.
+func (p *plan) phase(e span) schedules.Phase {
 	if e.stage == 1 {
-		return schedules.CrossEntropy
+		return schedules.Phase{Level: schedules.CrossEntropy}
 	}
-	return p.Schedule[e.phase].Level
+	return p.Schedule[e.phase]
 }
 
 // samePhase reports whether the epochs at two positions both exist and belong to one phase.

@@ -47,4 +47,6 @@ type Sample struct {
 type Score struct {
 	Network float64 `json:"network"` // of each node's best label
 	CRF     float64 `json:"crf"`     // of the CRF's labelling
+
+	Items []float64 `json:"items,omitempty"` // the CRF's error on each validation item that has truth
 }

@@ -10,13 +10,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
-	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/nn"
-	"github.com/liftcrf/liftcrf/schedules"
 )
 
 // A Trainer is one run of training.
@@ -26,8 +23,7 @@ type Trainer struct {
 	plan    *plan
 
 	optimiser nn.Optimiser // of the current stage
-	solver    crf.Solver   // of the current phase, around base; nil for cross-entropy
-	base      *stopwatch
+	level     *level       // of the current phase; nil until a step needs it
 	state     state
 }
 
@@ -62,7 +58,7 @@ func (t *Trainer) Log() []Epoch { return slices.Clone(t.state.Log) }
 func (t *Trainer) Run(ctx context.Context, observe func(Progress) error) error {
 	for t.state.Position < len(t.plan.epochs) {
 		epoch := t.plan.epochs[t.state.Position]
-		progress := Progress{Stage: epoch.stage, Level: t.plan.level(epoch), Steps: t.plan.steps[epoch.stage]}
+		progress := Progress{Stage: epoch.stage, Level: t.plan.phase(epoch).Level, Steps: t.plan.steps[epoch.stage]}
 		var err error
 		if t.state.Tally.Steps < epoch.steps {
 			err = t.step(ctx, epoch)
@@ -75,7 +71,7 @@ func (t *Trainer) Run(ctx context.Context, observe func(Progress) error) error {
 			err = observe(progress)
 		}
 		if err != nil {
-			t.solver = nil // it may have seen part of a batch; the next step restores it from t.state
+			t.level = nil // it may have seen part of a batch; the next step restores it from t.state
 			return err
 		}
 	}
@@ -83,9 +79,11 @@ func (t *Trainer) Run(ctx context.Context, observe func(Progress) error) error {
 }
 
 // step sums the gradients of a batch and updates the weights (step 10 of Algorithm 2).
-func (t *Trainer) step(ctx context.Context, epoch span) error {
-	if err := t.prepareSolver(epoch); err != nil {
-		return err
+func (t *Trainer) step(ctx context.Context, epoch span) (err error) {
+	if t.level == nil {
+		if t.level, err = newLevel(t.plan.Solvers, t.plan.phase(epoch), t.state.Solver); err != nil {
+			return err
+		}
 	}
 	clear(t.network.Gradient())
 	tally := t.state.Tally
@@ -100,11 +98,13 @@ func (t *Trainer) step(ctx context.Context, epoch span) error {
 			return err
 		}
 		tally.Seconds.Data += time.Since(began).Seconds()
-		if err := t.learn(ctx, sample, 1/float32(len(batch)), &tally); err != nil {
+		o, err := t.level.learn(ctx, t.network, sample, 1/float32(len(batch)))
+		if err != nil {
 			return fmt.Errorf("training on %s: %w", sample.Name, err)
 		}
+		tally.add(o)
 	}
-	if err := t.saveSolver(); err != nil {
+	if t.state.Solver, err = t.level.save(); err != nil {
 		return err
 	}
 	if tally.Samples > t.state.Tally.Samples { // else momentum alone would move the weights
@@ -118,43 +118,10 @@ func (t *Trainer) step(ctx context.Context, epoch span) error {
 	return nil
 }
 
-// learn adds one sample's gradient to the network's, and its figures to the tally.
-func (t *Trainer) learn(ctx context.Context, sample *Sample, scale float32, tally *tally) error {
-	var o outcome
-	var err error
-	var solving, inference time.Duration
-	began := time.Now()
-	if t.solver == nil {
-		o, err = crossEntropy(t.network, sample, scale)
-	} else {
-		level := &stopwatch{Solver: t.solver}
-		t.base.elapsed = 0
-		o, err = structuredSVM(ctx, t.network, sample, level, scale)
-		solving, inference = level.elapsed, t.base.elapsed
-	}
-	if err != nil {
-		return err
-	}
-	if notFinite(o.loss) || slices.ContainsFunc(t.network.Gradient(), notFinite) {
-		return errors.New("the loss or its gradient is not finite; try a lower learning rate")
-	}
-	tally.add(o, Seconds{
-		Network:   (time.Since(began) - solving).Seconds(),
-		Lifting:   (solving - inference).Seconds(),
-		Inference: inference.Seconds(),
-	})
-	if ground, ok := t.solver.(*schedules.Ground); ok && !o.skipped && ground.Audit() != nil {
-		tally.Audit = ground.Audit()
-	}
-	return nil
-}
-
-func notFinite[Real float32 | float64](v Real) bool { return math.IsNaN(float64(v - v)) }
-
 // finish validates if that is due, logs the epoch, and moves on to the next.
 func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
 	record := t.state.Tally.mean()
-	record.Stage, record.Epoch, record.Level = epoch.stage, min(epoch.steps, 1), t.plan.level(epoch)
+	record.Stage, record.Epoch, record.Level = epoch.stage, min(epoch.steps, 1), t.plan.phase(epoch).Level
 	var previous Epoch
 	if n := len(t.state.Log); n > 0 && t.state.Log[n-1].Stage == epoch.stage {
 		previous = t.state.Log[n-1]
@@ -175,7 +142,7 @@ func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
 		t.optimiser = t.plan.newOptimiser()
 	}
 	if !t.plan.samePhase(t.state.Position, next) {
-		t.solver, t.state.Solver = nil, nil
+		t.level, t.state.Solver = nil, nil
 	}
 	t.state.Position, t.state.Log, t.state.Tally = next, append(t.state.Log, record), tally{}
 	return &record, nil

@@ -53,7 +53,7 @@ func TestLogFollowsTheSchedule(t *testing.T) {
 	if got := outline(log); !slices.Equal(got, want) {
 		t.Fatalf("the log is %q, want %q", got, want)
 	}
-	if top1, unpruned := log[2], log[6]; top1.Clusters > classes || unpruned.Clusters != 24*16 || unpruned.ActiveRatio != 1 {
+	if top1, unpruned := log[2], log[6]; top1.Clusters > classes || unpruned.Clusters != 24*16 || unpruned.ActiveRatio != 100 {
 		t.Errorf("top1 logs %+v, and unpruned %+v", top1, unpruned)
 	}
 }
@@ -168,7 +168,24 @@ func TestCustomLevelSolvesEachSample(t *testing.T) {
 	}
 	var mine stopwatch
 	c.Custom = map[string]schedules.Level{"Mine": func(base crf.Solver) crf.Solver { mine.Solver = base; return &mine }}
-	if log := train(t, newStripes(t, small), c).Log(); mine.Solver == nil || log[2].Level != "mine" || log[2].Work == 0 {
+	if log := train(t, newStripes(t, small), c).Log(); mine.Solver == nil || log[2].Level != "mine" || log[2].Work.Inference == 0 {
 		t.Errorf("the level did not run: %+v", log)
+	}
+}
+
+func TestDiagnoseRanksLevels(t *testing.T) {
+	task := newStripes(t, small)
+	c := testConfig(t, 3, "none")
+	before := slices.Clone(train(t, task, c).network.Weights())
+	d, err := Diagnose(t.Context(), task, c, []string{"top1+connected", "unary"}, 4)
+	if err != nil || !slices.Equal(before, task.network.Weights()) {
+		t.Fatalf("the weights changed, or %v", err)
+	}
+	unpruned, connected, unary := d[0], d[1], d[2]
+	if unpruned.Gap != 0 || math.Abs(unpruned.Cosine-1) > 1e-9 || math.Abs(unary.Gap-100) > 1e-9 {
+		t.Errorf("the two ends of the scale are %+v and %+v", unpruned, unary)
+	}
+	if !(0 < connected.Gap && connected.Gap < 100 && unary.Cosine < connected.Cosine && connected.Cosine < 1) {
+		t.Errorf("%+v should lie between them", connected)
 	}
 }
