@@ -47,6 +47,7 @@ func (a *app) commands() []*cobra.Command {
 		a.trainCommand(),
 		a.evalCommand(),
 		a.predictCommand(),
+		a.compareCommand(),
 		a.flowCommand(),
 		a.inspectCommand(),
 		a.versionCommand(),

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
 	"time"
@@ -16,43 +15,6 @@ import (
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
 )
-
-// trainingData is a corpus whose pairs have all been read once. Several runs may share it.
-type trainingData struct {
-	*corpus
-	cache              *dataset.Cache
-	trained, validated *dataset.Survey
-}
-
-// readTrainingData surveys a corpus, and sets s.Labels from it if that is 0.
-func (a *app) readTrainingData(ctx context.Context, c *corpus, s *trainSettings) (d trainingData, err error) {
-	a.introduce(c)
-	d = trainingData{corpus: c, cache: dataset.NewCache(int64(s.Cache))}
-	if len(c.training.Entries) == 0 {
-		return d, errors.New("every pair is kept for validation; give --val none to train on them")
-	}
-	if d.trained, err = a.survey(ctx, &c.training, d.cache); err != nil {
-		return d, err
-	}
-	if d.validated, err = a.survey(ctx, &c.validation, d.cache); err != nil {
-		return d, err
-	}
-	if d.trained.Labelled == 0 {
-		return d, errors.New("no training pair has any truth")
-	}
-	if s.Labels == 0 {
-		s.Labels = int(min(math.Ceil((float64(d.trained.Greatest)+1)/16)*16, stereo.MaxLabels))
-	}
-	if beyond := d.trained.Beyond(s.Labels); beyond > 0 {
-		a.warn(fmt.Sprintf("%v%% of the training truth lies beyond the %d labels, and is left out of training", beyond, s.Labels))
-	}
-	for _, pair := range d.trained.Pairs {
-		if err := stereo.CheckMemory(s.Crop.Within(pair.Width, pair.Height), s.Labels, int64(s.Memory)); err != nil {
-			return d, fmt.Errorf("a crop of %s: %w, or a smaller --crop", pair.Name, err)
-		}
-	}
-	return d, nil
-}
 
 // A run is training in a folder that the caller has locked.
 type run struct {
@@ -89,11 +51,8 @@ func (a *app) openRun(f folder, s trainSettings, data trainingData) (*run, error
 	if err != nil {
 		return nil, err
 	}
-	r := &run{app: a, folder: f, settings: s, saved: time.Now(), task: &stereo.Task{
-		Predictor: stereo.NewPredictor(model), Crop: s.Crop, Margin: s.Margin,
-		Training: data.training.Entries, Validation: data.validation.Entries, Cache: data.cache,
-	}}
-	r.task.Predictor.Memory, r.task.Validated = int64(s.Memory), r.drawValidation
+	r := &run{app: a, folder: f, settings: s, task: data.newTask(model, s), saved: time.Now()}
+	r.task.Validated = r.drawValidation
 	for _, pair := range data.validated.Pairs {
 		if err := r.task.Predictor.CheckSize(stereo.Size{Width: pair.Width, Height: pair.Height}); err != nil {
 			return nil, fmt.Errorf("%s: %w", pair.Name, err)

@@ -75,8 +75,11 @@ func (a *app) train(ctx context.Context, f folder, overrides []override, resume 
 		return fmt.Errorf("%s holds another run: give --resume to go on with it, or choose another --out", f)
 	}
 
-	data, err := a.readTrainingData(ctx, pairs, &settings)
+	data, err := a.readTrainingData(ctx, pairs, settings.Cache)
 	if err != nil {
+		return err
+	}
+	if err := a.fitToData(&settings, data); err != nil {
 		return err
 	}
 	r, err := a.openRun(f, settings, data)

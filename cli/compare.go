@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/liftcrf/liftcrf/internal/comparison"
+	"github.com/liftcrf/liftcrf/internal/isa"
+)
+
+// compareFlags are what compare adds to train's flags.
+type compareFlags struct {
+	out                       string
+	schedules, vary           []string
+	seeds, controlSeeds, jobs int
+	target                    float64
+}
+
+func (a *app) compareCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "compare",
+		Short: "Train through several lift schedules from the same start, and report on them",
+		Long: `Train through several lift schedules from the same start, and report on them.
+
+The first schedule is the reference. Calling it again with the same --out resumes, and reuses every run that
+has finished, so schedules and seeds can be added later.`,
+		Example: `  liftcrf compare
+  liftcrf compare --data kitti2015 --preset paper --schedule baseline --schedule paper --schedule refine --out table
+  liftcrf compare --data kitti2015 --schedule ground:5 --vary pruning.lambda=0.1,1,10 --control-seeds 0`,
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{hasSettings: "yes"},
+	}
+	var c compareFlags
+	flags := command.Flags()
+	names := trainFlags(flags)
+	flags.StringVar(&c.out, "out", "comparison", "keep the runs and the report in `DIR`")
+	flags.StringArrayVar(&c.schedules, "schedule", []string{"baseline", "paper", "refine"}, "a schedule to compare, as a `SPEC` (repeatable)")
+	flags.StringArrayVar(&c.vary, "vary", nil, "run each schedule with each value of a setting, as `KEY=A,B` (repeatable)")
+	flags.IntVar(&c.seeds, "seeds", 3, "use `N` seeds, counting up from --seed")
+	flags.IntVar(&c.controlSeeds, "control-seeds", 1, "run the controls with the first `N` seeds; 0 leaves them out")
+	flags.IntVar(&c.jobs, "jobs", 1, "train `N` runs at a time, which disturbs their times")
+	flags.Float64Var(&c.target, "target", 0, "time each schedule to this `BAD3` (default: 90% of the first one's gain)")
+	flags.Bool("resume", true, "accepted for symmetry with train: a comparison always resumes")
+	_ = flags.MarkHidden("resume") // it exists
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if c.seeds < 1 || c.seeds > 1000 || c.controlSeeds < 0 || c.jobs < 1 || !(c.target >= 0 && c.target <= 100) {
+			return wrongCall(errors.New("--seeds must be from 1 to 1000, --jobs at least 1, --control-seeds at least 0, and --target a percentage"))
+		}
+		overrides, err := a.trainOverrides(flags, names)
+		if err != nil {
+			return err
+		}
+		return a.compare(command.Context(), c, overrides)
+	}
+	return command
+}
+
+// A variant is one combination of the values of --vary, with an arm for each schedule.
+type variant struct {
+	name     string
+	settings trainSettings // all but the schedule
+	data     trainingData
+	arms     []*arm
+}
+
+// newVariants checks the settings of every run, before any has begun.
+func (a *app) newVariants(c compareFlags, overrides []override) ([]*variant, error) {
+	combinations := [][]string{nil}
+	for _, vary := range c.vary {
+		key, values, ok := strings.Cut(vary, "=")
+		if k := strings.ToLower(key); !ok || k == "schedule" || k == "seed" {
+			return nil, wrongCall(fmt.Errorf("write --vary %s as KEY=A,B; schedules and seeds have flags of their own", vary))
+		}
+		var longer [][]string
+		for _, combination := range combinations {
+			for value := range strings.SplitSeq(values, ",") {
+				longer = append(longer, append(slices.Clone(combination), key+"="+value))
+			}
+		}
+		combinations = longer
+	}
+	var variants []*variant
+	for _, sets := range combinations {
+		v := &variant{name: strings.Join(sets, ", ")}
+		for _, spec := range c.schedules {
+			var err error
+			schedule := override{"--schedule", "schedule = " + quoted(spec), true}
+			if v.settings, err = a.newTrainSettings(slices.Concat(overrides, setOverrides(sets), []override{schedule})); err != nil {
+				return nil, err
+			}
+			v.arms = append(v.arms, v.newArm(spec, v.settings.Schedule, c.seeds))
+		}
+		if variants = append(variants, v); fmt.Sprint(v.settings.dataSettings) != fmt.Sprint(variants[0].settings.dataSettings) {
+			return nil, wrongCall(errors.New("--vary cannot change the data, since scores are paired by validation pair"))
+		}
+	}
+	return variants, nil
+}
+
+func (a *app) compare(ctx context.Context, c compareFlags, overrides []override) error {
+	variants, err := a.newVariants(c, overrides)
+	if err != nil {
+		return err
+	}
+	pairs, err := variants[0].settings.open()
+	if err != nil {
+		return err
+	}
+	defer pairs.close()
+	e := &experiment{app: a, folder: folder(c.out), jobs: c.jobs, done: map[folder]*job{}}
+	if e.folder.holdsRun() {
+		return fmt.Errorf("%s holds a run of train: choose another --out", e.folder)
+	}
+	unlock, err := e.folder.lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	data, err := a.readTrainingData(ctx, pairs, variants[0].settings.Cache)
+	if err != nil {
+		return err
+	}
+	if data.validated.Labelled == 0 {
+		return errors.New("a comparison needs validation pairs with truth")
+	}
+	for _, v := range variants {
+		v.data = data
+		if err := a.fitToData(&v.settings, data); err != nil {
+			return err
+		}
+	}
+
+	results := &comparison.Results{Setting: describeSetting(variants[0], c)}
+	if err := e.conduct(ctx, variants, min(c.controlSeeds, c.seeds), results); err != nil {
+		return fmt.Errorf("%w; the same command resumes", err)
+	}
+	results.Summarise()
+	if err := results.Write(c.out); err != nil {
+		return err
+	}
+	fmt.Fprintln(a.Stderr, "the report is", e.folder.path("report.html"))
+	return errors.Join(a.printResult(results), e.failures())
+}
+
+func describeSetting(v *variant, c compareFlags) comparison.Setting {
+	s := comparison.Setting{
+		Preset: v.settings.Preset, Solver: v.settings.Solver, TrainingPairs: len(v.data.training.Entries),
+		Kernels: string(isa.Active), Threads: runtime.GOMAXPROCS(0), Jobs: c.jobs, Target: c.target,
+	}
+	var layouts []string
+	for _, set := range v.data.sets {
+		layouts = append(layouts, set.Layout)
+	}
+	if s.Data = strings.Join(layouts, " and "); v.data.regions() != "" {
+		s.Data += ", " + v.data.regions() + " truth"
+	}
+	for _, pair := range v.data.validated.Pairs {
+		if pair.Labelled > 0 {
+			s.PairPixels = append(s.PairPixels, pair.Labelled)
+		}
+	}
+	return s
+}

@@ -1,0 +1,195 @@
+// Package comparison turns the logs of training runs into statistics, plots and a report.
+package comparison
+
+import (
+	"image"
+	"math"
+	"slices"
+
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/trainer"
+)
+
+// A figure is NaN where there is nothing to say, which is "n/a" in text and null in JSON.
+type figure = disparity.Figure
+
+var none = figure(math.NaN())
+
+// Version is the format of results.json.
+const Version = 1
+
+// Results is results.json. The caller gives the setting and the runs, and Summarise works out the rest.
+type Results struct {
+	Version int     `json:"version"`
+	Setting Setting `json:"setting"`
+	Bad3CNN figure  `json:"bad3_cnn"` // after stage 1
+	Bad3CRF figure  `json:"bad3_crf"` // after stage 1
+	Arms    []*Arm  `json:"schedules"`
+	Levels  []Level `json:"levels"`
+}
+
+// A Setting is what all runs have in common.
+type Setting struct {
+	Data          string `json:"data"`
+	Preset        string `json:"preset"`
+	Solver        string `json:"solver"`
+	TrainingPairs int    `json:"training_pairs"`
+	PairPixels    []int  `json:"validation_pixels"` // with truth, for each validation pair that has any
+	Kernels       string `json:"kernels"`
+	Threads       int    `json:"threads"`
+	Jobs          int    `json:"jobs"`
+
+	// Target is the bad3 to reach. If it is 0, that is 90% of the gain of each variant's first schedule.
+	Target float64 `json:"target,omitempty"`
+}
+
+// An Arm is one schedule under one variant of the settings. Its figures are means over its finished runs.
+type Arm struct {
+	Name     string `json:"name"`
+	Schedule string `json:"schedule"`
+	Variant  string `json:"variant,omitempty"`
+	Control  bool   `json:"control"`
+	Runs     []Run  `json:"runs"`
+
+	Bad3    figure          `json:"bad3"`
+	Steps   figure          `json:"steps"`   // of stage 2
+	Seconds figure          `json:"seconds"` // of stage 2, without validation
+	Split   trainer.Seconds `json:"seconds_by_part"`
+	Curve   []Point         `json:"curve"`
+
+	Difference *Difference `json:"difference"` // nil for the first arm
+	Race       *Race       `json:"race"`       // nil if there is no gain to race for
+
+	Picture image.Image `json:"-"`
+}
+
+// Label names the arm among all others.
+func (a *Arm) Label() string {
+	if a.Variant == "" {
+		return a.Name
+	}
+	return a.Name + " [" + a.Variant + "]"
+}
+
+// A Run is one seed of an arm. It has either an Error or a Log that ends with a validation.
+type Run struct {
+	Seed   uint64          `json:"seed"`
+	Folder string          `json:"folder"`
+	Error  string          `json:"error,omitempty"`
+	Log    []trainer.Epoch `json:"log,omitempty"`
+}
+
+func (r Run) final() *trainer.Score { return r.Log[len(r.Log)-1].Validation }
+
+// A Level is a diagnosis at the end of stage 1.
+type Level struct {
+	trainer.Diagnosis
+	Variant string      `json:"variant,omitempty"`
+	Picture image.Image `json:"-"` // of its clusters
+}
+
+// A Point is a validation during stage 2.
+type Point struct {
+	Level   string  `json:"level"` // that led to it
+	Steps   float64 `json:"steps"`
+	Seconds float64 `json:"seconds"`
+	Bad3    float64 `json:"bad3"`
+
+	lifted, pruned effort // so far
+}
+
+type effort struct{ steps, seconds float64 }
+
+// Summarise fills in the figures. The first arm of each variant is the reference of its other arms.
+func (r *Results) Summarise() {
+	r.Version, r.Bad3CNN, r.Bad3CRF = Version, none, none
+	for _, arm := range r.Arms {
+		arm.summarise()
+		if runs := arm.finished(); len(runs) > 0 && !r.Bad3CRF.Valid() {
+			r.Bad3CNN = figure(mean(runs, func(run Run) float64 { return run.Log[0].Validation.Network }))
+			r.Bad3CRF = figure(arm.Curve[0].Bad3)
+		}
+		reference := r.Arms[slices.IndexFunc(r.Arms, func(a *Arm) bool { return a.Variant == arm.Variant })]
+		arm.Race = race(arm, reference, r.Setting.Target)
+		if reference == arm {
+			reference = r.Arms[0]
+		}
+		if reference != arm {
+			arm.Difference = difference(arm, reference, r.Setting.PairPixels)
+		}
+	}
+}
+
+func (a *Arm) finished() []Run {
+	return slices.DeleteFunc(slices.Clone(a.Runs), func(run Run) bool { return run.Error != "" })
+}
+
+func (a *Arm) summarise() {
+	runs := a.finished()
+	a.Bad3, a.Steps, a.Seconds, a.Split = none, none, none, trainer.Seconds{}
+	if len(runs) == 0 {
+		return
+	}
+	a.Curve = meanCurve(runs)
+	end := a.Curve[len(a.Curve)-1]
+	a.Bad3, a.Steps, a.Seconds = figure(end.Bad3), figure(end.Steps), figure(end.Seconds)
+	for _, run := range runs {
+		for _, epoch := range run.Log {
+			n, s := float64(len(runs)), epoch.Seconds
+			a.Split.Data += s.Data / n
+			a.Split.Network += s.Network / n
+			a.Split.Lifting += s.Lifting / n
+			a.Split.Inference += s.Inference / n
+			a.Split.Validation += s.Validation / n
+		}
+	}
+}
+
+func (r Run) curve() (points []Point) {
+	var p Point
+	for _, epoch := range r.Log {
+		steps, seconds := float64(epoch.Steps), epoch.Seconds.Training()
+		p.Level, p.Steps, p.Seconds = epoch.Level, p.Steps+steps, p.Seconds+seconds
+		if epoch.Level == "ground" {
+			p.pruned = effort{p.pruned.steps + steps, p.pruned.seconds + seconds}
+		} else if epoch.Level != "unpruned" {
+			p.lifted = effort{p.lifted.steps + steps, p.lifted.seconds + seconds}
+		}
+		if epoch.Validation != nil {
+			p.Bad3 = epoch.Validation.CRF
+			points = append(points, p)
+		}
+	}
+	return points
+}
+
+// meanCurve averages the runs' first validations, their second ones, and so on. A run that ended early stays at its last.
+func meanCurve(runs []Run) []Point {
+	var curves [][]Point
+	for _, run := range runs {
+		curves = append(curves, run.curve())
+	}
+	points := slices.Clone(slices.MaxFunc(curves, func(a, b []Point) int { return len(a) - len(b) }))
+	for k := range points {
+		of := func(field func(Point) float64) float64 {
+			return mean(curves, func(curve []Point) float64 { return field(curve[min(k, len(curve)-1)]) })
+		}
+		points[k] = Point{
+			Level:   points[k].Level,
+			Steps:   of(func(p Point) float64 { return p.Steps }),
+			Seconds: of(func(p Point) float64 { return p.Seconds }),
+			Bad3:    of(func(p Point) float64 { return p.Bad3 }),
+			lifted:  effort{of(func(p Point) float64 { return p.lifted.steps }), of(func(p Point) float64 { return p.lifted.seconds })},
+			pruned:  effort{of(func(p Point) float64 { return p.pruned.steps }), of(func(p Point) float64 { return p.pruned.seconds })},
+		}
+	}
+	return points
+}
+
+func mean[Item any](items []Item, value func(Item) float64) float64 {
+	var sum float64
+	for _, item := range items {
+		sum += value(item)
+	}
+	return sum / float64(len(items))
+}

@@ -1,0 +1,139 @@
+package comparison
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/base64"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html/template"
+	"image"
+	"image/jpeg"
+	"io"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/liftcrf/liftcrf/internal/atomicfile"
+)
+
+// Write leaves the figures, the plots and the report in a folder.
+func (r *Results) Write(dir string) error {
+	progress, progressErr := r.progressChart()
+	times, timesErr := r.timeChart()
+	if err := errors.Join(progressErr, timesErr); err != nil {
+		return err
+	}
+	for name, encode := range map[string]func(io.Writer) error{
+		"results.json": func(w io.Writer) error { return json.NewEncoder(w).Encode(r) },
+		"results.csv":  r.writeCSV,
+		"bad3.pdf":     func(w io.Writer) error { return progress.encode(w, "pdf") },
+		"bad3.svg":     func(w io.Writer) error { return progress.encode(w, "svg") },
+		"time.pdf":     func(w io.Writer) error { return times.encode(w, "pdf") },
+		"report.html":  func(w io.Writer) error { return report.Execute(w, page{r, progress, times}) },
+	} {
+		if err := atomicfile.Write(filepath.Join(dir, name), encode); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c chart) encode(w io.Writer, format string) error {
+	drawn, err := c.WriterTo(c.width, c.height, format)
+	if err == nil {
+		_, err = drawn.WriteTo(w)
+	}
+	return err
+}
+
+// String returns the main table.
+func (r *Results) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "bad3 after stage 1: %v for the CNN alone, %v with the CRF\n", r.Bad3CNN, r.Bad3CRF)
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "schedule\tseeds\tbad3\tseconds\tto target\tdifference (95% interval)")
+	for _, arm := range r.Arms {
+		fmt.Fprintf(table, "%s\t%d\t%v\t%.1f\t%v\t%v", arm.Label(), arm.Seeds(), arm.Bad3, float64(arm.Seconds), arm.Race, arm.Difference)
+		if arm.Difference != nil {
+			fmt.Fprint(table, "\t", arm.Difference.Verdict)
+		}
+		fmt.Fprintln(table)
+	}
+	_ = table.Flush() // a strings.Builder cannot fail
+	return text.String()
+}
+
+// Seeds counts the arm's finished runs.
+func (a *Arm) Seeds() int { return len(a.finished()) }
+
+func (r *Results) writeCSV(w io.Writer) error {
+	rows := [][]string{strings.Split("name,variant,schedule,control,against,verdict,seeds,bad3,steps,seconds,"+
+		"network_seconds,lifting_seconds,inference_seconds,difference,low,high,target,seconds_to_target,speed_up", ",")}
+	for _, arm := range r.Arms {
+		d, race := Difference{Mean: float64(none), Low: none, High: none}, Race{Target: float64(none), Seconds: none, SpeedUp: none}
+		if arm.Difference != nil {
+			d = *arm.Difference
+		}
+		if arm.Race != nil {
+			race = *arm.Race
+		}
+		var row []string
+		for _, text := range []string{arm.Name, arm.Variant, arm.Schedule, strconv.FormatBool(arm.Control), d.Against, d.Verdict} {
+			if strings.IndexAny(text, "=+-@\t\r") == 0 { // a spreadsheet would run it as a formula
+				text = "'" + text
+			}
+			row = append(row, text)
+		}
+		for _, number := range []figure{
+			figure(arm.Seeds()), arm.Bad3, arm.Steps, arm.Seconds, figure(arm.Split.Network), figure(arm.Split.Lifting), figure(arm.Split.Inference),
+			figure(d.Mean), d.Low, d.High, figure(race.Target), race.Seconds, race.SpeedUp,
+		} {
+			row = append(row, strings.TrimSuffix(shortNumber(float64(number)), "NaN"))
+		}
+		rows = append(rows, row)
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func shortNumber(value float64) string { return strconv.FormatFloat(value, 'g', 6, 64) }
+
+//go:embed report.html
+var reportText string
+
+var report = template.Must(template.New("report").Funcs(template.FuncMap{
+	"svg": func(c chart) (template.URL, error) {
+		return embedded("image/svg+xml", func(w io.Writer) error { return c.encode(w, "svg") })
+	},
+	"jpeg": func(picture image.Image) (template.URL, error) {
+		return embedded("image/jpeg", func(w io.Writer) error { return jpeg.Encode(w, picture, &jpeg.Options{Quality: 85}) })
+	},
+}).Parse(reportText))
+
+// embedded returns a data URL, so that the report needs no other file.
+func embedded(kind string, encode func(io.Writer) error) (template.URL, error) {
+	var content bytes.Buffer
+	err := encode(&content)
+	return template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(content.Bytes())), err
+}
+
+// A page is what the report's template sees.
+type page struct {
+	*Results
+	Progress, Times chart
+}
+
+// Named returns the first arm of a name, or nil.
+func (p page) Named(name string) *Arm {
+	if k := slices.IndexFunc(p.Arms, func(a *Arm) bool { return a.Name == name }); k >= 0 {
+		return p.Arms[k]
+	}
+	return nil
+}
+
+// Minutes returns an arm's time in the paper's unit.
+func (page) Minutes(arm *Arm) figure { return arm.Seconds / 60 }
