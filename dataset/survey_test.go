@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
 )
@@ -113,15 +110,7 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestWarningsOnRealPairs(t *testing.T) {
-	data := os.Getenv("LIFTCRF_DATA")
-	if data == "" {
-		t.Skip("LIFTCRF_DATA is not set")
-	}
 	for _, name := range []string{"kitti2015", "kitti2012", "middlebury"} {
-		set, err := layout.Open(filepath.Join(data, name), dataset.Options{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		checkWarnings(t, set.Entries[0])
+		checkWarnings(t, openReal(t, name).Entries[0])
 	}
 }

@@ -1,0 +1,43 @@
+package dataset_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/layout"
+)
+
+func openReal(t testing.TB, name string) *dataset.Set {
+	t.Helper()
+	data := os.Getenv("LIFTCRF_DATA")
+	if data == "" {
+		t.Skip("LIFTCRF_DATA is not set")
+	}
+	set, err := layout.Open(filepath.Join(data, name), dataset.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
+
+func BenchmarkKITTI(b *testing.B) {
+	entry := openReal(b, "kitti2015").Entries[0]
+	pair := read(b, entry)
+	b.Run("uncached crop", func(b *testing.B) {
+		for b.Loop() {
+			read(b, entry).RandomCrop(384, 64, 128, 1)
+		}
+	})
+	b.Run("cached crop", func(b *testing.B) {
+		for b.Loop() {
+			pair.RandomCrop(384, 64, 128, 1)
+		}
+	})
+	b.Run("warnings", func(b *testing.B) {
+		for b.Loop() {
+			pair.Warnings()
+		}
+	})
+}
