@@ -96,6 +96,14 @@ func (a Architecture) fanIn(i int) int {
 	return a.channels(i) * a.Layers[i].Kernel * a.Layers[i].Kernel
 }
 
+// reach returns a bound on how far from a pixel the pixels lie that its features depend on.
+func (a Architecture) reach() (pixels int) {
+	for _, l := range a.Layers {
+		pixels += l.Kernel / 2 * l.Dilation
+	}
+	return pixels
+}
+
 // split cuts a flat list of weights, or of their gradients, into layers.
 func (a Architecture) split(flat []float32) [][]float32 {
 	layers := make([][]float32, len(a.Layers))

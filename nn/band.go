@@ -10,16 +10,18 @@ type band struct {
 	top, bottom int
 	height      int // of the whole image
 	widths      [2]int
+	skipped     int // columns at the start of the right image that no score depends on
 	training    bool
 }
 
 // bands cuts the rows from top up to bottom into as few equal bands as fit the budget.
 // It exceeds the budget rather than let the rows around a band cost much more than the band itself.
 func (n *Network) bands(in Input, top, bottom int, training bool) []band {
+	skipped := max(min(in.Outside-n.architecture.reach(), in.Right.Width-in.Left.Width), 0)
 	for count := 1; ; count++ {
 		bands, largest, overhead := make([]band, count), 0, 0
 		for i := range bands {
-			b := band{top + i*(bottom-top)/count, top + (i+1)*(bottom-top)/count, in.Left.Height, [2]int{in.Left.Width, in.Right.Width}, training}
+			b := band{top + i*(bottom-top)/count, top + (i+1)*(bottom-top)/count, in.Left.Height, [2]int{in.Left.Width, in.Right.Width - skipped}, skipped, training}
 			shapes := n.shapes(b)
 			_, size := b.place(shapes)
 			bands[i], largest = b, max(largest, size)
@@ -29,6 +31,10 @@ func (n *Network) bands(in Input, top, bottom int, training bool) []band {
 			return bands
 		}
 	}
+}
+
+func (b band) match(in Input) layer.Match {
+	return layer.Match{Labels: in.Labels, Outside: in.Outside - b.skipped}
 }
 
 // shapes returns those of the band's feature maps, from the images on. Each has the rows that the next one depends on.

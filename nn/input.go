@@ -69,8 +69,6 @@ func (in Input) check(a Architecture) error {
 
 func (in Input) pixels() int { return in.Left.Width * in.Left.Height }
 
-func (in Input) match() layer.Match { return layer.Match{Labels: in.Labels, Outside: in.Outside} }
-
 // convert checks the entries and appends them to dst.
 func (in Input) convert(dst []layer.Entry, entries []Entry) ([]layer.Entry, error) {
 	for i, e := range entries {
@@ -85,16 +83,17 @@ func (in Input) convert(dst []layer.Entry, entries []Entry) ([]layer.Entry, erro
 	return dst, nil
 }
 
-// load copies the map's rows of the images into it.
+// load copies the map's rows of the images into it. A map that is narrower than an image gets its last columns.
 func (in Input) load(m layer.Map) {
 	stride := m.Stride()
 	parallel.For(m.Bottom-m.Top, func(_, row int) {
 		y := m.Top + row
 		for side, im := range [...]Image{in.Left, in.Right} {
-			dst, src := m.Data[m.Row(side, y):][:im.Width*stride], im.Pix[y*im.Width*im.Channels:]
+			width := m.Widths[side]
+			dst, src := m.Data[m.Row(side, y):][:width*stride], im.Pix[((y+1)*im.Width-width)*im.Channels:]
 			clear(dst)
 			for c := range im.Channels {
-				for x := range im.Width {
+				for x := range width {
 					dst[x*stride+c] = src[x*im.Channels+c]
 				}
 			}

@@ -90,7 +90,7 @@ func (n *Network) Unaries(ctx context.Context, in Input, dst []float32) ([]float
 	dst = buffer.Resize(dst, in.pixels()*in.Labels)
 	for _, b := range n.bands(in, 0, in.Left.Height, false) {
 		_, err := n.run(ctx, in, b, func(features layer.Map) (float64, error) {
-			in.match().Unaries(&n.workspace, dst, features)
+			b.match(in).Unaries(&n.workspace, dst, features)
 			return 0, nil
 		})
 		if err != nil {
@@ -128,11 +128,11 @@ func (n *Network) Backpropagate(in Input, loss func(unaries []float32) ([]Entry,
 	if bands := n.bands(in, 0, in.Left.Height, true); len(bands) == 1 {
 		n.unaries = buffer.Resize(n.unaries, in.pixels()*in.Labels)
 		_, err := n.run(context.Background(), in, bands[0], func(features layer.Map) (float64, error) {
-			in.match().Unaries(&n.workspace, n.unaries, features)
+			bands[0].match(in).Unaries(&n.workspace, n.unaries, features)
 			if err := ask(); err != nil {
 				return 0, err
 			}
-			return in.match().Differentiate(&n.workspace, features, layer.Linear, n.entries), nil
+			return bands[0].match(in).Differentiate(&n.workspace, features, layer.Linear, n.entries), nil
 		})
 		return err
 	}
@@ -155,7 +155,7 @@ func (n *Network) differentiate(in Input, loss layer.Loss) (sum float64, err err
 	first, last := int(n.entries[0].Pixel), int(n.entries[len(n.entries)-1].Pixel)
 	for _, b := range n.bands(in, first/in.Left.Width, last/in.Left.Width+1, true) {
 		part, err := n.run(context.Background(), in, b, func(features layer.Map) (float64, error) {
-			return in.match().Differentiate(&n.workspace, features, loss, n.entries), nil
+			return b.match(in).Differentiate(&n.workspace, features, loss, n.entries), nil
 		})
 		if err != nil {
 			return 0, err

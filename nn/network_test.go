@@ -37,12 +37,15 @@ func newTrial(t *testing.T, seed uint64) trial {
 		n.budget = 1
 	}
 	width, height := 1+random.IntN(60), 1+random.IntN(16)
+	if seed%7 == 6 {
+		width, height = 190+random.IntN(120), 1+random.IntN(5) // more than one strip
+	}
 	if seed < 3 {
 		width, height = 1, 1
 	}
 	in := Input{Left: randomImage(random, width, height, a.Inputs), Labels: a.channels(len(a.Layers))}
 	if seed%4 > 0 {
-		in.Labels, in.Outside = 1+random.IntN(20), random.IntN(2)*random.IntN(9)
+		in.Labels, in.Outside = 1+random.IntN(20), random.IntN(2)*random.IntN(30)
 		in.Right = randomImage(random, width+random.IntN(2)*random.IntN(40), height, a.Inputs)
 	}
 	return trial{n, in, randomEntries(random, in, random.IntN(in.pixels()), []float64{0.01, 0.2, 1}[random.IntN(3)]), random}

@@ -11,27 +11,46 @@ func init() {
 		{tile4x1AVX2, tile4x2AVX2},
 		{tile1x1AVX2, tile1x2AVX2},
 	}
-	s.transform[0][Copy] = transform1to1CopyAVX2
-	s.transform[0][Linear] = transform1to1LinearAVX2
-	s.transform[0][ReLU] = transform1to1ReLUAVX2
-	s.transform[0][Tanh] = transform1to1TanhAVX2
-	s.transform[0][ReLUSlope] = transform1to1ReLUSlopeAVX2
-	s.transform[0][TanhSlope] = transform1to1TanhSlopeAVX2
-	s.transform[1][Copy] = transform6to4CopyAVX2
-	s.transform[1][Linear] = transform6to4LinearAVX2
-	s.transform[1][ReLU] = transform6to4ReLUAVX2
-	s.transform[1][Tanh] = transform6to4TanhAVX2
-	s.transform[1][ReLUSlope] = transform6to4ReLUSlopeAVX2
-	s.transform[1][TanhSlope] = transform6to4TanhSlopeAVX2
-	s.transform[2][Copy] = transform6to5CopyAVX2
-	s.transform[2][Linear] = transform6to5LinearAVX2
-	s.transform[2][ReLU] = transform6to5ReLUAVX2
-	s.transform[2][Tanh] = transform6to5TanhAVX2
-	s.transform[2][ReLUSlope] = transform6to5ReLUSlopeAVX2
-	s.transform[2][TanhSlope] = transform6to5TanhSlopeAVX2
-	s.transform[3][Copy] = transform6to6CopyAVX2
-	s.transform[4][Copy] = transform4to6CopyAVX2
-	s.transform[5][Copy] = transform5to6CopyAVX2
+	s.transform[0][0][Copy] = inputF11CopyAVX2
+	s.transform[0][2][Copy] = adjointF11CopyAVX2
+	s.transform[0][1][Linear] = outputF11LinearAVX2
+	s.transform[0][1][ReLU] = outputF11ReLUAVX2
+	s.transform[0][1][Tanh] = outputF11TanhAVX2
+	s.transform[0][1][Copy] = outputF11CopyAVX2
+	s.transform[0][1][ReLUSlope] = outputF11ReLUSlopeAVX2
+	s.transform[0][1][TanhSlope] = outputF11TanhSlopeAVX2
+	s.transform[1][0][Copy] = inputF12CopyAVX2
+	s.transform[1][2][Copy] = adjointF12CopyAVX2
+	s.transform[1][1][Linear] = outputF12LinearAVX2
+	s.transform[1][1][ReLU] = outputF12ReLUAVX2
+	s.transform[1][1][Tanh] = outputF12TanhAVX2
+	s.transform[1][1][Copy] = outputF12CopyAVX2
+	s.transform[1][1][ReLUSlope] = outputF12ReLUSlopeAVX2
+	s.transform[1][1][TanhSlope] = outputF12TanhSlopeAVX2
+	s.transform[2][0][Copy] = inputF13CopyAVX2
+	s.transform[2][2][Copy] = adjointF13CopyAVX2
+	s.transform[2][1][Linear] = outputF13LinearAVX2
+	s.transform[2][1][ReLU] = outputF13ReLUAVX2
+	s.transform[2][1][Tanh] = outputF13TanhAVX2
+	s.transform[2][1][Copy] = outputF13CopyAVX2
+	s.transform[2][1][ReLUSlope] = outputF13ReLUSlopeAVX2
+	s.transform[2][1][TanhSlope] = outputF13TanhSlopeAVX2
+	s.transform[3][0][Copy] = inputF52CopyAVX2
+	s.transform[3][2][Copy] = adjointF52CopyAVX2
+	s.transform[3][1][Linear] = outputF52LinearAVX2
+	s.transform[3][1][ReLU] = outputF52ReLUAVX2
+	s.transform[3][1][Tanh] = outputF52TanhAVX2
+	s.transform[3][1][Copy] = outputF52CopyAVX2
+	s.transform[3][1][ReLUSlope] = outputF52ReLUSlopeAVX2
+	s.transform[3][1][TanhSlope] = outputF52TanhSlopeAVX2
+	s.transform[4][0][Copy] = inputF43CopyAVX2
+	s.transform[4][2][Copy] = adjointF43CopyAVX2
+	s.transform[4][1][Linear] = outputF43LinearAVX2
+	s.transform[4][1][ReLU] = outputF43ReLUAVX2
+	s.transform[4][1][Tanh] = outputF43TanhAVX2
+	s.transform[4][1][Copy] = outputF43CopyAVX2
+	s.transform[4][1][ReLUSlope] = outputF43ReLUSlopeAVX2
+	s.transform[4][1][TanhSlope] = outputF43TanhSlopeAVX2
 	s.prefetch = prefetchAVX2
 	s.softmax = softmaxAVX2
 	register(isa.AVX2, s)
@@ -43,26 +62,45 @@ func tile4x1AVX2(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add 
 func tile4x2AVX2(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile1x1AVX2(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile1x2AVX2(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func transform1to1CopyAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1LinearAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1ReLUAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1TanhAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1ReLUSlopeAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1TanhSlopeAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4CopyAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4LinearAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4ReLUAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4TanhAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4ReLUSlopeAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4TanhSlopeAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5CopyAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5LinearAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5ReLUAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5TanhAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5ReLUSlopeAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5TanhSlopeAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to6CopyAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform4to6CopyAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform5to6CopyAVX2(dst, src, bias *float32, to, from *int, lines, vectors int)
-func prefetchAVX2(src *float32, from *int, pixels, cacheLines int)
+func inputF11CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF11CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11LinearAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11ReLUAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11TanhAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11ReLUSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11TanhSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF12CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF12CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12LinearAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12ReLUAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12TanhAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12ReLUSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12TanhSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF13CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF13CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13LinearAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13ReLUAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13TanhAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13ReLUSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13TanhSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF52CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF52CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52LinearAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52ReLUAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52TanhAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52ReLUSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52TanhSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF43CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF43CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43LinearAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43ReLUAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43TanhAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43ReLUSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43TanhSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func prefetchAVX2(src *float32, cacheLines int)
 func softmaxAVX2(dst, src *float32, vectors int, scale float32) (peak, sum float32)

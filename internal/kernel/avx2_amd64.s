@@ -437,172 +437,180 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func transform1to1CopyAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func inputF11CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX
-TEXT ·transform1to1CopyAVX2(SB), NOSPLIT, $0-56
+TEXT ·inputF11CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip4
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip4:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform1to1LinearAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func adjointF11CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX
-TEXT ·transform1to1LinearAVX2(SB), NOSPLIT, $0-56
+TEXT ·adjointF11CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip4
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
-	VMOVUPS (R10), Y1
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF11LinearAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF11LinearAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    (AX), R11
+	VMOVAPS Y0, Y0
+	VMOVUPS (DI), Y1
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip4:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform1to1ReLUAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF11ReLUAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX
-TEXT ·transform1to1ReLUAVX2(SB), NOSPLIT, $0-56
+TEXT ·outputF11ReLUAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip4
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
 	VXORPS  Y1, Y1, Y1
-	VMOVUPS (R10), Y2
+	VMOVUPS (DI), Y2
 	VADDPS  Y2, Y0, Y0
 	VMAXPS  Y0, Y1, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip4:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform1to1TanhAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF11TanhAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·transform1to1TanhAVX2(SB), NOSPLIT, $0-56
+TEXT ·outputF11TanhAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip4
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         (AX), R11
 	VMOVAPS      Y0, Y0
 	VBROADCASTSS x41200000<>+0(SB), Y1
 	VBROADCASTSS xc1200000<>+0(SB), Y2
-	VMOVUPS      (R10), Y3
+	VMOVUPS      (DI), Y3
 	VADDPS       Y3, Y0, Y0
 	VMAXPS       Y0, Y2, Y0
 	VMINPS       Y0, Y1, Y0
@@ -631,18 +639,18 @@ skip3:
 	VSUBPS       Y1, Y0, Y2
 	VADDPS       Y1, Y0, Y0
 	VDIVPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip4:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
@@ -679,730 +687,312 @@ GLOBL x3f317218<>(SB), RODATA|NOPTR, $4
 DATA x3f800000<>+0(SB)/4, $0x3f800000
 GLOBL x3f800000<>(SB), RODATA|NOPTR, $4
 
-// func transform1to1ReLUSlopeAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF11CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX
-TEXT ·transform1to1ReLUSlopeAVX2(SB), NOSPLIT, $0-56
+TEXT ·outputF11CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip4
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
-	VMOVUPS (R8)(R12*4), Y1
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF11ReLUSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF11ReLUSlopeAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    (AX), R11
+	VMOVAPS Y0, Y0
+	VMOVUPS (R11)(R8*1), Y1
 	VXORPS  Y2, Y2, Y2
 	VCMPPS  $0x1e, Y2, Y1, Y2
 	VANDPS  Y0, Y2, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip4:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform1to1TanhSlopeAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF11TanhSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·transform1to1TanhSlopeAVX2(SB), NOSPLIT, $0-56
+TEXT ·outputF11TanhSlopeAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip4
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         (AX), R11
 	VMOVAPS      Y0, Y0
-	VMOVUPS      (R8)(R12*4), Y1
+	VMOVUPS      (R11)(R8*1), Y1
 	VMULPS       Y1, Y0, Y2
 	VFNMADD231PS Y1, Y2, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip4:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to4CopyAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to4CopyAVX2(SB), NOSPLIT, $0-56
+// func inputF12CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·inputF12CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
-	VADDPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y0, Y0
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y1
-	VFNMADD231PS Y2, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Y0, (R11)(R8*1)
+	MOVQ    24(AX), R11
+	VMOVAPS Y1, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-DATA x3f2aaaab<>+0(SB)/4, $0x3f2aaaab
-GLOBL x3f2aaaab<>(SB), RODATA|NOPTR, $4
-
-DATA x3fc00000<>+0(SB)/4, $0x3fc00000
-GLOBL x3fc00000<>(SB), RODATA|NOPTR, $4
-
-DATA x3ee38e39<>+0(SB)/4, $0x3ee38e39
-GLOBL x3ee38e39<>(SB), RODATA|NOPTR, $4
-
-DATA x40100000<>+0(SB)/4, $0x40100000
-GLOBL x40100000<>(SB), RODATA|NOPTR, $4
-
-DATA x3e97b426<>+0(SB)/4, $0x3e97b426
-GLOBL x3e97b426<>(SB), RODATA|NOPTR, $4
-
-DATA x40580000<>+0(SB)/4, $0x40580000
-GLOBL x40580000<>(SB), RODATA|NOPTR, $4
-
-// func transform6to4LinearAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to4LinearAVX2(SB), NOSPLIT, $0-56
+// func adjointF12CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·adjointF12CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    (AX), R11
+	VMOVAPS Y0, Y1
+	VMOVUPS Y1, (R11)(R8*1)
+	MOVQ    24(AX), R11
 	VMOVAPS Y0, Y0
-	VADDPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y0, Y0
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS (R10), Y6
-	VADDPS  Y6, Y0, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      (R10), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VMOVUPS      (R10), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y1
-	VFNMADD231PS Y2, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      (R10), Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform6to4ReLUAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to4ReLUAVX2(SB), NOSPLIT, $0-56
+// func outputF12LinearAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF12LinearAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
 	VADDPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y0, Y0
-	VADDPS  Y4, Y0, Y0
-	VXORPS  Y6, Y6, Y6
-	VMOVUPS (R10), Y7
-	VADDPS  Y7, Y0, Y0
-	VMAXPS  Y0, Y6, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VXORPS       Y6, Y6, Y6
-	VMOVUPS      (R10), Y7
-	VADDPS       Y7, Y0, Y0
-	VMAXPS       Y0, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VXORPS       Y6, Y6, Y6
-	VMOVUPS      (R10), Y7
-	VADDPS       Y7, Y0, Y0
-	VMAXPS       Y0, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y1
-	VFNMADD231PS Y2, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFNMADD231PS Y4, Y1, Y0
-	VXORPS       Y1, Y1, Y1
-	VMOVUPS      (R10), Y2
-	VADDPS       Y2, Y0, Y0
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS (DI), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform6to4TanhAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF12ReLUAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF12ReLUAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    (AX), R11
+	VMOVAPS Y0, Y0
+	VADDPS  Y1, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VMOVUPS (DI), Y2
+	VADDPS  Y2, Y0, Y0
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF12TanhAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·transform6to4TanhAVX2(SB), NOSPLIT, $0-56
+TEXT ·outputF12TanhAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         (AX), R11
 	VMOVAPS      Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS x41200000<>+0(SB), Y6
-	VBROADCASTSS xc1200000<>+0(SB), Y7
-	VMOVUPS      (R10), Y8
-	VADDPS       Y8, Y0, Y0
-	VMAXPS       Y0, Y7, Y0
-	VMINPS       Y0, Y6, Y0
-	VBROADCASTSS x4038aa3b<>+0(SB), Y6
-	VBROADCASTSS x4b40007f<>+0(SB), Y7
-	VFMADD231PS  Y6, Y0, Y7
-	VBROADCASTSS x4b40007f<>+0(SB), Y8
-	VSUBPS       Y7, Y8, Y8
-	VFMADD231PS  Y6, Y0, Y8
-	VBROADCASTSS x39218489<>+0(SB), Y0
-	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3c1d955b<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3d635847<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3f317218<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3f800000<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VPSLLD       $0x17, Y7, Y6
-	VMULPS       Y6, Y0, Y0
-	VBROADCASTSS x3f800000<>+0(SB), Y6
-	VSUBPS       Y6, Y0, Y7
-	VADDPS       Y6, Y0, Y0
-	VDIVPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VBROADCASTSS x41200000<>+0(SB), Y6
-	VBROADCASTSS xc1200000<>+0(SB), Y7
-	VMOVUPS      (R10), Y8
-	VADDPS       Y8, Y0, Y0
-	VMAXPS       Y0, Y7, Y0
-	VMINPS       Y0, Y6, Y0
-	VBROADCASTSS x4038aa3b<>+0(SB), Y6
-	VBROADCASTSS x4b40007f<>+0(SB), Y7
-	VFMADD231PS  Y6, Y0, Y7
-	VBROADCASTSS x4b40007f<>+0(SB), Y8
-	VSUBPS       Y7, Y8, Y8
-	VFMADD231PS  Y6, Y0, Y8
-	VBROADCASTSS x39218489<>+0(SB), Y0
-	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3c1d955b<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3d635847<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3f317218<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3f800000<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VPSLLD       $0x17, Y7, Y6
-	VMULPS       Y6, Y0, Y0
-	VBROADCASTSS x3f800000<>+0(SB), Y6
-	VSUBPS       Y6, Y0, Y7
-	VADDPS       Y6, Y0, Y0
-	VDIVPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VBROADCASTSS x41200000<>+0(SB), Y6
-	VBROADCASTSS xc1200000<>+0(SB), Y7
-	VMOVUPS      (R10), Y8
-	VADDPS       Y8, Y0, Y0
-	VMAXPS       Y0, Y7, Y0
-	VMINPS       Y0, Y6, Y0
-	VBROADCASTSS x4038aa3b<>+0(SB), Y6
-	VBROADCASTSS x4b40007f<>+0(SB), Y7
-	VFMADD231PS  Y6, Y0, Y7
-	VBROADCASTSS x4b40007f<>+0(SB), Y8
-	VSUBPS       Y7, Y8, Y8
-	VFMADD231PS  Y6, Y0, Y8
-	VBROADCASTSS x39218489<>+0(SB), Y0
-	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3c1d955b<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3d635847<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3f317218<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3f800000<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VPSLLD       $0x17, Y7, Y6
-	VMULPS       Y6, Y0, Y0
-	VBROADCASTSS x3f800000<>+0(SB), Y6
-	VSUBPS       Y6, Y0, Y7
-	VADDPS       Y6, Y0, Y0
-	VDIVPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y1
-	VFNMADD231PS Y2, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFNMADD231PS Y4, Y1, Y0
 	VBROADCASTSS x41200000<>+0(SB), Y1
 	VBROADCASTSS xc1200000<>+0(SB), Y2
-	VMOVUPS      (R10), Y3
+	VMOVUPS      (DI), Y3
 	VADDPS       Y3, Y0, Y0
 	VMAXPS       Y0, Y2, Y0
 	VMINPS       Y0, Y1, Y0
@@ -1431,1019 +1021,353 @@ skip11:
 	VSUBPS       Y1, Y0, Y2
 	VADDPS       Y1, Y0, Y0
 	VDIVPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to4ReLUSlopeAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to4ReLUSlopeAVX2(SB), NOSPLIT, $0-56
+// func outputF12CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF12CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
 	VADDPS  Y1, Y0, Y0
-	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y0, Y0
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS (R8)(R12*4), Y6
-	VXORPS  Y7, Y7, Y7
-	VCMPPS  $0x1e, Y7, Y6, Y7
-	VANDPS  Y0, Y7, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x1e, Y7, Y6, Y7
-	VANDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x1e, Y7, Y6, Y7
-	VANDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y1
-	VFNMADD231PS Y2, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      (R8)(R12*4), Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x1e, Y2, Y1, Y2
-	VANDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform6to4TanhSlopeAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to4TanhSlopeAVX2(SB), NOSPLIT, $0-56
+// func outputF12ReLUSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF12ReLUSlopeAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    (AX), R11
+	VMOVAPS Y0, Y0
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS (R11)(R8*1), Y1
 	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
+	VCMPPS  $0x1e, Y2, Y1, Y2
+	VANDPS  Y0, Y2, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
 
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
+// func outputF12TanhSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF12TanhSlopeAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         (AX), R11
 	VMOVAPS      Y0, Y0
 	VADDPS       Y1, Y0, Y0
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VMULPS       Y6, Y0, Y7
-	VFNMADD231PS Y6, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VMULPS       Y6, Y0, Y7
-	VFNMADD231PS Y6, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VMULPS       Y6, Y0, Y7
-	VFNMADD231PS Y6, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y1
-	VFNMADD231PS Y2, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFNMADD231PS Y4, Y1, Y0
-	VMOVUPS      (R8)(R12*4), Y1
+	VMOVUPS      (R11)(R8*1), Y1
 	VMULPS       Y1, Y0, Y2
 	VFNMADD231PS Y1, Y2, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to5CopyAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to5CopyAVX2(SB), NOSPLIT, $0-56
+// func inputF13CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·inputF13CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    48(CX), R11
+	VMOVUPS (R11)(R9*1), Y2
+	MOVQ    (AX), R11
+	VMOVAPS Y0, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	MOVQ    24(AX), R11
+	VMOVAPS Y1, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	MOVQ    48(AX), R11
+	VMOVAPS Y2, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
 
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
+// func adjointF13CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·adjointF13CopyAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    (AX), R11
+	VMOVAPS Y0, Y1
+	VMOVUPS Y1, (R11)(R8*1)
+	MOVQ    24(AX), R11
+	VMOVAPS Y0, Y1
+	VMOVUPS Y1, (R11)(R8*1)
+	MOVQ    48(AX), R11
+	VMOVAPS Y0, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
 
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
+// func outputF13LinearAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF13LinearAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    48(CX), R11
+	VMOVUPS (R11)(R9*1), Y2
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
 	VADDPS  Y1, Y0, Y0
 	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y0, Y0
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y1
-	VFMADD231PS  Y2, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y4, Y1, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip13:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS (DI), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-DATA x3e4a4588<>+0(SB)/4, $0x3e4a4588
-GLOBL x3e4a4588<>(SB), RODATA|NOPTR, $4
-
-DATA x40a20000<>+0(SB)/4, $0x40a20000
-GLOBL x40a20000<>(SB), RODATA|NOPTR, $4
-
-// func transform6to5LinearAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to5LinearAVX2(SB), NOSPLIT, $0-56
+// func outputF13ReLUAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF13ReLUAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    48(CX), R11
+	VMOVUPS (R11)(R9*1), Y2
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
 	VADDPS  Y1, Y0, Y0
 	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y0, Y0
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS (R10), Y6
-	VADDPS  Y6, Y0, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      (R10), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VMOVUPS      (R10), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      (R10), Y6
-	VADDPS       Y6, Y0, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y1
-	VFMADD231PS  Y2, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y4, Y1, Y0
-	VMOVUPS      (R10), Y1
-	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip13:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
-	VZEROUPPER
-	RET
-
-// func transform6to5ReLUAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to5ReLUAVX2(SB), NOSPLIT, $0-56
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
-
-loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
-
-loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
 	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
-	VMOVAPS Y0, Y0
-	VADDPS  Y1, Y0, Y0
+	VMOVUPS (DI), Y2
 	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y0, Y0
-	VADDPS  Y4, Y0, Y0
-	VXORPS  Y6, Y6, Y6
-	VMOVUPS (R10), Y7
-	VADDPS  Y7, Y0, Y0
-	VMAXPS  Y0, Y6, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VXORPS       Y6, Y6, Y6
-	VMOVUPS      (R10), Y7
-	VADDPS       Y7, Y0, Y0
-	VMAXPS       Y0, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VXORPS       Y6, Y6, Y6
-	VMOVUPS      (R10), Y7
-	VADDPS       Y7, Y0, Y0
-	VMAXPS       Y0, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VXORPS       Y6, Y6, Y6
-	VMOVUPS      (R10), Y7
-	VADDPS       Y7, Y0, Y0
-	VMAXPS       Y0, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y1
-	VFMADD231PS  Y2, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y4, Y1, Y0
-	VXORPS       Y1, Y1, Y1
-	VMOVUPS      (R10), Y2
-	VADDPS       Y2, Y0, Y0
-	VMAXPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip13:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMAXPS  Y0, Y1, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform6to5TanhAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF13TanhAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·transform6to5TanhAVX2(SB), NOSPLIT, $0-56
+TEXT ·outputF13TanhAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         (AX), R11
 	VMOVAPS      Y0, Y0
 	VADDPS       Y1, Y0, Y0
 	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y4, Y0, Y0
-	VBROADCASTSS x41200000<>+0(SB), Y6
-	VBROADCASTSS xc1200000<>+0(SB), Y7
-	VMOVUPS      (R10), Y8
-	VADDPS       Y8, Y0, Y0
-	VMAXPS       Y0, Y7, Y0
-	VMINPS       Y0, Y6, Y0
-	VBROADCASTSS x4038aa3b<>+0(SB), Y6
-	VBROADCASTSS x4b40007f<>+0(SB), Y7
-	VFMADD231PS  Y6, Y0, Y7
-	VBROADCASTSS x4b40007f<>+0(SB), Y8
-	VSUBPS       Y7, Y8, Y8
-	VFMADD231PS  Y6, Y0, Y8
-	VBROADCASTSS x39218489<>+0(SB), Y0
-	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3c1d955b<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3d635847<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3f317218<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3f800000<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VPSLLD       $0x17, Y7, Y6
-	VMULPS       Y6, Y0, Y0
-	VBROADCASTSS x3f800000<>+0(SB), Y6
-	VSUBPS       Y6, Y0, Y7
-	VADDPS       Y6, Y0, Y0
-	VDIVPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VBROADCASTSS x41200000<>+0(SB), Y6
-	VBROADCASTSS xc1200000<>+0(SB), Y7
-	VMOVUPS      (R10), Y8
-	VADDPS       Y8, Y0, Y0
-	VMAXPS       Y0, Y7, Y0
-	VMINPS       Y0, Y6, Y0
-	VBROADCASTSS x4038aa3b<>+0(SB), Y6
-	VBROADCASTSS x4b40007f<>+0(SB), Y7
-	VFMADD231PS  Y6, Y0, Y7
-	VBROADCASTSS x4b40007f<>+0(SB), Y8
-	VSUBPS       Y7, Y8, Y8
-	VFMADD231PS  Y6, Y0, Y8
-	VBROADCASTSS x39218489<>+0(SB), Y0
-	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3c1d955b<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3d635847<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3f317218<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3f800000<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VPSLLD       $0x17, Y7, Y6
-	VMULPS       Y6, Y0, Y0
-	VBROADCASTSS x3f800000<>+0(SB), Y6
-	VSUBPS       Y6, Y0, Y7
-	VADDPS       Y6, Y0, Y0
-	VDIVPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VBROADCASTSS x41200000<>+0(SB), Y6
-	VBROADCASTSS xc1200000<>+0(SB), Y7
-	VMOVUPS      (R10), Y8
-	VADDPS       Y8, Y0, Y0
-	VMAXPS       Y0, Y7, Y0
-	VMINPS       Y0, Y6, Y0
-	VBROADCASTSS x4038aa3b<>+0(SB), Y6
-	VBROADCASTSS x4b40007f<>+0(SB), Y7
-	VFMADD231PS  Y6, Y0, Y7
-	VBROADCASTSS x4b40007f<>+0(SB), Y8
-	VSUBPS       Y7, Y8, Y8
-	VFMADD231PS  Y6, Y0, Y8
-	VBROADCASTSS x39218489<>+0(SB), Y0
-	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3c1d955b<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3d635847<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3f317218<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3f800000<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VPSLLD       $0x17, Y7, Y6
-	VMULPS       Y6, Y0, Y0
-	VBROADCASTSS x3f800000<>+0(SB), Y6
-	VSUBPS       Y6, Y0, Y7
-	VADDPS       Y6, Y0, Y0
-	VDIVPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VBROADCASTSS x41200000<>+0(SB), Y6
-	VBROADCASTSS xc1200000<>+0(SB), Y7
-	VMOVUPS      (R10), Y8
-	VADDPS       Y8, Y0, Y0
-	VMAXPS       Y0, Y7, Y0
-	VMINPS       Y0, Y6, Y0
-	VBROADCASTSS x4038aa3b<>+0(SB), Y6
-	VBROADCASTSS x4b40007f<>+0(SB), Y7
-	VFMADD231PS  Y6, Y0, Y7
-	VBROADCASTSS x4b40007f<>+0(SB), Y8
-	VSUBPS       Y7, Y8, Y8
-	VFMADD231PS  Y6, Y0, Y8
-	VBROADCASTSS x39218489<>+0(SB), Y0
-	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3c1d955b<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3d635847<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VBROADCASTSS x3f317218<>+0(SB), Y6
-	VFMADD231PS  Y8, Y0, Y6
-	VBROADCASTSS x3f800000<>+0(SB), Y0
-	VFMADD231PS  Y8, Y6, Y0
-	VPSLLD       $0x17, Y7, Y6
-	VMULPS       Y6, Y0, Y0
-	VBROADCASTSS x3f800000<>+0(SB), Y6
-	VSUBPS       Y6, Y0, Y7
-	VADDPS       Y6, Y0, Y0
-	VDIVPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y1
-	VFMADD231PS  Y2, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y4, Y1, Y0
 	VBROADCASTSS x41200000<>+0(SB), Y1
 	VBROADCASTSS xc1200000<>+0(SB), Y2
-	VMOVUPS      (R10), Y3
+	VMOVUPS      (DI), Y3
 	VADDPS       Y3, Y0, Y0
 	VMAXPS       Y0, Y2, Y0
 	VMINPS       Y0, Y1, Y0
@@ -2472,412 +1396,190 @@ skip12:
 	VSUBPS       Y1, Y0, Y2
 	VADDPS       Y1, Y0, Y0
 	VDIVPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip13:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to5ReLUSlopeAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to5ReLUSlopeAVX2(SB), NOSPLIT, $0-56
+// func outputF13CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF13CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    48(CX), R11
+	VMOVUPS (R11)(R9*1), Y2
+	MOVQ    (AX), R11
 	VMOVAPS Y0, Y0
 	VADDPS  Y1, Y0, Y0
 	VADDPS  Y2, Y0, Y0
-	VADDPS  Y3, Y0, Y0
-	VADDPS  Y4, Y0, Y0
-	VMOVUPS (R8)(R12*4), Y6
-	VXORPS  Y7, Y7, Y7
-	VCMPPS  $0x1e, Y7, Y6, Y7
-	VANDPS  Y0, Y7, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x1e, Y7, Y6, Y7
-	VANDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x1e, Y7, Y6, Y7
-	VANDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VXORPS       Y7, Y7, Y7
-	VCMPPS       $0x1e, Y7, Y6, Y7
-	VANDPS       Y0, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y1
-	VFMADD231PS  Y2, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y4, Y1, Y0
-	VMOVUPS      (R8)(R12*4), Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x1e, Y2, Y1, Y2
-	VANDPS       Y0, Y2, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip13:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform6to5TanhSlopeAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform6to5TanhSlopeAVX2(SB), NOSPLIT, $0-56
+// func outputF13ReLUSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX
+TEXT ·outputF13ReLUSlopeAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Y0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Y1
+	MOVQ    48(CX), R11
+	VMOVUPS (R11)(R9*1), Y2
+	MOVQ    (AX), R11
+	VMOVAPS Y0, Y0
+	VADDPS  Y1, Y0, Y0
+	VADDPS  Y2, Y0, Y0
+	VMOVUPS (R11)(R8*1), Y1
 	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
+	VCMPPS  $0x1e, Y2, Y1, Y2
+	VANDPS  Y0, Y2, Y0
+	VMOVUPS Y0, (R11)(R8*1)
+	LEAQ    32(R8), R8
+	LEAQ    32(R9), R9
+	LEAQ    32(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
 
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
+// func outputF13TanhSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF13TanhSlopeAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         (AX), R11
 	VMOVAPS      Y0, Y0
 	VADDPS       Y1, Y0, Y0
 	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y0, Y0
-	VADDPS       Y4, Y0, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VMULPS       Y6, Y0, Y7
-	VFNMADD231PS Y6, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VMULPS       Y6, Y0, Y7
-	VFNMADD231PS Y6, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3ee38e39<>+0(SB), Y6
-	VFMADD231PS  Y2, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y6
-	VFMADD231PS  Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VMULPS       Y6, Y0, Y7
-	VFNMADD231PS Y6, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VXORPS       Y0, Y0, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFMADD231PS  Y1, Y6, Y0
-	VBROADCASTSS x3e97b426<>+0(SB), Y6
-	VFNMADD231PS Y2, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFMADD231PS  Y3, Y6, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y6
-	VFNMADD231PS Y4, Y6, Y0
-	VMOVUPS      (R8)(R12*4), Y6
-	VMULPS       Y6, Y0, Y7
-	VFNMADD231PS Y6, Y7, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
-	VMOVAPS      Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y0
-	VBROADCASTSS x3e4a4588<>+0(SB), Y1
-	VFMADD231PS  Y2, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y3, Y1, Y0
-	VBROADCASTSS x40a20000<>+0(SB), Y1
-	VFMADD231PS  Y4, Y1, Y0
-	VMOVUPS      (R8)(R12*4), Y1
+	VMOVUPS      (R11)(R8*1), Y1
 	VMULPS       Y1, Y0, Y2
 	VFNMADD231PS Y1, Y2, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip13:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to6CopyAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func inputF52CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·transform6to6CopyAVX2(SB), NOSPLIT, $0-56
+TEXT ·inputF52CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	VXORPS  Y5, Y5, Y5
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Y5
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
 	VMOVAPS      Y0, Y0
 	VBROADCASTSS x402c71c7<>+0(SB), Y6
 	VFNMADD231PS Y2, Y6, Y0
 	VADDPS       Y4, Y0, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
 	VMOVAPS      Y4, Y0
 	VBROADCASTSS x3fc00000<>+0(SB), Y6
 	VFNMADD231PS Y1, Y6, Y0
@@ -2885,12 +1587,8 @@ skip9:
 	VFNMADD231PS Y2, Y6, Y0
 	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
 	VFMADD231PS  Y3, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
 	VMOVAPS      Y4, Y0
 	VBROADCASTSS x3fc00000<>+0(SB), Y6
 	VFMADD231PS  Y1, Y6, Y0
@@ -2898,12 +1596,8 @@ skip10:
 	VFNMADD231PS Y2, Y6, Y0
 	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
 	VFNMADD231PS Y3, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
 	VMOVAPS      Y4, Y0
 	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
 	VFNMADD231PS Y1, Y6, Y0
@@ -2911,12 +1605,8 @@ skip11:
 	VFNMADD231PS Y2, Y6, Y0
 	VBROADCASTSS x3fc00000<>+0(SB), Y6
 	VFMADD231PS  Y3, Y6, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         96(AX), R11
 	VMOVAPS      Y4, Y0
 	VBROADCASTSS x3f2aaaab<>+0(SB), Y4
 	VFMADD231PS  Y1, Y4, Y0
@@ -2924,219 +1614,73 @@ skip12:
 	VFNMADD231PS Y2, Y4, Y0
 	VBROADCASTSS x3fc00000<>+0(SB), Y2
 	VFNMADD231PS Y3, Y2, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip13:
-	MOVQ         40(BX), R12
-	TESTQ        R12, R12
-	JS           skip14
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         120(AX), R11
 	VMOVAPS      Y1, Y0
 	VBROADCASTSS x402c71c7<>+0(SB), Y1
 	VFNMADD231PS Y3, Y1, Y0
 	VADDPS       Y5, Y0, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip14:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 48(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
 DATA x402c71c7<>+0(SB)/4, $0x402c71c7
 GLOBL x402c71c7<>(SB), RODATA|NOPTR, $4
 
-// func transform4to6CopyAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+DATA x3fc00000<>+0(SB)/4, $0x3fc00000
+GLOBL x3fc00000<>(SB), RODATA|NOPTR, $4
+
+DATA x40100000<>+0(SB)/4, $0x40100000
+GLOBL x40100000<>(SB), RODATA|NOPTR, $4
+
+DATA x3f2aaaab<>+0(SB)/4, $0x3f2aaaab
+GLOBL x3f2aaaab<>(SB), RODATA|NOPTR, $4
+
+DATA x3ee38e39<>+0(SB)/4, $0x3ee38e39
+GLOBL x3ee38e39<>(SB), RODATA|NOPTR, $4
+
+// func adjointF52CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·transform4to6CopyAVX2(SB), NOSPLIT, $0-56
+TEXT ·adjointF52CopyAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVAPS Y0, Y4
-	VMOVUPS Y4, (R8)(R12*4)
-
-skip7:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip8
-	VMOVAPS      Y0, Y4
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y4
-	VBROADCASTSS x3ee38e39<>+0(SB), Y5
-	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS x3e97b426<>+0(SB), Y5
-	VFMADD231PS  Y3, Y5, Y4
-	VMOVUPS      Y4, (R8)(R12*4)
-
-skip8:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip9
-	VMOVAPS      Y0, Y4
-	VBROADCASTSS x3f2aaaab<>+0(SB), Y5
-	VFNMADD231PS Y1, Y5, Y4
-	VBROADCASTSS x3ee38e39<>+0(SB), Y5
-	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS x3e97b426<>+0(SB), Y5
-	VFNMADD231PS Y3, Y5, Y4
-	VMOVUPS      Y4, (R8)(R12*4)
-
-skip9:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VMOVAPS      Y0, Y4
-	VBROADCASTSS x3fc00000<>+0(SB), Y5
-	VFMADD231PS  Y1, Y5, Y4
-	VBROADCASTSS x40100000<>+0(SB), Y5
-	VFMADD231PS  Y2, Y5, Y4
-	VBROADCASTSS x40580000<>+0(SB), Y5
-	VFMADD231PS  Y3, Y5, Y4
-	VMOVUPS      Y4, (R8)(R12*4)
-
-skip10:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VMOVAPS      Y0, Y0
-	VBROADCASTSS x3fc00000<>+0(SB), Y4
-	VFNMADD231PS Y1, Y4, Y0
-	VBROADCASTSS x40100000<>+0(SB), Y1
-	VFMADD231PS  Y2, Y1, Y0
-	VBROADCASTSS x40580000<>+0(SB), Y1
-	VFNMADD231PS Y3, Y1, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip11:
-	MOVQ    40(BX), R12
-	TESTQ   R12, R12
-	JS      skip12
-	VMOVAPS Y3, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip12:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 32(SI), SI
-	LEAQ 48(BX), BX
-	DECQ DI
-	JNZ  loop1
-	VZEROUPPER
-	RET
-
-// func transform5to6CopyAVX2(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·transform5to6CopyAVX2(SB), NOSPLIT, $0-56
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
-
-loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
-
-loop2:
-	VXORPS  Y0, Y0, Y0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Y0
-
-skip3:
-	VXORPS  Y1, Y1, Y1
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Y1
-
-skip4:
-	VXORPS  Y2, Y2, Y2
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Y2
-
-skip5:
-	VXORPS  Y3, Y3, Y3
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Y3
-
-skip6:
-	VXORPS  Y4, Y4, Y4
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Y4
-
-skip7:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVAPS Y0, Y5
-	VMOVUPS Y5, (R8)(R12*4)
-
-skip8:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y5
+	VMOVUPS      Y5, (R11)(R8*1)
+	MOVQ         24(AX), R11
 	VMOVAPS      Y0, Y5
 	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
 	VFMADD231PS  Y1, Y6, Y5
@@ -3146,12 +1690,8 @@ skip8:
 	VFMADD231PS  Y3, Y6, Y5
 	VBROADCASTSS x3e4a4588<>+0(SB), Y6
 	VFMADD231PS  Y4, Y6, Y5
-	VMOVUPS      Y5, (R8)(R12*4)
-
-skip9:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
+	VMOVUPS      Y5, (R11)(R8*1)
+	MOVQ         48(AX), R11
 	VMOVAPS      Y0, Y5
 	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
 	VFNMADD231PS Y1, Y6, Y5
@@ -3161,12 +1701,8 @@ skip9:
 	VFNMADD231PS Y3, Y6, Y5
 	VBROADCASTSS x3e4a4588<>+0(SB), Y6
 	VFMADD231PS  Y4, Y6, Y5
-	VMOVUPS      Y5, (R8)(R12*4)
-
-skip10:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
+	VMOVUPS      Y5, (R11)(R8*1)
+	MOVQ         72(AX), R11
 	VMOVAPS      Y0, Y5
 	VBROADCASTSS x3fc00000<>+0(SB), Y6
 	VFMADD231PS  Y1, Y6, Y5
@@ -3176,12 +1712,8 @@ skip10:
 	VFMADD231PS  Y3, Y6, Y5
 	VBROADCASTSS x40a20000<>+0(SB), Y6
 	VFMADD231PS  Y4, Y6, Y5
-	VMOVUPS      Y5, (R8)(R12*4)
-
-skip11:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
+	VMOVUPS      Y5, (R11)(R8*1)
+	MOVQ         96(AX), R11
 	VMOVAPS      Y0, Y0
 	VBROADCASTSS x3fc00000<>+0(SB), Y5
 	VFNMADD231PS Y1, Y5, Y0
@@ -3191,47 +1723,1676 @@ skip11:
 	VFNMADD231PS Y3, Y1, Y0
 	VBROADCASTSS x40a20000<>+0(SB), Y1
 	VFMADD231PS  Y4, Y1, Y0
-	VMOVUPS      Y0, (R8)(R12*4)
-
-skip12:
-	MOVQ    40(BX), R12
-	TESTQ   R12, R12
-	JS      skip13
-	VMOVAPS Y4, Y0
-	VMOVUPS Y0, (R8)(R12*4)
-
-skip13:
-	LEAQ 32(R8), R8
-	LEAQ 32(R9), R9
-	LEAQ 32(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 40(SI), SI
-	LEAQ 48(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         120(AX), R11
+	VMOVAPS      Y4, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func prefetchAVX2(src *float32, from *int, pixels int, cacheLines int)
-// Requires: AVX, MMX+
-TEXT ·prefetchAVX2(SB), NOSPLIT, $0-32
-	MOVQ src+0(FP), AX
-	MOVQ from+8(FP), CX
-	MOVQ pixels+16(FP), DX
+DATA x3e97b426<>+0(SB)/4, $0x3e97b426
+GLOBL x3e97b426<>(SB), RODATA|NOPTR, $4
+
+DATA x3e4a4588<>+0(SB)/4, $0x3e4a4588
+GLOBL x3e4a4588<>(SB), RODATA|NOPTR, $4
+
+DATA x40580000<>+0(SB)/4, $0x40580000
+GLOBL x40580000<>(SB), RODATA|NOPTR, $4
+
+DATA x40a20000<>+0(SB)/4, $0x40a20000
+GLOBL x40a20000<>(SB), RODATA|NOPTR, $4
+
+// func outputF52LinearAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF52LinearAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	MOVQ (CX), BX
-	LEAQ (AX)(BX*4), BX
-	MOVQ cacheLines+24(FP), SI
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	PREFETCHT1 (BX)
-	LEAQ       64(BX), BX
-	DECQ       SI
-	JNZ        loop2
-	LEAQ       8(CX), CX
-	DECQ       DX
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      (DI), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      (DI), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VMOVUPS      (DI), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      (DI), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y4, Y1, Y0
+	VMOVUPS      (DI), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF52ReLUAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF52ReLUAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VXORPS       Y6, Y6, Y6
+	VMOVUPS      (DI), Y7
+	VADDPS       Y7, Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VXORPS       Y6, Y6, Y6
+	VMOVUPS      (DI), Y7
+	VADDPS       Y7, Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VXORPS       Y6, Y6, Y6
+	VMOVUPS      (DI), Y7
+	VADDPS       Y7, Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VXORPS       Y6, Y6, Y6
+	VMOVUPS      (DI), Y7
+	VADDPS       Y7, Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y4, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMOVUPS      (DI), Y2
+	VADDPS       Y2, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF52TanhAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·outputF52TanhAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS x41200000<>+0(SB), Y6
+	VBROADCASTSS xc1200000<>+0(SB), Y7
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       Y0, Y7, Y0
+	VMINPS       Y0, Y6, Y0
+	VBROADCASTSS x4038aa3b<>+0(SB), Y6
+	VBROADCASTSS x4b40007f<>+0(SB), Y7
+	VFMADD231PS  Y6, Y0, Y7
+	VBROADCASTSS x4b40007f<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VFMADD231PS  Y6, Y0, Y8
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VPSLLD       $0x17, Y7, Y6
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y0, Y7
+	VADDPS       Y6, Y0, Y0
+	VDIVPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VBROADCASTSS x41200000<>+0(SB), Y6
+	VBROADCASTSS xc1200000<>+0(SB), Y7
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       Y0, Y7, Y0
+	VMINPS       Y0, Y6, Y0
+	VBROADCASTSS x4038aa3b<>+0(SB), Y6
+	VBROADCASTSS x4b40007f<>+0(SB), Y7
+	VFMADD231PS  Y6, Y0, Y7
+	VBROADCASTSS x4b40007f<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VFMADD231PS  Y6, Y0, Y8
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VPSLLD       $0x17, Y7, Y6
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y0, Y7
+	VADDPS       Y6, Y0, Y0
+	VDIVPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VBROADCASTSS x41200000<>+0(SB), Y6
+	VBROADCASTSS xc1200000<>+0(SB), Y7
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       Y0, Y7, Y0
+	VMINPS       Y0, Y6, Y0
+	VBROADCASTSS x4038aa3b<>+0(SB), Y6
+	VBROADCASTSS x4b40007f<>+0(SB), Y7
+	VFMADD231PS  Y6, Y0, Y7
+	VBROADCASTSS x4b40007f<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VFMADD231PS  Y6, Y0, Y8
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VPSLLD       $0x17, Y7, Y6
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y0, Y7
+	VADDPS       Y6, Y0, Y0
+	VDIVPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VBROADCASTSS x41200000<>+0(SB), Y6
+	VBROADCASTSS xc1200000<>+0(SB), Y7
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       Y0, Y7, Y0
+	VMINPS       Y0, Y6, Y0
+	VBROADCASTSS x4038aa3b<>+0(SB), Y6
+	VBROADCASTSS x4b40007f<>+0(SB), Y7
+	VFMADD231PS  Y6, Y0, Y7
+	VBROADCASTSS x4b40007f<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VFMADD231PS  Y6, Y0, Y8
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VPSLLD       $0x17, Y7, Y6
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y0, Y7
+	VADDPS       Y6, Y0, Y0
+	VDIVPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y4, Y1, Y0
+	VBROADCASTSS x41200000<>+0(SB), Y1
+	VBROADCASTSS xc1200000<>+0(SB), Y2
+	VMOVUPS      (DI), Y3
+	VADDPS       Y3, Y0, Y0
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS x4038aa3b<>+0(SB), Y1
+	VBROADCASTSS x4b40007f<>+0(SB), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS x4b40007f<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VPSLLD       $0x17, Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VSUBPS       Y1, Y0, Y2
+	VADDPS       Y1, Y0, Y0
+	VDIVPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF52CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF52CopyAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y4, Y1, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF52ReLUSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF52ReLUSlopeAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y4, Y1, Y0
+	VMOVUPS      (R11)(R8*1), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x1e, Y2, Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF52TanhSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF52TanhSlopeAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VMULPS       Y6, Y0, Y7
+	VFNMADD231PS Y6, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VMULPS       Y6, Y0, Y7
+	VFNMADD231PS Y6, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VMULPS       Y6, Y0, Y7
+	VFNMADD231PS Y6, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VMULPS       Y6, Y0, Y7
+	VFNMADD231PS Y6, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e4a4588<>+0(SB), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40a20000<>+0(SB), Y1
+	VFMADD231PS  Y4, Y1, Y0
+	VMOVUPS      (R11)(R8*1), Y1
+	VMULPS       Y1, Y0, Y2
+	VFNMADD231PS Y1, Y2, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func inputF43CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·inputF43CopyAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS x402c71c7<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VMOVAPS      Y4, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y1, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VMOVAPS      Y4, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y3, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Y4, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Y4, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y4
+	VFMADD231PS  Y1, Y4, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y4
+	VFNMADD231PS Y2, Y4, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y2
+	VFNMADD231PS Y3, Y2, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         120(AX), R11
+	VMOVAPS      Y1, Y0
+	VBROADCASTSS x402c71c7<>+0(SB), Y1
+	VFNMADD231PS Y3, Y1, Y0
+	VADDPS       Y5, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func adjointF43CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·adjointF43CopyAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y4
+	VMOVUPS      Y4, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VMOVAPS      Y0, Y4
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y4
+	VBROADCASTSS x3ee38e39<>+0(SB), Y5
+	VFMADD231PS  Y2, Y5, Y4
+	VBROADCASTSS x3e97b426<>+0(SB), Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VMOVUPS      Y4, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VMOVAPS      Y0, Y4
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y5
+	VFNMADD231PS Y1, Y5, Y4
+	VBROADCASTSS x3ee38e39<>+0(SB), Y5
+	VFMADD231PS  Y2, Y5, Y4
+	VBROADCASTSS x3e97b426<>+0(SB), Y5
+	VFNMADD231PS Y3, Y5, Y4
+	VMOVUPS      Y4, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Y0, Y4
+	VBROADCASTSS x3fc00000<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y4
+	VBROADCASTSS x40100000<>+0(SB), Y5
+	VFMADD231PS  Y2, Y5, Y4
+	VBROADCASTSS x40580000<>+0(SB), Y5
+	VFMADD231PS  Y3, Y5, Y4
+	VMOVUPS      Y4, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Y0, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y4
+	VFNMADD231PS Y1, Y4, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y1
+	VFMADD231PS  Y2, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFNMADD231PS Y3, Y1, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         120(AX), R11
+	VMOVAPS      Y3, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43LinearAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF43LinearAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      (DI), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      (DI), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VMOVUPS      (DI), Y6
+	VADDPS       Y6, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y1
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      (DI), Y1
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43ReLUAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF43ReLUAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VXORPS       Y6, Y6, Y6
+	VMOVUPS      (DI), Y7
+	VADDPS       Y7, Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VXORPS       Y6, Y6, Y6
+	VMOVUPS      (DI), Y7
+	VADDPS       Y7, Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VXORPS       Y6, Y6, Y6
+	VMOVUPS      (DI), Y7
+	VADDPS       Y7, Y0, Y0
+	VMAXPS       Y0, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y1
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFNMADD231PS Y4, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VMOVUPS      (DI), Y2
+	VADDPS       Y2, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43TanhAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·outputF43TanhAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS x41200000<>+0(SB), Y6
+	VBROADCASTSS xc1200000<>+0(SB), Y7
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       Y0, Y7, Y0
+	VMINPS       Y0, Y6, Y0
+	VBROADCASTSS x4038aa3b<>+0(SB), Y6
+	VBROADCASTSS x4b40007f<>+0(SB), Y7
+	VFMADD231PS  Y6, Y0, Y7
+	VBROADCASTSS x4b40007f<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VFMADD231PS  Y6, Y0, Y8
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VPSLLD       $0x17, Y7, Y6
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y0, Y7
+	VADDPS       Y6, Y0, Y0
+	VDIVPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VBROADCASTSS x41200000<>+0(SB), Y6
+	VBROADCASTSS xc1200000<>+0(SB), Y7
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       Y0, Y7, Y0
+	VMINPS       Y0, Y6, Y0
+	VBROADCASTSS x4038aa3b<>+0(SB), Y6
+	VBROADCASTSS x4b40007f<>+0(SB), Y7
+	VFMADD231PS  Y6, Y0, Y7
+	VBROADCASTSS x4b40007f<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VFMADD231PS  Y6, Y0, Y8
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VPSLLD       $0x17, Y7, Y6
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y0, Y7
+	VADDPS       Y6, Y0, Y0
+	VDIVPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VBROADCASTSS x41200000<>+0(SB), Y6
+	VBROADCASTSS xc1200000<>+0(SB), Y7
+	VMOVUPS      (DI), Y8
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       Y0, Y7, Y0
+	VMINPS       Y0, Y6, Y0
+	VBROADCASTSS x4038aa3b<>+0(SB), Y6
+	VBROADCASTSS x4b40007f<>+0(SB), Y7
+	VFMADD231PS  Y6, Y0, Y7
+	VBROADCASTSS x4b40007f<>+0(SB), Y8
+	VSUBPS       Y7, Y8, Y8
+	VFMADD231PS  Y6, Y0, Y8
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y6
+	VFMADD231PS  Y8, Y0, Y6
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y8, Y6, Y0
+	VPSLLD       $0x17, Y7, Y6
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y6
+	VSUBPS       Y6, Y0, Y7
+	VADDPS       Y6, Y0, Y0
+	VDIVPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y1
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFNMADD231PS Y4, Y1, Y0
+	VBROADCASTSS x41200000<>+0(SB), Y1
+	VBROADCASTSS xc1200000<>+0(SB), Y2
+	VMOVUPS      (DI), Y3
+	VADDPS       Y3, Y0, Y0
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS x4038aa3b<>+0(SB), Y1
+	VBROADCASTSS x4b40007f<>+0(SB), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS x4b40007f<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VPSLLD       $0x17, Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VSUBPS       Y1, Y0, Y2
+	VADDPS       Y1, Y0, Y0
+	VDIVPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43CopyAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF43CopyAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y1
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43ReLUSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF43ReLUSlopeAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y0, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y1
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      (R11)(R8*1), Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x1e, Y2, Y1, Y2
+	VANDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43TanhSlopeAVX2(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·outputF43TanhSlopeAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Y0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Y1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Y2
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Y3
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Y4
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Y5
+	MOVQ         (AX), R11
+	VMOVAPS      Y0, Y0
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VMULPS       Y6, Y0, Y7
+	VFNMADD231PS Y6, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y6
+	VFNMADD231PS Y2, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x3fc00000<>+0(SB), Y6
+	VFNMADD231PS Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VMULPS       Y6, Y0, Y7
+	VFNMADD231PS Y6, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y1, Y6, Y0
+	VBROADCASTSS x3ee38e39<>+0(SB), Y6
+	VFMADD231PS  Y2, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y3, Y6, Y0
+	VBROADCASTSS x40100000<>+0(SB), Y6
+	VFMADD231PS  Y4, Y6, Y0
+	VMOVUPS      (R11)(R8*1), Y6
+	VMULPS       Y6, Y0, Y7
+	VFNMADD231PS Y6, Y7, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y5
+	VFMADD231PS  Y1, Y5, Y0
+	VBROADCASTSS x3e97b426<>+0(SB), Y1
+	VFNMADD231PS Y2, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x40580000<>+0(SB), Y1
+	VFNMADD231PS Y4, Y1, Y0
+	VMOVUPS      (R11)(R8*1), Y1
+	VMULPS       Y1, Y0, Y2
+	VFNMADD231PS Y1, Y2, Y0
+	VMOVUPS      Y0, (R11)(R8*1)
+	LEAQ         32(R8), R8
+	LEAQ         32(R9), R9
+	LEAQ         32(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func prefetchAVX2(src *float32, cacheLines int)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-16
+	MOVQ src+0(FP), AX
+	MOVQ cacheLines+8(FP), CX
+
+loop1:
+	PREFETCHT1 (AX)
+	LEAQ       64(AX), AX
+	DECQ       CX
 	JNZ        loop1
 	VZEROUPPER
 	RET
@@ -3258,12 +3419,13 @@ loop1:
 	VPERMILPS  $0xb1, Y0, Y1
 	VMAXPS     Y1, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	LEAQ       (CX), DX
+	LEAQ       (AX), DX
+	LEAQ       (CX), CX
 	MOVQ       vectors+16(FP), BX
 
 loop2:
 	VBROADCASTSS xc1f00000<>+0(SB), Y2
-	VMOVUPS      (DX), Y3
+	VMOVUPS      (CX), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y2, Y2
 	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
@@ -3290,6 +3452,7 @@ loop2:
 	VMOVUPS      Y2, (DX)
 	VADDPS       Y2, Y1, Y1
 	LEAQ         32(DX), DX
+	LEAQ         32(CX), CX
 	DECQ         BX
 	JNZ          loop2
 	VPERM2F128   $0x01, Y1, Y1, Y2
@@ -3302,16 +3465,14 @@ loop2:
 	VBROADCASTSS X2, Y2
 	VDIVPS       Y1, Y2, Y2
 	LEAQ         (AX), AX
-	LEAQ         (CX), CX
-	MOVQ         vectors+16(FP), DX
+	MOVQ         vectors+16(FP), CX
 
 loop3:
-	VMOVUPS (CX), Y3
+	VMOVUPS (AX), Y3
 	VMULPS  Y2, Y3, Y3
 	VMOVUPS Y3, (AX)
 	LEAQ    32(AX), AX
-	LEAQ    32(CX), CX
-	DECQ    DX
+	DECQ    CX
 	JNZ     loop3
 	VMOVSS  X0, peak+32(FP)
 	VMOVSS  X1, sum+36(FP)

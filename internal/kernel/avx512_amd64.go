@@ -17,27 +17,46 @@ func init() {
 		{pairTile1x1AVX512, pairTile1x2AVX512, pairTile1x3AVX512, pairTile1x4AVX512},
 	}
 	s.pack = packAVX512
-	s.transform[0][Copy] = transform1to1CopyAVX512
-	s.transform[0][Linear] = transform1to1LinearAVX512
-	s.transform[0][ReLU] = transform1to1ReLUAVX512
-	s.transform[0][Tanh] = transform1to1TanhAVX512
-	s.transform[0][ReLUSlope] = transform1to1ReLUSlopeAVX512
-	s.transform[0][TanhSlope] = transform1to1TanhSlopeAVX512
-	s.transform[1][Copy] = transform6to4CopyAVX512
-	s.transform[1][Linear] = transform6to4LinearAVX512
-	s.transform[1][ReLU] = transform6to4ReLUAVX512
-	s.transform[1][Tanh] = transform6to4TanhAVX512
-	s.transform[1][ReLUSlope] = transform6to4ReLUSlopeAVX512
-	s.transform[1][TanhSlope] = transform6to4TanhSlopeAVX512
-	s.transform[2][Copy] = transform6to5CopyAVX512
-	s.transform[2][Linear] = transform6to5LinearAVX512
-	s.transform[2][ReLU] = transform6to5ReLUAVX512
-	s.transform[2][Tanh] = transform6to5TanhAVX512
-	s.transform[2][ReLUSlope] = transform6to5ReLUSlopeAVX512
-	s.transform[2][TanhSlope] = transform6to5TanhSlopeAVX512
-	s.transform[3][Copy] = transform6to6CopyAVX512
-	s.transform[4][Copy] = transform4to6CopyAVX512
-	s.transform[5][Copy] = transform5to6CopyAVX512
+	s.transform[0][0][Copy] = inputF11CopyAVX512
+	s.transform[0][2][Copy] = adjointF11CopyAVX512
+	s.transform[0][1][Linear] = outputF11LinearAVX512
+	s.transform[0][1][ReLU] = outputF11ReLUAVX512
+	s.transform[0][1][Tanh] = outputF11TanhAVX512
+	s.transform[0][1][Copy] = outputF11CopyAVX512
+	s.transform[0][1][ReLUSlope] = outputF11ReLUSlopeAVX512
+	s.transform[0][1][TanhSlope] = outputF11TanhSlopeAVX512
+	s.transform[1][0][Copy] = inputF12CopyAVX512
+	s.transform[1][2][Copy] = adjointF12CopyAVX512
+	s.transform[1][1][Linear] = outputF12LinearAVX512
+	s.transform[1][1][ReLU] = outputF12ReLUAVX512
+	s.transform[1][1][Tanh] = outputF12TanhAVX512
+	s.transform[1][1][Copy] = outputF12CopyAVX512
+	s.transform[1][1][ReLUSlope] = outputF12ReLUSlopeAVX512
+	s.transform[1][1][TanhSlope] = outputF12TanhSlopeAVX512
+	s.transform[2][0][Copy] = inputF13CopyAVX512
+	s.transform[2][2][Copy] = adjointF13CopyAVX512
+	s.transform[2][1][Linear] = outputF13LinearAVX512
+	s.transform[2][1][ReLU] = outputF13ReLUAVX512
+	s.transform[2][1][Tanh] = outputF13TanhAVX512
+	s.transform[2][1][Copy] = outputF13CopyAVX512
+	s.transform[2][1][ReLUSlope] = outputF13ReLUSlopeAVX512
+	s.transform[2][1][TanhSlope] = outputF13TanhSlopeAVX512
+	s.transform[3][0][Copy] = inputF52CopyAVX512
+	s.transform[3][2][Copy] = adjointF52CopyAVX512
+	s.transform[3][1][Linear] = outputF52LinearAVX512
+	s.transform[3][1][ReLU] = outputF52ReLUAVX512
+	s.transform[3][1][Tanh] = outputF52TanhAVX512
+	s.transform[3][1][Copy] = outputF52CopyAVX512
+	s.transform[3][1][ReLUSlope] = outputF52ReLUSlopeAVX512
+	s.transform[3][1][TanhSlope] = outputF52TanhSlopeAVX512
+	s.transform[4][0][Copy] = inputF43CopyAVX512
+	s.transform[4][2][Copy] = adjointF43CopyAVX512
+	s.transform[4][1][Linear] = outputF43LinearAVX512
+	s.transform[4][1][ReLU] = outputF43ReLUAVX512
+	s.transform[4][1][Tanh] = outputF43TanhAVX512
+	s.transform[4][1][Copy] = outputF43CopyAVX512
+	s.transform[4][1][ReLUSlope] = outputF43ReLUSlopeAVX512
+	s.transform[4][1][TanhSlope] = outputF43TanhSlopeAVX512
 	s.prefetch = prefetchAVX512
 	s.softmax = softmaxAVX512
 	register(isa.AVX512, s)
@@ -68,26 +87,45 @@ func pairTile1x2AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count
 func pairTile1x3AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func pairTile1x4AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func packAVX512(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)
-func transform1to1CopyAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1LinearAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1ReLUAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1TanhAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1ReLUSlopeAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1TanhSlopeAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4CopyAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4LinearAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4ReLUAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4TanhAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4ReLUSlopeAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4TanhSlopeAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5CopyAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5LinearAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5ReLUAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5TanhAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5ReLUSlopeAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5TanhSlopeAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to6CopyAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform4to6CopyAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform5to6CopyAVX512(dst, src, bias *float32, to, from *int, lines, vectors int)
-func prefetchAVX512(src *float32, from *int, pixels, cacheLines int)
+func inputF11CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF11CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11LinearAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11ReLUAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11TanhAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11ReLUSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11TanhSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF12CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF12CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12LinearAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12ReLUAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12TanhAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12ReLUSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12TanhSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF13CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF13CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13LinearAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13ReLUAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13TanhAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13ReLUSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13TanhSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF52CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF52CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52LinearAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52ReLUAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52TanhAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52ReLUSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52TanhSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF43CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF43CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43LinearAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43ReLUAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43TanhAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43ReLUSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43TanhSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func prefetchAVX512(src *float32, cacheLines int)
 func softmaxAVX512(dst, src *float32, vectors int, scale float32) (peak, sum float32)

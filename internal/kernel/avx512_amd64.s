@@ -2158,172 +2158,180 @@ GLOBL x00008000<>(SB), RODATA|NOPTR, $4
 DATA xffff0000<>+0(SB)/4, $0xffff0000
 GLOBL xffff0000<>(SB), RODATA|NOPTR, $4
 
-// func transform1to1CopyAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform1to1CopyAVX512(SB), NOSPLIT, $0-56
+// func inputF11CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·inputF11CopyAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z0, Z0, Z0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z0
-
-skip3:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip4
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    (AX), R11
 	VMOVAPS Z0, Z0
-	VMOVUPS Z0, (R8)(R12*4)
-
-skip4:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform1to1LinearAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform1to1LinearAVX512(SB), NOSPLIT, $0-56
+// func adjointF11CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·adjointF11CopyAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z0, Z0, Z0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z0
-
-skip3:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip4
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    (AX), R11
 	VMOVAPS Z0, Z0
-	VMOVUPS (R10), Z1
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF11LinearAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF11LinearAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VMOVUPS (DI), Z1
 	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, (R8)(R12*4)
-
-skip4:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform1to1ReLUAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF11ReLUAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform1to1ReLUAVX512(SB), NOSPLIT, $0-56
+TEXT ·outputF11ReLUAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z0, Z0, Z0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z0
-
-skip3:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip4
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    (AX), R11
 	VMOVAPS Z0, Z0
 	VXORPS  Z1, Z1, Z1
-	VMOVUPS (R10), Z2
+	VMOVUPS (DI), Z2
 	VADDPS  Z2, Z0, Z0
 	VMAXPS  Z0, Z1, Z0
-	VMOVUPS Z0, (R8)(R12*4)
-
-skip4:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func transform1to1TanhAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform1to1TanhAVX512(SB), NOSPLIT, $0-56
+// func outputF11TanhAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF11TanhAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z0, Z0, Z0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z0
-
-skip3:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip4
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z0
+	MOVQ         (AX), R11
 	VMOVAPS      Z0, Z0
 	VBROADCASTSS x41200000<>+0(SB), Z1
 	VBROADCASTSS xc1200000<>+0(SB), Z2
-	VMOVUPS      (R10), Z3
+	VMOVUPS      (DI), Z3
 	VADDPS       Z3, Z0, Z0
 	VMAXPS       Z0, Z2, Z0
 	VMINPS       Z0, Z1, Z0
@@ -2352,18 +2360,18 @@ skip3:
 	VSUBPS       Z1, Z0, Z2
 	VADDPS       Z1, Z0, Z0
 	VDIVPS       Z0, Z2, Z0
-	VMOVUPS      Z0, (R8)(R12*4)
-
-skip4:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Z0, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
@@ -2400,1162 +2408,1058 @@ GLOBL x3f317218<>(SB), RODATA|NOPTR, $4
 DATA x3f800000<>+0(SB)/4, $0x3f800000
 GLOBL x3f800000<>(SB), RODATA|NOPTR, $4
 
-// func transform1to1ReLUSlopeAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform1to1ReLUSlopeAVX512(SB), NOSPLIT, $0-56
+// func outputF11CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF11CopyAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z0, Z0, Z0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z0
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
 
-skip3:
-	MOVQ      (BX), R12
-	TESTQ     R12, R12
-	JS        skip4
+// func outputF11ReLUSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF11ReLUSlopeAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ      (CX), R11
+	VMOVUPS   (R11)(R9*1), Z0
+	MOVQ      (AX), R11
 	VMOVAPS   Z0, Z0
-	VMOVUPS   (R8)(R12*4), Z1
+	VMOVUPS   (R11)(R8*1), Z1
 	VXORPS    Z2, Z2, Z2
 	VCMPPS    $0x1e, Z2, Z1, K1
 	VMOVAPS.Z Z0, K1, Z0
-	VMOVUPS   Z0, (R8)(R12*4)
-
-skip4:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS   Z0, (R11)(R8*1)
+	LEAQ      64(R8), R8
+	LEAQ      64(R9), R9
+	LEAQ      64(DI), DI
+	DECQ      R10
+	JNZ       loop2
+	MOVQ      dstStep+24(FP), DI
+	LEAQ      (DX)(DI*1), DX
+	MOVQ      srcStep+32(FP), DI
+	LEAQ      (BX)(DI*1), BX
+	DECQ      SI
+	JNZ       loop1
 	VZEROUPPER
 	RET
 
-// func transform1to1TanhSlopeAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform1to1TanhSlopeAVX512(SB), NOSPLIT, $0-56
+// func outputF11TanhSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF11TanhSlopeAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ bias+16(FP), DX
-	MOVQ to+24(FP), BX
-	MOVQ from+32(FP), SI
-	MOVQ lines+40(FP), DI
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z0, Z0, Z0
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z0
-
-skip3:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip4
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z0
+	MOVQ         (AX), R11
 	VMOVAPS      Z0, Z0
-	VMOVUPS      (R8)(R12*4), Z1
+	VMOVUPS      (R11)(R8*1), Z1
 	VMULPS       Z1, Z0, Z2
 	VFNMADD231PS Z1, Z2, Z0
-	VMOVUPS      Z0, (R8)(R12*4)
-
-skip4:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 8(SI), SI
-	LEAQ 8(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Z0, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to4CopyAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to4CopyAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
-	VBROADCASTSS x3fc00000<>+0(SB), Z1
-	VBROADCASTSS x3ee38e39<>+0(SB), Z2
-	VBROADCASTSS x40100000<>+0(SB), Z3
-	VBROADCASTSS x3e97b426<>+0(SB), Z4
-	VBROADCASTSS x40580000<>+0(SB), Z5
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
+// func inputF12CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·inputF12CopyAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z6, Z6, Z6
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z6
-
-skip3:
-	VXORPS  Z7, Z7, Z7
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z7
-
-skip4:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z8
-
-skip5:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z9
-
-skip6:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z10
-
-skip7:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z11
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
-	VMOVAPS Z6, Z6
-	VADDPS  Z7, Z6, Z6
-	VADDPS  Z8, Z6, Z6
-	VADDPS  Z9, Z6, Z6
-	VADDPS  Z10, Z6, Z6
-	VMOVUPS Z6, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z0, Z6
-	VFNMADD231PS Z8, Z0, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFNMADD231PS Z10, Z1, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip10:
-	MOVQ        16(BX), R12
-	TESTQ       R12, R12
-	JS          skip11
-	VXORPS      Z6, Z6, Z6
-	VFMADD231PS Z7, Z2, Z6
-	VFMADD231PS Z8, Z2, Z6
-	VFMADD231PS Z9, Z3, Z6
-	VFMADD231PS Z10, Z3, Z6
-	VMOVUPS     Z6, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Z11, Z6
-	VFMADD231PS  Z7, Z4, Z6
-	VFNMADD231PS Z8, Z4, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFNMADD231PS Z10, Z5, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip12:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Z1
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	MOVQ    24(AX), R11
+	VMOVAPS Z1, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
 	VZEROUPPER
 	RET
 
-DATA x3f2aaaab<>+0(SB)/4, $0x3f2aaaab
-GLOBL x3f2aaaab<>(SB), RODATA|NOPTR, $4
+// func adjointF12CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·adjointF12CopyAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z1
+	VMOVUPS Z1, (R11)(R8*1)
+	MOVQ    24(AX), R11
+	VMOVAPS Z0, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF12LinearAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF12LinearAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Z1
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS (DI), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF12ReLUAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF12ReLUAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Z1
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VADDPS  Z1, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (DI), Z2
+	VADDPS  Z2, Z0, Z0
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF12TanhAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF12TanhAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z1
+	MOVQ         (AX), R11
+	VMOVAPS      Z0, Z0
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x41200000<>+0(SB), Z1
+	VBROADCASTSS xc1200000<>+0(SB), Z2
+	VMOVUPS      (DI), Z3
+	VADDPS       Z3, Z0, Z0
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS x4038aa3b<>+0(SB), Z1
+	VBROADCASTSS x4b40007f<>+0(SB), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS x4b40007f<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VFMADD231PS  Z1, Z0, Z3
+	VBROADCASTSS x39218489<>+0(SB), Z0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3c1d955b<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS x3d635847<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3e75fdf0<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS x3f317218<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VPSLLD       $0x17, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VSUBPS       Z1, Z0, Z2
+	VADDPS       Z1, Z0, Z0
+	VDIVPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF12CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF12CopyAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Z1
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF12ReLUSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF12ReLUSlopeAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ      (CX), R11
+	VMOVUPS   (R11)(R9*1), Z0
+	MOVQ      24(CX), R11
+	VMOVUPS   (R11)(R9*1), Z1
+	MOVQ      (AX), R11
+	VMOVAPS   Z0, Z0
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   (R11)(R8*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, (R11)(R8*1)
+	LEAQ      64(R8), R8
+	LEAQ      64(R9), R9
+	LEAQ      64(DI), DI
+	DECQ      R10
+	JNZ       loop2
+	MOVQ      dstStep+24(FP), DI
+	LEAQ      (DX)(DI*1), DX
+	MOVQ      srcStep+32(FP), DI
+	LEAQ      (BX)(DI*1), BX
+	DECQ      SI
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
+// func outputF12TanhSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF12TanhSlopeAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z1
+	MOVQ         (AX), R11
+	VMOVAPS      Z0, Z0
+	VADDPS       Z1, Z0, Z0
+	VMOVUPS      (R11)(R8*1), Z1
+	VMULPS       Z1, Z0, Z2
+	VFNMADD231PS Z1, Z2, Z0
+	VMOVUPS      Z0, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func inputF13CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·inputF13CopyAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Z1
+	MOVQ    48(CX), R11
+	VMOVUPS (R11)(R9*1), Z2
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	MOVQ    24(AX), R11
+	VMOVAPS Z1, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	MOVQ    48(AX), R11
+	VMOVAPS Z2, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func adjointF13CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·adjointF13CopyAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z1
+	VMOVUPS Z1, (R11)(R8*1)
+	MOVQ    24(AX), R11
+	VMOVAPS Z0, Z1
+	VMOVUPS Z1, (R11)(R8*1)
+	MOVQ    48(AX), R11
+	VMOVAPS Z0, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF13LinearAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF13LinearAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Z1
+	MOVQ    48(CX), R11
+	VMOVUPS (R11)(R9*1), Z2
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS (DI), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF13ReLUAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF13ReLUAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Z1
+	MOVQ    48(CX), R11
+	VMOVUPS (R11)(R9*1), Z2
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VMOVUPS (DI), Z2
+	VADDPS  Z2, Z0, Z0
+	VMAXPS  Z0, Z1, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF13TanhAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF13TanhAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z2
+	MOVQ         (AX), R11
+	VMOVAPS      Z0, Z0
+	VADDPS       Z1, Z0, Z0
+	VADDPS       Z2, Z0, Z0
+	VBROADCASTSS x41200000<>+0(SB), Z1
+	VBROADCASTSS xc1200000<>+0(SB), Z2
+	VMOVUPS      (DI), Z3
+	VADDPS       Z3, Z0, Z0
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS x4038aa3b<>+0(SB), Z1
+	VBROADCASTSS x4b40007f<>+0(SB), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS x4b40007f<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VFMADD231PS  Z1, Z0, Z3
+	VBROADCASTSS x39218489<>+0(SB), Z0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3c1d955b<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS x3d635847<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3e75fdf0<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS x3f317218<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VPSLLD       $0x17, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VSUBPS       Z1, Z0, Z2
+	VADDPS       Z1, Z0, Z0
+	VDIVPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF13CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF13CopyAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ    (CX), R11
+	VMOVUPS (R11)(R9*1), Z0
+	MOVQ    24(CX), R11
+	VMOVUPS (R11)(R9*1), Z1
+	MOVQ    48(CX), R11
+	VMOVUPS (R11)(R9*1), Z2
+	MOVQ    (AX), R11
+	VMOVAPS Z0, Z0
+	VADDPS  Z1, Z0, Z0
+	VADDPS  Z2, Z0, Z0
+	VMOVUPS Z0, (R11)(R8*1)
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	LEAQ    64(DI), DI
+	DECQ    R10
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	MOVQ    srcStep+32(FP), DI
+	LEAQ    (BX)(DI*1), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func outputF13ReLUSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF13ReLUSlopeAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ      (CX), R11
+	VMOVUPS   (R11)(R9*1), Z0
+	MOVQ      24(CX), R11
+	VMOVUPS   (R11)(R9*1), Z1
+	MOVQ      48(CX), R11
+	VMOVUPS   (R11)(R9*1), Z2
+	MOVQ      (AX), R11
+	VMOVAPS   Z0, Z0
+	VADDPS    Z1, Z0, Z0
+	VADDPS    Z2, Z0, Z0
+	VMOVUPS   (R11)(R8*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, (R11)(R8*1)
+	LEAQ      64(R8), R8
+	LEAQ      64(R9), R9
+	LEAQ      64(DI), DI
+	DECQ      R10
+	JNZ       loop2
+	MOVQ      dstStep+24(FP), DI
+	LEAQ      (DX)(DI*1), DX
+	MOVQ      srcStep+32(FP), DI
+	LEAQ      (BX)(DI*1), BX
+	DECQ      SI
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
+// func outputF13TanhSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·outputF13TanhSlopeAVX512(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	XORQ DX, DX
+	XORQ BX, BX
+	MOVQ lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z0
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z1
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z2
+	MOVQ         (AX), R11
+	VMOVAPS      Z0, Z0
+	VADDPS       Z1, Z0, Z0
+	VADDPS       Z2, Z0, Z0
+	VMOVUPS      (R11)(R8*1), Z1
+	VMULPS       Z1, Z0, Z2
+	VFNMADD231PS Z1, Z2, Z0
+	VMOVUPS      Z0, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func inputF52CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·inputF52CopyAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x402c71c7<>+0(SB), Z0
+	VBROADCASTSS x3fc00000<>+0(SB), Z1
+	VBROADCASTSS x40100000<>+0(SB), Z2
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z3
+	VBROADCASTSS x3ee38e39<>+0(SB), Z4
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z5
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z7
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         (AX), R11
+	VMOVAPS      Z5, Z5
+	VFNMADD231PS Z7, Z0, Z5
+	VADDPS       Z9, Z5, Z5
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VMOVAPS      Z9, Z5
+	VFNMADD231PS Z6, Z1, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFMADD231PS  Z8, Z3, Z5
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VMOVAPS      Z9, Z5
+	VFMADD231PS  Z6, Z1, Z5
+	VFNMADD231PS Z7, Z2, Z5
+	VFNMADD231PS Z8, Z3, Z5
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Z9, Z5
+	VFNMADD231PS Z6, Z3, Z5
+	VFNMADD231PS Z7, Z4, Z5
+	VFMADD231PS  Z8, Z1, Z5
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Z9, Z5
+	VFMADD231PS  Z6, Z3, Z5
+	VFNMADD231PS Z7, Z4, Z5
+	VFNMADD231PS Z8, Z1, Z5
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         120(AX), R11
+	VMOVAPS      Z6, Z5
+	VFNMADD231PS Z8, Z0, Z5
+	VADDPS       Z10, Z5, Z5
+	VMOVUPS      Z5, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA x402c71c7<>+0(SB)/4, $0x402c71c7
+GLOBL x402c71c7<>(SB), RODATA|NOPTR, $4
 
 DATA x3fc00000<>+0(SB)/4, $0x3fc00000
 GLOBL x3fc00000<>(SB), RODATA|NOPTR, $4
 
+DATA x40100000<>+0(SB)/4, $0x40100000
+GLOBL x40100000<>(SB), RODATA|NOPTR, $4
+
+DATA x3f2aaaab<>+0(SB)/4, $0x3f2aaaab
+GLOBL x3f2aaaab<>(SB), RODATA|NOPTR, $4
+
 DATA x3ee38e39<>+0(SB)/4, $0x3ee38e39
 GLOBL x3ee38e39<>(SB), RODATA|NOPTR, $4
 
-DATA x40100000<>+0(SB)/4, $0x40100000
-GLOBL x40100000<>(SB), RODATA|NOPTR, $4
+// func adjointF52CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·adjointF52CopyAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
+	VBROADCASTSS x3ee38e39<>+0(SB), Z1
+	VBROADCASTSS x3e97b426<>+0(SB), Z2
+	VBROADCASTSS x3e4a4588<>+0(SB), Z3
+	VBROADCASTSS x3fc00000<>+0(SB), Z4
+	VBROADCASTSS x40100000<>+0(SB), Z5
+	VBROADCASTSS x40580000<>+0(SB), Z6
+	VBROADCASTSS x40a20000<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z12
+	MOVQ         (AX), R11
+	VMOVAPS      Z8, Z13
+	VMOVUPS      Z13, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VMOVAPS      Z8, Z13
+	VFMADD231PS  Z9, Z0, Z13
+	VFMADD231PS  Z10, Z1, Z13
+	VFMADD231PS  Z11, Z2, Z13
+	VFMADD231PS  Z12, Z3, Z13
+	VMOVUPS      Z13, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VMOVAPS      Z8, Z13
+	VFNMADD231PS Z9, Z0, Z13
+	VFMADD231PS  Z10, Z1, Z13
+	VFNMADD231PS Z11, Z2, Z13
+	VFMADD231PS  Z12, Z3, Z13
+	VMOVUPS      Z13, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Z8, Z13
+	VFMADD231PS  Z9, Z4, Z13
+	VFMADD231PS  Z10, Z5, Z13
+	VFMADD231PS  Z11, Z6, Z13
+	VFMADD231PS  Z12, Z7, Z13
+	VMOVUPS      Z13, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Z8, Z8
+	VFNMADD231PS Z9, Z4, Z8
+	VFMADD231PS  Z10, Z5, Z8
+	VFNMADD231PS Z11, Z6, Z8
+	VFMADD231PS  Z12, Z7, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         120(AX), R11
+	VMOVAPS      Z12, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
 
 DATA x3e97b426<>+0(SB)/4, $0x3e97b426
 GLOBL x3e97b426<>(SB), RODATA|NOPTR, $4
 
-DATA x40580000<>+0(SB)/4, $0x40580000
-GLOBL x40580000<>(SB), RODATA|NOPTR, $4
-
-// func transform6to4LinearAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to4LinearAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
-	VBROADCASTSS x3fc00000<>+0(SB), Z1
-	VBROADCASTSS x3ee38e39<>+0(SB), Z2
-	VBROADCASTSS x40100000<>+0(SB), Z3
-	VBROADCASTSS x3e97b426<>+0(SB), Z4
-	VBROADCASTSS x40580000<>+0(SB), Z5
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
-
-loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
-
-loop2:
-	VXORPS  Z6, Z6, Z6
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z6
-
-skip3:
-	VXORPS  Z7, Z7, Z7
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z7
-
-skip4:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z8
-
-skip5:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z9
-
-skip6:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z10
-
-skip7:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z11
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
-	VMOVAPS Z6, Z6
-	VADDPS  Z7, Z6, Z6
-	VADDPS  Z8, Z6, Z6
-	VADDPS  Z9, Z6, Z6
-	VADDPS  Z10, Z6, Z6
-	VMOVUPS (R10), Z12
-	VADDPS  Z12, Z6, Z6
-	VMOVUPS Z6, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z0, Z6
-	VFNMADD231PS Z8, Z0, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFNMADD231PS Z10, Z1, Z6
-	VMOVUPS      (R10), Z12
-	VADDPS       Z12, Z6, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip10:
-	MOVQ        16(BX), R12
-	TESTQ       R12, R12
-	JS          skip11
-	VXORPS      Z6, Z6, Z6
-	VFMADD231PS Z7, Z2, Z6
-	VFMADD231PS Z8, Z2, Z6
-	VFMADD231PS Z9, Z3, Z6
-	VFMADD231PS Z10, Z3, Z6
-	VMOVUPS     (R10), Z12
-	VADDPS      Z12, Z6, Z6
-	VMOVUPS     Z6, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Z11, Z6
-	VFMADD231PS  Z7, Z4, Z6
-	VFNMADD231PS Z8, Z4, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFNMADD231PS Z10, Z5, Z6
-	VMOVUPS      (R10), Z7
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip12:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
-	VZEROUPPER
-	RET
-
-// func transform6to4ReLUAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to4ReLUAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
-	VBROADCASTSS x3fc00000<>+0(SB), Z1
-	VBROADCASTSS x3ee38e39<>+0(SB), Z2
-	VBROADCASTSS x40100000<>+0(SB), Z3
-	VBROADCASTSS x3e97b426<>+0(SB), Z4
-	VBROADCASTSS x40580000<>+0(SB), Z5
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
-
-loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
-
-loop2:
-	VXORPS  Z6, Z6, Z6
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z6
-
-skip3:
-	VXORPS  Z7, Z7, Z7
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z7
-
-skip4:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z8
-
-skip5:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z9
-
-skip6:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z10
-
-skip7:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z11
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
-	VMOVAPS Z6, Z6
-	VADDPS  Z7, Z6, Z6
-	VADDPS  Z8, Z6, Z6
-	VADDPS  Z9, Z6, Z6
-	VADDPS  Z10, Z6, Z6
-	VXORPS  Z12, Z12, Z12
-	VMOVUPS (R10), Z13
-	VADDPS  Z13, Z6, Z6
-	VMAXPS  Z6, Z12, Z6
-	VMOVUPS Z6, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z0, Z6
-	VFNMADD231PS Z8, Z0, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFNMADD231PS Z10, Z1, Z6
-	VXORPS       Z12, Z12, Z12
-	VMOVUPS      (R10), Z13
-	VADDPS       Z13, Z6, Z6
-	VMAXPS       Z6, Z12, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip10:
-	MOVQ        16(BX), R12
-	TESTQ       R12, R12
-	JS          skip11
-	VXORPS      Z6, Z6, Z6
-	VFMADD231PS Z7, Z2, Z6
-	VFMADD231PS Z8, Z2, Z6
-	VFMADD231PS Z9, Z3, Z6
-	VFMADD231PS Z10, Z3, Z6
-	VXORPS      Z12, Z12, Z12
-	VMOVUPS     (R10), Z13
-	VADDPS      Z13, Z6, Z6
-	VMAXPS      Z6, Z12, Z6
-	VMOVUPS     Z6, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Z11, Z6
-	VFMADD231PS  Z7, Z4, Z6
-	VFNMADD231PS Z8, Z4, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFNMADD231PS Z10, Z5, Z6
-	VXORPS       Z7, Z7, Z7
-	VMOVUPS      (R10), Z8
-	VADDPS       Z8, Z6, Z6
-	VMAXPS       Z6, Z7, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip12:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
-	VZEROUPPER
-	RET
-
-// func transform6to4TanhAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to4TanhAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
-	VBROADCASTSS x3fc00000<>+0(SB), Z1
-	VBROADCASTSS x3ee38e39<>+0(SB), Z2
-	VBROADCASTSS x40100000<>+0(SB), Z3
-	VBROADCASTSS x3e97b426<>+0(SB), Z4
-	VBROADCASTSS x40580000<>+0(SB), Z5
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
-
-loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
-
-loop2:
-	VXORPS  Z6, Z6, Z6
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z6
-
-skip3:
-	VXORPS  Z7, Z7, Z7
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z7
-
-skip4:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z8
-
-skip5:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z9
-
-skip6:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z10
-
-skip7:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z11
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
-	VMOVAPS      Z6, Z6
-	VADDPS       Z7, Z6, Z6
-	VADDPS       Z8, Z6, Z6
-	VADDPS       Z9, Z6, Z6
-	VADDPS       Z10, Z6, Z6
-	VBROADCASTSS x41200000<>+0(SB), Z12
-	VBROADCASTSS xc1200000<>+0(SB), Z13
-	VMOVUPS      (R10), Z14
-	VADDPS       Z14, Z6, Z6
-	VMAXPS       Z6, Z13, Z6
-	VMINPS       Z6, Z12, Z6
-	VBROADCASTSS x4038aa3b<>+0(SB), Z12
-	VBROADCASTSS x4b40007f<>+0(SB), Z13
-	VFMADD231PS  Z12, Z6, Z13
-	VBROADCASTSS x4b40007f<>+0(SB), Z14
-	VSUBPS       Z13, Z14, Z14
-	VFMADD231PS  Z12, Z6, Z14
-	VBROADCASTSS x39218489<>+0(SB), Z6
-	VBROADCASTSS x3aaec3ff<>+0(SB), Z12
-	VFMADD231PS  Z14, Z6, Z12
-	VBROADCASTSS x3c1d955b<>+0(SB), Z6
-	VFMADD231PS  Z14, Z12, Z6
-	VBROADCASTSS x3d635847<>+0(SB), Z12
-	VFMADD231PS  Z14, Z6, Z12
-	VBROADCASTSS x3e75fdf0<>+0(SB), Z6
-	VFMADD231PS  Z14, Z12, Z6
-	VBROADCASTSS x3f317218<>+0(SB), Z12
-	VFMADD231PS  Z14, Z6, Z12
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z14, Z12, Z6
-	VPSLLD       $0x17, Z13, Z12
-	VMULPS       Z12, Z6, Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z12
-	VSUBPS       Z12, Z6, Z13
-	VADDPS       Z12, Z6, Z6
-	VDIVPS       Z6, Z13, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z0, Z6
-	VFNMADD231PS Z8, Z0, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFNMADD231PS Z10, Z1, Z6
-	VBROADCASTSS x41200000<>+0(SB), Z12
-	VBROADCASTSS xc1200000<>+0(SB), Z13
-	VMOVUPS      (R10), Z14
-	VADDPS       Z14, Z6, Z6
-	VMAXPS       Z6, Z13, Z6
-	VMINPS       Z6, Z12, Z6
-	VBROADCASTSS x4038aa3b<>+0(SB), Z12
-	VBROADCASTSS x4b40007f<>+0(SB), Z13
-	VFMADD231PS  Z12, Z6, Z13
-	VBROADCASTSS x4b40007f<>+0(SB), Z14
-	VSUBPS       Z13, Z14, Z14
-	VFMADD231PS  Z12, Z6, Z14
-	VBROADCASTSS x39218489<>+0(SB), Z6
-	VBROADCASTSS x3aaec3ff<>+0(SB), Z12
-	VFMADD231PS  Z14, Z6, Z12
-	VBROADCASTSS x3c1d955b<>+0(SB), Z6
-	VFMADD231PS  Z14, Z12, Z6
-	VBROADCASTSS x3d635847<>+0(SB), Z12
-	VFMADD231PS  Z14, Z6, Z12
-	VBROADCASTSS x3e75fdf0<>+0(SB), Z6
-	VFMADD231PS  Z14, Z12, Z6
-	VBROADCASTSS x3f317218<>+0(SB), Z12
-	VFMADD231PS  Z14, Z6, Z12
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z14, Z12, Z6
-	VPSLLD       $0x17, Z13, Z12
-	VMULPS       Z12, Z6, Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z12
-	VSUBPS       Z12, Z6, Z13
-	VADDPS       Z12, Z6, Z6
-	VDIVPS       Z6, Z13, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z2, Z6
-	VFMADD231PS  Z8, Z2, Z6
-	VFMADD231PS  Z9, Z3, Z6
-	VFMADD231PS  Z10, Z3, Z6
-	VBROADCASTSS x41200000<>+0(SB), Z12
-	VBROADCASTSS xc1200000<>+0(SB), Z13
-	VMOVUPS      (R10), Z14
-	VADDPS       Z14, Z6, Z6
-	VMAXPS       Z6, Z13, Z6
-	VMINPS       Z6, Z12, Z6
-	VBROADCASTSS x4038aa3b<>+0(SB), Z12
-	VBROADCASTSS x4b40007f<>+0(SB), Z13
-	VFMADD231PS  Z12, Z6, Z13
-	VBROADCASTSS x4b40007f<>+0(SB), Z14
-	VSUBPS       Z13, Z14, Z14
-	VFMADD231PS  Z12, Z6, Z14
-	VBROADCASTSS x39218489<>+0(SB), Z6
-	VBROADCASTSS x3aaec3ff<>+0(SB), Z12
-	VFMADD231PS  Z14, Z6, Z12
-	VBROADCASTSS x3c1d955b<>+0(SB), Z6
-	VFMADD231PS  Z14, Z12, Z6
-	VBROADCASTSS x3d635847<>+0(SB), Z12
-	VFMADD231PS  Z14, Z6, Z12
-	VBROADCASTSS x3e75fdf0<>+0(SB), Z6
-	VFMADD231PS  Z14, Z12, Z6
-	VBROADCASTSS x3f317218<>+0(SB), Z12
-	VFMADD231PS  Z14, Z6, Z12
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z14, Z12, Z6
-	VPSLLD       $0x17, Z13, Z12
-	VMULPS       Z12, Z6, Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z12
-	VSUBPS       Z12, Z6, Z13
-	VADDPS       Z12, Z6, Z6
-	VDIVPS       Z6, Z13, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Z11, Z6
-	VFMADD231PS  Z7, Z4, Z6
-	VFNMADD231PS Z8, Z4, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFNMADD231PS Z10, Z5, Z6
-	VBROADCASTSS x41200000<>+0(SB), Z7
-	VBROADCASTSS xc1200000<>+0(SB), Z8
-	VMOVUPS      (R10), Z9
-	VADDPS       Z9, Z6, Z6
-	VMAXPS       Z6, Z8, Z6
-	VMINPS       Z6, Z7, Z6
-	VBROADCASTSS x4038aa3b<>+0(SB), Z7
-	VBROADCASTSS x4b40007f<>+0(SB), Z8
-	VFMADD231PS  Z7, Z6, Z8
-	VBROADCASTSS x4b40007f<>+0(SB), Z9
-	VSUBPS       Z8, Z9, Z9
-	VFMADD231PS  Z7, Z6, Z9
-	VBROADCASTSS x39218489<>+0(SB), Z6
-	VBROADCASTSS x3aaec3ff<>+0(SB), Z7
-	VFMADD231PS  Z9, Z6, Z7
-	VBROADCASTSS x3c1d955b<>+0(SB), Z6
-	VFMADD231PS  Z9, Z7, Z6
-	VBROADCASTSS x3d635847<>+0(SB), Z7
-	VFMADD231PS  Z9, Z6, Z7
-	VBROADCASTSS x3e75fdf0<>+0(SB), Z6
-	VFMADD231PS  Z9, Z7, Z6
-	VBROADCASTSS x3f317218<>+0(SB), Z7
-	VFMADD231PS  Z9, Z6, Z7
-	VBROADCASTSS x3f800000<>+0(SB), Z6
-	VFMADD231PS  Z9, Z7, Z6
-	VPSLLD       $0x17, Z8, Z7
-	VMULPS       Z7, Z6, Z6
-	VBROADCASTSS x3f800000<>+0(SB), Z7
-	VSUBPS       Z7, Z6, Z8
-	VADDPS       Z7, Z6, Z6
-	VDIVPS       Z6, Z8, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip12:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
-	VZEROUPPER
-	RET
-
-// func transform6to4ReLUSlopeAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to4ReLUSlopeAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
-	VBROADCASTSS x3fc00000<>+0(SB), Z1
-	VBROADCASTSS x3ee38e39<>+0(SB), Z2
-	VBROADCASTSS x40100000<>+0(SB), Z3
-	VBROADCASTSS x3e97b426<>+0(SB), Z4
-	VBROADCASTSS x40580000<>+0(SB), Z5
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
-
-loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
-
-loop2:
-	VXORPS  Z6, Z6, Z6
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z6
-
-skip3:
-	VXORPS  Z7, Z7, Z7
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z7
-
-skip4:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z8
-
-skip5:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z9
-
-skip6:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z10
-
-skip7:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z11
-
-skip8:
-	MOVQ      (BX), R12
-	TESTQ     R12, R12
-	JS        skip9
-	VMOVAPS   Z6, Z6
-	VADDPS    Z7, Z6, Z6
-	VADDPS    Z8, Z6, Z6
-	VADDPS    Z9, Z6, Z6
-	VADDPS    Z10, Z6, Z6
-	VMOVUPS   (R8)(R12*4), Z12
-	VXORPS    Z13, Z13, Z13
-	VCMPPS    $0x1e, Z13, Z12, K1
-	VMOVAPS.Z Z6, K1, Z6
-	VMOVUPS   Z6, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z0, Z6
-	VFNMADD231PS Z8, Z0, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFNMADD231PS Z10, Z1, Z6
-	VMOVUPS      (R8)(R12*4), Z12
-	VXORPS       Z13, Z13, Z13
-	VCMPPS       $0x1e, Z13, Z12, K1
-	VMOVAPS.Z    Z6, K1, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip10:
-	MOVQ        16(BX), R12
-	TESTQ       R12, R12
-	JS          skip11
-	VXORPS      Z6, Z6, Z6
-	VFMADD231PS Z7, Z2, Z6
-	VFMADD231PS Z8, Z2, Z6
-	VFMADD231PS Z9, Z3, Z6
-	VFMADD231PS Z10, Z3, Z6
-	VMOVUPS     (R8)(R12*4), Z12
-	VXORPS      Z13, Z13, Z13
-	VCMPPS      $0x1e, Z13, Z12, K1
-	VMOVAPS.Z   Z6, K1, Z6
-	VMOVUPS     Z6, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Z11, Z6
-	VFMADD231PS  Z7, Z4, Z6
-	VFNMADD231PS Z8, Z4, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFNMADD231PS Z10, Z5, Z6
-	VMOVUPS      (R8)(R12*4), Z7
-	VXORPS       Z8, Z8, Z8
-	VCMPPS       $0x1e, Z8, Z7, K1
-	VMOVAPS.Z    Z6, K1, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip12:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
-	VZEROUPPER
-	RET
-
-// func transform6to4TanhSlopeAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to4TanhSlopeAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
-	VBROADCASTSS x3fc00000<>+0(SB), Z1
-	VBROADCASTSS x3ee38e39<>+0(SB), Z2
-	VBROADCASTSS x40100000<>+0(SB), Z3
-	VBROADCASTSS x3e97b426<>+0(SB), Z4
-	VBROADCASTSS x40580000<>+0(SB), Z5
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
-
-loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
-
-loop2:
-	VXORPS  Z6, Z6, Z6
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z6
-
-skip3:
-	VXORPS  Z7, Z7, Z7
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z7
-
-skip4:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z8
-
-skip5:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z9
-
-skip6:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z10
-
-skip7:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z11
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
-	VMOVAPS      Z6, Z6
-	VADDPS       Z7, Z6, Z6
-	VADDPS       Z8, Z6, Z6
-	VADDPS       Z9, Z6, Z6
-	VADDPS       Z10, Z6, Z6
-	VMOVUPS      (R8)(R12*4), Z12
-	VMULPS       Z12, Z6, Z13
-	VFNMADD231PS Z12, Z13, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z0, Z6
-	VFNMADD231PS Z8, Z0, Z6
-	VFMADD231PS  Z9, Z1, Z6
-	VFNMADD231PS Z10, Z1, Z6
-	VMOVUPS      (R8)(R12*4), Z12
-	VMULPS       Z12, Z6, Z13
-	VFNMADD231PS Z12, Z13, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
-	VXORPS       Z6, Z6, Z6
-	VFMADD231PS  Z7, Z2, Z6
-	VFMADD231PS  Z8, Z2, Z6
-	VFMADD231PS  Z9, Z3, Z6
-	VFMADD231PS  Z10, Z3, Z6
-	VMOVUPS      (R8)(R12*4), Z12
-	VMULPS       Z12, Z6, Z13
-	VFNMADD231PS Z12, Z13, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Z11, Z6
-	VFMADD231PS  Z7, Z4, Z6
-	VFNMADD231PS Z8, Z4, Z6
-	VFMADD231PS  Z9, Z5, Z6
-	VFNMADD231PS Z10, Z5, Z6
-	VMOVUPS      (R8)(R12*4), Z7
-	VMULPS       Z7, Z6, Z8
-	VFNMADD231PS Z7, Z8, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip12:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 32(BX), BX
-	DECQ DI
-	JNZ  loop1
-	VZEROUPPER
-	RET
-
-// func transform6to5CopyAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to5CopyAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
-	VBROADCASTSS x3fc00000<>+0(SB), Z1
-	VBROADCASTSS x3ee38e39<>+0(SB), Z2
-	VBROADCASTSS x40100000<>+0(SB), Z3
-	VBROADCASTSS x3e97b426<>+0(SB), Z4
-	VBROADCASTSS x40580000<>+0(SB), Z5
-	VBROADCASTSS x3e4a4588<>+0(SB), Z6
-	VBROADCASTSS x40a20000<>+0(SB), Z7
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
-
-loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
-
-loop2:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z8
-
-skip3:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z9
-
-skip4:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z10
-
-skip5:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z11
-
-skip6:
-	VXORPS  Z12, Z12, Z12
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z12
-
-skip7:
-	VXORPS  Z13, Z13, Z13
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z13
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
-	VMOVAPS Z8, Z8
-	VADDPS  Z9, Z8, Z8
-	VADDPS  Z10, Z8, Z8
-	VADDPS  Z11, Z8, Z8
-	VADDPS  Z12, Z8, Z8
-	VMOVUPS Z8, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z0, Z8
-	VFNMADD231PS Z10, Z0, Z8
-	VFMADD231PS  Z11, Z1, Z8
-	VFNMADD231PS Z12, Z1, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip10:
-	MOVQ        16(BX), R12
-	TESTQ       R12, R12
-	JS          skip11
-	VXORPS      Z8, Z8, Z8
-	VFMADD231PS Z9, Z2, Z8
-	VFMADD231PS Z10, Z2, Z8
-	VFMADD231PS Z11, Z3, Z8
-	VFMADD231PS Z12, Z3, Z8
-	VMOVUPS     Z8, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z4, Z8
-	VFNMADD231PS Z10, Z4, Z8
-	VFMADD231PS  Z11, Z5, Z8
-	VFNMADD231PS Z12, Z5, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip12:
-	MOVQ        32(BX), R12
-	TESTQ       R12, R12
-	JS          skip13
-	VMOVAPS     Z13, Z8
-	VFMADD231PS Z9, Z6, Z8
-	VFMADD231PS Z10, Z6, Z8
-	VFMADD231PS Z11, Z7, Z8
-	VFMADD231PS Z12, Z7, Z8
-	VMOVUPS     Z8, (R8)(R12*4)
-
-skip13:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
-	VZEROUPPER
-	RET
-
 DATA x3e4a4588<>+0(SB)/4, $0x3e4a4588
 GLOBL x3e4a4588<>(SB), RODATA|NOPTR, $4
+
+DATA x40580000<>+0(SB)/4, $0x40580000
+GLOBL x40580000<>(SB), RODATA|NOPTR, $4
 
 DATA x40a20000<>+0(SB)/4, $0x40a20000
 GLOBL x40a20000<>(SB), RODATA|NOPTR, $4
 
-// func transform6to5LinearAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF52LinearAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to5LinearAVX512(SB), NOSPLIT, $0-56
+TEXT ·outputF52LinearAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
 	VBROADCASTSS x3fc00000<>+0(SB), Z1
 	VBROADCASTSS x3ee38e39<>+0(SB), Z2
@@ -3566,140 +3470,92 @@ TEXT ·transform6to5LinearAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x40a20000<>+0(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z8
-
-skip3:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z9
-
-skip4:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z10
-
-skip5:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z11
-
-skip6:
-	VXORPS  Z12, Z12, Z12
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z12
-
-skip7:
-	VXORPS  Z13, Z13, Z13
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z13
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
-	VMOVAPS Z8, Z8
-	VADDPS  Z9, Z8, Z8
-	VADDPS  Z10, Z8, Z8
-	VADDPS  Z11, Z8, Z8
-	VADDPS  Z12, Z8, Z8
-	VMOVUPS (R10), Z14
-	VADDPS  Z14, Z8, Z8
-	VMOVUPS Z8, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z12
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z13
+	MOVQ         (AX), R11
+	VMOVAPS      Z8, Z8
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z11, Z8, Z8
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      (DI), Z14
+	VADDPS       Z14, Z8, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         24(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z0, Z8
 	VFNMADD231PS Z10, Z0, Z8
 	VFMADD231PS  Z11, Z1, Z8
 	VFNMADD231PS Z12, Z1, Z8
-	VMOVUPS      (R10), Z14
+	VMOVUPS      (DI), Z14
 	VADDPS       Z14, Z8, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip10:
-	MOVQ        16(BX), R12
-	TESTQ       R12, R12
-	JS          skip11
-	VXORPS      Z8, Z8, Z8
-	VFMADD231PS Z9, Z2, Z8
-	VFMADD231PS Z10, Z2, Z8
-	VFMADD231PS Z11, Z3, Z8
-	VFMADD231PS Z12, Z3, Z8
-	VMOVUPS     (R10), Z14
-	VADDPS      Z14, Z8, Z8
-	VMOVUPS     Z8, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z2, Z8
+	VFMADD231PS  Z10, Z2, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z12, Z3, Z8
+	VMOVUPS      (DI), Z14
+	VADDPS       Z14, Z8, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         72(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z4, Z8
 	VFNMADD231PS Z10, Z4, Z8
 	VFMADD231PS  Z11, Z5, Z8
 	VFNMADD231PS Z12, Z5, Z8
-	VMOVUPS      (R10), Z14
+	VMOVUPS      (DI), Z14
 	VADDPS       Z14, Z8, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip12:
-	MOVQ        32(BX), R12
-	TESTQ       R12, R12
-	JS          skip13
-	VMOVAPS     Z13, Z8
-	VFMADD231PS Z9, Z6, Z8
-	VFMADD231PS Z10, Z6, Z8
-	VFMADD231PS Z11, Z7, Z8
-	VFMADD231PS Z12, Z7, Z8
-	VMOVUPS     (R10), Z9
-	VADDPS      Z9, Z8, Z8
-	VMOVUPS     Z8, (R8)(R12*4)
-
-skip13:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Z13, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z12, Z7, Z8
+	VMOVUPS      (DI), Z9
+	VADDPS       Z9, Z8, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to5ReLUAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF52ReLUAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to5ReLUAVX512(SB), NOSPLIT, $0-56
+TEXT ·outputF52ReLUAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
 	VBROADCASTSS x3fc00000<>+0(SB), Z1
 	VBROADCASTSS x3ee38e39<>+0(SB), Z2
@@ -3710,150 +3566,102 @@ TEXT ·transform6to5ReLUAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x40a20000<>+0(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z8
-
-skip3:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z9
-
-skip4:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z10
-
-skip5:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z11
-
-skip6:
-	VXORPS  Z12, Z12, Z12
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z12
-
-skip7:
-	VXORPS  Z13, Z13, Z13
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z13
-
-skip8:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip9
-	VMOVAPS Z8, Z8
-	VADDPS  Z9, Z8, Z8
-	VADDPS  Z10, Z8, Z8
-	VADDPS  Z11, Z8, Z8
-	VADDPS  Z12, Z8, Z8
-	VXORPS  Z14, Z14, Z14
-	VMOVUPS (R10), Z15
-	VADDPS  Z15, Z8, Z8
-	VMAXPS  Z8, Z14, Z8
-	VMOVUPS Z8, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z12
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z13
+	MOVQ         (AX), R11
+	VMOVAPS      Z8, Z8
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z11, Z8, Z8
+	VADDPS       Z12, Z8, Z8
+	VXORPS       Z14, Z14, Z14
+	VMOVUPS      (DI), Z15
+	VADDPS       Z15, Z8, Z8
+	VMAXPS       Z8, Z14, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         24(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z0, Z8
 	VFNMADD231PS Z10, Z0, Z8
 	VFMADD231PS  Z11, Z1, Z8
 	VFNMADD231PS Z12, Z1, Z8
 	VXORPS       Z14, Z14, Z14
-	VMOVUPS      (R10), Z15
+	VMOVUPS      (DI), Z15
 	VADDPS       Z15, Z8, Z8
 	VMAXPS       Z8, Z14, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip10:
-	MOVQ        16(BX), R12
-	TESTQ       R12, R12
-	JS          skip11
-	VXORPS      Z8, Z8, Z8
-	VFMADD231PS Z9, Z2, Z8
-	VFMADD231PS Z10, Z2, Z8
-	VFMADD231PS Z11, Z3, Z8
-	VFMADD231PS Z12, Z3, Z8
-	VXORPS      Z14, Z14, Z14
-	VMOVUPS     (R10), Z15
-	VADDPS      Z15, Z8, Z8
-	VMAXPS      Z8, Z14, Z8
-	VMOVUPS     Z8, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z2, Z8
+	VFMADD231PS  Z10, Z2, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z12, Z3, Z8
+	VXORPS       Z14, Z14, Z14
+	VMOVUPS      (DI), Z15
+	VADDPS       Z15, Z8, Z8
+	VMAXPS       Z8, Z14, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         72(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z4, Z8
 	VFNMADD231PS Z10, Z4, Z8
 	VFMADD231PS  Z11, Z5, Z8
 	VFNMADD231PS Z12, Z5, Z8
 	VXORPS       Z14, Z14, Z14
-	VMOVUPS      (R10), Z15
+	VMOVUPS      (DI), Z15
 	VADDPS       Z15, Z8, Z8
 	VMAXPS       Z8, Z14, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip12:
-	MOVQ        32(BX), R12
-	TESTQ       R12, R12
-	JS          skip13
-	VMOVAPS     Z13, Z8
-	VFMADD231PS Z9, Z6, Z8
-	VFMADD231PS Z10, Z6, Z8
-	VFMADD231PS Z11, Z7, Z8
-	VFMADD231PS Z12, Z7, Z8
-	VXORPS      Z9, Z9, Z9
-	VMOVUPS     (R10), Z10
-	VADDPS      Z10, Z8, Z8
-	VMAXPS      Z8, Z9, Z8
-	VMOVUPS     Z8, (R8)(R12*4)
-
-skip13:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Z13, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z12, Z7, Z8
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      (DI), Z10
+	VADDPS       Z10, Z8, Z8
+	VMAXPS       Z8, Z9, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to5TanhAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF52TanhAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to5TanhAVX512(SB), NOSPLIT, $0-56
+TEXT ·outputF52TanhAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
 	VBROADCASTSS x3fc00000<>+0(SB), Z1
 	VBROADCASTSS x3ee38e39<>+0(SB), Z2
@@ -3864,63 +3672,31 @@ TEXT ·transform6to5TanhAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x40a20000<>+0(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z8
-
-skip3:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z9
-
-skip4:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z10
-
-skip5:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z11
-
-skip6:
-	VXORPS  Z12, Z12, Z12
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z12
-
-skip7:
-	VXORPS  Z13, Z13, Z13
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z13
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z12
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z13
+	MOVQ         (AX), R11
 	VMOVAPS      Z8, Z8
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z10, Z8, Z8
@@ -3928,7 +3704,7 @@ skip8:
 	VADDPS       Z12, Z8, Z8
 	VBROADCASTSS x41200000<>+0(SB), Z14
 	VBROADCASTSS xc1200000<>+0(SB), Z15
-	VMOVUPS      (R10), Z16
+	VMOVUPS      (DI), Z16
 	VADDPS       Z16, Z8, Z8
 	VMAXPS       Z8, Z15, Z8
 	VMINPS       Z8, Z14, Z8
@@ -3957,12 +3733,8 @@ skip8:
 	VSUBPS       Z14, Z8, Z15
 	VADDPS       Z14, Z8, Z8
 	VDIVPS       Z8, Z15, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         24(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z0, Z8
 	VFNMADD231PS Z10, Z0, Z8
@@ -3970,7 +3742,7 @@ skip9:
 	VFNMADD231PS Z12, Z1, Z8
 	VBROADCASTSS x41200000<>+0(SB), Z14
 	VBROADCASTSS xc1200000<>+0(SB), Z15
-	VMOVUPS      (R10), Z16
+	VMOVUPS      (DI), Z16
 	VADDPS       Z16, Z8, Z8
 	VMAXPS       Z8, Z15, Z8
 	VMINPS       Z8, Z14, Z8
@@ -3999,12 +3771,8 @@ skip9:
 	VSUBPS       Z14, Z8, Z15
 	VADDPS       Z14, Z8, Z8
 	VDIVPS       Z8, Z15, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         48(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z2, Z8
 	VFMADD231PS  Z10, Z2, Z8
@@ -4012,7 +3780,7 @@ skip10:
 	VFMADD231PS  Z12, Z3, Z8
 	VBROADCASTSS x41200000<>+0(SB), Z14
 	VBROADCASTSS xc1200000<>+0(SB), Z15
-	VMOVUPS      (R10), Z16
+	VMOVUPS      (DI), Z16
 	VADDPS       Z16, Z8, Z8
 	VMAXPS       Z8, Z15, Z8
 	VMINPS       Z8, Z14, Z8
@@ -4041,12 +3809,8 @@ skip10:
 	VSUBPS       Z14, Z8, Z15
 	VADDPS       Z14, Z8, Z8
 	VDIVPS       Z8, Z15, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         72(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z4, Z8
 	VFNMADD231PS Z10, Z4, Z8
@@ -4054,7 +3818,7 @@ skip11:
 	VFNMADD231PS Z12, Z5, Z8
 	VBROADCASTSS x41200000<>+0(SB), Z14
 	VBROADCASTSS xc1200000<>+0(SB), Z15
-	VMOVUPS      (R10), Z16
+	VMOVUPS      (DI), Z16
 	VADDPS       Z16, Z8, Z8
 	VMAXPS       Z8, Z15, Z8
 	VMINPS       Z8, Z14, Z8
@@ -4083,12 +3847,8 @@ skip11:
 	VSUBPS       Z14, Z8, Z15
 	VADDPS       Z14, Z8, Z8
 	VDIVPS       Z8, Z15, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         96(AX), R11
 	VMOVAPS      Z13, Z8
 	VFMADD231PS  Z9, Z6, Z8
 	VFMADD231PS  Z10, Z6, Z8
@@ -4096,7 +3856,7 @@ skip12:
 	VFMADD231PS  Z12, Z7, Z8
 	VBROADCASTSS x41200000<>+0(SB), Z9
 	VBROADCASTSS xc1200000<>+0(SB), Z10
-	VMOVUPS      (R10), Z11
+	VMOVUPS      (DI), Z11
 	VADDPS       Z11, Z8, Z8
 	VMAXPS       Z8, Z10, Z8
 	VMINPS       Z8, Z9, Z8
@@ -4125,24 +3885,24 @@ skip12:
 	VSUBPS       Z9, Z8, Z10
 	VADDPS       Z9, Z8, Z8
 	VDIVPS       Z8, Z10, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip13:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Z8, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to5ReLUSlopeAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF52CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to5ReLUSlopeAVX512(SB), NOSPLIT, $0-56
+TEXT ·outputF52CopyAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
 	VBROADCASTSS x3fc00000<>+0(SB), Z1
 	VBROADCASTSS x3ee38e39<>+0(SB), Z2
@@ -4153,299 +3913,289 @@ TEXT ·transform6to5ReLUSlopeAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x40a20000<>+0(SB), Z7
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z8
-
-skip3:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z9
-
-skip4:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z10
-
-skip5:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z11
-
-skip6:
-	VXORPS  Z12, Z12, Z12
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z12
-
-skip7:
-	VXORPS  Z13, Z13, Z13
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z13
-
-skip8:
-	MOVQ      (BX), R12
-	TESTQ     R12, R12
-	JS        skip9
-	VMOVAPS   Z8, Z8
-	VADDPS    Z9, Z8, Z8
-	VADDPS    Z10, Z8, Z8
-	VADDPS    Z11, Z8, Z8
-	VADDPS    Z12, Z8, Z8
-	VMOVUPS   (R8)(R12*4), Z14
-	VXORPS    Z15, Z15, Z15
-	VCMPPS    $0x1e, Z15, Z14, K1
-	VMOVAPS.Z Z8, K1, Z8
-	VMOVUPS   Z8, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z0, Z8
-	VFNMADD231PS Z10, Z0, Z8
-	VFMADD231PS  Z11, Z1, Z8
-	VFNMADD231PS Z12, Z1, Z8
-	VMOVUPS      (R8)(R12*4), Z14
-	VXORPS       Z15, Z15, Z15
-	VCMPPS       $0x1e, Z15, Z14, K1
-	VMOVAPS.Z    Z8, K1, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip10:
-	MOVQ        16(BX), R12
-	TESTQ       R12, R12
-	JS          skip11
-	VXORPS      Z8, Z8, Z8
-	VFMADD231PS Z9, Z2, Z8
-	VFMADD231PS Z10, Z2, Z8
-	VFMADD231PS Z11, Z3, Z8
-	VFMADD231PS Z12, Z3, Z8
-	VMOVUPS     (R8)(R12*4), Z14
-	VXORPS      Z15, Z15, Z15
-	VCMPPS      $0x1e, Z15, Z14, K1
-	VMOVAPS.Z   Z8, K1, Z8
-	VMOVUPS     Z8, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VXORPS       Z8, Z8, Z8
-	VFMADD231PS  Z9, Z4, Z8
-	VFNMADD231PS Z10, Z4, Z8
-	VFMADD231PS  Z11, Z5, Z8
-	VFNMADD231PS Z12, Z5, Z8
-	VMOVUPS      (R8)(R12*4), Z14
-	VXORPS       Z15, Z15, Z15
-	VCMPPS       $0x1e, Z15, Z14, K1
-	VMOVAPS.Z    Z8, K1, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip12:
-	MOVQ        32(BX), R12
-	TESTQ       R12, R12
-	JS          skip13
-	VMOVAPS     Z13, Z8
-	VFMADD231PS Z9, Z6, Z8
-	VFMADD231PS Z10, Z6, Z8
-	VFMADD231PS Z11, Z7, Z8
-	VFMADD231PS Z12, Z7, Z8
-	VMOVUPS     (R8)(R12*4), Z9
-	VXORPS      Z10, Z10, Z10
-	VCMPPS      $0x1e, Z10, Z9, K1
-	VMOVAPS.Z   Z8, K1, Z8
-	VMOVUPS     Z8, (R8)(R12*4)
-
-skip13:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
-	VZEROUPPER
-	RET
-
-// func transform6to5TanhSlopeAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to5TanhSlopeAVX512(SB), NOSPLIT, $0-56
-	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
-	VBROADCASTSS x3fc00000<>+0(SB), Z1
-	VBROADCASTSS x3ee38e39<>+0(SB), Z2
-	VBROADCASTSS x40100000<>+0(SB), Z3
-	VBROADCASTSS x3e97b426<>+0(SB), Z4
-	VBROADCASTSS x40580000<>+0(SB), Z5
-	VBROADCASTSS x3e4a4588<>+0(SB), Z6
-	VBROADCASTSS x40a20000<>+0(SB), Z7
-	MOVQ         dst+0(FP), AX
-	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
-
-loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
-
-loop2:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z8
-
-skip3:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z9
-
-skip4:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z10
-
-skip5:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z11
-
-skip6:
-	VXORPS  Z12, Z12, Z12
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z12
-
-skip7:
-	VXORPS  Z13, Z13, Z13
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z13
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z12
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z13
+	MOVQ         (AX), R11
 	VMOVAPS      Z8, Z8
 	VADDPS       Z9, Z8, Z8
 	VADDPS       Z10, Z8, Z8
 	VADDPS       Z11, Z8, Z8
 	VADDPS       Z12, Z8, Z8
-	VMOVUPS      (R8)(R12*4), Z14
-	VMULPS       Z14, Z8, Z15
-	VFNMADD231PS Z14, Z15, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         24(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z0, Z8
 	VFNMADD231PS Z10, Z0, Z8
 	VFMADD231PS  Z11, Z1, Z8
 	VFNMADD231PS Z12, Z1, Z8
-	VMOVUPS      (R8)(R12*4), Z14
-	VMULPS       Z14, Z8, Z15
-	VFNMADD231PS Z14, Z15, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         48(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z2, Z8
 	VFMADD231PS  Z10, Z2, Z8
 	VFMADD231PS  Z11, Z3, Z8
 	VFMADD231PS  Z12, Z3, Z8
-	VMOVUPS      (R8)(R12*4), Z14
-	VMULPS       Z14, Z8, Z15
-	VFNMADD231PS Z14, Z15, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         72(AX), R11
 	VXORPS       Z8, Z8, Z8
 	VFMADD231PS  Z9, Z4, Z8
 	VFNMADD231PS Z10, Z4, Z8
 	VFMADD231PS  Z11, Z5, Z8
 	VFNMADD231PS Z12, Z5, Z8
-	VMOVUPS      (R8)(R12*4), Z14
-	VMULPS       Z14, Z8, Z15
-	VFNMADD231PS Z14, Z15, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         96(AX), R11
 	VMOVAPS      Z13, Z8
 	VFMADD231PS  Z9, Z6, Z8
 	VFMADD231PS  Z10, Z6, Z8
 	VFMADD231PS  Z11, Z7, Z8
 	VFMADD231PS  Z12, Z7, Z8
-	VMOVUPS      (R8)(R12*4), Z9
-	VMULPS       Z9, Z8, Z10
-	VFNMADD231PS Z9, Z10, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip13:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 40(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Z8, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform6to6CopyAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF52ReLUSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform6to6CopyAVX512(SB), NOSPLIT, $0-56
+TEXT ·outputF52ReLUSlopeAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
+	VBROADCASTSS x3fc00000<>+0(SB), Z1
+	VBROADCASTSS x3ee38e39<>+0(SB), Z2
+	VBROADCASTSS x40100000<>+0(SB), Z3
+	VBROADCASTSS x3e97b426<>+0(SB), Z4
+	VBROADCASTSS x40580000<>+0(SB), Z5
+	VBROADCASTSS x3e4a4588<>+0(SB), Z6
+	VBROADCASTSS x40a20000<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z12
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z13
+	MOVQ         (AX), R11
+	VMOVAPS      Z8, Z8
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z11, Z8, Z8
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      (R11)(R8*1), Z14
+	VXORPS       Z15, Z15, Z15
+	VCMPPS       $0x1e, Z15, Z14, K1
+	VMOVAPS.Z    Z8, K1, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z0, Z8
+	VFNMADD231PS Z10, Z0, Z8
+	VFMADD231PS  Z11, Z1, Z8
+	VFNMADD231PS Z12, Z1, Z8
+	VMOVUPS      (R11)(R8*1), Z14
+	VXORPS       Z15, Z15, Z15
+	VCMPPS       $0x1e, Z15, Z14, K1
+	VMOVAPS.Z    Z8, K1, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z2, Z8
+	VFMADD231PS  Z10, Z2, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z12, Z3, Z8
+	VMOVUPS      (R11)(R8*1), Z14
+	VXORPS       Z15, Z15, Z15
+	VCMPPS       $0x1e, Z15, Z14, K1
+	VMOVAPS.Z    Z8, K1, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z4, Z8
+	VFNMADD231PS Z10, Z4, Z8
+	VFMADD231PS  Z11, Z5, Z8
+	VFNMADD231PS Z12, Z5, Z8
+	VMOVUPS      (R11)(R8*1), Z14
+	VXORPS       Z15, Z15, Z15
+	VCMPPS       $0x1e, Z15, Z14, K1
+	VMOVAPS.Z    Z8, K1, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Z13, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z12, Z7, Z8
+	VMOVUPS      (R11)(R8*1), Z9
+	VXORPS       Z10, Z10, Z10
+	VCMPPS       $0x1e, Z10, Z9, K1
+	VMOVAPS.Z    Z8, K1, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF52TanhSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF52TanhSlopeAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
+	VBROADCASTSS x3fc00000<>+0(SB), Z1
+	VBROADCASTSS x3ee38e39<>+0(SB), Z2
+	VBROADCASTSS x40100000<>+0(SB), Z3
+	VBROADCASTSS x3e97b426<>+0(SB), Z4
+	VBROADCASTSS x40580000<>+0(SB), Z5
+	VBROADCASTSS x3e4a4588<>+0(SB), Z6
+	VBROADCASTSS x40a20000<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z12
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z13
+	MOVQ         (AX), R11
+	VMOVAPS      Z8, Z8
+	VADDPS       Z9, Z8, Z8
+	VADDPS       Z10, Z8, Z8
+	VADDPS       Z11, Z8, Z8
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      (R11)(R8*1), Z14
+	VMULPS       Z14, Z8, Z15
+	VFNMADD231PS Z14, Z15, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z0, Z8
+	VFNMADD231PS Z10, Z0, Z8
+	VFMADD231PS  Z11, Z1, Z8
+	VFNMADD231PS Z12, Z1, Z8
+	VMOVUPS      (R11)(R8*1), Z14
+	VMULPS       Z14, Z8, Z15
+	VFNMADD231PS Z14, Z15, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z2, Z8
+	VFMADD231PS  Z10, Z2, Z8
+	VFMADD231PS  Z11, Z3, Z8
+	VFMADD231PS  Z12, Z3, Z8
+	VMOVUPS      (R11)(R8*1), Z14
+	VMULPS       Z14, Z8, Z15
+	VFNMADD231PS Z14, Z15, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VXORPS       Z8, Z8, Z8
+	VFMADD231PS  Z9, Z4, Z8
+	VFNMADD231PS Z10, Z4, Z8
+	VFMADD231PS  Z11, Z5, Z8
+	VFNMADD231PS Z12, Z5, Z8
+	VMOVUPS      (R11)(R8*1), Z14
+	VMULPS       Z14, Z8, Z15
+	VFNMADD231PS Z14, Z15, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	MOVQ         96(AX), R11
+	VMOVAPS      Z13, Z8
+	VFMADD231PS  Z9, Z6, Z8
+	VFMADD231PS  Z10, Z6, Z8
+	VFMADD231PS  Z11, Z7, Z8
+	VFMADD231PS  Z12, Z7, Z8
+	VMOVUPS      (R11)(R8*1), Z9
+	VMULPS       Z9, Z8, Z10
+	VFNMADD231PS Z9, Z10, Z8
+	VMOVUPS      Z8, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func inputF43CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·inputF43CopyAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x402c71c7<>+0(SB), Z0
 	VBROADCASTSS x3fc00000<>+0(SB), Z1
 	VBROADCASTSS x40100000<>+0(SB), Z2
@@ -4453,136 +4203,81 @@ TEXT ·transform6to6CopyAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x3ee38e39<>+0(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z5, Z5, Z5
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z5
-
-skip3:
-	VXORPS  Z6, Z6, Z6
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z6
-
-skip4:
-	VXORPS  Z7, Z7, Z7
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z7
-
-skip5:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z8
-
-skip6:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z9
-
-skip7:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    40(SI), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVUPS (R9)(R12*4), Z10
-
-skip8:
-	MOVQ         (BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z5
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z7
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         (AX), R11
 	VMOVAPS      Z5, Z5
 	VFNMADD231PS Z7, Z0, Z5
 	VADDPS       Z9, Z5, Z5
-	VMOVUPS      Z5, (R8)(R12*4)
-
-skip9:
-	MOVQ         8(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         24(AX), R11
 	VMOVAPS      Z9, Z5
 	VFNMADD231PS Z6, Z1, Z5
 	VFNMADD231PS Z7, Z2, Z5
 	VFMADD231PS  Z8, Z3, Z5
-	VMOVUPS      Z5, (R8)(R12*4)
-
-skip10:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         48(AX), R11
 	VMOVAPS      Z9, Z5
 	VFMADD231PS  Z6, Z1, Z5
 	VFNMADD231PS Z7, Z2, Z5
 	VFNMADD231PS Z8, Z3, Z5
-	VMOVUPS      Z5, (R8)(R12*4)
-
-skip11:
-	MOVQ         24(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         72(AX), R11
 	VMOVAPS      Z9, Z5
 	VFNMADD231PS Z6, Z3, Z5
 	VFNMADD231PS Z7, Z4, Z5
 	VFMADD231PS  Z8, Z1, Z5
-	VMOVUPS      Z5, (R8)(R12*4)
-
-skip12:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip13
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         96(AX), R11
 	VMOVAPS      Z9, Z5
 	VFMADD231PS  Z6, Z3, Z5
 	VFNMADD231PS Z7, Z4, Z5
 	VFNMADD231PS Z8, Z1, Z5
-	VMOVUPS      Z5, (R8)(R12*4)
-
-skip13:
-	MOVQ         40(BX), R12
-	TESTQ        R12, R12
-	JS           skip14
+	VMOVUPS      Z5, (R11)(R8*1)
+	MOVQ         120(AX), R11
 	VMOVAPS      Z6, Z5
 	VFNMADD231PS Z8, Z0, Z5
 	VADDPS       Z10, Z5, Z5
-	VMOVUPS      Z5, (R8)(R12*4)
-
-skip14:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 48(SI), SI
-	LEAQ 48(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Z5, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-DATA x402c71c7<>+0(SB)/4, $0x402c71c7
-GLOBL x402c71c7<>(SB), RODATA|NOPTR, $4
-
-// func transform4to6CopyAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform4to6CopyAVX512(SB), NOSPLIT, $0-56
+// func adjointF43CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·adjointF43CopyAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
 	VBROADCASTSS x3ee38e39<>+0(SB), Z1
 	VBROADCASTSS x3e97b426<>+0(SB), Z2
@@ -4591,261 +4286,718 @@ TEXT ·transform4to6CopyAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x40580000<>+0(SB), Z5
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z6, Z6, Z6
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z6
-
-skip3:
-	VXORPS  Z7, Z7, Z7
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z7
-
-skip4:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z8
-
-skip5:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z9
-
-skip6:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVAPS Z6, Z10
-	VMOVUPS Z10, (R8)(R12*4)
-
-skip7:
-	MOVQ        8(BX), R12
-	TESTQ       R12, R12
-	JS          skip8
-	VMOVAPS     Z6, Z10
-	VFMADD231PS Z7, Z0, Z10
-	VFMADD231PS Z8, Z1, Z10
-	VFMADD231PS Z9, Z2, Z10
-	VMOVUPS     Z10, (R8)(R12*4)
-
-skip8:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip9
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z7
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         (AX), R11
+	VMOVAPS      Z6, Z10
+	VMOVUPS      Z10, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VMOVAPS      Z6, Z10
+	VFMADD231PS  Z7, Z0, Z10
+	VFMADD231PS  Z8, Z1, Z10
+	VFMADD231PS  Z9, Z2, Z10
+	VMOVUPS      Z10, (R11)(R8*1)
+	MOVQ         48(AX), R11
 	VMOVAPS      Z6, Z10
 	VFNMADD231PS Z7, Z0, Z10
 	VFMADD231PS  Z8, Z1, Z10
 	VFNMADD231PS Z9, Z2, Z10
-	VMOVUPS      Z10, (R8)(R12*4)
-
-skip9:
-	MOVQ        24(BX), R12
-	TESTQ       R12, R12
-	JS          skip10
-	VMOVAPS     Z6, Z10
-	VFMADD231PS Z7, Z3, Z10
-	VFMADD231PS Z8, Z4, Z10
-	VFMADD231PS Z9, Z5, Z10
-	VMOVUPS     Z10, (R8)(R12*4)
-
-skip10:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip11
+	VMOVUPS      Z10, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Z6, Z10
+	VFMADD231PS  Z7, Z3, Z10
+	VFMADD231PS  Z8, Z4, Z10
+	VFMADD231PS  Z9, Z5, Z10
+	VMOVUPS      Z10, (R11)(R8*1)
+	MOVQ         96(AX), R11
 	VMOVAPS      Z6, Z6
 	VFNMADD231PS Z7, Z3, Z6
 	VFMADD231PS  Z8, Z4, Z6
 	VFNMADD231PS Z9, Z5, Z6
-	VMOVUPS      Z6, (R8)(R12*4)
-
-skip11:
-	MOVQ    40(BX), R12
-	TESTQ   R12, R12
-	JS      skip12
-	VMOVAPS Z9, Z6
-	VMOVUPS Z6, (R8)(R12*4)
-
-skip12:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 32(SI), SI
-	LEAQ 48(BX), BX
-	DECQ DI
-	JNZ  loop1
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         120(AX), R11
+	VMOVAPS      Z9, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func transform5to6CopyAVX512(dst *float32, src *float32, bias *float32, to *int, from *int, lines int, vectors int)
+// func outputF43LinearAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·transform5to6CopyAVX512(SB), NOSPLIT, $0-56
+TEXT ·outputF43LinearAVX512(SB), NOSPLIT, $0-56
 	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
-	VBROADCASTSS x3ee38e39<>+0(SB), Z1
-	VBROADCASTSS x3e97b426<>+0(SB), Z2
-	VBROADCASTSS x3e4a4588<>+0(SB), Z3
-	VBROADCASTSS x3fc00000<>+0(SB), Z4
-	VBROADCASTSS x40100000<>+0(SB), Z5
-	VBROADCASTSS x40580000<>+0(SB), Z6
-	VBROADCASTSS x40a20000<>+0(SB), Z7
+	VBROADCASTSS x3fc00000<>+0(SB), Z1
+	VBROADCASTSS x3ee38e39<>+0(SB), Z2
+	VBROADCASTSS x40100000<>+0(SB), Z3
+	VBROADCASTSS x3e97b426<>+0(SB), Z4
+	VBROADCASTSS x40580000<>+0(SB), Z5
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
-	MOVQ         bias+16(FP), DX
-	MOVQ         to+24(FP), BX
-	MOVQ         from+32(FP), SI
-	MOVQ         lines+40(FP), DI
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
 
 loop1:
-	LEAQ (AX), R8
-	LEAQ (CX), R9
-	LEAQ (DX), R10
-	MOVQ vectors+48(FP), R11
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	VXORPS  Z8, Z8, Z8
-	MOVQ    (SI), R12
-	TESTQ   R12, R12
-	JS      skip3
-	VMOVUPS (R9)(R12*4), Z8
-
-skip3:
-	VXORPS  Z9, Z9, Z9
-	MOVQ    8(SI), R12
-	TESTQ   R12, R12
-	JS      skip4
-	VMOVUPS (R9)(R12*4), Z9
-
-skip4:
-	VXORPS  Z10, Z10, Z10
-	MOVQ    16(SI), R12
-	TESTQ   R12, R12
-	JS      skip5
-	VMOVUPS (R9)(R12*4), Z10
-
-skip5:
-	VXORPS  Z11, Z11, Z11
-	MOVQ    24(SI), R12
-	TESTQ   R12, R12
-	JS      skip6
-	VMOVUPS (R9)(R12*4), Z11
-
-skip6:
-	VXORPS  Z12, Z12, Z12
-	MOVQ    32(SI), R12
-	TESTQ   R12, R12
-	JS      skip7
-	VMOVUPS (R9)(R12*4), Z12
-
-skip7:
-	MOVQ    (BX), R12
-	TESTQ   R12, R12
-	JS      skip8
-	VMOVAPS Z8, Z13
-	VMOVUPS Z13, (R8)(R12*4)
-
-skip8:
-	MOVQ        8(BX), R12
-	TESTQ       R12, R12
-	JS          skip9
-	VMOVAPS     Z8, Z13
-	VFMADD231PS Z9, Z0, Z13
-	VFMADD231PS Z10, Z1, Z13
-	VFMADD231PS Z11, Z2, Z13
-	VFMADD231PS Z12, Z3, Z13
-	VMOVUPS     Z13, (R8)(R12*4)
-
-skip9:
-	MOVQ         16(BX), R12
-	TESTQ        R12, R12
-	JS           skip10
-	VMOVAPS      Z8, Z13
-	VFNMADD231PS Z9, Z0, Z13
-	VFMADD231PS  Z10, Z1, Z13
-	VFNMADD231PS Z11, Z2, Z13
-	VFMADD231PS  Z12, Z3, Z13
-	VMOVUPS      Z13, (R8)(R12*4)
-
-skip10:
-	MOVQ        24(BX), R12
-	TESTQ       R12, R12
-	JS          skip11
-	VMOVAPS     Z8, Z13
-	VFMADD231PS Z9, Z4, Z13
-	VFMADD231PS Z10, Z5, Z13
-	VFMADD231PS Z11, Z6, Z13
-	VFMADD231PS Z12, Z7, Z13
-	VMOVUPS     Z13, (R8)(R12*4)
-
-skip11:
-	MOVQ         32(BX), R12
-	TESTQ        R12, R12
-	JS           skip12
-	VMOVAPS      Z8, Z8
-	VFNMADD231PS Z9, Z4, Z8
-	VFMADD231PS  Z10, Z5, Z8
-	VFNMADD231PS Z11, Z6, Z8
-	VFMADD231PS  Z12, Z7, Z8
-	VMOVUPS      Z8, (R8)(R12*4)
-
-skip12:
-	MOVQ    40(BX), R12
-	TESTQ   R12, R12
-	JS      skip13
-	VMOVAPS Z12, Z8
-	VMOVUPS Z8, (R8)(R12*4)
-
-skip13:
-	LEAQ 64(R8), R8
-	LEAQ 64(R9), R9
-	LEAQ 64(R10), R10
-	DECQ R11
-	JNZ  loop2
-	LEAQ 40(SI), SI
-	LEAQ 48(BX), BX
-	DECQ DI
-	JNZ  loop1
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z7
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         (AX), R11
+	VMOVAPS      Z6, Z6
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z10, Z6, Z6
+	VMOVUPS      (DI), Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z0, Z6
+	VFNMADD231PS Z8, Z0, Z6
+	VFMADD231PS  Z9, Z1, Z6
+	VFNMADD231PS Z10, Z1, Z6
+	VMOVUPS      (DI), Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VFMADD231PS  Z8, Z2, Z6
+	VFMADD231PS  Z9, Z3, Z6
+	VFMADD231PS  Z10, Z3, Z6
+	VMOVUPS      (DI), Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Z11, Z6
+	VFMADD231PS  Z7, Z4, Z6
+	VFNMADD231PS Z8, Z4, Z6
+	VFMADD231PS  Z9, Z5, Z6
+	VFNMADD231PS Z10, Z5, Z6
+	VMOVUPS      (DI), Z7
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
 	VZEROUPPER
 	RET
 
-// func prefetchAVX512(src *float32, from *int, pixels int, cacheLines int)
-// Requires: AVX, MMX+
-TEXT ·prefetchAVX512(SB), NOSPLIT, $0-32
-	MOVQ src+0(FP), AX
-	MOVQ from+8(FP), CX
-	MOVQ pixels+16(FP), DX
+// func outputF43ReLUAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF43ReLUAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
+	VBROADCASTSS x3fc00000<>+0(SB), Z1
+	VBROADCASTSS x3ee38e39<>+0(SB), Z2
+	VBROADCASTSS x40100000<>+0(SB), Z3
+	VBROADCASTSS x3e97b426<>+0(SB), Z4
+	VBROADCASTSS x40580000<>+0(SB), Z5
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
 
 loop1:
-	MOVQ (CX), BX
-	LEAQ (AX)(BX*4), BX
-	MOVQ cacheLines+24(FP), SI
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
 
 loop2:
-	PREFETCHT1 (BX)
-	LEAQ       64(BX), BX
-	DECQ       SI
-	JNZ        loop2
-	LEAQ       8(CX), CX
-	DECQ       DX
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z7
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         (AX), R11
+	VMOVAPS      Z6, Z6
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z10, Z6, Z6
+	VXORPS       Z12, Z12, Z12
+	VMOVUPS      (DI), Z13
+	VADDPS       Z13, Z6, Z6
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z0, Z6
+	VFNMADD231PS Z8, Z0, Z6
+	VFMADD231PS  Z9, Z1, Z6
+	VFNMADD231PS Z10, Z1, Z6
+	VXORPS       Z12, Z12, Z12
+	VMOVUPS      (DI), Z13
+	VADDPS       Z13, Z6, Z6
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VFMADD231PS  Z8, Z2, Z6
+	VFMADD231PS  Z9, Z3, Z6
+	VFMADD231PS  Z10, Z3, Z6
+	VXORPS       Z12, Z12, Z12
+	VMOVUPS      (DI), Z13
+	VADDPS       Z13, Z6, Z6
+	VMAXPS       Z6, Z12, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Z11, Z6
+	VFMADD231PS  Z7, Z4, Z6
+	VFNMADD231PS Z8, Z4, Z6
+	VFMADD231PS  Z9, Z5, Z6
+	VFNMADD231PS Z10, Z5, Z6
+	VXORPS       Z7, Z7, Z7
+	VMOVUPS      (DI), Z8
+	VADDPS       Z8, Z6, Z6
+	VMAXPS       Z6, Z7, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43TanhAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF43TanhAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
+	VBROADCASTSS x3fc00000<>+0(SB), Z1
+	VBROADCASTSS x3ee38e39<>+0(SB), Z2
+	VBROADCASTSS x40100000<>+0(SB), Z3
+	VBROADCASTSS x3e97b426<>+0(SB), Z4
+	VBROADCASTSS x40580000<>+0(SB), Z5
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z7
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         (AX), R11
+	VMOVAPS      Z6, Z6
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z10, Z6, Z6
+	VBROADCASTSS x41200000<>+0(SB), Z12
+	VBROADCASTSS xc1200000<>+0(SB), Z13
+	VMOVUPS      (DI), Z14
+	VADDPS       Z14, Z6, Z6
+	VMAXPS       Z6, Z13, Z6
+	VMINPS       Z6, Z12, Z6
+	VBROADCASTSS x4038aa3b<>+0(SB), Z12
+	VBROADCASTSS x4b40007f<>+0(SB), Z13
+	VFMADD231PS  Z12, Z6, Z13
+	VBROADCASTSS x4b40007f<>+0(SB), Z14
+	VSUBPS       Z13, Z14, Z14
+	VFMADD231PS  Z12, Z6, Z14
+	VBROADCASTSS x39218489<>+0(SB), Z6
+	VBROADCASTSS x3aaec3ff<>+0(SB), Z12
+	VFMADD231PS  Z14, Z6, Z12
+	VBROADCASTSS x3c1d955b<>+0(SB), Z6
+	VFMADD231PS  Z14, Z12, Z6
+	VBROADCASTSS x3d635847<>+0(SB), Z12
+	VFMADD231PS  Z14, Z6, Z12
+	VBROADCASTSS x3e75fdf0<>+0(SB), Z6
+	VFMADD231PS  Z14, Z12, Z6
+	VBROADCASTSS x3f317218<>+0(SB), Z12
+	VFMADD231PS  Z14, Z6, Z12
+	VBROADCASTSS x3f800000<>+0(SB), Z6
+	VFMADD231PS  Z14, Z12, Z6
+	VPSLLD       $0x17, Z13, Z12
+	VMULPS       Z12, Z6, Z6
+	VBROADCASTSS x3f800000<>+0(SB), Z12
+	VSUBPS       Z12, Z6, Z13
+	VADDPS       Z12, Z6, Z6
+	VDIVPS       Z6, Z13, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z0, Z6
+	VFNMADD231PS Z8, Z0, Z6
+	VFMADD231PS  Z9, Z1, Z6
+	VFNMADD231PS Z10, Z1, Z6
+	VBROADCASTSS x41200000<>+0(SB), Z12
+	VBROADCASTSS xc1200000<>+0(SB), Z13
+	VMOVUPS      (DI), Z14
+	VADDPS       Z14, Z6, Z6
+	VMAXPS       Z6, Z13, Z6
+	VMINPS       Z6, Z12, Z6
+	VBROADCASTSS x4038aa3b<>+0(SB), Z12
+	VBROADCASTSS x4b40007f<>+0(SB), Z13
+	VFMADD231PS  Z12, Z6, Z13
+	VBROADCASTSS x4b40007f<>+0(SB), Z14
+	VSUBPS       Z13, Z14, Z14
+	VFMADD231PS  Z12, Z6, Z14
+	VBROADCASTSS x39218489<>+0(SB), Z6
+	VBROADCASTSS x3aaec3ff<>+0(SB), Z12
+	VFMADD231PS  Z14, Z6, Z12
+	VBROADCASTSS x3c1d955b<>+0(SB), Z6
+	VFMADD231PS  Z14, Z12, Z6
+	VBROADCASTSS x3d635847<>+0(SB), Z12
+	VFMADD231PS  Z14, Z6, Z12
+	VBROADCASTSS x3e75fdf0<>+0(SB), Z6
+	VFMADD231PS  Z14, Z12, Z6
+	VBROADCASTSS x3f317218<>+0(SB), Z12
+	VFMADD231PS  Z14, Z6, Z12
+	VBROADCASTSS x3f800000<>+0(SB), Z6
+	VFMADD231PS  Z14, Z12, Z6
+	VPSLLD       $0x17, Z13, Z12
+	VMULPS       Z12, Z6, Z6
+	VBROADCASTSS x3f800000<>+0(SB), Z12
+	VSUBPS       Z12, Z6, Z13
+	VADDPS       Z12, Z6, Z6
+	VDIVPS       Z6, Z13, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VFMADD231PS  Z8, Z2, Z6
+	VFMADD231PS  Z9, Z3, Z6
+	VFMADD231PS  Z10, Z3, Z6
+	VBROADCASTSS x41200000<>+0(SB), Z12
+	VBROADCASTSS xc1200000<>+0(SB), Z13
+	VMOVUPS      (DI), Z14
+	VADDPS       Z14, Z6, Z6
+	VMAXPS       Z6, Z13, Z6
+	VMINPS       Z6, Z12, Z6
+	VBROADCASTSS x4038aa3b<>+0(SB), Z12
+	VBROADCASTSS x4b40007f<>+0(SB), Z13
+	VFMADD231PS  Z12, Z6, Z13
+	VBROADCASTSS x4b40007f<>+0(SB), Z14
+	VSUBPS       Z13, Z14, Z14
+	VFMADD231PS  Z12, Z6, Z14
+	VBROADCASTSS x39218489<>+0(SB), Z6
+	VBROADCASTSS x3aaec3ff<>+0(SB), Z12
+	VFMADD231PS  Z14, Z6, Z12
+	VBROADCASTSS x3c1d955b<>+0(SB), Z6
+	VFMADD231PS  Z14, Z12, Z6
+	VBROADCASTSS x3d635847<>+0(SB), Z12
+	VFMADD231PS  Z14, Z6, Z12
+	VBROADCASTSS x3e75fdf0<>+0(SB), Z6
+	VFMADD231PS  Z14, Z12, Z6
+	VBROADCASTSS x3f317218<>+0(SB), Z12
+	VFMADD231PS  Z14, Z6, Z12
+	VBROADCASTSS x3f800000<>+0(SB), Z6
+	VFMADD231PS  Z14, Z12, Z6
+	VPSLLD       $0x17, Z13, Z12
+	VMULPS       Z12, Z6, Z6
+	VBROADCASTSS x3f800000<>+0(SB), Z12
+	VSUBPS       Z12, Z6, Z13
+	VADDPS       Z12, Z6, Z6
+	VDIVPS       Z6, Z13, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Z11, Z6
+	VFMADD231PS  Z7, Z4, Z6
+	VFNMADD231PS Z8, Z4, Z6
+	VFMADD231PS  Z9, Z5, Z6
+	VFNMADD231PS Z10, Z5, Z6
+	VBROADCASTSS x41200000<>+0(SB), Z7
+	VBROADCASTSS xc1200000<>+0(SB), Z8
+	VMOVUPS      (DI), Z9
+	VADDPS       Z9, Z6, Z6
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z7, Z6
+	VBROADCASTSS x4038aa3b<>+0(SB), Z7
+	VBROADCASTSS x4b40007f<>+0(SB), Z8
+	VFMADD231PS  Z7, Z6, Z8
+	VBROADCASTSS x4b40007f<>+0(SB), Z9
+	VSUBPS       Z8, Z9, Z9
+	VFMADD231PS  Z7, Z6, Z9
+	VBROADCASTSS x39218489<>+0(SB), Z6
+	VBROADCASTSS x3aaec3ff<>+0(SB), Z7
+	VFMADD231PS  Z9, Z6, Z7
+	VBROADCASTSS x3c1d955b<>+0(SB), Z6
+	VFMADD231PS  Z9, Z7, Z6
+	VBROADCASTSS x3d635847<>+0(SB), Z7
+	VFMADD231PS  Z9, Z6, Z7
+	VBROADCASTSS x3e75fdf0<>+0(SB), Z6
+	VFMADD231PS  Z9, Z7, Z6
+	VBROADCASTSS x3f317218<>+0(SB), Z7
+	VFMADD231PS  Z9, Z6, Z7
+	VBROADCASTSS x3f800000<>+0(SB), Z6
+	VFMADD231PS  Z9, Z7, Z6
+	VPSLLD       $0x17, Z8, Z7
+	VMULPS       Z7, Z6, Z6
+	VBROADCASTSS x3f800000<>+0(SB), Z7
+	VSUBPS       Z7, Z6, Z8
+	VADDPS       Z7, Z6, Z6
+	VDIVPS       Z6, Z8, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43CopyAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF43CopyAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
+	VBROADCASTSS x3fc00000<>+0(SB), Z1
+	VBROADCASTSS x3ee38e39<>+0(SB), Z2
+	VBROADCASTSS x40100000<>+0(SB), Z3
+	VBROADCASTSS x3e97b426<>+0(SB), Z4
+	VBROADCASTSS x40580000<>+0(SB), Z5
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z7
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         (AX), R11
+	VMOVAPS      Z6, Z6
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z10, Z6, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z0, Z6
+	VFNMADD231PS Z8, Z0, Z6
+	VFMADD231PS  Z9, Z1, Z6
+	VFNMADD231PS Z10, Z1, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VFMADD231PS  Z8, Z2, Z6
+	VFMADD231PS  Z9, Z3, Z6
+	VFMADD231PS  Z10, Z3, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Z11, Z6
+	VFMADD231PS  Z7, Z4, Z6
+	VFNMADD231PS Z8, Z4, Z6
+	VFMADD231PS  Z9, Z5, Z6
+	VFNMADD231PS Z10, Z5, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43ReLUSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF43ReLUSlopeAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
+	VBROADCASTSS x3fc00000<>+0(SB), Z1
+	VBROADCASTSS x3ee38e39<>+0(SB), Z2
+	VBROADCASTSS x40100000<>+0(SB), Z3
+	VBROADCASTSS x3e97b426<>+0(SB), Z4
+	VBROADCASTSS x40580000<>+0(SB), Z5
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z7
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         (AX), R11
+	VMOVAPS      Z6, Z6
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z10, Z6, Z6
+	VMOVUPS      (R11)(R8*1), Z12
+	VXORPS       Z13, Z13, Z13
+	VCMPPS       $0x1e, Z13, Z12, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z0, Z6
+	VFNMADD231PS Z8, Z0, Z6
+	VFMADD231PS  Z9, Z1, Z6
+	VFNMADD231PS Z10, Z1, Z6
+	VMOVUPS      (R11)(R8*1), Z12
+	VXORPS       Z13, Z13, Z13
+	VCMPPS       $0x1e, Z13, Z12, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VFMADD231PS  Z8, Z2, Z6
+	VFMADD231PS  Z9, Z3, Z6
+	VFMADD231PS  Z10, Z3, Z6
+	VMOVUPS      (R11)(R8*1), Z12
+	VXORPS       Z13, Z13, Z13
+	VCMPPS       $0x1e, Z13, Z12, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Z11, Z6
+	VFMADD231PS  Z7, Z4, Z6
+	VFNMADD231PS Z8, Z4, Z6
+	VFMADD231PS  Z9, Z5, Z6
+	VFNMADD231PS Z10, Z5, Z6
+	VMOVUPS      (R11)(R8*1), Z7
+	VXORPS       Z8, Z8, Z8
+	VCMPPS       $0x1e, Z8, Z7, K1
+	VMOVAPS.Z    Z6, K1, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func outputF43TanhSlopeAVX512(dst *[]float32, src *[]float32, bias *float32, dstStep int, srcStep int, lines int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outputF43TanhSlopeAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z0
+	VBROADCASTSS x3fc00000<>+0(SB), Z1
+	VBROADCASTSS x3ee38e39<>+0(SB), Z2
+	VBROADCASTSS x40100000<>+0(SB), Z3
+	VBROADCASTSS x3e97b426<>+0(SB), Z4
+	VBROADCASTSS x40580000<>+0(SB), Z5
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	XORQ         DX, DX
+	XORQ         BX, BX
+	MOVQ         lines+40(FP), SI
+
+loop1:
+	MOVQ bias+16(FP), DI
+	LEAQ (DX), R8
+	LEAQ (BX), R9
+	LEAQ (DI), DI
+	MOVQ vectors+48(FP), R10
+
+loop2:
+	MOVQ         (CX), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         24(CX), R11
+	VMOVUPS      (R11)(R9*1), Z7
+	MOVQ         48(CX), R11
+	VMOVUPS      (R11)(R9*1), Z8
+	MOVQ         72(CX), R11
+	VMOVUPS      (R11)(R9*1), Z9
+	MOVQ         96(CX), R11
+	VMOVUPS      (R11)(R9*1), Z10
+	MOVQ         120(CX), R11
+	VMOVUPS      (R11)(R9*1), Z11
+	MOVQ         (AX), R11
+	VMOVAPS      Z6, Z6
+	VADDPS       Z7, Z6, Z6
+	VADDPS       Z8, Z6, Z6
+	VADDPS       Z9, Z6, Z6
+	VADDPS       Z10, Z6, Z6
+	VMOVUPS      (R11)(R8*1), Z12
+	VMULPS       Z12, Z6, Z13
+	VFNMADD231PS Z12, Z13, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         24(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z0, Z6
+	VFNMADD231PS Z8, Z0, Z6
+	VFMADD231PS  Z9, Z1, Z6
+	VFNMADD231PS Z10, Z1, Z6
+	VMOVUPS      (R11)(R8*1), Z12
+	VMULPS       Z12, Z6, Z13
+	VFNMADD231PS Z12, Z13, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         48(AX), R11
+	VXORPS       Z6, Z6, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VFMADD231PS  Z8, Z2, Z6
+	VFMADD231PS  Z9, Z3, Z6
+	VFMADD231PS  Z10, Z3, Z6
+	VMOVUPS      (R11)(R8*1), Z12
+	VMULPS       Z12, Z6, Z13
+	VFNMADD231PS Z12, Z13, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	MOVQ         72(AX), R11
+	VMOVAPS      Z11, Z6
+	VFMADD231PS  Z7, Z4, Z6
+	VFNMADD231PS Z8, Z4, Z6
+	VFMADD231PS  Z9, Z5, Z6
+	VFNMADD231PS Z10, Z5, Z6
+	VMOVUPS      (R11)(R8*1), Z7
+	VMULPS       Z7, Z6, Z8
+	VFNMADD231PS Z7, Z8, Z6
+	VMOVUPS      Z6, (R11)(R8*1)
+	LEAQ         64(R8), R8
+	LEAQ         64(R9), R9
+	LEAQ         64(DI), DI
+	DECQ         R10
+	JNZ          loop2
+	MOVQ         dstStep+24(FP), DI
+	LEAQ         (DX)(DI*1), DX
+	MOVQ         srcStep+32(FP), DI
+	LEAQ         (BX)(DI*1), BX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func prefetchAVX512(src *float32, cacheLines int)
+// Requires: AVX, MMX+
+TEXT ·prefetchAVX512(SB), NOSPLIT, $0-16
+	MOVQ src+0(FP), AX
+	MOVQ cacheLines+8(FP), CX
+
+loop1:
+	PREFETCHT1 (AX)
+	LEAQ       64(AX), AX
+	DECQ       CX
 	JNZ        loop1
 	VZEROUPPER
 	RET
@@ -4874,12 +5026,13 @@ loop1:
 	VPERMILPS  $0xb1, Z0, Z1
 	VMAXPS     Z1, Z0, Z0
 	VXORPS     Z1, Z1, Z1
-	LEAQ       (CX), DX
+	LEAQ       (AX), DX
+	LEAQ       (CX), CX
 	MOVQ       vectors+16(FP), BX
 
 loop2:
 	VBROADCASTSS xc1f00000<>+0(SB), Z2
-	VMOVUPS      (DX), Z3
+	VMOVUPS      (CX), Z3
 	VSUBPS       Z0, Z3, Z3
 	VMAXPS       Z3, Z2, Z2
 	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
@@ -4906,6 +5059,7 @@ loop2:
 	VMOVUPS      Z2, (DX)
 	VADDPS       Z2, Z1, Z1
 	LEAQ         64(DX), DX
+	LEAQ         64(CX), CX
 	DECQ         BX
 	JNZ          loop2
 	VSHUFF32X4   $0x4e, Z1, Z1, Z2
@@ -4920,16 +5074,14 @@ loop2:
 	VBROADCASTSS X2, Z2
 	VDIVPS       Z1, Z2, Z2
 	LEAQ         (AX), AX
-	LEAQ         (CX), CX
-	MOVQ         vectors+16(FP), DX
+	MOVQ         vectors+16(FP), CX
 
 loop3:
-	VMOVUPS (CX), Z3
+	VMOVUPS (AX), Z3
 	VMULPS  Z2, Z3, Z3
 	VMOVUPS Z3, (AX)
 	LEAQ    64(AX), AX
-	LEAQ    64(CX), CX
-	DECQ    DX
+	DECQ    CX
 	JNZ     loop3
 	VMOVSS  X0, peak+32(FP)
 	VMOVSS  X1, sum+36(FP)

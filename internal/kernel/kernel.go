@@ -1,7 +1,7 @@
 // Package kernel holds the inner loops of the network: four operations on float32 vectors.
 //
-// [Multiply] does nearly all the arithmetic, and [Pack] rounds its operands to bfloat16. [Transform] moves pixels between
-// an image and a dense block, through one of Winograd's matrices and an activation. [Softmax] turns scores into probabilities.
+// [Multiply] does nearly all the arithmetic, and [Pack] rounds its operands to bfloat16. [Transform] applies one of
+// Winograd's matrices and an activation. [Softmax] turns scores into probabilities.
 // Each has a plain Go twin, which says what it computes, and assembly that the program in ./gen writes for
 // AVX2, AVX-512 and NEON from one description.
 //
@@ -22,8 +22,8 @@ type set struct {
 	lanes            int
 	tiles, pairTiles tiles
 	pack             func(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)
-	transform        [winograd.Bases][finishes]func(dst, src, bias *float32, to, from *int, lines, vectors int)
-	prefetch         func(src *float32, from *int, pixels, cacheLines int)
+	transform        [winograd.Methods][winograd.Filter][finishes]func(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+	prefetch         func(src *float32, cacheLines int)
 	softmax          func(dst, src *float32, vectors int, scale float32) (peak, sum float32)
 }
 
@@ -43,6 +43,14 @@ func Pad(n int) int {
 		return (n + 3) &^ 3
 	}
 	return (n + active.lanes - 1) &^ (active.lanes - 1)
+}
+
+// Prefetch starts to bring x, which is not empty, into the second-level cache.
+func Prefetch(x []float32) {
+	const cacheLine = 16
+	if active != nil {
+		active.prefetch(&x[0], (len(x)+cacheLine-1)/cacheLine)
+	}
 }
 
 // vectors returns how many vectors hold n numbers.

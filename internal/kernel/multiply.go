@@ -65,15 +65,19 @@ func multiplyGo(p *Product, c, a, b []float32) {
 		}
 		for k := range p.Depth {
 			factor, line := a[i*p.ARow+k*p.AColumn], b[k*p.BRow:][:len(row)]
-			if p.Pairs {
-				for j, v := range line {
-					row[j] += dotPairs(factor, v)
-				}
+			if !p.Pairs {
+				addScaled(row, factor, line)
 				continue
 			}
 			for j, v := range line {
-				row[j] += factor * v
+				row[j] += dotPairs(factor, v)
 			}
 		}
+	}
+}
+
+func addScaled(dst []float32, factor float32, src []float32) {
+	for i, v := range src[:len(dst)] {
+		dst[i] += factor * v
 	}
 }

@@ -11,27 +11,46 @@ func init() {
 		{tile4x1NEON, tile4x2NEON, tile4x3NEON, tile4x4NEON},
 		{tile1x1NEON, tile1x2NEON, tile1x3NEON, tile1x4NEON},
 	}
-	s.transform[0][Copy] = transform1to1CopyNEON
-	s.transform[0][Linear] = transform1to1LinearNEON
-	s.transform[0][ReLU] = transform1to1ReLUNEON
-	s.transform[0][Tanh] = transform1to1TanhNEON
-	s.transform[0][ReLUSlope] = transform1to1ReLUSlopeNEON
-	s.transform[0][TanhSlope] = transform1to1TanhSlopeNEON
-	s.transform[1][Copy] = transform6to4CopyNEON
-	s.transform[1][Linear] = transform6to4LinearNEON
-	s.transform[1][ReLU] = transform6to4ReLUNEON
-	s.transform[1][Tanh] = transform6to4TanhNEON
-	s.transform[1][ReLUSlope] = transform6to4ReLUSlopeNEON
-	s.transform[1][TanhSlope] = transform6to4TanhSlopeNEON
-	s.transform[2][Copy] = transform6to5CopyNEON
-	s.transform[2][Linear] = transform6to5LinearNEON
-	s.transform[2][ReLU] = transform6to5ReLUNEON
-	s.transform[2][Tanh] = transform6to5TanhNEON
-	s.transform[2][ReLUSlope] = transform6to5ReLUSlopeNEON
-	s.transform[2][TanhSlope] = transform6to5TanhSlopeNEON
-	s.transform[3][Copy] = transform6to6CopyNEON
-	s.transform[4][Copy] = transform4to6CopyNEON
-	s.transform[5][Copy] = transform5to6CopyNEON
+	s.transform[0][0][Copy] = inputF11CopyNEON
+	s.transform[0][2][Copy] = adjointF11CopyNEON
+	s.transform[0][1][Linear] = outputF11LinearNEON
+	s.transform[0][1][ReLU] = outputF11ReLUNEON
+	s.transform[0][1][Tanh] = outputF11TanhNEON
+	s.transform[0][1][Copy] = outputF11CopyNEON
+	s.transform[0][1][ReLUSlope] = outputF11ReLUSlopeNEON
+	s.transform[0][1][TanhSlope] = outputF11TanhSlopeNEON
+	s.transform[1][0][Copy] = inputF12CopyNEON
+	s.transform[1][2][Copy] = adjointF12CopyNEON
+	s.transform[1][1][Linear] = outputF12LinearNEON
+	s.transform[1][1][ReLU] = outputF12ReLUNEON
+	s.transform[1][1][Tanh] = outputF12TanhNEON
+	s.transform[1][1][Copy] = outputF12CopyNEON
+	s.transform[1][1][ReLUSlope] = outputF12ReLUSlopeNEON
+	s.transform[1][1][TanhSlope] = outputF12TanhSlopeNEON
+	s.transform[2][0][Copy] = inputF13CopyNEON
+	s.transform[2][2][Copy] = adjointF13CopyNEON
+	s.transform[2][1][Linear] = outputF13LinearNEON
+	s.transform[2][1][ReLU] = outputF13ReLUNEON
+	s.transform[2][1][Tanh] = outputF13TanhNEON
+	s.transform[2][1][Copy] = outputF13CopyNEON
+	s.transform[2][1][ReLUSlope] = outputF13ReLUSlopeNEON
+	s.transform[2][1][TanhSlope] = outputF13TanhSlopeNEON
+	s.transform[3][0][Copy] = inputF52CopyNEON
+	s.transform[3][2][Copy] = adjointF52CopyNEON
+	s.transform[3][1][Linear] = outputF52LinearNEON
+	s.transform[3][1][ReLU] = outputF52ReLUNEON
+	s.transform[3][1][Tanh] = outputF52TanhNEON
+	s.transform[3][1][Copy] = outputF52CopyNEON
+	s.transform[3][1][ReLUSlope] = outputF52ReLUSlopeNEON
+	s.transform[3][1][TanhSlope] = outputF52TanhSlopeNEON
+	s.transform[4][0][Copy] = inputF43CopyNEON
+	s.transform[4][2][Copy] = adjointF43CopyNEON
+	s.transform[4][1][Linear] = outputF43LinearNEON
+	s.transform[4][1][ReLU] = outputF43ReLUNEON
+	s.transform[4][1][Tanh] = outputF43TanhNEON
+	s.transform[4][1][Copy] = outputF43CopyNEON
+	s.transform[4][1][ReLUSlope] = outputF43ReLUSlopeNEON
+	s.transform[4][1][TanhSlope] = outputF43TanhSlopeNEON
 	s.prefetch = prefetchNEON
 	s.softmax = softmaxNEON
 	register(isa.NEON, s)
@@ -49,26 +68,45 @@ func tile1x1NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add 
 func tile1x2NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile1x3NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile1x4NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func transform1to1CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1LinearNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1ReLUNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1TanhNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1ReLUSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform1to1TanhSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4LinearNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4ReLUNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4TanhNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4ReLUSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to4TanhSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5LinearNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5ReLUNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5TanhNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5ReLUSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to5TanhSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform6to6CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform4to6CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func transform5to6CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-func prefetchNEON(src *float32, from *int, pixels, cacheLines int)
+func inputF11CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF11CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF11TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF12CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF12CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF12TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF13CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF13CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF13TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF52CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF52CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF52TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF43CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF43CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF43TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func prefetchNEON(src *float32, cacheLines int)
 func softmaxNEON(dst, src *float32, vectors int, scale float32) (peak, sum float32)

@@ -1176,145 +1176,174 @@ loop3:
 	CBNZ R4, loop1
 	RET
 
-// func transform1to1CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform1to1CopyNEON(SB), NOSPLIT, $0-56
+// func inputF11CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·inputF11CopyNEON(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V0.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F0
-skip3:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip4
+	MOVD 0(R0), R9
 	VMOV V0.B16, V1.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F1, 0(R16)
-skip4:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $8(R4), R4
-	MOVD $8(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform1to1LinearNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform1to1LinearNEON(SB), NOSPLIT, $0-56
+// func adjointF11CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·adjointF11CopyNEON(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V0.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F0
-skip3:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip4
+	MOVD 0(R0), R9
+	VMOV V0.B16, V1.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF11LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF11LinearNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 0(R0), R9
 	VMOV V0.B16, V1.B16
 	FMOVQ 0(R8), F0
 	WORD $0x4e20d422 // FADD V2.4S, V1.4S, V0.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F2, 0(R16)
-skip4:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $8(R4), R4
-	MOVD $8(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform1to1ReLUNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform1to1ReLUNEON(SB), NOSPLIT, $0-56
+// func outputF11ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF11ReLUNEON(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V0.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F0
-skip3:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip4
+	MOVD 0(R0), R9
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V0.B16
 	FMOVQ 0(R8), F2
 	WORD $0x4e22d423 // FADD V3.4S, V1.4S, V2.4S
 	WORD $0x4e23f401 // FMAX V1.4S, V0.4S, V3.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F1, 0(R16)
-skip4:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $8(R4), R4
-	MOVD $8(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform1to1TanhNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform1to1TanhNEON(SB), NOSPLIT, $0-56
+// func outputF11TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF11TanhNEON(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V0.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F0
-skip3:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip4
+	MOVD 0(R0), R9
 	VMOV V0.B16, V1.B16
 	MOVW $0x41200000, R16
 	VDUP R16, V0.S4
@@ -1360,1014 +1389,1135 @@ skip3:
 	WORD $0x4ea0d422 // FSUB V2.4S, V1.4S, V0.4S
 	WORD $0x4e20d423 // FADD V3.4S, V1.4S, V0.4S
 	WORD $0x6e23fc40 // FDIV V0.4S, V2.4S, V3.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F0, 0(R16)
-skip4:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $8(R4), R4
-	MOVD $8(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform1to1ReLUSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform1to1ReLUSlopeNEON(SB), NOSPLIT, $0-56
+// func outputF11CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF11CopyNEON(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V0.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F0
-skip3:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip4
+	MOVD 0(R0), R9
 	VMOV V0.B16, V1.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF11ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF11ReLUSlopeNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 0(R0), R9
+	VMOV V0.B16, V1.B16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F0
 	WORD $0x4ea0c81f // FCMGT V31.4S, V0.4S, #0.0
 	VAND V31.B16, V1.B16, V0.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F0, 0(R16)
-skip4:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $8(R4), R4
-	MOVD $8(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform1to1TanhSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform1to1TanhSlopeNEON(SB), NOSPLIT, $0-56
+// func outputF11TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF11TanhSlopeNEON(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V0.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F0
-skip3:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip4
+	MOVD 0(R0), R9
 	VMOV V0.B16, V1.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F0
 	WORD $0x6e20dc22 // FMUL V2.4S, V1.4S, V0.4S
 	VFMLS V0.S4, V2.S4, V1.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F1, 0(R16)
-skip4:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $8(R4), R4
-	MOVD $8(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform6to4CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to4CopyNEON(SB), NOSPLIT, $0-56
-	MOVW $0x3f2aaaab, R16
-	VDUP R16, V0.S4
-	MOVW $0x3fc00000, R16
-	VDUP R16, V1.S4
-	MOVW $0x3ee38e39, R16
-	VDUP R16, V2.S4
-	MOVW $0x40100000, R16
-	VDUP R16, V3.S4
-	MOVW $0x3e97b426, R16
-	VDUP R16, V4.S4
-	MOVW $0x40580000, R16
-	VDUP R16, V5.S4
+// func inputF12CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·inputF12CopyNEON(SB), NOSPLIT, $0-56
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V6.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F6
-skip3:
-	VMOVI $0, V7.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F7
-skip4:
-	VMOVI $0, V8.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F8
-skip5:
-	VMOVI $0, V9.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F9
-skip6:
-	VMOVI $0, V10.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F10
-skip7:
-	VMOVI $0, V11.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F11
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
-	VMOV V6.B16, V12.B16
-	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
-	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
-	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
-	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F12, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V0.S4, V6.S4
-	VFMLS V8.S4, V0.S4, V6.S4
-	VFMLA V9.S4, V1.S4, V6.S4
-	VFMLS V10.S4, V1.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V2.S4, V6.S4
-	VFMLA V8.S4, V2.S4, V6.S4
-	VFMLA V9.S4, V3.S4, V6.S4
-	VFMLA V10.S4, V3.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
-	VMOV V11.B16, V6.B16
-	VFMLA V7.S4, V4.S4, V6.S4
-	VFMLS V8.S4, V4.S4, V6.S4
-	VFMLA V9.S4, V5.S4, V6.S4
-	VFMLS V10.S4, V5.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip12:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 0(R0), R9
+	VMOV V0.B16, V2.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F2, 0(R16)
+	MOVD 24(R0), R9
+	VMOV V1.B16, V0.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F0, 0(R16)
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $32(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform6to4LinearNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to4LinearNEON(SB), NOSPLIT, $0-56
-	MOVW $0x3f2aaaab, R16
+// func adjointF12CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·adjointF12CopyNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 0(R0), R9
+	VMOV V0.B16, V1.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD 24(R0), R9
+	VMOV V0.B16, V1.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF12LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF12LinearNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 0(R0), R9
+	VMOV V0.B16, V2.B16
+	WORD $0x4e21d442 // FADD V2.4S, V2.4S, V1.4S
+	FMOVQ 0(R8), F0
+	WORD $0x4e20d441 // FADD V1.4S, V2.4S, V0.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF12ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF12ReLUNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 0(R0), R9
+	VMOV V0.B16, V2.B16
+	WORD $0x4e21d442 // FADD V2.4S, V2.4S, V1.4S
+	VMOVI $0, V0.B16
+	FMOVQ 0(R8), F1
+	WORD $0x4e21d443 // FADD V3.4S, V2.4S, V1.4S
+	WORD $0x4e23f401 // FMAX V1.4S, V0.4S, V3.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF12TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF12TanhNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 0(R0), R9
+	VMOV V0.B16, V2.B16
+	WORD $0x4e21d442 // FADD V2.4S, V2.4S, V1.4S
+	MOVW $0x41200000, R16
+	VDUP R16, V0.S4
+	MOVW $0xc1200000, R16
+	VDUP R16, V1.S4
+	FMOVQ 0(R8), F3
+	WORD $0x4e23d444 // FADD V4.4S, V2.4S, V3.4S
+	WORD $0x4e24f422 // FMAX V2.4S, V1.4S, V4.4S
+	WORD $0x4ea2f401 // FMIN V1.4S, V0.4S, V2.4S
+	MOVW $0x4038aa3b, R16
+	VDUP R16, V0.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V2.S4
+	VFMLA V0.S4, V1.S4, V2.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V3.S4
+	WORD $0x4ea2d464 // FSUB V4.4S, V3.4S, V2.4S
+	VFMLA V0.S4, V1.S4, V4.S4
+	MOVW $0x39218489, R16
+	VDUP R16, V0.S4
+	MOVW $0x3aaec3ff, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3c1d955b, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	MOVW $0x3d635847, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3e75fdf0, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	MOVW $0x3f317218, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	VSHL $23, V2.S4, V1.S4
+	WORD $0x6e21dc02 // FMUL V2.4S, V0.4S, V1.4S
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	WORD $0x4ea0d441 // FSUB V1.4S, V2.4S, V0.4S
+	WORD $0x4e20d443 // FADD V3.4S, V2.4S, V0.4S
+	WORD $0x6e23fc20 // FDIV V0.4S, V1.4S, V3.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F0, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF12CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF12CopyNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 0(R0), R9
+	VMOV V0.B16, V2.B16
+	WORD $0x4e21d442 // FADD V2.4S, V2.4S, V1.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F2, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF12ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF12ReLUSlopeNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 0(R0), R9
+	VMOV V0.B16, V2.B16
+	WORD $0x4e21d442 // FADD V2.4S, V2.4S, V1.4S
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4ea0c81f // FCMGT V31.4S, V0.4S, #0.0
+	VAND V31.B16, V2.B16, V0.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F0, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF12TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF12TanhSlopeNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 0(R0), R9
+	VMOV V0.B16, V2.B16
+	WORD $0x4e21d442 // FADD V2.4S, V2.4S, V1.4S
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x6e20dc41 // FMUL V1.4S, V2.4S, V0.4S
+	VFMLS V0.S4, V1.S4, V2.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F2, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func inputF13CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·inputF13CopyNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F2
+	MOVD 0(R0), R9
+	VMOV V0.B16, V3.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F3, 0(R16)
+	MOVD 24(R0), R9
+	VMOV V1.B16, V0.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F0, 0(R16)
+	MOVD 48(R0), R9
+	VMOV V2.B16, V0.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F0, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func adjointF13CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·adjointF13CopyNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 0(R0), R9
+	VMOV V0.B16, V1.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD 24(R0), R9
+	VMOV V0.B16, V1.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD 48(R0), R9
+	VMOV V0.B16, V1.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF13LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF13LinearNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F2
+	MOVD 0(R0), R9
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21d463 // FADD V3.4S, V3.4S, V1.4S
+	WORD $0x4e22d463 // FADD V3.4S, V3.4S, V2.4S
+	FMOVQ 0(R8), F0
+	WORD $0x4e20d461 // FADD V1.4S, V3.4S, V0.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF13ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF13ReLUNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F2
+	MOVD 0(R0), R9
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21d463 // FADD V3.4S, V3.4S, V1.4S
+	WORD $0x4e22d463 // FADD V3.4S, V3.4S, V2.4S
+	VMOVI $0, V0.B16
+	FMOVQ 0(R8), F1
+	WORD $0x4e21d462 // FADD V2.4S, V3.4S, V1.4S
+	WORD $0x4e22f401 // FMAX V1.4S, V0.4S, V2.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F1, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF13TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF13TanhNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F2
+	MOVD 0(R0), R9
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21d463 // FADD V3.4S, V3.4S, V1.4S
+	WORD $0x4e22d463 // FADD V3.4S, V3.4S, V2.4S
+	MOVW $0x41200000, R16
+	VDUP R16, V0.S4
+	MOVW $0xc1200000, R16
+	VDUP R16, V1.S4
+	FMOVQ 0(R8), F2
+	WORD $0x4e22d464 // FADD V4.4S, V3.4S, V2.4S
+	WORD $0x4e24f422 // FMAX V2.4S, V1.4S, V4.4S
+	WORD $0x4ea2f401 // FMIN V1.4S, V0.4S, V2.4S
+	MOVW $0x4038aa3b, R16
+	VDUP R16, V0.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V2.S4
+	VFMLA V0.S4, V1.S4, V2.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V3.S4
+	WORD $0x4ea2d464 // FSUB V4.4S, V3.4S, V2.4S
+	VFMLA V0.S4, V1.S4, V4.S4
+	MOVW $0x39218489, R16
+	VDUP R16, V0.S4
+	MOVW $0x3aaec3ff, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3c1d955b, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	MOVW $0x3d635847, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3e75fdf0, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	MOVW $0x3f317218, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	VSHL $23, V2.S4, V1.S4
+	WORD $0x6e21dc02 // FMUL V2.4S, V0.4S, V1.4S
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	WORD $0x4ea0d441 // FSUB V1.4S, V2.4S, V0.4S
+	WORD $0x4e20d443 // FADD V3.4S, V2.4S, V0.4S
+	WORD $0x6e23fc20 // FDIV V0.4S, V1.4S, V3.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F0, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF13CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF13CopyNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F2
+	MOVD 0(R0), R9
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21d463 // FADD V3.4S, V3.4S, V1.4S
+	WORD $0x4e22d463 // FADD V3.4S, V3.4S, V2.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F3, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF13ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF13ReLUSlopeNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F2
+	MOVD 0(R0), R9
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21d463 // FADD V3.4S, V3.4S, V1.4S
+	WORD $0x4e22d463 // FADD V3.4S, V3.4S, V2.4S
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4ea0c81f // FCMGT V31.4S, V0.4S, #0.0
+	VAND V31.B16, V3.B16, V0.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F0, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF13TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF13TanhSlopeNEON(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F0
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F1
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F2
+	MOVD 0(R0), R9
+	VMOV V0.B16, V3.B16
+	WORD $0x4e21d463 // FADD V3.4S, V3.4S, V1.4S
+	WORD $0x4e22d463 // FADD V3.4S, V3.4S, V2.4S
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x6e20dc61 // FMUL V1.4S, V3.4S, V0.4S
+	VFMLS V0.S4, V1.S4, V3.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F3, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func inputF52CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·inputF52CopyNEON(SB), NOSPLIT, $0-56
+	MOVW $0x402c71c7, R16
 	VDUP R16, V0.S4
 	MOVW $0x3fc00000, R16
 	VDUP R16, V1.S4
-	MOVW $0x3ee38e39, R16
-	VDUP R16, V2.S4
 	MOVW $0x40100000, R16
+	VDUP R16, V2.S4
+	MOVW $0x3f2aaaab, R16
 	VDUP R16, V3.S4
-	MOVW $0x3e97b426, R16
+	MOVW $0x3ee38e39, R16
 	VDUP R16, V4.S4
-	MOVW $0x40580000, R16
-	VDUP R16, V5.S4
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V6.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F5
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F6
-skip3:
-	VMOVI $0, V7.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F7
-skip4:
-	VMOVI $0, V8.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F8
-skip5:
-	VMOVI $0, V9.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F9
-skip6:
-	VMOVI $0, V10.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F10
-skip7:
-	VMOVI $0, V11.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
+	MOVD 0(R0), R9
+	VMOV V5.B16, V11.B16
+	VFMLS V7.S4, V0.S4, V11.S4
+	WORD $0x4e29d56b // FADD V11.4S, V11.4S, V9.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F11, 0(R16)
+	MOVD 24(R0), R9
+	VMOV V9.B16, V5.B16
+	VFMLS V6.S4, V1.S4, V5.S4
+	VFMLS V7.S4, V2.S4, V5.S4
+	VFMLA V8.S4, V3.S4, V5.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F5, 0(R16)
+	MOVD 48(R0), R9
+	VMOV V9.B16, V5.B16
+	VFMLA V6.S4, V1.S4, V5.S4
+	VFMLS V7.S4, V2.S4, V5.S4
+	VFMLS V8.S4, V3.S4, V5.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F5, 0(R16)
+	MOVD 72(R0), R9
+	VMOV V9.B16, V5.B16
+	VFMLS V6.S4, V3.S4, V5.S4
+	VFMLS V7.S4, V4.S4, V5.S4
+	VFMLA V8.S4, V1.S4, V5.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F5, 0(R16)
+	MOVD 96(R0), R9
+	VMOV V9.B16, V5.B16
+	VFMLA V6.S4, V3.S4, V5.S4
+	VFMLS V7.S4, V4.S4, V5.S4
+	VFMLS V8.S4, V1.S4, V5.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F5, 0(R16)
+	MOVD 120(R0), R9
+	VMOV V6.B16, V5.B16
+	VFMLS V8.S4, V0.S4, V5.S4
+	WORD $0x4e2ad4a5 // FADD V5.4S, V5.4S, V10.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F5, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func adjointF52CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·adjointF52CopyNEON(SB), NOSPLIT, $0-56
+	MOVW $0x3f2aaaab, R16
+	VDUP R16, V0.S4
+	MOVW $0x3ee38e39, R16
+	VDUP R16, V1.S4
+	MOVW $0x3e97b426, R16
+	VDUP R16, V2.S4
+	MOVW $0x3e4a4588, R16
+	VDUP R16, V3.S4
+	MOVW $0x3fc00000, R16
+	VDUP R16, V4.S4
+	MOVW $0x40100000, R16
+	VDUP R16, V5.S4
+	MOVW $0x40580000, R16
+	VDUP R16, V6.S4
+	MOVW $0x40a20000, R16
+	VDUP R16, V7.S4
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F8
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F9
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F10
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F11
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
-	VMOV V6.B16, V12.B16
-	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
-	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
-	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
-	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
-	FMOVQ 0(R8), F6
-	WORD $0x4e26d58d // FADD V13.4S, V12.4S, V6.4S
-	ADD R10<<2, R6, R16
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F12
+	MOVD 0(R0), R9
+	VMOV V8.B16, V13.B16
+	ADD R6<<0, R9, R16
 	FMOVQ F13, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V0.S4, V6.S4
-	VFMLS V8.S4, V0.S4, V6.S4
-	VFMLA V9.S4, V1.S4, V6.S4
-	VFMLS V10.S4, V1.S4, V6.S4
-	FMOVQ 0(R8), F12
-	WORD $0x4e2cd4cd // FADD V13.4S, V6.4S, V12.4S
-	ADD R10<<2, R6, R16
+	MOVD 24(R0), R9
+	VMOV V8.B16, V13.B16
+	VFMLA V9.S4, V0.S4, V13.S4
+	VFMLA V10.S4, V1.S4, V13.S4
+	VFMLA V11.S4, V2.S4, V13.S4
+	VFMLA V12.S4, V3.S4, V13.S4
+	ADD R6<<0, R9, R16
 	FMOVQ F13, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V2.S4, V6.S4
-	VFMLA V8.S4, V2.S4, V6.S4
-	VFMLA V9.S4, V3.S4, V6.S4
-	VFMLA V10.S4, V3.S4, V6.S4
-	FMOVQ 0(R8), F12
-	WORD $0x4e2cd4cd // FADD V13.4S, V6.4S, V12.4S
-	ADD R10<<2, R6, R16
+	MOVD 48(R0), R9
+	VMOV V8.B16, V13.B16
+	VFMLS V9.S4, V0.S4, V13.S4
+	VFMLA V10.S4, V1.S4, V13.S4
+	VFMLS V11.S4, V2.S4, V13.S4
+	VFMLA V12.S4, V3.S4, V13.S4
+	ADD R6<<0, R9, R16
 	FMOVQ F13, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
-	VMOV V11.B16, V6.B16
-	VFMLA V7.S4, V4.S4, V6.S4
-	VFMLS V8.S4, V4.S4, V6.S4
-	VFMLA V9.S4, V5.S4, V6.S4
-	VFMLS V10.S4, V5.S4, V6.S4
-	FMOVQ 0(R8), F7
-	WORD $0x4e27d4c8 // FADD V8.4S, V6.4S, V7.4S
-	ADD R10<<2, R6, R16
+	MOVD 72(R0), R9
+	VMOV V8.B16, V13.B16
+	VFMLA V9.S4, V4.S4, V13.S4
+	VFMLA V10.S4, V5.S4, V13.S4
+	VFMLA V11.S4, V6.S4, V13.S4
+	VFMLA V12.S4, V7.S4, V13.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F13, 0(R16)
+	MOVD 96(R0), R9
+	VMOV V8.B16, V13.B16
+	VFMLS V9.S4, V4.S4, V13.S4
+	VFMLA V10.S4, V5.S4, V13.S4
+	VFMLS V11.S4, V6.S4, V13.S4
+	VFMLA V12.S4, V7.S4, V13.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F13, 0(R16)
+	MOVD 120(R0), R9
+	VMOV V12.B16, V8.B16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip12:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $32(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform6to4ReLUNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to4ReLUNEON(SB), NOSPLIT, $0-56
-	MOVW $0x3f2aaaab, R16
-	VDUP R16, V0.S4
-	MOVW $0x3fc00000, R16
-	VDUP R16, V1.S4
-	MOVW $0x3ee38e39, R16
-	VDUP R16, V2.S4
-	MOVW $0x40100000, R16
-	VDUP R16, V3.S4
-	MOVW $0x3e97b426, R16
-	VDUP R16, V4.S4
-	MOVW $0x40580000, R16
-	VDUP R16, V5.S4
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
-loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
-loop2:
-	VMOVI $0, V6.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F6
-skip3:
-	VMOVI $0, V7.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F7
-skip4:
-	VMOVI $0, V8.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F8
-skip5:
-	VMOVI $0, V9.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F9
-skip6:
-	VMOVI $0, V10.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F10
-skip7:
-	VMOVI $0, V11.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F11
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
-	VMOV V6.B16, V12.B16
-	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
-	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
-	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
-	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
-	VMOVI $0, V6.B16
-	FMOVQ 0(R8), F13
-	WORD $0x4e2dd58e // FADD V14.4S, V12.4S, V13.4S
-	WORD $0x4e2ef4cc // FMAX V12.4S, V6.4S, V14.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F12, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V0.S4, V6.S4
-	VFMLS V8.S4, V0.S4, V6.S4
-	VFMLA V9.S4, V1.S4, V6.S4
-	VFMLS V10.S4, V1.S4, V6.S4
-	VMOVI $0, V12.B16
-	FMOVQ 0(R8), F13
-	WORD $0x4e2dd4ce // FADD V14.4S, V6.4S, V13.4S
-	WORD $0x4e2ef586 // FMAX V6.4S, V12.4S, V14.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V2.S4, V6.S4
-	VFMLA V8.S4, V2.S4, V6.S4
-	VFMLA V9.S4, V3.S4, V6.S4
-	VFMLA V10.S4, V3.S4, V6.S4
-	VMOVI $0, V12.B16
-	FMOVQ 0(R8), F13
-	WORD $0x4e2dd4ce // FADD V14.4S, V6.4S, V13.4S
-	WORD $0x4e2ef586 // FMAX V6.4S, V12.4S, V14.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
-	VMOV V11.B16, V6.B16
-	VFMLA V7.S4, V4.S4, V6.S4
-	VFMLS V8.S4, V4.S4, V6.S4
-	VFMLA V9.S4, V5.S4, V6.S4
-	VFMLS V10.S4, V5.S4, V6.S4
-	VMOVI $0, V7.B16
-	FMOVQ 0(R8), F8
-	WORD $0x4e28d4c9 // FADD V9.4S, V6.4S, V8.4S
-	WORD $0x4e29f4e6 // FMAX V6.4S, V7.4S, V9.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip12:
-	MOVD $16(R6), R6
-	MOVD $16(R7), R7
-	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $32(R3), R3
-	SUB $1, R5
-	CBNZ R5, loop1
-	RET
-
-// func transform6to4TanhNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to4TanhNEON(SB), NOSPLIT, $0-56
-	MOVW $0x3f2aaaab, R16
-	VDUP R16, V0.S4
-	MOVW $0x3fc00000, R16
-	VDUP R16, V1.S4
-	MOVW $0x3ee38e39, R16
-	VDUP R16, V2.S4
-	MOVW $0x40100000, R16
-	VDUP R16, V3.S4
-	MOVW $0x3e97b426, R16
-	VDUP R16, V4.S4
-	MOVW $0x40580000, R16
-	VDUP R16, V5.S4
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
-loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
-loop2:
-	VMOVI $0, V6.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F6
-skip3:
-	VMOVI $0, V7.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F7
-skip4:
-	VMOVI $0, V8.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F8
-skip5:
-	VMOVI $0, V9.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F9
-skip6:
-	VMOVI $0, V10.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F10
-skip7:
-	VMOVI $0, V11.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F11
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
-	VMOV V6.B16, V12.B16
-	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
-	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
-	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
-	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
-	MOVW $0x41200000, R16
-	VDUP R16, V6.S4
-	MOVW $0xc1200000, R16
-	VDUP R16, V13.S4
-	FMOVQ 0(R8), F14
-	WORD $0x4e2ed58f // FADD V15.4S, V12.4S, V14.4S
-	WORD $0x4e2ff5ac // FMAX V12.4S, V13.4S, V15.4S
-	WORD $0x4eacf4cd // FMIN V13.4S, V6.4S, V12.4S
-	MOVW $0x4038aa3b, R16
-	VDUP R16, V6.S4
-	MOVW $0x4b40007f, R16
-	VDUP R16, V12.S4
-	VFMLA V6.S4, V13.S4, V12.S4
-	MOVW $0x4b40007f, R16
-	VDUP R16, V14.S4
-	WORD $0x4eacd5cf // FSUB V15.4S, V14.4S, V12.4S
-	VFMLA V6.S4, V13.S4, V15.S4
-	MOVW $0x39218489, R16
-	VDUP R16, V6.S4
-	MOVW $0x3aaec3ff, R16
-	VDUP R16, V13.S4
-	VFMLA V15.S4, V6.S4, V13.S4
-	MOVW $0x3c1d955b, R16
-	VDUP R16, V6.S4
-	VFMLA V15.S4, V13.S4, V6.S4
-	MOVW $0x3d635847, R16
-	VDUP R16, V13.S4
-	VFMLA V15.S4, V6.S4, V13.S4
-	MOVW $0x3e75fdf0, R16
-	VDUP R16, V6.S4
-	VFMLA V15.S4, V13.S4, V6.S4
-	MOVW $0x3f317218, R16
-	VDUP R16, V13.S4
-	VFMLA V15.S4, V6.S4, V13.S4
-	MOVW $0x3f800000, R16
-	VDUP R16, V6.S4
-	VFMLA V15.S4, V13.S4, V6.S4
-	VSHL $23, V12.S4, V13.S4
-	WORD $0x6e2ddccc // FMUL V12.4S, V6.4S, V13.4S
-	MOVW $0x3f800000, R16
-	VDUP R16, V6.S4
-	WORD $0x4ea6d58d // FSUB V13.4S, V12.4S, V6.4S
-	WORD $0x4e26d58e // FADD V14.4S, V12.4S, V6.4S
-	WORD $0x6e2efda6 // FDIV V6.4S, V13.4S, V14.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V0.S4, V6.S4
-	VFMLS V8.S4, V0.S4, V6.S4
-	VFMLA V9.S4, V1.S4, V6.S4
-	VFMLS V10.S4, V1.S4, V6.S4
-	MOVW $0x41200000, R16
-	VDUP R16, V12.S4
-	MOVW $0xc1200000, R16
-	VDUP R16, V13.S4
-	FMOVQ 0(R8), F14
-	WORD $0x4e2ed4cf // FADD V15.4S, V6.4S, V14.4S
-	WORD $0x4e2ff5a6 // FMAX V6.4S, V13.4S, V15.4S
-	WORD $0x4ea6f58d // FMIN V13.4S, V12.4S, V6.4S
-	MOVW $0x4038aa3b, R16
-	VDUP R16, V6.S4
-	MOVW $0x4b40007f, R16
-	VDUP R16, V12.S4
-	VFMLA V6.S4, V13.S4, V12.S4
-	MOVW $0x4b40007f, R16
-	VDUP R16, V14.S4
-	WORD $0x4eacd5cf // FSUB V15.4S, V14.4S, V12.4S
-	VFMLA V6.S4, V13.S4, V15.S4
-	MOVW $0x39218489, R16
-	VDUP R16, V6.S4
-	MOVW $0x3aaec3ff, R16
-	VDUP R16, V13.S4
-	VFMLA V15.S4, V6.S4, V13.S4
-	MOVW $0x3c1d955b, R16
-	VDUP R16, V6.S4
-	VFMLA V15.S4, V13.S4, V6.S4
-	MOVW $0x3d635847, R16
-	VDUP R16, V13.S4
-	VFMLA V15.S4, V6.S4, V13.S4
-	MOVW $0x3e75fdf0, R16
-	VDUP R16, V6.S4
-	VFMLA V15.S4, V13.S4, V6.S4
-	MOVW $0x3f317218, R16
-	VDUP R16, V13.S4
-	VFMLA V15.S4, V6.S4, V13.S4
-	MOVW $0x3f800000, R16
-	VDUP R16, V6.S4
-	VFMLA V15.S4, V13.S4, V6.S4
-	VSHL $23, V12.S4, V13.S4
-	WORD $0x6e2ddccc // FMUL V12.4S, V6.4S, V13.4S
-	MOVW $0x3f800000, R16
-	VDUP R16, V6.S4
-	WORD $0x4ea6d58d // FSUB V13.4S, V12.4S, V6.4S
-	WORD $0x4e26d58e // FADD V14.4S, V12.4S, V6.4S
-	WORD $0x6e2efda6 // FDIV V6.4S, V13.4S, V14.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V2.S4, V6.S4
-	VFMLA V8.S4, V2.S4, V6.S4
-	VFMLA V9.S4, V3.S4, V6.S4
-	VFMLA V10.S4, V3.S4, V6.S4
-	MOVW $0x41200000, R16
-	VDUP R16, V12.S4
-	MOVW $0xc1200000, R16
-	VDUP R16, V13.S4
-	FMOVQ 0(R8), F14
-	WORD $0x4e2ed4cf // FADD V15.4S, V6.4S, V14.4S
-	WORD $0x4e2ff5a6 // FMAX V6.4S, V13.4S, V15.4S
-	WORD $0x4ea6f58d // FMIN V13.4S, V12.4S, V6.4S
-	MOVW $0x4038aa3b, R16
-	VDUP R16, V6.S4
-	MOVW $0x4b40007f, R16
-	VDUP R16, V12.S4
-	VFMLA V6.S4, V13.S4, V12.S4
-	MOVW $0x4b40007f, R16
-	VDUP R16, V14.S4
-	WORD $0x4eacd5cf // FSUB V15.4S, V14.4S, V12.4S
-	VFMLA V6.S4, V13.S4, V15.S4
-	MOVW $0x39218489, R16
-	VDUP R16, V6.S4
-	MOVW $0x3aaec3ff, R16
-	VDUP R16, V13.S4
-	VFMLA V15.S4, V6.S4, V13.S4
-	MOVW $0x3c1d955b, R16
-	VDUP R16, V6.S4
-	VFMLA V15.S4, V13.S4, V6.S4
-	MOVW $0x3d635847, R16
-	VDUP R16, V13.S4
-	VFMLA V15.S4, V6.S4, V13.S4
-	MOVW $0x3e75fdf0, R16
-	VDUP R16, V6.S4
-	VFMLA V15.S4, V13.S4, V6.S4
-	MOVW $0x3f317218, R16
-	VDUP R16, V13.S4
-	VFMLA V15.S4, V6.S4, V13.S4
-	MOVW $0x3f800000, R16
-	VDUP R16, V6.S4
-	VFMLA V15.S4, V13.S4, V6.S4
-	VSHL $23, V12.S4, V13.S4
-	WORD $0x6e2ddccc // FMUL V12.4S, V6.4S, V13.4S
-	MOVW $0x3f800000, R16
-	VDUP R16, V6.S4
-	WORD $0x4ea6d58d // FSUB V13.4S, V12.4S, V6.4S
-	WORD $0x4e26d58e // FADD V14.4S, V12.4S, V6.4S
-	WORD $0x6e2efda6 // FDIV V6.4S, V13.4S, V14.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
-	VMOV V11.B16, V6.B16
-	VFMLA V7.S4, V4.S4, V6.S4
-	VFMLS V8.S4, V4.S4, V6.S4
-	VFMLA V9.S4, V5.S4, V6.S4
-	VFMLS V10.S4, V5.S4, V6.S4
-	MOVW $0x41200000, R16
-	VDUP R16, V7.S4
-	MOVW $0xc1200000, R16
-	VDUP R16, V8.S4
-	FMOVQ 0(R8), F9
-	WORD $0x4e29d4ca // FADD V10.4S, V6.4S, V9.4S
-	WORD $0x4e2af506 // FMAX V6.4S, V8.4S, V10.4S
-	WORD $0x4ea6f4e8 // FMIN V8.4S, V7.4S, V6.4S
-	MOVW $0x4038aa3b, R16
-	VDUP R16, V6.S4
-	MOVW $0x4b40007f, R16
-	VDUP R16, V7.S4
-	VFMLA V6.S4, V8.S4, V7.S4
-	MOVW $0x4b40007f, R16
-	VDUP R16, V9.S4
-	WORD $0x4ea7d52a // FSUB V10.4S, V9.4S, V7.4S
-	VFMLA V6.S4, V8.S4, V10.S4
-	MOVW $0x39218489, R16
-	VDUP R16, V6.S4
-	MOVW $0x3aaec3ff, R16
-	VDUP R16, V8.S4
-	VFMLA V10.S4, V6.S4, V8.S4
-	MOVW $0x3c1d955b, R16
-	VDUP R16, V6.S4
-	VFMLA V10.S4, V8.S4, V6.S4
-	MOVW $0x3d635847, R16
-	VDUP R16, V8.S4
-	VFMLA V10.S4, V6.S4, V8.S4
-	MOVW $0x3e75fdf0, R16
-	VDUP R16, V6.S4
-	VFMLA V10.S4, V8.S4, V6.S4
-	MOVW $0x3f317218, R16
-	VDUP R16, V8.S4
-	VFMLA V10.S4, V6.S4, V8.S4
-	MOVW $0x3f800000, R16
-	VDUP R16, V6.S4
-	VFMLA V10.S4, V8.S4, V6.S4
-	VSHL $23, V7.S4, V8.S4
-	WORD $0x6e28dcc7 // FMUL V7.4S, V6.4S, V8.4S
-	MOVW $0x3f800000, R16
-	VDUP R16, V6.S4
-	WORD $0x4ea6d4e8 // FSUB V8.4S, V7.4S, V6.4S
-	WORD $0x4e26d4e9 // FADD V9.4S, V7.4S, V6.4S
-	WORD $0x6e29fd06 // FDIV V6.4S, V8.4S, V9.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip12:
-	MOVD $16(R6), R6
-	MOVD $16(R7), R7
-	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $32(R3), R3
-	SUB $1, R5
-	CBNZ R5, loop1
-	RET
-
-// func transform6to4ReLUSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to4ReLUSlopeNEON(SB), NOSPLIT, $0-56
-	MOVW $0x3f2aaaab, R16
-	VDUP R16, V0.S4
-	MOVW $0x3fc00000, R16
-	VDUP R16, V1.S4
-	MOVW $0x3ee38e39, R16
-	VDUP R16, V2.S4
-	MOVW $0x40100000, R16
-	VDUP R16, V3.S4
-	MOVW $0x3e97b426, R16
-	VDUP R16, V4.S4
-	MOVW $0x40580000, R16
-	VDUP R16, V5.S4
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
-loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
-loop2:
-	VMOVI $0, V6.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F6
-skip3:
-	VMOVI $0, V7.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F7
-skip4:
-	VMOVI $0, V8.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F8
-skip5:
-	VMOVI $0, V9.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F9
-skip6:
-	VMOVI $0, V10.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F10
-skip7:
-	VMOVI $0, V11.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F11
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
-	VMOV V6.B16, V12.B16
-	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
-	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
-	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
-	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
-	ADD R10<<2, R6, R16
-	FMOVQ 0(R16), F6
-	WORD $0x4ea0c8df // FCMGT V31.4S, V6.4S, #0.0
-	VAND V31.B16, V12.B16, V6.B16
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V0.S4, V6.S4
-	VFMLS V8.S4, V0.S4, V6.S4
-	VFMLA V9.S4, V1.S4, V6.S4
-	VFMLS V10.S4, V1.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ 0(R16), F12
-	WORD $0x4ea0c99f // FCMGT V31.4S, V12.4S, #0.0
-	VAND V31.B16, V6.B16, V12.B16
-	ADD R10<<2, R6, R16
-	FMOVQ F12, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V2.S4, V6.S4
-	VFMLA V8.S4, V2.S4, V6.S4
-	VFMLA V9.S4, V3.S4, V6.S4
-	VFMLA V10.S4, V3.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ 0(R16), F12
-	WORD $0x4ea0c99f // FCMGT V31.4S, V12.4S, #0.0
-	VAND V31.B16, V6.B16, V12.B16
-	ADD R10<<2, R6, R16
-	FMOVQ F12, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
-	VMOV V11.B16, V6.B16
-	VFMLA V7.S4, V4.S4, V6.S4
-	VFMLS V8.S4, V4.S4, V6.S4
-	VFMLA V9.S4, V5.S4, V6.S4
-	VFMLS V10.S4, V5.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ 0(R16), F7
-	WORD $0x4ea0c8ff // FCMGT V31.4S, V7.4S, #0.0
-	VAND V31.B16, V6.B16, V7.B16
-	ADD R10<<2, R6, R16
-	FMOVQ F7, 0(R16)
-skip12:
-	MOVD $16(R6), R6
-	MOVD $16(R7), R7
-	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $32(R3), R3
-	SUB $1, R5
-	CBNZ R5, loop1
-	RET
-
-// func transform6to4TanhSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to4TanhSlopeNEON(SB), NOSPLIT, $0-56
-	MOVW $0x3f2aaaab, R16
-	VDUP R16, V0.S4
-	MOVW $0x3fc00000, R16
-	VDUP R16, V1.S4
-	MOVW $0x3ee38e39, R16
-	VDUP R16, V2.S4
-	MOVW $0x40100000, R16
-	VDUP R16, V3.S4
-	MOVW $0x3e97b426, R16
-	VDUP R16, V4.S4
-	MOVW $0x40580000, R16
-	VDUP R16, V5.S4
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
-loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
-loop2:
-	VMOVI $0, V6.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F6
-skip3:
-	VMOVI $0, V7.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F7
-skip4:
-	VMOVI $0, V8.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F8
-skip5:
-	VMOVI $0, V9.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F9
-skip6:
-	VMOVI $0, V10.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F10
-skip7:
-	VMOVI $0, V11.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F11
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
-	VMOV V6.B16, V12.B16
-	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
-	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
-	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
-	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
-	ADD R10<<2, R6, R16
-	FMOVQ 0(R16), F6
-	WORD $0x6e26dd8d // FMUL V13.4S, V12.4S, V6.4S
-	VFMLS V6.S4, V13.S4, V12.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F12, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V0.S4, V6.S4
-	VFMLS V8.S4, V0.S4, V6.S4
-	VFMLA V9.S4, V1.S4, V6.S4
-	VFMLS V10.S4, V1.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ 0(R16), F12
-	WORD $0x6e2cdccd // FMUL V13.4S, V6.4S, V12.4S
-	VFMLS V12.S4, V13.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
-	VMOVI $0, V6.B16
-	VFMLA V7.S4, V2.S4, V6.S4
-	VFMLA V8.S4, V2.S4, V6.S4
-	VFMLA V9.S4, V3.S4, V6.S4
-	VFMLA V10.S4, V3.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ 0(R16), F12
-	WORD $0x6e2cdccd // FMUL V13.4S, V6.4S, V12.4S
-	VFMLS V12.S4, V13.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
-	VMOV V11.B16, V6.B16
-	VFMLA V7.S4, V4.S4, V6.S4
-	VFMLS V8.S4, V4.S4, V6.S4
-	VFMLA V9.S4, V5.S4, V6.S4
-	VFMLS V10.S4, V5.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ 0(R16), F7
-	WORD $0x6e27dcc8 // FMUL V8.4S, V6.4S, V7.4S
-	VFMLS V7.S4, V8.S4, V6.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F6, 0(R16)
-skip12:
-	MOVD $16(R6), R6
-	MOVD $16(R7), R7
-	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $32(R3), R3
-	SUB $1, R5
-	CBNZ R5, loop1
-	RET
-
-// func transform6to5CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to5CopyNEON(SB), NOSPLIT, $0-56
+// func outputF52LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF52LinearNEON(SB), NOSPLIT, $0-56
 	MOVW $0x3f2aaaab, R16
 	VDUP R16, V0.S4
 	MOVW $0x3fc00000, R16
@@ -2386,181 +2536,35 @@ TEXT ·transform6to5CopyNEON(SB), NOSPLIT, $0-56
 	VDUP R16, V7.S4
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V8.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F8
-skip3:
-	VMOVI $0, V9.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F9
-skip4:
-	VMOVI $0, V10.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F10
-skip5:
-	VMOVI $0, V11.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F11
-skip6:
-	VMOVI $0, V12.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F12
-skip7:
-	VMOVI $0, V13.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F13
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
-	VMOV V8.B16, V14.B16
-	WORD $0x4e29d5ce // FADD V14.4S, V14.4S, V9.4S
-	WORD $0x4e2ad5ce // FADD V14.4S, V14.4S, V10.4S
-	WORD $0x4e2bd5ce // FADD V14.4S, V14.4S, V11.4S
-	WORD $0x4e2cd5ce // FADD V14.4S, V14.4S, V12.4S
-	ADD R10<<2, R6, R16
-	FMOVQ F14, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
-	VMOVI $0, V8.B16
-	VFMLA V9.S4, V0.S4, V8.S4
-	VFMLS V10.S4, V0.S4, V8.S4
-	VFMLA V11.S4, V1.S4, V8.S4
-	VFMLS V12.S4, V1.S4, V8.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F8, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
-	VMOVI $0, V8.B16
-	VFMLA V9.S4, V2.S4, V8.S4
-	VFMLA V10.S4, V2.S4, V8.S4
-	VFMLA V11.S4, V3.S4, V8.S4
-	VFMLA V12.S4, V3.S4, V8.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F8, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
-	VMOVI $0, V8.B16
-	VFMLA V9.S4, V4.S4, V8.S4
-	VFMLS V10.S4, V4.S4, V8.S4
-	VFMLA V11.S4, V5.S4, V8.S4
-	VFMLS V12.S4, V5.S4, V8.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F8, 0(R16)
-skip12:
-	MOVD 32(R3), R10
-	TBNZ $63, R10, skip13
-	VMOV V13.B16, V8.B16
-	VFMLA V9.S4, V6.S4, V8.S4
-	VFMLA V10.S4, V6.S4, V8.S4
-	VFMLA V11.S4, V7.S4, V8.S4
-	VFMLA V12.S4, V7.S4, V8.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F8, 0(R16)
-skip13:
-	MOVD $16(R6), R6
-	MOVD $16(R7), R7
-	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $40(R3), R3
-	SUB $1, R5
-	CBNZ R5, loop1
-	RET
-
-// func transform6to5LinearNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to5LinearNEON(SB), NOSPLIT, $0-56
-	MOVW $0x3f2aaaab, R16
-	VDUP R16, V0.S4
-	MOVW $0x3fc00000, R16
-	VDUP R16, V1.S4
-	MOVW $0x3ee38e39, R16
-	VDUP R16, V2.S4
-	MOVW $0x40100000, R16
-	VDUP R16, V3.S4
-	MOVW $0x3e97b426, R16
-	VDUP R16, V4.S4
-	MOVW $0x40580000, R16
-	VDUP R16, V5.S4
-	MOVW $0x3e4a4588, R16
-	VDUP R16, V6.S4
-	MOVW $0x40a20000, R16
-	VDUP R16, V7.S4
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
-loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
-loop2:
-	VMOVI $0, V8.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F8
-skip3:
-	VMOVI $0, V9.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F9
-skip4:
-	VMOVI $0, V10.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F10
-skip5:
-	VMOVI $0, V11.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F11
-skip6:
-	VMOVI $0, V12.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F12
-skip7:
-	VMOVI $0, V13.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F13
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
+	MOVD 0(R0), R9
 	VMOV V8.B16, V14.B16
 	WORD $0x4e29d5ce // FADD V14.4S, V14.4S, V9.4S
 	WORD $0x4e2ad5ce // FADD V14.4S, V14.4S, V10.4S
@@ -2568,11 +2572,9 @@ skip8:
 	WORD $0x4e2cd5ce // FADD V14.4S, V14.4S, V12.4S
 	FMOVQ 0(R8), F8
 	WORD $0x4e28d5cf // FADD V15.4S, V14.4S, V8.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F15, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
+	MOVD 24(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V0.S4, V8.S4
 	VFMLS V10.S4, V0.S4, V8.S4
@@ -2580,11 +2582,9 @@ skip9:
 	VFMLS V12.S4, V1.S4, V8.S4
 	FMOVQ 0(R8), F14
 	WORD $0x4e2ed50f // FADD V15.4S, V8.4S, V14.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F15, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
+	MOVD 48(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V2.S4, V8.S4
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -2592,11 +2592,9 @@ skip10:
 	VFMLA V12.S4, V3.S4, V8.S4
 	FMOVQ 0(R8), F14
 	WORD $0x4e2ed50f // FADD V15.4S, V8.4S, V14.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F15, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
+	MOVD 72(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V4.S4, V8.S4
 	VFMLS V10.S4, V4.S4, V8.S4
@@ -2604,11 +2602,9 @@ skip11:
 	VFMLS V12.S4, V5.S4, V8.S4
 	FMOVQ 0(R8), F14
 	WORD $0x4e2ed50f // FADD V15.4S, V8.4S, V14.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F15, 0(R16)
-skip12:
-	MOVD 32(R3), R10
-	TBNZ $63, R10, skip13
+	MOVD 96(R0), R9
 	VMOV V13.B16, V8.B16
 	VFMLA V9.S4, V6.S4, V8.S4
 	VFMLA V10.S4, V6.S4, V8.S4
@@ -2616,22 +2612,25 @@ skip12:
 	VFMLA V12.S4, V7.S4, V8.S4
 	FMOVQ 0(R8), F9
 	WORD $0x4e29d50a // FADD V10.4S, V8.4S, V9.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F10, 0(R16)
-skip13:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $40(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform6to5ReLUNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to5ReLUNEON(SB), NOSPLIT, $0-56
+// func outputF52ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF52ReLUNEON(SB), NOSPLIT, $0-56
 	MOVW $0x3f2aaaab, R16
 	VDUP R16, V0.S4
 	MOVW $0x3fc00000, R16
@@ -2650,54 +2649,35 @@ TEXT ·transform6to5ReLUNEON(SB), NOSPLIT, $0-56
 	VDUP R16, V7.S4
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V8.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F8
-skip3:
-	VMOVI $0, V9.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F9
-skip4:
-	VMOVI $0, V10.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F10
-skip5:
-	VMOVI $0, V11.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F11
-skip6:
-	VMOVI $0, V12.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F12
-skip7:
-	VMOVI $0, V13.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F13
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
+	MOVD 0(R0), R9
 	VMOV V8.B16, V14.B16
 	WORD $0x4e29d5ce // FADD V14.4S, V14.4S, V9.4S
 	WORD $0x4e2ad5ce // FADD V14.4S, V14.4S, V10.4S
@@ -2707,11 +2687,9 @@ skip8:
 	FMOVQ 0(R8), F15
 	WORD $0x4e2fd5d0 // FADD V16.4S, V14.4S, V15.4S
 	WORD $0x4e30f50e // FMAX V14.4S, V8.4S, V16.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F14, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
+	MOVD 24(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V0.S4, V8.S4
 	VFMLS V10.S4, V0.S4, V8.S4
@@ -2721,11 +2699,9 @@ skip9:
 	FMOVQ 0(R8), F15
 	WORD $0x4e2fd510 // FADD V16.4S, V8.4S, V15.4S
 	WORD $0x4e30f5c8 // FMAX V8.4S, V14.4S, V16.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
+	MOVD 48(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V2.S4, V8.S4
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -2735,11 +2711,9 @@ skip10:
 	FMOVQ 0(R8), F15
 	WORD $0x4e2fd510 // FADD V16.4S, V8.4S, V15.4S
 	WORD $0x4e30f5c8 // FMAX V8.4S, V14.4S, V16.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
+	MOVD 72(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V4.S4, V8.S4
 	VFMLS V10.S4, V4.S4, V8.S4
@@ -2749,11 +2723,9 @@ skip11:
 	FMOVQ 0(R8), F15
 	WORD $0x4e2fd510 // FADD V16.4S, V8.4S, V15.4S
 	WORD $0x4e30f5c8 // FMAX V8.4S, V14.4S, V16.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip12:
-	MOVD 32(R3), R10
-	TBNZ $63, R10, skip13
+	MOVD 96(R0), R9
 	VMOV V13.B16, V8.B16
 	VFMLA V9.S4, V6.S4, V8.S4
 	VFMLA V10.S4, V6.S4, V8.S4
@@ -2763,22 +2735,25 @@ skip12:
 	FMOVQ 0(R8), F10
 	WORD $0x4e2ad50b // FADD V11.4S, V8.4S, V10.4S
 	WORD $0x4e2bf528 // FMAX V8.4S, V9.4S, V11.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip13:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $40(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform6to5TanhNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to5TanhNEON(SB), NOSPLIT, $0-56
+// func outputF52TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF52TanhNEON(SB), NOSPLIT, $0-56
 	MOVW $0x3f2aaaab, R16
 	VDUP R16, V0.S4
 	MOVW $0x3fc00000, R16
@@ -2797,54 +2772,35 @@ TEXT ·transform6to5TanhNEON(SB), NOSPLIT, $0-56
 	VDUP R16, V7.S4
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V8.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F8
-skip3:
-	VMOVI $0, V9.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F9
-skip4:
-	VMOVI $0, V10.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F10
-skip5:
-	VMOVI $0, V11.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F11
-skip6:
-	VMOVI $0, V12.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F12
-skip7:
-	VMOVI $0, V13.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F13
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
+	MOVD 0(R0), R9
 	VMOV V8.B16, V14.B16
 	WORD $0x4e29d5ce // FADD V14.4S, V14.4S, V9.4S
 	WORD $0x4e2ad5ce // FADD V14.4S, V14.4S, V10.4S
@@ -2894,11 +2850,9 @@ skip8:
 	WORD $0x4ea8d5cf // FSUB V15.4S, V14.4S, V8.4S
 	WORD $0x4e28d5d0 // FADD V16.4S, V14.4S, V8.4S
 	WORD $0x6e30fde8 // FDIV V8.4S, V15.4S, V16.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
+	MOVD 24(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V0.S4, V8.S4
 	VFMLS V10.S4, V0.S4, V8.S4
@@ -2948,11 +2902,9 @@ skip9:
 	WORD $0x4ea8d5cf // FSUB V15.4S, V14.4S, V8.4S
 	WORD $0x4e28d5d0 // FADD V16.4S, V14.4S, V8.4S
 	WORD $0x6e30fde8 // FDIV V8.4S, V15.4S, V16.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
+	MOVD 48(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V2.S4, V8.S4
 	VFMLA V10.S4, V2.S4, V8.S4
@@ -3002,11 +2954,9 @@ skip10:
 	WORD $0x4ea8d5cf // FSUB V15.4S, V14.4S, V8.4S
 	WORD $0x4e28d5d0 // FADD V16.4S, V14.4S, V8.4S
 	WORD $0x6e30fde8 // FDIV V8.4S, V15.4S, V16.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
+	MOVD 72(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V4.S4, V8.S4
 	VFMLS V10.S4, V4.S4, V8.S4
@@ -3056,11 +3006,9 @@ skip11:
 	WORD $0x4ea8d5cf // FSUB V15.4S, V14.4S, V8.4S
 	WORD $0x4e28d5d0 // FADD V16.4S, V14.4S, V8.4S
 	WORD $0x6e30fde8 // FDIV V8.4S, V15.4S, V16.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip12:
-	MOVD 32(R3), R10
-	TBNZ $63, R10, skip13
+	MOVD 96(R0), R9
 	VMOV V13.B16, V8.B16
 	VFMLA V9.S4, V6.S4, V8.S4
 	VFMLA V10.S4, V6.S4, V8.S4
@@ -3110,22 +3058,25 @@ skip12:
 	WORD $0x4ea8d52a // FSUB V10.4S, V9.4S, V8.4S
 	WORD $0x4e28d52b // FADD V11.4S, V9.4S, V8.4S
 	WORD $0x6e2bfd48 // FDIV V8.4S, V10.4S, V11.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip13:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $40(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform6to5ReLUSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to5ReLUSlopeNEON(SB), NOSPLIT, $0-56
+// func outputF52CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF52CopyNEON(SB), NOSPLIT, $0-56
 	MOVW $0x3f2aaaab, R16
 	VDUP R16, V0.S4
 	MOVW $0x3fc00000, R16
@@ -3144,135 +3095,214 @@ TEXT ·transform6to5ReLUSlopeNEON(SB), NOSPLIT, $0-56
 	VDUP R16, V7.S4
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V8.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F8
-skip3:
-	VMOVI $0, V9.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F9
-skip4:
-	VMOVI $0, V10.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F10
-skip5:
-	VMOVI $0, V11.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F11
-skip6:
-	VMOVI $0, V12.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F12
-skip7:
-	VMOVI $0, V13.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F13
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
+	MOVD 0(R0), R9
 	VMOV V8.B16, V14.B16
 	WORD $0x4e29d5ce // FADD V14.4S, V14.4S, V9.4S
 	WORD $0x4e2ad5ce // FADD V14.4S, V14.4S, V10.4S
 	WORD $0x4e2bd5ce // FADD V14.4S, V14.4S, V11.4S
 	WORD $0x4e2cd5ce // FADD V14.4S, V14.4S, V12.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
+	FMOVQ F14, 0(R16)
+	MOVD 24(R0), R9
+	VMOVI $0, V8.B16
+	VFMLA V9.S4, V0.S4, V8.S4
+	VFMLS V10.S4, V0.S4, V8.S4
+	VFMLA V11.S4, V1.S4, V8.S4
+	VFMLS V12.S4, V1.S4, V8.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F8, 0(R16)
+	MOVD 48(R0), R9
+	VMOVI $0, V8.B16
+	VFMLA V9.S4, V2.S4, V8.S4
+	VFMLA V10.S4, V2.S4, V8.S4
+	VFMLA V11.S4, V3.S4, V8.S4
+	VFMLA V12.S4, V3.S4, V8.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F8, 0(R16)
+	MOVD 72(R0), R9
+	VMOVI $0, V8.B16
+	VFMLA V9.S4, V4.S4, V8.S4
+	VFMLS V10.S4, V4.S4, V8.S4
+	VFMLA V11.S4, V5.S4, V8.S4
+	VFMLS V12.S4, V5.S4, V8.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F8, 0(R16)
+	MOVD 96(R0), R9
+	VMOV V13.B16, V8.B16
+	VFMLA V9.S4, V6.S4, V8.S4
+	VFMLA V10.S4, V6.S4, V8.S4
+	VFMLA V11.S4, V7.S4, V8.S4
+	VFMLA V12.S4, V7.S4, V8.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F8, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF52ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF52ReLUSlopeNEON(SB), NOSPLIT, $0-56
+	MOVW $0x3f2aaaab, R16
+	VDUP R16, V0.S4
+	MOVW $0x3fc00000, R16
+	VDUP R16, V1.S4
+	MOVW $0x3ee38e39, R16
+	VDUP R16, V2.S4
+	MOVW $0x40100000, R16
+	VDUP R16, V3.S4
+	MOVW $0x3e97b426, R16
+	VDUP R16, V4.S4
+	MOVW $0x40580000, R16
+	VDUP R16, V5.S4
+	MOVW $0x3e4a4588, R16
+	VDUP R16, V6.S4
+	MOVW $0x40a20000, R16
+	VDUP R16, V7.S4
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F8
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F9
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F10
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F11
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F12
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F13
+	MOVD 0(R0), R9
+	VMOV V8.B16, V14.B16
+	WORD $0x4e29d5ce // FADD V14.4S, V14.4S, V9.4S
+	WORD $0x4e2ad5ce // FADD V14.4S, V14.4S, V10.4S
+	WORD $0x4e2bd5ce // FADD V14.4S, V14.4S, V11.4S
+	WORD $0x4e2cd5ce // FADD V14.4S, V14.4S, V12.4S
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F8
 	WORD $0x4ea0c91f // FCMGT V31.4S, V8.4S, #0.0
 	VAND V31.B16, V14.B16, V8.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
+	MOVD 24(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V0.S4, V8.S4
 	VFMLS V10.S4, V0.S4, V8.S4
 	VFMLA V11.S4, V1.S4, V8.S4
 	VFMLS V12.S4, V1.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F14
 	WORD $0x4ea0c9df // FCMGT V31.4S, V14.4S, #0.0
 	VAND V31.B16, V8.B16, V14.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F14, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
+	MOVD 48(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V2.S4, V8.S4
 	VFMLA V10.S4, V2.S4, V8.S4
 	VFMLA V11.S4, V3.S4, V8.S4
 	VFMLA V12.S4, V3.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F14
 	WORD $0x4ea0c9df // FCMGT V31.4S, V14.4S, #0.0
 	VAND V31.B16, V8.B16, V14.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F14, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
+	MOVD 72(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V4.S4, V8.S4
 	VFMLS V10.S4, V4.S4, V8.S4
 	VFMLA V11.S4, V5.S4, V8.S4
 	VFMLS V12.S4, V5.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F14
 	WORD $0x4ea0c9df // FCMGT V31.4S, V14.4S, #0.0
 	VAND V31.B16, V8.B16, V14.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F14, 0(R16)
-skip12:
-	MOVD 32(R3), R10
-	TBNZ $63, R10, skip13
+	MOVD 96(R0), R9
 	VMOV V13.B16, V8.B16
 	VFMLA V9.S4, V6.S4, V8.S4
 	VFMLA V10.S4, V6.S4, V8.S4
 	VFMLA V11.S4, V7.S4, V8.S4
 	VFMLA V12.S4, V7.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F9
 	WORD $0x4ea0c93f // FCMGT V31.4S, V9.4S, #0.0
 	VAND V31.B16, V8.B16, V9.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F9, 0(R16)
-skip13:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $40(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform6to5TanhSlopeNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to5TanhSlopeNEON(SB), NOSPLIT, $0-56
+// func outputF52TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF52TanhSlopeNEON(SB), NOSPLIT, $0-56
 	MOVW $0x3f2aaaab, R16
 	VDUP R16, V0.S4
 	MOVW $0x3fc00000, R16
@@ -3291,135 +3321,111 @@ TEXT ·transform6to5TanhSlopeNEON(SB), NOSPLIT, $0-56
 	VDUP R16, V7.S4
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V8.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F8
-skip3:
-	VMOVI $0, V9.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F9
-skip4:
-	VMOVI $0, V10.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F10
-skip5:
-	VMOVI $0, V11.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F11
-skip6:
-	VMOVI $0, V12.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F12
-skip7:
-	VMOVI $0, V13.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F13
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
+	MOVD 0(R0), R9
 	VMOV V8.B16, V14.B16
 	WORD $0x4e29d5ce // FADD V14.4S, V14.4S, V9.4S
 	WORD $0x4e2ad5ce // FADD V14.4S, V14.4S, V10.4S
 	WORD $0x4e2bd5ce // FADD V14.4S, V14.4S, V11.4S
 	WORD $0x4e2cd5ce // FADD V14.4S, V14.4S, V12.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F8
 	WORD $0x6e28ddcf // FMUL V15.4S, V14.4S, V8.4S
 	VFMLS V8.S4, V15.S4, V14.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F14, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
+	MOVD 24(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V0.S4, V8.S4
 	VFMLS V10.S4, V0.S4, V8.S4
 	VFMLA V11.S4, V1.S4, V8.S4
 	VFMLS V12.S4, V1.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F14
 	WORD $0x6e2edd0f // FMUL V15.4S, V8.4S, V14.4S
 	VFMLS V14.S4, V15.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
+	MOVD 48(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V2.S4, V8.S4
 	VFMLA V10.S4, V2.S4, V8.S4
 	VFMLA V11.S4, V3.S4, V8.S4
 	VFMLA V12.S4, V3.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F14
 	WORD $0x6e2edd0f // FMUL V15.4S, V8.4S, V14.4S
 	VFMLS V14.S4, V15.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
+	MOVD 72(R0), R9
 	VMOVI $0, V8.B16
 	VFMLA V9.S4, V4.S4, V8.S4
 	VFMLS V10.S4, V4.S4, V8.S4
 	VFMLA V11.S4, V5.S4, V8.S4
 	VFMLS V12.S4, V5.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F14
 	WORD $0x6e2edd0f // FMUL V15.4S, V8.4S, V14.4S
 	VFMLS V14.S4, V15.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip12:
-	MOVD 32(R3), R10
-	TBNZ $63, R10, skip13
+	MOVD 96(R0), R9
 	VMOV V13.B16, V8.B16
 	VFMLA V9.S4, V6.S4, V8.S4
 	VFMLA V10.S4, V6.S4, V8.S4
 	VFMLA V11.S4, V7.S4, V8.S4
 	VFMLA V12.S4, V7.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F9
 	WORD $0x6e29dd0a // FMUL V10.4S, V8.4S, V9.4S
 	VFMLS V9.S4, V10.S4, V8.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip13:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $40(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform6to6CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform6to6CopyNEON(SB), NOSPLIT, $0-56
+// func inputF43CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·inputF43CopyNEON(SB), NOSPLIT, $0-56
 	MOVW $0x402c71c7, R16
 	VDUP R16, V0.S4
 	MOVW $0x3fc00000, R16
@@ -3432,117 +3438,91 @@ TEXT ·transform6to6CopyNEON(SB), NOSPLIT, $0-56
 	VDUP R16, V4.S4
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V5.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F5
-skip3:
-	VMOVI $0, V6.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F6
-skip4:
-	VMOVI $0, V7.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F7
-skip5:
-	VMOVI $0, V8.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F8
-skip6:
-	VMOVI $0, V9.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F9
-skip7:
-	VMOVI $0, V10.B16
-	MOVD 40(R4), R10
-	TBNZ $63, R10, skip8
-	ADD R10<<2, R7, R16
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F10
-skip8:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip9
+	MOVD 0(R0), R9
 	VMOV V5.B16, V11.B16
 	VFMLS V7.S4, V0.S4, V11.S4
 	WORD $0x4e29d56b // FADD V11.4S, V11.4S, V9.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F11, 0(R16)
-skip9:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip10
+	MOVD 24(R0), R9
 	VMOV V9.B16, V5.B16
 	VFMLS V6.S4, V1.S4, V5.S4
 	VFMLS V7.S4, V2.S4, V5.S4
 	VFMLA V8.S4, V3.S4, V5.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F5, 0(R16)
-skip10:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip11
+	MOVD 48(R0), R9
 	VMOV V9.B16, V5.B16
 	VFMLA V6.S4, V1.S4, V5.S4
 	VFMLS V7.S4, V2.S4, V5.S4
 	VFMLS V8.S4, V3.S4, V5.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F5, 0(R16)
-skip11:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip12
+	MOVD 72(R0), R9
 	VMOV V9.B16, V5.B16
 	VFMLS V6.S4, V3.S4, V5.S4
 	VFMLS V7.S4, V4.S4, V5.S4
 	VFMLA V8.S4, V1.S4, V5.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F5, 0(R16)
-skip12:
-	MOVD 32(R3), R10
-	TBNZ $63, R10, skip13
+	MOVD 96(R0), R9
 	VMOV V9.B16, V5.B16
 	VFMLA V6.S4, V3.S4, V5.S4
 	VFMLS V7.S4, V4.S4, V5.S4
 	VFMLS V8.S4, V1.S4, V5.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F5, 0(R16)
-skip13:
-	MOVD 40(R3), R10
-	TBNZ $63, R10, skip14
+	MOVD 120(R0), R9
 	VMOV V6.B16, V5.B16
 	VFMLS V8.S4, V0.S4, V5.S4
 	WORD $0x4e2ad4a5 // FADD V5.4S, V5.4S, V10.4S
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F5, 0(R16)
-skip14:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $48(R4), R4
-	MOVD $48(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform4to6CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform4to6CopyNEON(SB), NOSPLIT, $0-56
+// func adjointF43CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·adjointF43CopyNEON(SB), NOSPLIT, $0-56
 	MOVW $0x3f2aaaab, R16
 	VDUP R16, V0.S4
 	MOVW $0x3ee38e39, R16
@@ -3557,240 +3537,866 @@ TEXT ·transform4to6CopyNEON(SB), NOSPLIT, $0-56
 	VDUP R16, V5.S4
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V6.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F6
-skip3:
-	VMOVI $0, V7.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F7
-skip4:
-	VMOVI $0, V8.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F8
-skip5:
-	VMOVI $0, V9.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F9
-skip6:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip7
+	MOVD 0(R0), R9
 	VMOV V6.B16, V10.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F10, 0(R16)
-skip7:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip8
+	MOVD 24(R0), R9
 	VMOV V6.B16, V10.B16
 	VFMLA V7.S4, V0.S4, V10.S4
 	VFMLA V8.S4, V1.S4, V10.S4
 	VFMLA V9.S4, V2.S4, V10.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F10, 0(R16)
-skip8:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip9
+	MOVD 48(R0), R9
 	VMOV V6.B16, V10.B16
 	VFMLS V7.S4, V0.S4, V10.S4
 	VFMLA V8.S4, V1.S4, V10.S4
 	VFMLS V9.S4, V2.S4, V10.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F10, 0(R16)
-skip9:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip10
+	MOVD 72(R0), R9
 	VMOV V6.B16, V10.B16
 	VFMLA V7.S4, V3.S4, V10.S4
 	VFMLA V8.S4, V4.S4, V10.S4
 	VFMLA V9.S4, V5.S4, V10.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F10, 0(R16)
-skip10:
-	MOVD 32(R3), R10
-	TBNZ $63, R10, skip11
+	MOVD 96(R0), R9
 	VMOV V6.B16, V10.B16
 	VFMLS V7.S4, V3.S4, V10.S4
 	VFMLA V8.S4, V4.S4, V10.S4
 	VFMLS V9.S4, V5.S4, V10.S4
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F10, 0(R16)
-skip11:
-	MOVD 40(R3), R10
-	TBNZ $63, R10, skip12
+	MOVD 120(R0), R9
 	VMOV V9.B16, V6.B16
-	ADD R10<<2, R6, R16
+	ADD R6<<0, R9, R16
 	FMOVQ F6, 0(R16)
-skip12:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $32(R4), R4
-	MOVD $48(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func transform5to6CopyNEON(dst, src, bias *float32, to, from *int, lines, vectors int)
-TEXT ·transform5to6CopyNEON(SB), NOSPLIT, $0-56
+// func outputF43LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF43LinearNEON(SB), NOSPLIT, $0-56
 	MOVW $0x3f2aaaab, R16
 	VDUP R16, V0.S4
-	MOVW $0x3ee38e39, R16
-	VDUP R16, V1.S4
-	MOVW $0x3e97b426, R16
-	VDUP R16, V2.S4
-	MOVW $0x3e4a4588, R16
-	VDUP R16, V3.S4
 	MOVW $0x3fc00000, R16
-	VDUP R16, V4.S4
+	VDUP R16, V1.S4
+	MOVW $0x3ee38e39, R16
+	VDUP R16, V2.S4
 	MOVW $0x40100000, R16
-	VDUP R16, V5.S4
+	VDUP R16, V3.S4
+	MOVW $0x3e97b426, R16
+	VDUP R16, V4.S4
 	MOVW $0x40580000, R16
-	VDUP R16, V6.S4
-	MOVW $0x40a20000, R16
-	VDUP R16, V7.S4
+	VDUP R16, V5.S4
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	MOVD bias+16(FP), R2
-	MOVD to+24(FP), R3
-	MOVD from+32(FP), R4
-	MOVD lines+40(FP), R5
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD $0(R0), R6
-	MOVD $0(R1), R7
-	MOVD $0(R2), R8
-	MOVD vectors+48(FP), R9
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	VMOVI $0, V8.B16
-	MOVD 0(R4), R10
-	TBNZ $63, R10, skip3
-	ADD R10<<2, R7, R16
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F6
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F7
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F8
-skip3:
-	VMOVI $0, V9.B16
-	MOVD 8(R4), R10
-	TBNZ $63, R10, skip4
-	ADD R10<<2, R7, R16
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F9
-skip4:
-	VMOVI $0, V10.B16
-	MOVD 16(R4), R10
-	TBNZ $63, R10, skip5
-	ADD R10<<2, R7, R16
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F10
-skip5:
-	VMOVI $0, V11.B16
-	MOVD 24(R4), R10
-	TBNZ $63, R10, skip6
-	ADD R10<<2, R7, R16
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
 	FMOVQ 0(R16), F11
-skip6:
-	VMOVI $0, V12.B16
-	MOVD 32(R4), R10
-	TBNZ $63, R10, skip7
-	ADD R10<<2, R7, R16
-	FMOVQ 0(R16), F12
-skip7:
-	MOVD 0(R3), R10
-	TBNZ $63, R10, skip8
-	VMOV V8.B16, V13.B16
-	ADD R10<<2, R6, R16
+	MOVD 0(R0), R9
+	VMOV V6.B16, V12.B16
+	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
+	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
+	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
+	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
+	FMOVQ 0(R8), F6
+	WORD $0x4e26d58d // FADD V13.4S, V12.4S, V6.4S
+	ADD R6<<0, R9, R16
 	FMOVQ F13, 0(R16)
-skip8:
-	MOVD 8(R3), R10
-	TBNZ $63, R10, skip9
-	VMOV V8.B16, V13.B16
-	VFMLA V9.S4, V0.S4, V13.S4
-	VFMLA V10.S4, V1.S4, V13.S4
-	VFMLA V11.S4, V2.S4, V13.S4
-	VFMLA V12.S4, V3.S4, V13.S4
-	ADD R10<<2, R6, R16
+	MOVD 24(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V0.S4, V6.S4
+	VFMLS V8.S4, V0.S4, V6.S4
+	VFMLA V9.S4, V1.S4, V6.S4
+	VFMLS V10.S4, V1.S4, V6.S4
+	FMOVQ 0(R8), F12
+	WORD $0x4e2cd4cd // FADD V13.4S, V6.4S, V12.4S
+	ADD R6<<0, R9, R16
 	FMOVQ F13, 0(R16)
-skip9:
-	MOVD 16(R3), R10
-	TBNZ $63, R10, skip10
-	VMOV V8.B16, V13.B16
-	VFMLS V9.S4, V0.S4, V13.S4
-	VFMLA V10.S4, V1.S4, V13.S4
-	VFMLS V11.S4, V2.S4, V13.S4
-	VFMLA V12.S4, V3.S4, V13.S4
-	ADD R10<<2, R6, R16
+	MOVD 48(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V2.S4, V6.S4
+	VFMLA V8.S4, V2.S4, V6.S4
+	VFMLA V9.S4, V3.S4, V6.S4
+	VFMLA V10.S4, V3.S4, V6.S4
+	FMOVQ 0(R8), F12
+	WORD $0x4e2cd4cd // FADD V13.4S, V6.4S, V12.4S
+	ADD R6<<0, R9, R16
 	FMOVQ F13, 0(R16)
-skip10:
-	MOVD 24(R3), R10
-	TBNZ $63, R10, skip11
-	VMOV V8.B16, V13.B16
-	VFMLA V9.S4, V4.S4, V13.S4
-	VFMLA V10.S4, V5.S4, V13.S4
-	VFMLA V11.S4, V6.S4, V13.S4
-	VFMLA V12.S4, V7.S4, V13.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F13, 0(R16)
-skip11:
-	MOVD 32(R3), R10
-	TBNZ $63, R10, skip12
-	VMOV V8.B16, V13.B16
-	VFMLS V9.S4, V4.S4, V13.S4
-	VFMLA V10.S4, V5.S4, V13.S4
-	VFMLS V11.S4, V6.S4, V13.S4
-	VFMLA V12.S4, V7.S4, V13.S4
-	ADD R10<<2, R6, R16
-	FMOVQ F13, 0(R16)
-skip12:
-	MOVD 40(R3), R10
-	TBNZ $63, R10, skip13
-	VMOV V12.B16, V8.B16
-	ADD R10<<2, R6, R16
+	MOVD 72(R0), R9
+	VMOV V11.B16, V6.B16
+	VFMLA V7.S4, V4.S4, V6.S4
+	VFMLS V8.S4, V4.S4, V6.S4
+	VFMLA V9.S4, V5.S4, V6.S4
+	VFMLS V10.S4, V5.S4, V6.S4
+	FMOVQ 0(R8), F7
+	WORD $0x4e27d4c8 // FADD V8.4S, V6.4S, V7.4S
+	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
-skip13:
 	MOVD $16(R6), R6
 	MOVD $16(R7), R7
 	MOVD $16(R8), R8
-	SUB $1, R9
-	CBNZ R9, loop2
-	MOVD $40(R4), R4
-	MOVD $48(R3), R3
 	SUB $1, R5
-	CBNZ R5, loop1
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
 	RET
 
-// func prefetchNEON(src *float32, from *int, pixels, cacheLines int)
-TEXT ·prefetchNEON(SB), NOSPLIT, $0-32
-	MOVD src+0(FP), R0
-	MOVD from+8(FP), R1
-	MOVD pixels+16(FP), R2
+// func outputF43ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF43ReLUNEON(SB), NOSPLIT, $0-56
+	MOVW $0x3f2aaaab, R16
+	VDUP R16, V0.S4
+	MOVW $0x3fc00000, R16
+	VDUP R16, V1.S4
+	MOVW $0x3ee38e39, R16
+	VDUP R16, V2.S4
+	MOVW $0x40100000, R16
+	VDUP R16, V3.S4
+	MOVW $0x3e97b426, R16
+	VDUP R16, V4.S4
+	MOVW $0x40580000, R16
+	VDUP R16, V5.S4
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
 loop1:
-	MOVD 0(R1), R3
-	ADD R3<<2, R0, R16
-	MOVD $0(R16), R3
-	MOVD cacheLines+24(FP), R4
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
 loop2:
-	PRFM (R3), PLDL2KEEP
-	MOVD $64(R3), R3
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F6
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F7
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F8
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F9
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F10
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F11
+	MOVD 0(R0), R9
+	VMOV V6.B16, V12.B16
+	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
+	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
+	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
+	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
+	VMOVI $0, V6.B16
+	FMOVQ 0(R8), F13
+	WORD $0x4e2dd58e // FADD V14.4S, V12.4S, V13.4S
+	WORD $0x4e2ef4cc // FMAX V12.4S, V6.4S, V14.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F12, 0(R16)
+	MOVD 24(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V0.S4, V6.S4
+	VFMLS V8.S4, V0.S4, V6.S4
+	VFMLA V9.S4, V1.S4, V6.S4
+	VFMLS V10.S4, V1.S4, V6.S4
+	VMOVI $0, V12.B16
+	FMOVQ 0(R8), F13
+	WORD $0x4e2dd4ce // FADD V14.4S, V6.4S, V13.4S
+	WORD $0x4e2ef586 // FMAX V6.4S, V12.4S, V14.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 48(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V2.S4, V6.S4
+	VFMLA V8.S4, V2.S4, V6.S4
+	VFMLA V9.S4, V3.S4, V6.S4
+	VFMLA V10.S4, V3.S4, V6.S4
+	VMOVI $0, V12.B16
+	FMOVQ 0(R8), F13
+	WORD $0x4e2dd4ce // FADD V14.4S, V6.4S, V13.4S
+	WORD $0x4e2ef586 // FMAX V6.4S, V12.4S, V14.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 72(R0), R9
+	VMOV V11.B16, V6.B16
+	VFMLA V7.S4, V4.S4, V6.S4
+	VFMLS V8.S4, V4.S4, V6.S4
+	VFMLA V9.S4, V5.S4, V6.S4
+	VFMLS V10.S4, V5.S4, V6.S4
+	VMOVI $0, V7.B16
+	FMOVQ 0(R8), F8
+	WORD $0x4e28d4c9 // FADD V9.4S, V6.4S, V8.4S
+	WORD $0x4e29f4e6 // FMAX V6.4S, V7.4S, V9.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
 	SUB $1, R4
-	CBNZ R4, loop2
-	MOVD $8(R1), R1
-	SUB $1, R2
-	CBNZ R2, loop1
+	CBNZ R4, loop1
+	RET
+
+// func outputF43TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF43TanhNEON(SB), NOSPLIT, $0-56
+	MOVW $0x3f2aaaab, R16
+	VDUP R16, V0.S4
+	MOVW $0x3fc00000, R16
+	VDUP R16, V1.S4
+	MOVW $0x3ee38e39, R16
+	VDUP R16, V2.S4
+	MOVW $0x40100000, R16
+	VDUP R16, V3.S4
+	MOVW $0x3e97b426, R16
+	VDUP R16, V4.S4
+	MOVW $0x40580000, R16
+	VDUP R16, V5.S4
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F6
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F7
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F8
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F9
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F10
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F11
+	MOVD 0(R0), R9
+	VMOV V6.B16, V12.B16
+	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
+	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
+	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
+	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
+	MOVW $0x41200000, R16
+	VDUP R16, V6.S4
+	MOVW $0xc1200000, R16
+	VDUP R16, V13.S4
+	FMOVQ 0(R8), F14
+	WORD $0x4e2ed58f // FADD V15.4S, V12.4S, V14.4S
+	WORD $0x4e2ff5ac // FMAX V12.4S, V13.4S, V15.4S
+	WORD $0x4eacf4cd // FMIN V13.4S, V6.4S, V12.4S
+	MOVW $0x4038aa3b, R16
+	VDUP R16, V6.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V12.S4
+	VFMLA V6.S4, V13.S4, V12.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V14.S4
+	WORD $0x4eacd5cf // FSUB V15.4S, V14.4S, V12.4S
+	VFMLA V6.S4, V13.S4, V15.S4
+	MOVW $0x39218489, R16
+	VDUP R16, V6.S4
+	MOVW $0x3aaec3ff, R16
+	VDUP R16, V13.S4
+	VFMLA V15.S4, V6.S4, V13.S4
+	MOVW $0x3c1d955b, R16
+	VDUP R16, V6.S4
+	VFMLA V15.S4, V13.S4, V6.S4
+	MOVW $0x3d635847, R16
+	VDUP R16, V13.S4
+	VFMLA V15.S4, V6.S4, V13.S4
+	MOVW $0x3e75fdf0, R16
+	VDUP R16, V6.S4
+	VFMLA V15.S4, V13.S4, V6.S4
+	MOVW $0x3f317218, R16
+	VDUP R16, V13.S4
+	VFMLA V15.S4, V6.S4, V13.S4
+	MOVW $0x3f800000, R16
+	VDUP R16, V6.S4
+	VFMLA V15.S4, V13.S4, V6.S4
+	VSHL $23, V12.S4, V13.S4
+	WORD $0x6e2ddccc // FMUL V12.4S, V6.4S, V13.4S
+	MOVW $0x3f800000, R16
+	VDUP R16, V6.S4
+	WORD $0x4ea6d58d // FSUB V13.4S, V12.4S, V6.4S
+	WORD $0x4e26d58e // FADD V14.4S, V12.4S, V6.4S
+	WORD $0x6e2efda6 // FDIV V6.4S, V13.4S, V14.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 24(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V0.S4, V6.S4
+	VFMLS V8.S4, V0.S4, V6.S4
+	VFMLA V9.S4, V1.S4, V6.S4
+	VFMLS V10.S4, V1.S4, V6.S4
+	MOVW $0x41200000, R16
+	VDUP R16, V12.S4
+	MOVW $0xc1200000, R16
+	VDUP R16, V13.S4
+	FMOVQ 0(R8), F14
+	WORD $0x4e2ed4cf // FADD V15.4S, V6.4S, V14.4S
+	WORD $0x4e2ff5a6 // FMAX V6.4S, V13.4S, V15.4S
+	WORD $0x4ea6f58d // FMIN V13.4S, V12.4S, V6.4S
+	MOVW $0x4038aa3b, R16
+	VDUP R16, V6.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V12.S4
+	VFMLA V6.S4, V13.S4, V12.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V14.S4
+	WORD $0x4eacd5cf // FSUB V15.4S, V14.4S, V12.4S
+	VFMLA V6.S4, V13.S4, V15.S4
+	MOVW $0x39218489, R16
+	VDUP R16, V6.S4
+	MOVW $0x3aaec3ff, R16
+	VDUP R16, V13.S4
+	VFMLA V15.S4, V6.S4, V13.S4
+	MOVW $0x3c1d955b, R16
+	VDUP R16, V6.S4
+	VFMLA V15.S4, V13.S4, V6.S4
+	MOVW $0x3d635847, R16
+	VDUP R16, V13.S4
+	VFMLA V15.S4, V6.S4, V13.S4
+	MOVW $0x3e75fdf0, R16
+	VDUP R16, V6.S4
+	VFMLA V15.S4, V13.S4, V6.S4
+	MOVW $0x3f317218, R16
+	VDUP R16, V13.S4
+	VFMLA V15.S4, V6.S4, V13.S4
+	MOVW $0x3f800000, R16
+	VDUP R16, V6.S4
+	VFMLA V15.S4, V13.S4, V6.S4
+	VSHL $23, V12.S4, V13.S4
+	WORD $0x6e2ddccc // FMUL V12.4S, V6.4S, V13.4S
+	MOVW $0x3f800000, R16
+	VDUP R16, V6.S4
+	WORD $0x4ea6d58d // FSUB V13.4S, V12.4S, V6.4S
+	WORD $0x4e26d58e // FADD V14.4S, V12.4S, V6.4S
+	WORD $0x6e2efda6 // FDIV V6.4S, V13.4S, V14.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 48(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V2.S4, V6.S4
+	VFMLA V8.S4, V2.S4, V6.S4
+	VFMLA V9.S4, V3.S4, V6.S4
+	VFMLA V10.S4, V3.S4, V6.S4
+	MOVW $0x41200000, R16
+	VDUP R16, V12.S4
+	MOVW $0xc1200000, R16
+	VDUP R16, V13.S4
+	FMOVQ 0(R8), F14
+	WORD $0x4e2ed4cf // FADD V15.4S, V6.4S, V14.4S
+	WORD $0x4e2ff5a6 // FMAX V6.4S, V13.4S, V15.4S
+	WORD $0x4ea6f58d // FMIN V13.4S, V12.4S, V6.4S
+	MOVW $0x4038aa3b, R16
+	VDUP R16, V6.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V12.S4
+	VFMLA V6.S4, V13.S4, V12.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V14.S4
+	WORD $0x4eacd5cf // FSUB V15.4S, V14.4S, V12.4S
+	VFMLA V6.S4, V13.S4, V15.S4
+	MOVW $0x39218489, R16
+	VDUP R16, V6.S4
+	MOVW $0x3aaec3ff, R16
+	VDUP R16, V13.S4
+	VFMLA V15.S4, V6.S4, V13.S4
+	MOVW $0x3c1d955b, R16
+	VDUP R16, V6.S4
+	VFMLA V15.S4, V13.S4, V6.S4
+	MOVW $0x3d635847, R16
+	VDUP R16, V13.S4
+	VFMLA V15.S4, V6.S4, V13.S4
+	MOVW $0x3e75fdf0, R16
+	VDUP R16, V6.S4
+	VFMLA V15.S4, V13.S4, V6.S4
+	MOVW $0x3f317218, R16
+	VDUP R16, V13.S4
+	VFMLA V15.S4, V6.S4, V13.S4
+	MOVW $0x3f800000, R16
+	VDUP R16, V6.S4
+	VFMLA V15.S4, V13.S4, V6.S4
+	VSHL $23, V12.S4, V13.S4
+	WORD $0x6e2ddccc // FMUL V12.4S, V6.4S, V13.4S
+	MOVW $0x3f800000, R16
+	VDUP R16, V6.S4
+	WORD $0x4ea6d58d // FSUB V13.4S, V12.4S, V6.4S
+	WORD $0x4e26d58e // FADD V14.4S, V12.4S, V6.4S
+	WORD $0x6e2efda6 // FDIV V6.4S, V13.4S, V14.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 72(R0), R9
+	VMOV V11.B16, V6.B16
+	VFMLA V7.S4, V4.S4, V6.S4
+	VFMLS V8.S4, V4.S4, V6.S4
+	VFMLA V9.S4, V5.S4, V6.S4
+	VFMLS V10.S4, V5.S4, V6.S4
+	MOVW $0x41200000, R16
+	VDUP R16, V7.S4
+	MOVW $0xc1200000, R16
+	VDUP R16, V8.S4
+	FMOVQ 0(R8), F9
+	WORD $0x4e29d4ca // FADD V10.4S, V6.4S, V9.4S
+	WORD $0x4e2af506 // FMAX V6.4S, V8.4S, V10.4S
+	WORD $0x4ea6f4e8 // FMIN V8.4S, V7.4S, V6.4S
+	MOVW $0x4038aa3b, R16
+	VDUP R16, V6.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V7.S4
+	VFMLA V6.S4, V8.S4, V7.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V9.S4
+	WORD $0x4ea7d52a // FSUB V10.4S, V9.4S, V7.4S
+	VFMLA V6.S4, V8.S4, V10.S4
+	MOVW $0x39218489, R16
+	VDUP R16, V6.S4
+	MOVW $0x3aaec3ff, R16
+	VDUP R16, V8.S4
+	VFMLA V10.S4, V6.S4, V8.S4
+	MOVW $0x3c1d955b, R16
+	VDUP R16, V6.S4
+	VFMLA V10.S4, V8.S4, V6.S4
+	MOVW $0x3d635847, R16
+	VDUP R16, V8.S4
+	VFMLA V10.S4, V6.S4, V8.S4
+	MOVW $0x3e75fdf0, R16
+	VDUP R16, V6.S4
+	VFMLA V10.S4, V8.S4, V6.S4
+	MOVW $0x3f317218, R16
+	VDUP R16, V8.S4
+	VFMLA V10.S4, V6.S4, V8.S4
+	MOVW $0x3f800000, R16
+	VDUP R16, V6.S4
+	VFMLA V10.S4, V8.S4, V6.S4
+	VSHL $23, V7.S4, V8.S4
+	WORD $0x6e28dcc7 // FMUL V7.4S, V6.4S, V8.4S
+	MOVW $0x3f800000, R16
+	VDUP R16, V6.S4
+	WORD $0x4ea6d4e8 // FSUB V8.4S, V7.4S, V6.4S
+	WORD $0x4e26d4e9 // FADD V9.4S, V7.4S, V6.4S
+	WORD $0x6e29fd06 // FDIV V6.4S, V8.4S, V9.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF43CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF43CopyNEON(SB), NOSPLIT, $0-56
+	MOVW $0x3f2aaaab, R16
+	VDUP R16, V0.S4
+	MOVW $0x3fc00000, R16
+	VDUP R16, V1.S4
+	MOVW $0x3ee38e39, R16
+	VDUP R16, V2.S4
+	MOVW $0x40100000, R16
+	VDUP R16, V3.S4
+	MOVW $0x3e97b426, R16
+	VDUP R16, V4.S4
+	MOVW $0x40580000, R16
+	VDUP R16, V5.S4
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F6
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F7
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F8
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F9
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F10
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F11
+	MOVD 0(R0), R9
+	VMOV V6.B16, V12.B16
+	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
+	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
+	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
+	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
+	ADD R6<<0, R9, R16
+	FMOVQ F12, 0(R16)
+	MOVD 24(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V0.S4, V6.S4
+	VFMLS V8.S4, V0.S4, V6.S4
+	VFMLA V9.S4, V1.S4, V6.S4
+	VFMLS V10.S4, V1.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 48(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V2.S4, V6.S4
+	VFMLA V8.S4, V2.S4, V6.S4
+	VFMLA V9.S4, V3.S4, V6.S4
+	VFMLA V10.S4, V3.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 72(R0), R9
+	VMOV V11.B16, V6.B16
+	VFMLA V7.S4, V4.S4, V6.S4
+	VFMLS V8.S4, V4.S4, V6.S4
+	VFMLA V9.S4, V5.S4, V6.S4
+	VFMLS V10.S4, V5.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF43ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF43ReLUSlopeNEON(SB), NOSPLIT, $0-56
+	MOVW $0x3f2aaaab, R16
+	VDUP R16, V0.S4
+	MOVW $0x3fc00000, R16
+	VDUP R16, V1.S4
+	MOVW $0x3ee38e39, R16
+	VDUP R16, V2.S4
+	MOVW $0x40100000, R16
+	VDUP R16, V3.S4
+	MOVW $0x3e97b426, R16
+	VDUP R16, V4.S4
+	MOVW $0x40580000, R16
+	VDUP R16, V5.S4
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F6
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F7
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F8
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F9
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F10
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F11
+	MOVD 0(R0), R9
+	VMOV V6.B16, V12.B16
+	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
+	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
+	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
+	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F6
+	WORD $0x4ea0c8df // FCMGT V31.4S, V6.4S, #0.0
+	VAND V31.B16, V12.B16, V6.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 24(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V0.S4, V6.S4
+	VFMLS V8.S4, V0.S4, V6.S4
+	VFMLA V9.S4, V1.S4, V6.S4
+	VFMLS V10.S4, V1.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F12
+	WORD $0x4ea0c99f // FCMGT V31.4S, V12.4S, #0.0
+	VAND V31.B16, V6.B16, V12.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F12, 0(R16)
+	MOVD 48(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V2.S4, V6.S4
+	VFMLA V8.S4, V2.S4, V6.S4
+	VFMLA V9.S4, V3.S4, V6.S4
+	VFMLA V10.S4, V3.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F12
+	WORD $0x4ea0c99f // FCMGT V31.4S, V12.4S, #0.0
+	VAND V31.B16, V6.B16, V12.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F12, 0(R16)
+	MOVD 72(R0), R9
+	VMOV V11.B16, V6.B16
+	VFMLA V7.S4, V4.S4, V6.S4
+	VFMLS V8.S4, V4.S4, V6.S4
+	VFMLA V9.S4, V5.S4, V6.S4
+	VFMLS V10.S4, V5.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F7
+	WORD $0x4ea0c8ff // FCMGT V31.4S, V7.4S, #0.0
+	VAND V31.B16, V6.B16, V7.B16
+	ADD R6<<0, R9, R16
+	FMOVQ F7, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func outputF43TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+TEXT ·outputF43TanhSlopeNEON(SB), NOSPLIT, $0-56
+	MOVW $0x3f2aaaab, R16
+	VDUP R16, V0.S4
+	MOVW $0x3fc00000, R16
+	VDUP R16, V1.S4
+	MOVW $0x3ee38e39, R16
+	VDUP R16, V2.S4
+	MOVW $0x40100000, R16
+	VDUP R16, V3.S4
+	MOVW $0x3e97b426, R16
+	VDUP R16, V4.S4
+	MOVW $0x40580000, R16
+	VDUP R16, V5.S4
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD $0, R2
+	MOVD $0, R3
+	MOVD lines+40(FP), R4
+loop1:
+	MOVD bias+16(FP), R5
+	MOVD $0(R2), R6
+	MOVD $0(R3), R7
+	MOVD $0(R5), R8
+	MOVD vectors+48(FP), R5
+loop2:
+	MOVD 0(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F6
+	MOVD 24(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F7
+	MOVD 48(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F8
+	MOVD 72(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F9
+	MOVD 96(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F10
+	MOVD 120(R1), R9
+	ADD R7<<0, R9, R16
+	FMOVQ 0(R16), F11
+	MOVD 0(R0), R9
+	VMOV V6.B16, V12.B16
+	WORD $0x4e27d58c // FADD V12.4S, V12.4S, V7.4S
+	WORD $0x4e28d58c // FADD V12.4S, V12.4S, V8.4S
+	WORD $0x4e29d58c // FADD V12.4S, V12.4S, V9.4S
+	WORD $0x4e2ad58c // FADD V12.4S, V12.4S, V10.4S
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F6
+	WORD $0x6e26dd8d // FMUL V13.4S, V12.4S, V6.4S
+	VFMLS V6.S4, V13.S4, V12.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F12, 0(R16)
+	MOVD 24(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V0.S4, V6.S4
+	VFMLS V8.S4, V0.S4, V6.S4
+	VFMLA V9.S4, V1.S4, V6.S4
+	VFMLS V10.S4, V1.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F12
+	WORD $0x6e2cdccd // FMUL V13.4S, V6.4S, V12.4S
+	VFMLS V12.S4, V13.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 48(R0), R9
+	VMOVI $0, V6.B16
+	VFMLA V7.S4, V2.S4, V6.S4
+	VFMLA V8.S4, V2.S4, V6.S4
+	VFMLA V9.S4, V3.S4, V6.S4
+	VFMLA V10.S4, V3.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F12
+	WORD $0x6e2cdccd // FMUL V13.4S, V6.4S, V12.4S
+	VFMLS V12.S4, V13.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD 72(R0), R9
+	VMOV V11.B16, V6.B16
+	VFMLA V7.S4, V4.S4, V6.S4
+	VFMLS V8.S4, V4.S4, V6.S4
+	VFMLA V9.S4, V5.S4, V6.S4
+	VFMLS V10.S4, V5.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ 0(R16), F7
+	WORD $0x6e27dcc8 // FMUL V8.4S, V6.4S, V7.4S
+	VFMLS V7.S4, V8.S4, V6.S4
+	ADD R6<<0, R9, R16
+	FMOVQ F6, 0(R16)
+	MOVD $16(R6), R6
+	MOVD $16(R7), R7
+	MOVD $16(R8), R8
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD dstStep+24(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	MOVD srcStep+32(FP), R5
+	ADD R5<<0, R3, R16
+	MOVD $0(R16), R3
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func prefetchNEON(src *float32, cacheLines int)
+TEXT ·prefetchNEON(SB), NOSPLIT, $0-16
+	MOVD src+0(FP), R0
+	MOVD cacheLines+8(FP), R1
+loop1:
+	PRFM (R0), PLDL2KEEP
+	MOVD $64(R0), R0
+	SUB $1, R1
+	CBNZ R1, loop1
 	RET
 
 // func softmaxNEON(dst, src *float32, vectors int, scale float32) (peak, sum float32)
@@ -3811,12 +4417,13 @@ loop1:
 	VREV64 V2.S4, V0.S4
 	WORD $0x4e20f441 // FMAX V1.4S, V2.4S, V0.4S
 	VMOVI $0, V0.B16
-	MOVD $0(R1), R2
-	MOVD vectors+16(FP), R3
+	MOVD $0(R0), R2
+	MOVD $0(R1), R3
+	MOVD vectors+16(FP), R1
 loop2:
 	MOVW $0xc1f00000, R16
 	VDUP R16, V2.S4
-	FMOVQ 0(R2), F3
+	FMOVQ 0(R3), F3
 	WORD $0x4ea1d464 // FSUB V4.4S, V3.4S, V1.4S
 	WORD $0x4e24f443 // FMAX V3.4S, V2.4S, V4.4S
 	MOVW $0x3fb8aa3b, R16
@@ -3853,8 +4460,9 @@ loop2:
 	FMOVQ F4, 0(R2)
 	WORD $0x4e24d400 // FADD V0.4S, V0.4S, V4.4S
 	MOVD $16(R2), R2
-	SUB $1, R3
-	CBNZ R3, loop2
+	MOVD $16(R3), R3
+	SUB $1, R1
+	CBNZ R1, loop2
 	VEXT $8, V0.B16, V0.B16, V2.B16
 	WORD $0x4e22d403 // FADD V3.4S, V0.4S, V2.4S
 	VREV64 V3.S4, V0.S4
@@ -3862,17 +4470,15 @@ loop2:
 	MOVWU scale+24(FP), R16
 	VDUP R16, V0.S4
 	WORD $0x6e22fc03 // FDIV V3.4S, V0.4S, V2.4S
-	MOVD $0(R0), R2
-	MOVD $0(R1), R0
-	MOVD vectors+16(FP), R1
+	MOVD $0(R0), R1
+	MOVD vectors+16(FP), R0
 loop3:
-	FMOVQ 0(R0), F0
+	FMOVQ 0(R1), F0
 	WORD $0x6e23dc04 // FMUL V4.4S, V0.4S, V3.4S
-	FMOVQ F4, 0(R2)
-	MOVD $16(R2), R2
-	MOVD $16(R0), R0
-	SUB $1, R1
-	CBNZ R1, loop3
+	FMOVQ F4, 0(R1)
+	MOVD $16(R1), R1
+	SUB $1, R0
+	CBNZ R0, loop3
 	FMOVS F1, peak+32(FP)
 	FMOVS F2, sum+36(FP)
 	RET

@@ -10,7 +10,7 @@ import (
 const expFloor = -30
 
 // Softmax writes scale·softmax(x) to dst, which may be x, and returns max(x) and Σ exp(x - max(x)).
-// It overwrites x. Pad x with -Inf.
+// Pad x with -Inf.
 func Softmax(dst, x []float32, scale float32) (peak, sum float32) {
 	if active == nil {
 		return softmaxGo(dst, x, scale)
@@ -22,11 +22,11 @@ func Softmax(dst, x []float32, scale float32) (peak, sum float32) {
 func softmaxGo(dst, x []float32, scale float32) (peak, sum float32) {
 	peak = slices.Max(x)
 	for i, v := range x {
-		x[i] = float32(math.Exp(float64(max(v-peak, expFloor))))
-		sum += x[i]
+		dst[i] = float32(math.Exp(float64(max(v-peak, expFloor))))
+		sum += dst[i]
 	}
-	for i, v := range x {
-		dst[i] = v * (scale / sum)
+	for i := range x {
+		dst[i] *= scale / sum
 	}
 	return peak, sum
 }

@@ -6,9 +6,6 @@ import (
 	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
 )
 
-// Outside is the offset of a pixel that is not in the image. It reads as zeros, and is never written.
-const Outside = -1
-
 // A Finish is what Transform does to each result v.
 type Finish int
 
@@ -27,52 +24,49 @@ const (
 // Slope returns the Finish that takes a gradient back through the activation f.
 func (f Finish) Slope() Finish { return f + Copy }
 
-// Pixels are runs of channels at some offsets in a slice.
-// The caller answers for the offsets: the assembly does not check them.
-type Pixels struct {
-	Data    []float32
-	Offsets []int
+// Lines places the vectors that a matrix combines: element i of line l starts at Starts[i][l*Step].
+type Lines struct {
+	Starts [winograd.MaxPoints][]float32
+	Step   int
 }
 
-// Transform multiplies each of so many lines by the matrix b. A line is as many consecutive pixels of src as the
-// matrix has columns, and gives as many of dst as it has rows. Each of the n channels is treated alike.
-// Only activations read bias, and the bases from winograd.Input on go with Copy alone.
-func Transform(b winograd.Basis, f Finish, dst, src *Pixels, bias []float32, lines, n int) {
+func (l *Lines) check(elements, lines, n int) {
+	for _, start := range l.Starts[:elements] {
+		_ = start[(lines-1)*l.Step+n-1]
+	}
+}
+
+// Transform multiplies each of so many lines by one of a method's matrices. An element of a line is n numbers,
+// which are all treated alike. Only activations read bias, and only the Output matrices take another Finish than Copy.
+func Transform(m winograd.Method, r winograd.Role, f Finish, dst, src *Lines, bias []float32, lines, n int) {
+	matrix := m.Matrix(r)
 	if f >= Copy {
-		bias = dst.Data
+		bias = src.Starts[0]
 	}
 	if active == nil {
-		transformGo(b, f, dst, src, bias, lines, n)
+		transformGo(matrix, f, dst, src, bias, lines, n)
 		return
 	}
+	dst.check(len(matrix), lines, n)
+	src.check(len(matrix[0]), lines, n)
 	_ = bias[n-1]
-	active.transform[b][f](&dst.Data[0], &src.Data[0], &bias[0], &dst.Offsets[0], &src.Offsets[0], lines, active.vectors(n))
+	active.transform[m][r][f](&dst.Starts[0], &src.Starts[0], &bias[0], dst.Step*floatBytes, src.Step*floatBytes, lines, active.vectors(n))
 }
 
-// Prefetch starts to bring the n channels of each pixel into the second-level cache.
-func Prefetch(p *Pixels, n int) {
-	const cacheLine = 16
-	if active != nil {
-		active.prefetch(&p.Data[0], &p.Offsets[0], len(p.Offsets), (n+cacheLine-1)/cacheLine)
-	}
-}
-
-func transformGo(b winograd.Basis, f Finish, dst, src *Pixels, bias []float32, lines, n int) {
-	matrix := winograd.Matrices[b]
-	var buffer [64]float32
-	for i, to := range dst.Offsets[:lines*len(matrix)] {
-		row := matrix[i%len(matrix)]
-		for first := 0; first < n && to != Outside; first += len(buffer) {
+func transformGo(matrix [][]float64, f Finish, dst, src *Lines, bias []float32, lines, n int) {
+	var buffer [256]float32
+	for line := range lines {
+		for first := 0; first < n; first += len(buffer) {
 			sum := buffer[:min(len(buffer), n-first)]
-			clear(sum)
-			for j, from := range src.Offsets[i/len(matrix)*len(row):][:len(row)] {
-				if factor := float32(row[j]); from != Outside && factor != 0 {
-					for c, v := range src.Data[from+first:][:len(sum)] {
-						sum[c] += factor * v
+			for i, row := range matrix {
+				clear(sum)
+				for j, factor := range row {
+					if factor != 0 {
+						addScaled(sum, float32(factor), src.Starts[j][line*src.Step+first:])
 					}
 				}
+				f.apply(dst.Starts[i][line*dst.Step+first:], sum, bias[first:])
 			}
-			f.apply(dst.Data[to+first:], sum, bias[first:])
 		}
 	}
 }

@@ -61,63 +61,59 @@ func (c Convolution) Backward(s *Workspace, out, in Map, weights, gradient []flo
 		filters = s.transformFilters(&t)
 	}
 
-	shares, pixels, size := t.shares, len(out.Data)/n, area*matrix+n
-	s.shares = buffer.Resize(s.shares, (shares+1)*size)
+	size := area*matrix + n
+	s.shares = buffer.Resize(s.shares, (t.shares+1)*size)
 	s.convolve(&t, func(w *convolver, i int) {
 		share := s.shares[i*size:][:size]
-		w.backward(filters, share[:size-n])
-		sumRows(share[size-n:], out.Data[i*pixels/shares*n:(i+1)*pixels/shares*n])
+		w.backward(filters, share[:size-n], share[size-n:], !c.Plain)
 	})
-	sum := s.shares[shares*size:]
-	sumRows(sum, s.shares[:shares*size])
+	sum := s.shares[t.shares*size:]
+	clear(sum)
+	addRows(sum, s.shares[:t.shares*size])
 	turned(func(weight, tap int) { gradient[weight] = sum[tap] })
 	copy(gradient[len(gradient)-out.Channels:], sum[size-n:])
 }
 
-// convolve calls job for each share of the tiling's blocks, on all threads.
+// convolve calls job for each share of the tiling's strips, on all threads.
 func (s *Workspace) convolve(t *tiling, job func(w *convolver, share int)) {
 	s.convolvers = hire(s.convolvers)
 	s.claimed.Store(0)
-	parallel.For(min(t.shares, parallel.Workers()), func(worker, _ int) {
-		s.convolvers[worker].reset(t)
-		s.convolvers[worker].run(&s.claimed, job)
-	})
+	parallel.For(min(t.shares, parallel.Workers()), func(worker, _ int) { s.convolvers[worker].run(t, &s.claimed, job) })
 }
 
 // one is a matrix of ones of any size, given strides of zero.
 var one = []float32{1}
 
-// sumRows writes the sum of a matrix's rows, which are as long as dst, to dst.
-func sumRows(dst, matrix []float32) {
-	if len(matrix) == 0 {
-		clear(dst)
-		return
+// addRows adds a matrix's rows, which are as long as dst, to dst.
+func addRows(dst, matrix []float32) {
+	if len(matrix) > 0 {
+		kernel.Multiply(&kernel.Product{Rows: 1, Columns: len(dst), Depth: len(matrix) / len(dst), BRow: len(dst), Add: true}, dst, one, matrix)
 	}
-	kernel.Multiply(&kernel.Product{Rows: 1, Columns: len(dst), Depth: len(matrix) / len(dst), BRow: len(dst)}, dst, one, matrix)
 }
 
-// transformFilters returns the second operands of t's products: for Winograd's method, G·g·Gᵀ of the filter g in s.taps.
+// transformFilters returns the second operands of t's products: G·g·Gᵀ of the filter g in s.taps.
 func (s *Workspace) transformFilters(t *tiling) []float32 {
-	filters, n := s.taps, t.to.Stride()
-	if t.winograd() {
-		matrix := t.from.Stride() * n
-		area := len(s.taps) / matrix
-		s.filters = buffer.Resize(s.filters, t.points*matrix)
-		product := kernel.Product{Rows: t.points, Columns: matrix, Depth: area, ARow: area, AColumn: 1, BRow: matrix, CRow: matrix}
-		kernel.Multiply(&product, s.filters, filterMatrices[area], s.taps)
-		filters = s.filters
+	points, matrix := t.patch*t.patch, t.from.Stride()*t.to.Stride()
+	area := len(s.taps) / matrix
+	s.filters = buffer.Resize(s.filters, points*matrix)
+	product := kernel.Product{Rows: points, Columns: matrix, Depth: area, ARow: area, AColumn: 1, BRow: matrix, CRow: matrix}
+	kernel.Multiply(&product, s.filters, filterMatrices[t.method], s.taps)
+	if !t.pairs {
+		return s.filters
 	}
-	if t.pairs {
-		size := half(t.depth) * n
-		s.packed = buffer.Resize(s.packed, t.points*size)
-		kernel.Pack(s.packed, filters, t.points, size, len(filters)/t.points, size)
-		return s.packed
-	}
-	return filters
+	size := ceil(t.from.Channels, 2) * t.to.Stride()
+	s.packed = buffer.Resize(s.packed, points*size)
+	kernel.Pack(s.packed, s.filters, points, size, matrix, size)
+	return s.packed
 }
 
-// filterMatrices holds G⊗G, which does both sides of G·g·Gᵀ at once, by the filter's area.
-var filterMatrices = map[int][]float32{4: kroneckerSquare(winograd.Filter(2)), 9: kroneckerSquare(winograd.Filter(3))}
+// filterMatrices holds G⊗G of each method, which does both sides of G·g·Gᵀ at once.
+var filterMatrices = func() (squares [winograd.Methods][]float32) {
+	for method := range winograd.Methods {
+		squares[method] = kroneckerSquare(method.Matrix(winograd.Filter))
+	}
+	return squares
+}()
 
 func kroneckerSquare(m [][]float64) (square []float32) {
 	for _, vertical := range m {

@@ -3,165 +3,171 @@ package layer
 import (
 	"sync/atomic"
 
-	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
 )
 
-// A convolver is one thread's part of a convolution. It collects a block of tiles, multiplies them together
-// while they are in its cache, and writes them out.
+// A convolver is one thread's part of a convolution. It takes a strip at a time through the transforms and products.
 type convolver struct {
-	tiling
-	claimed    *atomic.Int64 // how many shares the threads have taken
-	share      int           // the last that this one took
-	here, next location
+	transformer
+	claimed *atomic.Int64 // how many shares the threads have taken
+	share   int           // the last that this one took
+	next    strip
+	wanted  [][]float32 // the next strip's pixels, in pieces
 
-	memory   []float32
-	patches  block // Bᵀ·d·B for each patch d of from
-	products block // those times the filters
-	tiles    block // A·x·Aᵀ for each tile x of to, in the backward pass
-	packed   [2][]float32
-	gradient []float32 // of the transformed filters
+	patchRows, tileRows stack // after the first pass; the products replace the patches
+	// For a row of points, patches holds Bᵀ·d·B of each patch d from its second matrix on. Each product overwrites
+	// the operand before, which is still in the cache. In the backward pass, tiles holds A·x·Aᵀ of each tile x.
+	patches, tiles, packed stack
+	gradient               stack // of the transformed filters
 }
 
-func (w *convolver) reset(t *tiling) {
-	w.tiling = *t
+// run calls job for each share of t that it can claim from the counter. The job calls each.
+func (w *convolver) run(t *tiling, claimed *atomic.Int64, job func(w *convolver, share int)) {
+	row, matrix := w.reset(t), (t.bundles*t.dilation+1)*max(t.from.Stride(), t.to.Stride())
+	w.patchRows.resize(t.patch, row)
+	w.tileRows.resize(t.patch, row)
+	w.patches.resize(t.patch+1, matrix)
+	w.tiles.resize(t.patch, matrix)
+	w.packed.resize(2, matrix)
 
-	// Each point's product overwrites the operand of the point before, which is still in the first-level cache.
-	const cacheLine = 16 // keeps the stride from being a power of two, which would share few cache sets
-	point := blockSize*kernel.Pad(max(t.depth, t.to.Channels)) + cacheLine
-	w.memory = buffer.Resize(w.memory, (2*t.points+1)*point)
-	w.products.reset(w.memory, point, t.output, t.tile, t.to.Stride())
-	w.patches.reset(w.memory[point:], point, t.input, t.patch, t.from.Stride())
-	w.tiles.reset(w.memory[(t.points+1)*point:], point, t.adjoint, t.tile, t.to.Stride())
-	w.packed = [2][]float32{buffer.Resize(w.packed[0], point), buffer.Resize(w.packed[1], point)}
-}
-
-// run calls job for each share that it can claim from the counter. The job calls each.
-func (w *convolver) run(claimed *atomic.Int64, job func(w *convolver, share int)) {
 	w.claimed = claimed
-	w.locate(&w.next, w.claim())
-	for w.share < w.shares {
+	for w.expect(w.claim()); w.share < w.shares; {
 		job(w, w.share)
 	}
 }
 
-// claim takes a share, and returns its first block.
+// claim takes a share, and returns its first strip.
 func (w *convolver) claim() int {
 	w.share = int(w.claimed.Add(1)) - 1
 	return w.first(w.share)
 }
 
-// each calls do for the blocks of the claimed share. It claims another before the last, so that there is always a next block.
-func (w *convolver) each(do func(patches, tiles []kernel.Pixels)) {
+// each calls do for the strips of the claimed share. It claims another before the last, to know the strip after that.
+func (w *convolver) each(do func(s strip)) {
 	for next, last := w.first(w.share)+1, w.first(w.share+1); next <= last; next++ {
-		w.here, w.next = w.next, w.here
+		s := w.next
 		if next < last {
-			w.locate(&w.next, next)
+			w.expect(next)
 		} else {
-			w.locate(&w.next, w.claim())
+			w.expect(w.claim())
 		}
-		do(w.here.patches.list, w.here.tiles.list)
+		do(s)
 	}
 }
 
-// prefetch asks for the ith of n parts of the next block. The processor cannot foresee its pixels,
-// and waiting for them would take longer than the products, during which the memory is idle.
-func (w *convolver) prefetch(i, n int) {
-	w.next.patches.prefetch(i, n, w.from.Stride())
-	w.next.tiles.prefetch(n-1-i, n, w.to.Stride())
+// expect makes the ith strip the next, and cuts its rows into about one piece for each point.
+func (w *convolver) expect(i int) {
+	w.next, w.wanted = w.strip(i), w.wanted[:0]
+	for i := range w.patch {
+		for _, row := range [...][]float32{w.next.patches.row(&w.from, i), w.next.tiles.row(&w.to, i)} {
+			for size := kernel.Pad(ceil(len(row), w.tile)); len(row) > 0; row = row[min(size, len(row)):] {
+				w.wanted = append(w.wanted, row[:min(size, len(row))])
+			}
+		}
+	}
+}
+
+// prefetch asks for one point's part of the next strip. Waiting for its pixels later would take
+// as long as the products, during which the memory is idle.
+func (w *convolver) prefetch(point int) {
+	for i := point; i < len(w.wanted); i += w.patch * w.patch {
+		kernel.Prefetch(w.wanted[i])
+	}
 }
 
 // forward computes the claimed share.
 func (w *convolver) forward(filters, bias []float32) {
-	w.each(func(patches, tiles []kernel.Pixels) {
-		for i := range patches {
-			w.patches.spread(i, &patches[i], false)
+	w.each(func(s strip) {
+		w.spreadDown(winograd.Input, &w.patchRows, &w.from, s.patches)
+		for row := range w.patch {
+			w.spreadAlong(winograd.Input, w.patches.at(1), w.patches.stride, w.patchRows.at(row), s.bundles, w.from.Stride())
+			for column := range w.patch {
+				w.prefetch(row*w.patch + column)
+				w.filter(row, column, s.bundles*w.dilation, filters)
+			}
+			w.collectAlong(w.patchRows.at(row), &w.patches, s.bundles)
 		}
-		for point := range w.points {
-			w.prefetch(point, w.points)
-			w.filter(point, len(patches), filters)
-		}
-		for i := range tiles {
-			w.products.collect(&tiles[i], i, w.to.Activation, bias)
-		}
+		w.collectDown(s.tiles, &w.patchRows, w.to.Activation, bias)
 	})
 }
 
-// backward handles the claimed share, and writes its part of the filter's gradient to taps.
-// It skips a tile whose patch is zero, as most are where the truth is sparse or the solution is right.
-// Without filters it leaves the input's gradient out.
-func (w *convolver) backward(filters, taps []float32) {
+// backward writes the claimed share's part of the gradients to taps and bias. With filters, it also finds that of the input.
+// With sparse, it skips a strip whose patches are zero, as they are where there is no truth or the solution is right.
+func (w *convolver) backward(filters, taps, bias []float32, sparse bool) {
 	matrix, started := w.from.Stride()*w.to.Stride(), false
-	w.gradient = buffer.Resize(w.gradient, w.patch*w.patch*matrix)
-	w.each(func(patches, tiles []kernel.Pixels) {
-		kept := 0
-		for i := range patches {
-			if w.patches.spread(kept, &patches[i], true) {
-				w.tiles.spread(kept, &tiles[i], false)
-				tiles[kept] = tiles[i]
-				kept++
-			} else if filters != nil {
-				kernel.Transform(winograd.Identity, kernel.Copy, &tiles[i], &nothing, nil, w.tile*w.tile, w.to.Stride())
+	w.gradient.resize(w.patch*w.patch, matrix)
+	clear(taps)
+	clear(bias)
+	w.each(func(s strip) {
+		if sparse && s.patches.allZero(&w.from) {
+			for i := 0; i < w.tile && filters != nil; i++ {
+				clear(s.tiles.row(&w.to, i))
 			}
-		}
-		if kept == 0 {
-			w.prefetch(0, 1)
 			return
 		}
-		for point := range w.points {
-			w.prefetch(point, w.points)
-			w.learn(point, kept, started)
-			if filters != nil {
-				w.filter(point, kept, filters)
-			}
+		w.spreadDown(winograd.Input, &w.patchRows, &w.from, s.patches)
+		for i := range w.tile {
+			addRows(bias, s.tiles.row(&w.from, i))
+		}
+		w.spreadDown(winograd.Adjoint, &w.tileRows, &w.to, s.tiles)
+		for row := range w.patch {
+			w.backwardRow(s, row, filters, started)
+		}
+		if filters != nil {
+			w.collectDown(s.tiles, &w.patchRows, w.to.Activation.Slope(), nil)
 		}
 		started = true
-		for i := 0; i < kept && filters != nil; i++ {
-			w.products.collect(&tiles[i], i, w.to.Activation.Slope(), nil)
-		}
 	})
-	switch area := len(taps) / matrix; {
-	case !started:
-		clear(taps)
-	case w.winograd():
-		product := kernel.Product{Rows: area, Columns: w.depth * w.to.Stride(), Depth: w.points, ARow: 1, AColumn: area, BRow: matrix, CRow: matrix}
-		kernel.Multiply(&product, taps, filterMatrices[area], w.gradient)
-	default:
-		copy(taps, w.gradient)
+	if area := len(taps) / matrix; started {
+		product := kernel.Product{Rows: area, Columns: matrix, Depth: w.patch * w.patch, ARow: 1, AColumn: area, BRow: w.gradient.stride, CRow: matrix}
+		kernel.Multiply(&product, taps, filterMatrices[w.method], w.gradient.data)
+	}
+}
+
+func (w *convolver) backwardRow(s strip, row int, filters []float32, add bool) {
+	w.spreadAlong(winograd.Input, w.patches.at(1), w.patches.stride, w.patchRows.at(row), s.bundles, w.from.Stride())
+	w.spreadAlong(winograd.Adjoint, w.tiles.data, w.tiles.stride, w.tileRows.at(row), s.bundles, w.to.Stride())
+	for column := range w.patch {
+		w.prefetch(row*w.patch + column)
+		w.learn(row, column, s.bundles*w.dilation, add)
+		if filters != nil {
+			w.filter(row, column, s.bundles*w.dilation, filters)
+		}
+	}
+	if filters != nil {
+		w.collectAlong(w.patchRows.at(row), &w.patches, s.bundles)
 	}
 }
 
 // filter multiplies so many patches by the filters, at one point.
-func (w *convolver) filter(point, count int, filters []float32) {
-	n, patches := w.to.Stride(), w.patches.matrix(point)
-	p := kernel.Product{Rows: count, Columns: n, Depth: w.depth, ARow: w.patches.row, AColumn: 1, BRow: n, CRow: n, Pairs: w.pairs}
+func (w *convolver) filter(row, column, count int, filters []float32) {
+	m, n, patches := w.from.Stride(), w.to.Stride(), w.patches.at(column+1)
+	p := kernel.Product{Rows: count, Columns: n, Depth: w.from.Channels, ARow: m, AColumn: 1, BRow: n, CRow: n, Pairs: w.pairs}
 	if w.pairs {
-		p.Depth = half(w.depth)
-		p.ARow = kernel.Pad(p.Depth)
-		kernel.Pack(w.packed[0], patches, p.Rows, p.ARow, w.patches.row, p.Depth)
-		patches = w.packed[0]
+		p.Depth = ceil(p.Depth, 2)
+		p.ARow, m = kernel.Pad(p.Depth), p.Depth
+		kernel.Pack(w.packed.data, patches, count, p.ARow, w.from.Stride(), p.Depth)
+		patches = w.packed.data
 	}
-	kernel.Multiply(&p, w.products.matrix(point), patches, filters[point*(len(filters)/w.points):])
+	kernel.Multiply(&p, w.patches.at(column), patches, filters[(row*w.patch+column)*m*n:])
 }
 
 // learn adds the part of so many tiles to the gradient of the transformed filters at one point:
 // (Bᵀ·d·B)ᵀ·(A·x·Aᵀ), where d is a patch of the output's gradient and x a tile of the input.
-func (w *convolver) learn(point, count int, add bool) {
-	n, patches, tiles := w.to.Stride(), w.patches.matrix(point), w.tiles.matrix(point)
-	p := kernel.Product{Rows: w.depth, Columns: n, Depth: count, ARow: 1, AColumn: w.patches.row, BRow: n, CRow: n, Add: add, Pairs: w.pairs}
+func (w *convolver) learn(row, column, count int, add bool) {
+	m, n, patches, tiles := w.from.Stride(), w.to.Stride(), w.patches.at(column+1), w.tiles.at(column)
+	p := kernel.Product{Rows: w.from.Channels, Columns: n, Depth: count, ARow: 1, AColumn: m, BRow: n, CRow: n, Add: add, Pairs: w.pairs}
 	if w.pairs {
-		p.Depth = half(count)
-		patches, tiles = packRows(w.packed[0], patches, count, w.patches.row), packRows(w.packed[1], tiles, count, n)
+		p.Depth = ceil(count, 2)
+		patches, tiles = packRows(w.packed.at(0), patches, count, m), packRows(w.packed.at(1), tiles, count, n)
 	}
-	kernel.Multiply(&p, w.gradient[point*w.from.Stride()*n:], patches, tiles)
+	kernel.Multiply(&p, w.gradient.at(row*w.patch+column), patches, tiles)
 }
-
-func half(n int) int { return (n + 1) / 2 }
 
 // packRows pairs each of the first half of src's rows with one of the second. If their number is odd, it clears one more.
 func packRows(dst, src []float32, rows, n int) []float32 {
-	size := half(rows) * n
+	size := ceil(rows, 2) * n
 	clear(src[rows*n : 2*size])
 	kernel.Pack(dst, src, 1, size, 0, size)
 	return dst

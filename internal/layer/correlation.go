@@ -8,7 +8,7 @@ import (
 
 // A group is a few left pixels of one row, close enough to be matched with nearly the same right pixels.
 const (
-	groupSize = 6
+	groupSize = 12
 	groupSpan = 48
 )
 
@@ -21,19 +21,18 @@ type matcher struct {
 	features Map
 	y        int
 
-	dense        []int     // the offsets of consecutive pixels
-	mirror       []int     // the offset in features of each position
+	positions    int
 	right        []float32 // [position][channel]
 	rightColumns []float32 // [channel][position]
 
-	group   []int     // ascending x
-	offsets []int     // of the group's pixels in their row
-	left    []float32 // [pixel of the group][channel]
-	scores  []float32 // [pixel of the group][position - that of the last pixel's label 0]
-	stride  int       // of scores
+	group  []int     // ascending x
+	left   []float32 // [pixel of the group][channel]
+	scores []float32 // [pixel of the group][position - that of the last pixel's label 0]
+	stride int       // of scores
 
 	leftGradient, rightGradient []float32 // laid out like the left row and like right
 	weighted                    []float32
+	dst, src                    kernel.Lines
 }
 
 func (w *matcher) paired() bool { return w.features.Widths[1] > 0 }
@@ -41,6 +40,9 @@ func (w *matcher) paired() bool { return w.features.Widths[1] > 0 }
 func (w *matcher) admits(x int) bool {
 	return len(w.group) == 0 || len(w.group) < groupSize && x-w.group[0] <= groupSpan
 }
+
+// row returns the features of the loaded row of the left (0) or right (1) image.
+func (w *matcher) row(side int) []float32 { return w.features.pixels(side, w.y) }
 
 // load prepares to score row y.
 func (w *matcher) load(m Match, features Map, y int) {
@@ -53,53 +55,43 @@ func (w *matcher) load(m Match, features Map, y int) {
 	}
 	w.scores = buffer.Resize(w.scores, groupSize*w.stride)
 	if !w.paired() {
-		w.dense = grid(w.dense, 1, features.Widths[0], 0, n)
+		w.positions = 0
 		return
 	}
 	// Positions go on beyond the last label for whole vectors, and to cover a right row that is wider than the labels reach.
-	w.mirror = buffer.Resize(w.mirror, max(features.Widths[0]+m.Labels+kernel.Pad(1), features.Widths[1]))
-	start := features.Row(1, y)
-	for position := range w.mirror {
-		w.mirror[position] = kernel.Outside
-		if x := features.Widths[1] - 1 - position; x >= m.Outside {
-			w.mirror[position] = start + x*n
-		}
-	}
-	positions := len(w.mirror)
-	w.right, w.rightColumns = buffer.Resize(w.right, positions*n), buffer.Resize(w.rightColumns, positions*n)
-	w.dense = grid(w.dense, 1, positions, 0, n)
-	w.gather(w.right, features.Data, w.mirror)
-	transpose(w.rightColumns, w.right, positions, features.Channels, n)
-}
+	w.positions = kernel.Pad(max(features.Widths[0]+m.Labels+kernel.Pad(1), features.Widths[1]))
+	w.right, w.rightColumns = buffer.Resize(w.right, w.positions*n), buffer.Resize(w.rightColumns, w.positions*n)
+	inside := w.row(1)[w.outside():]
+	mirror(w.right, inside, n)
+	clear(w.right[len(inside):])
 
-// transpose writes the columns of src, whose rows are stride apart, as the rows of dst.
-func transpose(dst, src []float32, rows, columns, stride int) {
-	const strip = 32 // rows that stay in the first-level cache
-	for first := 0; first < rows; first += strip {
-		for column := range columns {
-			at := first*stride + column
-			line := dst[column*rows:][first:min(first+strip, rows)]
-			for i := range line {
-				line[i] = src[at]
-				at += stride
-			}
-		}
+	// Products with the identity transpose faster than a scalar loop does.
+	lanes := kernel.Pad(1)
+	transpose := kernel.Product{Rows: features.Channels, Columns: lanes, Depth: lanes, ARow: 1, AColumn: n, BRow: maxLanes, CRow: w.positions}
+	for first := 0; first < w.positions; first += lanes {
+		kernel.Multiply(&transpose, w.rightColumns[first:], w.right[first*n:], identity)
 	}
 }
 
-// gather copies the pixels at the offsets in src to consecutive places in dst.
-func (w *matcher) gather(dst, src []float32, offsets []int) {
-	kernel.Transform(winograd.Identity, kernel.Copy, &kernel.Pixels{Data: dst, Offsets: w.dense}, &kernel.Pixels{Data: src, Offsets: offsets},
-		nil, len(offsets), w.features.Stride())
-}
+const maxLanes = 16
 
-// scatter is the reverse of gather, through f.
-func (w *matcher) scatter(f kernel.Finish, dst, src []float32, offsets []int) {
-	kernel.Transform(winograd.Identity, f, &kernel.Pixels{Data: dst, Offsets: offsets}, &kernel.Pixels{Data: src, Offsets: w.dense},
-		nil, len(offsets), w.features.Stride())
-}
+var identity = func() []float32 {
+	m := make([]float32, maxLanes*maxLanes)
+	for i := range maxLanes {
+		m[i*maxLanes+i] = 1
+	}
+	return m
+}()
 
-func (w *matcher) leftRow() []float32 { return w.features.Data[w.features.Row(0, w.y):] }
+// outside returns how many numbers at the start of the right row lie outside the image.
+func (w *matcher) outside() int { return min(w.Outside, w.features.Widths[1]) * w.features.Stride() }
+
+// mirror copies src's pixels, which are n apart, to dst in reverse order.
+func mirror(dst, src []float32, n int) {
+	for i := 0; i < len(src); i += n {
+		copy(dst[len(src)-n-i:], src[i:i+n])
+	}
+}
 
 // window returns the first position that the group is matched with, and how many there are.
 func (w *matcher) window() (first, count int) {
@@ -119,24 +111,22 @@ func (w *matcher) scoresOf(i int) []float32 { return w.scores[i*w.stride+w.shift
 
 // score computes the group's scores.
 func (w *matcher) score() {
-	n := w.features.Stride()
-	w.offsets = w.offsets[:0]
-	for _, x := range w.group {
-		w.offsets = append(w.offsets, x*n)
+	n, row := w.features.Stride(), w.row(0)
+	for i, x := range w.group {
+		copy(w.left[i*n:], row[x*n:][:n])
 	}
 	if !w.paired() {
-		w.gather(w.scores, w.leftRow(), w.offsets)
+		copy(w.scores, w.left)
 		return
 	}
-	w.gather(w.left, w.leftRow(), w.offsets)
 	first, count := w.window()
-	product := kernel.Product{Rows: len(w.group), Columns: kernel.Pad(count), Depth: w.features.Channels, ARow: n, AColumn: 1, BRow: len(w.mirror), CRow: w.stride}
+	product := kernel.Product{Rows: len(w.group), Columns: kernel.Pad(count), Depth: w.features.Channels, ARow: n, AColumn: 1, BRow: w.positions, CRow: w.stride}
 	kernel.Multiply(&product, w.scores, w.left, w.rightColumns[first:])
 }
 
 func (w *matcher) beginGradient() {
-	w.leftGradient = zeros(w.leftGradient, w.features.Widths[0]*w.features.Stride())
-	w.rightGradient = zeros(w.rightGradient, len(w.right))
+	w.leftGradient = zeros(w.leftGradient, len(w.row(0)))
+	w.rightGradient = zeros(w.rightGradient, w.positions*w.features.Stride())
 }
 
 // addGradient takes the gradient that has replaced the group's scores back to the features.
@@ -156,15 +146,23 @@ func (w *matcher) addGradient() {
 		kernel.Multiply(&toLeft, w.left, w.scores, w.right[first*n:])
 		left = w.left
 	}
-	w.scatter(kernel.Copy, w.leftGradient, left, w.offsets)
+	for i, x := range w.group {
+		copy(w.leftGradient[x*n:], left[i*n:][:n])
+	}
 }
 
 // storeGradient replaces the row's features by their gradient.
 func (w *matcher) storeGradient() {
-	n, slope := w.features.Stride(), w.features.Activation.Slope()
-	w.scatter(slope, w.leftRow(), w.leftGradient, w.dense[:w.features.Widths[0]])
+	w.throughSlope(w.row(0), w.leftGradient)
 	if w.paired() {
-		w.scatter(slope, w.features.Data, w.rightGradient, w.mirror)
-		clear(w.features.Data[w.features.Row(1, w.y):][:min(w.Outside, w.features.Widths[1])*n])
+		row, outside := w.row(1), w.outside()
+		clear(w.right[:outside])
+		mirror(w.right[outside:], w.rightGradient[:len(row)-outside], w.features.Stride())
+		w.throughSlope(row, w.right)
 	}
+}
+
+func (w *matcher) throughSlope(features, gradient []float32) {
+	w.dst.Starts[0], w.src.Starts[0] = features, gradient
+	kernel.Transform(winograd.F11, winograd.Output, w.features.Activation.Slope(), &w.dst, &w.src, nil, 1, len(features))
 }

@@ -7,12 +7,10 @@ package layer
 
 import (
 	"bytes"
-	"slices"
 	"unsafe"
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
-	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
 )
 
 // A Shape describes a feature map: a band of rows from one image, or from the two of a pair.
@@ -41,15 +39,17 @@ type Map struct {
 	Data []float32
 }
 
+// pixels returns row y of the left (0) or right (1) image.
+func (m *Map) pixels(side, y int) []float32 {
+	return m.Data[m.Row(side, y):][:m.Widths[side]*m.Stride()]
+}
+
 // zeros is buffer.Resize, and clears the slice.
 func zeros(s []float32, n int) []float32 {
 	s = buffer.Resize(s, n)
 	clear(s)
 	return s
 }
-
-// nothing reads as a square of zeros.
-var nothing = kernel.Pixels{Data: make([]float32, 1), Offsets: slices.Repeat([]int{kernel.Outside}, winograd.Points*winograd.Points)}
 
 // allZero compares x with itself one number along, which the runtime does a vector at a time.
 func allZero(x []float32) bool {

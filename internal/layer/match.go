@@ -27,18 +27,24 @@ type Match struct{ Labels, Outside int }
 func (m Match) Unaries(s *Workspace, dst []float32, features Map) {
 	s.matchers = hire(s.matchers)
 	width := features.Widths[0]
-	parallel.For(features.Bottom-features.Top, func(worker, row int) {
-		w, y := s.matchers[worker], features.Top+row
+	parallel.For(features.Bottom-features.Top, func(worker, i int) {
+		w, y := s.matchers[worker], features.Top+i
 		w.load(m, features, y)
+		row := dst[y*width*m.Labels:][:width*m.Labels]
 		for x := 0; x < width; {
 			for w.group = w.group[:0]; x < width && w.admits(x); x++ {
 				w.group = append(w.group, x)
 			}
+			kernel.Prefetch(row[w.group[0]*m.Labels : x*m.Labels])
 			w.score()
 			for i, x := range w.group {
-				scores := w.scoresOf(i)
-				w.softmax(scores, -1)
-				copy(dst[(y*width+x)*m.Labels:], scores)
+				unaries, scores := row[x*m.Labels:], w.scoresOf(i)
+				if m.Labels == kernel.Pad(m.Labels) {
+					kernel.Softmax(unaries, scores, -1)
+				} else {
+					w.softmax(scores, -1)
+					copy(unaries, scores)
+				}
 			}
 		}
 	})
@@ -68,9 +74,8 @@ func (m Match) Differentiate(s *Workspace, features Map, loss Loss, entries []En
 			s.losses[row] = w.differentiate(loss, entries)
 			return
 		}
-		for side, width := range features.Widths {
-			clear(features.Data[features.Row(side, y):][:width*features.Stride()])
-		}
+		clear(features.pixels(0, y))
+		clear(features.pixels(1, y))
 	})
 	var sum float64
 	for _, part := range s.losses {

@@ -3,85 +3,113 @@ package layer
 import "github.com/liftcrf/liftcrf/internal/kernel/winograd"
 
 // A tiling cuts a convolution into square tiles, each computed from the patch of input that it depends on.
-// Both are spread out by the dilation, since a dilated convolution is a plain one on each sub-grid.
+// With Winograd's F(4,3) a 6x6 patch gives a 4x4 tile for a quarter of the multiplications, and with F(5,2)
+// a 5x5 tile for 36% of them. On the plain path a tile is one pixel.
 //
-// A tile is the result of a few matrix products, one for each point. With Winograd's method there are 6x6 points, and a
-// 6x6 patch gives a 4x4 tile (3x3 filter, a quarter of the multiplications) or a 5x5 one (2x2 filter, 36% of them).
-// On the plain path a tile is one pixel, and there is one product, with the whole patch.
+// A dilated convolution is a plain one on each sub-grid. So the rows of a tile are dilation apart, and each run of
+// tile·dilation columns, a bundle, holds the tiles of dilation sub-grids, interleaved.
 type tiling struct {
 	from, to    Map // the backward pass runs from the output's gradient to the input's
-	dilation    int
+	method      winograd.Method
+	patch, tile int // their sides; a patch has as many pixels as there are points
 	lead        int // how many of the patch's rows and columns come before the tile's
-	patch, tile int // their sides
-	points      int
-	depth       int  // of each product
+	dilation    int
 	pairs       bool // the products are in bfloat16
 
-	input, output, adjoint winograd.Basis
-	across                 [2]int // tiles in a row of each image
-	count, blocks, shares  int
+	bundles        int    // in a full strip
+	across         [2]int // strips in a row of each image
+	strips, shares int
 }
 
-// The tiles of a block are multiplied together, and a thread takes a share of consecutive blocks at a time.
+// The tiles of a strip are multiplied together, and a thread takes a share of consecutive strips at a time.
 // The shares depend on the size alone and their gradients are summed in order, so the number of threads changes nothing.
 const (
-	blockSize      = 24 // with its operands, it fits a second-level cache
-	blocksPerShare = 5
+	tilesPerStrip  = 48 // with its transforms, a strip then fits a second-level cache
+	stripsPerShare = 3
 	maxShares      = 64
 )
 
-func newTiling(c Convolution, from, to Map, lead int) tiling {
-	t := tiling{from: from, to: to, dilation: c.Dilation, lead: lead}
-	t.patch, t.tile, t.points, t.depth = c.Kernel, 1, 1, c.Kernel*c.Kernel*from.Stride()
-	if !c.Plain && c.Kernel > 1 {
-		t.patch, t.tile, t.points, t.depth = winograd.Points, winograd.Points+1-c.Kernel, winograd.Points*winograd.Points, from.Channels
-		t.input, t.output, t.adjoint = winograd.Input, winograd.Output4, winograd.Adjoint4
-		if t.tile == 5 {
-			t.output, t.adjoint = winograd.Output5, winograd.Adjoint5
-		}
+func (c Convolution) method() winograd.Method {
+	if c.Plain {
+		return [...]winograd.Method{1: winograd.F11, winograd.F12, winograd.F13}[c.Kernel]
 	}
+	return [...]winograd.Method{1: winograd.F11, winograd.F52, winograd.F43}[c.Kernel]
+}
+
+func newTiling(c Convolution, from, to Map, lead int) tiling {
+	t := tiling{from: from, to: to, method: c.method(), lead: lead}
+	t.patch, t.tile = t.method.Points(), t.method.Outputs()
+	// All dilations that reach beyond the maps give the same result.
+	t.dilation = min(c.Dilation, max(to.Widths[0], to.Widths[1], to.Bottom, from.Bottom))
 	// With few channels, rounding takes longer than it saves.
 	t.pairs = c.BFloat16 && min(from.Channels, to.Channels) >= 16
-	t.across = [2]int{t.along(to.Widths[0]), t.along(to.Widths[1])}
-	t.count = t.along(to.Bottom-to.Top) * (t.across[0] + t.across[1])
-	t.blocks = (t.count + blockSize - 1) / blockSize
-	t.shares = min((t.blocks+blocksPerShare-1)/blocksPerShare, maxShares)
+	t.bundles = max(tilesPerStrip/t.dilation, 1)
+	for side, width := range to.Widths {
+		t.across[side] = ceil(width, t.bundles*t.span())
+	}
+	height := to.Bottom - to.Top
+	t.strips = (height/t.span()*t.dilation + min(height%t.span(), t.dilation)) * (t.across[0] + t.across[1])
+	t.shares = min(ceil(t.strips, stripsPerShare), maxShares)
 	return t
 }
 
-// first returns the first block of a share.
-func (t *tiling) first(share int) int { return share * t.blocks / t.shares }
+func ceil(n, divisor int) int { return (n + divisor - 1) / divisor }
 
-func (t *tiling) winograd() bool { return t.points > 1 }
+// span returns the width of a bundle.
+func (t *tiling) span() int { return t.tile * t.dilation }
 
-// along returns how many tiles cover n pixels. Each run of tile·dilation pixels takes one for each sub-grid.
-func (t *tiling) along(n int) int {
-	run := t.tile * t.dilation
-	return n/run*t.dilation + min(n%run, t.dilation)
+// first returns the first strip of a share.
+func (t *tiling) first(share int) int { return share * t.strips / t.shares }
+
+// A window is some rows of the left (0) or right (1) image that are dilation apart. It may reach beyond a map.
+type window struct{ side, x, y, width, rows, dilation int }
+
+// A strip is a run of bundles: their tiles in tiling.to, and their patches in tiling.from.
+type strip struct {
+	bundles        int
+	tiles, patches window
 }
 
-// A location is where the tiles of a block lie in t.to, and their patches in t.from.
-type location struct{ tiles, patches squares }
+// strip returns the ith strip, or an empty one beyond the last.
+func (t *tiling) strip(i int) strip {
+	if i >= t.strips {
+		return strip{}
+	}
+	row, column, side := i/(t.across[0]+t.across[1]), i%(t.across[0]+t.across[1]), 0
+	if column >= t.across[0] {
+		column, side = column-t.across[0], 1
+	}
+	x, y := column*t.bundles*t.span(), t.to.Top+row/t.dilation*t.span()+row%t.dilation
+	bundles := min(t.bundles, ceil(t.to.Widths[side]-x, t.span()))
+	before, extra := t.lead*t.dilation, (t.patch-t.tile)*t.dilation
+	return strip{
+		bundles: bundles,
+		tiles:   window{side, x, y, bundles * t.span(), t.tile, t.dilation},
+		patches: window{side, x - before, y - before, bundles*t.span() + extra, t.patch, t.dilation},
+	}
+}
 
-// locate finds a block. One beyond the last is empty.
-func (t *tiling) locate(l *location, block int) {
-	l.tiles.clear()
-	l.patches.clear()
-	start := func(i int) int { return i/t.dilation*t.tile*t.dilation + i%t.dilation }
-	first, across := block*blockSize, t.across[0]+t.across[1]
-	row, column := first/across, first%across
-	y, reach := t.to.Top+start(row), t.lead*t.dilation
-	for range min(blockSize, t.count-first) {
-		side, i := 0, column
-		if i >= t.across[0] {
-			side, i = 1, i-t.across[0]
-		}
-		x := start(i)
-		l.tiles.add(&t.to, place{side, x, y}, t.tile, t.dilation)
-		l.patches.add(&t.from, place{side, x - reach, y - reach}, t.patch, t.dilation)
-		if column++; column == across {
-			row, column = row+1, 0
-			y = t.to.Top + start(row)
+// columns returns which of the window's columns are in m: from first up to last.
+func (w window) columns(m *Map) (first, last int) {
+	return max(-w.x, 0), min(w.width, m.Widths[w.side]-w.x)
+}
+
+// row returns those columns of the window's ith row, or nil if that is not in m.
+func (w window) row(m *Map, i int) []float32 {
+	y := w.y + i*w.dilation
+	if i >= w.rows || y < m.Top || y >= m.Bottom {
+		return nil
+	}
+	first, last := w.columns(m)
+	return m.Data[m.Row(w.side, y):][(w.x+first)*m.Stride() : (w.x+last)*m.Stride()]
+}
+
+// allZero reports whether m is zero throughout the window.
+func (w window) allZero(m *Map) bool {
+	for i := range w.rows {
+		if row := w.row(m, i); row != nil && !allZero(row) {
+			return false
 		}
 	}
+	return true
 }

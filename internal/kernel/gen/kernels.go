@@ -71,39 +71,34 @@ func (r *routine) transform(matrix [][]float64, finish string) {
 			r.hoist(float32(math.Abs(factor)))
 		}
 	}
-	dst, src, bias, to, from := r.arg("dst"), r.arg("src"), r.arg("bias"), r.arg("to"), r.arg("from")
-	pixel := func(base, offsets integer, i int, use func(address)) {
-		offset := r.integer()
-		r.loadInteger(offset, at(offsets, 8*i))
-		r.unlessNegative(offset, func() { use(address{base, offset, 4, 0}) })
+	// The kernel.Lines are read as they lie in memory: a slice is three words, and the first is its address.
+	dst, src, to, from := r.arg("dst"), r.arg("src"), r.zero(), r.zero()
+	element := func(starts integer, i int, offset integer) address {
+		start := r.integer()
+		r.loadInteger(start, at(starts, 24*i))
+		return address{start, offset, 1, 0}
 	}
 	r.repeat(r.arg("lines"), func() {
 		r.eachVector(func(p []integer) {
 			line := make([]vector, len(matrix[0]))
 			for j := range line {
-				line[j] = r.variable(0)
-				pixel(p[1], from, j, func(a address) { r.load(line[j], a) })
+				line[j] = r.read(element(src, j, p[1]))
 			}
 			for i, row := range matrix {
-				pixel(p[0], to, i, func(a address) { r.store(a, r.finish(finish, r.combine(row, line), a, at(p[2], 0))) })
+				place := element(dst, i, p[0])
+				r.store(place, r.finish(finish, r.combine(row, line), place, at(p[2], 0)))
 			}
-		}, dst, src, bias)
-		r.step(from, 8*len(matrix[0]))
-		r.step(to, 8*len(matrix))
+		}, to, from, r.arg("bias"))
+		r.advance(to, r.arg("dstStep"))
+		r.advance(from, r.arg("srcStep"))
 	})
 }
 
-func (r *routine) prefetchPixels() {
-	src, from := r.arg("src"), r.arg("from")
-	r.repeat(r.arg("pixels"), func() {
-		offset := r.integer()
-		r.loadInteger(offset, at(from, 0))
-		p := r.pointer(address{src, offset, 4, 0})
-		r.repeat(r.arg("cacheLines"), func() {
-			r.prefetch(at(p, 0))
-			r.step(p, 64)
-		})
-		r.step(from, 8)
+func (r *routine) prefetchLines() {
+	src := r.arg("src")
+	r.repeat(r.arg("cacheLines"), func() {
+		r.prefetch(src)
+		r.step(src, 64)
 	})
 }
 
@@ -179,16 +174,16 @@ func (r *routine) softmax() {
 
 	sum := r.variable(0)
 	r.eachVector(func(p []integer) {
-		e := r.exp(r.do(maximum, r.number(expFloor), r.do(subtract, r.read(at(p[0], 0)), peak)), 1)
+		e := r.exp(r.do(maximum, r.number(expFloor), r.do(subtract, r.read(at(p[1], 0)), peak)), 1)
 		r.store(at(p[0], 0), e)
 		r.operate(add, sum, sum, e)
-	}, src)
+	}, dst, src)
 	sum = r.reduce(add, sum)
 
 	scale := r.vector()
 	r.floatArgument(scale, "scale")
 	scale = r.do(divide, scale, sum)
-	r.eachVector(func(p []integer) { r.store(at(p[0], 0), r.do(multiply, r.read(at(p[1], 0)), scale)) }, dst, src)
+	r.eachVector(func(p []integer) { r.store(at(p[0], 0), r.do(multiply, r.read(at(p[0], 0)), scale)) }, dst)
 	r.result("peak", peak)
 	r.result("sum", sum)
 }

@@ -45,7 +45,8 @@ type machine interface {
 
 	loadInteger(dst integer, src address)
 	locate(dst integer, a address) // dst = the address itself
-	prefetch(a address)
+	prefetch(p integer)
+	clear(dst integer)
 	repeat(count integer, body func()) // count is positive, and is used up
 	unlessNegative(x integer, body func())
 
@@ -80,6 +81,12 @@ func (r *routine) vector() vector   { r.taken++; return vector(r.taken) }
 func (r *routine) arg(name string) integer {
 	x := r.integer()
 	r.argument(x, name)
+	return x
+}
+
+func (r *routine) zero() integer {
+	x := r.integer()
+	r.clear(x)
 	return x
 }
 

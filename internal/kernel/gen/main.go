@@ -72,19 +72,22 @@ func (f *file) set() string {
 		code += "s.pairTiles = " + f.tiles("pairTile", accumulatePairs)
 		code += "s.pack = " + f.define("pack", "(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)", (*routine).pack) + "\n"
 	}
-	for basis, matrix := range winograd.Matrices {
-		finishes := []string{"Copy"}
-		if winograd.Basis(basis) < winograd.Input {
-			finishes = append(finishes, "Linear", "ReLU", "Tanh", "ReLUSlope", "TanhSlope")
-		}
-		for _, finish := range finishes {
-			name := f.define(fmt.Sprintf("transform%dto%d%s", len(matrix[0]), len(matrix), finish),
-				"(dst, src, bias *float32, to, from *int, lines, vectors int)", func(r *routine) { r.transform(matrix, finish) })
-			code += fmt.Sprintf("s.transform[%d][%s] = %s\n", basis, finish, name)
-		}
+	for method := range winograd.Methods {
+		code += f.transform(method, winograd.Input, "input", "Copy")
+		code += f.transform(method, winograd.Adjoint, "adjoint", "Copy")
+		code += f.transform(method, winograd.Output, "output", "Linear", "ReLU", "Tanh", "Copy", "ReLUSlope", "TanhSlope")
 	}
-	code += "s.prefetch = " + f.define("prefetch", "(src *float32, from *int, pixels, cacheLines int)", (*routine).prefetchPixels) + "\n"
+	code += "s.prefetch = " + f.define("prefetch", "(src *float32, cacheLines int)", (*routine).prefetchLines) + "\n"
 	return code + "s.softmax = " + f.define("softmax", "(dst, src *float32, vectors int, scale float32) (peak, sum float32)", (*routine).softmax) + "\n"
+}
+
+func (f *file) transform(method winograd.Method, role winograd.Role, name string, finishes ...string) (code string) {
+	for _, finish := range finishes {
+		routine := f.define(fmt.Sprintf("%sF%d%d%s", name, method.Outputs(), method.Points()+1-method.Outputs(), finish),
+			"(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)", func(r *routine) { r.transform(method.Matrix(role), finish) })
+		code += fmt.Sprintf("s.transform[%d][%d][%s] = %s\n", method, role, finish, routine)
+	}
+	return code
 }
 
 func (f *file) tiles(name string, product operation) string {

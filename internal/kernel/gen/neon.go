@@ -142,7 +142,8 @@ func (m *arm64) access(text string, a address, r register) {
 
 func (m *arm64) loadInteger(dst integer, src address) { m.access("MOVD %s, R#", src, dst) }
 func (m *arm64) locate(dst integer, a address)        { m.access("MOVD $%s, R#", a, dst) }
-func (m *arm64) prefetch(a address)                   { m.emit("PRFM (R#), PLDL2KEEP", a.base) }
+func (m *arm64) prefetch(p integer)                   { m.emit("PRFM (R#), PLDL2KEEP", p) }
+func (m *arm64) clear(dst integer)                    { m.emit("MOVD $0, R#", dst) }
 func (m *arm64) load(dst vector, src address)         { m.access("FMOVQ %s, F#", src, dst) }
 func (m *arm64) broadcast(dst vector, src address)    { m.access("VLD1R %s, [V#.S4]", src, dst) }
 func (m *arm64) store(dst address, src vector)        { m.access("FMOVQ F#, %s", dst, src) }

@@ -100,7 +100,8 @@ func (m *x86) result(name string, src vector) {
 
 func (m *x86) loadInteger(dst integer, src address) { m.MOVQ(m.memory(src), m.i(dst)) }
 func (m *x86) locate(dst integer, a address)        { m.LEAQ(m.memory(a), m.i(dst)) }
-func (m *x86) prefetch(a address)                   { m.PREFETCHT1(m.memory(a)) }
+func (m *x86) prefetch(p integer)                   { m.PREFETCHT1(m.memory(at(p, 0))) }
+func (m *x86) clear(dst integer)                    { m.XORQ(m.i(dst), m.i(dst)) }
 func (m *x86) load(dst vector, src address)         { m.VMOVUPS(m.memory(src), m.v(dst)) }
 func (m *x86) broadcast(dst vector, src address)    { m.VBROADCASTSS(m.memory(src), m.v(dst)) }
 func (m *x86) store(dst address, src vector)        { m.VMOVUPS(m.v(src), m.memory(dst)) }

@@ -1,74 +1,89 @@
-// Package winograd holds the matrices of Winograd's minimal filtering (Lavin and Gray, 2016), which gets m outputs
-// of a filter g with r taps from m+r-1 inputs d with only that many products:
+// Package winograd holds the matrices of Winograd's minimal filtering (Lavin and Gray, 2016).
+// F(m,r) gets m outputs of a filter g with r taps from m+r-1 inputs d, with one product at each of m+r-1 points:
 //
 //	y = Aᵀ·[(G·g) ⊙ (Bᵀ·d)]
-//
-// With six points, F(4,3) and F(5,2) share Bᵀ.
 package winograd
 
 import "math"
 
-// Points is m+r-1.
-const Points = 6
+// A Method is one F(m,r).
+type Method int
 
-// The points are 0, ±near, ±far and ∞. A reciprocal pair loses fewer digits than the usual ±1 and ±2.
+// The methods. Those with one output are the definition of a convolution: B and G are the identity, and Aᵀ sums.
+const (
+	F11 Method = iota
+	F12
+	F13
+	F52
+	F43
+	Methods // how many there are
+)
+
+// A Role names one of a method's matrices.
+type Role int
+
+// The roles.
+const (
+	Input   Role = iota // Bᵀ
+	Output              // Aᵀ
+	Adjoint             // A
+	Filter              // G, the only one that does not act on images
+)
+
+// MaxPoints is the most that a method has.
+const MaxPoints = 6
+
+// Matrix returns the rows of one of m's matrices.
+func (m Method) Matrix(r Role) [][]float64 { return matrices[m][r] }
+
+// Outputs returns the m of F(m,r).
+func (m Method) Outputs() int { return len(m.Matrix(Output)) }
+
+// Points returns m+r-1.
+func (m Method) Points() int { return len(m.Matrix(Input)) }
+
+var matrices = [Methods][4][][]float64{F11: plain(1), F12: plain(2), F13: plain(3), F52: minimal(2), F43: minimal(3)}
+
+func plain(taps int) [4][][]float64 {
+	identity, ones := make([][]float64, taps), make([][]float64, taps)
+	for i := range taps {
+		identity[i], ones[i] = make([]float64, taps), []float64{1}
+		identity[i][i] = 1
+	}
+	return [...][][]float64{Input: identity, Output: transposed(ones), Adjoint: ones, Filter: identity}
+}
+
+// The six points are 0, ±near, ±far and ∞. A reciprocal pair loses fewer digits than the usual ±1 and ±2.
 const (
 	far  = 1.5
 	near = 1 / far
 )
 
-var finitePoints = [Points - 1]float64{0, near, -near, far, -far}
+var finitePoints = [MaxPoints - 1]float64{0, near, -near, far, -far}
 
-// A Basis names one of the matrices that act on images.
-type Basis int
-
-// The bases.
-const (
-	Identity Basis = iota // 1x1, to move pixels as they are
-	Output4               // Aᵀ of F(4,3), 4x6
-	Output5               // Aᵀ of F(5,2), 5x6
-	Input                 // Bᵀ, 6x6
-	Adjoint4              // A of F(4,3), 6x4
-	Adjoint5              // A of F(5,2), 6x5
-	Bases                 // how many there are
-)
-
-// Matrices holds the rows of each basis.
-var Matrices = [Bases][][]float64{
-	Identity: {{1}},
-	Output4:  transposed(vandermonde(4)),
-	Output5:  transposed(vandermonde(5)),
-	Input: {
+func minimal(taps int) [4][][]float64 {
+	input := [][]float64{
 		{1, 0, -near*near - far*far, 0, 1, 0},
 		{0, -far, -far * far, near, 1, 0},
 		{0, far, -far * far, -near, 1, 0},
 		{0, -near, -near * near, far, 1, 0},
 		{0, near, -near * near, -far, 1, 0},
 		{0, 1, 0, -near*near - far*far, 0, 1},
-	},
-	Adjoint4: vandermonde(4),
-	Adjoint5: vandermonde(5),
-}
-
-// Filter returns G for a filter with so many taps: a row for each point.
-func Filter(taps int) [][]float64 {
-	g := vandermonde(taps)
+	}
+	adjoint, filter := vandermonde(MaxPoints+1-taps), vandermonde(taps)
 	for i, point := range finitePoints {
 		for _, other := range finitePoints {
-			if other == point {
-				continue
-			}
-			for j := range taps {
-				g[i][j] /= point - other
+			for j := 0; j < taps && other != point; j++ {
+				filter[i][j] /= point - other
 			}
 		}
 	}
-	return g
+	return [...][][]float64{Input: input, Output: transposed(adjoint), Adjoint: adjoint, Filter: filter}
 }
 
 // vandermonde evaluates a polynomial with n coefficients at the points.
 func vandermonde(n int) [][]float64 {
-	m := make([][]float64, Points)
+	m := make([][]float64, MaxPoints)
 	for i := range m {
 		m[i] = make([]float64, n)
 	}
@@ -77,7 +92,7 @@ func vandermonde(n int) [][]float64 {
 			m[i][j] = math.Pow(point, float64(j))
 		}
 	}
-	m[Points-1][n-1] = 1
+	m[MaxPoints-1][n-1] = 1
 	return m
 }
 

@@ -1,0 +1,54 @@
+package nn
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gorgonia.org/gorgonia"
+)
+
+// descend takes the steps from first up to last on a small network, each with a random gradient of its own.
+func descend(t *testing.T, n *Network, solver gorgonia.Solver, first, last uint64) *Network {
+	if n == nil {
+		n = must(New(Architecture{2, []Layer{{2, 3, 1, None}}}, 1))
+	}
+	for step := first; step < last; step++ {
+		random := rand.New(rand.NewPCG(step, 0))
+		for i := range n.Gradient() {
+			n.Gradient()[i] += float32(random.NormFloat64())
+		}
+		if err := n.Step(solver); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return n
+}
+
+func TestOptimisersMatchGorgonias(t *testing.T) {
+	rate := gorgonia.WithLearnRate(0.01)
+	for ours, stock := range map[Optimiser]gorgonia.Solver{NewAdam(): gorgonia.NewAdamSolver(rate), NewSGD(0.8): gorgonia.NewMomentum(rate, gorgonia.WithMomentum(0.8))} {
+		ours.SetRate(0.01)
+		got, want := descend(t, nil, ours, 0, 20).Weights(), descend(t, nil, stock, 0, 20).Weights()
+		if !floats.EqualApprox(widen(got), widen(want), 1e-5) {
+			t.Errorf("got %v, but %T gives %v", got, stock, want)
+		}
+	}
+}
+
+func TestARestoredOptimiserGoesOnExactly(t *testing.T) {
+	for _, create := range []func() Optimiser{NewAdam, func() Optimiser { return NewSGD(0.9) }} {
+		before, after := create(), create()
+		n := descend(t, nil, before, 0, 3)
+		if err := after.Restore(before.State()); err != nil {
+			t.Fatal(err)
+		}
+		if !slices.Equal(descend(t, n, after, 3, 6).Weights(), descend(t, nil, create(), 0, 6).Weights()) {
+			t.Error("the weights differ from those of an unbroken run")
+		}
+		if must(New(Fast(), 1)).Step(after) == nil || after.Restore(OptimiserState{Steps: 1}) == nil {
+			t.Error("a state that does not fit was accepted")
+		}
+	}
+}
