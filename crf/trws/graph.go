@@ -1,62 +1,80 @@
 package trws
 
 import (
+	"math"
+
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
-type arc = labelwise.Arc
+var infinity = float32(math.Inf(1))
 
-// A graph lists each node's arcs. Node i's lead to earlier nodes from start[2i] and to later ones from start[2i+1].
+// A graph is what the two engines have in common.
 type graph struct {
-	start []int
-	arcs  []arc
-
-	// incoming marks the arcs whose node is the To of its edge. It is empty for a symmetric distance.
-	incoming []bool
+	labelwise.Graph
+	distance *crf.Distance // that Graph.Distance was made from
+	workers  []worker
 }
 
-// reset lists the edges, and gives the message of each the length that size returns. It returns their total.
-func (g *graph) reset(nodes int, edges []crf.Edge, symmetric bool, size func(crf.Edge) int) int {
+// A worker is one thread's memory.
+type worker struct {
+	run   labelwise.Run
+	unary []float32
+	_     [64]byte // keeps threads off each other's cache lines
+}
+
+// reset lists each node's arcs, and gives each edge a message of the length that size returns.
+// It returns the energy that is lost by shifting the distance to start at 0.
+func (g *graph) reset(nodes int, edges []crf.Edge, distance *crf.Distance, size func(crf.Edge) int) (constant float64) {
+	if g.distance != distance {
+		g.distance, g.Distance = distance, labelwise.NewDistance(distance)
+	}
 	side := func(node, neighbour int32) int {
 		if neighbour > node {
 			return 2*int(node) + 1
 		}
 		return 2 * int(node)
 	}
-	next := buffer.Resize(g.start, 2*nodes+2)
+	next, arcs := buffer.Resize(g.Start, 2*nodes+2), buffer.Resize(g.Arcs, 2*len(edges))
 	clear(next)
 	for _, e := range edges {
 		next[side(e.From, e.To)+2]++
 		next[side(e.To, e.From)+2]++
 	}
-	for k := 2; k < len(next); k++ {
-		next[k] += next[k-1]
+	total := 0
+	for k, count := range next {
+		total += count
+		next[k] = total
 	}
-	g.start, g.arcs, g.incoming = next, buffer.Resize(g.arcs, 2*len(edges)), g.incoming[:0]
-	if !symmetric {
-		g.incoming = buffer.Resize(g.incoming, len(g.arcs))
-	}
-	offset := 0
+	slot := 0
 	for _, e := range edges {
 		out, in := &next[side(e.From, e.To)+1], &next[side(e.To, e.From)+1]
-		g.arcs[*out] = arc{Offset: int64(offset), Neighbour: e.To, Weight: e.Weight}
-		g.arcs[*in] = arc{Offset: int64(offset), Neighbour: e.From, Weight: e.Weight}
-		if !symmetric {
-			g.incoming[*out], g.incoming[*in] = false, true
-		}
+		arcs[*out] = labelwise.Arc{Slot: uint32(slot), Neighbour: e.To, Weight: e.Weight}
+		arcs[*in] = labelwise.Arc{Slot: uint32(slot), Neighbour: e.From, Weight: e.Weight, Row: int32(g.Labels)}
 		*out++
 		*in++
-		offset += size(e)
+		slot += (size(e) + labelwise.ListLanes - 1) / labelwise.ListLanes
+		constant += float64(e.Weight) * float64(g.Floor)
 	}
-	return offset
+	g.Start, g.Arcs = next, arcs
+	g.Messages, g.Decoded = buffer.Resize(g.Messages, slot*labelwise.ListLanes), buffer.Resize(g.Decoded, nodes)
+
+	g.workers = make([]worker, parallel.Workers())
+	for k := range g.workers {
+		g.workers[k].run.Scratch = make([]float32, 2*g.Stride)
+	}
+	return constant
 }
 
-// direction is 1 if arc k runs against its edge and the distance cares, and otherwise 0.
-func (g *graph) direction(k int) int {
-	if k < len(g.incoming) && g.incoming[k] {
-		return 1
+// begin sets the worker's run to the nodes from to to-1.
+func (w *worker) begin(p pass, from, to int, sums totals) *labelwise.Run {
+	r := &w.run
+	r.First, r.Count, r.Step = from, to-from, 1
+	if p.backward {
+		r.First, r.Step = to-1, -1
 	}
-	return 0
+	r.Boost, r.Clear, r.Bound, r.Energy = p.boost, p.first, sums.bound, sums.energy
+	return r
 }

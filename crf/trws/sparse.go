@@ -4,7 +4,6 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/labelwise"
-	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
 // hasShortLists reports whether messages between lists, which cost the product of their lengths, are cheaper than
@@ -24,34 +23,17 @@ func hasShortLists(m *crf.Model) bool {
 // sparse is the engine whose time and memory follow the active labels. A node with one label is settled: it
 // drops out, and its edges become part of its neighbours' unaries. Messages pass between the other, free nodes.
 type sparse struct {
-	labelwise.Sparse
-	graph graph
-	edges []crf.Edge // between free nodes
-
+	graph
+	edges   []crf.Edge    // between free nodes
 	free    []int32       // free[i] counts the free nodes before node i
 	settled crf.Labelling // the label of each node that is not free
-	scratch [][]float32   // for each thread
 }
 
-func (s *sparse) reset(m *crf.Model, d *distance) float64 {
-	s.Table, s.Stride = d.table, d.stride
-	profile := d.table[:len(m.Distance.Profile())]
-	if s.Profiled = len(profile) > 0 && len(profile) <= len(s.Profile); s.Profiled {
-		fill(s.Profile[copy(s.Profile[:], profile):], profile[len(profile)-1])
-	}
-	s.scratch = make([][]float32, parallel.Workers())
-	for k := range s.scratch {
-		s.scratch[k] = make([]float32, 2*d.stride+labelwise.Lanes) // a spare cache line keeps the threads apart
-	}
-
-	constant := s.copyNodes(m) + s.copyEdges(m) + d.floorOf(s.edges)
-	size := s.graph.reset(len(s.Count), s.edges, m.Distance.Symmetric(), func(e crf.Edge) int {
-		return roundUp(int(max(s.Count[e.From], s.Count[e.To])), labelwise.ListLanes)
+func (s *sparse) reset(m *crf.Model) float64 {
+	constant := s.copyNodes(m) + s.copyEdges(m)
+	return constant + s.graph.reset(len(s.Count), s.edges, m.Distance, func(e crf.Edge) int {
+		return int(max(s.Count[e.From], s.Count[e.To]))
 	})
-	s.Start, s.Arcs, s.Incoming = s.graph.start, s.graph.arcs, s.graph.incoming
-	s.Messages, s.Decoded = buffer.Resize(s.Messages, size), buffer.Resize(s.Decoded, len(s.Count))
-	clear(s.Messages)
-	return constant
 }
 
 // copyNodes lays out the free nodes' lists, and returns the unaries of the settled ones.
@@ -64,17 +46,17 @@ func (s *sparse) copyNodes(m *crf.Model) (constant float64) {
 		if s.settled[i] = labels[0]; len(labels) == 1 {
 			constant += float64(costs[0])
 		} else {
-			size += roundUp(len(labels), labelwise.ListLanes)
+			size += labelwise.RoundUp(len(labels), labelwise.ListLanes)
 			s.Offset, s.Count = append(s.Offset, int64(size)), append(s.Count, int32(len(labels)))
 		}
 		s.free[i+1] = int32(len(s.Count))
 	}
-	s.Labels, s.Unary = buffer.Resize(s.Labels, size), buffer.Resize(s.Unary, size)
-	clear(s.Labels)
+	s.Label, s.Unary = buffer.Resize(s.Label, size), buffer.Resize(s.Unary, size)
+	clear(s.Label)
 	fill(s.Unary, infinity)
 	for i := range m.Nodes {
 		if labels, costs := m.Node(i); len(labels) > 1 {
-			copy(s.Labels[s.Offset[s.free[i]]:], labels)
+			copy(s.Label[s.Offset[s.free[i]]:], labels)
 			copy(s.Unary[s.Offset[s.free[i]]:], costs)
 		}
 	}
@@ -110,18 +92,10 @@ func (s *sparse) copyEdges(m *crf.Model) (constant float64) {
 
 func (s *sparse) release() {}
 
-func (s *sparse) visit(p pass, worker, from, to int, sums *totals) {
-	first, end := int(s.free[from]), int(s.free[to])
-	if !p.backward {
-		s.Pass(first, end-first, 1, s.scratch[worker], &sums.bound)
-		return
-	}
-	// Decoding reads the messages that the pass is about to replace, so they take turns within the cache.
-	const turn = 256
-	for ; end > first; end -= turn {
-		s.Decode(end-1, min(turn, end-first), s.scratch[worker], &sums.energy)
-		s.Pass(end-1, min(turn, end-first), -1, s.scratch[worker], &sums.bound)
-	}
+func (s *sparse) visit(p pass, worker, from, to int, sums totals) totals {
+	run := s.workers[worker].begin(p, int(s.free[from]), int(s.free[to]), sums)
+	s.VisitLists(run)
+	return totals{run.Bound, run.Energy}
 }
 
 func (s *sparse) appendLabels(x crf.Labelling) crf.Labelling {

@@ -19,6 +19,7 @@ import (
 type pass struct {
 	first    bool // the messages are yet to be cleared
 	backward bool
+	boost    float32
 }
 
 // totals are the sums of a pass: its bound, and the energy of the labelling that it chose.
@@ -27,11 +28,11 @@ type totals struct{ bound, energy float64 }
 // An engine holds the messages of one model.
 type engine interface {
 	// reset takes on a model, and returns the part of its energy that passes leave out. release lets go of it.
-	reset(m *crf.Model, d *distance) (constant float64)
+	reset(m *crf.Model) (constant float64)
 	release()
 
 	// visit makes the pass over the nodes from to to-1, and adds to sums node by node.
-	visit(p pass, worker, from, to int, sums *totals)
+	visit(p pass, worker, from, to int, sums totals) totals
 
 	// appendLabels appends the labels that the last backward pass chose.
 	appendLabels(x crf.Labelling) crf.Labelling
@@ -71,7 +72,7 @@ func sweep(m *crf.Model, e engine, p pass) totals {
 				if p.backward {
 					from, to = m.Nodes-to, m.Nodes-from
 				}
-				e.visit(p, worker, from, to, &rows[y])
+				rows[y] = e.visit(p, worker, from, to, rows[y])
 			}
 			finished[band] <- struct{}{}
 		}

@@ -36,9 +36,8 @@ type Solver struct {
 	// Observe, if not nil, is called after each iteration.
 	Observe func(crf.Progress)
 
-	distance distance
-	dense    dense
-	sparse   sparse
+	dense  dense
+	sparse sparse
 }
 
 // Solve implements [crf.Solver].
@@ -49,14 +48,11 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 	if err := m.Check(start); err != nil {
 		return crf.Result{}, err
 	}
-	if s.distance.of != m.Distance {
-		s.distance = newDistance(m.Distance)
-	}
 	var e engine = &s.dense
 	if hasShortLists(m) {
 		e = &s.sparse
 	}
-	constant := e.reset(m, &s.distance)
+	constant := e.reset(m)
 	defer e.release()
 
 	result := crf.Result{Energy: math.Inf(1), LowerBound: math.Inf(-1), Clusters: m.Nodes, ActiveRatio: m.ActiveRatio()}
@@ -86,7 +82,7 @@ func (s *Solver) iterate(ctx context.Context, m *crf.Model, e engine, constant f
 	var gaps []float64
 	for {
 		var sums totals
-		for _, p := range []pass{{first: result.Iterations == 0}, {backward: true}} {
+		for _, p := range []pass{{first: result.Iterations == 0, boost: 1}, {backward: true, boost: 1}} {
 			if ctx.Err() != nil {
 				return crf.Cancelled
 			}

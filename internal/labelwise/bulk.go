@@ -1,7 +1,5 @@
 package labelwise
 
-import "math"
-
 // The kernels here read whole cost volumes, whose rows may have any length. The assembly ends a row with a
 // vector that overlaps the one before, so rows shorter than a vector go to the twins.
 
@@ -13,18 +11,6 @@ func Argmin(values []float32) int { return forLength(len(values)).argmin(values)
 
 // SumRows sets sum to the sum of some rows of a matrix whose rows are as long as sum.
 func SumRows(sum, matrix []float32, rows []int32) { forLength(len(sum)).sumRows(sum, &matrix[0], rows) }
-
-// Score evaluates a linear function of IbyL's features for a run of a node's labels.
-func Score(scores []float32, s *Scoring) { forLength(len(scores)).score(scores, s) }
-
-// A Scoring is the function
-//
-//	UnaryWeight·Unary[l] + Σ_Rows weight·Table[offset+l] + Σ_Children weight·|Fine[offset+l] - Share·Unary[l]|
-type Scoring struct {
-	Unary, Table, Fine *float32
-	Rows, Children     []Arc
-	UnaryWeight, Share float32
-}
 
 func forLength(n int) *kernels {
 	if n < Lanes {
@@ -57,23 +43,6 @@ func sumRowsGo(sum []float32, matrix *float32, rows []int32) {
 	for _, row := range rows {
 		for l, v := range vector(matrix, int64(row)*int64(len(sum)), len(sum)) {
 			sum[l] += v
-		}
-	}
-}
-
-func scoreGo(scores []float32, s *Scoring) {
-	unary := vector(s.Unary, 0, len(scores))
-	for l, u := range unary {
-		scores[l] = s.UnaryWeight * u
-	}
-	for _, row := range s.Rows {
-		for l, v := range vector(s.Table, row.Offset, len(scores)) {
-			scores[l] += float32(row.Weight * v)
-		}
-	}
-	for _, child := range s.Children {
-		for l, v := range vector(s.Fine, child.Offset, len(scores)) {
-			scores[l] += float32(child.Weight * float32(math.Abs(float64(v-float32(s.Share*unary[l])))))
 		}
 	}
 }

@@ -27,244 +27,5347 @@ DATA counting<>+60(SB)/4, $0x0000000f
 DATA counting<>+64(SB)/4, $0x00000010
 GLOBL counting<>(SB), RODATA|NOPTR, $68
 
-// func gatherAVX2(belief []float32, unary *float32, messages *float32, arcs []Arc, prefetch int) float32
-// Requires: AVX, MMX+
-TEXT ·gatherAVX2(SB), NOSPLIT, $0-76
-	MOVQ         belief_base+0(FP), AX
-	MOVQ         belief_len+8(FP), CX
-	MOVQ         unary+24(FP), DX
-	MOVQ         messages+32(FP), BX
-	MOVQ         arcs_base+40(FP), SI
-	MOVQ         arcs_len+48(FP), DI
-	SHLQ         $0x04, DI
-	ADDQ         SI, DI
-	MOVQ         prefetch+64(FP), R8
-	ADDQ         DX, R8
-	VBROADCASTSS infinity<>+0(SB), Y0
-	XORL         R9, R9
+// func visitDenseAVX2(graph *Graph, run *Run)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·visitDenseAVX2(SB), NOSPLIT, $80-16
+	MOVQ   graph+0(FP), AX
+	MOVQ   run+8(FP), CX
+	MOVQ   8(CX), DX
+	MOVQ   DX, 72(SP)
+	MOVQ   (CX), DX
+	MOVQ   DX, (SP)
+	MOVQ   56(CX), DX
+	MOVQ   DX, 8(SP)
+	MOVQ   128(AX), DX
+	MOVQ   DX, 16(SP)
+	VMOVSD 72(CX), X0
+	VMOVSD 80(CX), X1
 
 l1:
-	PREFETCHT0 (R8)(R9*4)
-	VMOVUPS    (DX)(R9*4), Y1
-	LEAQ       (BX)(R9*4), R10
-	MOVQ       SI, R11
-	CMPQ       R11, DI
-	JCC        l3
-
-l2:
-	MOVQ   (R11), R12
-	VADDPS (R10)(R12*4), Y1, Y1
-	ADDQ   $0x10, R11
-	CMPQ   R11, DI
-	JCS    l2
-
-l3:
-	VMOVUPS    Y1, (AX)(R9*4)
-	VMINPS     Y0, Y1, Y0
-	ADDQ       $0x08, R9
-	CMPQ       R9, CX
-	JLT        l1
-	VPERM2F128 $0x01, Y0, Y0, Y1
-	VMINPS     Y1, Y0, Y0
-	VPERMILPS  $0x4e, Y0, Y1
-	VMINPS     Y1, Y0, Y0
-	VPERMILPS  $0xb1, Y0, Y1
-	VMINPS     Y1, Y0, Y0
-	VMOVSS     X0, ret+72(FP)
-	VZEROUPPER
-	RET
-
-// func sendAVX2(message []float32, belief *float32, steps []Step, share float32, weight float32, limit float32, prefetch int) float32
-// Requires: AVX, AVX2, MMX+
-TEXT ·sendAVX2(SB), NOSPLIT, $0-84
-	MOVQ         message_base+0(FP), AX
-	MOVQ         message_len+8(FP), CX
-	MOVQ         belief+24(FP), DX
-	MOVQ         prefetch+72(FP), BX
-	ADDQ         AX, BX
-	VBROADCASTSS share+56(FP), Y0
-	VBROADCASTSS infinity<>+0(SB), Y1
-	XORL         SI, SI
-
-l4:
-	PREFETCHT0 (BX)(SI*4)
-	VMULPS     (DX)(SI*4), Y0, Y2
-	VSUBPS     (AX)(SI*4), Y2, Y2
-	VMOVUPS    Y2, (AX)(SI*4)
-	VMINPS     Y1, Y2, Y1
-	ADDQ       $0x08, SI
-	CMPQ       SI, CX
-	JLT        l4
-	VPERM2F128 $0x01, Y1, Y1, Y0
-	VMINPS     Y0, Y1, Y1
-	VPERMILPS  $0x4e, Y1, Y0
-	VMINPS     Y0, Y1, Y1
-	VPERMILPS  $0xb1, Y1, Y0
-	VMINPS     Y0, Y1, Y1
-	MOVQ       steps_base+32(FP), DX
-	MOVQ       steps_len+40(FP), BX
-	SHLQ       $0x03, BX
-	ADDQ       DX, BX
-	CMPQ       DX, BX
-	JCC        l6
+	DECQ 72(SP)
+	JLT  l3
+	MOVQ (SP), DX
+	ADDQ DX, DX
+	MOVQ (AX), BX
+	MOVQ (BX)(DX*8), SI
+	SHLQ $0x04, SI
+	ADDQ 24(AX), SI
+	MOVQ 8(BX)(DX*8), DI
+	SHLQ $0x04, DI
+	ADDQ 24(AX), DI
+	MOVQ 16(BX)(DX*8), DX
+	SHLQ $0x04, DX
+	ADDQ 24(AX), DX
+	CMPQ 16(CX), $0x00
+	JLT  l5
+	MOVQ SI, 56(SP)
+	MOVQ DI, 64(SP)
+	MOVQ DI, 40(SP)
+	MOVQ DX, 48(SP)
+	JMP  l4
 
 l5:
-	VBROADCASTSS weight+60(FP), Y0
-	VBROADCASTSS 4(DX), Y2
-	VMULPS       Y0, Y2, Y0
-	VBROADCASTSS (DX), Y2
-	VMOVUPS      counting<>+0(SB), Y3
-	VPADDD       Y2, Y3, Y4
-	VPSLLD       $0x1c, Y4, Y5
-	VBROADCASTSS counting<>+32(SB), Y6
-	VPSUBD       Y2, Y3, Y2
-	VPADDD       Y6, Y2, Y2
-	VPSLLD       $0x1c, Y2, Y3
-	VBROADCASTSS infinity<>+0(SB), Y6
-	VMOVUPS      (AX), Y7
-	LEAQ         -8(CX), SI
-	XORL         DI, DI
+	MOVQ SI, 40(SP)
+	MOVQ DI, 48(SP)
+	MOVQ DI, 56(SP)
+	MOVQ DX, 64(SP)
+
+l4:
+	CMPB 28(CX), $0x00
+	JEQ  l6
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l8
 
 l7:
-	VBROADCASTSS infinity<>+0(SB), Y8
-	CMPQ         DI, SI
-	JEQ          l8
-	VMOVUPS      32(AX)(DI*4), Y8
-
-l8:
-	VPERMPS   Y6, Y2, Y6
-	VPERMPS   Y7, Y2, Y9
-	VBLENDVPS Y3, Y9, Y6, Y6
-	VPERMPS   Y7, Y4, Y9
-	VPERMPS   Y8, Y4, Y10
-	VBLENDVPS Y5, Y10, Y9, Y9
-	VMINPS    Y6, Y9, Y6
-	VADDPS    Y0, Y6, Y6
-	VMINPS    Y7, Y6, Y6
-	VMOVUPS   Y6, (AX)(DI*4)
-	VMOVAPS   Y7, Y6
-	VMOVAPS   Y8, Y7
-	ADDQ      $0x08, DI
-	CMPQ      DI, CX
-	JLT       l7
-	ADDQ      $0x08, DX
-	CMPQ      DX, BX
-	JCS       l5
-
-l6:
-	VBROADCASTSS limit+64(FP), Y0
-	XORL         DX, DX
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VXORPS Y2, Y2, Y2
+	XORL   SI, SI
 
 l9:
-	VMOVUPS (AX)(DX*4), Y2
-	VSUBPS  Y1, Y2, Y2
-	VMINPS  Y0, Y2, Y2
-	VMOVUPS Y2, (AX)(DX*4)
-	ADDQ    $0x08, DX
-	CMPQ    DX, CX
+	VMOVUPS Y2, (BX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
 	JLT     l9
-	VMOVSS  X1, ret+80(FP)
-	VZEROUPPER
-	RET
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l7
 
-// func relaxRowAVX2(message []float32, row *float32, base float32, weight float32)
-// Requires: AVX
-TEXT ·relaxRowAVX2(SB), NOSPLIT, $0-40
-	MOVQ         message_base+0(FP), AX
-	MOVQ         message_len+8(FP), CX
-	MOVQ         row+24(FP), DX
-	VBROADCASTSS base+32(FP), Y0
-	VBROADCASTSS weight+36(FP), Y1
-	XORL         BX, BX
+l8:
+l6:
+	MOVQ 32(CX), DX
+	MOVQ 8(SP), BX
+	MOVQ 64(CX), SI
+	LEAQ (BX)(SI*1), SI
+	XORL DI, DI
 
 l10:
-	VMULPS  (DX)(BX*4), Y1, Y2
-	VADDPS  Y0, Y2, Y2
-	VMINPS  (AX)(BX*4), Y2, Y2
-	VMOVUPS Y2, (AX)(BX*4)
-	ADDQ    $0x08, BX
-	CMPQ    BX, CX
-	JLT     l10
-	VZEROUPPER
-	RET
-
-// func chooseAVX2(unary []float32, messages *float32, ahead []Arc, table *float32, rows []Arc) int
-// Requires: AVX
-TEXT ·chooseAVX2(SB), NOSPLIT, $0-96
-	MOVQ         unary_base+0(FP), AX
-	MOVQ         unary_len+8(FP), CX
-	MOVQ         messages+24(FP), DX
-	MOVQ         ahead_base+32(FP), BX
-	MOVQ         ahead_len+40(FP), SI
-	SHLQ         $0x04, SI
-	ADDQ         BX, SI
-	MOVQ         table+56(FP), DI
-	MOVQ         rows_base+64(FP), R8
-	MOVQ         rows_len+72(FP), R9
-	SHLQ         $0x04, R9
-	ADDQ         R8, R9
-	VBROADCASTSS infinity<>+0(SB), Y0
-	VXORPS       Y1, Y1, Y1
-	VCVTDQ2PS    counting<>+0(SB), Y2
-	VBROADCASTSS counting<>+32(SB), Y3
-	VCVTDQ2PS    Y3, Y3
-	XORL         R10, R10
+	PREFETCHT0 (SI)(DI*4)
+	ADDQ       $0x08, DI
+	CMPQ       DI, 16(SP)
+	JLT        l10
+	XORL       SI, SI
 
 l11:
-	VMOVUPS (AX)(R10*4), Y4
-	LEAQ    (DX)(R10*4), R11
-	MOVQ    BX, R12
-	CMPQ    R12, SI
+	VMOVUPS (BX)(SI*4), Y2
+	VMOVUPS Y2, (DX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l11
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
 	JCC     l13
 
 l12:
-	MOVQ   (R12), R13
-	VADDPS (R11)(R13*4), Y4, Y4
-	ADDQ   $0x10, R12
-	CMPQ   R12, SI
-	JCS    l12
-
-l13:
-	LEAQ (DI)(R10*4), R11
-	MOVQ R8, R12
-	CMPQ R12, R9
-	JCC  l15
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	XORL DI, DI
 
 l14:
-	MOVQ         (R12), R13
-	VBROADCASTSS 12(R12), Y5
-	VMULPS       (R11)(R13*4), Y5, Y5
-	VADDPS       Y5, Y4, Y4
-	ADDQ         $0x10, R12
-	CMPQ         R12, R9
-	JCS          l14
+	VMOVUPS (DX)(DI*4), Y2
+	VADDPS  (SI)(DI*4), Y2, Y2
+	VMOVUPS Y2, (DX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, 16(SP)
+	JLT     l14
+	ADDQ    $0x10, BX
+	CMPQ    BX, 48(SP)
+	JCS     l12
 
+l13:
+	CMPQ 16(CX), $0x00
+	JGT  l15
+	MOVQ 32(CX), BX
+	MOVQ 128(AX), SI
+	LEAQ (BX)(SI*4), BX
+	XORL SI, SI
+
+l16:
+	VMOVUPS (DX)(SI*4), Y2
+	VMOVUPS Y2, Y2
+	VMOVUPS Y2, (BX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l16
+	MOVQ    56(SP), SI
+	CMPQ    SI, 64(SP)
+	JCC     l18
+
+l17:
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), R8
+	MOVQ         120(AX), R9
+	MOVLQSX      12(SI), R10
+	SUBQ         R10, R9
+	MOVLQSX      (R8)(DI*4), DI
+	ADDQ         DI, R9
+	IMULQ        128(AX), R9
+	MOVQ         96(AX), DI
+	LEAQ         (DI)(R9*4), DI
+	VBROADCASTSS 8(SI), Y2
+	XORL         R8, R8
+
+l19:
+	VMOVUPS (BX)(R8*4), Y3
+	VMULPS  (DI)(R8*4), Y2, Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (BX)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, 16(SP)
+	JLT     l19
+	ADDQ    $0x10, SI
+	CMPQ    SI, 64(SP)
+	JCS     l17
+
+l18:
+	VBROADCASTSS infinity<>+0(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCVTDQ2PS    counting<>+0(SB), Y4
+	VBROADCASTSS counting<>+32(SB), Y5
+	VCVTDQ2PS    Y5, Y5
+	XORL         SI, SI
+
+l20:
+	VMOVUPS      (BX)(SI*4), Y6
+	VCMPPS       $0x01, Y2, Y6, Y7
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VMINPS       Y2, Y6, Y2
+	VADDPS       Y5, Y4, Y4
+	ADDQ         $0x08, SI
+	CMPQ         SI, 16(SP)
+	JLT          l20
+	VMOVUPS      Y2, Y4
+	VBROADCASTSS infinity<>+0(SB), Y5
+	VPERM2F128   $0x01, Y4, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VCMPPS       $0x00, Y4, Y2, Y2
+	VBLENDVPS    Y2, Y3, Y5, Y5
+	VPERM2F128   $0x01, Y5, Y5, Y2
+	VMINPS       Y2, Y5, Y5
+	VPERMILPS    $0x4e, Y5, Y2
+	VMINPS       Y2, Y5, Y5
+	VPERMILPS    $0xb1, Y5, Y2
+	VMINPS       Y2, Y5, Y5
+	VCVTTSS2SIQ  X5, BX
+	MOVQ         8(SP), SI
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    (SI)(BX*4), X2, X2
+	VADDSD       X2, X1, X1
+	MOVQ         (SP), SI
+	MOVQ         72(AX), DI
+	MOVL         BX, (DI)(SI*4)
+	MOVQ         56(SP), SI
+	CMPQ         SI, 64(SP)
+	JCC          l22
+
+l21:
+	MOVLQSX   4(SI), DI
+	MOVQ      72(AX), R8
+	MOVQ      120(AX), R9
+	MOVLQSX   12(SI), R10
+	SUBQ      R10, R9
+	MOVLQSX   (R8)(DI*4), DI
+	ADDQ      DI, R9
+	IMULQ     128(AX), R9
+	MOVQ      96(AX), DI
+	LEAQ      (DI)(R9*4), DI
+	VMOVSS    8(SI), X2
+	VMULSS    (DI)(BX*4), X2, X2
+	VXORPS    X3, X3, X3
+	VCVTSS2SD X2, X3, X3
+	VADDSD    X3, X1, X1
+	ADDQ      $0x10, SI
+	CMPQ      SI, 64(SP)
+	JCS       l21
+
+l22:
 l15:
-	VCMPPS       $0x01, Y0, Y4, Y5
-	VBLENDVPS    Y5, Y2, Y1, Y1
-	VMINPS       Y0, Y4, Y0
-	VADDPS       Y3, Y2, Y2
-	ADDQ         $0x08, R10
-	CMPQ         R10, CX
-	JLT          l11
-	VMOVUPS      Y0, Y2
+	MOVQ 56(SP), BX
+	CMPQ BX, 64(SP)
+	JCC  l24
+
+l23:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	XORL DI, DI
+
+l25:
+	VMOVUPS (DX)(DI*4), Y2
+	VADDPS  (SI)(DI*4), Y2, Y2
+	VMOVUPS Y2, (DX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, 16(SP)
+	JLT     l25
+	ADDQ    $0x10, BX
+	CMPQ    BX, 64(SP)
+	JCS     l23
+
+l24:
+	MOVQ         48(SP), BX
+	SUBQ         40(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         64(SP), SI
+	SUBQ         56(SP), SI
+	SHRQ         $0x04, SI
+	MOVQ         $0x00000001, DI
+	CMPQ         BX, SI
+	CMOVQGT      BX, SI
+	CMPQ         DI, SI
+	CMOVQGT      DI, SI
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   DI, X2, X2
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   SI, X3, X3
+	VDIVSS       X3, X2, X2
+	CMPQ         BX, SI
+	JEQ          l26
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   BX, X3, X3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   DI, X3, X3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VSUBSD       X4, X5, X4
 	VBROADCASTSS infinity<>+0(SB), Y3
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMINPS       Y4, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y4
-	VMINPS       Y4, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y4
-	VMINPS       Y4, Y2, Y2
-	VCMPPS       $0x00, Y2, Y0, Y0
-	VBLENDVPS    Y0, Y1, Y3, Y3
-	VPERM2F128   $0x01, Y3, Y3, Y0
-	VMINPS       Y0, Y3, Y3
-	VPERMILPS    $0x4e, Y3, Y0
-	VMINPS       Y0, Y3, Y3
-	VPERMILPS    $0xb1, Y3, Y0
-	VMINPS       Y0, Y3, Y3
-	VCVTTSS2SIQ  X3, AX
-	MOVQ         AX, ret+88(FP)
+	XORL         BX, BX
+
+l27:
+	VMOVUPS    (DX)(BX*4), Y5
+	VMINPS     Y3, Y5, Y3
+	ADDQ       $0x08, BX
+	CMPQ       BX, 16(SP)
+	JLT        l27
+	VPERM2F128 $0x01, Y3, Y3, Y5
+	VMINPS     Y5, Y3, Y3
+	VPERMILPS  $0x4e, Y3, Y5
+	VMINPS     Y5, Y3, Y3
+	VPERMILPS  $0xb1, Y3, Y5
+	VMINPS     Y5, Y3, Y3
+	VXORPS     X5, X5, X5
+	VCVTSS2SD  X3, X5, X5
+	VMULSD     X5, X4, X4
+	VADDSD     X4, X0, X0
+
+l26:
+	VMULSS       24(CX), X2, X2
+	VBROADCASTSS X2, Y2
+	XORL         BX, BX
+
+l28:
+	VMOVUPS (DX)(BX*4), Y3
+	VMULPS  Y2, Y3, Y3
+	VMOVUPS Y3, (DX)(BX*4)
+	ADDQ    $0x08, BX
+	CMPQ    BX, 16(SP)
+	JLT     l28
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
+	JCC     l30
+
+l29:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	MOVQ 32(CX), DI
+	MOVQ 128(AX), R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ 64(CX), R8
+	LEAQ (SI)(R8*2), R8
+	XORL R9, R9
+
+l31:
+	PREFETCHT0 (R8)(R9*4)
+	ADDQ       $0x08, R9
+	CMPQ       R9, 16(SP)
+	JLT        l31
+	XORL       R8, R8
+
+l32:
+	VMOVUPS      (DX)(R8*4), Y2
+	VSUBPS       (SI)(R8*4), Y2, Y2
+	VMOVUPS      Y2, (DI)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l32
+	VBROADCASTSS infinity<>+0(SB), Y2
+	XORL         R8, R8
+
+l33:
+	VMOVUPS      (DI)(R8*4), Y3
+	VMINPS       Y2, Y3, Y2
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l33
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VADDSD       X3, X0, X0
+	VBROADCASTSS 8(BX), Y3
+	VBROADCASTSS 140(AX), Y4
+	VMULPS       Y4, Y3, Y4
+	CMPB         144(AX), $0x00
+	JNE          l35
+	XORL         R8, R8
+
+l36:
+	VMOVUPS (DI)(R8*4), Y5
+	VSUBPS  Y2, Y5, Y5
+	VMOVUPS Y5, (DI)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, 16(SP)
+	JLT     l36
+	XORL    R8, R8
+
+l37:
+	VMOVUPS Y4, Y2
+	VMOVUPS Y2, (SI)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, 16(SP)
+	JLT     l37
+	XORL    R8, R8
+
+l38:
+	VUCOMISS     (DI)(R8*4), X4
+	JLS          l39
+	MOVLQSX      12(BX), R9
+	VBROADCASTSS (DI)(R8*4), Y2
+	ADDQ         R8, R9
+	IMULQ        128(AX), R9
+	MOVQ         96(AX), R10
+	LEAQ         (R10)(R9*4), R9
+	XORL         R10, R10
+
+l40:
+	VMOVUPS (SI)(R10*4), Y5
+	VMULPS  (R9)(R10*4), Y3, Y6
+	VADDPS  Y2, Y6, Y6
+	VMINPS  Y5, Y6, Y5
+	VMOVUPS Y5, (SI)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, 16(SP)
+	JLT     l40
+
+l39:
+	ADDQ $0x01, R8
+	CMPQ R8, 120(AX)
+	JLT  l38
+	XORL DI, DI
+
+l41:
+	VMOVUPS (SI)(DI*4), Y2
+	VMOVUPS Y2, (SI)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, 16(SP)
+	JLT     l41
+	JMP     l34
+
+l35:
+	MOVQ 152(AX), R8
+	MOVQ 160(AX), R9
+	SHLQ $0x03, R9
+	ADDQ R8, R9
+	CMPQ R8, R9
+	JCC  l43
+
+l42:
+	VBROADCASTSS 4(R8), Y5
+	VMULPS       Y3, Y5, Y5
+	VBROADCASTSS (R8), Y6
+	VMOVUPS      counting<>+0(SB), Y7
+	VPADDD       Y6, Y7, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VBROADCASTSS counting<>+32(SB), Y10
+	VPSUBD       Y6, Y7, Y6
+	VPADDD       Y10, Y6, Y6
+	VPSLLD       $0x1c, Y6, Y7
+	VBROADCASTSS infinity<>+0(SB), Y10
+	MOVQ         16(SP), R10
+	LEAQ         -8(R10), R10
+	XORL         R11, R11
+
+l44:
+	VMOVUPS      (DI)(R11*4), Y11
+	VBROADCASTSS infinity<>+0(SB), Y12
+	CMPQ         R11, R10
+	JEQ          l45
+	VMOVUPS      32(DI)(R11*4), Y12
+
+l45:
+	VPERMPS   Y10, Y6, Y10
+	VPERMPS   Y11, Y6, Y13
+	VBLENDVPS Y7, Y13, Y10, Y10
+	VPERMPS   Y11, Y8, Y13
+	VPERMPS   Y12, Y8, Y12
+	VBLENDVPS Y9, Y12, Y13, Y13
+	VMINPS    Y10, Y13, Y10
+	VADDPS    Y5, Y10, Y10
+	VMINPS    Y11, Y10, Y12
+	VMOVAPS   Y11, Y10
+	VMOVAPS   Y12, Y11
+	VMOVUPS   Y11, (DI)(R11*4)
+	ADDQ      $0x08, R11
+	CMPQ      R11, 16(SP)
+	JLT       l44
+	ADDQ      $0x08, R8
+	CMPQ      R8, R9
+	JCS       l42
+
+l43:
+	XORL R8, R8
+
+l46:
+	VMOVUPS (DI)(R8*4), Y3
+	VSUBPS  Y2, Y3, Y3
+	VMINPS  Y4, Y3, Y3
+	VMOVUPS Y3, (SI)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, 16(SP)
+	JLT     l46
+
+l34:
+	ADDQ $0x10, BX
+	CMPQ BX, 48(SP)
+	JCS  l29
+
+l30:
+	MOVQ  16(CX), DX
+	ADDQ  DX, (SP)
+	IMULQ 16(SP), DX
+	MOVQ  8(SP), BX
+	LEAQ  (BX)(DX*4), DX
+	MOVQ  DX, 8(SP)
+	JMP   l1
+
+l3:
+	VMOVSD X0, 72(CX)
+	VMOVSD X1, 80(CX)
+	VZEROUPPER
+	RET
+
+// func visitDenseAVX512(graph *Graph, run *Run)
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
+TEXT ·visitDenseAVX512(SB), NOSPLIT, $80-16
+	MOVQ   graph+0(FP), AX
+	MOVQ   run+8(FP), CX
+	MOVQ   8(CX), DX
+	MOVQ   DX, 72(SP)
+	MOVQ   (CX), DX
+	MOVQ   DX, (SP)
+	MOVQ   56(CX), DX
+	MOVQ   DX, 8(SP)
+	MOVQ   128(AX), DX
+	MOVQ   DX, 16(SP)
+	VMOVSD 72(CX), X0
+	VMOVSD 80(CX), X1
+
+l47:
+	DECQ 72(SP)
+	JLT  l49
+	MOVQ (SP), DX
+	ADDQ DX, DX
+	MOVQ (AX), BX
+	MOVQ (BX)(DX*8), SI
+	SHLQ $0x04, SI
+	ADDQ 24(AX), SI
+	MOVQ 8(BX)(DX*8), DI
+	SHLQ $0x04, DI
+	ADDQ 24(AX), DI
+	MOVQ 16(BX)(DX*8), DX
+	SHLQ $0x04, DX
+	ADDQ 24(AX), DX
+	CMPQ 16(CX), $0x00
+	JLT  l51
+	MOVQ SI, 56(SP)
+	MOVQ DI, 64(SP)
+	MOVQ DI, 40(SP)
+	MOVQ DX, 48(SP)
+	JMP  l50
+
+l51:
+	MOVQ SI, 40(SP)
+	MOVQ DI, 48(SP)
+	MOVQ DI, 56(SP)
+	MOVQ DX, 64(SP)
+
+l50:
+	CMPQ 16(SP), $0x00000080
+	JNE  l52
+	CMPB 28(CX), $0x00
+	JEQ  l53
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l55
+
+l54:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Z2, Z2, Z2
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, 192(BX)
+	VMOVUPS Z2, 256(BX)
+	VMOVUPS Z2, 320(BX)
+	VMOVUPS Z2, 384(BX)
+	VMOVUPS Z2, 448(BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l54
+
+l55:
+l53:
+	MOVQ       8(SP), DX
+	MOVQ       64(CX), BX
+	LEAQ       (DX)(BX*1), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	PREFETCHT0 320(BX)
+	PREFETCHT0 384(BX)
+	PREFETCHT0 448(BX)
+	VMOVUPS    (DX), Z2
+	VMOVUPS    64(DX), Z3
+	VMOVUPS    128(DX), Z4
+	VMOVUPS    192(DX), Z5
+	VMOVUPS    256(DX), Z6
+	VMOVUPS    320(DX), Z7
+	VMOVUPS    384(DX), Z8
+	VMOVUPS    448(DX), Z9
+	MOVQ       40(SP), DX
+	CMPQ       DX, 48(SP)
+	JCC        l57
+
+l56:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	VADDPS 256(BX), Z6, Z6
+	VADDPS 320(BX), Z7, Z7
+	VADDPS 384(BX), Z8, Z8
+	VADDPS 448(BX), Z9, Z9
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l56
+
+l57:
+	CMPQ    16(CX), $0x00
+	JGT     l58
+	VMOVUPS Z2, Z10
+	VMOVUPS Z3, Z11
+	VMOVUPS Z4, Z12
+	VMOVUPS Z5, Z13
+	VMOVUPS Z6, Z14
+	VMOVUPS Z7, Z15
+	VMOVUPS Z8, Z16
+	VMOVUPS Z9, Z17
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l60
+
+l59:
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS 8(DX), Z18
+	VMULPS       (BX), Z18, Z19
+	VADDPS       Z19, Z10, Z10
+	VMULPS       64(BX), Z18, Z19
+	VADDPS       Z19, Z11, Z11
+	VMULPS       128(BX), Z18, Z19
+	VADDPS       Z19, Z12, Z12
+	VMULPS       192(BX), Z18, Z19
+	VADDPS       Z19, Z13, Z13
+	VMULPS       256(BX), Z18, Z19
+	VADDPS       Z19, Z14, Z14
+	VMULPS       320(BX), Z18, Z19
+	VADDPS       Z19, Z15, Z15
+	VMULPS       384(BX), Z18, Z19
+	VADDPS       Z19, Z16, Z16
+	VMULPS       448(BX), Z18, Z18
+	VADDPS       Z18, Z17, Z17
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l59
+
+l60:
+	VBROADCASTSS infinity<>+0(SB), Z18
+	VXORPS       Z19, Z19, Z19
+	VCVTDQ2PS    counting<>+0(SB), Z20
+	VBROADCASTSS counting<>+64(SB), Z21
+	VCVTDQ2PS    Z21, Z21
+	VCMPPS       $0x01, Z18, Z10, K1
+	VBLENDMPS    Z20, Z19, K1, Z19
+	VMINPS       Z18, Z10, Z18
+	VADDPS       Z21, Z20, Z20
+	VCMPPS       $0x01, Z18, Z11, K1
+	VBLENDMPS    Z20, Z19, K1, Z19
+	VMINPS       Z18, Z11, Z18
+	VADDPS       Z21, Z20, Z20
+	VCMPPS       $0x01, Z18, Z12, K1
+	VBLENDMPS    Z20, Z19, K1, Z19
+	VMINPS       Z18, Z12, Z18
+	VADDPS       Z21, Z20, Z20
+	VCMPPS       $0x01, Z18, Z13, K1
+	VBLENDMPS    Z20, Z19, K1, Z19
+	VMINPS       Z18, Z13, Z18
+	VADDPS       Z21, Z20, Z20
+	VCMPPS       $0x01, Z18, Z14, K1
+	VBLENDMPS    Z20, Z19, K1, Z19
+	VMINPS       Z18, Z14, Z18
+	VADDPS       Z21, Z20, Z20
+	VCMPPS       $0x01, Z18, Z15, K1
+	VBLENDMPS    Z20, Z19, K1, Z19
+	VMINPS       Z18, Z15, Z18
+	VADDPS       Z21, Z20, Z20
+	VCMPPS       $0x01, Z18, Z16, K1
+	VBLENDMPS    Z20, Z19, K1, Z19
+	VMINPS       Z18, Z16, Z18
+	VADDPS       Z21, Z20, Z20
+	VCMPPS       $0x01, Z18, Z17, K1
+	VBLENDMPS    Z20, Z19, K1, Z19
+	VMINPS       Z18, Z17, Z18
+	VADDPS       Z21, Z20, Z20
+	VMOVUPS      Z18, Z10
+	VBROADCASTSS infinity<>+0(SB), Z11
+	VSHUFF32X4   $0x4e, Z10, Z10, Z12
+	VMINPS       Z12, Z10, Z10
+	VSHUFF32X4   $0xb1, Z10, Z10, Z12
+	VMINPS       Z12, Z10, Z10
+	VPERMILPS    $0x4e, Z10, Z12
+	VMINPS       Z12, Z10, Z10
+	VPERMILPS    $0xb1, Z10, Z12
+	VMINPS       Z12, Z10, Z10
+	VCMPPS       $0x00, Z10, Z18, K1
+	VBLENDMPS    Z19, Z11, K1, Z11
+	VSHUFF32X4   $0x4e, Z11, Z11, Z10
+	VMINPS       Z10, Z11, Z11
+	VSHUFF32X4   $0xb1, Z11, Z11, Z10
+	VMINPS       Z10, Z11, Z11
+	VPERMILPS    $0x4e, Z11, Z10
+	VMINPS       Z10, Z11, Z11
+	VPERMILPS    $0xb1, Z11, Z10
+	VMINPS       Z10, Z11, Z11
+	VCVTTSS2SIQ  X11, DX
+	MOVQ         8(SP), BX
+	VXORPS       X10, X10, X10
+	VCVTSS2SD    (BX)(DX*4), X10, X10
+	VADDSD       X10, X1, X1
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l62
+
+l61:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X10
+	VMULSS    (SI)(DX*4), X10, X10
+	VXORPS    X11, X11, X11
+	VCVTSS2SD X10, X11, X11
+	VADDSD    X11, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l61
+
+l62:
+l58:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l64
+
+l63:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	VADDPS 256(BX), Z6, Z6
+	VADDPS 320(BX), Z7, Z7
+	VADDPS 384(BX), Z8, Z8
+	VADDPS 448(BX), Z9, Z9
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l63
+
+l64:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VXORPS       Z10, Z10, Z10
+	VCVTSI2SSQ   SI, X10, X10
+	VXORPS       Z11, Z11, Z11
+	VCVTSI2SSQ   BX, X11, X11
+	VDIVSS       X11, X10, X10
+	CMPQ         DX, BX
+	JEQ          l65
+	VXORPS       Z11, Z11, Z11
+	VCVTSI2SSQ   DX, X11, X11
+	VXORPS       X12, X12, X12
+	VCVTSS2SD    X11, X12, X12
+	VXORPS       X11, X11, X11
+	VCVTSS2SD    X10, X11, X11
+	VMULSD       X11, X12, X12
+	VXORPS       Z11, Z11, Z11
+	VCVTSI2SSQ   SI, X11, X11
+	VXORPS       X13, X13, X13
+	VCVTSS2SD    X11, X13, X13
+	VSUBSD       X12, X13, X12
+	VBROADCASTSS infinity<>+0(SB), Z11
+	VMINPS       Z11, Z2, Z11
+	VMINPS       Z11, Z3, Z11
+	VMINPS       Z11, Z4, Z11
+	VMINPS       Z11, Z5, Z11
+	VMINPS       Z11, Z6, Z11
+	VMINPS       Z11, Z7, Z11
+	VMINPS       Z11, Z8, Z11
+	VMINPS       Z11, Z9, Z11
+	VSHUFF32X4   $0x4e, Z11, Z11, Z13
+	VMINPS       Z13, Z11, Z11
+	VSHUFF32X4   $0xb1, Z11, Z11, Z13
+	VMINPS       Z13, Z11, Z11
+	VPERMILPS    $0x4e, Z11, Z13
+	VMINPS       Z13, Z11, Z11
+	VPERMILPS    $0xb1, Z11, Z13
+	VMINPS       Z13, Z11, Z11
+	VXORPS       X13, X13, X13
+	VCVTSS2SD    X11, X13, X13
+	VMULSD       X13, X12, X12
+	VADDSD       X12, X0, X0
+
+l65:
+	VMULSS       24(CX), X10, X10
+	VBROADCASTSS X10, Z10
+	VMULPS       Z10, Z2, Z2
+	VMULPS       Z10, Z3, Z3
+	VMULPS       Z10, Z4, Z4
+	VMULPS       Z10, Z5, Z5
+	VMULPS       Z10, Z6, Z6
+	VMULPS       Z10, Z7, Z7
+	VMULPS       Z10, Z8, Z8
+	VMULPS       Z10, Z9, Z9
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l67
+
+l66:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	MOVQ         64(CX), SI
+	LEAQ         (BX)(SI*2), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	PREFETCHT0   256(SI)
+	PREFETCHT0   320(SI)
+	PREFETCHT0   384(SI)
+	PREFETCHT0   448(SI)
+	VSUBPS       (BX), Z2, Z10
+	VSUBPS       64(BX), Z3, Z11
+	VSUBPS       128(BX), Z4, Z12
+	VSUBPS       192(BX), Z5, Z13
+	VSUBPS       256(BX), Z6, Z14
+	VSUBPS       320(BX), Z7, Z15
+	VSUBPS       384(BX), Z8, Z16
+	VSUBPS       448(BX), Z9, Z17
+	VBROADCASTSS infinity<>+0(SB), Z18
+	VMINPS       Z18, Z10, Z18
+	VMINPS       Z18, Z11, Z18
+	VMINPS       Z18, Z12, Z18
+	VMINPS       Z18, Z13, Z18
+	VMINPS       Z18, Z14, Z18
+	VMINPS       Z18, Z15, Z18
+	VMINPS       Z18, Z16, Z18
+	VMINPS       Z18, Z17, Z18
+	VSHUFF32X4   $0x4e, Z18, Z18, Z19
+	VMINPS       Z19, Z18, Z18
+	VSHUFF32X4   $0xb1, Z18, Z18, Z19
+	VMINPS       Z19, Z18, Z18
+	VPERMILPS    $0x4e, Z18, Z19
+	VMINPS       Z19, Z18, Z18
+	VPERMILPS    $0xb1, Z18, Z19
+	VMINPS       Z19, Z18, Z18
+	VXORPS       X19, X19, X19
+	VCVTSS2SD    X18, X19, X19
+	VADDSD       X19, X0, X0
+	VBROADCASTSS 8(DX), Z19
+	VBROADCASTSS 140(AX), Z20
+	VMULPS       Z20, Z19, Z20
+	CMPB         144(AX), $0x00
+	JNE          l69
+	VSUBPS       Z18, Z10, Z10
+	VSUBPS       Z18, Z11, Z11
+	VSUBPS       Z18, Z12, Z12
+	VSUBPS       Z18, Z13, Z13
+	VSUBPS       Z18, Z14, Z14
+	VSUBPS       Z18, Z15, Z15
+	VSUBPS       Z18, Z16, Z16
+	VSUBPS       Z18, Z17, Z17
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Z10, (SI)
+	VMOVUPS      Z11, 64(SI)
+	VMOVUPS      Z12, 128(SI)
+	VMOVUPS      Z13, 192(SI)
+	VMOVUPS      Z14, 256(SI)
+	VMOVUPS      Z15, 320(SI)
+	VMOVUPS      Z16, 384(SI)
+	VMOVUPS      Z17, 448(SI)
+	VMOVUPS      Z20, Z10
+	VMOVUPS      Z20, Z11
+	VMOVUPS      Z20, Z12
+	VMOVUPS      Z20, Z13
+	VMOVUPS      Z20, Z14
+	VMOVUPS      Z20, Z15
+	VMOVUPS      Z20, Z16
+	VMOVUPS      Z20, Z17
+	XORL         DI, DI
+
+l70:
+	VUCOMISS     (SI)(DI*4), X20
+	JLS          l71
+	MOVLQSX      12(DX), R8
+	VBROADCASTSS (SI)(DI*4), Z18
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), R9
+	LEAQ         (R9)(R8*4), R8
+	VMULPS       (R8), Z19, Z21
+	VADDPS       Z18, Z21, Z21
+	VMINPS       Z10, Z21, Z10
+	VMULPS       64(R8), Z19, Z21
+	VADDPS       Z18, Z21, Z21
+	VMINPS       Z11, Z21, Z11
+	VMULPS       128(R8), Z19, Z21
+	VADDPS       Z18, Z21, Z21
+	VMINPS       Z12, Z21, Z12
+	VMULPS       192(R8), Z19, Z21
+	VADDPS       Z18, Z21, Z21
+	VMINPS       Z13, Z21, Z13
+	VMULPS       256(R8), Z19, Z21
+	VADDPS       Z18, Z21, Z21
+	VMINPS       Z14, Z21, Z14
+	VMULPS       320(R8), Z19, Z21
+	VADDPS       Z18, Z21, Z21
+	VMINPS       Z15, Z21, Z15
+	VMULPS       384(R8), Z19, Z21
+	VADDPS       Z18, Z21, Z21
+	VMINPS       Z16, Z21, Z16
+	VMULPS       448(R8), Z19, Z21
+	VADDPS       Z18, Z21, Z18
+	VMINPS       Z17, Z18, Z17
+
+l71:
+	ADDQ    $0x01, DI
+	CMPQ    DI, 120(AX)
+	JLT     l70
+	VMOVUPS Z10, (BX)
+	VMOVUPS Z11, 64(BX)
+	VMOVUPS Z12, 128(BX)
+	VMOVUPS Z13, 192(BX)
+	VMOVUPS Z14, 256(BX)
+	VMOVUPS Z15, 320(BX)
+	VMOVUPS Z16, 384(BX)
+	VMOVUPS Z17, 448(BX)
+	JMP     l68
+
+l69:
+	MOVQ 152(AX), SI
+	MOVQ 160(AX), DI
+	SHLQ $0x03, DI
+	ADDQ SI, DI
+	CMPQ SI, DI
+	JCC  l73
+
+l72:
+	VBROADCASTSS 4(SI), Z21
+	VMULPS       Z19, Z21, Z21
+	VBROADCASTSS (SI), Z22
+	VMOVUPS      counting<>+0(SB), Z23
+	VPADDD       Z22, Z23, Z24
+	VBROADCASTSS counting<>+64(SB), Z25
+	VPSUBD       Z22, Z23, Z22
+	VPADDD       Z25, Z22, Z22
+	VBROADCASTSS infinity<>+0(SB), Z23
+	MOVQ         16(SP), R8
+	LEAQ         -16(R8), R8
+	VMOVUPS      Z22, Z25
+	VPERMI2PS    Z10, Z23, Z25
+	VMOVUPS      Z24, Z23
+	VPERMI2PS    Z11, Z10, Z23
+	VMINPS       Z25, Z23, Z23
+	VADDPS       Z21, Z23, Z23
+	VMINPS       Z10, Z23, Z25
+	VMOVAPS      Z10, Z23
+	VMOVAPS      Z25, Z10
+	VMOVUPS      Z22, Z25
+	VPERMI2PS    Z11, Z23, Z25
+	VMOVUPS      Z24, Z23
+	VPERMI2PS    Z12, Z11, Z23
+	VMINPS       Z25, Z23, Z23
+	VADDPS       Z21, Z23, Z23
+	VMINPS       Z11, Z23, Z25
+	VMOVAPS      Z11, Z23
+	VMOVAPS      Z25, Z11
+	VMOVUPS      Z22, Z25
+	VPERMI2PS    Z12, Z23, Z25
+	VMOVUPS      Z24, Z23
+	VPERMI2PS    Z13, Z12, Z23
+	VMINPS       Z25, Z23, Z23
+	VADDPS       Z21, Z23, Z23
+	VMINPS       Z12, Z23, Z25
+	VMOVAPS      Z12, Z23
+	VMOVAPS      Z25, Z12
+	VMOVUPS      Z22, Z25
+	VPERMI2PS    Z13, Z23, Z25
+	VMOVUPS      Z24, Z23
+	VPERMI2PS    Z14, Z13, Z23
+	VMINPS       Z25, Z23, Z23
+	VADDPS       Z21, Z23, Z23
+	VMINPS       Z13, Z23, Z25
+	VMOVAPS      Z13, Z23
+	VMOVAPS      Z25, Z13
+	VMOVUPS      Z22, Z25
+	VPERMI2PS    Z14, Z23, Z25
+	VMOVUPS      Z24, Z23
+	VPERMI2PS    Z15, Z14, Z23
+	VMINPS       Z25, Z23, Z23
+	VADDPS       Z21, Z23, Z23
+	VMINPS       Z14, Z23, Z25
+	VMOVAPS      Z14, Z23
+	VMOVAPS      Z25, Z14
+	VMOVUPS      Z22, Z25
+	VPERMI2PS    Z15, Z23, Z25
+	VMOVUPS      Z24, Z23
+	VPERMI2PS    Z16, Z15, Z23
+	VMINPS       Z25, Z23, Z23
+	VADDPS       Z21, Z23, Z23
+	VMINPS       Z15, Z23, Z25
+	VMOVAPS      Z15, Z23
+	VMOVAPS      Z25, Z15
+	VMOVUPS      Z22, Z25
+	VPERMI2PS    Z16, Z23, Z25
+	VMOVUPS      Z24, Z23
+	VPERMI2PS    Z17, Z16, Z23
+	VMINPS       Z25, Z23, Z23
+	VADDPS       Z21, Z23, Z23
+	VMINPS       Z16, Z23, Z25
+	VMOVAPS      Z16, Z23
+	VMOVAPS      Z25, Z16
+	VBROADCASTSS infinity<>+0(SB), Z25
+	VMOVUPS      Z22, Z22
+	VPERMI2PS    Z17, Z23, Z22
+	VMOVUPS      Z24, Z23
+	VPERMI2PS    Z25, Z17, Z23
+	VMINPS       Z22, Z23, Z22
+	VADDPS       Z21, Z22, Z21
+	VMINPS       Z17, Z21, Z21
+	VMOVAPS      Z17, Z23
+	VMOVAPS      Z21, Z17
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JCS          l72
+
+l73:
+	VSUBPS  Z18, Z10, Z10
+	VMINPS  Z20, Z10, Z10
+	VMOVUPS Z10, (BX)
+	VSUBPS  Z18, Z11, Z10
+	VMINPS  Z20, Z10, Z10
+	VMOVUPS Z10, 64(BX)
+	VSUBPS  Z18, Z12, Z10
+	VMINPS  Z20, Z10, Z10
+	VMOVUPS Z10, 128(BX)
+	VSUBPS  Z18, Z13, Z10
+	VMINPS  Z20, Z10, Z10
+	VMOVUPS Z10, 192(BX)
+	VSUBPS  Z18, Z14, Z10
+	VMINPS  Z20, Z10, Z10
+	VMOVUPS Z10, 256(BX)
+	VSUBPS  Z18, Z15, Z10
+	VMINPS  Z20, Z10, Z10
+	VMOVUPS Z10, 320(BX)
+	VSUBPS  Z18, Z16, Z10
+	VMINPS  Z20, Z10, Z10
+	VMOVUPS Z10, 384(BX)
+	VSUBPS  Z18, Z17, Z10
+	VMINPS  Z20, Z10, Z10
+	VMOVUPS Z10, 448(BX)
+
+l68:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l66
+
+l67:
+	JMP l48
+
+l52:
+	CMPQ 16(SP), $0x00000070
+	JNE  l74
+	CMPB 28(CX), $0x00
+	JEQ  l75
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l77
+
+l76:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Z2, Z2, Z2
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, 192(BX)
+	VMOVUPS Z2, 256(BX)
+	VMOVUPS Z2, 320(BX)
+	VMOVUPS Z2, 384(BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l76
+
+l77:
+l75:
+	MOVQ       8(SP), DX
+	MOVQ       64(CX), BX
+	LEAQ       (DX)(BX*1), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	PREFETCHT0 320(BX)
+	PREFETCHT0 384(BX)
+	VMOVUPS    (DX), Z2
+	VMOVUPS    64(DX), Z3
+	VMOVUPS    128(DX), Z4
+	VMOVUPS    192(DX), Z5
+	VMOVUPS    256(DX), Z6
+	VMOVUPS    320(DX), Z7
+	VMOVUPS    384(DX), Z8
+	MOVQ       40(SP), DX
+	CMPQ       DX, 48(SP)
+	JCC        l79
+
+l78:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	VADDPS 256(BX), Z6, Z6
+	VADDPS 320(BX), Z7, Z7
+	VADDPS 384(BX), Z8, Z8
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l78
+
+l79:
+	CMPQ    16(CX), $0x00
+	JGT     l80
+	VMOVUPS Z2, Z9
+	VMOVUPS Z3, Z10
+	VMOVUPS Z4, Z11
+	VMOVUPS Z5, Z12
+	VMOVUPS Z6, Z13
+	VMOVUPS Z7, Z14
+	VMOVUPS Z8, Z15
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l82
+
+l81:
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS 8(DX), Z16
+	VMULPS       (BX), Z16, Z17
+	VADDPS       Z17, Z9, Z9
+	VMULPS       64(BX), Z16, Z17
+	VADDPS       Z17, Z10, Z10
+	VMULPS       128(BX), Z16, Z17
+	VADDPS       Z17, Z11, Z11
+	VMULPS       192(BX), Z16, Z17
+	VADDPS       Z17, Z12, Z12
+	VMULPS       256(BX), Z16, Z17
+	VADDPS       Z17, Z13, Z13
+	VMULPS       320(BX), Z16, Z17
+	VADDPS       Z17, Z14, Z14
+	VMULPS       384(BX), Z16, Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l81
+
+l82:
+	VBROADCASTSS infinity<>+0(SB), Z16
+	VXORPS       Z17, Z17, Z17
+	VCVTDQ2PS    counting<>+0(SB), Z18
+	VBROADCASTSS counting<>+64(SB), Z19
+	VCVTDQ2PS    Z19, Z19
+	VCMPPS       $0x01, Z16, Z9, K1
+	VBLENDMPS    Z18, Z17, K1, Z17
+	VMINPS       Z16, Z9, Z16
+	VADDPS       Z19, Z18, Z18
+	VCMPPS       $0x01, Z16, Z10, K1
+	VBLENDMPS    Z18, Z17, K1, Z17
+	VMINPS       Z16, Z10, Z16
+	VADDPS       Z19, Z18, Z18
+	VCMPPS       $0x01, Z16, Z11, K1
+	VBLENDMPS    Z18, Z17, K1, Z17
+	VMINPS       Z16, Z11, Z16
+	VADDPS       Z19, Z18, Z18
+	VCMPPS       $0x01, Z16, Z12, K1
+	VBLENDMPS    Z18, Z17, K1, Z17
+	VMINPS       Z16, Z12, Z16
+	VADDPS       Z19, Z18, Z18
+	VCMPPS       $0x01, Z16, Z13, K1
+	VBLENDMPS    Z18, Z17, K1, Z17
+	VMINPS       Z16, Z13, Z16
+	VADDPS       Z19, Z18, Z18
+	VCMPPS       $0x01, Z16, Z14, K1
+	VBLENDMPS    Z18, Z17, K1, Z17
+	VMINPS       Z16, Z14, Z16
+	VADDPS       Z19, Z18, Z18
+	VCMPPS       $0x01, Z16, Z15, K1
+	VBLENDMPS    Z18, Z17, K1, Z17
+	VMINPS       Z16, Z15, Z16
+	VADDPS       Z19, Z18, Z18
+	VMOVUPS      Z16, Z9
+	VBROADCASTSS infinity<>+0(SB), Z10
+	VSHUFF32X4   $0x4e, Z9, Z9, Z11
+	VMINPS       Z11, Z9, Z9
+	VSHUFF32X4   $0xb1, Z9, Z9, Z11
+	VMINPS       Z11, Z9, Z9
+	VPERMILPS    $0x4e, Z9, Z11
+	VMINPS       Z11, Z9, Z9
+	VPERMILPS    $0xb1, Z9, Z11
+	VMINPS       Z11, Z9, Z9
+	VCMPPS       $0x00, Z9, Z16, K1
+	VBLENDMPS    Z17, Z10, K1, Z10
+	VSHUFF32X4   $0x4e, Z10, Z10, Z9
+	VMINPS       Z9, Z10, Z10
+	VSHUFF32X4   $0xb1, Z10, Z10, Z9
+	VMINPS       Z9, Z10, Z10
+	VPERMILPS    $0x4e, Z10, Z9
+	VMINPS       Z9, Z10, Z10
+	VPERMILPS    $0xb1, Z10, Z9
+	VMINPS       Z9, Z10, Z10
+	VCVTTSS2SIQ  X10, DX
+	MOVQ         8(SP), BX
+	VXORPS       X9, X9, X9
+	VCVTSS2SD    (BX)(DX*4), X9, X9
+	VADDSD       X9, X1, X1
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l84
+
+l83:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X9
+	VMULSS    (SI)(DX*4), X9, X9
+	VXORPS    X10, X10, X10
+	VCVTSS2SD X9, X10, X10
+	VADDSD    X10, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l83
+
+l84:
+l80:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l86
+
+l85:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	VADDPS 256(BX), Z6, Z6
+	VADDPS 320(BX), Z7, Z7
+	VADDPS 384(BX), Z8, Z8
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l85
+
+l86:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VXORPS       Z9, Z9, Z9
+	VCVTSI2SSQ   SI, X9, X9
+	VXORPS       Z10, Z10, Z10
+	VCVTSI2SSQ   BX, X10, X10
+	VDIVSS       X10, X9, X9
+	CMPQ         DX, BX
+	JEQ          l87
+	VXORPS       Z10, Z10, Z10
+	VCVTSI2SSQ   DX, X10, X10
+	VXORPS       X11, X11, X11
+	VCVTSS2SD    X10, X11, X11
+	VXORPS       X10, X10, X10
+	VCVTSS2SD    X9, X10, X10
+	VMULSD       X10, X11, X11
+	VXORPS       Z10, Z10, Z10
+	VCVTSI2SSQ   SI, X10, X10
+	VXORPS       X12, X12, X12
+	VCVTSS2SD    X10, X12, X12
+	VSUBSD       X11, X12, X11
+	VBROADCASTSS infinity<>+0(SB), Z10
+	VMINPS       Z10, Z2, Z10
+	VMINPS       Z10, Z3, Z10
+	VMINPS       Z10, Z4, Z10
+	VMINPS       Z10, Z5, Z10
+	VMINPS       Z10, Z6, Z10
+	VMINPS       Z10, Z7, Z10
+	VMINPS       Z10, Z8, Z10
+	VSHUFF32X4   $0x4e, Z10, Z10, Z12
+	VMINPS       Z12, Z10, Z10
+	VSHUFF32X4   $0xb1, Z10, Z10, Z12
+	VMINPS       Z12, Z10, Z10
+	VPERMILPS    $0x4e, Z10, Z12
+	VMINPS       Z12, Z10, Z10
+	VPERMILPS    $0xb1, Z10, Z12
+	VMINPS       Z12, Z10, Z10
+	VXORPS       X12, X12, X12
+	VCVTSS2SD    X10, X12, X12
+	VMULSD       X12, X11, X11
+	VADDSD       X11, X0, X0
+
+l87:
+	VMULSS       24(CX), X9, X9
+	VBROADCASTSS X9, Z9
+	VMULPS       Z9, Z2, Z2
+	VMULPS       Z9, Z3, Z3
+	VMULPS       Z9, Z4, Z4
+	VMULPS       Z9, Z5, Z5
+	VMULPS       Z9, Z6, Z6
+	VMULPS       Z9, Z7, Z7
+	VMULPS       Z9, Z8, Z8
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l89
+
+l88:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	MOVQ         64(CX), SI
+	LEAQ         (BX)(SI*2), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	PREFETCHT0   256(SI)
+	PREFETCHT0   320(SI)
+	PREFETCHT0   384(SI)
+	VSUBPS       (BX), Z2, Z9
+	VSUBPS       64(BX), Z3, Z10
+	VSUBPS       128(BX), Z4, Z11
+	VSUBPS       192(BX), Z5, Z12
+	VSUBPS       256(BX), Z6, Z13
+	VSUBPS       320(BX), Z7, Z14
+	VSUBPS       384(BX), Z8, Z15
+	VBROADCASTSS infinity<>+0(SB), Z16
+	VMINPS       Z16, Z9, Z16
+	VMINPS       Z16, Z10, Z16
+	VMINPS       Z16, Z11, Z16
+	VMINPS       Z16, Z12, Z16
+	VMINPS       Z16, Z13, Z16
+	VMINPS       Z16, Z14, Z16
+	VMINPS       Z16, Z15, Z16
+	VSHUFF32X4   $0x4e, Z16, Z16, Z17
+	VMINPS       Z17, Z16, Z16
+	VSHUFF32X4   $0xb1, Z16, Z16, Z17
+	VMINPS       Z17, Z16, Z16
+	VPERMILPS    $0x4e, Z16, Z17
+	VMINPS       Z17, Z16, Z16
+	VPERMILPS    $0xb1, Z16, Z17
+	VMINPS       Z17, Z16, Z16
+	VXORPS       X17, X17, X17
+	VCVTSS2SD    X16, X17, X17
+	VADDSD       X17, X0, X0
+	VBROADCASTSS 8(DX), Z17
+	VBROADCASTSS 140(AX), Z18
+	VMULPS       Z18, Z17, Z18
+	CMPB         144(AX), $0x00
+	JNE          l91
+	VSUBPS       Z16, Z9, Z9
+	VSUBPS       Z16, Z10, Z10
+	VSUBPS       Z16, Z11, Z11
+	VSUBPS       Z16, Z12, Z12
+	VSUBPS       Z16, Z13, Z13
+	VSUBPS       Z16, Z14, Z14
+	VSUBPS       Z16, Z15, Z15
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Z9, (SI)
+	VMOVUPS      Z10, 64(SI)
+	VMOVUPS      Z11, 128(SI)
+	VMOVUPS      Z12, 192(SI)
+	VMOVUPS      Z13, 256(SI)
+	VMOVUPS      Z14, 320(SI)
+	VMOVUPS      Z15, 384(SI)
+	VMOVUPS      Z18, Z9
+	VMOVUPS      Z18, Z10
+	VMOVUPS      Z18, Z11
+	VMOVUPS      Z18, Z12
+	VMOVUPS      Z18, Z13
+	VMOVUPS      Z18, Z14
+	VMOVUPS      Z18, Z15
+	XORL         DI, DI
+
+l92:
+	VUCOMISS     (SI)(DI*4), X18
+	JLS          l93
+	MOVLQSX      12(DX), R8
+	VBROADCASTSS (SI)(DI*4), Z16
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), R9
+	LEAQ         (R9)(R8*4), R8
+	VMULPS       (R8), Z17, Z19
+	VADDPS       Z16, Z19, Z19
+	VMINPS       Z9, Z19, Z9
+	VMULPS       64(R8), Z17, Z19
+	VADDPS       Z16, Z19, Z19
+	VMINPS       Z10, Z19, Z10
+	VMULPS       128(R8), Z17, Z19
+	VADDPS       Z16, Z19, Z19
+	VMINPS       Z11, Z19, Z11
+	VMULPS       192(R8), Z17, Z19
+	VADDPS       Z16, Z19, Z19
+	VMINPS       Z12, Z19, Z12
+	VMULPS       256(R8), Z17, Z19
+	VADDPS       Z16, Z19, Z19
+	VMINPS       Z13, Z19, Z13
+	VMULPS       320(R8), Z17, Z19
+	VADDPS       Z16, Z19, Z19
+	VMINPS       Z14, Z19, Z14
+	VMULPS       384(R8), Z17, Z19
+	VADDPS       Z16, Z19, Z16
+	VMINPS       Z15, Z16, Z15
+
+l93:
+	ADDQ    $0x01, DI
+	CMPQ    DI, 120(AX)
+	JLT     l92
+	VMOVUPS Z9, (BX)
+	VMOVUPS Z10, 64(BX)
+	VMOVUPS Z11, 128(BX)
+	VMOVUPS Z12, 192(BX)
+	VMOVUPS Z13, 256(BX)
+	VMOVUPS Z14, 320(BX)
+	VMOVUPS Z15, 384(BX)
+	JMP     l90
+
+l91:
+	MOVQ 152(AX), SI
+	MOVQ 160(AX), DI
+	SHLQ $0x03, DI
+	ADDQ SI, DI
+	CMPQ SI, DI
+	JCC  l95
+
+l94:
+	VBROADCASTSS 4(SI), Z19
+	VMULPS       Z17, Z19, Z19
+	VBROADCASTSS (SI), Z20
+	VMOVUPS      counting<>+0(SB), Z21
+	VPADDD       Z20, Z21, Z22
+	VBROADCASTSS counting<>+64(SB), Z23
+	VPSUBD       Z20, Z21, Z20
+	VPADDD       Z23, Z20, Z20
+	VBROADCASTSS infinity<>+0(SB), Z21
+	MOVQ         16(SP), R8
+	LEAQ         -16(R8), R8
+	VMOVUPS      Z20, Z23
+	VPERMI2PS    Z9, Z21, Z23
+	VMOVUPS      Z22, Z21
+	VPERMI2PS    Z10, Z9, Z21
+	VMINPS       Z23, Z21, Z21
+	VADDPS       Z19, Z21, Z21
+	VMINPS       Z9, Z21, Z23
+	VMOVAPS      Z9, Z21
+	VMOVAPS      Z23, Z9
+	VMOVUPS      Z20, Z23
+	VPERMI2PS    Z10, Z21, Z23
+	VMOVUPS      Z22, Z21
+	VPERMI2PS    Z11, Z10, Z21
+	VMINPS       Z23, Z21, Z21
+	VADDPS       Z19, Z21, Z21
+	VMINPS       Z10, Z21, Z23
+	VMOVAPS      Z10, Z21
+	VMOVAPS      Z23, Z10
+	VMOVUPS      Z20, Z23
+	VPERMI2PS    Z11, Z21, Z23
+	VMOVUPS      Z22, Z21
+	VPERMI2PS    Z12, Z11, Z21
+	VMINPS       Z23, Z21, Z21
+	VADDPS       Z19, Z21, Z21
+	VMINPS       Z11, Z21, Z23
+	VMOVAPS      Z11, Z21
+	VMOVAPS      Z23, Z11
+	VMOVUPS      Z20, Z23
+	VPERMI2PS    Z12, Z21, Z23
+	VMOVUPS      Z22, Z21
+	VPERMI2PS    Z13, Z12, Z21
+	VMINPS       Z23, Z21, Z21
+	VADDPS       Z19, Z21, Z21
+	VMINPS       Z12, Z21, Z23
+	VMOVAPS      Z12, Z21
+	VMOVAPS      Z23, Z12
+	VMOVUPS      Z20, Z23
+	VPERMI2PS    Z13, Z21, Z23
+	VMOVUPS      Z22, Z21
+	VPERMI2PS    Z14, Z13, Z21
+	VMINPS       Z23, Z21, Z21
+	VADDPS       Z19, Z21, Z21
+	VMINPS       Z13, Z21, Z23
+	VMOVAPS      Z13, Z21
+	VMOVAPS      Z23, Z13
+	VMOVUPS      Z20, Z23
+	VPERMI2PS    Z14, Z21, Z23
+	VMOVUPS      Z22, Z21
+	VPERMI2PS    Z15, Z14, Z21
+	VMINPS       Z23, Z21, Z21
+	VADDPS       Z19, Z21, Z21
+	VMINPS       Z14, Z21, Z23
+	VMOVAPS      Z14, Z21
+	VMOVAPS      Z23, Z14
+	VBROADCASTSS infinity<>+0(SB), Z23
+	VMOVUPS      Z20, Z20
+	VPERMI2PS    Z15, Z21, Z20
+	VMOVUPS      Z22, Z21
+	VPERMI2PS    Z23, Z15, Z21
+	VMINPS       Z20, Z21, Z20
+	VADDPS       Z19, Z20, Z19
+	VMINPS       Z15, Z19, Z19
+	VMOVAPS      Z15, Z21
+	VMOVAPS      Z19, Z15
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JCS          l94
+
+l95:
+	VSUBPS  Z16, Z9, Z9
+	VMINPS  Z18, Z9, Z9
+	VMOVUPS Z9, (BX)
+	VSUBPS  Z16, Z10, Z9
+	VMINPS  Z18, Z9, Z9
+	VMOVUPS Z9, 64(BX)
+	VSUBPS  Z16, Z11, Z9
+	VMINPS  Z18, Z9, Z9
+	VMOVUPS Z9, 128(BX)
+	VSUBPS  Z16, Z12, Z9
+	VMINPS  Z18, Z9, Z9
+	VMOVUPS Z9, 192(BX)
+	VSUBPS  Z16, Z13, Z9
+	VMINPS  Z18, Z9, Z9
+	VMOVUPS Z9, 256(BX)
+	VSUBPS  Z16, Z14, Z9
+	VMINPS  Z18, Z9, Z9
+	VMOVUPS Z9, 320(BX)
+	VSUBPS  Z16, Z15, Z9
+	VMINPS  Z18, Z9, Z9
+	VMOVUPS Z9, 384(BX)
+
+l90:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l88
+
+l89:
+	JMP l48
+
+l74:
+	CMPQ 16(SP), $0x00000060
+	JNE  l96
+	CMPB 28(CX), $0x00
+	JEQ  l97
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l99
+
+l98:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Z2, Z2, Z2
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, 192(BX)
+	VMOVUPS Z2, 256(BX)
+	VMOVUPS Z2, 320(BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l98
+
+l99:
+l97:
+	MOVQ       8(SP), DX
+	MOVQ       64(CX), BX
+	LEAQ       (DX)(BX*1), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	PREFETCHT0 320(BX)
+	VMOVUPS    (DX), Z2
+	VMOVUPS    64(DX), Z3
+	VMOVUPS    128(DX), Z4
+	VMOVUPS    192(DX), Z5
+	VMOVUPS    256(DX), Z6
+	VMOVUPS    320(DX), Z7
+	MOVQ       40(SP), DX
+	CMPQ       DX, 48(SP)
+	JCC        l101
+
+l100:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	VADDPS 256(BX), Z6, Z6
+	VADDPS 320(BX), Z7, Z7
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l100
+
+l101:
+	CMPQ    16(CX), $0x00
+	JGT     l102
+	VMOVUPS Z2, Z8
+	VMOVUPS Z3, Z9
+	VMOVUPS Z4, Z10
+	VMOVUPS Z5, Z11
+	VMOVUPS Z6, Z12
+	VMOVUPS Z7, Z13
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l104
+
+l103:
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS 8(DX), Z14
+	VMULPS       (BX), Z14, Z15
+	VADDPS       Z15, Z8, Z8
+	VMULPS       64(BX), Z14, Z15
+	VADDPS       Z15, Z9, Z9
+	VMULPS       128(BX), Z14, Z15
+	VADDPS       Z15, Z10, Z10
+	VMULPS       192(BX), Z14, Z15
+	VADDPS       Z15, Z11, Z11
+	VMULPS       256(BX), Z14, Z15
+	VADDPS       Z15, Z12, Z12
+	VMULPS       320(BX), Z14, Z14
+	VADDPS       Z14, Z13, Z13
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l103
+
+l104:
+	VBROADCASTSS infinity<>+0(SB), Z14
+	VXORPS       Z15, Z15, Z15
+	VCVTDQ2PS    counting<>+0(SB), Z16
+	VBROADCASTSS counting<>+64(SB), Z17
+	VCVTDQ2PS    Z17, Z17
+	VCMPPS       $0x01, Z14, Z8, K1
+	VBLENDMPS    Z16, Z15, K1, Z15
+	VMINPS       Z14, Z8, Z14
+	VADDPS       Z17, Z16, Z16
+	VCMPPS       $0x01, Z14, Z9, K1
+	VBLENDMPS    Z16, Z15, K1, Z15
+	VMINPS       Z14, Z9, Z14
+	VADDPS       Z17, Z16, Z16
+	VCMPPS       $0x01, Z14, Z10, K1
+	VBLENDMPS    Z16, Z15, K1, Z15
+	VMINPS       Z14, Z10, Z14
+	VADDPS       Z17, Z16, Z16
+	VCMPPS       $0x01, Z14, Z11, K1
+	VBLENDMPS    Z16, Z15, K1, Z15
+	VMINPS       Z14, Z11, Z14
+	VADDPS       Z17, Z16, Z16
+	VCMPPS       $0x01, Z14, Z12, K1
+	VBLENDMPS    Z16, Z15, K1, Z15
+	VMINPS       Z14, Z12, Z14
+	VADDPS       Z17, Z16, Z16
+	VCMPPS       $0x01, Z14, Z13, K1
+	VBLENDMPS    Z16, Z15, K1, Z15
+	VMINPS       Z14, Z13, Z14
+	VADDPS       Z17, Z16, Z16
+	VMOVUPS      Z14, Z8
+	VBROADCASTSS infinity<>+0(SB), Z9
+	VSHUFF32X4   $0x4e, Z8, Z8, Z10
+	VMINPS       Z10, Z8, Z8
+	VSHUFF32X4   $0xb1, Z8, Z8, Z10
+	VMINPS       Z10, Z8, Z8
+	VPERMILPS    $0x4e, Z8, Z10
+	VMINPS       Z10, Z8, Z8
+	VPERMILPS    $0xb1, Z8, Z10
+	VMINPS       Z10, Z8, Z8
+	VCMPPS       $0x00, Z8, Z14, K1
+	VBLENDMPS    Z15, Z9, K1, Z9
+	VSHUFF32X4   $0x4e, Z9, Z9, Z8
+	VMINPS       Z8, Z9, Z9
+	VSHUFF32X4   $0xb1, Z9, Z9, Z8
+	VMINPS       Z8, Z9, Z9
+	VPERMILPS    $0x4e, Z9, Z8
+	VMINPS       Z8, Z9, Z9
+	VPERMILPS    $0xb1, Z9, Z8
+	VMINPS       Z8, Z9, Z9
+	VCVTTSS2SIQ  X9, DX
+	MOVQ         8(SP), BX
+	VXORPS       X8, X8, X8
+	VCVTSS2SD    (BX)(DX*4), X8, X8
+	VADDSD       X8, X1, X1
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l106
+
+l105:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X8
+	VMULSS    (SI)(DX*4), X8, X8
+	VXORPS    X9, X9, X9
+	VCVTSS2SD X8, X9, X9
+	VADDSD    X9, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l105
+
+l106:
+l102:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l108
+
+l107:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	VADDPS 256(BX), Z6, Z6
+	VADDPS 320(BX), Z7, Z7
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l107
+
+l108:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VXORPS       Z8, Z8, Z8
+	VCVTSI2SSQ   SI, X8, X8
+	VXORPS       Z9, Z9, Z9
+	VCVTSI2SSQ   BX, X9, X9
+	VDIVSS       X9, X8, X8
+	CMPQ         DX, BX
+	JEQ          l109
+	VXORPS       Z9, Z9, Z9
+	VCVTSI2SSQ   DX, X9, X9
+	VXORPS       X10, X10, X10
+	VCVTSS2SD    X9, X10, X10
+	VXORPS       X9, X9, X9
+	VCVTSS2SD    X8, X9, X9
+	VMULSD       X9, X10, X10
+	VXORPS       Z9, Z9, Z9
+	VCVTSI2SSQ   SI, X9, X9
+	VXORPS       X11, X11, X11
+	VCVTSS2SD    X9, X11, X11
+	VSUBSD       X10, X11, X10
+	VBROADCASTSS infinity<>+0(SB), Z9
+	VMINPS       Z9, Z2, Z9
+	VMINPS       Z9, Z3, Z9
+	VMINPS       Z9, Z4, Z9
+	VMINPS       Z9, Z5, Z9
+	VMINPS       Z9, Z6, Z9
+	VMINPS       Z9, Z7, Z9
+	VSHUFF32X4   $0x4e, Z9, Z9, Z11
+	VMINPS       Z11, Z9, Z9
+	VSHUFF32X4   $0xb1, Z9, Z9, Z11
+	VMINPS       Z11, Z9, Z9
+	VPERMILPS    $0x4e, Z9, Z11
+	VMINPS       Z11, Z9, Z9
+	VPERMILPS    $0xb1, Z9, Z11
+	VMINPS       Z11, Z9, Z9
+	VXORPS       X11, X11, X11
+	VCVTSS2SD    X9, X11, X11
+	VMULSD       X11, X10, X10
+	VADDSD       X10, X0, X0
+
+l109:
+	VMULSS       24(CX), X8, X8
+	VBROADCASTSS X8, Z8
+	VMULPS       Z8, Z2, Z2
+	VMULPS       Z8, Z3, Z3
+	VMULPS       Z8, Z4, Z4
+	VMULPS       Z8, Z5, Z5
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z8, Z7, Z7
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l111
+
+l110:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	MOVQ         64(CX), SI
+	LEAQ         (BX)(SI*2), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	PREFETCHT0   256(SI)
+	PREFETCHT0   320(SI)
+	VSUBPS       (BX), Z2, Z8
+	VSUBPS       64(BX), Z3, Z9
+	VSUBPS       128(BX), Z4, Z10
+	VSUBPS       192(BX), Z5, Z11
+	VSUBPS       256(BX), Z6, Z12
+	VSUBPS       320(BX), Z7, Z13
+	VBROADCASTSS infinity<>+0(SB), Z14
+	VMINPS       Z14, Z8, Z14
+	VMINPS       Z14, Z9, Z14
+	VMINPS       Z14, Z10, Z14
+	VMINPS       Z14, Z11, Z14
+	VMINPS       Z14, Z12, Z14
+	VMINPS       Z14, Z13, Z14
+	VSHUFF32X4   $0x4e, Z14, Z14, Z15
+	VMINPS       Z15, Z14, Z14
+	VSHUFF32X4   $0xb1, Z14, Z14, Z15
+	VMINPS       Z15, Z14, Z14
+	VPERMILPS    $0x4e, Z14, Z15
+	VMINPS       Z15, Z14, Z14
+	VPERMILPS    $0xb1, Z14, Z15
+	VMINPS       Z15, Z14, Z14
+	VXORPS       X15, X15, X15
+	VCVTSS2SD    X14, X15, X15
+	VADDSD       X15, X0, X0
+	VBROADCASTSS 8(DX), Z15
+	VBROADCASTSS 140(AX), Z16
+	VMULPS       Z16, Z15, Z16
+	CMPB         144(AX), $0x00
+	JNE          l113
+	VSUBPS       Z14, Z8, Z8
+	VSUBPS       Z14, Z9, Z9
+	VSUBPS       Z14, Z10, Z10
+	VSUBPS       Z14, Z11, Z11
+	VSUBPS       Z14, Z12, Z12
+	VSUBPS       Z14, Z13, Z13
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Z8, (SI)
+	VMOVUPS      Z9, 64(SI)
+	VMOVUPS      Z10, 128(SI)
+	VMOVUPS      Z11, 192(SI)
+	VMOVUPS      Z12, 256(SI)
+	VMOVUPS      Z13, 320(SI)
+	VMOVUPS      Z16, Z8
+	VMOVUPS      Z16, Z9
+	VMOVUPS      Z16, Z10
+	VMOVUPS      Z16, Z11
+	VMOVUPS      Z16, Z12
+	VMOVUPS      Z16, Z13
+	XORL         DI, DI
+
+l114:
+	VUCOMISS     (SI)(DI*4), X16
+	JLS          l115
+	MOVLQSX      12(DX), R8
+	VBROADCASTSS (SI)(DI*4), Z14
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), R9
+	LEAQ         (R9)(R8*4), R8
+	VMULPS       (R8), Z15, Z17
+	VADDPS       Z14, Z17, Z17
+	VMINPS       Z8, Z17, Z8
+	VMULPS       64(R8), Z15, Z17
+	VADDPS       Z14, Z17, Z17
+	VMINPS       Z9, Z17, Z9
+	VMULPS       128(R8), Z15, Z17
+	VADDPS       Z14, Z17, Z17
+	VMINPS       Z10, Z17, Z10
+	VMULPS       192(R8), Z15, Z17
+	VADDPS       Z14, Z17, Z17
+	VMINPS       Z11, Z17, Z11
+	VMULPS       256(R8), Z15, Z17
+	VADDPS       Z14, Z17, Z17
+	VMINPS       Z12, Z17, Z12
+	VMULPS       320(R8), Z15, Z17
+	VADDPS       Z14, Z17, Z14
+	VMINPS       Z13, Z14, Z13
+
+l115:
+	ADDQ    $0x01, DI
+	CMPQ    DI, 120(AX)
+	JLT     l114
+	VMOVUPS Z8, (BX)
+	VMOVUPS Z9, 64(BX)
+	VMOVUPS Z10, 128(BX)
+	VMOVUPS Z11, 192(BX)
+	VMOVUPS Z12, 256(BX)
+	VMOVUPS Z13, 320(BX)
+	JMP     l112
+
+l113:
+	MOVQ 152(AX), SI
+	MOVQ 160(AX), DI
+	SHLQ $0x03, DI
+	ADDQ SI, DI
+	CMPQ SI, DI
+	JCC  l117
+
+l116:
+	VBROADCASTSS 4(SI), Z17
+	VMULPS       Z15, Z17, Z17
+	VBROADCASTSS (SI), Z18
+	VMOVUPS      counting<>+0(SB), Z19
+	VPADDD       Z18, Z19, Z20
+	VBROADCASTSS counting<>+64(SB), Z21
+	VPSUBD       Z18, Z19, Z18
+	VPADDD       Z21, Z18, Z18
+	VBROADCASTSS infinity<>+0(SB), Z19
+	MOVQ         16(SP), R8
+	LEAQ         -16(R8), R8
+	VMOVUPS      Z18, Z21
+	VPERMI2PS    Z8, Z19, Z21
+	VMOVUPS      Z20, Z19
+	VPERMI2PS    Z9, Z8, Z19
+	VMINPS       Z21, Z19, Z19
+	VADDPS       Z17, Z19, Z19
+	VMINPS       Z8, Z19, Z21
+	VMOVAPS      Z8, Z19
+	VMOVAPS      Z21, Z8
+	VMOVUPS      Z18, Z21
+	VPERMI2PS    Z9, Z19, Z21
+	VMOVUPS      Z20, Z19
+	VPERMI2PS    Z10, Z9, Z19
+	VMINPS       Z21, Z19, Z19
+	VADDPS       Z17, Z19, Z19
+	VMINPS       Z9, Z19, Z21
+	VMOVAPS      Z9, Z19
+	VMOVAPS      Z21, Z9
+	VMOVUPS      Z18, Z21
+	VPERMI2PS    Z10, Z19, Z21
+	VMOVUPS      Z20, Z19
+	VPERMI2PS    Z11, Z10, Z19
+	VMINPS       Z21, Z19, Z19
+	VADDPS       Z17, Z19, Z19
+	VMINPS       Z10, Z19, Z21
+	VMOVAPS      Z10, Z19
+	VMOVAPS      Z21, Z10
+	VMOVUPS      Z18, Z21
+	VPERMI2PS    Z11, Z19, Z21
+	VMOVUPS      Z20, Z19
+	VPERMI2PS    Z12, Z11, Z19
+	VMINPS       Z21, Z19, Z19
+	VADDPS       Z17, Z19, Z19
+	VMINPS       Z11, Z19, Z21
+	VMOVAPS      Z11, Z19
+	VMOVAPS      Z21, Z11
+	VMOVUPS      Z18, Z21
+	VPERMI2PS    Z12, Z19, Z21
+	VMOVUPS      Z20, Z19
+	VPERMI2PS    Z13, Z12, Z19
+	VMINPS       Z21, Z19, Z19
+	VADDPS       Z17, Z19, Z19
+	VMINPS       Z12, Z19, Z21
+	VMOVAPS      Z12, Z19
+	VMOVAPS      Z21, Z12
+	VBROADCASTSS infinity<>+0(SB), Z21
+	VMOVUPS      Z18, Z18
+	VPERMI2PS    Z13, Z19, Z18
+	VMOVUPS      Z20, Z19
+	VPERMI2PS    Z21, Z13, Z19
+	VMINPS       Z18, Z19, Z18
+	VADDPS       Z17, Z18, Z17
+	VMINPS       Z13, Z17, Z17
+	VMOVAPS      Z13, Z19
+	VMOVAPS      Z17, Z13
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JCS          l116
+
+l117:
+	VSUBPS  Z14, Z8, Z8
+	VMINPS  Z16, Z8, Z8
+	VMOVUPS Z8, (BX)
+	VSUBPS  Z14, Z9, Z8
+	VMINPS  Z16, Z8, Z8
+	VMOVUPS Z8, 64(BX)
+	VSUBPS  Z14, Z10, Z8
+	VMINPS  Z16, Z8, Z8
+	VMOVUPS Z8, 128(BX)
+	VSUBPS  Z14, Z11, Z8
+	VMINPS  Z16, Z8, Z8
+	VMOVUPS Z8, 192(BX)
+	VSUBPS  Z14, Z12, Z8
+	VMINPS  Z16, Z8, Z8
+	VMOVUPS Z8, 256(BX)
+	VSUBPS  Z14, Z13, Z8
+	VMINPS  Z16, Z8, Z8
+	VMOVUPS Z8, 320(BX)
+
+l112:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l110
+
+l111:
+	JMP l48
+
+l96:
+	CMPQ 16(SP), $0x00000050
+	JNE  l118
+	CMPB 28(CX), $0x00
+	JEQ  l119
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l121
+
+l120:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Z2, Z2, Z2
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, 192(BX)
+	VMOVUPS Z2, 256(BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l120
+
+l121:
+l119:
+	MOVQ       8(SP), DX
+	MOVQ       64(CX), BX
+	LEAQ       (DX)(BX*1), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	PREFETCHT0 256(BX)
+	VMOVUPS    (DX), Z2
+	VMOVUPS    64(DX), Z3
+	VMOVUPS    128(DX), Z4
+	VMOVUPS    192(DX), Z5
+	VMOVUPS    256(DX), Z6
+	MOVQ       40(SP), DX
+	CMPQ       DX, 48(SP)
+	JCC        l123
+
+l122:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	VADDPS 256(BX), Z6, Z6
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l122
+
+l123:
+	CMPQ    16(CX), $0x00
+	JGT     l124
+	VMOVUPS Z2, Z7
+	VMOVUPS Z3, Z8
+	VMOVUPS Z4, Z9
+	VMOVUPS Z5, Z10
+	VMOVUPS Z6, Z11
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l126
+
+l125:
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS 8(DX), Z12
+	VMULPS       (BX), Z12, Z13
+	VADDPS       Z13, Z7, Z7
+	VMULPS       64(BX), Z12, Z13
+	VADDPS       Z13, Z8, Z8
+	VMULPS       128(BX), Z12, Z13
+	VADDPS       Z13, Z9, Z9
+	VMULPS       192(BX), Z12, Z13
+	VADDPS       Z13, Z10, Z10
+	VMULPS       256(BX), Z12, Z12
+	VADDPS       Z12, Z11, Z11
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l125
+
+l126:
+	VBROADCASTSS infinity<>+0(SB), Z12
+	VXORPS       Z13, Z13, Z13
+	VCVTDQ2PS    counting<>+0(SB), Z14
+	VBROADCASTSS counting<>+64(SB), Z15
+	VCVTDQ2PS    Z15, Z15
+	VCMPPS       $0x01, Z12, Z7, K1
+	VBLENDMPS    Z14, Z13, K1, Z13
+	VMINPS       Z12, Z7, Z12
+	VADDPS       Z15, Z14, Z14
+	VCMPPS       $0x01, Z12, Z8, K1
+	VBLENDMPS    Z14, Z13, K1, Z13
+	VMINPS       Z12, Z8, Z12
+	VADDPS       Z15, Z14, Z14
+	VCMPPS       $0x01, Z12, Z9, K1
+	VBLENDMPS    Z14, Z13, K1, Z13
+	VMINPS       Z12, Z9, Z12
+	VADDPS       Z15, Z14, Z14
+	VCMPPS       $0x01, Z12, Z10, K1
+	VBLENDMPS    Z14, Z13, K1, Z13
+	VMINPS       Z12, Z10, Z12
+	VADDPS       Z15, Z14, Z14
+	VCMPPS       $0x01, Z12, Z11, K1
+	VBLENDMPS    Z14, Z13, K1, Z13
+	VMINPS       Z12, Z11, Z12
+	VADDPS       Z15, Z14, Z14
+	VMOVUPS      Z12, Z7
+	VBROADCASTSS infinity<>+0(SB), Z8
+	VSHUFF32X4   $0x4e, Z7, Z7, Z9
+	VMINPS       Z9, Z7, Z7
+	VSHUFF32X4   $0xb1, Z7, Z7, Z9
+	VMINPS       Z9, Z7, Z7
+	VPERMILPS    $0x4e, Z7, Z9
+	VMINPS       Z9, Z7, Z7
+	VPERMILPS    $0xb1, Z7, Z9
+	VMINPS       Z9, Z7, Z7
+	VCMPPS       $0x00, Z7, Z12, K1
+	VBLENDMPS    Z13, Z8, K1, Z8
+	VSHUFF32X4   $0x4e, Z8, Z8, Z7
+	VMINPS       Z7, Z8, Z8
+	VSHUFF32X4   $0xb1, Z8, Z8, Z7
+	VMINPS       Z7, Z8, Z8
+	VPERMILPS    $0x4e, Z8, Z7
+	VMINPS       Z7, Z8, Z8
+	VPERMILPS    $0xb1, Z8, Z7
+	VMINPS       Z7, Z8, Z8
+	VCVTTSS2SIQ  X8, DX
+	MOVQ         8(SP), BX
+	VXORPS       X7, X7, X7
+	VCVTSS2SD    (BX)(DX*4), X7, X7
+	VADDSD       X7, X1, X1
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l128
+
+l127:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X7
+	VMULSS    (SI)(DX*4), X7, X7
+	VXORPS    X8, X8, X8
+	VCVTSS2SD X7, X8, X8
+	VADDSD    X8, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l127
+
+l128:
+l124:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l130
+
+l129:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	VADDPS 256(BX), Z6, Z6
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l129
+
+l130:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VXORPS       Z7, Z7, Z7
+	VCVTSI2SSQ   SI, X7, X7
+	VXORPS       Z8, Z8, Z8
+	VCVTSI2SSQ   BX, X8, X8
+	VDIVSS       X8, X7, X7
+	CMPQ         DX, BX
+	JEQ          l131
+	VXORPS       Z8, Z8, Z8
+	VCVTSI2SSQ   DX, X8, X8
+	VXORPS       X9, X9, X9
+	VCVTSS2SD    X8, X9, X9
+	VXORPS       X8, X8, X8
+	VCVTSS2SD    X7, X8, X8
+	VMULSD       X8, X9, X9
+	VXORPS       Z8, Z8, Z8
+	VCVTSI2SSQ   SI, X8, X8
+	VXORPS       X10, X10, X10
+	VCVTSS2SD    X8, X10, X10
+	VSUBSD       X9, X10, X9
+	VBROADCASTSS infinity<>+0(SB), Z8
+	VMINPS       Z8, Z2, Z8
+	VMINPS       Z8, Z3, Z8
+	VMINPS       Z8, Z4, Z8
+	VMINPS       Z8, Z5, Z8
+	VMINPS       Z8, Z6, Z8
+	VSHUFF32X4   $0x4e, Z8, Z8, Z10
+	VMINPS       Z10, Z8, Z8
+	VSHUFF32X4   $0xb1, Z8, Z8, Z10
+	VMINPS       Z10, Z8, Z8
+	VPERMILPS    $0x4e, Z8, Z10
+	VMINPS       Z10, Z8, Z8
+	VPERMILPS    $0xb1, Z8, Z10
+	VMINPS       Z10, Z8, Z8
+	VXORPS       X10, X10, X10
+	VCVTSS2SD    X8, X10, X10
+	VMULSD       X10, X9, X9
+	VADDSD       X9, X0, X0
+
+l131:
+	VMULSS       24(CX), X7, X7
+	VBROADCASTSS X7, Z7
+	VMULPS       Z7, Z2, Z2
+	VMULPS       Z7, Z3, Z3
+	VMULPS       Z7, Z4, Z4
+	VMULPS       Z7, Z5, Z5
+	VMULPS       Z7, Z6, Z6
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l133
+
+l132:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	MOVQ         64(CX), SI
+	LEAQ         (BX)(SI*2), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	PREFETCHT0   256(SI)
+	VSUBPS       (BX), Z2, Z7
+	VSUBPS       64(BX), Z3, Z8
+	VSUBPS       128(BX), Z4, Z9
+	VSUBPS       192(BX), Z5, Z10
+	VSUBPS       256(BX), Z6, Z11
+	VBROADCASTSS infinity<>+0(SB), Z12
+	VMINPS       Z12, Z7, Z12
+	VMINPS       Z12, Z8, Z12
+	VMINPS       Z12, Z9, Z12
+	VMINPS       Z12, Z10, Z12
+	VMINPS       Z12, Z11, Z12
+	VSHUFF32X4   $0x4e, Z12, Z12, Z13
+	VMINPS       Z13, Z12, Z12
+	VSHUFF32X4   $0xb1, Z12, Z12, Z13
+	VMINPS       Z13, Z12, Z12
+	VPERMILPS    $0x4e, Z12, Z13
+	VMINPS       Z13, Z12, Z12
+	VPERMILPS    $0xb1, Z12, Z13
+	VMINPS       Z13, Z12, Z12
+	VXORPS       X13, X13, X13
+	VCVTSS2SD    X12, X13, X13
+	VADDSD       X13, X0, X0
+	VBROADCASTSS 8(DX), Z13
+	VBROADCASTSS 140(AX), Z14
+	VMULPS       Z14, Z13, Z14
+	CMPB         144(AX), $0x00
+	JNE          l135
+	VSUBPS       Z12, Z7, Z7
+	VSUBPS       Z12, Z8, Z8
+	VSUBPS       Z12, Z9, Z9
+	VSUBPS       Z12, Z10, Z10
+	VSUBPS       Z12, Z11, Z11
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Z7, (SI)
+	VMOVUPS      Z8, 64(SI)
+	VMOVUPS      Z9, 128(SI)
+	VMOVUPS      Z10, 192(SI)
+	VMOVUPS      Z11, 256(SI)
+	VMOVUPS      Z14, Z7
+	VMOVUPS      Z14, Z8
+	VMOVUPS      Z14, Z9
+	VMOVUPS      Z14, Z10
+	VMOVUPS      Z14, Z11
+	XORL         DI, DI
+
+l136:
+	VUCOMISS     (SI)(DI*4), X14
+	JLS          l137
+	MOVLQSX      12(DX), R8
+	VBROADCASTSS (SI)(DI*4), Z12
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), R9
+	LEAQ         (R9)(R8*4), R8
+	VMULPS       (R8), Z13, Z15
+	VADDPS       Z12, Z15, Z15
+	VMINPS       Z7, Z15, Z7
+	VMULPS       64(R8), Z13, Z15
+	VADDPS       Z12, Z15, Z15
+	VMINPS       Z8, Z15, Z8
+	VMULPS       128(R8), Z13, Z15
+	VADDPS       Z12, Z15, Z15
+	VMINPS       Z9, Z15, Z9
+	VMULPS       192(R8), Z13, Z15
+	VADDPS       Z12, Z15, Z15
+	VMINPS       Z10, Z15, Z10
+	VMULPS       256(R8), Z13, Z15
+	VADDPS       Z12, Z15, Z12
+	VMINPS       Z11, Z12, Z11
+
+l137:
+	ADDQ    $0x01, DI
+	CMPQ    DI, 120(AX)
+	JLT     l136
+	VMOVUPS Z7, (BX)
+	VMOVUPS Z8, 64(BX)
+	VMOVUPS Z9, 128(BX)
+	VMOVUPS Z10, 192(BX)
+	VMOVUPS Z11, 256(BX)
+	JMP     l134
+
+l135:
+	MOVQ 152(AX), SI
+	MOVQ 160(AX), DI
+	SHLQ $0x03, DI
+	ADDQ SI, DI
+	CMPQ SI, DI
+	JCC  l139
+
+l138:
+	VBROADCASTSS 4(SI), Z15
+	VMULPS       Z13, Z15, Z15
+	VBROADCASTSS (SI), Z16
+	VMOVUPS      counting<>+0(SB), Z17
+	VPADDD       Z16, Z17, Z18
+	VBROADCASTSS counting<>+64(SB), Z19
+	VPSUBD       Z16, Z17, Z16
+	VPADDD       Z19, Z16, Z16
+	VBROADCASTSS infinity<>+0(SB), Z17
+	MOVQ         16(SP), R8
+	LEAQ         -16(R8), R8
+	VMOVUPS      Z16, Z19
+	VPERMI2PS    Z7, Z17, Z19
+	VMOVUPS      Z18, Z17
+	VPERMI2PS    Z8, Z7, Z17
+	VMINPS       Z19, Z17, Z17
+	VADDPS       Z15, Z17, Z17
+	VMINPS       Z7, Z17, Z19
+	VMOVAPS      Z7, Z17
+	VMOVAPS      Z19, Z7
+	VMOVUPS      Z16, Z19
+	VPERMI2PS    Z8, Z17, Z19
+	VMOVUPS      Z18, Z17
+	VPERMI2PS    Z9, Z8, Z17
+	VMINPS       Z19, Z17, Z17
+	VADDPS       Z15, Z17, Z17
+	VMINPS       Z8, Z17, Z19
+	VMOVAPS      Z8, Z17
+	VMOVAPS      Z19, Z8
+	VMOVUPS      Z16, Z19
+	VPERMI2PS    Z9, Z17, Z19
+	VMOVUPS      Z18, Z17
+	VPERMI2PS    Z10, Z9, Z17
+	VMINPS       Z19, Z17, Z17
+	VADDPS       Z15, Z17, Z17
+	VMINPS       Z9, Z17, Z19
+	VMOVAPS      Z9, Z17
+	VMOVAPS      Z19, Z9
+	VMOVUPS      Z16, Z19
+	VPERMI2PS    Z10, Z17, Z19
+	VMOVUPS      Z18, Z17
+	VPERMI2PS    Z11, Z10, Z17
+	VMINPS       Z19, Z17, Z17
+	VADDPS       Z15, Z17, Z17
+	VMINPS       Z10, Z17, Z19
+	VMOVAPS      Z10, Z17
+	VMOVAPS      Z19, Z10
+	VBROADCASTSS infinity<>+0(SB), Z19
+	VMOVUPS      Z16, Z16
+	VPERMI2PS    Z11, Z17, Z16
+	VMOVUPS      Z18, Z17
+	VPERMI2PS    Z19, Z11, Z17
+	VMINPS       Z16, Z17, Z16
+	VADDPS       Z15, Z16, Z15
+	VMINPS       Z11, Z15, Z15
+	VMOVAPS      Z11, Z17
+	VMOVAPS      Z15, Z11
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JCS          l138
+
+l139:
+	VSUBPS  Z12, Z7, Z7
+	VMINPS  Z14, Z7, Z7
+	VMOVUPS Z7, (BX)
+	VSUBPS  Z12, Z8, Z7
+	VMINPS  Z14, Z7, Z7
+	VMOVUPS Z7, 64(BX)
+	VSUBPS  Z12, Z9, Z7
+	VMINPS  Z14, Z7, Z7
+	VMOVUPS Z7, 128(BX)
+	VSUBPS  Z12, Z10, Z7
+	VMINPS  Z14, Z7, Z7
+	VMOVUPS Z7, 192(BX)
+	VSUBPS  Z12, Z11, Z7
+	VMINPS  Z14, Z7, Z7
+	VMOVUPS Z7, 256(BX)
+
+l134:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l132
+
+l133:
+	JMP l48
+
+l118:
+	CMPQ 16(SP), $0x00000040
+	JNE  l140
+	CMPB 28(CX), $0x00
+	JEQ  l141
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l143
+
+l142:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Z2, Z2, Z2
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	VMOVUPS Z2, 192(BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l142
+
+l143:
+l141:
+	MOVQ       8(SP), DX
+	MOVQ       64(CX), BX
+	LEAQ       (DX)(BX*1), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	PREFETCHT0 192(BX)
+	VMOVUPS    (DX), Z2
+	VMOVUPS    64(DX), Z3
+	VMOVUPS    128(DX), Z4
+	VMOVUPS    192(DX), Z5
+	MOVQ       40(SP), DX
+	CMPQ       DX, 48(SP)
+	JCC        l145
+
+l144:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l144
+
+l145:
+	CMPQ    16(CX), $0x00
+	JGT     l146
+	VMOVUPS Z2, Z6
+	VMOVUPS Z3, Z7
+	VMOVUPS Z4, Z8
+	VMOVUPS Z5, Z9
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l148
+
+l147:
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS 8(DX), Z10
+	VMULPS       (BX), Z10, Z11
+	VADDPS       Z11, Z6, Z6
+	VMULPS       64(BX), Z10, Z11
+	VADDPS       Z11, Z7, Z7
+	VMULPS       128(BX), Z10, Z11
+	VADDPS       Z11, Z8, Z8
+	VMULPS       192(BX), Z10, Z10
+	VADDPS       Z10, Z9, Z9
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l147
+
+l148:
+	VBROADCASTSS infinity<>+0(SB), Z10
+	VXORPS       Z11, Z11, Z11
+	VCVTDQ2PS    counting<>+0(SB), Z12
+	VBROADCASTSS counting<>+64(SB), Z13
+	VCVTDQ2PS    Z13, Z13
+	VCMPPS       $0x01, Z10, Z6, K1
+	VBLENDMPS    Z12, Z11, K1, Z11
+	VMINPS       Z10, Z6, Z10
+	VADDPS       Z13, Z12, Z12
+	VCMPPS       $0x01, Z10, Z7, K1
+	VBLENDMPS    Z12, Z11, K1, Z11
+	VMINPS       Z10, Z7, Z10
+	VADDPS       Z13, Z12, Z12
+	VCMPPS       $0x01, Z10, Z8, K1
+	VBLENDMPS    Z12, Z11, K1, Z11
+	VMINPS       Z10, Z8, Z10
+	VADDPS       Z13, Z12, Z12
+	VCMPPS       $0x01, Z10, Z9, K1
+	VBLENDMPS    Z12, Z11, K1, Z11
+	VMINPS       Z10, Z9, Z10
+	VADDPS       Z13, Z12, Z12
+	VMOVUPS      Z10, Z6
+	VBROADCASTSS infinity<>+0(SB), Z7
+	VSHUFF32X4   $0x4e, Z6, Z6, Z8
+	VMINPS       Z8, Z6, Z6
+	VSHUFF32X4   $0xb1, Z6, Z6, Z8
+	VMINPS       Z8, Z6, Z6
+	VPERMILPS    $0x4e, Z6, Z8
+	VMINPS       Z8, Z6, Z6
+	VPERMILPS    $0xb1, Z6, Z8
+	VMINPS       Z8, Z6, Z6
+	VCMPPS       $0x00, Z6, Z10, K1
+	VBLENDMPS    Z11, Z7, K1, Z7
+	VSHUFF32X4   $0x4e, Z7, Z7, Z6
+	VMINPS       Z6, Z7, Z7
+	VSHUFF32X4   $0xb1, Z7, Z7, Z6
+	VMINPS       Z6, Z7, Z7
+	VPERMILPS    $0x4e, Z7, Z6
+	VMINPS       Z6, Z7, Z7
+	VPERMILPS    $0xb1, Z7, Z6
+	VMINPS       Z6, Z7, Z7
+	VCVTTSS2SIQ  X7, DX
+	MOVQ         8(SP), BX
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    (BX)(DX*4), X6, X6
+	VADDSD       X6, X1, X1
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l150
+
+l149:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X6
+	VMULSS    (SI)(DX*4), X6, X6
+	VXORPS    X7, X7, X7
+	VCVTSS2SD X6, X7, X7
+	VADDSD    X7, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l149
+
+l150:
+l146:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l152
+
+l151:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	VADDPS 192(BX), Z5, Z5
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l151
+
+l152:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VXORPS       Z6, Z6, Z6
+	VCVTSI2SSQ   SI, X6, X6
+	VXORPS       Z7, Z7, Z7
+	VCVTSI2SSQ   BX, X7, X7
+	VDIVSS       X7, X6, X6
+	CMPQ         DX, BX
+	JEQ          l153
+	VXORPS       Z7, Z7, Z7
+	VCVTSI2SSQ   DX, X7, X7
+	VXORPS       X8, X8, X8
+	VCVTSS2SD    X7, X8, X8
+	VXORPS       X7, X7, X7
+	VCVTSS2SD    X6, X7, X7
+	VMULSD       X7, X8, X8
+	VXORPS       Z7, Z7, Z7
+	VCVTSI2SSQ   SI, X7, X7
+	VXORPS       X9, X9, X9
+	VCVTSS2SD    X7, X9, X9
+	VSUBSD       X8, X9, X8
+	VBROADCASTSS infinity<>+0(SB), Z7
+	VMINPS       Z7, Z2, Z7
+	VMINPS       Z7, Z3, Z7
+	VMINPS       Z7, Z4, Z7
+	VMINPS       Z7, Z5, Z7
+	VSHUFF32X4   $0x4e, Z7, Z7, Z9
+	VMINPS       Z9, Z7, Z7
+	VSHUFF32X4   $0xb1, Z7, Z7, Z9
+	VMINPS       Z9, Z7, Z7
+	VPERMILPS    $0x4e, Z7, Z9
+	VMINPS       Z9, Z7, Z7
+	VPERMILPS    $0xb1, Z7, Z9
+	VMINPS       Z9, Z7, Z7
+	VXORPS       X9, X9, X9
+	VCVTSS2SD    X7, X9, X9
+	VMULSD       X9, X8, X8
+	VADDSD       X8, X0, X0
+
+l153:
+	VMULSS       24(CX), X6, X6
+	VBROADCASTSS X6, Z6
+	VMULPS       Z6, Z2, Z2
+	VMULPS       Z6, Z3, Z3
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z6, Z5, Z5
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l155
+
+l154:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	MOVQ         64(CX), SI
+	LEAQ         (BX)(SI*2), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	PREFETCHT0   192(SI)
+	VSUBPS       (BX), Z2, Z6
+	VSUBPS       64(BX), Z3, Z7
+	VSUBPS       128(BX), Z4, Z8
+	VSUBPS       192(BX), Z5, Z9
+	VBROADCASTSS infinity<>+0(SB), Z10
+	VMINPS       Z10, Z6, Z10
+	VMINPS       Z10, Z7, Z10
+	VMINPS       Z10, Z8, Z10
+	VMINPS       Z10, Z9, Z10
+	VSHUFF32X4   $0x4e, Z10, Z10, Z11
+	VMINPS       Z11, Z10, Z10
+	VSHUFF32X4   $0xb1, Z10, Z10, Z11
+	VMINPS       Z11, Z10, Z10
+	VPERMILPS    $0x4e, Z10, Z11
+	VMINPS       Z11, Z10, Z10
+	VPERMILPS    $0xb1, Z10, Z11
+	VMINPS       Z11, Z10, Z10
+	VXORPS       X11, X11, X11
+	VCVTSS2SD    X10, X11, X11
+	VADDSD       X11, X0, X0
+	VBROADCASTSS 8(DX), Z11
+	VBROADCASTSS 140(AX), Z12
+	VMULPS       Z12, Z11, Z12
+	CMPB         144(AX), $0x00
+	JNE          l157
+	VSUBPS       Z10, Z6, Z6
+	VSUBPS       Z10, Z7, Z7
+	VSUBPS       Z10, Z8, Z8
+	VSUBPS       Z10, Z9, Z9
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Z6, (SI)
+	VMOVUPS      Z7, 64(SI)
+	VMOVUPS      Z8, 128(SI)
+	VMOVUPS      Z9, 192(SI)
+	VMOVUPS      Z12, Z6
+	VMOVUPS      Z12, Z7
+	VMOVUPS      Z12, Z8
+	VMOVUPS      Z12, Z9
+	XORL         DI, DI
+
+l158:
+	VUCOMISS     (SI)(DI*4), X12
+	JLS          l159
+	MOVLQSX      12(DX), R8
+	VBROADCASTSS (SI)(DI*4), Z10
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), R9
+	LEAQ         (R9)(R8*4), R8
+	VMULPS       (R8), Z11, Z13
+	VADDPS       Z10, Z13, Z13
+	VMINPS       Z6, Z13, Z6
+	VMULPS       64(R8), Z11, Z13
+	VADDPS       Z10, Z13, Z13
+	VMINPS       Z7, Z13, Z7
+	VMULPS       128(R8), Z11, Z13
+	VADDPS       Z10, Z13, Z13
+	VMINPS       Z8, Z13, Z8
+	VMULPS       192(R8), Z11, Z13
+	VADDPS       Z10, Z13, Z10
+	VMINPS       Z9, Z10, Z9
+
+l159:
+	ADDQ    $0x01, DI
+	CMPQ    DI, 120(AX)
+	JLT     l158
+	VMOVUPS Z6, (BX)
+	VMOVUPS Z7, 64(BX)
+	VMOVUPS Z8, 128(BX)
+	VMOVUPS Z9, 192(BX)
+	JMP     l156
+
+l157:
+	MOVQ 152(AX), SI
+	MOVQ 160(AX), DI
+	SHLQ $0x03, DI
+	ADDQ SI, DI
+	CMPQ SI, DI
+	JCC  l161
+
+l160:
+	VBROADCASTSS 4(SI), Z13
+	VMULPS       Z11, Z13, Z13
+	VBROADCASTSS (SI), Z14
+	VMOVUPS      counting<>+0(SB), Z15
+	VPADDD       Z14, Z15, Z16
+	VBROADCASTSS counting<>+64(SB), Z17
+	VPSUBD       Z14, Z15, Z14
+	VPADDD       Z17, Z14, Z14
+	VBROADCASTSS infinity<>+0(SB), Z15
+	MOVQ         16(SP), R8
+	LEAQ         -16(R8), R8
+	VMOVUPS      Z14, Z17
+	VPERMI2PS    Z6, Z15, Z17
+	VMOVUPS      Z16, Z15
+	VPERMI2PS    Z7, Z6, Z15
+	VMINPS       Z17, Z15, Z15
+	VADDPS       Z13, Z15, Z15
+	VMINPS       Z6, Z15, Z17
+	VMOVAPS      Z6, Z15
+	VMOVAPS      Z17, Z6
+	VMOVUPS      Z14, Z17
+	VPERMI2PS    Z7, Z15, Z17
+	VMOVUPS      Z16, Z15
+	VPERMI2PS    Z8, Z7, Z15
+	VMINPS       Z17, Z15, Z15
+	VADDPS       Z13, Z15, Z15
+	VMINPS       Z7, Z15, Z17
+	VMOVAPS      Z7, Z15
+	VMOVAPS      Z17, Z7
+	VMOVUPS      Z14, Z17
+	VPERMI2PS    Z8, Z15, Z17
+	VMOVUPS      Z16, Z15
+	VPERMI2PS    Z9, Z8, Z15
+	VMINPS       Z17, Z15, Z15
+	VADDPS       Z13, Z15, Z15
+	VMINPS       Z8, Z15, Z17
+	VMOVAPS      Z8, Z15
+	VMOVAPS      Z17, Z8
+	VBROADCASTSS infinity<>+0(SB), Z17
+	VMOVUPS      Z14, Z14
+	VPERMI2PS    Z9, Z15, Z14
+	VMOVUPS      Z16, Z15
+	VPERMI2PS    Z17, Z9, Z15
+	VMINPS       Z14, Z15, Z14
+	VADDPS       Z13, Z14, Z13
+	VMINPS       Z9, Z13, Z13
+	VMOVAPS      Z9, Z15
+	VMOVAPS      Z13, Z9
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JCS          l160
+
+l161:
+	VSUBPS  Z10, Z6, Z6
+	VMINPS  Z12, Z6, Z6
+	VMOVUPS Z6, (BX)
+	VSUBPS  Z10, Z7, Z6
+	VMINPS  Z12, Z6, Z6
+	VMOVUPS Z6, 64(BX)
+	VSUBPS  Z10, Z8, Z6
+	VMINPS  Z12, Z6, Z6
+	VMOVUPS Z6, 128(BX)
+	VSUBPS  Z10, Z9, Z6
+	VMINPS  Z12, Z6, Z6
+	VMOVUPS Z6, 192(BX)
+
+l156:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l154
+
+l155:
+	JMP l48
+
+l140:
+	CMPQ 16(SP), $0x00000030
+	JNE  l162
+	CMPB 28(CX), $0x00
+	JEQ  l163
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l165
+
+l164:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Z2, Z2, Z2
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, 64(BX)
+	VMOVUPS Z2, 128(BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l164
+
+l165:
+l163:
+	MOVQ       8(SP), DX
+	MOVQ       64(CX), BX
+	LEAQ       (DX)(BX*1), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	PREFETCHT0 128(BX)
+	VMOVUPS    (DX), Z2
+	VMOVUPS    64(DX), Z3
+	VMOVUPS    128(DX), Z4
+	MOVQ       40(SP), DX
+	CMPQ       DX, 48(SP)
+	JCC        l167
+
+l166:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l166
+
+l167:
+	CMPQ    16(CX), $0x00
+	JGT     l168
+	VMOVUPS Z2, Z5
+	VMOVUPS Z3, Z6
+	VMOVUPS Z4, Z7
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l170
+
+l169:
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS 8(DX), Z8
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       128(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l169
+
+l170:
+	VBROADCASTSS infinity<>+0(SB), Z8
+	VXORPS       Z9, Z9, Z9
+	VCVTDQ2PS    counting<>+0(SB), Z10
+	VBROADCASTSS counting<>+64(SB), Z11
+	VCVTDQ2PS    Z11, Z11
+	VCMPPS       $0x01, Z8, Z5, K1
+	VBLENDMPS    Z10, Z9, K1, Z9
+	VMINPS       Z8, Z5, Z8
+	VADDPS       Z11, Z10, Z10
+	VCMPPS       $0x01, Z8, Z6, K1
+	VBLENDMPS    Z10, Z9, K1, Z9
+	VMINPS       Z8, Z6, Z8
+	VADDPS       Z11, Z10, Z10
+	VCMPPS       $0x01, Z8, Z7, K1
+	VBLENDMPS    Z10, Z9, K1, Z9
+	VMINPS       Z8, Z7, Z8
+	VADDPS       Z11, Z10, Z10
+	VMOVUPS      Z8, Z5
+	VBROADCASTSS infinity<>+0(SB), Z6
+	VSHUFF32X4   $0x4e, Z5, Z5, Z7
+	VMINPS       Z7, Z5, Z5
+	VSHUFF32X4   $0xb1, Z5, Z5, Z7
+	VMINPS       Z7, Z5, Z5
+	VPERMILPS    $0x4e, Z5, Z7
+	VMINPS       Z7, Z5, Z5
+	VPERMILPS    $0xb1, Z5, Z7
+	VMINPS       Z7, Z5, Z5
+	VCMPPS       $0x00, Z5, Z8, K1
+	VBLENDMPS    Z9, Z6, K1, Z6
+	VSHUFF32X4   $0x4e, Z6, Z6, Z5
+	VMINPS       Z5, Z6, Z6
+	VSHUFF32X4   $0xb1, Z6, Z6, Z5
+	VMINPS       Z5, Z6, Z6
+	VPERMILPS    $0x4e, Z6, Z5
+	VMINPS       Z5, Z6, Z6
+	VPERMILPS    $0xb1, Z6, Z5
+	VMINPS       Z5, Z6, Z6
+	VCVTTSS2SIQ  X6, DX
+	MOVQ         8(SP), BX
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    (BX)(DX*4), X5, X5
+	VADDSD       X5, X1, X1
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l172
+
+l171:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X5
+	VMULSS    (SI)(DX*4), X5, X5
+	VXORPS    X6, X6, X6
+	VCVTSS2SD X5, X6, X6
+	VADDSD    X6, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l171
+
+l172:
+l168:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l174
+
+l173:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	VADDPS 128(BX), Z4, Z4
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l173
+
+l174:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VXORPS       Z5, Z5, Z5
+	VCVTSI2SSQ   SI, X5, X5
+	VXORPS       Z6, Z6, Z6
+	VCVTSI2SSQ   BX, X6, X6
+	VDIVSS       X6, X5, X5
+	CMPQ         DX, BX
+	JEQ          l175
+	VXORPS       Z6, Z6, Z6
+	VCVTSI2SSQ   DX, X6, X6
+	VXORPS       X7, X7, X7
+	VCVTSS2SD    X6, X7, X7
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    X5, X6, X6
+	VMULSD       X6, X7, X7
+	VXORPS       Z6, Z6, Z6
+	VCVTSI2SSQ   SI, X6, X6
+	VXORPS       X8, X8, X8
+	VCVTSS2SD    X6, X8, X8
+	VSUBSD       X7, X8, X7
+	VBROADCASTSS infinity<>+0(SB), Z6
+	VMINPS       Z6, Z2, Z6
+	VMINPS       Z6, Z3, Z6
+	VMINPS       Z6, Z4, Z6
+	VSHUFF32X4   $0x4e, Z6, Z6, Z8
+	VMINPS       Z8, Z6, Z6
+	VSHUFF32X4   $0xb1, Z6, Z6, Z8
+	VMINPS       Z8, Z6, Z6
+	VPERMILPS    $0x4e, Z6, Z8
+	VMINPS       Z8, Z6, Z6
+	VPERMILPS    $0xb1, Z6, Z8
+	VMINPS       Z8, Z6, Z6
+	VXORPS       X8, X8, X8
+	VCVTSS2SD    X6, X8, X8
+	VMULSD       X8, X7, X7
+	VADDSD       X7, X0, X0
+
+l175:
+	VMULSS       24(CX), X5, X5
+	VBROADCASTSS X5, Z5
+	VMULPS       Z5, Z2, Z2
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z5, Z4, Z4
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l177
+
+l176:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	MOVQ         64(CX), SI
+	LEAQ         (BX)(SI*2), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	PREFETCHT0   128(SI)
+	VSUBPS       (BX), Z2, Z5
+	VSUBPS       64(BX), Z3, Z6
+	VSUBPS       128(BX), Z4, Z7
+	VBROADCASTSS infinity<>+0(SB), Z8
+	VMINPS       Z8, Z5, Z8
+	VMINPS       Z8, Z6, Z8
+	VMINPS       Z8, Z7, Z8
+	VSHUFF32X4   $0x4e, Z8, Z8, Z9
+	VMINPS       Z9, Z8, Z8
+	VSHUFF32X4   $0xb1, Z8, Z8, Z9
+	VMINPS       Z9, Z8, Z8
+	VPERMILPS    $0x4e, Z8, Z9
+	VMINPS       Z9, Z8, Z8
+	VPERMILPS    $0xb1, Z8, Z9
+	VMINPS       Z9, Z8, Z8
+	VXORPS       X9, X9, X9
+	VCVTSS2SD    X8, X9, X9
+	VADDSD       X9, X0, X0
+	VBROADCASTSS 8(DX), Z9
+	VBROADCASTSS 140(AX), Z10
+	VMULPS       Z10, Z9, Z10
+	CMPB         144(AX), $0x00
+	JNE          l179
+	VSUBPS       Z8, Z5, Z5
+	VSUBPS       Z8, Z6, Z6
+	VSUBPS       Z8, Z7, Z7
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Z5, (SI)
+	VMOVUPS      Z6, 64(SI)
+	VMOVUPS      Z7, 128(SI)
+	VMOVUPS      Z10, Z5
+	VMOVUPS      Z10, Z6
+	VMOVUPS      Z10, Z7
+	XORL         DI, DI
+
+l180:
+	VUCOMISS     (SI)(DI*4), X10
+	JLS          l181
+	MOVLQSX      12(DX), R8
+	VBROADCASTSS (SI)(DI*4), Z8
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), R9
+	LEAQ         (R9)(R8*4), R8
+	VMULPS       (R8), Z9, Z11
+	VADDPS       Z8, Z11, Z11
+	VMINPS       Z5, Z11, Z5
+	VMULPS       64(R8), Z9, Z11
+	VADDPS       Z8, Z11, Z11
+	VMINPS       Z6, Z11, Z6
+	VMULPS       128(R8), Z9, Z11
+	VADDPS       Z8, Z11, Z8
+	VMINPS       Z7, Z8, Z7
+
+l181:
+	ADDQ    $0x01, DI
+	CMPQ    DI, 120(AX)
+	JLT     l180
+	VMOVUPS Z5, (BX)
+	VMOVUPS Z6, 64(BX)
+	VMOVUPS Z7, 128(BX)
+	JMP     l178
+
+l179:
+	MOVQ 152(AX), SI
+	MOVQ 160(AX), DI
+	SHLQ $0x03, DI
+	ADDQ SI, DI
+	CMPQ SI, DI
+	JCC  l183
+
+l182:
+	VBROADCASTSS 4(SI), Z11
+	VMULPS       Z9, Z11, Z11
+	VBROADCASTSS (SI), Z12
+	VMOVUPS      counting<>+0(SB), Z13
+	VPADDD       Z12, Z13, Z14
+	VBROADCASTSS counting<>+64(SB), Z15
+	VPSUBD       Z12, Z13, Z12
+	VPADDD       Z15, Z12, Z12
+	VBROADCASTSS infinity<>+0(SB), Z13
+	MOVQ         16(SP), R8
+	LEAQ         -16(R8), R8
+	VMOVUPS      Z12, Z15
+	VPERMI2PS    Z5, Z13, Z15
+	VMOVUPS      Z14, Z13
+	VPERMI2PS    Z6, Z5, Z13
+	VMINPS       Z15, Z13, Z13
+	VADDPS       Z11, Z13, Z13
+	VMINPS       Z5, Z13, Z15
+	VMOVAPS      Z5, Z13
+	VMOVAPS      Z15, Z5
+	VMOVUPS      Z12, Z15
+	VPERMI2PS    Z6, Z13, Z15
+	VMOVUPS      Z14, Z13
+	VPERMI2PS    Z7, Z6, Z13
+	VMINPS       Z15, Z13, Z13
+	VADDPS       Z11, Z13, Z13
+	VMINPS       Z6, Z13, Z15
+	VMOVAPS      Z6, Z13
+	VMOVAPS      Z15, Z6
+	VBROADCASTSS infinity<>+0(SB), Z15
+	VMOVUPS      Z12, Z12
+	VPERMI2PS    Z7, Z13, Z12
+	VMOVUPS      Z14, Z13
+	VPERMI2PS    Z15, Z7, Z13
+	VMINPS       Z12, Z13, Z12
+	VADDPS       Z11, Z12, Z11
+	VMINPS       Z7, Z11, Z11
+	VMOVAPS      Z7, Z13
+	VMOVAPS      Z11, Z7
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JCS          l182
+
+l183:
+	VSUBPS  Z8, Z5, Z5
+	VMINPS  Z10, Z5, Z5
+	VMOVUPS Z5, (BX)
+	VSUBPS  Z8, Z6, Z5
+	VMINPS  Z10, Z5, Z5
+	VMOVUPS Z5, 64(BX)
+	VSUBPS  Z8, Z7, Z5
+	VMINPS  Z10, Z5, Z5
+	VMOVUPS Z5, 128(BX)
+
+l178:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l176
+
+l177:
+	JMP l48
+
+l162:
+	CMPQ 16(SP), $0x00000020
+	JNE  l184
+	CMPB 28(CX), $0x00
+	JEQ  l185
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l187
+
+l186:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Z2, Z2, Z2
+	VMOVUPS Z2, (BX)
+	VMOVUPS Z2, 64(BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l186
+
+l187:
+l185:
+	MOVQ       8(SP), DX
+	MOVQ       64(CX), BX
+	LEAQ       (DX)(BX*1), BX
+	PREFETCHT0 (BX)
+	PREFETCHT0 64(BX)
+	VMOVUPS    (DX), Z2
+	VMOVUPS    64(DX), Z3
+	MOVQ       40(SP), DX
+	CMPQ       DX, 48(SP)
+	JCC        l189
+
+l188:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l188
+
+l189:
+	CMPQ    16(CX), $0x00
+	JGT     l190
+	VMOVUPS Z2, Z4
+	VMOVUPS Z3, Z5
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l192
+
+l191:
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS 8(DX), Z6
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       64(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l191
+
+l192:
+	VBROADCASTSS infinity<>+0(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	VCVTDQ2PS    counting<>+0(SB), Z8
+	VBROADCASTSS counting<>+64(SB), Z9
+	VCVTDQ2PS    Z9, Z9
+	VCMPPS       $0x01, Z6, Z4, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VMINPS       Z6, Z4, Z6
+	VADDPS       Z9, Z8, Z8
+	VCMPPS       $0x01, Z6, Z5, K1
+	VBLENDMPS    Z8, Z7, K1, Z7
+	VMINPS       Z6, Z5, Z6
+	VADDPS       Z9, Z8, Z8
+	VMOVUPS      Z6, Z4
+	VBROADCASTSS infinity<>+0(SB), Z5
+	VSHUFF32X4   $0x4e, Z4, Z4, Z8
+	VMINPS       Z8, Z4, Z4
+	VSHUFF32X4   $0xb1, Z4, Z4, Z8
+	VMINPS       Z8, Z4, Z4
+	VPERMILPS    $0x4e, Z4, Z8
+	VMINPS       Z8, Z4, Z4
+	VPERMILPS    $0xb1, Z4, Z8
+	VMINPS       Z8, Z4, Z4
+	VCMPPS       $0x00, Z4, Z6, K1
+	VBLENDMPS    Z7, Z5, K1, Z5
+	VSHUFF32X4   $0x4e, Z5, Z5, Z4
+	VMINPS       Z4, Z5, Z5
+	VSHUFF32X4   $0xb1, Z5, Z5, Z4
+	VMINPS       Z4, Z5, Z5
+	VPERMILPS    $0x4e, Z5, Z4
+	VMINPS       Z4, Z5, Z5
+	VPERMILPS    $0xb1, Z5, Z4
+	VMINPS       Z4, Z5, Z5
+	VCVTTSS2SIQ  X5, DX
+	MOVQ         8(SP), BX
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    (BX)(DX*4), X4, X4
+	VADDSD       X4, X1, X1
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l194
+
+l193:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X4
+	VMULSS    (SI)(DX*4), X4, X4
+	VXORPS    X5, X5, X5
+	VCVTSS2SD X4, X5, X5
+	VADDSD    X5, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l193
+
+l194:
+l190:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l196
+
+l195:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	VADDPS 64(BX), Z3, Z3
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l195
+
+l196:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VXORPS       Z4, Z4, Z4
+	VCVTSI2SSQ   SI, X4, X4
+	VXORPS       Z5, Z5, Z5
+	VCVTSI2SSQ   BX, X5, X5
+	VDIVSS       X5, X4, X4
+	CMPQ         DX, BX
+	JEQ          l197
+	VXORPS       Z5, Z5, Z5
+	VCVTSI2SSQ   DX, X5, X5
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    X5, X6, X6
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X4, X5, X5
+	VMULSD       X5, X6, X6
+	VXORPS       Z5, Z5, Z5
+	VCVTSI2SSQ   SI, X5, X5
+	VXORPS       X7, X7, X7
+	VCVTSS2SD    X5, X7, X7
+	VSUBSD       X6, X7, X6
+	VBROADCASTSS infinity<>+0(SB), Z5
+	VMINPS       Z5, Z2, Z5
+	VMINPS       Z5, Z3, Z5
+	VSHUFF32X4   $0x4e, Z5, Z5, Z7
+	VMINPS       Z7, Z5, Z5
+	VSHUFF32X4   $0xb1, Z5, Z5, Z7
+	VMINPS       Z7, Z5, Z5
+	VPERMILPS    $0x4e, Z5, Z7
+	VMINPS       Z7, Z5, Z5
+	VPERMILPS    $0xb1, Z5, Z7
+	VMINPS       Z7, Z5, Z5
+	VXORPS       X7, X7, X7
+	VCVTSS2SD    X5, X7, X7
+	VMULSD       X7, X6, X6
+	VADDSD       X6, X0, X0
+
+l197:
+	VMULSS       24(CX), X4, X4
+	VBROADCASTSS X4, Z4
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l199
+
+l198:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	MOVQ         64(CX), SI
+	LEAQ         (BX)(SI*2), SI
+	PREFETCHT0   (SI)
+	PREFETCHT0   64(SI)
+	VSUBPS       (BX), Z2, Z4
+	VSUBPS       64(BX), Z3, Z5
+	VBROADCASTSS infinity<>+0(SB), Z6
+	VMINPS       Z6, Z4, Z6
+	VMINPS       Z6, Z5, Z6
+	VSHUFF32X4   $0x4e, Z6, Z6, Z7
+	VMINPS       Z7, Z6, Z6
+	VSHUFF32X4   $0xb1, Z6, Z6, Z7
+	VMINPS       Z7, Z6, Z6
+	VPERMILPS    $0x4e, Z6, Z7
+	VMINPS       Z7, Z6, Z6
+	VPERMILPS    $0xb1, Z6, Z7
+	VMINPS       Z7, Z6, Z6
+	VXORPS       X7, X7, X7
+	VCVTSS2SD    X6, X7, X7
+	VADDSD       X7, X0, X0
+	VBROADCASTSS 8(DX), Z7
+	VBROADCASTSS 140(AX), Z8
+	VMULPS       Z8, Z7, Z8
+	CMPB         144(AX), $0x00
+	JNE          l201
+	VSUBPS       Z6, Z4, Z4
+	VSUBPS       Z6, Z5, Z5
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Z4, (SI)
+	VMOVUPS      Z5, 64(SI)
+	VMOVUPS      Z8, Z4
+	VMOVUPS      Z8, Z5
+	XORL         DI, DI
+
+l202:
+	VUCOMISS     (SI)(DI*4), X8
+	JLS          l203
+	MOVLQSX      12(DX), R8
+	VBROADCASTSS (SI)(DI*4), Z6
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), R9
+	LEAQ         (R9)(R8*4), R8
+	VMULPS       (R8), Z7, Z9
+	VADDPS       Z6, Z9, Z9
+	VMINPS       Z4, Z9, Z4
+	VMULPS       64(R8), Z7, Z9
+	VADDPS       Z6, Z9, Z6
+	VMINPS       Z5, Z6, Z5
+
+l203:
+	ADDQ    $0x01, DI
+	CMPQ    DI, 120(AX)
+	JLT     l202
+	VMOVUPS Z4, (BX)
+	VMOVUPS Z5, 64(BX)
+	JMP     l200
+
+l201:
+	MOVQ 152(AX), SI
+	MOVQ 160(AX), DI
+	SHLQ $0x03, DI
+	ADDQ SI, DI
+	CMPQ SI, DI
+	JCC  l205
+
+l204:
+	VBROADCASTSS 4(SI), Z9
+	VMULPS       Z7, Z9, Z9
+	VBROADCASTSS (SI), Z10
+	VMOVUPS      counting<>+0(SB), Z11
+	VPADDD       Z10, Z11, Z12
+	VBROADCASTSS counting<>+64(SB), Z13
+	VPSUBD       Z10, Z11, Z10
+	VPADDD       Z13, Z10, Z10
+	VBROADCASTSS infinity<>+0(SB), Z11
+	MOVQ         16(SP), R8
+	LEAQ         -16(R8), R8
+	VMOVUPS      Z10, Z13
+	VPERMI2PS    Z4, Z11, Z13
+	VMOVUPS      Z12, Z11
+	VPERMI2PS    Z5, Z4, Z11
+	VMINPS       Z13, Z11, Z11
+	VADDPS       Z9, Z11, Z11
+	VMINPS       Z4, Z11, Z13
+	VMOVAPS      Z4, Z11
+	VMOVAPS      Z13, Z4
+	VBROADCASTSS infinity<>+0(SB), Z13
+	VMOVUPS      Z10, Z10
+	VPERMI2PS    Z5, Z11, Z10
+	VMOVUPS      Z12, Z11
+	VPERMI2PS    Z13, Z5, Z11
+	VMINPS       Z10, Z11, Z10
+	VADDPS       Z9, Z10, Z9
+	VMINPS       Z5, Z9, Z9
+	VMOVAPS      Z5, Z11
+	VMOVAPS      Z9, Z5
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JCS          l204
+
+l205:
+	VSUBPS  Z6, Z4, Z4
+	VMINPS  Z8, Z4, Z4
+	VMOVUPS Z4, (BX)
+	VSUBPS  Z6, Z5, Z4
+	VMINPS  Z8, Z4, Z4
+	VMOVUPS Z4, 64(BX)
+
+l200:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l198
+
+l199:
+	JMP l48
+
+l184:
+	CMPQ 16(SP), $0x00000010
+	JNE  l206
+	CMPB 28(CX), $0x00
+	JEQ  l207
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l209
+
+l208:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Z2, Z2, Z2
+	VMOVUPS Z2, (BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l208
+
+l209:
+l207:
+	MOVQ       8(SP), DX
+	MOVQ       64(CX), BX
+	LEAQ       (DX)(BX*1), BX
+	PREFETCHT0 (BX)
+	VMOVUPS    (DX), Z2
+	MOVQ       40(SP), DX
+	CMPQ       DX, 48(SP)
+	JCC        l211
+
+l210:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l210
+
+l211:
+	CMPQ    16(CX), $0x00
+	JGT     l212
+	VMOVUPS Z2, Z3
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l214
+
+l213:
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VBROADCASTSS 8(DX), Z4
+	VMULPS       (BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l213
+
+l214:
+	VBROADCASTSS infinity<>+0(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCVTDQ2PS    counting<>+0(SB), Z6
+	VBROADCASTSS counting<>+64(SB), Z7
+	VCVTDQ2PS    Z7, Z7
+	VCMPPS       $0x01, Z4, Z3, K1
+	VBLENDMPS    Z6, Z5, K1, Z5
+	VMINPS       Z4, Z3, Z4
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z4, Z3
+	VBROADCASTSS infinity<>+0(SB), Z6
+	VSHUFF32X4   $0x4e, Z3, Z3, Z7
+	VMINPS       Z7, Z3, Z3
+	VSHUFF32X4   $0xb1, Z3, Z3, Z7
+	VMINPS       Z7, Z3, Z3
+	VPERMILPS    $0x4e, Z3, Z7
+	VMINPS       Z7, Z3, Z3
+	VPERMILPS    $0xb1, Z3, Z7
+	VMINPS       Z7, Z3, Z3
+	VCMPPS       $0x00, Z3, Z4, K1
+	VBLENDMPS    Z5, Z6, K1, Z6
+	VSHUFF32X4   $0x4e, Z6, Z6, Z3
+	VMINPS       Z3, Z6, Z6
+	VSHUFF32X4   $0xb1, Z6, Z6, Z3
+	VMINPS       Z3, Z6, Z6
+	VPERMILPS    $0x4e, Z6, Z3
+	VMINPS       Z3, Z6, Z6
+	VPERMILPS    $0xb1, Z6, Z3
+	VMINPS       Z3, Z6, Z6
+	VCVTTSS2SIQ  X6, DX
+	MOVQ         8(SP), BX
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    (BX)(DX*4), X3, X3
+	VADDSD       X3, X1, X1
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l216
+
+l215:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X3
+	VMULSS    (SI)(DX*4), X3, X3
+	VXORPS    X4, X4, X4
+	VCVTSS2SD X3, X4, X4
+	VADDSD    X4, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l215
+
+l216:
+l212:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l218
+
+l217:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z2, Z2
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l217
+
+l218:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VXORPS       Z3, Z3, Z3
+	VCVTSI2SSQ   SI, X3, X3
+	VXORPS       Z4, Z4, Z4
+	VCVTSI2SSQ   BX, X4, X4
+	VDIVSS       X4, X3, X3
+	CMPQ         DX, BX
+	JEQ          l219
+	VXORPS       Z4, Z4, Z4
+	VCVTSI2SSQ   DX, X4, X4
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X4, X5, X5
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VMULSD       X4, X5, X5
+	VXORPS       Z4, Z4, Z4
+	VCVTSI2SSQ   SI, X4, X4
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    X4, X6, X6
+	VSUBSD       X5, X6, X5
+	VBROADCASTSS infinity<>+0(SB), Z4
+	VMINPS       Z4, Z2, Z4
+	VSHUFF32X4   $0x4e, Z4, Z4, Z6
+	VMINPS       Z6, Z4, Z4
+	VSHUFF32X4   $0xb1, Z4, Z4, Z6
+	VMINPS       Z6, Z4, Z4
+	VPERMILPS    $0x4e, Z4, Z6
+	VMINPS       Z6, Z4, Z4
+	VPERMILPS    $0xb1, Z4, Z6
+	VMINPS       Z6, Z4, Z4
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    X4, X6, X6
+	VMULSD       X6, X5, X5
+	VADDSD       X5, X0, X0
+
+l219:
+	VMULSS       24(CX), X3, X3
+	VBROADCASTSS X3, Z3
+	VMULPS       Z3, Z2, Z2
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l221
+
+l220:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	MOVQ         64(CX), SI
+	LEAQ         (BX)(SI*2), SI
+	PREFETCHT0   (SI)
+	VSUBPS       (BX), Z2, Z3
+	VBROADCASTSS infinity<>+0(SB), Z4
+	VMINPS       Z4, Z3, Z4
+	VSHUFF32X4   $0x4e, Z4, Z4, Z5
+	VMINPS       Z5, Z4, Z4
+	VSHUFF32X4   $0xb1, Z4, Z4, Z5
+	VMINPS       Z5, Z4, Z4
+	VPERMILPS    $0x4e, Z4, Z5
+	VMINPS       Z5, Z4, Z4
+	VPERMILPS    $0xb1, Z4, Z5
+	VMINPS       Z5, Z4, Z4
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X4, X5, X5
+	VADDSD       X5, X0, X0
+	VBROADCASTSS 8(DX), Z5
+	VBROADCASTSS 140(AX), Z6
+	VMULPS       Z6, Z5, Z6
+	CMPB         144(AX), $0x00
+	JNE          l223
+	VSUBPS       Z4, Z3, Z3
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Z3, (SI)
+	VMOVUPS      Z6, Z3
+	XORL         DI, DI
+
+l224:
+	VUCOMISS     (SI)(DI*4), X6
+	JLS          l225
+	MOVLQSX      12(DX), R8
+	VBROADCASTSS (SI)(DI*4), Z4
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), R9
+	LEAQ         (R9)(R8*4), R8
+	VMULPS       (R8), Z5, Z7
+	VADDPS       Z4, Z7, Z4
+	VMINPS       Z3, Z4, Z3
+
+l225:
+	ADDQ    $0x01, DI
+	CMPQ    DI, 120(AX)
+	JLT     l224
+	VMOVUPS Z3, (BX)
+	JMP     l222
+
+l223:
+	MOVQ 152(AX), SI
+	MOVQ 160(AX), DI
+	SHLQ $0x03, DI
+	ADDQ SI, DI
+	CMPQ SI, DI
+	JCC  l227
+
+l226:
+	VBROADCASTSS 4(SI), Z7
+	VMULPS       Z5, Z7, Z7
+	VBROADCASTSS (SI), Z8
+	VMOVUPS      counting<>+0(SB), Z9
+	VPADDD       Z8, Z9, Z10
+	VBROADCASTSS counting<>+64(SB), Z11
+	VPSUBD       Z8, Z9, Z8
+	VPADDD       Z11, Z8, Z8
+	VBROADCASTSS infinity<>+0(SB), Z9
+	MOVQ         16(SP), R8
+	LEAQ         -16(R8), R8
+	VBROADCASTSS infinity<>+0(SB), Z11
+	VMOVUPS      Z8, Z8
+	VPERMI2PS    Z3, Z9, Z8
+	VMOVUPS      Z10, Z9
+	VPERMI2PS    Z11, Z3, Z9
+	VMINPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	VMINPS       Z3, Z7, Z7
+	VMOVAPS      Z3, Z9
+	VMOVAPS      Z7, Z3
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JCS          l226
+
+l227:
+	VSUBPS  Z4, Z3, Z3
+	VMINPS  Z6, Z3, Z3
+	VMOVUPS Z3, (BX)
+
+l222:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l220
+
+l221:
+	JMP l48
+
+l206:
+	CMPB 28(CX), $0x00
+	JEQ  l228
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l230
+
+l229:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VXORPS Z2, Z2, Z2
+	XORL   SI, SI
+
+l231:
+	VMOVUPS Z2, (BX)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, 16(SP)
+	JLT     l231
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l229
+
+l230:
+l228:
+	MOVQ 32(CX), DX
+	MOVQ 8(SP), BX
+	MOVQ 64(CX), SI
+	LEAQ (BX)(SI*1), SI
+	XORL DI, DI
+
+l232:
+	PREFETCHT0 (SI)(DI*4)
+	ADDQ       $0x10, DI
+	CMPQ       DI, 16(SP)
+	JLT        l232
+	XORL       SI, SI
+
+l233:
+	VMOVUPS (BX)(SI*4), Z2
+	VMOVUPS Z2, (DX)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, 16(SP)
+	JLT     l233
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
+	JCC     l235
+
+l234:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	XORL DI, DI
+
+l236:
+	VMOVUPS (DX)(DI*4), Z2
+	VADDPS  (SI)(DI*4), Z2, Z2
+	VMOVUPS Z2, (DX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, 16(SP)
+	JLT     l236
+	ADDQ    $0x10, BX
+	CMPQ    BX, 48(SP)
+	JCS     l234
+
+l235:
+	CMPQ 16(CX), $0x00
+	JGT  l237
+	MOVQ 32(CX), BX
+	MOVQ 128(AX), SI
+	LEAQ (BX)(SI*4), BX
+	XORL SI, SI
+
+l238:
+	VMOVUPS (DX)(SI*4), Z2
+	VMOVUPS Z2, Z2
+	VMOVUPS Z2, (BX)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, 16(SP)
+	JLT     l238
+	MOVQ    56(SP), SI
+	CMPQ    SI, 64(SP)
+	JCC     l240
+
+l239:
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), R8
+	MOVQ         120(AX), R9
+	MOVLQSX      12(SI), R10
+	SUBQ         R10, R9
+	MOVLQSX      (R8)(DI*4), DI
+	ADDQ         DI, R9
+	IMULQ        128(AX), R9
+	MOVQ         96(AX), DI
+	LEAQ         (DI)(R9*4), DI
+	VBROADCASTSS 8(SI), Z2
+	XORL         R8, R8
+
+l241:
+	VMOVUPS (BX)(R8*4), Z3
+	VMULPS  (DI)(R8*4), Z2, Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (BX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, 16(SP)
+	JLT     l241
+	ADDQ    $0x10, SI
+	CMPQ    SI, 64(SP)
+	JCS     l239
+
+l240:
+	VBROADCASTSS infinity<>+0(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCVTDQ2PS    counting<>+0(SB), Z4
+	VBROADCASTSS counting<>+64(SB), Z5
+	VCVTDQ2PS    Z5, Z5
+	XORL         SI, SI
+
+l242:
+	VMOVUPS      (BX)(SI*4), Z6
+	VCMPPS       $0x01, Z2, Z6, K1
+	VBLENDMPS    Z4, Z3, K1, Z3
+	VMINPS       Z2, Z6, Z2
+	VADDPS       Z5, Z4, Z4
+	ADDQ         $0x10, SI
+	CMPQ         SI, 16(SP)
+	JLT          l242
+	VMOVUPS      Z2, Z4
+	VBROADCASTSS infinity<>+0(SB), Z5
+	VSHUFF32X4   $0x4e, Z4, Z4, Z6
+	VMINPS       Z6, Z4, Z4
+	VSHUFF32X4   $0xb1, Z4, Z4, Z6
+	VMINPS       Z6, Z4, Z4
+	VPERMILPS    $0x4e, Z4, Z6
+	VMINPS       Z6, Z4, Z4
+	VPERMILPS    $0xb1, Z4, Z6
+	VMINPS       Z6, Z4, Z4
+	VCMPPS       $0x00, Z4, Z2, K1
+	VBLENDMPS    Z3, Z5, K1, Z5
+	VSHUFF32X4   $0x4e, Z5, Z5, Z2
+	VMINPS       Z2, Z5, Z5
+	VSHUFF32X4   $0xb1, Z5, Z5, Z2
+	VMINPS       Z2, Z5, Z5
+	VPERMILPS    $0x4e, Z5, Z2
+	VMINPS       Z2, Z5, Z5
+	VPERMILPS    $0xb1, Z5, Z2
+	VMINPS       Z2, Z5, Z5
+	VCVTTSS2SIQ  X5, BX
+	MOVQ         8(SP), SI
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    (SI)(BX*4), X2, X2
+	VADDSD       X2, X1, X1
+	MOVQ         (SP), SI
+	MOVQ         72(AX), DI
+	MOVL         BX, (DI)(SI*4)
+	MOVQ         56(SP), SI
+	CMPQ         SI, 64(SP)
+	JCC          l244
+
+l243:
+	MOVLQSX   4(SI), DI
+	MOVQ      72(AX), R8
+	MOVQ      120(AX), R9
+	MOVLQSX   12(SI), R10
+	SUBQ      R10, R9
+	MOVLQSX   (R8)(DI*4), DI
+	ADDQ      DI, R9
+	IMULQ     128(AX), R9
+	MOVQ      96(AX), DI
+	LEAQ      (DI)(R9*4), DI
+	VMOVSS    8(SI), X2
+	VMULSS    (DI)(BX*4), X2, X2
+	VXORPS    X3, X3, X3
+	VCVTSS2SD X2, X3, X3
+	VADDSD    X3, X1, X1
+	ADDQ      $0x10, SI
+	CMPQ      SI, 64(SP)
+	JCS       l243
+
+l244:
+l237:
+	MOVQ 56(SP), BX
+	CMPQ BX, 64(SP)
+	JCC  l246
+
+l245:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	XORL DI, DI
+
+l247:
+	VMOVUPS (DX)(DI*4), Z2
+	VADDPS  (SI)(DI*4), Z2, Z2
+	VMOVUPS Z2, (DX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, 16(SP)
+	JLT     l247
+	ADDQ    $0x10, BX
+	CMPQ    BX, 64(SP)
+	JCS     l245
+
+l246:
+	MOVQ         48(SP), BX
+	SUBQ         40(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         64(SP), SI
+	SUBQ         56(SP), SI
+	SHRQ         $0x04, SI
+	MOVQ         $0x00000001, DI
+	CMPQ         BX, SI
+	CMOVQGT      BX, SI
+	CMPQ         DI, SI
+	CMOVQGT      DI, SI
+	VXORPS       Z2, Z2, Z2
+	VCVTSI2SSQ   DI, X2, X2
+	VXORPS       Z3, Z3, Z3
+	VCVTSI2SSQ   SI, X3, X3
+	VDIVSS       X3, X2, X2
+	CMPQ         BX, SI
+	JEQ          l248
+	VXORPS       Z3, Z3, Z3
+	VCVTSI2SSQ   BX, X3, X3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       Z3, Z3, Z3
+	VCVTSI2SSQ   DI, X3, X3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VSUBSD       X4, X5, X4
+	VBROADCASTSS infinity<>+0(SB), Z3
+	XORL         BX, BX
+
+l249:
+	VMOVUPS    (DX)(BX*4), Z5
+	VMINPS     Z3, Z5, Z3
+	ADDQ       $0x10, BX
+	CMPQ       BX, 16(SP)
+	JLT        l249
+	VSHUFF32X4 $0x4e, Z3, Z3, Z5
+	VMINPS     Z5, Z3, Z3
+	VSHUFF32X4 $0xb1, Z3, Z3, Z5
+	VMINPS     Z5, Z3, Z3
+	VPERMILPS  $0x4e, Z3, Z5
+	VMINPS     Z5, Z3, Z3
+	VPERMILPS  $0xb1, Z3, Z5
+	VMINPS     Z5, Z3, Z3
+	VXORPS     X5, X5, X5
+	VCVTSS2SD  X3, X5, X5
+	VMULSD     X5, X4, X4
+	VADDSD     X4, X0, X0
+
+l248:
+	VMULSS       24(CX), X2, X2
+	VBROADCASTSS X2, Z2
+	XORL         BX, BX
+
+l250:
+	VMOVUPS (DX)(BX*4), Z3
+	VMULPS  Z2, Z3, Z3
+	VMOVUPS Z3, (DX)(BX*4)
+	ADDQ    $0x10, BX
+	CMPQ    BX, 16(SP)
+	JLT     l250
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
+	JCC     l252
+
+l251:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	MOVQ 32(CX), DI
+	MOVQ 128(AX), R8
+	LEAQ (DI)(R8*4), DI
+	MOVQ 64(CX), R8
+	LEAQ (SI)(R8*2), R8
+	XORL R9, R9
+
+l253:
+	PREFETCHT0 (R8)(R9*4)
+	ADDQ       $0x10, R9
+	CMPQ       R9, 16(SP)
+	JLT        l253
+	XORL       R8, R8
+
+l254:
+	VMOVUPS      (DX)(R8*4), Z2
+	VSUBPS       (SI)(R8*4), Z2, Z2
+	VMOVUPS      Z2, (DI)(R8*4)
+	ADDQ         $0x10, R8
+	CMPQ         R8, 16(SP)
+	JLT          l254
+	VBROADCASTSS infinity<>+0(SB), Z2
+	XORL         R8, R8
+
+l255:
+	VMOVUPS      (DI)(R8*4), Z3
+	VMINPS       Z2, Z3, Z2
+	ADDQ         $0x10, R8
+	CMPQ         R8, 16(SP)
+	JLT          l255
+	VSHUFF32X4   $0x4e, Z2, Z2, Z3
+	VMINPS       Z3, Z2, Z2
+	VSHUFF32X4   $0xb1, Z2, Z2, Z3
+	VMINPS       Z3, Z2, Z2
+	VPERMILPS    $0x4e, Z2, Z3
+	VMINPS       Z3, Z2, Z2
+	VPERMILPS    $0xb1, Z2, Z3
+	VMINPS       Z3, Z2, Z2
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VADDSD       X3, X0, X0
+	VBROADCASTSS 8(BX), Z3
+	VBROADCASTSS 140(AX), Z4
+	VMULPS       Z4, Z3, Z4
+	CMPB         144(AX), $0x00
+	JNE          l257
+	XORL         R8, R8
+
+l258:
+	VMOVUPS (DI)(R8*4), Z5
+	VSUBPS  Z2, Z5, Z5
+	VMOVUPS Z5, (DI)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, 16(SP)
+	JLT     l258
+	XORL    R8, R8
+
+l259:
+	VMOVUPS Z4, Z2
+	VMOVUPS Z2, (SI)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, 16(SP)
+	JLT     l259
+	XORL    R8, R8
+
+l260:
+	VUCOMISS     (DI)(R8*4), X4
+	JLS          l261
+	MOVLQSX      12(BX), R9
+	VBROADCASTSS (DI)(R8*4), Z2
+	ADDQ         R8, R9
+	IMULQ        128(AX), R9
+	MOVQ         96(AX), R10
+	LEAQ         (R10)(R9*4), R9
+	XORL         R10, R10
+
+l262:
+	VMOVUPS (SI)(R10*4), Z5
+	VMULPS  (R9)(R10*4), Z3, Z6
+	VADDPS  Z2, Z6, Z6
+	VMINPS  Z5, Z6, Z5
+	VMOVUPS Z5, (SI)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, 16(SP)
+	JLT     l262
+
+l261:
+	ADDQ $0x01, R8
+	CMPQ R8, 120(AX)
+	JLT  l260
+	XORL DI, DI
+
+l263:
+	VMOVUPS (SI)(DI*4), Z2
+	VMOVUPS Z2, (SI)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, 16(SP)
+	JLT     l263
+	JMP     l256
+
+l257:
+	MOVQ 152(AX), R8
+	MOVQ 160(AX), R9
+	SHLQ $0x03, R9
+	ADDQ R8, R9
+	CMPQ R8, R9
+	JCC  l265
+
+l264:
+	VBROADCASTSS 4(R8), Z5
+	VMULPS       Z3, Z5, Z5
+	VBROADCASTSS (R8), Z6
+	VMOVUPS      counting<>+0(SB), Z7
+	VPADDD       Z6, Z7, Z8
+	VBROADCASTSS counting<>+64(SB), Z9
+	VPSUBD       Z6, Z7, Z6
+	VPADDD       Z9, Z6, Z6
+	VBROADCASTSS infinity<>+0(SB), Z7
+	MOVQ         16(SP), R10
+	LEAQ         -16(R10), R10
+	XORL         R11, R11
+
+l266:
+	VMOVUPS      (DI)(R11*4), Z9
+	VBROADCASTSS infinity<>+0(SB), Z10
+	CMPQ         R11, R10
+	JEQ          l267
+	VMOVUPS      64(DI)(R11*4), Z10
+
+l267:
+	VMOVUPS   Z6, Z11
+	VPERMI2PS Z9, Z7, Z11
+	VMOVUPS   Z8, Z7
+	VPERMI2PS Z10, Z9, Z7
+	VMINPS    Z11, Z7, Z7
+	VADDPS    Z5, Z7, Z7
+	VMINPS    Z9, Z7, Z10
+	VMOVAPS   Z9, Z7
+	VMOVAPS   Z10, Z9
+	VMOVUPS   Z9, (DI)(R11*4)
+	ADDQ      $0x10, R11
+	CMPQ      R11, 16(SP)
+	JLT       l266
+	ADDQ      $0x08, R8
+	CMPQ      R8, R9
+	JCS       l264
+
+l265:
+	XORL R8, R8
+
+l268:
+	VMOVUPS (DI)(R8*4), Z3
+	VSUBPS  Z2, Z3, Z3
+	VMINPS  Z4, Z3, Z3
+	VMOVUPS Z3, (SI)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, 16(SP)
+	JLT     l268
+
+l256:
+	ADDQ $0x10, BX
+	CMPQ BX, 48(SP)
+	JCS  l251
+
+l252:
+l48:
+	MOVQ  16(CX), DX
+	ADDQ  DX, (SP)
+	IMULQ 16(SP), DX
+	MOVQ  8(SP), BX
+	LEAQ  (BX)(DX*4), DX
+	MOVQ  DX, 8(SP)
+	JMP   l47
+
+l49:
+	VMOVSD X0, 72(CX)
+	VMOVSD X1, 80(CX)
+	VZEROUPPER
+	RET
+
+// func visitListsAVX2(graph *Graph, run *Run)
+// Requires: AVX, AVX2, CMOV
+TEXT ·visitListsAVX2(SB), NOSPLIT, $80-16
+	MOVQ   graph+0(FP), AX
+	MOVQ   run+8(FP), CX
+	MOVQ   8(CX), DX
+	MOVQ   DX, 72(SP)
+	MOVQ   (CX), DX
+	MOVQ   DX, (SP)
+	MOVQ   56(CX), DX
+	MOVQ   DX, 8(SP)
+	MOVQ   128(AX), DX
+	MOVQ   DX, 16(SP)
+	VMOVSD 72(CX), X0
+	VMOVSD 80(CX), X1
+
+l269:
+	DECQ    72(SP)
+	JLT     l271
+	MOVQ    (SP), DX
+	MOVQ    248(AX), BX
+	MOVQ    (BX)(DX*8), SI
+	MOVQ    8(BX)(DX*8), BX
+	SUBQ    SI, BX
+	MOVQ    BX, 16(SP)
+	MOVQ    296(AX), BX
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    BX, 24(SP)
+	MOVQ    320(AX), BX
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    BX, 8(SP)
+	MOVQ    272(AX), BX
+	MOVLQSX (BX)(DX*4), BX
+	MOVQ    BX, 32(SP)
+	ADDQ    DX, DX
+	MOVQ    (AX), BX
+	MOVQ    (BX)(DX*8), SI
+	SHLQ    $0x04, SI
+	ADDQ    24(AX), SI
+	MOVQ    8(BX)(DX*8), DI
+	SHLQ    $0x04, DI
+	ADDQ    24(AX), DI
+	MOVQ    16(BX)(DX*8), DX
+	SHLQ    $0x04, DX
+	ADDQ    24(AX), DX
+	CMPQ    16(CX), $0x00
+	JLT     l273
+	MOVQ    SI, 56(SP)
+	MOVQ    DI, 64(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    DX, 48(SP)
+	JMP     l272
+
+l273:
+	MOVQ SI, 40(SP)
+	MOVQ DI, 48(SP)
+	MOVQ DI, 56(SP)
+	MOVQ DX, 64(SP)
+
+l272:
+	CMPQ 16(SP), $0x00000008
+	JNE  l274
+	CMPB 28(CX), $0x00
+	JEQ  l275
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l277
+
+l276:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Y2, Y2, Y2
+	VMOVUPS Y2, (BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l276
+
+l277:
+l275:
+	MOVQ    8(SP), DX
+	VMOVUPS (DX), Y2
+	MOVQ    40(SP), DX
+	CMPQ    DX, 48(SP)
+	JCC     l279
+
+l278:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Y2, Y2
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l278
+
+l279:
+	CMPQ    16(CX), $0x00
+	JGT     l280
+	VMOVUPS Y2, Y3
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l282
+
+l281:
+	VBROADCASTSS 8(DX), Y4
+	CMPB         176(AX), $0x00
+	JNE          l284
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), BX
+	MOVQ         24(SP), BX
+	VMOVUPS      (BX), Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VGATHERDPS   Y6, (BX)(Y5*4), Y7
+	VMULPS       Y4, Y7, Y4
+	VADDPS       Y4, Y3, Y3
+	JMP          l283
+
+l284:
+	VMULPS       180(AX), Y4, Y5
+	VMULPS       212(AX), Y4, Y4
+	VBROADCASTSS counting<>+60(SB), Y6
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         24(SP), DI
+	VMOVUPS      (DI), Y7
+	VBROADCASTSS (SI)(BX*4), Y8
+	VPSUBD       Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y6, Y7, Y6
+	VPSLLD       $0x1c, Y6, Y7
+	VPERMPS      Y5, Y6, Y5
+	VPERMPS      Y4, Y6, Y4
+	VBLENDVPS    Y7, Y4, Y5, Y5
+	VADDPS       Y5, Y3, Y3
+
+l283:
+	ADDQ $0x10, DX
+	CMPQ DX, 64(SP)
+	JCS  l281
+
+l282:
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCVTDQ2PS    counting<>+0(SB), Y6
+	VBROADCASTSS counting<>+32(SB), Y7
+	VCVTDQ2PS    Y7, Y7
+	VCMPPS       $0x01, Y4, Y3, Y8
+	VBLENDVPS    Y8, Y6, Y5, Y5
+	VMINPS       Y4, Y3, Y4
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS infinity<>+0(SB), Y6
+	VPERM2F128   $0x01, Y3, Y3, Y7
+	VMINPS       Y7, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y7
+	VMINPS       Y7, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y7
+	VMINPS       Y7, Y3, Y3
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VBLENDVPS    Y3, Y5, Y6, Y6
+	VPERM2F128   $0x01, Y6, Y6, Y3
+	VMINPS       Y3, Y6, Y6
+	VPERMILPS    $0x4e, Y6, Y3
+	VMINPS       Y3, Y6, Y6
+	VPERMILPS    $0xb1, Y6, Y3
+	VMINPS       Y3, Y6, Y6
+	VCVTTSS2SIQ  X6, DX
+	MOVQ         8(SP), BX
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    (BX)(DX*4), X3, X3
+	VADDSD       X3, X1, X1
+	MOVQ         24(SP), BX
+	MOVLQSX      (BX)(DX*4), DX
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l286
+
+l285:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X3
+	VMULSS    (SI)(DX*4), X3, X3
+	VXORPS    X4, X4, X4
+	VCVTSS2SD X3, X4, X4
+	VADDSD    X4, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l285
+
+l286:
+l280:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l288
+
+l287:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Y2, Y2
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l287
+
+l288:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   SI, X3, X3
+	VXORPS       Y4, Y4, Y4
+	VCVTSI2SSQ   BX, X4, X4
+	VDIVSS       X4, X3, X3
+	CMPQ         DX, BX
+	JEQ          l289
+	VXORPS       Y4, Y4, Y4
+	VCVTSI2SSQ   DX, X4, X4
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X4, X5, X5
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VMULSD       X4, X5, X5
+	VXORPS       Y4, Y4, Y4
+	VCVTSI2SSQ   SI, X4, X4
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    X4, X6, X6
+	VSUBSD       X5, X6, X5
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VMINPS       Y4, Y2, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    X4, X6, X6
+	VMULSD       X6, X5, X5
+	VADDSD       X5, X0, X0
+
+l289:
+	VMULSS       24(CX), X3, X3
+	VBROADCASTSS X3, Y3
+	VMULPS       Y3, Y2, Y2
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l291
+
+l290:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VSUBPS       (BX), Y2, Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VMINPS       Y4, Y3, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y5
+	VMINPS       Y5, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y5
+	VMINPS       Y5, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y5
+	VMINPS       Y5, Y4, Y4
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X4, X5, X5
+	VADDSD       X5, X0, X0
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Y3, (SI)
+	MOVLQSX      4(DX), DI
+	MOVQ         248(AX), R8
+	MOVQ         (R8)(DI*8), R9
+	MOVQ         8(R8)(DI*8), DI
+	SUBQ         R9, DI
+	MOVQ         296(AX), R8
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS 8(DX), Y3
+	CMPB         176(AX), $0x00
+	JNE          l293
+	XORL         R9, R9
+
+l294:
+	VMOVUPS      (R8)(R9*4), Y5
+	VBROADCASTSS infinity<>+0(SB), Y6
+	XORL         R10, R10
+
+l295:
+	MOVQ         24(SP), R11
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VPCMPEQD     Y7, Y7, Y7
+	MOVLQSX      (R11)(R10*4), R11
+	ADDL         12(DX), R11
+	IMULQ        128(AX), R11
+	MOVQ         96(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y7, (R11)(Y5*4), Y8
+	VMULPS       Y3, Y8, Y7
+	VBROADCASTSS (SI)(R10*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
+	MOVQ         24(SP), R11
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VPCMPEQD     Y7, Y7, Y7
+	MOVLQSX      4(R11)(R10*4), R11
+	ADDL         12(DX), R11
+	IMULQ        128(AX), R11
+	MOVQ         96(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y7, (R11)(Y5*4), Y8
+	VMULPS       Y3, Y8, Y7
+	VBROADCASTSS 4(SI)(R10*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
+	MOVQ         24(SP), R11
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VPCMPEQD     Y7, Y7, Y7
+	MOVLQSX      8(R11)(R10*4), R11
+	ADDL         12(DX), R11
+	IMULQ        128(AX), R11
+	MOVQ         96(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y7, (R11)(Y5*4), Y8
+	VMULPS       Y3, Y8, Y7
+	VBROADCASTSS 8(SI)(R10*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
+	MOVQ         24(SP), R11
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VPCMPEQD     Y7, Y7, Y7
+	MOVLQSX      12(R11)(R10*4), R11
+	ADDL         12(DX), R11
+	IMULQ        128(AX), R11
+	MOVQ         96(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y7, (R11)(Y5*4), Y8
+	VMULPS       Y3, Y8, Y7
+	VBROADCASTSS 12(SI)(R10*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
+	ADDQ         $0x04, R10
+	CMPQ         R10, 32(SP)
+	JLT          l295
+	VSUBPS       Y4, Y6, Y5
+	VMOVUPS      Y5, (BX)(R9*4)
+	ADDQ         $0x08, R9
+	CMPQ         R9, DI
+	JLT          l294
+	JMP          l292
+
+l293:
+	VMULPS       180(AX), Y3, Y5
+	VMULPS       212(AX), Y3, Y3
+	VBROADCASTSS counting<>+60(SB), Y6
+	XORL         R9, R9
+
+l296:
+	VMOVUPS      (R8)(R9*4), Y7
+	VBROADCASTSS infinity<>+0(SB), Y8
+	XORL         R10, R10
+
+l297:
+	MOVQ         24(SP), R11
+	VBROADCASTSS (R11)(R10*4), Y9
+	VPSUBD       Y9, Y7, Y9
+	VPABSD       Y9, Y9
+	VPMINSD      Y6, Y9, Y9
+	VPSLLD       $0x1c, Y9, Y10
+	VPERMPS      Y5, Y9, Y11
+	VPERMPS      Y3, Y9, Y9
+	VBLENDVPS    Y10, Y9, Y11, Y11
+	VBROADCASTSS (SI)(R10*4), Y9
+	VADDPS       Y9, Y11, Y9
+	VMINPS       Y8, Y9, Y8
+	MOVQ         24(SP), R11
+	VBROADCASTSS 4(R11)(R10*4), Y9
+	VPSUBD       Y9, Y7, Y9
+	VPABSD       Y9, Y9
+	VPMINSD      Y6, Y9, Y9
+	VPSLLD       $0x1c, Y9, Y10
+	VPERMPS      Y5, Y9, Y11
+	VPERMPS      Y3, Y9, Y9
+	VBLENDVPS    Y10, Y9, Y11, Y11
+	VBROADCASTSS 4(SI)(R10*4), Y9
+	VADDPS       Y9, Y11, Y9
+	VMINPS       Y8, Y9, Y8
+	MOVQ         24(SP), R11
+	VBROADCASTSS 8(R11)(R10*4), Y9
+	VPSUBD       Y9, Y7, Y9
+	VPABSD       Y9, Y9
+	VPMINSD      Y6, Y9, Y9
+	VPSLLD       $0x1c, Y9, Y10
+	VPERMPS      Y5, Y9, Y11
+	VPERMPS      Y3, Y9, Y9
+	VBLENDVPS    Y10, Y9, Y11, Y11
+	VBROADCASTSS 8(SI)(R10*4), Y9
+	VADDPS       Y9, Y11, Y9
+	VMINPS       Y8, Y9, Y8
+	MOVQ         24(SP), R11
+	VBROADCASTSS 12(R11)(R10*4), Y9
+	VPSUBD       Y9, Y7, Y9
+	VPABSD       Y9, Y9
+	VPMINSD      Y6, Y9, Y9
+	VPSLLD       $0x1c, Y9, Y10
+	VPERMPS      Y5, Y9, Y11
+	VPERMPS      Y3, Y9, Y9
+	VBLENDVPS    Y10, Y9, Y11, Y11
+	VBROADCASTSS 12(SI)(R10*4), Y9
+	VADDPS       Y9, Y11, Y9
+	VMINPS       Y8, Y9, Y8
+	ADDQ         $0x04, R10
+	CMPQ         R10, 32(SP)
+	JLT          l297
+	VSUBPS       Y4, Y8, Y7
+	VMOVUPS      Y7, (BX)(R9*4)
+	ADDQ         $0x08, R9
+	CMPQ         R9, DI
+	JLT          l296
+
+l292:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l290
+
+l291:
+	JMP l270
+
+l274:
+	CMPB 28(CX), $0x00
+	JEQ  l298
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l300
+
+l299:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VXORPS Y2, Y2, Y2
+	XORL   SI, SI
+
+l301:
+	VMOVUPS Y2, (BX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l301
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l299
+
+l300:
+l298:
+	MOVQ 32(CX), DX
+	MOVQ 8(SP), BX
+	XORL SI, SI
+
+l302:
+	VMOVUPS (BX)(SI*4), Y2
+	VMOVUPS Y2, (DX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l302
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
+	JCC     l304
+
+l303:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	XORL DI, DI
+
+l305:
+	VMOVUPS (DX)(DI*4), Y2
+	VADDPS  (SI)(DI*4), Y2, Y2
+	VMOVUPS Y2, (DX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, 16(SP)
+	JLT     l305
+	ADDQ    $0x10, BX
+	CMPQ    BX, 48(SP)
+	JCS     l303
+
+l304:
+	CMPQ 16(CX), $0x00
+	JGT  l306
+	MOVQ 32(CX), BX
+	MOVQ 128(AX), SI
+	LEAQ (BX)(SI*4), BX
+	XORL SI, SI
+
+l307:
+	VMOVUPS (DX)(SI*4), Y2
+	VMOVUPS Y2, Y2
+	VMOVUPS Y2, (BX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l307
+	MOVQ    56(SP), SI
+	CMPQ    SI, 64(SP)
+	JCC     l309
+
+l308:
+	VBROADCASTSS 8(SI), Y2
+	CMPB         176(AX), $0x00
+	JNE          l311
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), DI
+	XORL         DI, DI
+
+l312:
+	VMOVUPS    (BX)(DI*4), Y3
+	MOVQ       24(SP), R8
+	VMOVUPS    (R8)(DI*4), Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VPCMPEQD   Y5, Y5, Y5
+	MOVLQSX    4(SI), R8
+	MOVQ       72(AX), R9
+	MOVQ       120(AX), R10
+	MOVLQSX    12(SI), R11
+	SUBQ       R11, R10
+	MOVLQSX    (R9)(R8*4), R8
+	ADDQ       R8, R10
+	IMULQ      128(AX), R10
+	MOVQ       96(AX), R8
+	LEAQ       (R8)(R10*4), R8
+	VGATHERDPS Y5, (R8)(Y4*4), Y6
+	VMULPS     Y2, Y6, Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    Y3, (BX)(DI*4)
+	ADDQ       $0x08, DI
+	CMPQ       DI, 16(SP)
+	JLT        l312
+	JMP        l310
+
+l311:
+	VMULPS       180(AX), Y2, Y3
+	VMULPS       212(AX), Y2, Y2
+	VBROADCASTSS counting<>+60(SB), Y4
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), R8
+	XORL         R9, R9
+
+l313:
+	VMOVUPS      (BX)(R9*4), Y5
+	MOVQ         24(SP), R10
+	VMOVUPS      (R10)(R9*4), Y6
+	VBROADCASTSS (R8)(DI*4), Y7
+	VPSUBD       Y7, Y6, Y6
+	VPABSD       Y6, Y6
+	VPMINSD      Y4, Y6, Y6
+	VPSLLD       $0x1c, Y6, Y7
+	VPERMPS      Y3, Y6, Y8
+	VPERMPS      Y2, Y6, Y6
+	VBLENDVPS    Y7, Y6, Y8, Y8
+	VADDPS       Y8, Y5, Y5
+	VMOVUPS      Y5, (BX)(R9*4)
+	ADDQ         $0x08, R9
+	CMPQ         R9, 16(SP)
+	JLT          l313
+
+l310:
+	ADDQ $0x10, SI
+	CMPQ SI, 64(SP)
+	JCS  l308
+
+l309:
+	VBROADCASTSS infinity<>+0(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCVTDQ2PS    counting<>+0(SB), Y4
+	VBROADCASTSS counting<>+32(SB), Y5
+	VCVTDQ2PS    Y5, Y5
+	XORL         SI, SI
+
+l314:
+	VMOVUPS      (BX)(SI*4), Y6
+	VCMPPS       $0x01, Y2, Y6, Y7
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VMINPS       Y2, Y6, Y2
+	VADDPS       Y5, Y4, Y4
+	ADDQ         $0x08, SI
+	CMPQ         SI, 16(SP)
+	JLT          l314
+	VMOVUPS      Y2, Y4
+	VBROADCASTSS infinity<>+0(SB), Y5
+	VPERM2F128   $0x01, Y4, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VCMPPS       $0x00, Y4, Y2, Y2
+	VBLENDVPS    Y2, Y3, Y5, Y5
+	VPERM2F128   $0x01, Y5, Y5, Y2
+	VMINPS       Y2, Y5, Y5
+	VPERMILPS    $0x4e, Y5, Y2
+	VMINPS       Y2, Y5, Y5
+	VPERMILPS    $0xb1, Y5, Y2
+	VMINPS       Y2, Y5, Y5
+	VCVTTSS2SIQ  X5, BX
+	MOVQ         8(SP), SI
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    (SI)(BX*4), X2, X2
+	VADDSD       X2, X1, X1
+	MOVQ         24(SP), SI
+	MOVLQSX      (SI)(BX*4), BX
+	MOVQ         (SP), SI
+	MOVQ         72(AX), DI
+	MOVL         BX, (DI)(SI*4)
+	MOVQ         56(SP), SI
+	CMPQ         SI, 64(SP)
+	JCC          l316
+
+l315:
+	MOVLQSX   4(SI), DI
+	MOVQ      72(AX), R8
+	MOVQ      120(AX), R9
+	MOVLQSX   12(SI), R10
+	SUBQ      R10, R9
+	MOVLQSX   (R8)(DI*4), DI
+	ADDQ      DI, R9
+	IMULQ     128(AX), R9
+	MOVQ      96(AX), DI
+	LEAQ      (DI)(R9*4), DI
+	VMOVSS    8(SI), X2
+	VMULSS    (DI)(BX*4), X2, X2
+	VXORPS    X3, X3, X3
+	VCVTSS2SD X2, X3, X3
+	VADDSD    X3, X1, X1
+	ADDQ      $0x10, SI
+	CMPQ      SI, 64(SP)
+	JCS       l315
+
+l316:
+l306:
+	MOVQ 56(SP), BX
+	CMPQ BX, 64(SP)
+	JCC  l318
+
+l317:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	XORL DI, DI
+
+l319:
+	VMOVUPS (DX)(DI*4), Y2
+	VADDPS  (SI)(DI*4), Y2, Y2
+	VMOVUPS Y2, (DX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, 16(SP)
+	JLT     l319
+	ADDQ    $0x10, BX
+	CMPQ    BX, 64(SP)
+	JCS     l317
+
+l318:
+	MOVQ         48(SP), BX
+	SUBQ         40(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         64(SP), SI
+	SUBQ         56(SP), SI
+	SHRQ         $0x04, SI
+	MOVQ         $0x00000001, DI
+	CMPQ         BX, SI
+	CMOVQGT      BX, SI
+	CMPQ         DI, SI
+	CMOVQGT      DI, SI
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   DI, X2, X2
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   SI, X3, X3
+	VDIVSS       X3, X2, X2
+	CMPQ         BX, SI
+	JEQ          l320
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   BX, X3, X3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   DI, X3, X3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VSUBSD       X4, X5, X4
+	VBROADCASTSS infinity<>+0(SB), Y3
+	XORL         BX, BX
+
+l321:
+	VMOVUPS    (DX)(BX*4), Y5
+	VMINPS     Y3, Y5, Y3
+	ADDQ       $0x08, BX
+	CMPQ       BX, 16(SP)
+	JLT        l321
+	VPERM2F128 $0x01, Y3, Y3, Y5
+	VMINPS     Y5, Y3, Y3
+	VPERMILPS  $0x4e, Y3, Y5
+	VMINPS     Y5, Y3, Y3
+	VPERMILPS  $0xb1, Y3, Y5
+	VMINPS     Y5, Y3, Y3
+	VXORPS     X5, X5, X5
+	VCVTSS2SD  X3, X5, X5
+	VMULSD     X5, X4, X4
+	VADDSD     X4, X0, X0
+
+l320:
+	VMULSS       24(CX), X2, X2
+	VBROADCASTSS X2, Y2
+	XORL         BX, BX
+
+l322:
+	VMOVUPS (DX)(BX*4), Y3
+	VMULPS  Y2, Y3, Y3
+	VMOVUPS Y3, (DX)(BX*4)
+	ADDQ    $0x08, BX
+	CMPQ    BX, 16(SP)
+	JLT     l322
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
+	JCC     l324
+
+l323:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	MOVQ 32(CX), DI
+	MOVQ 128(AX), R8
+	LEAQ (DI)(R8*4), DI
+	XORL R8, R8
+
+l325:
+	VMOVUPS      (DX)(R8*4), Y2
+	VSUBPS       (SI)(R8*4), Y2, Y2
+	VMOVUPS      Y2, (DI)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l325
+	VBROADCASTSS infinity<>+0(SB), Y2
+	XORL         R8, R8
+
+l326:
+	VMOVUPS      (DI)(R8*4), Y3
+	VMINPS       Y2, Y3, Y2
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l326
+	VPERM2F128   $0x01, Y2, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y3
+	VMINPS       Y3, Y2, Y2
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VADDSD       X3, X0, X0
+	MOVLQSX      4(BX), R8
+	MOVQ         248(AX), R9
+	MOVQ         (R9)(R8*8), R10
+	MOVQ         8(R9)(R8*8), R8
+	SUBQ         R10, R8
+	MOVQ         296(AX), R9
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS 8(BX), Y3
+	CMPB         176(AX), $0x00
+	JNE          l328
+	XORL         R10, R10
+
+l329:
+	VMOVUPS      (R9)(R10*4), Y4
+	VBROADCASTSS infinity<>+0(SB), Y5
+	XORL         R11, R11
+
+l330:
+	MOVQ         24(SP), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVLQSX      (R12)(R11*4), R12
+	ADDL         12(BX), R12
+	IMULQ        128(AX), R12
+	MOVQ         96(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y6
+	VBROADCASTSS (DI)(R11*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
+	MOVQ         24(SP), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVLQSX      4(R12)(R11*4), R12
+	ADDL         12(BX), R12
+	IMULQ        128(AX), R12
+	MOVQ         96(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y6
+	VBROADCASTSS 4(DI)(R11*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
+	MOVQ         24(SP), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVLQSX      8(R12)(R11*4), R12
+	ADDL         12(BX), R12
+	IMULQ        128(AX), R12
+	MOVQ         96(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y6
+	VBROADCASTSS 8(DI)(R11*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
+	MOVQ         24(SP), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVLQSX      12(R12)(R11*4), R12
+	ADDL         12(BX), R12
+	IMULQ        128(AX), R12
+	MOVQ         96(AX), R13
+	LEAQ         (R13)(R12*4), R12
+	VGATHERDPS   Y6, (R12)(Y4*4), Y7
+	VMULPS       Y3, Y7, Y6
+	VBROADCASTSS 12(DI)(R11*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
+	ADDQ         $0x04, R11
+	CMPQ         R11, 32(SP)
+	JLT          l330
+	VSUBPS       Y2, Y5, Y4
+	VMOVUPS      Y4, (SI)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R8
+	JLT          l329
+	JMP          l327
+
+l328:
+	VMULPS       180(AX), Y3, Y4
+	VMULPS       212(AX), Y3, Y3
+	VBROADCASTSS counting<>+60(SB), Y5
+	XORL         R10, R10
+
+l331:
+	VMOVUPS      (R9)(R10*4), Y6
+	VBROADCASTSS infinity<>+0(SB), Y7
+	XORL         R11, R11
+
+l332:
+	MOVQ         24(SP), R12
+	VBROADCASTSS (R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y3, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS (DI)(R11*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         24(SP), R12
+	VBROADCASTSS 4(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y3, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS 4(DI)(R11*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         24(SP), R12
+	VBROADCASTSS 8(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y3, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS 8(DI)(R11*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         24(SP), R12
+	VBROADCASTSS 12(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y3, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS 12(DI)(R11*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
+	ADDQ         $0x04, R11
+	CMPQ         R11, 32(SP)
+	JLT          l332
+	VSUBPS       Y2, Y7, Y6
+	VMOVUPS      Y6, (SI)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R8
+	JLT          l331
+
+l327:
+	ADDQ $0x10, BX
+	CMPQ BX, 48(SP)
+	JCS  l323
+
+l324:
+l270:
+	MOVQ  16(CX), DX
+	ADDQ  DX, (SP)
+	IMULQ 16(SP), DX
+	MOVQ  8(SP), BX
+	LEAQ  (BX)(DX*4), DX
+	MOVQ  DX, 8(SP)
+	JMP   l269
+
+l271:
+	VMOVSD X0, 72(CX)
+	VMOVSD X1, 80(CX)
 	VZEROUPPER
 	RET
 
@@ -277,7 +5380,7 @@ TEXT ·finiteAVX2(SB), NOSPLIT, $0-25
 	LEAQ   -8(CX), DX
 	XORL   BX, BX
 
-l16:
+l333:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Y1
@@ -285,7 +5388,7 @@ l16:
 	VORPS      Y1, Y0, Y0
 	ADDQ       $0x08, BX
 	CMPQ       BX, CX
-	JLT        l16
+	JLT        l333
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VORPS      Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -312,7 +5415,7 @@ TEXT ·argminAVX2(SB), NOSPLIT, $0-32
 	LEAQ         -8(CX), DX
 	XORL         BX, BX
 
-l17:
+l334:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Y2, Y2, Y2
@@ -326,7 +5429,7 @@ l17:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         $0x08, BX
 	CMPQ         BX, CX
-	JLT          l17
+	JLT          l334
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS infinity<>+0(SB), Y3
 	VPERM2F128   $0x01, Y2, Y2, Y4
@@ -349,7 +5452,7 @@ l17:
 	RET
 
 // func sumRowsAVX2(sum []float32, matrix *float32, rows []int32)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·sumRowsAVX2(SB), NOSPLIT, $0-56
 	MOVQ sum_base+0(FP), AX
 	MOVQ sum_len+8(FP), CX
@@ -361,1051 +5464,1115 @@ TEXT ·sumRowsAVX2(SB), NOSPLIT, $0-56
 	LEAQ -8(CX), DI
 	XORL R8, R8
 
-l18:
+l335:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Y0, Y0, Y0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l20
+	JCC     l337
 
-l19:
-	MOVLQSX (R10), R11
-	IMULQ   CX, R11
-	VADDPS  (R9)(R11*4), Y0, Y0
-	ADDQ    $0x04, R10
-	CMPQ    R10, SI
-	JCS     l19
+l336:
+	MOVLQSX    (R10), R11
+	IMULQ      CX, R11
+	PREFETCHT0 4096(R9)(R11*4)
+	VADDPS     (R9)(R11*4), Y0, Y0
+	ADDQ       $0x04, R10
+	CMPQ       R10, SI
+	JCS        l336
 
-l20:
+l337:
 	VMOVUPS Y0, (AX)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JLT     l18
+	JLT     l335
 	VZEROUPPER
 	RET
 
 // func scoreAVX2(scores []float32, s *Scoring)
-// Requires: AVX, CMOV
+// Requires: AVX, CMOV, MMX+
 TEXT ·scoreAVX2(SB), NOSPLIT, $0-32
 	MOVQ         scores_base+0(FP), AX
 	MOVQ         scores_len+8(FP), CX
 	MOVQ         s+24(FP), DX
-	MOVQ         (DX), BX
-	MOVQ         8(DX), SI
-	MOVQ         16(DX), DI
-	VBROADCASTSS 72(DX), Y0
-	VBROADCASTSS 76(DX), Y1
-	MOVQ         24(DX), R8
-	MOVQ         32(DX), R9
-	SHLQ         $0x04, R9
-	ADDQ         R8, R9
-	MOVQ         48(DX), R10
-	MOVQ         56(DX), DX
-	SHLQ         $0x04, DX
-	ADDQ         R10, DX
-	VBROADCASTSS magnitude<>+0(SB), Y2
+	MOVQ         24(DX), BX
+	MOVQ         32(DX), SI
+	SHLQ         $0x04, SI
+	ADDQ         BX, SI
+	MOVQ         48(DX), DI
+	MOVQ         56(DX), R8
+	SHLQ         $0x04, R8
+	ADDQ         DI, R8
+	MOVQ         72(DX), R9
+	MOVQ         80(DX), R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	VBROADCASTSS magnitude<>+0(SB), Y0
 	LEAQ         -8(CX), R11
 	XORL         R12, R12
 
-l21:
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	VMOVUPS (BX)(R12*4), Y3
-	VMULPS  Y3, Y0, Y4
-	VMULPS  Y3, Y1, Y3
-	LEAQ    (SI)(R12*4), R13
-	MOVQ    R8, R14
-	CMPQ    R14, R9
-	JCC     l23
+l338:
+	CMPQ         R12, R11
+	CMOVQGT      R11, R12
+	MOVQ         (DX), R13
+	LEAQ         (R13)(R12*4), R13
+	VMOVUPS      (R13), Y1
+	VBROADCASTSS 96(DX), Y2
+	VBROADCASTSS 100(DX), Y3
+	VMULPS       Y3, Y1, Y3
+	VADDPS       Y2, Y3, Y2
+	VBROADCASTSS 116(DX), Y3
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS infinity<>+0(SB), Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	MOVQ         8(DX), R13
+	LEAQ         (R13)(R12*4), R13
+	MOVQ         BX, R14
+	CMPQ         R14, SI
+	JCC          l340
 
-l22:
+l339:
+	VBROADCASTSS 8(R14), Y6
 	MOVQ         (R14), R15
-	VBROADCASTSS 12(R14), Y5
-	VMULPS       (R13)(R15*4), Y5, Y5
-	VADDPS       Y5, Y4, Y4
+	VMOVUPS      (R13)(R15*4), Y7
+	VMULPS       Y6, Y7, Y6
+	VADDPS       Y6, Y2, Y2
 	ADDQ         $0x10, R14
-	CMPQ         R14, R9
-	JCS          l22
+	CMPQ         R14, SI
+	JCS          l339
 
-l23:
-	LEAQ (DI)(R12*4), R13
-	MOVQ R10, R14
-	CMPQ R14, DX
-	JCC  l25
+l340:
+	MOVQ DI, R14
+	CMPQ R14, R8
+	JCC  l342
 
-l24:
+l341:
+	MOVQ   (R14), R15
+	VMINPS (R13)(R15*4), Y3, Y3
+	ADDQ   $0x10, R14
+	CMPQ   R14, R8
+	JCS    l341
+
+l342:
+	MOVQ 16(DX), R13
+	LEAQ (R13)(R12*4), R13
+	MOVQ R9, R14
+	CMPQ R14, R10
+	JCC  l344
+
+l343:
 	MOVQ         (R14), R15
-	VSUBPS       (R13)(R15*4), Y3, Y5
-	VANDPS       Y2, Y5, Y5
-	VBROADCASTSS 12(R14), Y6
-	VMULPS       Y5, Y6, Y5
-	VADDPS       Y5, Y4, Y4
+	PREFETCHT0   4096(R13)(R15*4)
+	VMOVUPS      (R13)(R15*4), Y6
+	VSUBPS       Y1, Y6, Y7
+	VANDPS       Y0, Y7, Y7
+	VADDPS       Y7, Y5, Y5
+	VBROADCASTSS 8(R14), Y7
+	VSUBPS       Y7, Y6, Y6
+	VMINPS       Y6, Y4, Y4
 	ADDQ         $0x10, R14
-	CMPQ         R14, DX
-	JCS          l24
+	CMPQ         R14, R10
+	JCS          l343
 
-l25:
-	VMOVUPS Y4, (AX)(R12*4)
-	ADDQ    $0x08, R12
-	CMPQ    R12, CX
-	JLT     l21
+l344:
+	VBROADCASTSS 104(DX), Y1
+	VMULPS       Y1, Y3, Y1
+	VADDPS       Y1, Y2, Y2
+	VBROADCASTSS 108(DX), Y1
+	VMULPS       Y1, Y5, Y1
+	VADDPS       Y1, Y2, Y2
+	VBROADCASTSS 112(DX), Y1
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y1, Y2, Y2
+	VMOVUPS      Y2, (AX)(R12*4)
+	ADDQ         $0x08, R12
+	CMPQ         R12, CX
+	JLT          l338
 	VZEROUPPER
 	RET
 
-// func passByProfileAVX2(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
-// Requires: AVX, AVX2, CMOV
-TEXT ·passByProfileAVX2(SB), NOSPLIT, $40-64
-	MOVQ   s+0(FP), AX
-	MOVQ   scratch_base+32(FP), CX
-	MOVQ   first+8(FP), DX
-	MOVQ   bound+56(FP), BX
-	VMOVSD (BX), X0
-	MOVQ   count+16(FP), BX
-	MOVQ   BX, 32(SP)
+// func keepAVX2(positions *int32, scores []float32) int
+// Requires: AVX, CMOV
+TEXT ·keepAVX2(SB), NOSPLIT, $0-40
+	MOVQ   scores_base+8(FP), AX
+	MOVQ   scores_len+16(FP), CX
+	MOVQ   positions+0(FP), DX
+	MOVQ   $0x00000000, BX
+	VXORPS Y0, Y0, Y0
+	MOVQ   $0x00000000, SI
+	LEAQ   -8(CX), DI
+	XORL   R8, R8
 
-l26:
-	DECQ         32(SP)
-	JLT          l27
-	MOVQ         (AX), BX
-	MOVQ         (BX)(DX*8), SI
-	MOVQ         8(BX)(DX*8), BX
-	SUBQ         SI, BX
-	MOVQ         48(AX), DI
-	LEAQ         (DI)(SI*4), DI
-	MOVQ         DI, (SP)
-	MOVQ         BX, 8(SP)
-	MOVQ         24(AX), DI
-	MOVLQSX      (DI)(DX*4), DI
-	MOVQ         DI, 16(SP)
-	MOVQ         72(AX), DI
-	LEAQ         (DI)(SI*4), SI
-	VBROADCASTSS infinity<>+0(SB), Y1
-	LEAQ         (DX)(DX*1), DI
-	MOVQ         96(AX), R8
-	MOVQ         120(AX), R9
-	MOVQ         (R8)(DI*8), R10
-	SHLQ         $0x04, R10
-	ADDQ         R9, R10
-	MOVQ         8(R8)(DI*8), R11
-	SHLQ         $0x04, R11
-	ADDQ         R9, R11
-	MOVQ         16(R8)(DI*8), DI
-	SHLQ         $0x04, DI
-	ADDQ         R9, DI
-	XORL         R8, R8
+l345:
+	CMPQ      R8, DI
+	CMOVQGT   DI, R8
+	VCMPPS    $0x02, (AX)(R8*4), Y0, Y1
+	VMOVMSKPS Y1, R9
 
-l28:
-	VMOVUPS (SI)(R8*4), Y2
-	MOVQ    144(AX), R9
-	LEAQ    (R9)(R8*4), R9
-	MOVQ    R10, R12
-	CMPQ    R12, DI
-	JCC     l30
+l346:
+	BSFQ R9, R10
+	JEQ  l347
+	LEAQ -1(R9), R11
+	ANDQ R11, R9
+	ADDQ R8, R10
+	MOVL R10, (DX)(BX*4)
+	CMPQ R10, SI
+	SBBQ $-1, BX
+	JMP  l346
 
-l29:
-	MOVQ   (R12), R13
-	VADDPS (R9)(R13*4), Y2, Y2
-	ADDQ   $0x10, R12
-	CMPQ   R12, DI
-	JCS    l29
+l347:
+	LEAQ 8(R8), SI
+	ADDQ $0x08, R8
+	CMPQ R8, CX
+	JLT  l345
+	MOVQ BX, ret+32(FP)
+	VZEROUPPER
+	RET
 
-l30:
-	VMOVUPS      Y2, (CX)(R8*4)
-	VMINPS       Y1, Y2, Y1
-	ADDQ         $0x08, R8
-	CMPQ         R8, BX
-	JLT          l28
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	MOVQ         R11, BX
-	SUBQ         R10, BX
+// func visitListsAVX512(graph *Graph, run *Run)
+// Requires: AVX, AVX2, AVX512F, AVX512VL, CMOV
+TEXT ·visitListsAVX512(SB), NOSPLIT, $80-16
+	MOVQ   graph+0(FP), AX
+	MOVQ   run+8(FP), CX
+	MOVQ   8(CX), DX
+	MOVQ   DX, 72(SP)
+	MOVQ   (CX), DX
+	MOVQ   DX, (SP)
+	MOVQ   56(CX), DX
+	MOVQ   DX, 8(SP)
+	MOVQ   128(AX), DX
+	MOVQ   DX, 16(SP)
+	VMOVSD 72(CX), X0
+	VMOVSD 80(CX), X1
+
+l348:
+	DECQ    72(SP)
+	JLT     l350
+	MOVQ    (SP), DX
+	MOVQ    248(AX), BX
+	MOVQ    (BX)(DX*8), SI
+	MOVQ    8(BX)(DX*8), BX
+	SUBQ    SI, BX
+	MOVQ    BX, 16(SP)
+	MOVQ    296(AX), BX
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    BX, 24(SP)
+	MOVQ    320(AX), BX
+	LEAQ    (BX)(SI*4), BX
+	MOVQ    BX, 8(SP)
+	MOVQ    272(AX), BX
+	MOVLQSX (BX)(DX*4), BX
+	MOVQ    BX, 32(SP)
+	ADDQ    DX, DX
+	MOVQ    (AX), BX
+	MOVQ    (BX)(DX*8), SI
+	SHLQ    $0x04, SI
+	ADDQ    24(AX), SI
+	MOVQ    8(BX)(DX*8), DI
+	SHLQ    $0x04, DI
+	ADDQ    24(AX), DI
+	MOVQ    16(BX)(DX*8), DX
+	SHLQ    $0x04, DX
+	ADDQ    24(AX), DX
+	CMPQ    16(CX), $0x00
+	JLT     l352
+	MOVQ    SI, 56(SP)
+	MOVQ    DI, 64(SP)
+	MOVQ    DI, 40(SP)
+	MOVQ    DX, 48(SP)
+	JMP     l351
+
+l352:
+	MOVQ SI, 40(SP)
+	MOVQ DI, 48(SP)
+	MOVQ DI, 56(SP)
+	MOVQ DX, 64(SP)
+
+l351:
+	CMPQ 16(SP), $0x00000008
+	JNE  l353
+	CMPB 28(CX), $0x00
+	JEQ  l354
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l356
+
+l355:
+	MOVL    (DX), BX
+	SHLQ    $0x05, BX
+	ADDQ    48(AX), BX
+	VXORPS  Y2, Y2, Y2
+	VMOVUPS Y2, (BX)
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l355
+
+l356:
+l354:
+	MOVQ    8(SP), DX
+	VMOVUPS (DX), Y2
+	MOVQ    40(SP), DX
+	CMPQ    DX, 48(SP)
+	JCC     l358
+
+l357:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Y2, Y2
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l357
+
+l358:
+	CMPQ    16(CX), $0x00
+	JGT     l359
+	VMOVUPS Y2, Y3
+	MOVQ    56(SP), DX
+	CMPQ    DX, 64(SP)
+	JCC     l361
+
+l360:
+	VBROADCASTSS 8(DX), Y4
+	CMPB         176(AX), $0x00
+	JNE          l363
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), BX
+	MOVQ         24(SP), BX
+	VMOVUPS      (BX), Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         120(AX), DI
+	MOVLQSX      12(DX), R8
+	SUBQ         R8, DI
+	MOVLQSX      (SI)(BX*4), BX
+	ADDQ         BX, DI
+	IMULQ        128(AX), DI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(DI*4), BX
+	VGATHERDPS   Y6, (BX)(Y5*4), Y7
+	VMULPS       Y4, Y7, Y4
+	VADDPS       Y4, Y3, Y3
+	JMP          l362
+
+l363:
+	VMULPS       180(AX), Y4, Y5
+	VMULPS       212(AX), Y4, Y4
+	VBROADCASTSS counting<>+60(SB), Y6
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	MOVQ         24(SP), DI
+	VMOVUPS      (DI), Y7
+	VBROADCASTSS (SI)(BX*4), Y8
+	VPSUBD       Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y6, Y7, Y6
+	VMOVUPS      Y6, Y6
+	VPERMI2PS    Y4, Y5, Y6
+	VADDPS       Y6, Y3, Y3
+
+l362:
+	ADDQ $0x10, DX
+	CMPQ DX, 64(SP)
+	JCS  l360
+
+l361:
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VXORPS       Y5, Y5, Y5
+	VCVTDQ2PS    counting<>+0(SB), Y6
+	VBROADCASTSS counting<>+32(SB), Y7
+	VCVTDQ2PS    Y7, Y7
+	VCMPPS       $0x01, Y4, Y3, Y8
+	VBLENDVPS    Y8, Y6, Y5, Y5
+	VMINPS       Y4, Y3, Y4
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y4, Y3
+	VBROADCASTSS infinity<>+0(SB), Y6
+	VPERM2F128   $0x01, Y3, Y3, Y7
+	VMINPS       Y7, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y7
+	VMINPS       Y7, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y7
+	VMINPS       Y7, Y3, Y3
+	VCMPPS       $0x00, Y3, Y4, Y3
+	VBLENDVPS    Y3, Y5, Y6, Y6
+	VPERM2F128   $0x01, Y6, Y6, Y3
+	VMINPS       Y3, Y6, Y6
+	VPERMILPS    $0x4e, Y6, Y3
+	VMINPS       Y3, Y6, Y6
+	VPERMILPS    $0xb1, Y6, Y3
+	VMINPS       Y3, Y6, Y6
+	VCVTTSS2SIQ  X6, DX
+	MOVQ         8(SP), BX
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    (BX)(DX*4), X3, X3
+	VADDSD       X3, X1, X1
+	MOVQ         24(SP), BX
+	MOVLQSX      (BX)(DX*4), DX
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+	MOVQ         56(SP), BX
+	CMPQ         BX, 64(SP)
+	JCC          l365
+
+l364:
+	MOVLQSX   4(BX), SI
+	MOVQ      72(AX), DI
+	MOVQ      120(AX), R8
+	MOVLQSX   12(BX), R9
+	SUBQ      R9, R8
+	MOVLQSX   (DI)(SI*4), SI
+	ADDQ      SI, R8
+	IMULQ     128(AX), R8
+	MOVQ      96(AX), SI
+	LEAQ      (SI)(R8*4), SI
+	VMOVSS    8(BX), X3
+	VMULSS    (SI)(DX*4), X3, X3
+	VXORPS    X4, X4, X4
+	VCVTSS2SD X3, X4, X4
+	VADDSD    X4, X1, X1
+	ADDQ      $0x10, BX
+	CMPQ      BX, 64(SP)
+	JCS       l364
+
+l365:
+l359:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l367
+
+l366:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Y2, Y2
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l366
+
+l367:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
 	SHRQ         $0x04, BX
 	MOVQ         $0x00000001, SI
-	MOVQ         DI, R8
-	SUBQ         R11, R8
-	SHRQ         $0x04, R8
-	CMPQ         R8, BX
-	CMOVQGT      R8, BX
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
-	CMPQ         step+24(FP), $0x00
-	CMOVQLT      R11, DI
-	CMOVQLT      R10, R11
-	VXORPS       Y2, Y2, Y2
-	VCVTSI2SSQ   SI, X2, X2
-	MOVQ         DI, R8
-	SUBQ         R11, R8
-	SHRQ         $0x04, R8
 	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   R8, X3, X3
+	VCVTSI2SSQ   SI, X3, X3
+	VXORPS       Y4, Y4, Y4
+	VCVTSI2SSQ   BX, X4, X4
+	VDIVSS       X4, X3, X3
+	CMPQ         DX, BX
+	JEQ          l368
+	VXORPS       Y4, Y4, Y4
+	VCVTSI2SSQ   DX, X4, X4
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X4, X5, X5
 	VXORPS       X4, X4, X4
 	VCVTSS2SD    X3, X4, X4
+	VMULSD       X4, X5, X5
+	VXORPS       Y4, Y4, Y4
+	VCVTSI2SSQ   SI, X4, X4
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    X4, X6, X6
+	VSUBSD       X5, X6, X5
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VMINPS       Y4, Y2, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    X4, X6, X6
+	VMULSD       X6, X5, X5
+	VADDSD       X5, X0, X0
+
+l368:
+	VMULSS       24(CX), X3, X3
+	VBROADCASTSS X3, Y3
+	VMULPS       Y3, Y2, Y2
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l370
+
+l369:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VSUBPS       (BX), Y2, Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VMINPS       Y4, Y3, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y5
+	VMINPS       Y5, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y5
+	VMINPS       Y5, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y5
+	VMINPS       Y5, Y4, Y4
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X4, X5, X5
+	VADDSD       X5, X0, X0
+	MOVQ         32(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Y3, (SI)
+	MOVLQSX      4(DX), DI
+	MOVQ         248(AX), R8
+	MOVQ         (R8)(DI*8), R9
+	MOVQ         8(R8)(DI*8), DI
+	SUBQ         R9, DI
+	MOVQ         296(AX), R8
+	LEAQ         (R8)(R9*4), R8
+	VBROADCASTSS 8(DX), Y3
+	CMPB         176(AX), $0x00
+	JNE          l372
+	XORL         R9, R9
+
+l373:
+	VMOVUPS      (R8)(R9*4), Y5
+	VBROADCASTSS infinity<>+0(SB), Y6
+	XORL         R10, R10
+
+l374:
+	MOVQ         24(SP), R11
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VPCMPEQD     Y7, Y7, Y7
+	MOVLQSX      (R11)(R10*4), R11
+	ADDL         12(DX), R11
+	IMULQ        128(AX), R11
+	MOVQ         96(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y7, (R11)(Y5*4), Y8
+	VMULPS       Y3, Y8, Y7
+	VBROADCASTSS (SI)(R10*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
+	MOVQ         24(SP), R11
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VPCMPEQD     Y7, Y7, Y7
+	MOVLQSX      4(R11)(R10*4), R11
+	ADDL         12(DX), R11
+	IMULQ        128(AX), R11
+	MOVQ         96(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y7, (R11)(Y5*4), Y8
+	VMULPS       Y3, Y8, Y7
+	VBROADCASTSS 4(SI)(R10*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
+	MOVQ         24(SP), R11
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VPCMPEQD     Y7, Y7, Y7
+	MOVLQSX      8(R11)(R10*4), R11
+	ADDL         12(DX), R11
+	IMULQ        128(AX), R11
+	MOVQ         96(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y7, (R11)(Y5*4), Y8
+	VMULPS       Y3, Y8, Y7
+	VBROADCASTSS 8(SI)(R10*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
+	MOVQ         24(SP), R11
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VPCMPEQD     Y7, Y7, Y7
+	MOVLQSX      12(R11)(R10*4), R11
+	ADDL         12(DX), R11
+	IMULQ        128(AX), R11
+	MOVQ         96(AX), R12
+	LEAQ         (R12)(R11*4), R11
+	VGATHERDPS   Y7, (R11)(Y5*4), Y8
+	VMULPS       Y3, Y8, Y7
+	VBROADCASTSS 12(SI)(R10*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
+	ADDQ         $0x04, R10
+	CMPQ         R10, 32(SP)
+	JLT          l374
+	VSUBPS       Y4, Y6, Y5
+	VMOVUPS      Y5, (BX)(R9*4)
+	ADDQ         $0x08, R9
+	CMPQ         R9, DI
+	JLT          l373
+	JMP          l371
+
+l372:
+	VMULPS       180(AX), Y3, Y5
+	VMULPS       212(AX), Y3, Y3
+	VBROADCASTSS counting<>+60(SB), Y6
+	XORL         R9, R9
+
+l375:
+	VMOVUPS      (R8)(R9*4), Y7
+	VBROADCASTSS infinity<>+0(SB), Y8
+	XORL         R10, R10
+
+l376:
+	MOVQ         24(SP), R11
+	VBROADCASTSS (R11)(R10*4), Y9
+	VPSUBD       Y9, Y7, Y9
+	VPABSD       Y9, Y9
+	VPMINSD      Y6, Y9, Y9
+	VMOVUPS      Y9, Y9
+	VPERMI2PS    Y3, Y5, Y9
+	VBROADCASTSS (SI)(R10*4), Y10
+	VADDPS       Y10, Y9, Y9
+	VMINPS       Y8, Y9, Y8
+	MOVQ         24(SP), R11
+	VBROADCASTSS 4(R11)(R10*4), Y9
+	VPSUBD       Y9, Y7, Y9
+	VPABSD       Y9, Y9
+	VPMINSD      Y6, Y9, Y9
+	VMOVUPS      Y9, Y9
+	VPERMI2PS    Y3, Y5, Y9
+	VBROADCASTSS 4(SI)(R10*4), Y10
+	VADDPS       Y10, Y9, Y9
+	VMINPS       Y8, Y9, Y8
+	MOVQ         24(SP), R11
+	VBROADCASTSS 8(R11)(R10*4), Y9
+	VPSUBD       Y9, Y7, Y9
+	VPABSD       Y9, Y9
+	VPMINSD      Y6, Y9, Y9
+	VMOVUPS      Y9, Y9
+	VPERMI2PS    Y3, Y5, Y9
+	VBROADCASTSS 8(SI)(R10*4), Y10
+	VADDPS       Y10, Y9, Y9
+	VMINPS       Y8, Y9, Y8
+	MOVQ         24(SP), R11
+	VBROADCASTSS 12(R11)(R10*4), Y9
+	VPSUBD       Y9, Y7, Y9
+	VPABSD       Y9, Y9
+	VPMINSD      Y6, Y9, Y9
+	VMOVUPS      Y9, Y9
+	VPERMI2PS    Y3, Y5, Y9
+	VBROADCASTSS 12(SI)(R10*4), Y10
+	VADDPS       Y10, Y9, Y9
+	VMINPS       Y8, Y9, Y8
+	ADDQ         $0x04, R10
+	CMPQ         R10, 32(SP)
+	JLT          l376
+	VSUBPS       Y4, Y8, Y7
+	VMOVUPS      Y7, (BX)(R9*4)
+	ADDQ         $0x08, R9
+	CMPQ         R9, DI
+	JLT          l375
+
+l371:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l369
+
+l370:
+	JMP l349
+
+l353:
+	CMPB 28(CX), $0x00
+	JEQ  l377
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l379
+
+l378:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VXORPS Y2, Y2, Y2
+	XORL   SI, SI
+
+l380:
+	VMOVUPS Y2, (BX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l380
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l378
+
+l379:
+l377:
+	MOVQ 32(CX), DX
+	MOVQ 8(SP), BX
+	XORL SI, SI
+
+l381:
+	VMOVUPS (BX)(SI*4), Y2
+	VMOVUPS Y2, (DX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l381
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
+	JCC     l383
+
+l382:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	XORL DI, DI
+
+l384:
+	VMOVUPS (DX)(DI*4), Y2
+	VADDPS  (SI)(DI*4), Y2, Y2
+	VMOVUPS Y2, (DX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, 16(SP)
+	JLT     l384
+	ADDQ    $0x10, BX
+	CMPQ    BX, 48(SP)
+	JCS     l382
+
+l383:
+	CMPQ 16(CX), $0x00
+	JGT  l385
+	MOVQ 32(CX), BX
+	MOVQ 128(AX), SI
+	LEAQ (BX)(SI*4), BX
+	XORL SI, SI
+
+l386:
+	VMOVUPS (DX)(SI*4), Y2
+	VMOVUPS Y2, Y2
+	VMOVUPS Y2, (BX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l386
+	MOVQ    56(SP), SI
+	CMPQ    SI, 64(SP)
+	JCC     l388
+
+l387:
+	VBROADCASTSS 8(SI), Y2
+	CMPB         176(AX), $0x00
+	JNE          l390
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), DI
+	XORL         DI, DI
+
+l391:
+	VMOVUPS    (BX)(DI*4), Y3
+	MOVQ       24(SP), R8
+	VMOVUPS    (R8)(DI*4), Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VPCMPEQD   Y5, Y5, Y5
+	MOVLQSX    4(SI), R8
+	MOVQ       72(AX), R9
+	MOVQ       120(AX), R10
+	MOVLQSX    12(SI), R11
+	SUBQ       R11, R10
+	MOVLQSX    (R9)(R8*4), R8
+	ADDQ       R8, R10
+	IMULQ      128(AX), R10
+	MOVQ       96(AX), R8
+	LEAQ       (R8)(R10*4), R8
+	VGATHERDPS Y5, (R8)(Y4*4), Y6
+	VMULPS     Y2, Y6, Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    Y3, (BX)(DI*4)
+	ADDQ       $0x08, DI
+	CMPQ       DI, 16(SP)
+	JLT        l391
+	JMP        l389
+
+l390:
+	VMULPS       180(AX), Y2, Y3
+	VMULPS       212(AX), Y2, Y2
+	VBROADCASTSS counting<>+60(SB), Y4
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), R8
+	XORL         R9, R9
+
+l392:
+	VMOVUPS      (BX)(R9*4), Y5
+	MOVQ         24(SP), R10
+	VMOVUPS      (R10)(R9*4), Y6
+	VBROADCASTSS (R8)(DI*4), Y7
+	VPSUBD       Y7, Y6, Y6
+	VPABSD       Y6, Y6
+	VPMINSD      Y4, Y6, Y6
+	VMOVUPS      Y6, Y6
+	VPERMI2PS    Y2, Y3, Y6
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      Y5, (BX)(R9*4)
+	ADDQ         $0x08, R9
+	CMPQ         R9, 16(SP)
+	JLT          l392
+
+l389:
+	ADDQ $0x10, SI
+	CMPQ SI, 64(SP)
+	JCS  l387
+
+l388:
+	VBROADCASTSS infinity<>+0(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCVTDQ2PS    counting<>+0(SB), Y4
+	VBROADCASTSS counting<>+32(SB), Y5
+	VCVTDQ2PS    Y5, Y5
+	XORL         SI, SI
+
+l393:
+	VMOVUPS      (BX)(SI*4), Y6
+	VCMPPS       $0x01, Y2, Y6, Y7
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VMINPS       Y2, Y6, Y2
+	VADDPS       Y5, Y4, Y4
+	ADDQ         $0x08, SI
+	CMPQ         SI, 16(SP)
+	JLT          l393
+	VMOVUPS      Y2, Y4
+	VBROADCASTSS infinity<>+0(SB), Y5
+	VPERM2F128   $0x01, Y4, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y6
+	VMINPS       Y6, Y4, Y4
+	VCMPPS       $0x00, Y4, Y2, Y2
+	VBLENDVPS    Y2, Y3, Y5, Y5
+	VPERM2F128   $0x01, Y5, Y5, Y2
+	VMINPS       Y2, Y5, Y5
+	VPERMILPS    $0x4e, Y5, Y2
+	VMINPS       Y2, Y5, Y5
+	VPERMILPS    $0xb1, Y5, Y2
+	VMINPS       Y2, Y5, Y5
+	VCVTTSS2SIQ  X5, BX
+	MOVQ         8(SP), SI
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    (SI)(BX*4), X2, X2
+	VADDSD       X2, X1, X1
+	MOVQ         24(SP), SI
+	MOVLQSX      (SI)(BX*4), BX
+	MOVQ         (SP), SI
+	MOVQ         72(AX), DI
+	MOVL         BX, (DI)(SI*4)
+	MOVQ         56(SP), SI
+	CMPQ         SI, 64(SP)
+	JCC          l395
+
+l394:
+	MOVLQSX   4(SI), DI
+	MOVQ      72(AX), R8
+	MOVQ      120(AX), R9
+	MOVLQSX   12(SI), R10
+	SUBQ      R10, R9
+	MOVLQSX   (R8)(DI*4), DI
+	ADDQ      DI, R9
+	IMULQ     128(AX), R9
+	MOVQ      96(AX), DI
+	LEAQ      (DI)(R9*4), DI
+	VMOVSS    8(SI), X2
+	VMULSS    (DI)(BX*4), X2, X2
+	VXORPS    X3, X3, X3
+	VCVTSS2SD X2, X3, X3
+	VADDSD    X3, X1, X1
+	ADDQ      $0x10, SI
+	CMPQ      SI, 64(SP)
+	JCS       l394
+
+l395:
+l385:
+	MOVQ 56(SP), BX
+	CMPQ BX, 64(SP)
+	JCC  l397
+
+l396:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	XORL DI, DI
+
+l398:
+	VMOVUPS (DX)(DI*4), Y2
+	VADDPS  (SI)(DI*4), Y2, Y2
+	VMOVUPS Y2, (DX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, 16(SP)
+	JLT     l398
+	ADDQ    $0x10, BX
+	CMPQ    BX, 64(SP)
+	JCS     l396
+
+l397:
+	MOVQ         48(SP), BX
+	SUBQ         40(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         64(SP), SI
+	SUBQ         56(SP), SI
+	SHRQ         $0x04, SI
+	MOVQ         $0x00000001, DI
+	CMPQ         BX, SI
+	CMOVQGT      BX, SI
+	CMPQ         DI, SI
+	CMOVQGT      DI, SI
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   DI, X2, X2
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   SI, X3, X3
+	VDIVSS       X3, X2, X2
+	CMPQ         BX, SI
+	JEQ          l399
 	VXORPS       Y3, Y3, Y3
 	VCVTSI2SSQ   BX, X3, X3
-	VDIVSS       X3, X2, X2
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
 	VXORPS       X3, X3, X3
 	VCVTSS2SD    X2, X3, X3
 	VMULSD       X3, X4, X4
 	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   SI, X3, X3
+	VCVTSI2SSQ   DI, X3, X3
 	VXORPS       X5, X5, X5
 	VCVTSS2SD    X3, X5, X5
 	VSUBSD       X4, X5, X4
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X1, X3, X3
-	VMULSD       X3, X4, X4
-	VADDSD       X4, X0, X0
-	VBROADCASTSS X2, Y1
-	MOVQ         DI, 24(SP)
-	MOVQ         R11, BX
-	CMPQ         BX, 24(SP)
-	JCC          l32
+	VBROADCASTSS infinity<>+0(SB), Y3
+	XORL         BX, BX
 
-l31:
-	MOVQ         (BX), SI
-	MOVQ         144(AX), DI
-	LEAQ         (DI)(SI*4), SI
-	MOVQ         8(SP), DI
-	LEAQ         (CX)(DI*4), DI
+l400:
+	VMOVUPS    (DX)(BX*4), Y5
+	VMINPS     Y3, Y5, Y3
+	ADDQ       $0x08, BX
+	CMPQ       BX, 16(SP)
+	JLT        l400
+	VPERM2F128 $0x01, Y3, Y3, Y5
+	VMINPS     Y5, Y3, Y3
+	VPERMILPS  $0x4e, Y3, Y5
+	VMINPS     Y5, Y3, Y3
+	VPERMILPS  $0xb1, Y3, Y5
+	VMINPS     Y5, Y3, Y3
+	VXORPS     X5, X5, X5
+	VCVTSS2SD  X3, X5, X5
+	VMULSD     X5, X4, X4
+	VADDSD     X4, X0, X0
+
+l399:
+	VMULSS       24(CX), X2, X2
+	VBROADCASTSS X2, Y2
+	XORL         BX, BX
+
+l401:
+	VMOVUPS (DX)(BX*4), Y3
+	VMULPS  Y2, Y3, Y3
+	VMOVUPS Y3, (DX)(BX*4)
+	ADDQ    $0x08, BX
+	CMPQ    BX, 16(SP)
+	JLT     l401
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
+	JCC     l403
+
+l402:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	MOVQ 32(CX), DI
+	MOVQ 128(AX), R8
+	LEAQ (DI)(R8*4), DI
+	XORL R8, R8
+
+l404:
+	VMOVUPS      (DX)(R8*4), Y2
+	VSUBPS       (SI)(R8*4), Y2, Y2
+	VMOVUPS      Y2, (DI)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l404
 	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         R8, R8
 
-l33:
-	VMULPS       (CX)(R8*4), Y1, Y3
-	VSUBPS       (SI)(R8*4), Y3, Y3
-	VMOVUPS      Y3, (DI)(R8*4)
+l405:
+	VMOVUPS      (DI)(R8*4), Y3
 	VMINPS       Y2, Y3, Y2
 	ADDQ         $0x08, R8
-	CMPQ         R8, 8(SP)
-	JLT          l33
+	CMPQ         R8, 16(SP)
+	JLT          l405
 	VPERM2F128   $0x01, Y2, Y2, Y3
 	VMINPS       Y3, Y2, Y2
 	VPERMILPS    $0x4e, Y2, Y3
 	VMINPS       Y3, Y2, Y2
 	VPERMILPS    $0xb1, Y2, Y3
 	VMINPS       Y3, Y2, Y2
-	VBROADCASTSS 12(BX), Y3
-	VMULPS       204(AX), Y3, Y4
-	VMULPS       236(AX), Y3, Y3
-	VBROADCASTSS counting<>+60(SB), Y5
-	MOVLQSX      8(BX), R8
-	MOVQ         (AX), R9
-	MOVQ         (R9)(R8*8), R10
-	MOVQ         8(R9)(R8*8), R8
-	SUBQ         R10, R8
-	MOVQ         48(AX), R9
-	LEAQ         (R9)(R10*4), R9
-	XORL         R10, R10
-
-l34:
-	VMOVUPS      (R9)(R10*4), Y6
-	VBROADCASTSS infinity<>+0(SB), Y7
-	XORL         R11, R11
-
-l35:
-	MOVQ         (SP), R12
-	VBROADCASTSS (R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VPSLLD       $0x1c, Y8, Y9
-	VPERMPS      Y4, Y8, Y10
-	VPERMPS      Y3, Y8, Y8
-	VBLENDVPS    Y9, Y8, Y10, Y10
-	VBROADCASTSS (DI)(R11*4), Y8
-	VADDPS       Y8, Y10, Y8
-	VMINPS       Y7, Y8, Y7
-	MOVQ         (SP), R12
-	VBROADCASTSS 4(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VPSLLD       $0x1c, Y8, Y9
-	VPERMPS      Y4, Y8, Y10
-	VPERMPS      Y3, Y8, Y8
-	VBLENDVPS    Y9, Y8, Y10, Y10
-	VBROADCASTSS 4(DI)(R11*4), Y8
-	VADDPS       Y8, Y10, Y8
-	VMINPS       Y7, Y8, Y7
-	MOVQ         (SP), R12
-	VBROADCASTSS 8(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VPSLLD       $0x1c, Y8, Y9
-	VPERMPS      Y4, Y8, Y10
-	VPERMPS      Y3, Y8, Y8
-	VBLENDVPS    Y9, Y8, Y10, Y10
-	VBROADCASTSS 8(DI)(R11*4), Y8
-	VADDPS       Y8, Y10, Y8
-	VMINPS       Y7, Y8, Y7
-	MOVQ         (SP), R12
-	VBROADCASTSS 12(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VPSLLD       $0x1c, Y8, Y9
-	VPERMPS      Y4, Y8, Y10
-	VPERMPS      Y3, Y8, Y8
-	VBLENDVPS    Y9, Y8, Y10, Y10
-	VBROADCASTSS 12(DI)(R11*4), Y8
-	VADDPS       Y8, Y10, Y8
-	VMINPS       Y7, Y8, Y7
-	ADDQ         $0x04, R11
-	CMPQ         R11, 16(SP)
-	JLT          l35
-	VSUBPS       Y2, Y7, Y6
-	VMOVUPS      Y6, (SI)(R10*4)
-	ADDQ         $0x08, R10
-	CMPQ         R10, R8
-	JLT          l34
 	VXORPS       X3, X3, X3
 	VCVTSS2SD    X2, X3, X3
 	VADDSD       X3, X0, X0
-	ADDQ         $0x10, BX
-	CMPQ         BX, 24(SP)
-	JCS          l31
-
-l32:
-	ADDQ step+24(FP), DX
-	JMP  l26
-
-l27:
-	MOVQ   bound+56(FP), AX
-	VMOVSD X0, (AX)
-	VZEROUPPER
-	RET
-
-// func decodeByProfileAVX2(s *Sparse, first int, count int, scratch []float32, energy *float64)
-// Requires: AVX, AVX2
-TEXT ·decodeByProfileAVX2(SB), NOSPLIT, $8-56
-	MOVQ   s+0(FP), AX
-	MOVQ   first+8(FP), CX
-	MOVQ   energy+48(FP), DX
-	VMOVSD (DX), X0
-	MOVQ   count+16(FP), DX
-	MOVQ   DX, (SP)
-
-l36:
-	DECQ         (SP)
-	JLT          l37
-	MOVQ         (AX), DX
-	MOVQ         (DX)(CX*8), BX
-	MOVQ         8(DX)(CX*8), DX
-	SUBQ         BX, DX
-	LEAQ         (CX)(CX*1), SI
-	MOVQ         96(AX), DI
-	MOVQ         120(AX), R8
-	MOVQ         (DI)(SI*8), R9
-	SHLQ         $0x04, R9
-	ADDQ         R8, R9
-	MOVQ         8(DI)(SI*8), R10
-	SHLQ         $0x04, R10
-	ADDQ         R8, R10
-	MOVQ         16(DI)(SI*8), SI
-	SHLQ         $0x04, SI
-	ADDQ         R8, SI
-	VBROADCASTSS infinity<>+0(SB), Y1
-	VXORPS       Y2, Y2, Y2
-	VCVTDQ2PS    counting<>+0(SB), Y3
-	VBROADCASTSS counting<>+32(SB), Y4
-	VCVTDQ2PS    Y4, Y4
-	XORL         DI, DI
-
-l38:
-	LEAQ    (BX)(DI*1), R8
-	MOVQ    48(AX), R11
-	VMOVUPS (R11)(R8*4), Y5
-	MOVQ    72(AX), R11
-	VMOVUPS (R11)(R8*4), Y6
-	MOVQ    R10, R8
-	CMPQ    R8, SI
-	JCC     l40
-
-l39:
-	VBROADCASTSS 12(R8), Y7
-	VMULPS       204(AX), Y7, Y8
-	VMULPS       236(AX), Y7, Y7
-	VBROADCASTSS counting<>+60(SB), Y9
-	MOVLQSX      8(R8), R11
-	MOVQ         296(AX), R12
-	VBROADCASTSS (R12)(R11*4), Y10
-	VPSUBD       Y10, Y5, Y10
-	VPABSD       Y10, Y10
-	VPMINSD      Y9, Y10, Y9
-	VPSLLD       $0x1c, Y9, Y10
-	VPERMPS      Y8, Y9, Y8
-	VPERMPS      Y7, Y9, Y7
-	VBLENDVPS    Y10, Y7, Y8, Y8
-	VADDPS       Y8, Y6, Y6
-	ADDQ         $0x10, R8
-	CMPQ         R8, SI
-	JCS          l39
-
-l40:
-	MOVQ    scratch_base+24(FP), R8
-	VMOVUPS Y6, (R8)(DI*4)
-	MOVQ    144(AX), R8
-	LEAQ    (R8)(DI*4), R8
-	MOVQ    R9, R11
-	CMPQ    R11, R10
-	JCC     l42
-
-l41:
-	MOVQ   (R11), R12
-	VADDPS (R8)(R12*4), Y6, Y6
-	ADDQ   $0x10, R11
-	CMPQ   R11, R10
-	JCS    l41
-
-l42:
-	VCMPPS       $0x01, Y1, Y6, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMINPS       Y1, Y6, Y1
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $0x08, DI
-	CMPQ         DI, DX
-	JLT          l38
-	VMOVUPS      Y1, Y3
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VPERM2F128   $0x01, Y3, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VPERMILPS    $0x4e, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VPERMILPS    $0xb1, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VCMPPS       $0x00, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y4, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VCVTTSS2SIQ  X4, DX
-	MOVQ         scratch_base+24(FP), SI
-	VXORPS       X1, X1, X1
-	VCVTSS2SD    (SI)(DX*4), X1, X1
-	VADDSD       X1, X0, X0
-	ADDQ         BX, DX
-	MOVQ         48(AX), BX
-	MOVL         (BX)(DX*4), DX
-	MOVQ         296(AX), BX
-	MOVL         DX, (BX)(CX*4)
-	ADDQ         $-1, CX
-	JMP          l36
-
-l37:
-	MOVQ   energy+48(FP), AX
-	VMOVSD X0, (AX)
-	VZEROUPPER
-	RET
-
-// func passByTableAVX2(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
-// Requires: AVX, AVX2, CMOV
-TEXT ·passByTableAVX2(SB), NOSPLIT, $40-64
-	MOVQ   s+0(FP), AX
-	MOVQ   scratch_base+32(FP), CX
-	MOVQ   first+8(FP), DX
-	MOVQ   bound+56(FP), BX
-	VMOVSD (BX), X0
-	MOVQ   count+16(FP), BX
-	MOVQ   BX, 32(SP)
-
-l43:
-	DECQ         32(SP)
-	JLT          l44
-	MOVQ         (AX), BX
-	MOVQ         (BX)(DX*8), SI
-	MOVQ         8(BX)(DX*8), BX
-	SUBQ         SI, BX
-	MOVQ         48(AX), DI
-	LEAQ         (DI)(SI*4), DI
-	MOVQ         DI, (SP)
-	MOVQ         BX, 8(SP)
-	MOVQ         24(AX), DI
-	MOVLQSX      (DI)(DX*4), DI
-	MOVQ         DI, 16(SP)
-	MOVQ         72(AX), DI
-	LEAQ         (DI)(SI*4), SI
-	VBROADCASTSS infinity<>+0(SB), Y1
-	LEAQ         (DX)(DX*1), DI
-	MOVQ         96(AX), R8
-	MOVQ         120(AX), R9
-	MOVQ         (R8)(DI*8), R10
-	SHLQ         $0x04, R10
-	ADDQ         R9, R10
-	MOVQ         8(R8)(DI*8), R11
-	SHLQ         $0x04, R11
-	ADDQ         R9, R11
-	MOVQ         16(R8)(DI*8), DI
-	SHLQ         $0x04, DI
-	ADDQ         R9, DI
-	XORL         R8, R8
-
-l45:
-	VMOVUPS (SI)(R8*4), Y2
-	MOVQ    144(AX), R9
-	LEAQ    (R9)(R8*4), R9
-	MOVQ    R10, R12
-	CMPQ    R12, DI
-	JCC     l47
-
-l46:
-	MOVQ   (R12), R13
-	VADDPS (R9)(R13*4), Y2, Y2
-	ADDQ   $0x10, R12
-	CMPQ   R12, DI
-	JCS    l46
-
-l47:
-	VMOVUPS      Y2, (CX)(R8*4)
-	VMINPS       Y1, Y2, Y1
-	ADDQ         $0x08, R8
-	CMPQ         R8, BX
-	JLT          l45
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	MOVQ         R11, BX
-	SUBQ         R10, BX
-	SHRQ         $0x04, BX
-	MOVQ         $0x00000001, SI
-	MOVQ         DI, R8
-	SUBQ         R11, R8
-	SHRQ         $0x04, R8
-	CMPQ         R8, BX
-	CMOVQGT      R8, BX
-	CMPQ         SI, BX
-	CMOVQGT      SI, BX
-	CMPQ         step+24(FP), $0x00
-	CMOVQLT      R11, DI
-	CMOVQLT      R10, R11
-	VXORPS       Y2, Y2, Y2
-	VCVTSI2SSQ   SI, X2, X2
-	MOVQ         DI, R8
-	SUBQ         R11, R8
-	SHRQ         $0x04, R8
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   R8, X3, X3
-	VXORPS       X4, X4, X4
-	VCVTSS2SD    X3, X4, X4
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   BX, X3, X3
-	VDIVSS       X3, X2, X2
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VMULSD       X3, X4, X4
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   SI, X3, X3
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X3, X5, X5
-	VSUBSD       X4, X5, X4
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X1, X3, X3
-	VMULSD       X3, X4, X4
-	VADDSD       X4, X0, X0
-	VBROADCASTSS X2, Y1
-	MOVQ         DI, 24(SP)
-	MOVQ         R11, BX
-	CMPQ         BX, 24(SP)
-	JCC          l49
-
-l48:
-	MOVQ         (BX), SI
-	MOVQ         144(AX), DI
-	LEAQ         (DI)(SI*4), SI
-	MOVQ         8(SP), DI
-	LEAQ         (CX)(DI*4), DI
-	VBROADCASTSS infinity<>+0(SB), Y2
-	XORL         R8, R8
-
-l50:
-	VMULPS       (CX)(R8*4), Y1, Y3
-	VSUBPS       (SI)(R8*4), Y3, Y3
-	VMOVUPS      Y3, (DI)(R8*4)
-	VMINPS       Y2, Y3, Y2
-	ADDQ         $0x08, R8
-	CMPQ         R8, 8(SP)
-	JLT          l50
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VBROADCASTSS 12(BX), Y3
-	MOVLQSX      8(BX), R8
-	MOVQ         (AX), R9
+	MOVLQSX      4(BX), R8
+	MOVQ         248(AX), R9
 	MOVQ         (R9)(R8*8), R10
 	MOVQ         8(R9)(R8*8), R8
 	SUBQ         R10, R8
-	MOVQ         48(AX), R9
+	MOVQ         296(AX), R9
 	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS 8(BX), Y3
+	CMPB         176(AX), $0x00
+	JNE          l407
 	XORL         R10, R10
 
-l51:
+l408:
 	VMOVUPS      (R9)(R10*4), Y4
 	VBROADCASTSS infinity<>+0(SB), Y5
 	XORL         R11, R11
 
-l52:
-	MOVQ         (SP), R12
+l409:
+	MOVQ         24(SP), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      (R12)(R11*4), R12
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	IMULQ        192(AX), R12
-	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         168(AX), R13
+	ADDL         12(BX), R12
+	IMULQ        128(AX), R12
+	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y7
-	VORPS        Y4, Y6, Y6
-	VBROADCASTSS (DI)(R11*4), Y6
-	VADDPS       Y6, Y7, Y6
+	VMULPS       Y3, Y7, Y6
+	VBROADCASTSS (DI)(R11*4), Y7
+	VADDPS       Y7, Y6, Y6
 	VMINPS       Y5, Y6, Y5
-	MOVQ         (SP), R12
+	MOVQ         24(SP), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      4(R12)(R11*4), R12
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	IMULQ        192(AX), R12
-	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         168(AX), R13
+	ADDL         12(BX), R12
+	IMULQ        128(AX), R12
+	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y7
-	VORPS        Y4, Y6, Y6
-	VBROADCASTSS 4(DI)(R11*4), Y6
-	VADDPS       Y6, Y7, Y6
+	VMULPS       Y3, Y7, Y6
+	VBROADCASTSS 4(DI)(R11*4), Y7
+	VADDPS       Y7, Y6, Y6
 	VMINPS       Y5, Y6, Y5
-	MOVQ         (SP), R12
+	MOVQ         24(SP), R12
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      8(R12)(R11*4), R12
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	IMULQ        192(AX), R12
-	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         168(AX), R13
+	ADDL         12(BX), R12
+	IMULQ        128(AX), R12
+	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y7
-	VORPS        Y4, Y6, Y6
-	VBROADCASTSS 8(DI)(R11*4), Y6
-	VADDPS       Y6, Y7, Y6
+	VMULPS       Y3, Y7, Y6
+	VBROADCASTSS 8(DI)(R11*4), Y7
+	VADDPS       Y7, Y6, Y6
 	VMINPS       Y5, Y6, Y5
-	MOVQ         (SP), R12
-	MOVLQSX      12(R12)(R11*4), R12
+	MOVQ         24(SP), R12
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	IMULQ        192(AX), R12
 	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         168(AX), R13
+	MOVLQSX      12(R12)(R11*4), R12
+	ADDL         12(BX), R12
+	IMULQ        128(AX), R12
+	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y7
-	VORPS        Y4, Y6, Y6
-	VBROADCASTSS 12(DI)(R11*4), Y6
-	VADDPS       Y6, Y7, Y6
+	VMULPS       Y3, Y7, Y6
+	VBROADCASTSS 12(DI)(R11*4), Y7
+	VADDPS       Y7, Y6, Y6
 	VMINPS       Y5, Y6, Y5
 	ADDQ         $0x04, R11
-	CMPQ         R11, 16(SP)
-	JLT          l52
+	CMPQ         R11, 32(SP)
+	JLT          l409
 	VSUBPS       Y2, Y5, Y4
 	VMOVUPS      Y4, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l51
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VADDSD       X3, X0, X0
-	ADDQ         $0x10, BX
-	CMPQ         BX, 24(SP)
-	JCS          l48
+	JLT          l408
+	JMP          l406
 
-l49:
-	ADDQ step+24(FP), DX
-	JMP  l43
-
-l44:
-	MOVQ   bound+56(FP), AX
-	VMOVSD X0, (AX)
-	VZEROUPPER
-	RET
-
-// func decodeByTableAVX2(s *Sparse, first int, count int, scratch []float32, energy *float64)
-// Requires: AVX, AVX2
-TEXT ·decodeByTableAVX2(SB), NOSPLIT, $8-56
-	MOVQ   s+0(FP), AX
-	MOVQ   first+8(FP), CX
-	MOVQ   energy+48(FP), DX
-	VMOVSD (DX), X0
-	MOVQ   count+16(FP), DX
-	MOVQ   DX, (SP)
-
-l53:
-	DECQ         (SP)
-	JLT          l54
-	MOVQ         (AX), DX
-	MOVQ         (DX)(CX*8), BX
-	MOVQ         8(DX)(CX*8), DX
-	SUBQ         BX, DX
-	LEAQ         (CX)(CX*1), SI
-	MOVQ         96(AX), DI
-	MOVQ         120(AX), R8
-	MOVQ         (DI)(SI*8), R9
-	SHLQ         $0x04, R9
-	ADDQ         R8, R9
-	MOVQ         8(DI)(SI*8), R10
-	SHLQ         $0x04, R10
-	ADDQ         R8, R10
-	MOVQ         16(DI)(SI*8), SI
-	SHLQ         $0x04, SI
-	ADDQ         R8, SI
-	VBROADCASTSS infinity<>+0(SB), Y1
-	VXORPS       Y2, Y2, Y2
-	VCVTDQ2PS    counting<>+0(SB), Y3
-	VBROADCASTSS counting<>+32(SB), Y4
-	VCVTDQ2PS    Y4, Y4
-	XORL         DI, DI
-
-l55:
-	LEAQ    (BX)(DI*1), R8
-	MOVQ    48(AX), R11
-	VMOVUPS (R11)(R8*4), Y5
-	MOVQ    72(AX), R11
-	VMOVUPS (R11)(R8*4), Y6
-	MOVQ    R10, R8
-	CMPQ    R8, SI
-	JCC     l57
-
-l56:
-	VBROADCASTSS 12(R8), Y7
-	MOVLQSX      8(R8), R11
-	MOVQ         296(AX), R12
-	MOVLQSX      (R12)(R11*4), R11
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	IMULQ        192(AX), R11
-	VPCMPEQD     Y8, Y8, Y8
-	MOVQ         168(AX), R12
-	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y8, (R11)(Y5*4), Y9
-	VMULPS       Y7, Y9, Y7
-	VORPS        Y5, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	ADDQ         $0x10, R8
-	CMPQ         R8, SI
-	JCS          l56
-
-l57:
-	MOVQ    scratch_base+24(FP), R8
-	VMOVUPS Y6, (R8)(DI*4)
-	MOVQ    144(AX), R8
-	LEAQ    (R8)(DI*4), R8
-	MOVQ    R9, R11
-	CMPQ    R11, R10
-	JCC     l59
-
-l58:
-	MOVQ   (R11), R12
-	VADDPS (R8)(R12*4), Y6, Y6
-	ADDQ   $0x10, R11
-	CMPQ   R11, R10
-	JCS    l58
-
-l59:
-	VCMPPS       $0x01, Y1, Y6, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMINPS       Y1, Y6, Y1
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $0x08, DI
-	CMPQ         DI, DX
-	JLT          l55
-	VMOVUPS      Y1, Y3
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VPERM2F128   $0x01, Y3, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VPERMILPS    $0x4e, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VPERMILPS    $0xb1, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VCMPPS       $0x00, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y4, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VCVTTSS2SIQ  X4, DX
-	MOVQ         scratch_base+24(FP), SI
-	VXORPS       X1, X1, X1
-	VCVTSS2SD    (SI)(DX*4), X1, X1
-	VADDSD       X1, X0, X0
-	ADDQ         BX, DX
-	MOVQ         48(AX), BX
-	MOVL         (BX)(DX*4), DX
-	MOVQ         296(AX), BX
-	MOVL         DX, (BX)(CX*4)
-	ADDQ         $-1, CX
-	JMP          l53
-
-l54:
-	MOVQ   energy+48(FP), AX
-	VMOVSD X0, (AX)
-	VZEROUPPER
-	RET
-
-// func gatherAVX512(belief []float32, unary *float32, messages *float32, arcs []Arc, prefetch int) float32
-// Requires: AVX, AVX512F, MMX+
-TEXT ·gatherAVX512(SB), NOSPLIT, $0-76
-	MOVQ         belief_base+0(FP), AX
-	MOVQ         belief_len+8(FP), CX
-	MOVQ         unary+24(FP), DX
-	MOVQ         messages+32(FP), BX
-	MOVQ         arcs_base+40(FP), SI
-	MOVQ         arcs_len+48(FP), DI
-	SHLQ         $0x04, DI
-	ADDQ         SI, DI
-	MOVQ         prefetch+64(FP), R8
-	ADDQ         DX, R8
-	VBROADCASTSS infinity<>+0(SB), Z0
-	XORL         R9, R9
-
-l60:
-	PREFETCHT0 (R8)(R9*4)
-	VMOVUPS    (DX)(R9*4), Z1
-	LEAQ       (BX)(R9*4), R10
-	MOVQ       SI, R11
-	CMPQ       R11, DI
-	JCC        l62
-
-l61:
-	MOVQ   (R11), R12
-	VADDPS (R10)(R12*4), Z1, Z1
-	ADDQ   $0x10, R11
-	CMPQ   R11, DI
-	JCS    l61
-
-l62:
-	VMOVUPS    Z1, (AX)(R9*4)
-	VMINPS     Z0, Z1, Z0
-	ADDQ       $0x10, R9
-	CMPQ       R9, CX
-	JLT        l60
-	VSHUFF32X4 $0x4e, Z0, Z0, Z1
-	VMINPS     Z1, Z0, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VMINPS     Z1, Z0, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VMINPS     Z1, Z0, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VMINPS     Z1, Z0, Z0
-	VMOVSS     X0, ret+72(FP)
-	VZEROUPPER
-	RET
-
-// func sendAVX512(message []float32, belief *float32, steps []Step, share float32, weight float32, limit float32, prefetch int) float32
-// Requires: AVX, AVX512F, MMX+
-TEXT ·sendAVX512(SB), NOSPLIT, $0-84
-	MOVQ         message_base+0(FP), AX
-	MOVQ         message_len+8(FP), CX
-	MOVQ         belief+24(FP), DX
-	MOVQ         prefetch+72(FP), BX
-	ADDQ         AX, BX
-	VBROADCASTSS share+56(FP), Z0
-	VBROADCASTSS infinity<>+0(SB), Z1
-	XORL         SI, SI
-
-l63:
-	PREFETCHT0 (BX)(SI*4)
-	VMULPS     (DX)(SI*4), Z0, Z2
-	VSUBPS     (AX)(SI*4), Z2, Z2
-	VMOVUPS    Z2, (AX)(SI*4)
-	VMINPS     Z1, Z2, Z1
-	ADDQ       $0x10, SI
-	CMPQ       SI, CX
-	JLT        l63
-	VSHUFF32X4 $0x4e, Z1, Z1, Z0
-	VMINPS     Z0, Z1, Z1
-	VSHUFF32X4 $0xb1, Z1, Z1, Z0
-	VMINPS     Z0, Z1, Z1
-	VPERMILPS  $0x4e, Z1, Z0
-	VMINPS     Z0, Z1, Z1
-	VPERMILPS  $0xb1, Z1, Z0
-	VMINPS     Z0, Z1, Z1
-	MOVQ       steps_base+32(FP), DX
-	MOVQ       steps_len+40(FP), BX
-	SHLQ       $0x03, BX
-	ADDQ       DX, BX
-	CMPQ       DX, BX
-	JCC        l65
-
-l64:
-	VBROADCASTSS weight+60(FP), Z0
-	VBROADCASTSS 4(DX), Z2
-	VMULPS       Z0, Z2, Z0
-	VBROADCASTSS (DX), Z2
-	VMOVUPS      counting<>+0(SB), Z3
-	VPADDD       Z2, Z3, Z4
-	VBROADCASTSS counting<>+64(SB), Z5
-	VPSUBD       Z2, Z3, Z2
-	VPADDD       Z5, Z2, Z2
-	VBROADCASTSS infinity<>+0(SB), Z3
-	VMOVUPS      (AX), Z5
-	LEAQ         -16(CX), SI
-	XORL         DI, DI
-
-l66:
-	VBROADCASTSS infinity<>+0(SB), Z6
-	CMPQ         DI, SI
-	JEQ          l67
-	VMOVUPS      64(AX)(DI*4), Z6
-
-l67:
-	VMOVUPS   Z2, Z7
-	VPERMI2PS Z5, Z3, Z7
-	VMOVUPS   Z4, Z3
-	VPERMI2PS Z6, Z5, Z3
-	VMINPS    Z7, Z3, Z3
-	VADDPS    Z0, Z3, Z3
-	VMINPS    Z5, Z3, Z3
-	VMOVUPS   Z3, (AX)(DI*4)
-	VMOVAPS   Z5, Z3
-	VMOVAPS   Z6, Z5
-	ADDQ      $0x10, DI
-	CMPQ      DI, CX
-	JLT       l66
-	ADDQ      $0x08, DX
-	CMPQ      DX, BX
-	JCS       l64
-
-l65:
-	VBROADCASTSS limit+64(FP), Z0
-	XORL         DX, DX
-
-l68:
-	VMOVUPS (AX)(DX*4), Z2
-	VSUBPS  Z1, Z2, Z2
-	VMINPS  Z0, Z2, Z2
-	VMOVUPS Z2, (AX)(DX*4)
-	ADDQ    $0x10, DX
-	CMPQ    DX, CX
-	JLT     l68
-	VMOVSS  X1, ret+80(FP)
-	VZEROUPPER
-	RET
-
-// func relaxRowAVX512(message []float32, row *float32, base float32, weight float32)
-// Requires: AVX, AVX512F
-TEXT ·relaxRowAVX512(SB), NOSPLIT, $0-40
-	MOVQ         message_base+0(FP), AX
-	MOVQ         message_len+8(FP), CX
-	MOVQ         row+24(FP), DX
-	VBROADCASTSS base+32(FP), Z0
-	VBROADCASTSS weight+36(FP), Z1
-	XORL         BX, BX
-
-l69:
-	VMULPS  (DX)(BX*4), Z1, Z2
-	VADDPS  Z0, Z2, Z2
-	VMINPS  (AX)(BX*4), Z2, Z2
-	VMOVUPS Z2, (AX)(BX*4)
-	ADDQ    $0x10, BX
-	CMPQ    BX, CX
-	JLT     l69
-	VZEROUPPER
-	RET
-
-// func chooseAVX512(unary []float32, messages *float32, ahead []Arc, table *float32, rows []Arc) int
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·chooseAVX512(SB), NOSPLIT, $0-96
-	MOVQ         unary_base+0(FP), AX
-	MOVQ         unary_len+8(FP), CX
-	MOVQ         messages+24(FP), DX
-	MOVQ         ahead_base+32(FP), BX
-	MOVQ         ahead_len+40(FP), SI
-	SHLQ         $0x04, SI
-	ADDQ         BX, SI
-	MOVQ         table+56(FP), DI
-	MOVQ         rows_base+64(FP), R8
-	MOVQ         rows_len+72(FP), R9
-	SHLQ         $0x04, R9
-	ADDQ         R8, R9
-	VBROADCASTSS infinity<>+0(SB), Z0
-	VXORPS       Z1, Z1, Z1
-	VCVTDQ2PS    counting<>+0(SB), Z2
-	VBROADCASTSS counting<>+64(SB), Z3
-	VCVTDQ2PS    Z3, Z3
+l407:
+	VMULPS       180(AX), Y3, Y4
+	VMULPS       212(AX), Y3, Y3
+	VBROADCASTSS counting<>+60(SB), Y5
 	XORL         R10, R10
 
-l70:
-	VMOVUPS (AX)(R10*4), Z4
-	LEAQ    (DX)(R10*4), R11
-	MOVQ    BX, R12
-	CMPQ    R12, SI
-	JCC     l72
+l410:
+	VMOVUPS      (R9)(R10*4), Y6
+	VBROADCASTSS infinity<>+0(SB), Y7
+	XORL         R11, R11
 
-l71:
-	MOVQ   (R12), R13
-	VADDPS (R11)(R13*4), Z4, Z4
-	ADDQ   $0x10, R12
-	CMPQ   R12, SI
-	JCS    l71
+l411:
+	MOVQ         24(SP), R12
+	VBROADCASTSS (R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y3, Y4, Y8
+	VBROADCASTSS (DI)(R11*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         24(SP), R12
+	VBROADCASTSS 4(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y3, Y4, Y8
+	VBROADCASTSS 4(DI)(R11*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         24(SP), R12
+	VBROADCASTSS 8(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y3, Y4, Y8
+	VBROADCASTSS 8(DI)(R11*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
+	MOVQ         24(SP), R12
+	VBROADCASTSS 12(R12)(R11*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y3, Y4, Y8
+	VBROADCASTSS 12(DI)(R11*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
+	ADDQ         $0x04, R11
+	CMPQ         R11, 32(SP)
+	JLT          l411
+	VSUBPS       Y2, Y7, Y6
+	VMOVUPS      Y6, (SI)(R10*4)
+	ADDQ         $0x08, R10
+	CMPQ         R10, R8
+	JLT          l410
 
-l72:
-	LEAQ (DI)(R10*4), R11
-	MOVQ R8, R12
-	CMPQ R12, R9
-	JCC  l74
+l406:
+	ADDQ $0x10, BX
+	CMPQ BX, 48(SP)
+	JCS  l402
 
-l73:
-	MOVQ         (R12), R13
-	VBROADCASTSS 12(R12), Z5
-	VMULPS       (R11)(R13*4), Z5, Z5
-	VADDPS       Z5, Z4, Z4
-	ADDQ         $0x10, R12
-	CMPQ         R12, R9
-	JCS          l73
+l403:
+l349:
+	MOVQ  16(CX), DX
+	ADDQ  DX, (SP)
+	IMULQ 16(SP), DX
+	MOVQ  8(SP), BX
+	LEAQ  (BX)(DX*4), DX
+	MOVQ  DX, 8(SP)
+	JMP   l348
 
-l74:
-	VCMPPS       $0x01, Z0, Z4, K1
-	VBLENDMPS    Z2, Z1, K1, Z1
-	VMINPS       Z0, Z4, Z0
-	VADDPS       Z3, Z2, Z2
-	ADDQ         $0x10, R10
-	CMPQ         R10, CX
-	JLT          l70
-	VMOVUPS      Z0, Z2
-	VBROADCASTSS infinity<>+0(SB), Z3
-	VSHUFF32X4   $0x4e, Z2, Z2, Z4
-	VMINPS       Z4, Z2, Z2
-	VSHUFF32X4   $0xb1, Z2, Z2, Z4
-	VMINPS       Z4, Z2, Z2
-	VPERMILPS    $0x4e, Z2, Z4
-	VMINPS       Z4, Z2, Z2
-	VPERMILPS    $0xb1, Z2, Z4
-	VMINPS       Z4, Z2, Z2
-	VCMPPS       $0x00, Z2, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z3
-	VSHUFF32X4   $0x4e, Z3, Z3, Z0
-	VMINPS       Z0, Z3, Z3
-	VSHUFF32X4   $0xb1, Z3, Z3, Z0
-	VMINPS       Z0, Z3, Z3
-	VPERMILPS    $0x4e, Z3, Z0
-	VMINPS       Z0, Z3, Z3
-	VPERMILPS    $0xb1, Z3, Z0
-	VMINPS       Z0, Z3, Z3
-	VCVTTSS2SIQ  X3, AX
-	MOVQ         AX, ret+88(FP)
+l350:
+	VMOVSD X0, 72(CX)
+	VMOVSD X1, 80(CX)
 	VZEROUPPER
 	RET
 
@@ -1418,7 +6585,7 @@ TEXT ·finiteAVX512(SB), NOSPLIT, $0-25
 	LEAQ   -16(CX), DX
 	XORL   BX, BX
 
-l75:
+l412:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Z1
@@ -1426,7 +6593,7 @@ l75:
 	VORPS      Z1, Z0, Z0
 	ADDQ       $0x10, BX
 	CMPQ       BX, CX
-	JLT        l75
+	JLT        l412
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VORPS      Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -1455,7 +6622,7 @@ TEXT ·argminAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), DX
 	XORL         BX, BX
 
-l76:
+l413:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Z2, Z2, Z2
@@ -1469,7 +6636,7 @@ l76:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $0x10, BX
 	CMPQ         BX, CX
-	JLT          l76
+	JLT          l413
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS infinity<>+0(SB), Z3
 	VSHUFF32X4   $0x4e, Z2, Z2, Z4
@@ -1496,7 +6663,7 @@ l76:
 	RET
 
 // func sumRowsAVX512(sum []float32, matrix *float32, rows []int32)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·sumRowsAVX512(SB), NOSPLIT, $0-56
 	MOVQ sum_base+0(FP), AX
 	MOVQ sum_len+8(FP), CX
@@ -1508,795 +6675,169 @@ TEXT ·sumRowsAVX512(SB), NOSPLIT, $0-56
 	LEAQ -16(CX), DI
 	XORL R8, R8
 
-l77:
+l414:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Z0, Z0, Z0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l79
+	JCC     l416
 
-l78:
-	MOVLQSX (R10), R11
-	IMULQ   CX, R11
-	VADDPS  (R9)(R11*4), Z0, Z0
-	ADDQ    $0x04, R10
-	CMPQ    R10, SI
-	JCS     l78
+l415:
+	MOVLQSX    (R10), R11
+	IMULQ      CX, R11
+	PREFETCHT0 4096(R9)(R11*4)
+	VADDPS     (R9)(R11*4), Z0, Z0
+	ADDQ       $0x04, R10
+	CMPQ       R10, SI
+	JCS        l415
 
-l79:
+l416:
 	VMOVUPS Z0, (AX)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JLT     l77
+	JLT     l414
 	VZEROUPPER
 	RET
 
 // func scoreAVX512(scores []float32, s *Scoring)
-// Requires: AVX, AVX512DQ, AVX512F, CMOV
+// Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
 TEXT ·scoreAVX512(SB), NOSPLIT, $0-32
 	MOVQ         scores_base+0(FP), AX
 	MOVQ         scores_len+8(FP), CX
 	MOVQ         s+24(FP), DX
-	MOVQ         (DX), BX
-	MOVQ         8(DX), SI
-	MOVQ         16(DX), DI
-	VBROADCASTSS 72(DX), Z0
-	VBROADCASTSS 76(DX), Z1
-	MOVQ         24(DX), R8
-	MOVQ         32(DX), R9
-	SHLQ         $0x04, R9
-	ADDQ         R8, R9
-	MOVQ         48(DX), R10
-	MOVQ         56(DX), DX
-	SHLQ         $0x04, DX
-	ADDQ         R10, DX
-	VBROADCASTSS magnitude<>+0(SB), Z2
+	MOVQ         24(DX), BX
+	MOVQ         32(DX), SI
+	SHLQ         $0x04, SI
+	ADDQ         BX, SI
+	MOVQ         48(DX), DI
+	MOVQ         56(DX), R8
+	SHLQ         $0x04, R8
+	ADDQ         DI, R8
+	MOVQ         72(DX), R9
+	MOVQ         80(DX), R10
+	SHLQ         $0x04, R10
+	ADDQ         R9, R10
+	VBROADCASTSS magnitude<>+0(SB), Z0
 	LEAQ         -16(CX), R11
 	XORL         R12, R12
 
-l80:
-	CMPQ    R12, R11
-	CMOVQGT R11, R12
-	VMOVUPS (BX)(R12*4), Z3
-	VMULPS  Z3, Z0, Z4
-	VMULPS  Z3, Z1, Z3
-	LEAQ    (SI)(R12*4), R13
-	MOVQ    R8, R14
-	CMPQ    R14, R9
-	JCC     l82
+l417:
+	CMPQ         R12, R11
+	CMOVQGT      R11, R12
+	MOVQ         (DX), R13
+	LEAQ         (R13)(R12*4), R13
+	VMOVUPS      (R13), Z1
+	VBROADCASTSS 96(DX), Z2
+	VBROADCASTSS 100(DX), Z3
+	VMULPS       Z3, Z1, Z3
+	VADDPS       Z2, Z3, Z2
+	VBROADCASTSS 116(DX), Z3
+	VMULPS       Z3, Z1, Z1
+	VBROADCASTSS infinity<>+0(SB), Z3
+	VBROADCASTSS infinity<>+0(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	MOVQ         8(DX), R13
+	LEAQ         (R13)(R12*4), R13
+	MOVQ         BX, R14
+	CMPQ         R14, SI
+	JCC          l419
 
-l81:
+l418:
+	VBROADCASTSS 8(R14), Z6
 	MOVQ         (R14), R15
-	VBROADCASTSS 12(R14), Z5
-	VMULPS       (R13)(R15*4), Z5, Z5
-	VADDPS       Z5, Z4, Z4
+	VMOVUPS      (R13)(R15*4), Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z6, Z2, Z2
 	ADDQ         $0x10, R14
-	CMPQ         R14, R9
-	JCS          l81
+	CMPQ         R14, SI
+	JCS          l418
 
-l82:
-	LEAQ (DI)(R12*4), R13
-	MOVQ R10, R14
-	CMPQ R14, DX
-	JCC  l84
+l419:
+	MOVQ DI, R14
+	CMPQ R14, R8
+	JCC  l421
 
-l83:
+l420:
+	MOVQ   (R14), R15
+	VMINPS (R13)(R15*4), Z3, Z3
+	ADDQ   $0x10, R14
+	CMPQ   R14, R8
+	JCS    l420
+
+l421:
+	MOVQ 16(DX), R13
+	LEAQ (R13)(R12*4), R13
+	MOVQ R9, R14
+	CMPQ R14, R10
+	JCC  l423
+
+l422:
 	MOVQ         (R14), R15
-	VSUBPS       (R13)(R15*4), Z3, Z5
-	VANDPS       Z2, Z5, Z5
-	VBROADCASTSS 12(R14), Z6
-	VMULPS       Z5, Z6, Z5
-	VADDPS       Z5, Z4, Z4
+	PREFETCHT0   4096(R13)(R15*4)
+	VMOVUPS      (R13)(R15*4), Z6
+	VSUBPS       Z1, Z6, Z7
+	VANDPS       Z0, Z7, Z7
+	VADDPS       Z7, Z5, Z5
+	VBROADCASTSS 8(R14), Z7
+	VSUBPS       Z7, Z6, Z6
+	VMINPS       Z6, Z4, Z4
 	ADDQ         $0x10, R14
-	CMPQ         R14, DX
-	JCS          l83
+	CMPQ         R14, R10
+	JCS          l422
 
-l84:
-	VMOVUPS Z4, (AX)(R12*4)
-	ADDQ    $0x10, R12
-	CMPQ    R12, CX
-	JLT     l80
+l423:
+	VBROADCASTSS 104(DX), Z1
+	VMULPS       Z1, Z3, Z1
+	VADDPS       Z1, Z2, Z2
+	VBROADCASTSS 108(DX), Z1
+	VMULPS       Z1, Z5, Z1
+	VADDPS       Z1, Z2, Z2
+	VBROADCASTSS 112(DX), Z1
+	VMULPS       Z1, Z4, Z1
+	VADDPS       Z1, Z2, Z2
+	VMOVUPS      Z2, (AX)(R12*4)
+	ADDQ         $0x10, R12
+	CMPQ         R12, CX
+	JLT          l417
 	VZEROUPPER
 	RET
 
-// func passByProfileAVX512(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
-// Requires: AVX, AVX2, AVX512F, AVX512VL, CMOV
-TEXT ·passByProfileAVX512(SB), NOSPLIT, $40-64
-	MOVQ   s+0(FP), AX
-	MOVQ   scratch_base+32(FP), CX
-	MOVQ   first+8(FP), DX
-	MOVQ   bound+56(FP), BX
-	VMOVSD (BX), X0
-	MOVQ   count+16(FP), BX
-	MOVQ   BX, 32(SP)
+// func keepAVX512(positions *int32, scores []float32) int
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
+TEXT ·keepAVX512(SB), NOSPLIT, $0-40
+	MOVQ   scores_base+8(FP), AX
+	MOVQ   scores_len+16(FP), CX
+	MOVQ   positions+0(FP), DX
+	MOVQ   $0x00000000, BX
+	VXORPS Z0, Z0, Z0
+	MOVQ   $0x00000000, SI
+	LEAQ   -16(CX), DI
+	XORL   R8, R8
 
-l85:
-	DECQ         32(SP)
-	JLT          l86
-	MOVQ         (AX), BX
-	MOVQ         (BX)(DX*8), SI
-	MOVQ         8(BX)(DX*8), BX
-	SUBQ         SI, BX
-	MOVQ         48(AX), DI
-	LEAQ         (DI)(SI*4), DI
-	MOVQ         DI, (SP)
-	MOVQ         BX, 8(SP)
-	MOVQ         24(AX), DI
-	MOVLQSX      (DI)(DX*4), DI
-	MOVQ         DI, 16(SP)
-	MOVQ         72(AX), DI
-	LEAQ         (DI)(SI*4), SI
-	VBROADCASTSS infinity<>+0(SB), Y1
-	LEAQ         (DX)(DX*1), DI
-	MOVQ         96(AX), R8
-	MOVQ         120(AX), R9
-	MOVQ         (R8)(DI*8), R10
-	SHLQ         $0x04, R10
-	ADDQ         R9, R10
-	MOVQ         8(R8)(DI*8), R11
-	SHLQ         $0x04, R11
-	ADDQ         R9, R11
-	MOVQ         16(R8)(DI*8), DI
-	SHLQ         $0x04, DI
-	ADDQ         R9, DI
-	XORL         R8, R8
+l424:
+	CMPQ    R8, DI
+	CMOVQGT DI, R8
+	VCMPPS  $0x02, (AX)(R8*4), Z0, K1
+	KMOVW   K1, R9
 
-l87:
-	VMOVUPS (SI)(R8*4), Y2
-	MOVQ    144(AX), R9
-	LEAQ    (R9)(R8*4), R9
-	MOVQ    R10, R12
-	CMPQ    R12, DI
-	JCC     l89
+l425:
+	BSFQ R9, R10
+	JEQ  l426
+	LEAQ -1(R9), R11
+	ANDQ R11, R9
+	ADDQ R8, R10
+	MOVL R10, (DX)(BX*4)
+	CMPQ R10, SI
+	SBBQ $-1, BX
+	JMP  l425
 
-l88:
-	MOVQ   (R12), R13
-	VADDPS (R9)(R13*4), Y2, Y2
-	ADDQ   $0x10, R12
-	CMPQ   R12, DI
-	JCS    l88
-
-l89:
-	VMOVUPS      Y2, (CX)(R8*4)
-	VMINPS       Y1, Y2, Y1
-	ADDQ         $0x08, R8
-	CMPQ         R8, BX
-	JLT          l87
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	MOVQ         R11, BX
-	SUBQ         R10, BX
-	SHRQ         $0x04, BX
-	MOVQ         $0x00000001, SI
-	MOVQ         DI, R8
-	SUBQ         R11, R8
-	SHRQ         $0x04, R8
-	CMPQ         R8, BX
-	CMOVQGT      R8, BX
-	CMPQ         SI, BX
-	CMOVQGT      SI, BX
-	CMPQ         step+24(FP), $0x00
-	CMOVQLT      R11, DI
-	CMOVQLT      R10, R11
-	VXORPS       Y2, Y2, Y2
-	VCVTSI2SSQ   SI, X2, X2
-	MOVQ         DI, R8
-	SUBQ         R11, R8
-	SHRQ         $0x04, R8
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   R8, X3, X3
-	VXORPS       X4, X4, X4
-	VCVTSS2SD    X3, X4, X4
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   BX, X3, X3
-	VDIVSS       X3, X2, X2
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VMULSD       X3, X4, X4
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   SI, X3, X3
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X3, X5, X5
-	VSUBSD       X4, X5, X4
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X1, X3, X3
-	VMULSD       X3, X4, X4
-	VADDSD       X4, X0, X0
-	VBROADCASTSS X2, Y1
-	MOVQ         DI, 24(SP)
-	MOVQ         R11, BX
-	CMPQ         BX, 24(SP)
-	JCC          l91
-
-l90:
-	MOVQ         (BX), SI
-	MOVQ         144(AX), DI
-	LEAQ         (DI)(SI*4), SI
-	MOVQ         8(SP), DI
-	LEAQ         (CX)(DI*4), DI
-	VBROADCASTSS infinity<>+0(SB), Y2
-	XORL         R8, R8
-
-l92:
-	VMULPS       (CX)(R8*4), Y1, Y3
-	VSUBPS       (SI)(R8*4), Y3, Y3
-	VMOVUPS      Y3, (DI)(R8*4)
-	VMINPS       Y2, Y3, Y2
-	ADDQ         $0x08, R8
-	CMPQ         R8, 8(SP)
-	JLT          l92
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VBROADCASTSS 12(BX), Y3
-	VMULPS       204(AX), Y3, Y4
-	VMULPS       236(AX), Y3, Y3
-	VBROADCASTSS counting<>+60(SB), Y5
-	MOVLQSX      8(BX), R8
-	MOVQ         (AX), R9
-	MOVQ         (R9)(R8*8), R10
-	MOVQ         8(R9)(R8*8), R8
-	SUBQ         R10, R8
-	MOVQ         48(AX), R9
-	LEAQ         (R9)(R10*4), R9
-	XORL         R10, R10
-
-l93:
-	VMOVUPS      (R9)(R10*4), Y6
-	VBROADCASTSS infinity<>+0(SB), Y7
-	XORL         R11, R11
-
-l94:
-	MOVQ         (SP), R12
-	VBROADCASTSS (R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VMOVUPS      Y8, Y8
-	VPERMI2PS    Y3, Y4, Y8
-	VBROADCASTSS (DI)(R11*4), Y9
-	VADDPS       Y9, Y8, Y8
-	VMINPS       Y7, Y8, Y7
-	MOVQ         (SP), R12
-	VBROADCASTSS 4(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VMOVUPS      Y8, Y8
-	VPERMI2PS    Y3, Y4, Y8
-	VBROADCASTSS 4(DI)(R11*4), Y9
-	VADDPS       Y9, Y8, Y8
-	VMINPS       Y7, Y8, Y7
-	MOVQ         (SP), R12
-	VBROADCASTSS 8(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VMOVUPS      Y8, Y8
-	VPERMI2PS    Y3, Y4, Y8
-	VBROADCASTSS 8(DI)(R11*4), Y9
-	VADDPS       Y9, Y8, Y8
-	VMINPS       Y7, Y8, Y7
-	MOVQ         (SP), R12
-	VBROADCASTSS 12(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VMOVUPS      Y8, Y8
-	VPERMI2PS    Y3, Y4, Y8
-	VBROADCASTSS 12(DI)(R11*4), Y9
-	VADDPS       Y9, Y8, Y8
-	VMINPS       Y7, Y8, Y7
-	ADDQ         $0x04, R11
-	CMPQ         R11, 16(SP)
-	JLT          l94
-	VSUBPS       Y2, Y7, Y6
-	VMOVUPS      Y6, (SI)(R10*4)
-	ADDQ         $0x08, R10
-	CMPQ         R10, R8
-	JLT          l93
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VADDSD       X3, X0, X0
-	ADDQ         $0x10, BX
-	CMPQ         BX, 24(SP)
-	JCS          l90
-
-l91:
-	ADDQ step+24(FP), DX
-	JMP  l85
-
-l86:
-	MOVQ   bound+56(FP), AX
-	VMOVSD X0, (AX)
-	VZEROUPPER
-	RET
-
-// func decodeByProfileAVX512(s *Sparse, first int, count int, scratch []float32, energy *float64)
-// Requires: AVX, AVX2, AVX512F, AVX512VL
-TEXT ·decodeByProfileAVX512(SB), NOSPLIT, $8-56
-	MOVQ   s+0(FP), AX
-	MOVQ   first+8(FP), CX
-	MOVQ   energy+48(FP), DX
-	VMOVSD (DX), X0
-	MOVQ   count+16(FP), DX
-	MOVQ   DX, (SP)
-
-l95:
-	DECQ         (SP)
-	JLT          l96
-	MOVQ         (AX), DX
-	MOVQ         (DX)(CX*8), BX
-	MOVQ         8(DX)(CX*8), DX
-	SUBQ         BX, DX
-	LEAQ         (CX)(CX*1), SI
-	MOVQ         96(AX), DI
-	MOVQ         120(AX), R8
-	MOVQ         (DI)(SI*8), R9
-	SHLQ         $0x04, R9
-	ADDQ         R8, R9
-	MOVQ         8(DI)(SI*8), R10
-	SHLQ         $0x04, R10
-	ADDQ         R8, R10
-	MOVQ         16(DI)(SI*8), SI
-	SHLQ         $0x04, SI
-	ADDQ         R8, SI
-	VBROADCASTSS infinity<>+0(SB), Y1
-	VXORPS       Y2, Y2, Y2
-	VCVTDQ2PS    counting<>+0(SB), Y3
-	VBROADCASTSS counting<>+32(SB), Y4
-	VCVTDQ2PS    Y4, Y4
-	XORL         DI, DI
-
-l97:
-	LEAQ    (BX)(DI*1), R8
-	MOVQ    48(AX), R11
-	VMOVUPS (R11)(R8*4), Y5
-	MOVQ    72(AX), R11
-	VMOVUPS (R11)(R8*4), Y6
-	MOVQ    R10, R8
-	CMPQ    R8, SI
-	JCC     l99
-
-l98:
-	VBROADCASTSS 12(R8), Y7
-	VMULPS       204(AX), Y7, Y8
-	VMULPS       236(AX), Y7, Y7
-	VBROADCASTSS counting<>+60(SB), Y9
-	MOVLQSX      8(R8), R11
-	MOVQ         296(AX), R12
-	VBROADCASTSS (R12)(R11*4), Y10
-	VPSUBD       Y10, Y5, Y10
-	VPABSD       Y10, Y10
-	VPMINSD      Y9, Y10, Y9
-	VMOVUPS      Y9, Y9
-	VPERMI2PS    Y7, Y8, Y9
-	VADDPS       Y9, Y6, Y6
-	ADDQ         $0x10, R8
-	CMPQ         R8, SI
-	JCS          l98
-
-l99:
-	MOVQ    scratch_base+24(FP), R8
-	VMOVUPS Y6, (R8)(DI*4)
-	MOVQ    144(AX), R8
-	LEAQ    (R8)(DI*4), R8
-	MOVQ    R9, R11
-	CMPQ    R11, R10
-	JCC     l101
-
-l100:
-	MOVQ   (R11), R12
-	VADDPS (R8)(R12*4), Y6, Y6
-	ADDQ   $0x10, R11
-	CMPQ   R11, R10
-	JCS    l100
-
-l101:
-	VCMPPS       $0x01, Y1, Y6, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMINPS       Y1, Y6, Y1
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $0x08, DI
-	CMPQ         DI, DX
-	JLT          l97
-	VMOVUPS      Y1, Y3
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VPERM2F128   $0x01, Y3, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VPERMILPS    $0x4e, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VPERMILPS    $0xb1, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VCMPPS       $0x00, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y4, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VCVTTSS2SIQ  X4, DX
-	MOVQ         scratch_base+24(FP), SI
-	VXORPS       X1, X1, X1
-	VCVTSS2SD    (SI)(DX*4), X1, X1
-	VADDSD       X1, X0, X0
-	ADDQ         BX, DX
-	MOVQ         48(AX), BX
-	MOVL         (BX)(DX*4), DX
-	MOVQ         296(AX), BX
-	MOVL         DX, (BX)(CX*4)
-	ADDQ         $-1, CX
-	JMP          l95
-
-l96:
-	MOVQ   energy+48(FP), AX
-	VMOVSD X0, (AX)
-	VZEROUPPER
-	RET
-
-// func passByTableAVX512(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
-// Requires: AVX, AVX2, CMOV
-TEXT ·passByTableAVX512(SB), NOSPLIT, $40-64
-	MOVQ   s+0(FP), AX
-	MOVQ   scratch_base+32(FP), CX
-	MOVQ   first+8(FP), DX
-	MOVQ   bound+56(FP), BX
-	VMOVSD (BX), X0
-	MOVQ   count+16(FP), BX
-	MOVQ   BX, 32(SP)
-
-l102:
-	DECQ         32(SP)
-	JLT          l103
-	MOVQ         (AX), BX
-	MOVQ         (BX)(DX*8), SI
-	MOVQ         8(BX)(DX*8), BX
-	SUBQ         SI, BX
-	MOVQ         48(AX), DI
-	LEAQ         (DI)(SI*4), DI
-	MOVQ         DI, (SP)
-	MOVQ         BX, 8(SP)
-	MOVQ         24(AX), DI
-	MOVLQSX      (DI)(DX*4), DI
-	MOVQ         DI, 16(SP)
-	MOVQ         72(AX), DI
-	LEAQ         (DI)(SI*4), SI
-	VBROADCASTSS infinity<>+0(SB), Y1
-	LEAQ         (DX)(DX*1), DI
-	MOVQ         96(AX), R8
-	MOVQ         120(AX), R9
-	MOVQ         (R8)(DI*8), R10
-	SHLQ         $0x04, R10
-	ADDQ         R9, R10
-	MOVQ         8(R8)(DI*8), R11
-	SHLQ         $0x04, R11
-	ADDQ         R9, R11
-	MOVQ         16(R8)(DI*8), DI
-	SHLQ         $0x04, DI
-	ADDQ         R9, DI
-	XORL         R8, R8
-
-l104:
-	VMOVUPS (SI)(R8*4), Y2
-	MOVQ    144(AX), R9
-	LEAQ    (R9)(R8*4), R9
-	MOVQ    R10, R12
-	CMPQ    R12, DI
-	JCC     l106
-
-l105:
-	MOVQ   (R12), R13
-	VADDPS (R9)(R13*4), Y2, Y2
-	ADDQ   $0x10, R12
-	CMPQ   R12, DI
-	JCS    l105
-
-l106:
-	VMOVUPS      Y2, (CX)(R8*4)
-	VMINPS       Y1, Y2, Y1
-	ADDQ         $0x08, R8
-	CMPQ         R8, BX
-	JLT          l104
-	VPERM2F128   $0x01, Y1, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	VPERMILPS    $0x4e, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	VPERMILPS    $0xb1, Y1, Y2
-	VMINPS       Y2, Y1, Y1
-	MOVQ         R11, BX
-	SUBQ         R10, BX
-	SHRQ         $0x04, BX
-	MOVQ         $0x00000001, SI
-	MOVQ         DI, R8
-	SUBQ         R11, R8
-	SHRQ         $0x04, R8
-	CMPQ         R8, BX
-	CMOVQGT      R8, BX
-	CMPQ         SI, BX
-	CMOVQGT      SI, BX
-	CMPQ         step+24(FP), $0x00
-	CMOVQLT      R11, DI
-	CMOVQLT      R10, R11
-	VXORPS       Y2, Y2, Y2
-	VCVTSI2SSQ   SI, X2, X2
-	MOVQ         DI, R8
-	SUBQ         R11, R8
-	SHRQ         $0x04, R8
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   R8, X3, X3
-	VXORPS       X4, X4, X4
-	VCVTSS2SD    X3, X4, X4
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   BX, X3, X3
-	VDIVSS       X3, X2, X2
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VMULSD       X3, X4, X4
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   SI, X3, X3
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X3, X5, X5
-	VSUBSD       X4, X5, X4
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X1, X3, X3
-	VMULSD       X3, X4, X4
-	VADDSD       X4, X0, X0
-	VBROADCASTSS X2, Y1
-	MOVQ         DI, 24(SP)
-	MOVQ         R11, BX
-	CMPQ         BX, 24(SP)
-	JCC          l108
-
-l107:
-	MOVQ         (BX), SI
-	MOVQ         144(AX), DI
-	LEAQ         (DI)(SI*4), SI
-	MOVQ         8(SP), DI
-	LEAQ         (CX)(DI*4), DI
-	VBROADCASTSS infinity<>+0(SB), Y2
-	XORL         R8, R8
-
-l109:
-	VMULPS       (CX)(R8*4), Y1, Y3
-	VSUBPS       (SI)(R8*4), Y3, Y3
-	VMOVUPS      Y3, (DI)(R8*4)
-	VMINPS       Y2, Y3, Y2
-	ADDQ         $0x08, R8
-	CMPQ         R8, 8(SP)
-	JLT          l109
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VBROADCASTSS 12(BX), Y3
-	MOVLQSX      8(BX), R8
-	MOVQ         (AX), R9
-	MOVQ         (R9)(R8*8), R10
-	MOVQ         8(R9)(R8*8), R8
-	SUBQ         R10, R8
-	MOVQ         48(AX), R9
-	LEAQ         (R9)(R10*4), R9
-	XORL         R10, R10
-
-l110:
-	VMOVUPS      (R9)(R10*4), Y4
-	VBROADCASTSS infinity<>+0(SB), Y5
-	XORL         R11, R11
-
-l111:
-	MOVQ         (SP), R12
-	MOVLQSX      (R12)(R11*4), R12
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	IMULQ        192(AX), R12
-	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         168(AX), R13
-	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y7
-	VORPS        Y4, Y6, Y6
-	VBROADCASTSS (DI)(R11*4), Y6
-	VADDPS       Y6, Y7, Y6
-	VMINPS       Y5, Y6, Y5
-	MOVQ         (SP), R12
-	MOVLQSX      4(R12)(R11*4), R12
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	IMULQ        192(AX), R12
-	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         168(AX), R13
-	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y7
-	VORPS        Y4, Y6, Y6
-	VBROADCASTSS 4(DI)(R11*4), Y6
-	VADDPS       Y6, Y7, Y6
-	VMINPS       Y5, Y6, Y5
-	MOVQ         (SP), R12
-	MOVLQSX      8(R12)(R11*4), R12
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	IMULQ        192(AX), R12
-	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         168(AX), R13
-	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y7
-	VORPS        Y4, Y6, Y6
-	VBROADCASTSS 8(DI)(R11*4), Y6
-	VADDPS       Y6, Y7, Y6
-	VMINPS       Y5, Y6, Y5
-	MOVQ         (SP), R12
-	MOVLQSX      12(R12)(R11*4), R12
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	IMULQ        192(AX), R12
-	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         168(AX), R13
-	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y7
-	VORPS        Y4, Y6, Y6
-	VBROADCASTSS 12(DI)(R11*4), Y6
-	VADDPS       Y6, Y7, Y6
-	VMINPS       Y5, Y6, Y5
-	ADDQ         $0x04, R11
-	CMPQ         R11, 16(SP)
-	JLT          l111
-	VSUBPS       Y2, Y5, Y4
-	VMOVUPS      Y4, (SI)(R10*4)
-	ADDQ         $0x08, R10
-	CMPQ         R10, R8
-	JLT          l110
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VADDSD       X3, X0, X0
-	ADDQ         $0x10, BX
-	CMPQ         BX, 24(SP)
-	JCS          l107
-
-l108:
-	ADDQ step+24(FP), DX
-	JMP  l102
-
-l103:
-	MOVQ   bound+56(FP), AX
-	VMOVSD X0, (AX)
-	VZEROUPPER
-	RET
-
-// func decodeByTableAVX512(s *Sparse, first int, count int, scratch []float32, energy *float64)
-// Requires: AVX, AVX2
-TEXT ·decodeByTableAVX512(SB), NOSPLIT, $8-56
-	MOVQ   s+0(FP), AX
-	MOVQ   first+8(FP), CX
-	MOVQ   energy+48(FP), DX
-	VMOVSD (DX), X0
-	MOVQ   count+16(FP), DX
-	MOVQ   DX, (SP)
-
-l112:
-	DECQ         (SP)
-	JLT          l113
-	MOVQ         (AX), DX
-	MOVQ         (DX)(CX*8), BX
-	MOVQ         8(DX)(CX*8), DX
-	SUBQ         BX, DX
-	LEAQ         (CX)(CX*1), SI
-	MOVQ         96(AX), DI
-	MOVQ         120(AX), R8
-	MOVQ         (DI)(SI*8), R9
-	SHLQ         $0x04, R9
-	ADDQ         R8, R9
-	MOVQ         8(DI)(SI*8), R10
-	SHLQ         $0x04, R10
-	ADDQ         R8, R10
-	MOVQ         16(DI)(SI*8), SI
-	SHLQ         $0x04, SI
-	ADDQ         R8, SI
-	VBROADCASTSS infinity<>+0(SB), Y1
-	VXORPS       Y2, Y2, Y2
-	VCVTDQ2PS    counting<>+0(SB), Y3
-	VBROADCASTSS counting<>+32(SB), Y4
-	VCVTDQ2PS    Y4, Y4
-	XORL         DI, DI
-
-l114:
-	LEAQ    (BX)(DI*1), R8
-	MOVQ    48(AX), R11
-	VMOVUPS (R11)(R8*4), Y5
-	MOVQ    72(AX), R11
-	VMOVUPS (R11)(R8*4), Y6
-	MOVQ    R10, R8
-	CMPQ    R8, SI
-	JCC     l116
-
-l115:
-	VBROADCASTSS 12(R8), Y7
-	MOVLQSX      8(R8), R11
-	MOVQ         296(AX), R12
-	MOVLQSX      (R12)(R11*4), R11
-	VXORPS       Y8, Y8, Y8
-	VXORPS       Y9, Y9, Y9
-	IMULQ        192(AX), R11
-	VPCMPEQD     Y8, Y8, Y8
-	MOVQ         168(AX), R12
-	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y8, (R11)(Y5*4), Y9
-	VMULPS       Y7, Y9, Y7
-	VORPS        Y5, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	ADDQ         $0x10, R8
-	CMPQ         R8, SI
-	JCS          l115
-
-l116:
-	MOVQ    scratch_base+24(FP), R8
-	VMOVUPS Y6, (R8)(DI*4)
-	MOVQ    144(AX), R8
-	LEAQ    (R8)(DI*4), R8
-	MOVQ    R9, R11
-	CMPQ    R11, R10
-	JCC     l118
-
-l117:
-	MOVQ   (R11), R12
-	VADDPS (R8)(R12*4), Y6, Y6
-	ADDQ   $0x10, R11
-	CMPQ   R11, R10
-	JCS    l117
-
-l118:
-	VCMPPS       $0x01, Y1, Y6, Y5
-	VBLENDVPS    Y5, Y3, Y2, Y2
-	VMINPS       Y1, Y6, Y1
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $0x08, DI
-	CMPQ         DI, DX
-	JLT          l114
-	VMOVUPS      Y1, Y3
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VPERM2F128   $0x01, Y3, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VPERMILPS    $0x4e, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VPERMILPS    $0xb1, Y3, Y5
-	VMINPS       Y5, Y3, Y3
-	VCMPPS       $0x00, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y4, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y1
-	VMINPS       Y1, Y4, Y4
-	VCVTTSS2SIQ  X4, DX
-	MOVQ         scratch_base+24(FP), SI
-	VXORPS       X1, X1, X1
-	VCVTSS2SD    (SI)(DX*4), X1, X1
-	VADDSD       X1, X0, X0
-	ADDQ         BX, DX
-	MOVQ         48(AX), BX
-	MOVL         (BX)(DX*4), DX
-	MOVQ         296(AX), BX
-	MOVL         DX, (BX)(CX*4)
-	ADDQ         $-1, CX
-	JMP          l112
-
-l113:
-	MOVQ   energy+48(FP), AX
-	VMOVSD X0, (AX)
+l426:
+	LEAQ 16(R8), SI
+	ADDQ $0x10, R8
+	CMPQ R8, CX
+	JLT  l424
+	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET

@@ -1,36 +1,47 @@
 // Package labelwise holds the inner loops that run over a node's labels, for package crf, TRW-S and IbyL.
 //
 // Each kernel has a plain Go twin, which is its specification. The assembly does the same float32 operations in
-// the same order, so all instruction sets give the same bits. Kernels trust their callers with the lengths.
+// the same order, so all instruction sets give the same results. Kernels trust their callers with the lengths.
 package labelwise
 
-import "github.com/liftcrf/liftcrf/internal/isa"
+import (
+	"math"
+	"unsafe"
+
+	"github.com/liftcrf/liftcrf/internal/isa"
+)
 
 //go:generate go run ./gen -out kernels_amd64.s -stubs stubs_amd64.go -pkg labelwise
 
-// The kernels of the instruction set in use. See their twins, whose names end in Go.
-var (
-	Gather   = active.gather
-	Send     = active.send
-	RelaxRow = active.relaxRow
-	Choose   = active.choose
-)
+// Lanes is the width of the widest vector register.
+const Lanes = 16
 
 type kernels struct {
-	gather   func(belief []float32, unary, messages *float32, arcs []Arc, prefetch int) float32
-	send     func(message []float32, belief *float32, steps []Step, share, weight, limit float32, prefetch int) float32
-	relaxRow func(message []float32, row *float32, base, weight float32)
-	choose   func(unary []float32, messages *float32, ahead []Arc, table *float32, rows []Arc) int
+	visitDense, visitLists func(g *Graph, r *Run)
 
 	finite  func(values []float32) bool
 	argmin  func(values []float32) int
 	sumRows func(sum []float32, matrix *float32, rows []int32)
 	score   func(scores []float32, s *Scoring)
-
-	byProfile, byTable sparseKernels
+	keep    func(positions *int32, scores []float32) int
 }
 
 var (
-	twins  = kernels{gatherGo, sendGo, relaxRowGo, chooseGo, finiteGo, argminGo, sumRowsGo, scoreGo, sparseTwins, sparseTwins}
+	twins  = kernels{visitDenseGo, visitListsGo, finiteGo, argminGo, sumRowsGo, scoreGo, keepGo}
 	active = kernelsOf(isa.Active)
 )
+
+var infinity = float32(math.Inf(1))
+
+// vector returns the n values that begin at base[offset].
+func vector(base *float32, offset int64, n int) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Add(unsafe.Pointer(base), 4*offset)), n)
+}
+
+// least is min without its care for NaN, which makes it several times slower.
+func least(a, b float32) float32 {
+	if b < a {
+		return b
+	}
+	return a
+}

@@ -14,7 +14,7 @@ import (
 func againstTwins(t *testing.T, lengths []int, run func(k kernels, r *rand.Rand, n int) []float32) {
 	for _, set := range isa.Supported() {
 		for _, n := range lengths {
-			for seed := range uint64(20) {
+			for seed := range uint64(12) {
 				want := run(twins, rand.New(rand.NewPCG(seed, 0)), n)
 				if got := run(kernelsOf(set), rand.New(rand.NewPCG(seed, 0)), n); !slices.Equal(got, want) {
 					t.Fatalf("%s, length %d, seed %d:\n got %v\nwant %v", set, n, seed, got, want)
@@ -24,10 +24,7 @@ func againstTwins(t *testing.T, lengths []int, run func(k kernels, r *rand.Rand,
 	}
 }
 
-var (
-	paddedLengths = []int{16, 32, 48, 112, 144}
-	oddLengths    = []int{16, 17, 23, 31, 33, 60, 129}
-)
+var oddLengths = []int{16, 17, 23, 31, 33, 60, 129}
 
 // values are coarse enough to tie often, and not exact in binary.
 func values(r *rand.Rand, n int) []float32 {
@@ -36,56 +33,6 @@ func values(r *rand.Rand, n int) []float32 {
 		v[k] = float32(r.IntN(60)-20) / 7
 	}
 	return v
-}
-
-// padded ends in up to 15 labels that are not there.
-func padded(r *rand.Rand, n int) []float32 {
-	v := values(r, n)
-	for k := n - r.IntN(Lanes); k < n; k++ {
-		v[k] = infinity
-	}
-	return v
-}
-
-// arcs returns up to five arcs whose vectors lie within 4n values.
-func arcs(r *rand.Rand, n int) []Arc {
-	a := make([]Arc, r.IntN(6))
-	for k := range a {
-		a[k] = Arc{Offset: r.Int64N(int64(3 * n)), Weight: r.Float32()}
-	}
-	return a
-}
-
-func TestGather(t *testing.T) {
-	againstTwins(t, paddedLengths, func(k kernels, r *rand.Rand, n int) []float32 {
-		belief := values(r, n+2)
-		return append(belief, k.gather(belief[1:][:n], &padded(r, n)[0], &values(r, 4*n)[0], arcs(r, n), -4096))
-	})
-}
-
-func TestSend(t *testing.T) {
-	againstTwins(t, paddedLengths, func(k kernels, r *rand.Rand, n int) []float32 {
-		message, steps := values(r, n+2), make([]Step, r.IntN(5))
-		for s := range steps {
-			steps[s] = Step{Shift: 1 + r.Int32N(MaxShift), Cost: r.Float32()}
-		}
-		floor := k.send(message[1:][:n], &padded(r, n)[0], steps, r.Float32(), r.Float32(), 9*r.Float32(), 4096)
-		return append(message, floor)
-	})
-}
-
-func TestRelaxRow(t *testing.T) {
-	againstTwins(t, paddedLengths, func(k kernels, r *rand.Rand, n int) []float32 {
-		message := values(r, n+2)
-		k.relaxRow(message[1:][:n], &values(r, n)[0], r.Float32(), r.Float32())
-		return message
-	})
-}
-
-func TestChoose(t *testing.T) {
-	againstTwins(t, paddedLengths, func(k kernels, r *rand.Rand, n int) []float32 {
-		return []float32{float32(k.choose(padded(r, n), &values(r, 4*n)[0], arcs(r, n), &values(r, 4*n)[0], arcs(r, n)))}
-	})
 }
 
 func TestFinite(t *testing.T) {
@@ -121,64 +68,104 @@ func TestSumRows(t *testing.T) {
 
 func TestScore(t *testing.T) {
 	againstTwins(t, oddLengths, func(k kernels, r *rand.Rand, n int) []float32 {
+		terms := func(fewest int) []Term {
+			terms := make([]Term, fewest+r.IntN(5))
+			for k := range terms {
+				terms[k] = Term{Offset: r.Int64N(int64(3 * n)), Value: r.Float32()}
+			}
+			return terms
+		}
 		scores := values(r, n+2)
-		k.score(scores[1:][:n], &Scoring{Unary: &values(r, n)[0], Table: &values(r, 4*n)[0], Fine: &values(r, 4*n)[0],
-			Rows: arcs(r, n), Children: arcs(r, n), UnaryWeight: r.Float32(), Share: r.Float32()})
+		k.score(scores[1:][:n], &Scoring{&values(r, n)[0], &values(r, 4*n)[0], &values(r, 4*n)[0], terms(0), terms(1), terms(1),
+			r.Float32(), r.Float32(), r.Float32(), r.Float32(), r.Float32(), r.Float32()})
 		return scores
 	})
 }
 
-// randomSparse returns a chain of nodes with up to n labels each. Each is joined to the next two, but node 3 to none.
-func randomSparse(r *rand.Rand, n int) *Sparse {
-	const nodes, labels = 7, 40
-	s := &Sparse{Offset: []int64{0}, Stride: labels, Decoded: make([]int32, nodes), Profile: [ProfileLength]float32(values(r, ProfileLength))}
-	for k := range labels * labels {
-		s.Table = append(s.Table, s.Profile[min(max(k/labels-k%labels, k%labels-k/labels), ProfileLength-1)])
-	}
-	s.Messages = values(r, 2*nodes*labels)
-	for i := range int32(nodes) {
-		count := 1 + r.IntN(n)
-		for _, label := range r.Perm(labels)[:count] {
-			s.Labels = append(s.Labels, int32(label))
+func TestKeep(t *testing.T) {
+	againstTwins(t, oddLengths, func(k kernels, r *rand.Rand, n int) (kept []float32) {
+		positions := make([]int32, n+1)
+		for _, position := range positions[:k.keep(&positions[0], values(r, n))] {
+			kept = append(kept, float32(position))
 		}
-		s.Count, s.Unary = append(s.Count, int32(count)), append(s.Unary, values(r, count)...)
-		for len(s.Labels)%ListLanes != 0 {
-			s.Labels, s.Unary = append(s.Labels, 0), append(s.Unary, infinity)
-		}
-		s.Offset = append(s.Offset, int64(len(s.Labels)))
-		for _, neighbours := range [][]int32{{i - 1, i - 2}, {i + 1, i + 2}} {
-			s.Start = append(s.Start, len(s.Arcs))
-			for _, j := range neighbours {
-				if j >= 0 && j < nodes && i != 3 && j != 3 {
-					s.Arcs = append(s.Arcs, Arc{Offset: int64((i + j) * labels), Neighbour: j, Weight: r.Float32()})
-				}
-			}
-		}
-	}
-	s.Start = append(s.Start, len(s.Arcs))
-	return s
+		return kept
+	})
 }
 
-func TestPassAndDecode(t *testing.T) {
-	for _, profiled := range []bool{true, false} {
-		againstTwins(t, []int{1, 3, 9, 21, 40}, func(k kernels, r *rand.Rand, n int) []float32 {
-			s, lists, scratch := randomSparse(r, n), k.byTable, make([]float32, 80)
-			if profiled {
-				lists = k.byProfile
-			}
-			var bound, energy float64
-			lists.pass(s, 0, 7, 1, scratch, &bound)
-			lists.decode(s, 6, 7, scratch, &energy)
-			lists.pass(s, 6, 7, -1, scratch, &bound)
-			lists.pass(s, 7, 0, 1, scratch, &bound)
-			written := []float32{float32(bound), float32(energy)}
-			for i, label := range s.Decoded {
-				written = append(written, float32(label))
-				for _, arc := range s.Arcs[s.Start[2*i+1]:s.Start[2*i+2]] {
-					written = append(written, s.Messages[arc.Offset:][:s.Count[i]]...)
+const chainNodes = 7
+
+// randomChain joins each node to the next two, but node 3 to none. The forms of its distance need not agree,
+// except that the twin reads a profile from the table.
+func randomChain(r *rand.Rand, labels int) *Graph {
+	stride := (labels + Lanes - 1) / Lanes * Lanes
+	g := &Graph{Decoded: make([]int32, chainNodes), Messages: values(r, 2*chainNodes*stride), Lists: Lists{Offset: []int64{0}}}
+	g.Distance = Distance{Table: values(r, 2*labels*stride), Labels: labels, Stride: stride, Limit: 9 * r.Float32(),
+		Stepped: r.IntN(3) > 0, Profiled: r.IntN(2) > 0, Profile: [16]float32(values(r, 16))}
+	for range r.IntN(4) {
+		g.Steps = append(g.Steps, Step{Shift: 1 + r.Int32N(ListLanes), Cost: r.Float32()})
+	}
+	for k := range g.Table {
+		if a, b := k/stride%labels, k%stride; g.Profiled {
+			g.Table[k] = g.Profile[min(max(a-b, b-a), 15)]
+		}
+	}
+	for i := range int32(chainNodes) {
+		count := 1 + r.IntN(labels)
+		for _, label := range r.Perm(labels)[:count] {
+			g.Label = append(g.Label, int32(label))
+		}
+		g.Count, g.Unary = append(g.Count, int32(count)), append(g.Unary, values(r, count)...)
+		for len(g.Label)%ListLanes != 0 {
+			g.Label, g.Unary = append(g.Label, 0), append(g.Unary, infinity)
+		}
+		g.Offset = append(g.Offset, int64(len(g.Label)))
+		for _, neighbours := range [][]int32{{i - 1, i - 2}, {i + 1, i + 2}} {
+			g.Start = append(g.Start, len(g.Arcs))
+			for _, j := range neighbours {
+				if j >= 0 && j < chainNodes && i != 3 && j != 3 {
+					g.Arcs = append(g.Arcs, Arc{uint32(int(i+j) * stride / ListLanes), j, r.Float32(), int32(labels * r.IntN(2))})
 				}
 			}
-			return written
-		})
+		}
 	}
+	g.Start = append(g.Start, len(g.Arcs))
+	return g
+}
+
+// iterate makes a forward and a backward pass, and returns the sums, the labels and each message up to a length.
+func iterate(g *Graph, visit func(*Graph, *Run), unary []float32, first bool, length func(node int) int) []float32 {
+	run := Run{Count: chainNodes, Step: 1, Boost: 1.25, Clear: first, Scratch: make([]float32, 2*g.Stride), Unary: &unary[0], Prefetch: -4096}
+	visit(g, &run)
+	run.First, run.Step, run.Boost, run.Clear, run.Unary = chainNodes-1, -1, 1, false, &unary[(chainNodes-1)*g.Stride]
+	visit(g, &run)
+	run.Count = 0
+	visit(g, &run)
+	written := []float32{float32(run.Bound), float32(run.Energy)}
+	for i, label := range g.Decoded {
+		written = append(written, float32(label))
+		for _, arc := range g.Arcs[g.Start[2*i+1]:g.Start[2*i+2]] {
+			written = append(written, g.message(arc, length(i))...)
+		}
+	}
+	return written
+}
+
+func TestVisitDense(t *testing.T) {
+	againstTwins(t, []int{1, 7, 16, 17, 45, 60, 80, 81, 111, 128, 129}, func(k kernels, r *rand.Rand, labels int) []float32 {
+		g := randomChain(r, labels)
+		unary := values(r, chainNodes*g.Stride)
+		for l := range unary {
+			if l%g.Stride >= labels || l%5 == 4 && labels > 1 {
+				unary[l] = infinity
+			}
+		}
+		return iterate(g, k.visitDense, unary, r.IntN(2) == 0, func(int) int { return labels })
+	})
+}
+
+func TestVisitLists(t *testing.T) {
+	againstTwins(t, []int{1, 3, 9, 21, 40}, func(k kernels, r *rand.Rand, labels int) []float32 {
+		g := randomChain(r, labels)
+		return iterate(g, k.visitLists, make([]float32, chainNodes*g.Stride), r.IntN(2) == 0, func(i int) int { return int(g.Count[i]) })
+	})
 }

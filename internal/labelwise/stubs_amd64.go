@@ -3,16 +3,13 @@
 package labelwise
 
 //go:noescape
-func gatherAVX2(belief []float32, unary *float32, messages *float32, arcs []Arc, prefetch int) float32
+func visitDenseAVX2(graph *Graph, run *Run)
 
 //go:noescape
-func sendAVX2(message []float32, belief *float32, steps []Step, share float32, weight float32, limit float32, prefetch int) float32
+func visitDenseAVX512(graph *Graph, run *Run)
 
 //go:noescape
-func relaxRowAVX2(message []float32, row *float32, base float32, weight float32)
-
-//go:noescape
-func chooseAVX2(unary []float32, messages *float32, ahead []Arc, table *float32, rows []Arc) int
+func visitListsAVX2(graph *Graph, run *Run)
 
 //go:noescape
 func finiteAVX2(values []float32) bool
@@ -27,28 +24,10 @@ func sumRowsAVX2(sum []float32, matrix *float32, rows []int32)
 func scoreAVX2(scores []float32, s *Scoring)
 
 //go:noescape
-func passByProfileAVX2(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
+func keepAVX2(positions *int32, scores []float32) int
 
 //go:noescape
-func decodeByProfileAVX2(s *Sparse, first int, count int, scratch []float32, energy *float64)
-
-//go:noescape
-func passByTableAVX2(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
-
-//go:noescape
-func decodeByTableAVX2(s *Sparse, first int, count int, scratch []float32, energy *float64)
-
-//go:noescape
-func gatherAVX512(belief []float32, unary *float32, messages *float32, arcs []Arc, prefetch int) float32
-
-//go:noescape
-func sendAVX512(message []float32, belief *float32, steps []Step, share float32, weight float32, limit float32, prefetch int) float32
-
-//go:noescape
-func relaxRowAVX512(message []float32, row *float32, base float32, weight float32)
-
-//go:noescape
-func chooseAVX512(unary []float32, messages *float32, ahead []Arc, table *float32, rows []Arc) int
+func visitListsAVX512(graph *Graph, run *Run)
 
 //go:noescape
 func finiteAVX512(values []float32) bool
@@ -63,13 +42,4 @@ func sumRowsAVX512(sum []float32, matrix *float32, rows []int32)
 func scoreAVX512(scores []float32, s *Scoring)
 
 //go:noescape
-func passByProfileAVX512(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
-
-//go:noescape
-func decodeByProfileAVX512(s *Sparse, first int, count int, scratch []float32, energy *float64)
-
-//go:noescape
-func passByTableAVX512(s *Sparse, first int, count int, step int, scratch []float32, bound *float64)
-
-//go:noescape
-func decodeByTableAVX512(s *Sparse, first int, count int, scratch []float32, energy *float64)
+func keepAVX512(positions *int32, scores []float32) int

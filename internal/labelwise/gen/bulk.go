@@ -6,6 +6,9 @@ import (
 	. "github.com/mmcloughlin/avo/reg"     //nolint:revive,staticcheck
 )
 
+// prefetchBytes is how far ahead the rows of a cost volume are asked for, where nodes come in reading order.
+const prefetchBytes = 4096
+
 // eachOverlapping runs body with l = 0, lanes, ... and at last n-lanes, which must not be negative.
 func (s set) eachOverlapping(n Register, body func(l Register)) {
 	last := pointer(Mem{Base: n, Disp: -s.lanes})
@@ -53,6 +56,7 @@ func (s set) sumRows() {
 			rows.each(func(row Mem) {
 				offset := signed(row)
 				IMULQ(n, offset)
+				PREFETCHT0(at(base, offset).Offset(prefetchBytes))
 				VADDPS(at(base, offset), total, total)
 			})
 			VMOVUPS(total, at(sum, l))
@@ -60,24 +64,69 @@ func (s set) sumRows() {
 	})
 }
 
+// The layout of a Term.
+const termShift, termValue = 4, 8
+
 func (s set) score() {
 	s.kernel("score", "func(scores []float32, s *Scoring)", func() {
 		scores, n := slice("scores")
 		scoring := Dereference(Param("s"))
-		unary, table, fine := Load(scoring.Field("Unary"), GP64()), Load(scoring.Field("Table"), GP64()), Load(scoring.Field("Fine"), GP64())
-		unaryWeight, share := s.broadcast(address(scoring.Field("UnaryWeight"))), s.broadcast(address(scoring.Field("Share")))
-		rows, children := spanOf(scoring.Field("Rows"), arcShift), spanOf(scoring.Field("Children"), arcShift)
+		base := func(field string, l Register) Register { return pointer(at(Load(scoring.Field(field), GP64()), l)) }
+		number := func(field string) VecVirtual { return s.broadcast(address(scoring.Field(field))) }
+		rows, near, children := spanOf(scoring.Field("Rows"), termShift), spanOf(scoring.Field("Near"), termShift), spanOf(scoring.Field("Children"), termShift)
 		unsigned := s.broadcast(magnitude)
 		s.eachOverlapping(n, func(l Register) {
-			u := s.load(at(unary, l))
-			score, mean := s.apply(VMULPS, u, unaryWeight), s.apply(VMULPS, u, share)
-			s.addRows(score, table, l, rows)
-			base := pointer(at(fine, l))
+			u := s.load(Mem{Base: base("Unary", l)})
+			score, mean := s.apply(VADDPS, number("Bias"), s.apply(VMULPS, number("UnaryWeight"), u)), s.apply(VMULPS, number("Share"), u)
+			add := func(weight, v VecVirtual) { VADDPS(s.apply(VMULPS, weight, v), score, score) }
+			nearest, best, spread := s.broadcast(infinity), s.broadcast(infinity), s.zero()
+			table := base("Table", l)
+			rows.each(func(row Mem) { add(s.broadcast(row.Offset(termValue)), s.load(at(table, quad(row)))) })
+			near.each(func(row Mem) { VMINPS(at(table, quad(row)), nearest, nearest) })
+			fine := base("Fine", l)
 			children.each(func(child Mem) {
-				deviation := s.apply(VANDPS, unsigned, s.apply(VSUBPS, at(base, quad(child)), mean))
-				VADDPS(s.apply(VMULPS, deviation, s.broadcast(child.Offset(arcWeight))), score, score)
+				unary := at(fine, quad(child))
+				PREFETCHT0(unary.Offset(prefetchBytes))
+				v := s.load(unary)
+				VADDPS(s.apply(VANDPS, unsigned, s.apply(VSUBPS, mean, v)), spread, spread)
+				VMINPS(s.apply(VSUBPS, s.broadcast(child.Offset(termValue)), v), best, best)
 			})
+			add(number("NearWeight"), nearest)
+			add(number("SpreadWeight"), spread)
+			add(number("BestWeight"), best)
 			VMOVUPS(score, at(scores, l))
 		})
+	})
+}
+
+func (s set) keep() {
+	s.kernel("keep", "func(positions *int32, scores []float32) int", func() {
+		scores, n := slice("scores")
+		positions, kept, zero := word("positions"), quad(U32(0)), s.zero()
+		seen := quad(U32(0)) // the labels below it have been looked at
+		s.eachOverlapping(n, func(l Register) {
+			lanes := GP64()
+			if s == avx512 {
+				mask := K()
+				VCMPPS(atMost, at(scores, l), zero, mask)
+				KMOVW(mask, lanes.As32())
+			} else {
+				VMOVMSKPS(s.apply(VCMPPS, atMost, at(scores, l), zero), lanes.As32())
+			}
+			top := newLabel()
+			Label(top)
+			label := GP64()
+			BSFQ(lanes, label)
+			unless(JEQ, func() {
+				ANDQ(pointer(Mem{Base: lanes, Disp: -1}), lanes)
+				ADDQ(l, label)
+				MOVL(label.As32(), at(positions, kept))
+				CMPQ(label, seen)
+				SBBQ(I8(-1), kept) // adds 1 unless the label is in the overlap
+				JMP(LabelRef(top))
+			})
+			LEAQ(Mem{Base: l, Disp: s.lanes}, seen)
+		})
+		Store(kept, ReturnIndex(0))
 	})
 }

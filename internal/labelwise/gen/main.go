@@ -2,23 +2,11 @@
 package main
 
 import (
-	"fmt"
 	"math"
-	"math/bits"
 
-	. "github.com/mmcloughlin/avo/build" //nolint:revive,staticcheck // avo is a language, and meant to be read so
-	"github.com/mmcloughlin/avo/gotypes"
+	. "github.com/mmcloughlin/avo/build"   //nolint:revive,staticcheck // avo is a language, and meant to be read so
 	. "github.com/mmcloughlin/avo/operand" //nolint:revive,staticcheck
-	. "github.com/mmcloughlin/avo/reg"     //nolint:revive,staticcheck
 )
-
-// A set emits instructions for one register width.
-type set struct {
-	name  string
-	lanes int
-}
-
-var avx2, avx512 = set{"AVX2", 8}, set{"AVX512", 16}
 
 // Tables in read-only memory.
 var infinity, magnitude, counting Mem
@@ -31,191 +19,15 @@ func main() {
 	for lane := range avx512.lanes + 1 {
 		DATA(4*lane, U32(lane))
 	}
+	avx2.visit("visitDense", false, 0)
+	avx512.visit("visitDense", false, 8)
 	for _, s := range []set{avx2, avx512} {
-		s.gather()
-		s.send()
-		s.relaxRow()
-		s.choose()
+		set{s.name, avx2.lanes}.visit("visitLists", true, 1) // lists are short, so eight lanes serve both sets
 		s.finite()
 		s.argmin()
 		s.sumRows()
 		s.score()
-		for _, lookup := range []lookup{byProfile, byTable} {
-			lists := sparse{set: set{s.name, avx2.lanes}, lookup: lookup}
-			lists.pass()
-			lists.decode()
-		}
+		s.keep()
 	}
 	Generate()
-}
-
-// The predicates of VCMPPS.
-const (
-	equal = U8(0)
-	less  = U8(1)
-)
-
-// kernel emits a function around body.
-func (s set) kernel(name, signature string, body func()) {
-	TEXT(name+s.name, NOSPLIT, signature)
-	Pragma("noescape")
-	body()
-	VZEROUPPER()
-	RET()
-}
-
-func (s set) register() VecVirtual {
-	if s == avx512 {
-		return ZMM()
-	}
-	return YMM()
-}
-
-// apply returns op(operands...) in a new register. Operands are in the order of Go's assembler: last first.
-func (s set) apply(op func(...Op), operands ...Op) VecVirtual {
-	result := s.register()
-	op(append(operands, result)...)
-	return result
-}
-
-func (s set) load(from Op) VecVirtual      { return s.apply(VMOVUPS, from) }
-func (s set) broadcast(from Op) VecVirtual { return s.apply(VBROADCASTSS, from) }
-
-func (s set) zero() VecVirtual {
-	v := s.register()
-	VXORPS(v, v, v)
-	return v
-}
-
-// scalar broadcasts a float32 parameter.
-func (s set) scalar(name string) VecVirtual { return s.broadcast(address(Param(name))) }
-
-// replaceIf sets each lane of into to that of with, where the predicate holds of a and b.
-func (s set) replaceIf(a VecVirtual, predicate U8, b, into, with VecVirtual) {
-	if s == avx512 {
-		mask := K()
-		VCMPPS(predicate, b, a, mask)
-		VBLENDMPS(with, into, mask, into)
-		return
-	}
-	VBLENDVPS(s.apply(VCMPPS, predicate, b, a), with, into, into)
-}
-
-// reduce leaves op over all lanes of v in each of them.
-func (s set) reduce(op func(...Op), v VecVirtual) {
-	other := s.register()
-	if s == avx512 {
-		VSHUFF32X4(U8(0x4e), v, v, other)
-		op(other, v, v)
-		VSHUFF32X4(U8(0xb1), v, v, other)
-	} else {
-		VPERM2F128(U8(1), v, v, other)
-	}
-	op(other, v, v)
-	for _, order := range []U8{0x4e, 0xb1} {
-		VPERMILPS(order, v, other)
-		op(other, v, v)
-	}
-}
-
-// eachVector runs body with l = 0, lanes, ... below n, which is positive.
-func (s set) eachVector(n Op, body func(l Register)) {
-	l, top := GP64(), newLabel()
-	XORL(l.As32(), l.As32())
-	Label(top)
-	body(l)
-	ADDQ(U8(s.lanes), l)
-	CMPQ(l, n)
-	JLT(LabelRef(top))
-}
-
-// A span is a slice of records, as the addresses of its ends.
-type span struct {
-	begin, end Op
-	size       int
-}
-
-// count returns the number of records in a new register.
-func (s span) count() Register {
-	n := quad(s.end)
-	SUBQ(s.begin, n)
-	SHRQ(U8(bits.TrailingZeros(uint(s.size))), n)
-	return n
-}
-
-// spanOf loads a slice whose records have a size of 1<<shift.
-func spanOf(records gotypes.Component, shift int) span {
-	begin, end := Load(records.Base(), GP64()), Load(records.Len(), GP64())
-	SHLQ(U8(shift), end)
-	ADDQ(begin, end)
-	return span{begin, end, 1 << shift}
-}
-
-// each runs body for each record, of which there may be none.
-func (s span) each(body func(record Mem)) {
-	record, top, done := GP64(), newLabel(), newLabel()
-	MOVQ(s.begin, record)
-	CMPQ(record, s.end)
-	JCC(LabelRef(done))
-	Label(top)
-	body(Mem{Base: record})
-	ADDQ(U8(s.size), record)
-	CMPQ(record, s.end)
-	JCS(LabelRef(top))
-	Label(done)
-}
-
-var labels int
-
-func newLabel() string {
-	labels++
-	return fmt.Sprint("l", labels)
-}
-
-func word(name string) Register { return Load(Param(name), GP64()) }
-
-func slice(name string) (base, length Register) {
-	return Load(Param(name).Base(), GP64()), Load(Param(name).Len(), GP64())
-}
-
-// at is the address of base[index], for elements of four bytes.
-func at(base, index Register) Mem { return Mem{Base: base, Index: index, Scale: 4} }
-
-// pointer returns an address in a new register.
-func pointer(m Mem) Register {
-	r := GP64()
-	LEAQ(m, r)
-	return r
-}
-
-// quad loads eight bytes into a new register.
-func quad(from Op) Register {
-	r := GP64()
-	MOVQ(from, r)
-	return r
-}
-
-// signed loads an int32 into a new register.
-func signed(from Mem) Register {
-	r := GP64()
-	MOVLQSX(from, r)
-	return r
-}
-
-// float converts an integer into the first lane of a new register.
-func (s set) float(n Register) VecVirtual {
-	v := s.zero()
-	VCVTSI2SSQ(n, v.AsX(), v.AsX())
-	return v
-}
-
-func returnFloat(v VecVirtual) { VMOVSS(v.AsX(), address(ReturnIndex(0))) }
-
-// address is where a parameter or a result lies on the stack.
-func address(c gotypes.Component) Mem {
-	basic, err := c.Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return basic.Addr
 }

@@ -1,0 +1,128 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"   //nolint:revive,staticcheck
+	. "github.com/mmcloughlin/avo/operand" //nolint:revive,staticcheck
+	. "github.com/mmcloughlin/avo/reg"     //nolint:revive,staticcheck
+)
+
+// A shape is the number of vectors that a node's labels take, so that its rows can stay in registers and its
+// loops be unrolled, which is more than twice as fast. The shape 0 fits any node, with loops over scratch memory.
+type shape struct {
+	*visitor
+	vectors int
+}
+
+// A place is one vector of a row: the k-th of an unrolled loop, or the one at label l of a real loop.
+type place struct {
+	k, lanes int
+	l        Register
+}
+
+// in is the place's address in a row in memory.
+func (p place) in(base Register) Mem {
+	if p.l != nil {
+		return at(base, p.l)
+	}
+	return Mem{Base: base, Disp: 4 * p.k * p.lanes}
+}
+
+func (sh shape) each(body func(place)) {
+	if sh.vectors == 0 {
+		sh.eachVector(sh.length, func(l Register) { body(place{l: l}) })
+	}
+	for k := range sh.vectors {
+		body(place{k: k, lanes: sh.lanes})
+	}
+}
+
+// A row holds a value for each of a node's labels.
+type row struct {
+	shape
+	registers []VecVirtual
+	scratch   Register
+}
+
+// newRow returns a row that, if it needs memory, takes the first or the second half of the run's scratch.
+func (sh shape) newRow(half int) row {
+	if sh.vectors > 0 {
+		return row{shape: sh, registers: make([]VecVirtual, sh.vectors)}
+	}
+	return row{shape: sh, scratch: sh.scratchHalf(half)}
+}
+
+func (v *visitor) scratchHalf(half int) Register {
+	base := Load(v.run.Field("Scratch").Base(), GP64())
+	if half == 0 {
+		return base
+	}
+	return pointer(at(base, quad(v.distance("Stride"))))
+}
+
+// fill gives the row its first values. value returns a register that the row may keep.
+func (r row) fill(value func(place) VecVirtual) {
+	r.each(func(p place) {
+		if r.scratch != nil {
+			VMOVUPS(value(p), p.in(r.scratch))
+		} else {
+			r.registers[p.k] = value(p)
+		}
+	})
+}
+
+func (r row) get(p place) VecVirtual {
+	if r.scratch != nil {
+		return r.load(p.in(r.scratch))
+	}
+	return r.registers[p.k]
+}
+
+// update lets change write to each vector.
+func (r row) update(change func(place, VecVirtual)) {
+	r.each(func(p place) {
+		v := r.get(p)
+		change(p, v)
+		if r.scratch != nil {
+			VMOVUPS(v, p.in(r.scratch))
+		}
+	})
+}
+
+// stored returns the address of the row, putting it into the second half of the scratch if it is in registers.
+func (r row) stored() Register {
+	if r.scratch != nil {
+		return r.scratch
+	}
+	base := r.scratchHalf(1)
+	r.each(func(p place) { VMOVUPS(r.get(p), p.in(base)) })
+	return base
+}
+
+// least returns the row's minimum in every lane.
+func (r row) least() VecVirtual {
+	floor := r.broadcast(infinity)
+	r.each(func(p place) { VMINPS(floor, r.get(p), floor) })
+	r.reduce(VMINPS, floor)
+	return floor
+}
+
+// slide replaces each vector by a function of itself and of the old ones on either side, which are +Inf at the ends.
+func (r row) slide(next func(below, here, above VecVirtual) VecVirtual) {
+	below := r.broadcast(infinity)
+	last := pointer(Mem{Base: quad(r.length), Disp: -r.lanes})
+	r.update(func(p place, here VecVirtual) {
+		var above VecVirtual
+		if p.k+1 < r.vectors {
+			above = r.registers[p.k+1]
+		} else {
+			above = r.broadcast(infinity)
+		}
+		if p.l != nil {
+			CMPQ(p.l, last)
+			unless(JEQ, func() { VMOVUPS(p.in(r.scratch).Offset(4*r.lanes), above) })
+		}
+		value := next(below, here, above)
+		VMOVAPS(here, below)
+		VMOVAPS(value, here)
+	})
+}

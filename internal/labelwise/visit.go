@@ -1,0 +1,209 @@
+package labelwise
+
+// The kernels here are TRW-S, whose formulas are in package trws. The work at one node is not much more than
+// a call, so they take a run of nodes.
+
+// ListLanes is the width of the narrowest vector register. Lists and messages are padded to a multiple of it.
+const ListLanes = 8
+
+// A Graph is a model with its messages. Where a vector is padded, its unary is +Inf.
+type Graph struct {
+	// Node i's arcs lead to earlier nodes from Arcs[Start[2i]], and to later ones from Arcs[Start[2i+1]].
+	Start    []int
+	Arcs     []Arc
+	Messages []float32
+	Decoded  []int32 // the label of each node
+
+	Distance
+	Lists
+}
+
+// An Arc is an edge as one of its ends sees it.
+type Arc struct {
+	Slot      uint32 // the edge's message begins at Messages[ListLanes*Slot]
+	Neighbour int32
+	Weight    float32
+	Row       int32 // 0 at the edge's From, and Labels at its To
+}
+
+// Lists give node i Count[i] labels, from Label[Offset[i]]. Label 0 pads them up to Offset[i+1].
+type Lists struct {
+	Offset []int64
+	Count  []int32
+	Label  []int32
+	Unary  []float32
+}
+
+// List returns node i's labels and their unaries, without the padding.
+func (l *Lists) List(i int) ([]int32, []float32) {
+	return l.Label[l.Offset[i]:][:l.Count[i]], l.Unary[l.Offset[i]:][:l.Count[i]]
+}
+
+// A Run is a part of a pass: Count nodes from First, in steps of 1 (forward) or -1 (backward).
+// A backward run also decodes its nodes.
+type Run struct {
+	First, Count, Step int
+
+	Boost   float32
+	Clear   bool      // the messages from the nodes ahead are yet to be set to zero
+	Scratch []float32 // twice Stride
+
+	// For VisitDense, Unary points to First's unaries, in a matrix whose rows are Stride long.
+	// Prefetch is the distance in bytes to those of a node that comes soon.
+	Unary    *float32
+	Prefetch int
+
+	// The run adds its terms to Bound, and to Energy each node's unary and the cost of its edges to later nodes.
+	Bound, Energy float64
+}
+
+// VisitDense makes a run with messages of length Stride, and without Lists.
+func (g *Graph) VisitDense(r *Run) { active.visitDense(g, r) }
+
+// VisitLists makes a run with messages that are parallel to the list of the node that they go to.
+func (g *Graph) VisitLists(r *Run) { active.visitLists(g, r) }
+
+func visitDenseGo(g *Graph, r *Run) {
+	for n := range r.Count {
+		g.visit(r, r.First+n*r.Step, nil, vector(r.Unary, int64(n*r.Step*g.Stride), g.Stride))
+	}
+}
+
+func visitListsGo(g *Graph, r *Run) {
+	for n := range r.Count {
+		labels, unary := g.List(r.First + n*r.Step)
+		g.visit(r, r.First+n*r.Step, labels, unary)
+	}
+}
+
+func (g *Graph) message(arc Arc, n int) []float32 { return g.Messages[ListLanes*int(arc.Slot):][:n] }
+
+func (g *Graph) row(k int32) []float32 { return g.Table[int(k)*g.Stride:][:g.Stride] }
+
+// visit is the work at node i, whose labels are nil if it has them all.
+func (g *Graph) visit(r *Run, i int, labels []int32, unary []float32) {
+	n := len(unary)
+	belief, h := r.Scratch[:n], r.Scratch[g.Stride:][:n]
+	earlier, later := g.Arcs[g.Start[2*i]:g.Start[2*i+1]], g.Arcs[g.Start[2*i+1]:g.Start[2*i+2]]
+	ahead, behind := later, earlier
+	if r.Step < 0 {
+		ahead, behind = earlier, later
+	}
+	if r.Clear {
+		for _, arc := range ahead {
+			clear(g.message(arc, n))
+		}
+	}
+	copy(belief, unary)
+	g.addMessages(belief, ahead)
+	if r.Step < 0 {
+		g.decode(r, i, labels, unary, belief, behind)
+	}
+	g.addMessages(belief, behind)
+
+	chains := max(len(earlier), len(later), 1)
+	share := 1 / float32(chains)
+	if len(ahead) < chains {
+		r.Bound += float64((1 - float64(len(ahead))*float64(share)) * float64(belief[argminGo(belief)]))
+	}
+	share *= r.Boost
+	for _, arc := range ahead {
+		floor := infinity
+		for l, m := range g.message(arc, n) {
+			h[l] = float32(share*belief[l]) - m
+			floor = least(floor, h[l])
+		}
+		switch {
+		case labels != nil:
+			g.sendToList(arc, labels, h, floor)
+		case g.Stepped:
+			g.sendBySteps(arc, h, floor)
+		default:
+			g.sendByTable(arc, h, floor)
+		}
+		r.Bound += float64(floor)
+	}
+}
+
+func (g *Graph) addMessages(sum []float32, arcs []Arc) {
+	for _, arc := range arcs {
+		for l, m := range g.message(arc, len(sum)) {
+			sum[l] += m
+		}
+	}
+}
+
+// decode gives node i the first label that minimises outlook plus the cost of the edges to the nodes behind.
+func (g *Graph) decode(r *Run, i int, labels []int32, unary, outlook []float32, behind []Arc) {
+	rowOf := func(arc Arc) []float32 { return g.row(int32(g.Labels) - arc.Row + g.Decoded[arc.Neighbour]) }
+	scores := r.Scratch[g.Stride:][:len(unary)]
+	copy(scores, outlook)
+	for _, arc := range behind {
+		row := rowOf(arc)
+		for l := range scores {
+			scores[l] += float32(arc.Weight * row[labelAt(labels, l)])
+		}
+	}
+	best := argminGo(scores)
+	g.Decoded[i] = labelAt(labels, best)
+	r.Energy += float64(unary[best])
+	for _, arc := range behind {
+		r.Energy += float64(arc.Weight * rowOf(arc)[g.Decoded[i]])
+	}
+}
+
+func labelAt(labels []int32, l int) int32 {
+	if labels == nil {
+		return int32(l)
+	}
+	return labels[l]
+}
+
+// The three ways to send all set message(b) = min_a [h(a) + weight·V(a, b)] - floor, where floor is min h.
+
+func (g *Graph) sendBySteps(arc Arc, h []float32, floor float32) {
+	for _, step := range g.Steps {
+		shift, cost := int(step.Shift), float32(arc.Weight*step.Cost)
+		for first := range shift {
+			below := infinity
+			for l := first; l < len(h); l += shift {
+				nearest := below
+				if l+shift < len(h) {
+					nearest = least(below, h[l+shift])
+				}
+				below, h[l] = h[l], least(h[l], nearest+cost)
+			}
+		}
+	}
+	message, limit := g.message(arc, len(h)), arc.Weight*g.Limit
+	for l := range h {
+		message[l] = least(h[l]-floor, limit)
+	}
+}
+
+// sendByTable skips each label that is more than weight·Limit worse than the best, which cannot matter.
+func (g *Graph) sendByTable(arc Arc, h []float32, floor float32) {
+	message, limit := g.message(arc, len(h)), arc.Weight*g.Limit
+	for b := range message {
+		message[b] = limit
+	}
+	for a := range h[:g.Labels] {
+		if excess := h[a] - floor; excess < limit {
+			for b, v := range g.row(arc.Row + int32(a)) {
+				message[b] = least(message[b], excess+float32(arc.Weight*v))
+			}
+		}
+	}
+}
+
+func (g *Graph) sendToList(arc Arc, labels []int32, h []float32, floor float32) {
+	others, _ := g.List(int(arc.Neighbour))
+	message := g.message(arc, len(others))
+	for b, other := range others {
+		best := infinity
+		for a, label := range labels {
+			best = least(best, h[a]+float32(arc.Weight*g.Table[int(arc.Row+label)*g.Stride+int(other)]))
+		}
+		message[b] = best - floor
+	}
+}
