@@ -8,7 +8,7 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 )
 
-// Custom extends the method. Its zero value is the poster's. A pruner records only the names, so the same
+// Custom extends the method. A pruner records only the names, so the same
 // functions go to [Fit] and to the [Solver].
 type Custom struct {
 	// Features join the built-in ones as inputs of the classifiers.
@@ -23,8 +23,8 @@ type Custom struct {
 type Feature struct {
 	Name string
 
-	// Compute sets values[k] to the feature of labels[k] at a node. Several threads may call it at once.
-	Compute func(scale *Scale, node int, labels []int32, values []float32)
+	// Compute sets values[l] to the feature of label l at a node. Several threads may call it at once.
+	Compute func(scale *Scale, node int, values []float32)
 }
 
 // A Grouping says which nodes of one scale become one node of the next.
@@ -42,8 +42,11 @@ type Scale struct {
 	Partition crf.Partition // of Finer's nodes into Model's
 }
 
-func (c Custom) featureNames() []string {
+func (c Custom) featureNames(poster bool) []string {
 	names := slices.Clone(builtinFeatures[:])
+	if poster {
+		names = names[:posterFeatures]
+	}
 	for _, f := range c.Features {
 		names = append(names, f.Name)
 	}

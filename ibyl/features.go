@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/labelwise"
 )
 
@@ -13,72 +14,93 @@ import (
 //	LEV(i, l) = (φ_i(l) - φ_i(x_i)) / N_V + Σ_j (φ_ij(l, x_j) - φ_ij(x_i, x_j)) / N_E
 //	UC(i, l)  = Σ_(children c of i) |φ_c(l) - φ_i(l) / N_V| / N_V
 //
-// where N_V counts the node's children and N_E the finer edges that were merged into the edge. The presence of a
-// strong discontinuity (PSD) picks the classifier, and the others are its inputs, in this order:
+// where N_V counts the node's children and N_E the finer edges that were merged into the edge. Two more say
+// whether a boundary may move here, and whether one child alone has a case for the label:
+//
+//	nearby(i, l)     = min_(j within two edges of i) V(l, x_j)
+//	best child(i, l) = min_(children c of i) φ_c(l) - φ_c(x_i)
+//
+// The presence of a strong discontinuity (PSD) picks the classifier. The others are its inputs, in this order:
 const (
 	localEnergyVariation = iota
 	unaryCoarsening
+	nearbyLabel
+	bestChild
+
+	posterFeatures = nearbyLabel // how many of them the poster has
 )
 
-var builtinFeatures = [...]string{"local_energy_variation", "unary_coarsening"}
+var builtinFeatures = [...]string{"local_energy_variation", "unary_coarsening", "nearby_label", "best_child"}
 
 // strength is ρ, as a share of the greatest cost of an edge of mean weight. So it fires for Potts too.
-var strength = 0.5
+const strength = 0.5
 
 // A featureMap is the poster's z^(s). It is never stored: a scorer applies a classifier as it computes the features.
 type featureMap struct {
-	*scale
-	custom []Feature
+	*Scale
+	custom   []Feature
+	distance *labelwise.Distance
 
 	firstChild, children []int32
-	firstLink            []int
-	links                []link
 	strong               []bool // PSD
+	nearby               labelSets
 
-	// table holds V(a, b) at [a*labels+b] and at [(labels+b)*labels+a].
-	table []float32
+	// Node i's edges are links[firstLink[i]:firstLink[i+1]]: the distances to the neighbour's label, and weight / N_E.
+	firstLink []int
+	links     []labelwise.Term
 }
 
-// A link is an edge as one of its ends sees it: the row of the table for the neighbour's label, and weight / N_E.
-type link = labelwise.Arc
-
-func newFeatureMap(s *scale, custom Custom) *featureMap {
-	m, x, labels := s.Model, s.Labelling, s.Model.Labels()
-	z := &featureMap{scale: s, custom: custom.Features, strong: make([]bool, m.Nodes), table: make([]float32, 2*labels*labels)}
+// reset turns z to a solved scale, keeping its memory.
+func (z *featureMap) reset(s *Scale, distance *labelwise.Distance, custom Custom) {
+	m, x := s.Model, s.Labelling
+	z.Scale, z.distance, z.custom = s, distance, custom.Features
 	z.firstChild, z.children = s.Partition.Members()
-	for a := range labels {
-		for b, v := range m.Distance.Row(int32(a)) {
-			z.table[a*labels+b], z.table[(labels+b)*labels+a] = v, v
-		}
-	}
+	z.nearby = setsOf(x, m.Labels()).spread(m.Edges).spread(m.Edges)
 
-	floor := slices.Min(z.table)
-	rho := float32(strength*meanWeight(m)) * (slices.Max(z.table) - floor)
-	next := make([]int, m.Nodes+2)
+	z.strong, z.firstLink, z.links = buffer.Resize(z.strong, m.Nodes), buffer.Resize(z.firstLink, m.Nodes+2), buffer.Resize(z.links, 2*len(m.Edges))
+	next := z.firstLink
+	clear(z.strong)
+	clear(next)
+	rho := float32(strength*meanWeight(m)) * distance.Limit
 	for _, e := range m.Edges {
 		next[e.From+2]++
 		next[e.To+2]++
-		if e.Weight*(m.Distance.At(x[e.From], x[e.To])-floor) > rho {
+		if e.Weight*(m.Distance.At(x[e.From], x[e.To])-distance.Floor) > rho {
 			z.strong[e.From], z.strong[e.To] = true, true
 		}
 	}
 	for i := 2; i < len(next); i++ {
 		next[i] += next[i-1]
 	}
-	z.firstLink, z.links = next, make([]link, 2*len(m.Edges))
-	for k, merged := range mergedEdges(s) {
-		e := m.Edges[k]
-		z.links[next[e.From+1]] = link{Offset: int64((labels + int(x[e.To])) * labels), Weight: e.Weight / merged.Weight}
-		z.links[next[e.To+1]] = link{Offset: int64(int(x[e.From]) * labels), Weight: e.Weight / merged.Weight}
+	merged := mergedEdges(s)
+	for k, e := range m.Edges {
+		weight := e.Weight / merged(k)
+		z.links[next[e.From+1]] = labelwise.Term{Offset: z.distancesTo(x[e.To]), Value: weight}
+		z.links[next[e.To+1]] = labelwise.Term{Offset: int64(x[e.From]) * int64(distance.Stride), Value: weight}
 		next[e.From+1]++
 		next[e.To+1]++
 	}
-	return z
 }
 
-// mergedEdges returns the scale's edges with N_E as their weights, by coarsening a model whose edges all weigh 1.
-func mergedEdges(s *scale) []crf.Edge {
-	unit := crf.Model{Nodes: s.Finer.Nodes, Grid: s.Finer.Grid, Edges: slices.Clone(s.Finer.Edges), Distance: crf.Potts(1)}
+// distancesTo returns where V(·, label) is in the table.
+func (z *featureMap) distancesTo(label int32) int64 {
+	return int64(z.distance.Labels+int(label)) * int64(z.distance.Stride)
+}
+
+// mergedEdges returns N_E for each of the scale's edges.
+func mergedEdges(s *Scale) func(edge int) float32 {
+	if coarse, fine := s.Model.Grid, s.Finer.Grid; coarse != (crf.Grid{}) {
+		return func(edge int) float32 {
+			e, width := s.Model.Edges[edge], int32(coarse.Width)
+			vertical := e.To-e.From == width
+			if vertical && fine.Width%2 == 1 && e.From%width == width-1 || !vertical && fine.Height%2 == 1 && int(e.From+width) >= s.Model.Nodes {
+				return 1 // along a side of the grid where the blocks are halves
+			}
+			return 2
+		}
+	}
+	// Otherwise, coarsen a model whose edges all weigh 1.
+	unit := crf.Model{Nodes: s.Finer.Nodes, Edges: slices.Clone(s.Finer.Edges), Distance: crf.Potts(1)}
 	if !s.Finer.Distance.Symmetric() { // opposite edges must stay apart here too
 		unit.Distance = crf.DistanceFunc(2, func(a, _ int) float32 { return float32(a) })
 	}
@@ -87,7 +109,7 @@ func mergedEdges(s *scale) []crf.Edge {
 		unit.Edges[k].Weight = 1
 	}
 	coarse, _ := crf.Coarsen(&unit, s.Partition) // which has coarsened s.Finer already
-	return coarse.Edges
+	return func(edge int) float32 { return coarse.Edges[edge].Weight }
 }
 
 func meanWeight(m *crf.Model) float64 {
@@ -98,64 +120,58 @@ func meanWeight(m *crf.Model) float64 {
 	return sum / float64(max(1, len(m.Edges)))
 }
 
-func (z *featureMap) discontinuous(i int) bool { return z.strong[i] }
-
-// candidates returns the labels that are active at node i.
-func (z *featureMap) candidates(i int) []int32 {
-	if z.Active != nil {
-		return z.Active.Of(i)
-	}
-	labels, _ := z.Model.Node(i)
-	return labels
-}
-
 // A scorer is one thread's view of a feature map.
 type scorer struct {
 	*featureMap
-	scoring             labelwise.Scoring
-	run, scores, values []float32
+	scoring        labelwise.Scoring
+	scores, values []float32
 }
 
 func (z *featureMap) newScorer() *scorer {
 	labels := z.Model.Labels()
-	return &scorer{featureMap: z, run: make([]float32, labels), scores: make([]float32, labels), values: make([]float32, labels)}
+	return &scorer{featureMap: z, scores: make([]float32, labels), values: make([]float32, labels),
+		scoring: labelwise.Scoring{Table: &z.distance.Table[0], Fine: &z.Finer.Unary[0]}}
 }
 
-// score returns f's value for each of the labels, which ascend and include the node's own, until the next call.
-func (s *scorer) score(i int, labels []int32, f *classifier) []float32 {
-	// The kernel takes a run of labels, at least a vector long.
-	all := s.Model.Labels()
-	first := max(0, min(int(labels[0]), all-labelwise.Lanes))
-	end := min(all, max(int(labels[len(labels)-1])+1, first+labelwise.Lanes))
-
-	children, own := s.children[s.firstChild[i]:s.firstChild[i+1]], int(s.Labelling[i])
+// score returns f's value for each label of node i, until the next call.
+func (s *scorer) score(i int, f *classifier) []float32 {
+	labels, own := int64(len(s.scores)), int64(s.Labelling[i])
+	unary, children := s.Model.Unary[int64(i)*labels:], s.children[s.firstChild[i]:s.firstChild[i+1]]
 	k := &s.scoring
-	k.Unary, k.Table, k.Fine = &s.Model.Unary[i*all+first], &s.table[first], &s.Finer.Unary[first]
-	k.Share = 1 / float32(len(children))
-	k.UnaryWeight = f.Weights[localEnergyVariation] * k.Share
-	atOwn := k.UnaryWeight * s.Model.Unary[i*all+own]
-	k.Rows, k.Children = k.Rows[:0], k.Children[:0]
-	for _, row := range s.links[s.firstLink[i]:s.firstLink[i+1]] {
-		row.Weight *= f.Weights[localEnergyVariation]
-		atOwn += float32(row.Weight * s.table[int(row.Offset)+own])
-		k.Rows = append(k.Rows, row)
+	k.Unary, k.Share = &unary[0], 1/float32(len(children))
+	k.UnaryWeight, k.SpreadWeight = f.Weights[localEnergyVariation]*k.Share, f.Weights[unaryCoarsening]*k.Share
+	builtin := len(f.Weights) - len(s.custom)
+	if builtin > posterFeatures {
+		k.NearWeight, k.BestWeight = f.Weights[nearbyLabel], f.Weights[bestChild]
+	}
+
+	rows, near, fine, atOwn := k.Rows[:0], k.Near[:0], k.Children[:0], float32(k.UnaryWeight*unary[own])
+	for _, link := range s.links[s.firstLink[i]:s.firstLink[i+1]] {
+		link.Value = float32(link.Value * f.Weights[localEnergyVariation])
+		atOwn += float32(link.Value * s.distance.Table[link.Offset+own])
+		if last := len(rows) - 1; last >= 0 && rows[last].Offset == link.Offset { // most neighbours agree
+			rows[last].Value += link.Value
+		} else {
+			rows = append(rows, link)
+		}
+	}
+	for label := range s.nearby.of(i) {
+		near = append(near, labelwise.Term{Offset: s.distancesTo(label)})
 	}
 	for _, child := range children {
-		k.Children = append(k.Children, labelwise.Arc{Offset: int64(child) * int64(all), Weight: f.Weights[unaryCoarsening] * k.Share})
+		offset := int64(child) * labels
+		fine = append(fine, labelwise.Term{Offset: offset, Value: s.Finer.Unary[offset+own]})
 	}
-	labelwise.Score(s.run[first:end], k)
+	k.Rows, k.Near, k.Children, k.Bias = rows, near, fine, f.Bias-atOwn
+	labelwise.Score(s.scores, k)
 
-	scores := s.scores[:len(labels)]
-	for k, label := range labels {
-		scores[k] = s.run[label] - atOwn + f.Bias
-	}
 	for n, feature := range s.custom {
-		if weight := f.Weights[len(builtinFeatures)+n]; weight != 0 {
-			feature.Compute(&s.Scale, i, labels, s.values[:len(labels)])
-			for k := range scores {
-				scores[k] += float32(weight * s.values[k])
+		if weight := f.Weights[builtin+n]; weight != 0 {
+			feature.Compute(s.Scale, i, s.values)
+			for l, value := range s.values {
+				s.scores[l] += float32(weight * value)
 			}
 		}
 	}
-	return scores
+	return s.scores
 }

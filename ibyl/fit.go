@@ -11,13 +11,16 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 )
 
-// Options are the settings of [Fit]. The zero value is the poster's method with λ = 1.
+// Options are the settings of [Fit]. The zero value is a good start.
 type Options struct {
 	// Lambda weighs the labels to keep against those to prune, so a larger one prunes less. 0 means 1.
 	Lambda float64
 
 	// Scales is the number of models in the pyramid, the ground included. 0 means 5.
 	Scales int
+
+	// PosterFeatures leaves out the two built-in features that the poster does not have.
+	PosterFeatures bool
 
 	Custom Custom
 }
@@ -29,7 +32,7 @@ func Fit(ctx context.Context, models []*crf.Model, base crf.Solver, options Opti
 	if err := options.check(models); err != nil {
 		return nil, err
 	}
-	pruner := stored{Version: version, Lambda: options.Lambda, Features: options.Custom.featureNames(), Grouping: options.Custom.Grouping.Name}
+	pruner := stored{Version: version, Lambda: options.Lambda, Features: options.Custom.featureNames(options.PosterFeatures), Grouping: options.Custom.Grouping.Name}
 	examples := make([][2]examples, options.Scales-1) // for each coarse scale and each value of PSD
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, m := range models {
@@ -40,10 +43,10 @@ func Fit(ctx context.Context, models []*crf.Model, base crf.Solver, options Opti
 		if _, err := pyramid.descend(ctx, base, nil); err != nil {
 			return nil, err
 		}
-		truth := truthOf(m, pyramid.scales[0].Labelling)
-		for s, scale := range pyramid.scales[1:] {
-			truth = truth.coarsen(scale.Partition)
-			collect(&examples[s], newFeatureMap(scale, options.Custom), truth, random)
+		truth := setsOf(pyramid.scales[0].Labelling, m.Labels()) // the poster's X_MAP^(s)
+		for s := range examples {
+			truth = truth.coarsen(pyramid.scales[s+1].Partition)
+			collect(&examples[s][0], &examples[s][1], pyramid.features(s+1), truth, len(pruner.Features), random)
 		}
 		pruner.FittedOn.add(kindOf(m), 1/float64(len(models)))
 	}
@@ -79,75 +82,53 @@ func (o Options) check(models []*crf.Model) error {
 	return o.Custom.check()
 }
 
-// truth is the poster's X_MAP^(s), as a set of labels for each node.
-type truth struct {
-	words int // for each node
-	bits  []uint64
-}
-
-func truthOf(m *crf.Model, x crf.Labelling) truth {
-	t := truth{words: (m.Labels() + 63) / 64}
-	t.bits = make([]uint64, m.Nodes*t.words)
-	for i, label := range x {
-		t.bits[i*t.words+int(label/64)] = 1 << (label % 64)
-	}
-	return t
-}
-
-func (t truth) has(i int, label int32) bool {
-	return t.bits[i*t.words+int(label/64)]>>(label%64)&1 == 1
-}
-
-// coarsen keeps a label for a node if any of its children has it.
-func (t truth) coarsen(p crf.Partition) truth {
-	coarse := truth{t.words, make([]uint64, p.Clusters*t.words)}
-	for i, parent := range p.Cluster {
-		for w, bits := range t.bits[i*t.words:][:t.words] {
-			coarse.bits[int(parent)*t.words+w] |= bits
-		}
-	}
-	return coarse
-}
-
-// nodesPerClassifier is about the most nodes of one model that a classifier learns from.
-// Each gives all its labels to keep, and prunePerNode of those to prune.
-var (
+// A classifier learns from at most nodesPerClassifier nodes of each model. They give all their labels to keep,
+// and about pruneExamples of those to prune.
+const (
 	nodesPerClassifier = 4000
-	prunePerNode       = 2
+	pruneExamples      = 8000
 )
 
 // collect adds a sample of a scale's feature vectors to the examples for each value of PSD.
-func collect(to *[2]examples, z *featureMap, truth truth, random *rand.Rand) {
-	features := len(builtinFeatures) + len(z.custom)
-	var nodes [2][]int
-	for i := range z.Model.Nodes {
-		if z.discontinuous(i) {
-			nodes[1] = append(nodes[1], i)
+func collect(smooth, discontinuous *examples, z *featureMap, truth labelSets, features int, random *rand.Rand) {
+	// A classifier that weighs one feature alone reads that feature out.
+	readers := make([]classifier, features)
+	for f := range readers {
+		readers[f].Weights = make([]float32, len(readers))
+		readers[f].Weights[f] = 1
+	}
+	var strong, weak []int
+	for _, i := range random.Perm(z.Model.Nodes) {
+		if z.strong[i] {
+			strong = append(strong, i)
 		} else {
-			nodes[0] = append(nodes[0], i)
+			weak = append(weak, i)
 		}
 	}
-	scorer := z.newScorer()
-	for psd, nodes := range nodes {
-		random.Shuffle(len(nodes), func(a, b int) { nodes[a], nodes[b] = nodes[b], nodes[a] })
-		for _, i := range nodes[:min(len(nodes), nodesPerClassifier)] {
-			labels := z.candidates(i)
-			vectors := make([]float32, len(labels)*features)
-			for f := range features { // a classifier that weighs one feature alone reads that feature out
-				only := classifier{Weights: make([]float32, features)}
-				only.Weights[f] = 1
-				for k, value := range scorer.score(i, labels, &only) {
-					vectors[k*features+f] = value
+	labels := z.Model.Labels()
+	vectors := make([]float32, labels*len(readers))
+	sample := func(to *examples, nodes []int) {
+		nodes = nodes[:min(len(nodes), nodesPerClassifier)]
+		if len(nodes) == 0 {
+			return
+		}
+		scorer := z.newScorer()
+		for _, i := range nodes {
+			for f := range readers {
+				for label, value := range scorer.score(i, &readers[f]) {
+					vectors[label*len(readers)+f] = value
 				}
 			}
-			for k, label := range labels {
-				vector := vectors[k*features:][:features]
-				if truth.has(i, label) {
-					to[psd].keep = append(to[psd].keep, vector...)
-				} else if random.IntN(len(labels)) < prunePerNode*max(1, nodesPerClassifier/len(nodes)) {
-					to[psd].prune = append(to[psd].prune, vector...)
+			for label := range labels {
+				vector := vectors[label*len(readers):][:len(readers)]
+				if truth.has(i, int32(label)) {
+					to.keep = append(to.keep, vector...)
+				} else if random.IntN(len(nodes)*labels) < pruneExamples {
+					to.prune = append(to.prune, vector...)
 				}
 			}
 		}
 	}
+	sample(smooth, weak)
+	sample(discontinuous, strong)
 }

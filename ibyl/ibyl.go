@@ -47,7 +47,7 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 		return crf.Result{}, err
 	}
 	result, err := pyramid.descend(ctx, s.Base, s.Pruner)
-	s.active = pyramid.scales[0].Active
+	s.active = pyramid.active
 	if start != nil && result.Labelling != nil {
 		if energy := m.Energy(start); energy < result.Energy {
 			result.Labelling, result.Energy = slices.Clone(start), energy

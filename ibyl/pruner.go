@@ -80,8 +80,8 @@ func (s *stored) check() error {
 	switch {
 	case !(s.Lambda > 0):
 		return fmt.Errorf("lambda is %v", s.Lambda)
-	case len(s.Features) < len(builtinFeatures) || !slices.Equal(s.Features[:len(builtinFeatures)], builtinFeatures[:]):
-		return fmt.Errorf("its features do not begin with %q", builtinFeatures)
+	case len(s.Features) < posterFeatures || !slices.Equal(s.Features[:posterFeatures], builtinFeatures[:posterFeatures]):
+		return fmt.Errorf("its features do not begin with %q", builtinFeatures[:posterFeatures])
 	case len(s.Scales) == 0 || len(s.Scales) >= maxScales:
 		return fmt.Errorf("it has classifiers for %d scales", len(s.Scales))
 	case !(min(s.FittedOn.UnaryDepth, s.FittedOn.JumpCost, s.FittedOn.StepCost) >= 0):
@@ -98,10 +98,10 @@ func (s *stored) check() error {
 }
 
 func (p *Pruner) checkCustom(custom Custom) error {
-	switch names := custom.featureNames(); {
+	switch names := custom.featureNames(false); {
 	case p.stored.Version == 0:
 		return errors.New("ibyl: the pruner is empty; get one from Fit or from JSON")
-	case !slices.Equal(names, p.stored.Features):
+	case !slices.Equal(names, p.stored.Features) && !slices.Equal(custom.featureNames(true), p.stored.Features):
 		return fmt.Errorf("ibyl: the pruner was fitted with the features %q, but the solver has %q", p.stored.Features, names)
 	case custom.Grouping.Name != p.stored.Grouping:
 		return fmt.Errorf("ibyl: the pruner was fitted with the grouping %q, but the solver has %q", p.stored.Grouping, custom.Grouping.Name)
