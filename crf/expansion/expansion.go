@@ -1,11 +1,16 @@
 // Package expansion minimises a CRF by alpha-expansion (Boykov, Veksler and Zabih, 2001).
+//
+// Each move fuses the current labelling with one that gives every node the label α: a minimum cut chooses the nodes
+// that switch. If the distance is a metric, no other choice is better. If not, the move minimises an upper bound on
+// the energy (Rother et al., 2005), which still never rises. A sweep offers each label once, the commonest first.
+//
+// Time and memory follow the number of active (node, label) pairs. The moves run on one thread.
 package expansion
 
 import (
 	"context"
 
 	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/internal/maxflow"
 	"github.com/liftcrf/liftcrf/internal/moves"
 )
 
@@ -29,25 +34,15 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 	return s.state.Solve(ctx, m, start, &s.state, moves.Settings{Iterations: s.Iterations, Tolerance: s.Tolerance, Observe: s.Observe})
 }
 
-type expander struct {
-	moves.Problem
-	seeds, lean []int32
-}
+type expander struct{ moves.Problem }
 
-func (e *expander) Begin() { e.lean = moves.Resize(e.lean, e.Degree) }
+func (e *expander) Begin() {}
 
 func (e *expander) Expand() (changed bool) {
-	e.seeds = e.AppendTempted(e.seeds[:0])
-	for _, i := range e.Graph.Cut(e.seeds, e.load) {
-		if e.Graph.SourceSide(i) {
-			e.Switch(i)
-			changed = true
-		}
-	}
-	return changed
-}
-
-func (e *expander) load(i, first int32, arcs []maxflow.Arc) (excess int32) {
-	clear(e.lean[:len(arcs)])
-	return e.Load(i, first, arcs, e.lean)
+	nodes, edges := e.Open()
+	e.Build(edges, nil, false)
+	e.Graph.Slide(edges)
+	switched := e.Graph.Cut(nodes, nil)
+	e.Switch(switched)
+	return len(switched) > 0
 }

@@ -1,151 +1,122 @@
 package fastpd
 
 import (
-	"github.com/liftcrf/liftcrf/internal/maxflow"
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/moves"
 )
 
+// primalDual adds the balance variables y_pq(l) to the moves. The height of label l at node p is its unary plus
+// Σ_q y_pq(l), and a node's excess in the move to α is the height of its own label less that of α.
+//
+// Only the From end's variables are stored: y_pq(l) + y_qp(l) and y_pq(x_p) + y_qp(x_q) are the edge's costs at
+// those labels. Only their differences matter, so it does no harm if they overflow.
 type primalDual struct {
 	moves.Problem
 
-	edge    []int32 // of each arc, numbered in the order of their From ends
-	owned   []int32 // node i is the From end of the edges from owned[i] to owned[i+1]
-	current []int32
-	all     []int32
-	used    int
-	begins  []int
-	balance []int32
-	shift   []int32
+	current []int32   // y_pq(x_p) for each edge
+	balance [][]int32 // y_pq(l) for the edges of each label's move, and nil before its first
+	store   []int32   // the memory of all those, if every move has every edge
+	shares  []int32   // y_pq(α) - y_pq(x_p) for each edge, during a move
 
-	clock   int32
-	touched []int32
-	last    []int32
+	history []int32 // the nodes that have switched, in order
+	seen    []int   // the length of history at each label's last move
 
-	seeds, lean []int32
-	loans       []loan
+	// What a repair has built so far.
+	reached      []bool
+	nodes, edges []int32
 }
 
-type loan struct{ arc, at, balance int32 }
-
 func (d *primalDual) Begin() {
-	n := len(d.X)
-	d.edge, d.owned = moves.Resize(d.edge, len(d.Links)), moves.Resize(d.owned, n+1)
-	edges := int32(0)
-	size := 0
-	for i := range int32(n) {
-		d.owned[i] = edges
-		first, arcs := d.Graph.Arcs(i)
-		for k, arc := range arcs {
-			if a := int(first) + k; !d.Links[a].Backward() {
-				d.edge[a], d.edge[arc.Sister] = edges, edges
-				edges++
-			}
-		}
-		labels, _ := d.Model.Node(int(i))
-		size += len(labels) * int(edges-d.owned[i])
-	}
-	d.owned[n] = edges
-	d.all, d.used = moves.Resize(d.all, size), 0
-	d.current, d.shift, d.touched = moves.Resize(d.current, int(edges)), moves.Resize(d.shift, n), moves.Resize(d.touched, n)
-	d.begins, d.last = moves.Resize(d.begins, d.Model.Labels()), moves.Resize(d.last, d.Model.Labels())
+	m := d.Model
+	d.current, d.shares = buffer.Resize(d.current, len(m.Edges)), buffer.Resize(d.shares, len(m.Edges))
 	clear(d.current)
-	clear(d.touched)
-	clear(d.shift)
-	clear(d.last)
-	d.clock = 0
-	d.lean = moves.Resize(d.lean, d.Degree)
+	d.balance, d.seen, d.history = make([][]int32, m.Labels()), make([]int, m.Labels()), d.history[:0]
+	if m.Active == nil {
+		d.store, d.reached = buffer.Resize(d.store, len(m.Edges)*m.Labels()), buffer.Resize(d.reached, m.Nodes)
+	}
 }
 
 func (d *primalDual) Expand() (changed bool) {
-	move := &d.Move
-	d.clock++
-	d.seeds, d.loans = d.seeds[:0], d.loans[:0]
-	since := d.last[move.Label]
-	d.last[move.Label] = d.clock
-	if since == 0 {
-		d.begins[move.Label] = d.used
-	}
-	d.balance = d.all[d.begins[move.Label]:]
-	if d.Model.Active != nil {
-		next := int32(0)
-		for _, i := range move.Nodes {
-			d.shift[i] = next - d.owned[i]
-			if since == 0 {
-				copy(d.balance[next:], d.current[d.owned[i]:d.owned[i+1]])
-			}
-			next += d.owned[i+1] - d.owned[i]
-		}
-		d.used += int(next)
-	} else if since == 0 {
-		d.used += copy(d.balance, d.current)
-	}
-	if since == 0 {
-		d.seeds = d.AppendTempted(d.seeds)
+	var switched []int32
+	news := d.history[d.seen[d.Label]:]
+	// Building a node on demand costs several times as much as building it with all the others.
+	if d.balance[d.Label] != nil && d.Model.Active == nil && len(news) < d.Model.Nodes/8 {
+		switched = d.repair(news)
 	} else {
-		for _, i := range move.Nodes {
-			if d.touched[i] >= since && move.Unary[i] != moves.Barred && d.X[i] != move.Label {
-				d.seeds = append(d.seeds, i)
-			}
-		}
+		switched = d.rebuild()
 	}
-	visited := d.Graph.Cut(d.seeds, d.load)
-	for _, l := range d.loans {
-		d.balance[l.at] = l.balance - d.Graph.Residual(l.arc)
-	}
-	for _, i := range visited {
-		if d.Graph.SourceSide(i) {
-			d.postEdit(i)
-			d.Switch(i)
-			changed = true
-		}
-	}
-	return changed
+	d.seen[d.Label], d.history = len(d.history), append(d.history, switched...)
+	d.Switch(switched)
+	return len(switched) > 0
 }
 
-func (d *primalDual) load(i, first int32, arcs []maxflow.Arc) (excess int32) {
-	for k, arc := range arcs {
-		a := int(first) + k
-		e := d.edge[a]
-		if d.Move.Unary[arc.Head] == moves.Barred {
-			continue
+// rebuild makes the move on its whole graph.
+func (d *primalDual) rebuild() (switched []int32) {
+	nodes, edges := d.Open()
+	y := d.balance[d.Label]
+	warm := y != nil
+	switch {
+	case warm:
+		for k, e := range edges {
+			d.shares[e] = y[k] - d.current[e]
 		}
-		if d.Links[a].Backward() {
-			d.lean[k] = d.current[e] - d.balance[d.shift[arc.Head]+e]
-		} else {
-			d.lean[k] = d.balance[d.shift[i]+e] - d.current[e]
-		}
+	case d.Model.Active == nil:
+		y = d.store[int(d.Label)*len(edges):][:len(edges)]
+	default:
+		y = make([]int32, len(edges))
 	}
-	excess = d.Load(i, first, arcs, d.lean)
-	for k, arc := range arcs {
-		a := first + int32(k)
-		if !d.Links[a].Backward() {
-			e := d.edge[a]
-			d.loans = append(d.loans, loan{a, d.shift[i] + e, d.current[e] + d.lean[k] + arc.Residual})
-		}
+	d.Build(edges, d.shares, warm) // which clamps the shares: the paper's PREEDIT_DUALS
+	d.Graph.Slide(edges)
+	switched = d.Graph.Cut(nodes, nil)
+	for k, e := range edges {
+		y[k] = d.update(e)
 	}
-	return excess
+	d.balance[d.Label] = y
+	return switched
 }
 
-func (d *primalDual) postEdit(i int32) {
-	alpha := d.Move.Label
-	d.touched[i] = d.clock
-	first, arcs := d.Graph.Arcs(i)
-	for k, arc := range arcs {
-		a, j := int(first)+k, arc.Head
-		link, e := d.Links[a], d.edge[a]
-		d.touched[j] = d.clock
-		owner, change := i, (d.Cost(link, alpha, d.X[j])-d.Cost(link, d.X[i], d.X[j]))/2
-		if link.Backward() {
-			owner, change = j, -change
-		}
-		switch {
-		case d.X[j] != alpha:
-			d.current[e] += change
-		case d.Graph.SourceSide(j):
-			d.current[e] = d.balance[d.shift[owner]+e]
-		default:
-			d.current[e] += change
-			d.balance[d.shift[owner]+e] = d.current[e]
+// repair makes the move given the nodes that have switched since α's last one. That move left no excess anywhere,
+// so only they and their neighbours can have any now, and the graph is built as far as their flow goes.
+func (d *primalDual) repair(news []int32) (switched []int32) {
+	d.nodes, d.edges = d.nodes[:0], d.edges[:0]
+	clear(d.reached)
+	clear(d.Graph.Excess)
+	for _, i := range news {
+		d.reach(i)
+		for _, a := range d.Graph.Arcs(i) {
+			d.reach(a.Head)
 		}
 	}
+	switched = d.Graph.Cut(d.nodes, d.reach)
+	y := d.balance[d.Label]
+	for _, e := range d.edges {
+		y[e] = d.update(e)
+	}
+	return switched
+}
+
+// reach completes a node's excess and its edges.
+func (d *primalDual) reach(i int32) {
+	if d.reached[i] {
+		return
+	}
+	d.reached[i], d.nodes = true, append(d.nodes, i)
+	d.Graph.Excess[i] += d.Gain(i)
+	y, built := d.balance[d.Label], len(d.edges)
+	for _, a := range d.Graph.Arcs(i) {
+		if e := a.Edge(); !d.reached[a.Head] {
+			d.shares[e], d.edges = y[e]-d.current[e], append(d.edges, e)
+		}
+	}
+	d.Build(d.edges[built:], d.shares, true)
+}
+
+// update returns an edge's y_pq(α) after the cut, and makes it current if p has switched.
+func (d *primalDual) update(e int32) int32 {
+	edge := &d.Graph.Edges[e]
+	y := d.current[e] + d.shares[e] - edge.Residual[0]
+	if d.Graph.SourceSide(edge.From) {
+		d.current[e] = y
+	}
+	return y
 }

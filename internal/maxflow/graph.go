@@ -1,78 +1,72 @@
 // Package maxflow finds minimum cuts in a graph whose shape is fixed and whose capacities change from cut to cut.
 //
-// In a move of a multi-label solver few nodes have anything to gain, so the search starts from those alone and asks
-// for a node's capacities only when it gets there. A cut costs time for the nodes that it visits, not for the graph.
+// It keeps a pseudoflow (Hochbaum, 2008): there are no terminals, only an excess at each node, which is its capacity
+// from the source less its capacity to the sink. A negative excess is a deficit. The flow is maximal when no path
+// with capacity left leads from an excess to a deficit.
+//
+// In a move of a multi-label solver a little excess drains into very many small deficits, so augmenting one path at
+// a time walks the same arcs over and over. Here flow moves in bulk: see [Graph.Slide] and [Graph.Cut].
 package maxflow
 
-import "slices"
+import (
+	"slices"
 
-// An Arc is one direction of an edge.
-type Arc struct {
-	Head     int32
-	Sister   int32 // the position of the opposite arc
-	Residual int32 // the capacity that is left
+	"github.com/liftcrf/liftcrf/internal/buffer"
+)
+
+// An Edge joins two nodes.
+type Edge struct {
+	From, To int32
+	Residual [2]int32 // the capacity that is left from From to To, and the other way
 }
 
-// A Loader sets the Residual of each of a node's arcs, which begin at position first, and returns the node's
-// excess: its capacity from the source less its capacity to the sink. The excess and the capacities to and from
-// the node must sum to less than 2³¹ in magnitude.
-type Loader func(node, first int32, arcs []Arc) (excess int32)
+// An Arc is an edge as one of its ends sees it.
+type Arc struct {
+	Head int32  // the other end
+	id   uint32 // twice the edge's index, and one more at its To end
+}
 
-// A Graph is a flow network. The zero value is ready for Reset.
+// Edge returns the index of the arc's edge.
+func (a Arc) Edge() int32 { return int32(a.id >> 1) }
+
+// Forward reports whether the arc leaves its edge's From end.
+func (a Arc) Forward() bool { return a.id&1 == 0 }
+
+// A Graph is a flow network. Set the ends of its Edges and call Connect; then set Excess and the residuals before
+// each cut. A node's excess and the capacities to and from it must sum to less than 2³¹ in magnitude.
 type Graph struct {
-	nodes []node // with one more at the end, to close the last node's arcs
+	Edges  []Edge
+	Excess []int32
+
+	first []int32 // node i has arcs[first[i]:first[i+1]]
 	arcs  []Arc
 
-	load    Loader
-	visited []int32
-	search
+	mark  []int32 // when a search last reached the node, or trapped
+	clock int32   // later than every mark but trapped
+
+	queue, roots, source []int32
 }
 
-// Reset gives the graph a new shape, in its old memory if that is large enough. It calls placed with the positions
-// of each edge's two arcs.
-func (g *Graph) Reset(nodes, edges int, ends func(edge int) (from, to int32), placed func(edge int, forward, backward int32)) {
-	g.nodes = slices.Grow(g.nodes[:0], nodes+1)[:nodes+1]
-	g.arcs = slices.Grow(g.arcs[:0], 2*edges)[:2*edges]
-	g.visited = g.visited[:0]
-	clear(g.nodes)
-	for e := range edges {
-		from, to := ends(e)
-		g.nodes[from].first++
-		g.nodes[to].first++
+// Connect lists the arcs of each node, in the graph's old memory if that is large enough.
+func (g *Graph) Connect(nodes int) {
+	g.Excess, g.mark, g.queue = buffer.Resize(g.Excess, nodes), buffer.Resize(g.mark, nodes), buffer.Resize(g.queue, nodes+1)
+	g.first, g.arcs = buffer.Resize(g.first, nodes+1), buffer.Resize(g.arcs, 2*len(g.Edges))
+	g.source, g.clock = g.source[:0], 1
+	clear(g.first)
+	clear(g.mark)
+	for _, e := range g.Edges {
+		g.first[e.From]++
+		g.first[e.To]++
 	}
 	for i := range nodes {
-		g.nodes[i+1].first += g.nodes[i].first
+		g.first[i+1] += g.first[i]
 	}
-	for e := edges - 1; e >= 0; e-- { // each node's arcs fill from the back, which leaves first at the front
-		from, to := ends(e)
-		g.nodes[from].first--
-		g.nodes[to].first--
-		forward, backward := g.nodes[from].first, g.nodes[to].first
-		g.arcs[forward], g.arcs[backward] = Arc{Head: to, Sister: backward}, Arc{Head: from, Sister: forward}
-		placed(e, forward, backward)
+	for k, e := range slices.Backward(g.Edges) { // each node's arcs fill from the back, which leaves first at the front
+		g.first[e.From]--
+		g.first[e.To]--
+		g.arcs[g.first[e.From]], g.arcs[g.first[e.To]] = Arc{e.To, uint32(2 * k)}, Arc{e.From, uint32(2*k + 1)}
 	}
 }
 
-// Arcs returns the arcs that leave a node, and the position of the first.
-func (g *Graph) Arcs(node int32) (first int32, arcs []Arc) {
-	first = g.nodes[node].first
-	return first, g.arcs[first:g.nodes[node+1].first]
-}
-
-// Cut finds a maximum flow. The seeds must include every node of positive excess.
-// It returns the nodes that it loaded, in a slice that the next call reuses. No flow touches any other node.
-func (g *Graph) Cut(seeds []int32, load Loader) (visited []int32) {
-	for _, i := range g.visited {
-		g.nodes[i] = node{first: g.nodes[i].first}
-	}
-	g.visited, g.load = g.visited[:0], load
-	g.run(seeds)
-	return g.visited
-}
-
-// SourceSide reports whether the node is on the source's side of the last cut. Of all minimum cuts, that is the one
-// with the fewest such nodes.
-func (g *Graph) SourceSide(node int32) bool { return g.nodes[node].state == inTree }
-
-// Residual returns the capacity that the last cut left on an arc of a node that it loaded.
-func (g *Graph) Residual(arc int32) int32 { return g.arcs[arc].Residual }
+// Arcs returns the arcs that leave a node.
+func (g *Graph) Arcs(node int32) []Arc { return g.arcs[g.first[node]:g.first[node+1]] }

@@ -1,76 +1,132 @@
 package moves
 
-import "github.com/liftcrf/liftcrf/internal/maxflow"
+import "slices"
 
-// A Move offers one label to the nodes. Those on the source side of its cut take it.
-type Move struct {
-	Label int32
-	Nodes []int32 // those that have the label in their lists
-	Unary []int32 // the label's unary at every node of the model
+// A move offers one label, α, to the nodes, and those on the source's side of its cut take it. It goes:
+// Open, Build, Graph.Slide, Graph.Cut and Switch.
+
+// column returns the nodes that may take α, and their unaries for it.
+func (p *Problem) column() (nodes, unary []int32) {
+	from, to := p.start[p.Label], p.start[p.Label+1]
+	if p.Model.Active == nil {
+		return p.nodes, p.unary[from:to]
+	}
+	return p.nodes[from:to], p.unary[from:to]
 }
 
-// Load is a [maxflow.Loader] for the current move.
-//
-// An edge has four costs: now, alone if only this end switches, left if only the other does, and both. Each end takes
-// a share of both - now into its excess, and the arcs carry the rest. That is exact if this end's share lies
-// between both - left and alone - now. It is one half plus lean[k], as far as those limits allow, and lean[k] is set
-// to match. The other end must lean the opposite way.
-//
-// If the limits cross, as only a distance that is not a metric lets them, the share lies midway. That overcharges
-// alone and left, so the cut minimises an upper bound that is tight at the current labelling.
-func (p *Problem) Load(i, first int32, arcs []maxflow.Arc, lean []int32) (excess int32) {
-	alpha, own := p.Move.Label, p.X[i]
-	excess = p.held[i] - p.Move.Unary[i]
-	for k := range arcs {
-		link, j := p.Links[int(first)+k], arcs[k].Head
-		now, both := p.Cost(link, own, p.X[j]), p.Cost(link, alpha, alpha)
-		half, most := (both-now)/2, p.Cost(link, alpha, p.X[j])-now
-		share := most
-		if p.Move.Unary[j] != Barred {
-			if least := both - p.Cost(link, own, alpha); least <= most {
-				share = min(max(half+lean[k], least), most)
-			} else {
-				share = (least + most) / 2
+// Open returns the nodes that may take α and the edges between them, always in the same order, and gives each node
+// an excess of what it would gain alone if those edges did not exist.
+func (p *Problem) Open() (nodes, edges []int32) {
+	nodes, unary := p.column()
+	g := &p.Graph
+	if p.Model.Active == nil {
+		excess, held := g.Excess[:len(unary)], p.held[:len(unary)]
+		for i, cost := range unary {
+			excess[i] = held[i] - cost
+		}
+		return nodes, p.edges
+	}
+	for _, i := range nodes {
+		p.offered[i] = true
+	}
+	edges = p.edges[:0]
+	for k, i := range nodes {
+		excess := p.held[i] - unary[k]
+		for _, a := range g.Arcs(i) {
+			e := a.Edge()
+			switch {
+			case !p.offered[a.Head] && a.Forward():
+				excess += p.cost(e, p.x[i], p.x[a.Head]) - p.cost(e, p.Label, p.x[a.Head])
+			case !p.offered[a.Head]:
+				excess += p.cost(e, p.x[a.Head], p.x[i]) - p.cost(e, p.x[a.Head], p.Label)
+			case a.Forward():
+				edges = append(edges, e)
 			}
+			g.Edges[e].Residual = [2]int32{}
 		}
-		arcs[k].Residual, lean[k] = max(0, most-share), share-half
-		excess -= share
+		g.Excess[i] = excess
 	}
-	return excess
+	for _, i := range nodes {
+		p.offered[i] = false
+	}
+	return nodes, edges
 }
 
-// AppendTempted appends the nodes that may have an excess in the current move when no edge leans.
-func (p *Problem) AppendTempted(seeds []int32) []int32 {
-	for _, i := range p.Move.Nodes {
-		if p.Move.Unary[i] < p.stake[i] && p.X[i] != p.Move.Label {
-			seeds = append(seeds, i)
-		}
-	}
-	return seeds
+// Gain returns what a node's unary would gain from α, in a model without active lists.
+func (p *Problem) Gain(node int32) int32 { return p.held[node] - p.unary[p.start[p.Label]+int(node)] }
+
+func (p *Problem) cost(edge, from, to int32) int32 {
+	return int32(p.weight[edge] * p.distance[int(from)*p.labels+int(to)])
 }
 
-// Switch gives a node the current move's label.
-func (p *Problem) Switch(i int32) {
-	alpha, own := p.Move.Label, p.X[i]
-	p.stake[i] += p.Move.Unary[i] - p.held[i]
-	first, arcs := p.Graph.Arcs(i)
-	for k, arc := range arcs {
-		link, other := p.Links[int(first)+k], p.X[arc.Head]
-		change := p.Cost(link, alpha, other) - p.Cost(link, own, other)
-		p.stake[i] += change
-		p.stake[arc.Head] += change
+// Build adds edges to the move's graph.
+//
+// If both ends of an edge switch, its cost changes by both - now. The From end takes a share of that into its
+// excess and the To end the rest, and the two capacities make up the costs of one end switching alone:
+//
+//	Residual = {most - share, share - least}
+//	most     = cost(α, x_To) - now
+//	least    = both - cost(x_From, α)
+//
+// Any share between those limits gives the same cut, as flow along the edge only moves the share. Build takes one
+// half or, if warm is set, shares[edge] as far as the limits allow. If shares is not nil it sets shares[edge] so that
+// subtracting Residual[0] gives the share, whatever flows later.
+//
+// The limits cross if the labels break the triangle inequality. The share then lies midway, which overcharges an end
+// that switches alone. So the cut minimises an upper bound that is tight at x, and the energy still cannot rise.
+func (p *Problem) Build(edges, shares []int32, warm bool) {
+	if p.plain && !warm {
+		edges = p.buildEven(edges, shares)
 	}
-	p.X[i], p.held[i] = alpha, p.Move.Unary[i]
+	alpha, x, excess := p.Label, p.x, p.Graph.Excess
+	for _, k := range edges {
+		e := &p.Graph.Edges[k]
+		from, to := x[e.From], x[e.To]
+		now, both := p.cost(k, from, to), p.cost(k, alpha, alpha)
+		most, least := p.cost(k, alpha, to)-now, both-p.cost(k, from, alpha)
+		share := (both - now) >> 1
+		if warm {
+			share = shares[k]
+		}
+		if share = min(max(share, least), most); least > most {
+			share = (least + most) >> 1
+		}
+		e.Residual = [2]int32{max(0, most-share), max(0, share-least)}
+		excess[e.From] -= share
+		excess[e.To] -= both - now - share
+		if shares != nil {
+			shares[k] = max(most, share)
+		}
+	}
 }
 
-func (p *Problem) setStakes() {
-	p.stake = Resize(p.stake, len(p.X))
-	for i := range int32(len(p.X)) {
-		p.stake[i] = p.held[i]
-		first, arcs := p.Graph.Arcs(i)
-		p.Degree = max(p.Degree, len(arcs))
-		for k, arc := range arcs {
-			p.stake[i] += p.Cost(p.Links[int(first)+k], p.X[i], p.X[arc.Head])
+// buildEven is Build's short cut for the many edges whose ends agree. It returns the others.
+func (p *Problem) buildEven(edges, shares []int32) (uneven []int32) {
+	x, all, weight := p.x, p.Graph.Edges, p.weight[:len(p.Graph.Edges)]
+	distance := p.distance[int(p.Label)*p.labels:][:p.labels]
+	uneven, n := p.uneven, 0
+	for _, k := range edges {
+		e := &all[k]
+		label := x[e.From]
+		cost := int32(weight[k] * distance[label])
+		e.Residual = [2]int32{cost, cost}
+		uneven[n] = k
+		n += int(uint32(-(label ^ x[e.To])) >> 31) // 1 if they differ, without a branch
+		if shares != nil {
+			shares[k] = cost
 		}
+	}
+	return uneven[:n]
+}
+
+// Switch gives α to some of the nodes that may take it.
+func (p *Problem) Switch(switched []int32) {
+	nodes, unary := p.column()
+	for _, i := range switched {
+		k := int(i)
+		if p.Model.Active != nil {
+			k, _ = slices.BinarySearch(nodes, i)
+		}
+		p.x[i], p.held[i] = p.Label, unary[k]
 	}
 }

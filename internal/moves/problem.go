@@ -1,5 +1,5 @@
-// Package moves holds what the graph-cut solvers share: a model in integers, laid out label by label, the binary
-// energy of an expansion move, and the loop over the labels.
+// Package moves holds what the graph-cut solvers share: a model in integers, laid out label by label, the graph of
+// an expansion move, and the loop over the labels.
 package moves
 
 import (
@@ -7,168 +7,196 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/maxflow"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
-
-// Barred is the unary of a label that a node may not take, or that is so dear that no neighbours could make up for it.
-const Barred = math.MaxInt32
 
 // span bounds the sum of a node's pairwise costs, which leaves room in an int32 for its excess and its flows.
 const span = 1 << 28
 
 // A Problem is a model with integer costs, none negative, and a labelling of it.
 type Problem struct {
+	Model *crf.Model
 	Graph maxflow.Graph
-	Links []Link // one for each arc
+	Label int32 // the one that the current move offers
 
-	Degree int // no node has more arcs
+	x    crf.Labelling
+	held []int32 // each node's unary for its label in x
 
-	X     crf.Labelling
-	Move  Move    // the current one
-	held  []int32 // each node's unary for its label in X
-	stake []int32 // that and the costs of all its edges
+	// Edge k costs int32(weight[k] · distance[a*labels+b]).
+	labels           int
+	weight, distance []float32
+	plain            bool    // the distance is symmetric, and zero on its diagonal
+	dearest          float64 // no edge costs more, in the model's units
 
-	Model    *crf.Model
-	floor    float64 // the sum of each term's least value
-	labels   int
-	distance []float32 // V(a, b) - min V is distance[a*labels+b]
-
-	// Label l has the unaries unary[start[l]:start[l+1]]. With active lists, nodes says whose they are.
+	// Label l has the unaries unary[start[l]:start[l+1]]. With active lists, nodes says whose they are and leaves
+	// out those that have no choice. Without, it lists each node once.
 	start        []int
 	unary, nodes []int32
-	column       []int32 // one label's unaries spread over all nodes, and Barred between moves
+
+	edges, uneven []int32 // the current move's edges, and scratch space for some of them
+	offered       []bool  // with active lists, whether the node is in the current move
 }
 
-// A Link is an edge as one of its ends sees it.
-type Link struct {
-	weight float32
-	edge   int32 // twice the edge's index, and one more at its To end
-}
+// reset makes p stand for m, reusing its memory. The moves will change x, whose energy is slack above the floor.
+func (p *Problem) reset(m *crf.Model, x crf.Labelling, slack float64) {
+	p.Model, p.x, p.labels = m, x, m.Labels()
 
-// Edge returns the index of the model's edge.
-func (l Link) Edge() int32 { return l.edge >> 1 }
-
-// Backward reports whether the link leaves the edge's To end.
-func (l Link) Backward() bool { return l.edge&1 != 0 }
-
-// Cost returns the cost of a link with the label near at its own end and far at the other.
-// It is even, so that the two ends can take equal shares.
-func (p *Problem) Cost(l Link, near, far int32) int32 {
-	if l.Backward() {
-		near, far = far, near
-	}
-	return 2 * int32(l.weight*p.distance[int(near)*p.labels+int(far)])
-}
-
-// reset makes p stand for m, reusing its memory. It takes over x, and improves the labels in it that are barred.
-func (p *Problem) reset(m *crf.Model, x crf.Labelling) {
-	p.Model, p.X, p.labels = m, x, m.Labels()
-	least, spread := p.setDistance(m.Distance)
-
-	reach := make([]float64, m.Nodes) // the most that a node's edges can gain from a change of its label
-	p.floor = 0
-	widest := 0.0
+	// No better labelling has a term above the slack. Capping the factors there keeps the precision for the costs
+	// that matter when others stand for "forbidden".
+	lightest := math.Inf(1)
 	for _, e := range m.Edges {
-		reach[e.From] += float64(e.Weight) * spread
-		reach[e.To] += float64(e.Weight) * spread
-		widest = max(widest, reach[e.From], reach[e.To])
-		p.floor += float64(e.Weight) * least
-	}
-	_, exponent := math.Frexp(widest)
-	scale := math.Ldexp(span, -exponent) // a power of two keeps whole costs exact
-
-	p.Links = Resize(p.Links, 2*len(m.Edges))
-	p.Graph.Reset(m.Nodes, len(m.Edges),
-		func(e int) (from, to int32) { return m.Edges[e].From, m.Edges[e].To },
-		func(e int, forward, backward int32) {
-			weight := float32(float64(m.Edges[e].Weight) * spread * scale / 2)
-			p.Links[forward], p.Links[backward] = Link{weight, int32(2 * e)}, Link{weight, int32(2*e + 1)}
-		})
-	p.setUnaries(reach, scale)
-	p.setStakes()
-}
-
-// setDistance stores (V - least) / spread, which lies between 0 and 1.
-func (p *Problem) setDistance(d *crf.Distance) (least, spread float64) {
-	least, most := math.Inf(1), math.Inf(-1)
-	for a := range int32(p.labels) {
-		least, most = min(least, float64(slices.Min(d.Row(a)))), max(most, float64(slices.Max(d.Row(a))))
-	}
-	fraction, exponent := math.Frexp(most - least)
-	if fraction == 0.5 {
-		exponent--
-	}
-	spread = math.Ldexp(1, exponent)
-	p.distance = p.distance[:0]
-	for a := range int32(p.labels) {
-		for _, v := range d.Row(a) {
-			p.distance = append(p.distance, float32((float64(v)-least)/spread))
+		if e.Weight > 0 && float64(e.Weight) < lightest {
+			lightest = float64(e.Weight)
 		}
 	}
-	return least, spread
+	nearest, spread := p.setDistance(2 * slack / lightest)
+	heaviest := 2 * slack / nearest
+	weight := func(e crf.Edge) float64 { return min(float64(e.Weight), heaviest) * spread }
+
+	reach := make([]float64, m.Nodes) // the most that a node's edges can gain from a change of its label
+	p.dearest = 0
+	for _, e := range m.Edges {
+		w := weight(e)
+		reach[e.From] += w
+		reach[e.To] += w
+		p.dearest = max(p.dearest, w)
+	}
+	scale := span / powerAbove(slices.Max(append(reach, 0)))
+
+	edges := len(m.Edges)
+	p.Graph.Edges, p.weight = buffer.Resize(p.Graph.Edges, edges), buffer.Resize(p.weight, edges)
+	p.edges, p.uneven = buffer.Resize(p.edges, edges), buffer.Resize(p.uneven, edges)
+	for k, e := range m.Edges {
+		p.Graph.Edges[k], p.weight[k], p.edges[k] = maxflow.Edge{From: e.From, To: e.To}, float32(weight(e)*scale), int32(k)
+	}
+	p.Graph.Connect(m.Nodes)
+	p.setUnaries(reach, scale)
+}
+
+// powerAbove returns the least power of two that is at least v, or 1 for 0. Scaling by one keeps whole costs exact.
+func powerAbove(v float64) float64 {
+	fraction, exponent := math.Frexp(v)
+	if fraction == 0.5 {
+		return v
+	}
+	return math.Ldexp(1, exponent)
+}
+
+// setDistance stores min(V - min V, limit) / spread, which lies between 0 and 1.
+// nearest is the least positive value before the division.
+func (p *Problem) setDistance(limit float64) (nearest, spread float64) {
+	d := p.Model.Distance
+	least := leastDistance(d)
+	p.distance, p.plain, nearest = p.distance[:0], d.Symmetric(), math.Inf(1)
+	for a := range int32(p.labels) {
+		p.plain = p.plain && d.At(a, a) == least
+		for _, v := range d.Row(a) {
+			above := min(v-least, float32(min(limit, math.MaxFloat32)))
+			p.distance = append(p.distance, above)
+			if above > 0 {
+				nearest = min(nearest, float64(above))
+			}
+		}
+	}
+	spread = powerAbove(float64(slices.Max(p.distance)))
+	for k, v := range p.distance {
+		p.distance[k] = float32(float64(v) / spread)
+	}
+	return nearest, spread
+}
+
+func leastDistance(d *crf.Distance) float32 {
+	least := d.At(0, 0)
+	for a := range int32(d.Labels()) {
+		least = min(least, slices.Min(d.Row(a)))
+	}
+	return least
 }
 
 func (p *Problem) setUnaries(reach []float64, scale float64) {
 	m := p.Model
-	p.unary, p.held = Resize(p.unary, len(m.Unary)), Resize(p.held, m.Nodes)
-	cheapest := m.Cheapest()
-	least := make([]float32, m.Nodes)
-	integer := func(i int, cost float32) int32 {
-		if above := float64(cost) - float64(least[i]); above <= reach[i] {
-			return int32(above * scale)
-		}
-		return Barred
+	p.held, p.start = buffer.Resize(p.held, m.Nodes), buffer.Resize(p.start, p.labels+1)
+	scaleOf := func(i int) unaryScale {
+		_, costs := m.Node(i)
+		s := newUnaryScale(costs, reach[i], scale)
+		cost, _ := m.Cost(i, p.x[i])
+		p.held[i] = s.integer(cost)
+		return s
 	}
-	for i, label := range cheapest {
-		least[i], _ = m.Cost(i, label)
-		p.floor += float64(least[i])
-		cost, _ := m.Cost(i, p.X[i])
-		if p.held[i] = integer(i, cost); p.held[i] == Barred {
-			p.X[i], p.held[i] = label, 0
-		}
-	}
-
-	p.start = Resize(p.start, p.labels+1)
 	if m.Active == nil {
-		p.nodes = Resize(p.nodes, m.Nodes)
-		for i := range p.nodes {
-			p.nodes[i] = int32(i)
-		}
-		for l := range p.start {
-			p.start[l] = l * m.Nodes
-		}
-		parallel.Tiles(m.Nodes, 64, func(from, to int) {
-			for l := range p.labels {
-				for i := from; i < to; i++ {
-					p.unary[l*m.Nodes+i] = integer(i, m.Unary[i*p.labels+l])
-				}
-			}
-		})
-		return
+		p.transposeDense(scaleOf)
+	} else {
+		p.transposeSparse(scaleOf)
 	}
+}
+
+// A unaryScale turns one node's unaries into integers, counted from the least.
+// It caps those so dear that neither the node's edges nor its present label could make up for them.
+type unaryScale struct{ least, scale, limit float64 }
+
+func newUnaryScale(costs []float32, reach, scale float64) unaryScale {
+	least := costs[0]
+	for _, cost := range costs {
+		if cost < least {
+			least = cost
+		}
+	}
+	return unaryScale{float64(least), scale, 2*reach*scale + 1}
+}
+
+func (s unaryScale) integer(cost float32) int32 {
+	if above := (float64(cost) - s.least) * s.scale; above < s.limit {
+		return int32(above)
+	}
+	return int32(s.limit)
+}
+
+func (p *Problem) transposeDense(scaleOf func(node int) unaryScale) {
+	const tile = 128 // nodes, whose unaries stay in the cache while each label's are written in one run
+	m := p.Model
+	p.unary, p.nodes = buffer.Resize(p.unary, len(m.Unary)), buffer.Resize(p.nodes, m.Nodes)
+	for l := range p.start {
+		p.start[l] = l * m.Nodes
+	}
+	parallel.Tiles(m.Nodes, tile, func(from, to int) {
+		var scales [tile]unaryScale
+		for i := from; i < to; i++ {
+			p.nodes[i], scales[i-from] = int32(i), scaleOf(i)
+		}
+		for l := range p.labels {
+			column, costs := p.unary[p.start[l]:][from:to], m.Unary[from*p.labels+l:]
+			for k := range column {
+				column[k] = scales[k].integer(costs[k*p.labels])
+			}
+		}
+	})
+}
+
+func (p *Problem) transposeSparse(scaleOf func(node int) unaryScale) {
+	m := p.Model
 	clear(p.start)
-	for _, l := range m.Active.Labels {
-		p.start[l]++
+	for i := range m.Nodes {
+		if labels := m.Active.Of(i); len(labels) > 1 {
+			for _, l := range labels {
+				p.start[l]++
+			}
+		}
 	}
 	for l := range p.labels {
 		p.start[l+1] += p.start[l]
 	}
-	p.nodes, p.column = Resize(p.nodes, len(m.Unary)), Resize(p.column, m.Nodes)
-	for i := m.Nodes - 1; i >= 0; i-- {
-		p.column[i] = Barred
-		labels, costs := m.Node(i)
-		for k, l := range labels {
-			p.start[l]--
-			p.nodes[p.start[l]], p.unary[p.start[l]] = int32(i), integer(i, costs[k])
+	p.unary, p.nodes = buffer.Resize(p.unary, p.start[p.labels]), buffer.Resize(p.nodes, p.start[p.labels])
+	for i := m.Nodes - 1; i >= 0; i-- { // each label's list fills from the back, which leaves start at the front
+		if labels, costs := m.Node(i); len(labels) > 1 {
+			s := scaleOf(i)
+			for k, l := range labels {
+				p.start[l]--
+				p.nodes[p.start[l]], p.unary[p.start[l]] = int32(i), s.integer(costs[k])
+			}
 		}
 	}
-}
-
-// Resize returns a slice of length n with any content, in the memory of s if that is large enough.
-func Resize[T any](s []T, n int) []T {
-	if n > cap(s) {
-		return make([]T, n)
-	}
-	return s[:n]
+	p.offered = buffer.Resize(p.offered, m.Nodes)
+	clear(p.offered)
 }

@@ -11,9 +11,9 @@ import (
 
 // A Method makes the moves on a Problem.
 type Method interface {
-	// Begin is called once the problem is ready.
+	// Begin is called whenever the problem has been set up anew.
 	Begin()
-	// Expand lowers the energy by giving some nodes the current move's label, or changes nothing.
+	// Expand makes the move to the problem's Label, and reports whether any node took it.
 	Expand() (changed bool)
 }
 
@@ -31,26 +31,28 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 	if err := m.Check(start); err != nil {
 		return crf.Result{}, err
 	}
-	x := slices.Clone(start)
-	if start == nil {
-		x = m.Cheapest()
-	}
-	result := crf.NewResult(m, slices.Clone(x))
-	p.reset(m, x)
-	method.Begin()
-	for idle := 0; ; {
-		result.Iterations++
+	x := m.Cheapest()
+	floor := floor(m, x)
+	copy(x, start)
+	result, order := crf.NewResult(m, slices.Clone(x)), byFrequency(x, m.Labels())
+	idle, scaledAt := 0, 0.0 // the moves since one changed a label, and the slack that the integers were chosen for
+	for rescale := true; ; {
+		if rescale {
+			idle, scaledAt = 0, max(0, result.Energy-floor)
+			p.reset(m, x, scaledAt)
+			method.Begin()
+		}
 		var err error
-		for label := int32(0); int(label) < p.labels && idle < p.labels; label++ {
-			if err = ctx.Err(); err != nil {
+		for _, p.Label = range order {
+			if err = ctx.Err(); err != nil || idle == len(order) {
 				break
 			}
-			idle++
-			if p.offer(label, method) {
+			if idle++; method.Expand() {
 				idle = 1
 			}
-			result.Work += int64(p.start[label+1] - p.start[label])
+			result.Work += int64(p.start[p.Label+1] - p.start[p.Label])
 		}
+		result.Iterations++
 		gain := 0.0
 		if energy := m.Energy(x); energy < result.Energy { // the integer energy fell, but rounding might hide a rise
 			gain, result.Energy = result.Energy-energy, energy
@@ -59,11 +61,14 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 		if s.Observe != nil {
 			s.Observe(crf.Progress{Iteration: result.Iterations, Energy: result.Energy, LowerBound: math.Inf(-1)})
 		}
+
+		slack := max(0, result.Energy-floor)
+		rescale = slack < min(p.dearest, scaledAt/1000) // the labelling has got clear of some huge costs
 		switch {
 		case err != nil:
 			result.Status = crf.Cancelled
 			return result, err
-		case idle == p.labels || gain <= max(0, cmp.Or(s.Tolerance, defaultTolerance)*(result.Energy-p.floor)):
+		case !rescale && (idle == len(order) || gain <= max(0, cmp.Or(s.Tolerance, defaultTolerance)*slack)):
 			return result, nil
 		case result.Iterations == s.Iterations:
 			result.Status = crf.IterationLimit
@@ -72,20 +77,29 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 	}
 }
 
-func (p *Problem) offer(label int32, method Method) (changed bool) {
-	from, to := p.start[label], p.start[label+1]
-	if p.Model.Active == nil {
-		p.Move = Move{label, p.nodes, p.unary[from:to]}
-		return method.Expand()
+// floor returns the sum of each term's least value.
+func floor(m *crf.Model, cheapest crf.Labelling) (energy float64) {
+	for i, label := range cheapest {
+		cost, _ := m.Cost(i, label)
+		energy += float64(cost)
 	}
-	nodes := p.nodes[from:to]
-	for k, i := range nodes {
-		p.column[i] = p.unary[from+k]
+	least := float64(leastDistance(m.Distance))
+	for _, e := range m.Edges {
+		energy += float64(e.Weight) * least
 	}
-	p.Move = Move{label, nodes, p.column}
-	changed = method.Expand()
-	for _, i := range nodes {
-		p.column[i] = Barred
+	return energy
+}
+
+// byFrequency orders the labels from the commonest in x to the rarest. The early moves then settle most of the nodes
+// for good, where an ascending order would drag whole regions through one wrong label after another.
+func byFrequency(x crf.Labelling, labels int) []int32 {
+	order, count := make([]int32, labels), make([]int, labels)
+	for l := range order {
+		order[l] = int32(l)
 	}
-	return changed
+	for _, l := range x {
+		count[l]++
+	}
+	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(count[b], count[a]) })
+	return order
 }
