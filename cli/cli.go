@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -62,6 +63,9 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	if os.Getenv("GOGC") == "" { // the heap is large arrays without pointers: cheap to collect, and costly to double
+		defer debug.SetGCPercent(debug.SetGCPercent(40))
+	}
 
 	a := &app{Program: p}
 	root := a.rootCommand()

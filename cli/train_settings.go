@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/liftcrf/liftcrf/internal/textfile"
+	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -60,7 +61,7 @@ func (a *app) newTrainSettings(overrides []override) (s trainSettings, err error
 	if err := apply(&asked, overrides); err != nil {
 		return s, err
 	}
-	s = trainSettings{Memory: stereo.DefaultMemory, Cache: 1e9, dataSettings: dataSettings{Val: "fifth"}}
+	s = trainSettings{Memory: stereo.DefaultMemory, Cache: 2e9, dataSettings: dataSettings{Val: "fifth"}}
 	if s.Config, err = stereo.Preset(asked.Preset); err != nil {
 		return s, wrongCall(err)
 	}
@@ -89,6 +90,9 @@ func (a *app) newTrainSettings(overrides []override) (s trainSettings, err error
 func (s *trainSettings) normalise() {
 	for _, name := range []*string{&s.Preset, &s.Region, &s.Val, &s.Solver, &s.Optimiser} {
 		*name = strings.ToLower(*name)
+	}
+	for i, layer := range s.Network.Layers {
+		s.Network.Layers[i].Activation = nn.Activation(strings.ToLower(string(layer.Activation)))
 	}
 	paths := []*string{&s.Init, &s.TrainList, &s.ValList}
 	for i := range s.Data {

@@ -21,7 +21,7 @@ type Config struct {
 	PretrainEpochs int     `toml:"pretrain_epochs" comment:"stage 1: cross-entropy"`
 	PretrainRate   float64 `toml:"pretrain_rate" comment:"the peak of its one-cycle learning rate"`
 
-	Schedule schedules.Schedule `toml:"schedule" comment:"stage 2: the structured SVM"`
+	Schedule schedules.Schedule `toml:"schedule,inline" comment:"stage 2: the structured SVM"`
 	Rate     float64            `toml:"rate" comment:"its first learning rate"`
 	Decay    float64            `toml:"decay" comment:"the share of that rate left at the end"`
 

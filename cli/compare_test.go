@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/comparison"
+	"github.com/liftcrf/liftcrf/schedules"
+)
+
+func labels(results comparison.Results) (names []string) {
+	for _, arm := range results.Arms {
+		names = append(names, arm.Label())
+	}
+	return names
+}
+
+func TestCompareTrainsAsTrainDoesAndReusesRuns(t *testing.T) {
+	w := newWorkshop(t)
+	args := w.args("compare", "both", "--schedule", "unpruned:1", "--schedule", "top1+connected:1,ground:1")
+	first := callJSON[comparison.Results](t, append(args, "--seeds", "1", "--jobs", "2")...)
+	want := []string{"unpruned:1", "top1+connected:1,ground:1", "unpruned at the cost of top1+connected:1,ground:1", "no CRF (unary)", "more stage 1"}
+	if !slices.Equal(labels(first), want) || len(first.Levels) != 4 {
+		t.Fatalf("the arms are %q, with %d levels diagnosed", labels(first), len(first.Levels))
+	}
+	alone := w.train(t, "alone")
+	if arm := first.Arms[1]; arm.Bad3 != alone.Bad3 || first.Bad3CRF != alone.Bad3CRF {
+		t.Errorf("compare gives %v and then %v, and train %+v", first.Bad3CRF, arm.Bad3, alone)
+	}
+	w.wantSameModel(t, "alone", filepath.Join("both", first.Arms[1].Runs[0].Folder))
+
+	status, _, stderr := call(t, append(args, "--seeds", "2")...)
+	if status != 0 || strings.Contains(stderr, "seed-1") || !strings.Contains(stderr, "seed-2") {
+		t.Errorf("adding a seed gives status %d and trains %q", status, stderr)
+	}
+}
+
+func TestVaryingStage2SharesStage1(t *testing.T) {
+	w := newWorkshop(t)
+	results := callJSON[comparison.Results](t, w.args("compare", "varied", "--schedule", "top1:1", "--vary", "rate=1e-4,1e-2", "--seeds", "1", "--control-seeds", "0")...)
+	starts, _ := filepath.Glob(w.path("varied", "seed-1", "stage1-*"))
+	if !slices.Equal(labels(results), []string{"top1:1 [rate=1e-4]", "top1:1 [rate=1e-2]"}) || len(starts) != 1 || results.Arms[1].Difference.Mean == 0 {
+		t.Errorf("the arms are %q, from the starts %q", labels(results), starts)
+	}
+	wantRefusal(t, 2, `no setting "rat"`, w.args("compare", "varied", "--vary", "rat=1,2")...)
+	wantRefusal(t, 2, "cannot change the data", w.args("compare", "varied", "--vary", "region=occ,noc")...)
+}
+
+type failing struct{}
+
+func (failing) Solve(context.Context, *crf.Model, crf.Labelling) (crf.Result, error) {
+	return crf.Result{}, errors.New("<b>out of luck</b>")
+}
+
+func TestAFailedRunLosesNoOtherAndNamesStayText(t *testing.T) {
+	w := newWorkshop(t)
+	t.Chdir(w.dir)
+	w.write(t, "=1+1", "[[phase]]\nlevel = 'unary'\nepochs = 1\n")
+	var output strings.Builder
+	program := Program{Stdout: &output, Stderr: &output, Levels: map[string]schedules.Level{"<script>": func(crf.Solver) crf.Solver { return failing{} }}}
+	status := program.Run(t.Context(), w.args("compare", "out", "--schedule", "<script>:1", "--schedule", "=1+1", "--seeds", "1"))
+	if status != 1 || !strings.Contains(output.String(), "1 of 3 runs failed") {
+		t.Fatalf("got status %d and %q", status, output.String())
+	}
+	page, table := string(w.read(t, "out", "report.html")), string(w.read(t, "out", "results.csv"))
+	if strings.Contains(page, "<script>") || !strings.Contains(page, "&lt;b&gt;out of luck") || !strings.Contains(table, "\n'=1+1,,unary:1,false,,,1,") {
+		t.Errorf("the names did not stay text, or the good run is missing:\n%s", table)
+	}
+	if pdf, err := os.ReadFile(w.path("out", "bad3.pdf")); err != nil || !strings.HasPrefix(string(pdf), "%PDF") {
+		t.Errorf("there is no plot: %v", err)
+	}
+}

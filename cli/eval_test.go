@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"archive/zip"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/disparity"
+)
+
+func TestEvalGivesTheDevelopmentKitsFigures(t *testing.T) {
+	data := os.Getenv("LIFTCRF_DATA")
+	if data == "" {
+		t.Skip("LIFTCRF_DATA is not set")
+	}
+	got := callJSON[evalResult](t, "eval",
+		"--pred", filepath.Join(data, "kitti-devkit", "disp_est.png"), "--truth", filepath.Join(data, "kitti-devkit", "disp_gt.png"))
+	if got.Pairs != 1 || got.Pixels != 111326 || got.Bad3 != disparity.Percent(16636, 111326) ||
+		got.D1 != disparity.Percent(15164, 111326) || math.Abs(float64(got.EPE)-2.3679) > 5e-5 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTrainEvalAndPredictAgree(t *testing.T) {
+	w := newWorkshop(t)
+	trained := w.train(t, "run", "--schedule", "none")
+	eval := func(more ...string) evalResult {
+		return callJSON[evalResult](t, append([]string{"eval", "--model", trained.Model, "--data", w.data}, more...)...)
+	}
+	if got := eval(); got.Bad3 != trained.Bad3 || got.Pairs != 1 || got.Split != "val" || got.Region != "occ" || got.Seen != 0 {
+		t.Errorf("eval gives %+v, and train %+v", got, trained)
+	}
+	for _, flags := range [][]string{{"--no-crf"}, {"--set", "pairwise.weight=0"}} {
+		if got := eval(flags...); got.Bad3 != trained.Bad3CNN {
+			t.Errorf("%q gives %v, want %v", flags, got.Bad3, trained.Bad3CNN)
+		}
+	}
+	if got := eval("--split", "all", "--per-pair", "--level", "ground"); got.Seen != 4 || len(got.PerPair) != 5 || got.PerPair[0].Bad3 >= trained.Bad3CNN {
+		t.Errorf("all pairs give %+v", got)
+	}
+
+	scenes := filepath.Join(w.data, "training")
+	for _, format := range []string{"png", "pfm", "npy"} {
+		out := filepath.Join(t.TempDir(), "000000_10."+format)
+		callJSON[predictResult](t, "predict", filepath.Join(scenes, "image_2", "000000_10.png"), filepath.Join(scenes, "image_3", "000000_10.png"),
+			"--model", w.path("run"), "-o", out)
+		got := callJSON[evalResult](t, "eval", "--pred", filepath.Dir(out), "--truth", filepath.Join(scenes, "disp_occ_0"))
+		if math.Abs(float64(got.Bad3-trained.Bad3)) > 0.01 { // a PNG file holds 0 as 1/256
+			t.Errorf("the %s file scores %v, want %v", format, got.Bad3, trained.Bad3)
+		}
+	}
+
+	wantRefusal(t, 1, "testing", "predict", "--model", trained.Model, "--data", w.data, "--submission", w.path("out.zip"))
+	if err := os.Rename(scenes, filepath.Join(w.data, "testing")); err != nil {
+		t.Fatal(err)
+	}
+	callJSON[predictResult](t, "predict", "--model", trained.Model, "--data", w.data, "--submission", w.path("out.zip"))
+	archive, err := zip.OpenReader(w.path("out.zip"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer archive.Close()
+	if len(archive.File) != 5 || archive.File[4].Name != "disp_0/000004_10.png" {
+		t.Errorf("the submission has %d files, the first being %s", len(archive.File), archive.File[0].Name)
+	}
+}
+
+func TestEvalAndPredictRefusals(t *testing.T) {
+	const model = "../stereo/testdata/model-v1.safetensors"
+	w := newWorkshop(t)
+	left, right := filepath.Join(w.data, "training/image_2/000000_10.png"), filepath.Join(w.data, "training/image_3/000000_10.png")
+	wantRefusal(t, 2, "give --model", "eval", "--data", w.data)
+	wantRefusal(t, 2, `no split "test"`, "eval", "--model", model, "--split", "test")
+	wantRefusal(t, 2, "truth", "eval", "--pred", left)
+	wantRefusal(t, 2, "LEFT RIGHT", "predict", left, "--model", model)
+	wantRefusal(t, 2, ".tiff", "predict", left, right, "--model", model, "-o", w.path("out.tiff"))
+	wantRefusal(t, 1, "not a safetensors file", "eval", "--model", left)
+	wantRefusal(t, 1, "cannot write", "predict", left, right, "--model", model, "-o", w.path("no", "out.pfm"))
+	wantRefusal(t, 1, "1x1", "predict", left, w.write(t, "dot.pgm", "P5 1 1 255 x"), "--model", model, "-o", w.path("out.pfm"))
+
+	for warning, args := range map[string][]string{"swapped": {right, left}, "at the last label": {left, right, "--labels", "8"}} {
+		if status, _, stderr := call(t, append([]string{"predict", "--model", model, "-o", w.path("out.pfm")}, args...)...); status != 0 || !strings.Contains(stderr, warning) {
+			t.Errorf("got status %d and %q, want a warning with %q", status, stderr, warning)
+		}
+	}
+}
