@@ -51,6 +51,7 @@ func (a *app) commands() []*cobra.Command {
 		a.compareCommand(),
 		a.flowCommand(),
 		a.inspectCommand(),
+		a.benchCommand(),
 		a.versionCommand(),
 	}
 }

@@ -112,41 +112,36 @@ class Peer:
             self.optimiser.zero_grad()
         return (time.perf_counter() - start) / len(self.samples)
 
-    def unary_error(self, name):
-        """Returns the relative distance from the file's unaries of that name to PyTorch's."""
-        s = self.samples[0]
-        with torch.no_grad():
-            return distance(s.extra(name), unaries_of(self.network(s), s).flatten())
-
-    def gradient_error(self, name):
-        """Returns the relative distance from the file's gradient of that name to PyTorch's."""
-        return distance(self.samples[0].extra(name), self.gradient("float32"))
-
-    def autocast_error(self):
-        """Returns the relative distance from PyTorch's own bfloat16 gradient to its float32 one."""
-        return distance(self.gradient("bfloat16"), self.gradient("float32"))
+    def error(self, result, name):
+        """Returns the relative distance to PyTorch's float32 unaries or gradient, from the file's or from those under autocast."""
+        exact = self.results(False)[result]
+        other = self.results(True)[result] if name == "autocast" else self.samples[0].extra(f"{result}.{name}")
+        return float((other - exact).double().norm() / exact.double().norm())
 
     @functools.cache
-    def gradient(self, arithmetic):
-        with torch.autocast("cpu", enabled=arithmetic == "bfloat16"):
-            loss = cross_entropy(self.network, self.samples[0])
-        return torch.cat([g.flatten() for g in torch.autograd.grad(loss, list(self.network.parameters()))])
+    def results(self, autocast):
+        s = self.samples[0]
+        with torch.autocast("cpu", enabled=autocast):
+            with torch.no_grad():
+                unaries = unaries_of(self.network(s), s).flatten()
+            torch.clear_autocast_cache()  # it holds copies of the weights that have no gradient
+            loss = cross_entropy(self.network, s)
+        gradients = torch.autograd.grad(loss, list(self.network.parameters()))
+        return {"unaries": unaries, "gradient": torch.cat([g.flatten() for g in gradients])}
 
-    def sgbm(self):
-        """Returns the seconds that SGBM, in its fastest mode, takes for the pair in colour."""
+    def sgbm(self, channels):
+        """Returns the seconds that SGBM, in its fast 3-way mode, takes for the pair."""
         import cv2
 
-        s, block = self.samples[0], 5
-        left, right = (x[0, :, :, -s.size[1]:].permute(1, 2, 0).mul(64).add(100).clamp(0, 255).byte().numpy() for x in (s.left, s.right))
-        matcher = cv2.StereoSGBM_create(0, s.labels, block, 8 * 3 * block**2, 32 * 3 * block**2, mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY)
+        s, channels, block = self.samples[0], int(channels), 5
+        images = (x[0, :channels, :, -s.size[1] :].permute(1, 2, 0) for x in (s.left, s.right))
+        left, right = ((64 * x + 100).clamp(0, 255).byte().contiguous().numpy() for x in images)
+        area = channels * block**2
+        matcher = cv2.StereoSGBM_create(0, s.labels, block, 8 * area, 32 * area, mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY)
         matcher.compute(left, right)  # allocates
         start = time.perf_counter()
         matcher.compute(left, right)
         return time.perf_counter() - start
-
-
-def distance(ours, theirs):
-    return float((ours - theirs).double().norm() / theirs.double().norm())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/liftcrf/liftcrf/bench/internal/peer"
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/kernel"
+	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/trainer"
+)
+
+func (b *bench) stage1(a nn.Arithmetic) contender {
+	return b.training("liftcrf "+string(a), a, schedules.CrossEntropy, "trws", 0)
+}
+
+func (b *bench) step() {
+	p := b.python(fastMalloc)
+	defer p.close()
+	var ours []contender
+	for _, a := range arithmetics() {
+		ours = append(ours, b.stage1(a))
+	}
+	race(ours, p.steps(1))
+}
+
+func (b *bench) memory() {
+	report := func(c contender, process int) {
+		c.run()
+		c.run()
+		_, peak, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", process)))), "VmHWM:")
+		var kibibytes float64
+		must(fmt.Sscan(peak, &kibibytes))
+		fmt.Printf("%-32s %6.0f MB\n", c.name, kibibytes*1024/1e6)
+	}
+	report(b.stage1(nn.Float32), os.Getpid())
+	for i := range variants() {
+		p := b.python(nil) // fastMalloc would raise its peak
+		report(p.steps(1)[i], p.process.Process.Pid)
+		p.close()
+	}
+}
+
+func (b *bench) agreement() {
+	all, results := append([]nn.Arithmetic{nn.Plain}, arithmetics()...), map[string][]float32{}
+	for _, a := range all {
+		n, s := b.network(a), b.samples[0]
+		results["unaries."+string(a)] = must(n.Unaries(b.ctx, s.Input, nil))
+		must(n.CrossEntropy(s.Input, s.Target))
+		results["gradient."+string(a)] = n.Gradient()
+	}
+	p := b.python(nil, results)
+	defer p.close()
+	fmt.Printf("%-32s %9s %9s\n", "‖x - PyTorch's‖ / ‖PyTorch's‖", "unaries", "gradient")
+	for _, a := range all {
+		fmt.Printf("%-32s %9.1e %9.1e\n", "liftcrf "+a, p.call("error unaries "+string(a)), p.call("error gradient "+string(a)))
+	}
+	if kernel.HasBFloat16() {
+		fmt.Printf("%-32s %9.1e %9.1e\n", "PyTorch bfloat16", p.call("error unaries autocast"), p.call("error gradient autocast"))
+	}
+}
+
+func (b *bench) unaries() {
+	p := b.python(fastMalloc)
+	defer p.close()
+	var ours []contender
+	var dst []float32
+	for _, a := range arithmetics() {
+		n := b.network(a)
+		ours = append(ours, contender{"liftcrf " + string(a), func() float64 {
+			return timed(func() { dst = must(n.Unaries(b.ctx, b.samples[0].Input, dst)) })
+		}})
+	}
+	race([]contender{{"SGBM, colour", func() float64 { return p.call("sgbm 3") }}, {"SGBM, grey", func() float64 { return p.call("sgbm 1") }}}, ours)
+}
+
+func (b *bench) threads() {
+	step := b.stage1(nn.Float32)
+	on := func(threads int) []contender {
+		return []contender{{fmt.Sprint("threads: ", threads), func() float64 {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
+			return step.run()
+		}}}
+	}
+	race(on(runtime.GOMAXPROCS(0)), on(1))
+}
+
+// peak gives truth to every fourth pixel, so that nothing is skipped, and counts the convolutions' work alone.
+func (b *bench) peak() {
+	n, in := b.network(nn.Float32), b.samples[0].Input
+	in.Outside = 0
+	var target []nn.Entry
+	for pixel := 0; pixel < in.Left.Width*in.Left.Height; pixel += 4 {
+		target = append(target, nn.Entry{Pixel: int32(pixel), Value: 1})
+	}
+	var plain, done float64
+	inputs, passes := n.Architecture().Inputs, 2 // the images have no gradient
+	for _, l := range n.Architecture().Layers {
+		flops := float64(2 * passes * inputs * l.Channels * (in.Left.Width + in.Right.Width) * in.Left.Height)
+		plain += flops * float64(l.Kernel*l.Kernel)
+		done += flops * [...]float64{1: 1, 2: 36.0 / 25, 3: 36.0 / 16}[l.Kernel]
+		inputs, passes = l.Channels, 3
+	}
+	var seconds []float64
+	for range 1 + *rounds {
+		seconds = append(seconds, timed(func() { must(n.CrossEntropy(in, target)) }))
+	}
+	peak, step := kernel.Peak(), median(seconds[1:])
+	fmt.Printf("peak %.0f GFLOP/s; a step of %.1f ms multiplies at %.0f%% of it, which a plain convolution would need %.0f%% for\n",
+		peak/1e9, 1e3*step, 100*done/step/peak, 100*plain/step/peak)
+}
+
+// structured charges the peer for PyTorch's passes and for the C++ solver by its own clock.
+// Loss augmentation, building the CRF and handing it over are free for the peer, and not for us.
+func (b *bench) structured() {
+	driver := must(peer.Build(b.ctx, b.scratch))
+	var extras []map[string][]float32
+	var models []*crf.Model
+	for _, s := range b.samples {
+		m := b.augmented(s)
+		solution, _, err := driver.Solve(b.ctx, m)
+		check(err)
+		var subgradient []nn.Entry
+		for i, truth := range s.Truth {
+			if truth != trainer.Unknown && truth != solution[i] {
+				subgradient = append(subgradient, nn.Entry{Pixel: int32(i), Label: truth, Value: 1}, nn.Entry{Pixel: int32(i), Label: solution[i], Value: -1})
+			}
+		}
+		extras, models = append(extras, map[string][]float32{"subgradient": flatten(subgradient)}), append(models, m)
+	}
+	p := b.python(fastMalloc, extras...)
+	defer p.close()
+	var solving float64 // in this round
+	theirs := []contender{{"C++ expansion alone", func() float64 {
+		solving = 0
+		for _, m := range models {
+			_, trace, err := driver.Solve(b.ctx, m)
+			check(err)
+			solving += trace.Last().Seconds / float64(len(models))
+		}
+		return solving
+	}}}
+	for _, passes := range p.steps(2) {
+		theirs = append(theirs, contender{passes.name + ", C++", func() float64 { return solving + passes.run() }})
+	}
+	race([]contender{
+		b.training("expansion", nn.Float32, "unpruned", "expansion", 0),
+		b.training("ground, expansion", nn.Float32, "ground", "expansion", 0),
+		b.training("5 of TRW-S", nn.Float32, "unpruned", "trws", 5),
+		b.training("ground, 5 of TRW-S", nn.Float32, "ground", "trws", 5),
+	}, theirs)
+}
+
+// augmented returns the sample's CRF with the margins taken from its unaries.
+func (b *bench) augmented(s *trainer.Sample) *crf.Model {
+	m, margins := s.Model(must(b.model.Network.Unaries(b.ctx, s.Input, nil))), make([]float32, s.Input.Labels)
+	for i, truth := range s.Truth {
+		if truth != trainer.Unknown {
+			s.Loss(i, margins)
+			_, costs := m.Node(i)
+			for label, margin := range margins {
+				costs[label] -= margin
+			}
+		}
+	}
+	return m
+}

@@ -1,0 +1,104 @@
+// Network measures liftcrf's network beside PyTorch and OpenCV, on the same cores and in turns.
+//
+//	PYTHON=python go run ./bench/network -data KITTI [-preset paper] [-crop full] [-model FILE] CASE...
+//
+// PYTHON needs torch, safetensors and cv2. The cases are:
+//
+//	step        a stage-1 step, beside PyTorch's, eager and compiled, in float32 and bfloat16
+//	memory      the peak memory of that step (Linux only; give it alone)
+//	agreement   how far unaries and gradients lie from PyTorch's in float32
+//	unaries     the unaries of a pair, beside SGBM
+//	threads     a stage-1 step on one thread and on all
+//	peak        the share of the processor's peak that a step reaches
+//	structured  a stage-2 step, beside PyTorch with C++ expansion (needs -model, and what bench/internal/peer does)
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/layout"
+	"github.com/liftcrf/liftcrf/internal/isa"
+	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/trainer"
+)
+
+var (
+	data   = flag.String("data", "", "the data set's `path`")
+	preset = flag.String("preset", "fast", "fast or paper")
+	crop   = flag.String("crop", "384x64", "WxH, or full")
+	model  = flag.String("model", "", "take the weights from this `file`, which the same preset trained")
+	rounds = flag.Int("rounds", 9, "timed turns of each contender")
+)
+
+// A bench is a network and a few samples, from validation pairs.
+type bench struct {
+	ctx     context.Context
+	config  stereo.Config
+	model   *stereo.Model
+	samples []*trainer.Sample
+	scratch string // a folder
+}
+
+var cases = map[string]func(*bench){
+	"step": (*bench).step, "memory": (*bench).memory, "agreement": (*bench).agreement, "unaries": (*bench).unaries,
+	"threads": (*bench).threads, "peak": (*bench).peak, "structured": (*bench).structured,
+}
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	if *data == "" || flag.NArg() == 0 || *rounds < 1 {
+		log.Fatal("give -data and a case; see go doc ./bench/network")
+	}
+	b := newBench()
+	defer os.RemoveAll(b.scratch)
+	for _, name := range flag.Args() {
+		if cases[name] == nil {
+			check(errors.New("there is no case " + name))
+		}
+		fmt.Printf("\n%s: preset %s, crop %s, %s kernels\n", name, *preset, *crop, isa.Active)
+		cases[name](b)
+	}
+}
+
+func newBench() *bench {
+	b := &bench{ctx: context.Background(), config: must(stereo.Preset(*preset))}
+	b.config.Labels = 128
+	check(b.config.Crop.UnmarshalText([]byte(*crop)))
+	b.model = must(stereo.NewModel(b.config))
+	if *model != "" {
+		b.model = must(stereo.ReadFile(*model))
+		b.model.Labels = b.config.Labels
+	}
+	set := must(layout.Open(*data, dataset.Options{}))
+	defer set.Close()
+	_, validation := set.Split()
+	task := stereo.Task{Predictor: stereo.NewPredictor(b.model), Crop: b.config.Crop, Margin: b.config.Margin, Training: validation.Entries}
+	count := 4
+	if b.config.Crop == (stereo.Size{}) {
+		count = 1
+	}
+	for i := range count {
+		b.samples = append(b.samples, must(task.Sample(i%task.Items(), uint64(i))))
+	}
+	b.scratch = must(os.MkdirTemp("", "liftcrf-bench"))
+	return b
+}
+
+// check ends the benchmark at any error.
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
