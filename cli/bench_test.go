@@ -21,5 +21,5 @@ func TestBenchTimesEachLevel(t *testing.T) {
 	if _, text, _ := call(t, args...); !strings.Contains(text, "crop 24x8") || !strings.Contains(text, "\nunpruned ") {
 		t.Errorf("printed %q", text)
 	}
-	wantRefusal(t, 2, "unknown arithmetic", "bench", "--set", "arithmetic=half")
+	wantRefusal(t, 2, "top0", "bench", "--schedule", "top0:1")
 }
