@@ -49,6 +49,7 @@ func (a *app) commands() []*cobra.Command {
 		a.evalCommand(),
 		a.predictCommand(),
 		a.compareCommand(),
+		a.solveCommand(),
 		a.flowCommand(),
 		a.inspectCommand(),
 		a.benchCommand(),

@@ -135,7 +135,7 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 	if _, err := readBytes(pack(nil), 50); !errors.Is(err, ErrTooLarge) {
-		t.Errorf("a model of 64 bytes gave %v under a limit of 50", err)
+		t.Errorf("a limit of 50 bytes gave %v", err)
 	}
 }
 

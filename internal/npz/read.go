@@ -21,7 +21,7 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 )
 
-// DefaultLimit is the memory that ReadFile lets a model take, in bytes.
+// DefaultLimit is the memory that ReadFile lets a model and its solver take, in bytes.
 const DefaultLimit = 8 << 30
 
 // ErrTooLarge marks the refusal of a model that needs more memory than the limit.
@@ -30,7 +30,7 @@ var ErrTooLarge = errors.New("more than the limit")
 // ReadFile is ReadFileWithin with the default limit.
 func ReadFile(path string) (*crf.Model, error) { return ReadFileWithin(path, DefaultLimit) }
 
-// ReadFileWithin reads a model that takes at most limit bytes and passes [crf.Model.Check].
+// ReadFileWithin reads a model that passes [crf.Model.Check] and takes, with a solver, about limit bytes at most.
 // Its errors name the file and the array.
 func ReadFileWithin(path string, limit uint64) (*crf.Model, error) {
 	file, err := os.Open(path)
@@ -50,7 +50,7 @@ func ReadFileWithin(path string, limit uint64) (*crf.Model, error) {
 }
 
 func read(r io.ReaderAt, size int64, limit uint64) (*crf.Model, error) {
-	f, err := open(r, size, limit)
+	f, err := open(r, size)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +61,9 @@ func read(r io.ReaderAt, size int64, limit uint64) (*crf.Model, error) {
 	s := unary.shape
 	if len(s) != 2 && len(s) != 3 || s.elements() == 0 || s[:len(s)-1].elements() > math.MaxInt32 {
 		return nil, fmt.Errorf("unary has the shape %v; it must be (H, W, L) for a grid or (N, L) for a graph, and not empty", s)
+	}
+	if need := f.memory(s); need > float64(limit) {
+		return nil, fmt.Errorf("with unary of shape %v, solving needs about %s, %w of %s", s, humanize.SIWithDigits(need, 1, "B"), ErrTooLarge, humanize.Bytes(limit))
 	}
 	labels := s[len(s)-1]
 	pairwise, err := f.costs("pairwise", shape{labels, labels})
@@ -90,12 +93,12 @@ type file map[string]*array
 var names = []string{"unary", "pairwise", "weights_x", "weights_y", "edges", "weights"}
 
 // open reads the headers of the arrays that a model may have. Others, such as a ground truth, are left alone.
-func open(r io.ReaderAt, size int64, limit uint64) (file, error) {
+func open(r io.ReaderAt, size int64) (file, error) {
 	archive, err := zip.NewReader(r, size)
 	if err != nil {
 		return nil, errors.New("this is not a whole .npz file; write it with numpy.savez")
 	}
-	f, memory := file{}, 0.0
+	f := file{}
 	for _, entry := range archive.File {
 		name := strings.ToLower(strings.TrimSuffix(entry.Name, ".npy"))
 		if !slices.Contains(names, name) {
@@ -111,12 +114,20 @@ func open(r io.ReaderAt, size int64, limit uint64) (file, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s %w", name, err)
 		}
-		if memory += 4 * float64(f[name].shape.elements()); memory > float64(limit) {
-			return nil, fmt.Errorf("with %s of shape %v the model needs %s, %w of %s",
-				name, f[name].shape, humanize.IBytes(uint64(memory)), ErrTooLarge, humanize.IBytes(limit))
-		}
 	}
 	return f, nil
+}
+
+// memory estimates the bytes of the model and its hungriest solver, which keeps a copy of the unaries and of the
+// distance, a number for each edge and label, and a graph.
+func (f file) memory(unary shape) float64 {
+	labels := float64(unary[len(unary)-1])
+	nodes := float64(unary.elements()) / labels
+	edges := 2 * nodes
+	if list := f["edges"]; list != nil {
+		edges = float64(list.shape.elements() / 2)
+	}
+	return (2*nodes+edges+3*labels)*4*labels + 48*nodes + 80*edges
 }
 
 // costs returns an array that must have the given shape and be finite as float32.

@@ -70,6 +70,16 @@ func Build(ctx context.Context, dir string) (Driver, error) {
 // Solve runs the driver on one core until a sweep gains nothing. The trace is by the driver's own clock, which
 // starts once it has read the model.
 func (d Driver) Solve(ctx context.Context, m *crf.Model) (crf.Labelling, Trace, error) {
+	return d.run(ctx, m)
+}
+
+// SolveCommonestFirst is Solve with the order of labels that package expansion uses, in place of the usual
+// ascending one. It shows how much of a difference is due to the order alone.
+func (d Driver) SolveCommonestFirst(ctx context.Context, m *crf.Model) (crf.Labelling, Trace, error) {
+	return d.run(ctx, m, "--commonest-first")
+}
+
+func (d Driver) run(ctx context.Context, m *crf.Model, args ...string) (crf.Labelling, Trace, error) {
 	if err := m.Check(nil); err != nil {
 		return nil, nil, err
 	}
@@ -77,7 +87,8 @@ func (d Driver) Solve(ctx context.Context, m *crf.Model) (crf.Labelling, Trace, 
 		return nil, nil, errors.New("the C++ peer takes neither active lists nor an empty model")
 	}
 	var problem bytes.Buffer
-	driver := exec.CommandContext(ctx, string(d))
+	driver := exec.CommandContext(ctx, string(d), args...)
+	driver.Env = append(os.Environ(), "GLIBC_TUNABLES=glibc.malloc.hugetlb=1") // our solvers ask for huge pages too
 	driver.Stdin, driver.Stderr = bytes.NewReader(encode(m)), &problem
 	output, err := driver.Output()
 	if err != nil {

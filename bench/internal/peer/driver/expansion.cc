@@ -10,8 +10,10 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 #include <vector>
 
+#define MAXFLOW_INCLUDE_TEMPLATE_IMPLEMENTATION  // so that it gets this file's -O3 and inlining
 #include <maxflow.h>
 
 namespace {
@@ -115,12 +117,18 @@ class Expansion {
 
 }  // namespace
 
-int main() {
+int main(int argc, char**) {
   const Model m = read_model();
   const auto start = std::chrono::steady_clock::now();
   Expansion solver(m);
+  std::vector<int> order(m.labels), count(m.labels);
+  std::iota(order.begin(), order.end(), 0);
+  if (argc > 1) {  // --commonest-first
+    for (int label : solver.x) count[label]++;
+    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return count[a] > count[b]; });
+  }
   for (size_t idle = 0; idle < m.labels;) {
-    for (size_t alpha = 0; alpha < m.labels && idle < m.labels; alpha++) idle = solver.expand(alpha) ? 1 : idle + 1;
+    for (size_t k = 0; k < m.labels && idle < m.labels; k++) idle = solver.expand(order[k]) ? 1 : idle + 1;
     const double energy = m.energy(solver.x);
     std::printf("%.6f %.17g\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), energy);
   }
