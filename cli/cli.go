@@ -50,6 +50,7 @@ func (a *app) commands() []*cobra.Command {
 		a.predictCommand(),
 		a.compareCommand(),
 		a.solveCommand(),
+		a.ibylCommand(),
 		a.flowCommand(),
 		a.inspectCommand(),
 		a.benchCommand(),

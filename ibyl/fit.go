@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
 // Options are the settings of [Fit]. The zero value is a good start.
@@ -28,11 +29,20 @@ type Options struct {
 // Fit learns to keep the labels that base chooses in a coarse-to-fine run that prunes nothing.
 // That run is nearly all of its cost. The models must be of one kind, and have no active lists.
 func Fit(ctx context.Context, models []*crf.Model, base crf.Solver, options Options) (*Pruner, error) {
-	options.Lambda, options.Scales = cmp.Or(options.Lambda, 1), cmp.Or(options.Scales, defaultScales)
-	if err := options.check(models); err != nil {
+	pruners, err := FitEach(ctx, models, base, options, []float64{cmp.Or(options.Lambda, 1)})
+	if err != nil {
 		return nil, err
 	}
-	pruner := stored{Version: version, Lambda: options.Lambda, Features: options.Custom.featureNames(options.PosterFeatures), Grouping: options.Custom.Grouping.Name}
+	return pruners[0], nil
+}
+
+// FitEach is [Fit] for each of several values of λ in place of options.Lambda, at hardly more cost than for one.
+func FitEach(ctx context.Context, models []*crf.Model, base crf.Solver, options Options, lambdas []float64) ([]*Pruner, error) {
+	options.Scales = cmp.Or(options.Scales, defaultScales)
+	if err := options.check(models, lambdas); err != nil {
+		return nil, err
+	}
+	pruner := stored{Version: version, Features: options.Custom.featureNames(options.PosterFeatures), Grouping: options.Custom.Grouping.Name}
 	examples := make([][2]examples, options.Scales-1) // for each coarse scale and each value of PSD
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, m := range models {
@@ -50,24 +60,29 @@ func Fit(ctx context.Context, models []*crf.Model, base crf.Solver, options Opti
 		}
 		pruner.FittedOn.add(kindOf(m), 1/float64(len(models)))
 	}
-	for _, e := range examples {
-		pruner.Scales = append(pruner.Scales, classifiers{
-			Smooth:        e[0].fit(len(pruner.Features), options.Lambda),
-			Discontinuous: e[1].fit(len(pruner.Features), options.Lambda),
+	var pruners []*Pruner
+	for _, lambda := range lambdas {
+		pruner.Lambda, pruner.Scales = lambda, make([]classifiers, len(examples))
+		parallel.For(2*len(examples), func(_, k int) {
+			*pruner.Scales[k/2].of(k%2 == 1) = examples[k/2][k%2].fit(len(pruner.Features), lambda)
 		})
+		if pruner.check() != nil {
+			return nil, errors.New("ibyl: cannot fit a pruner, because a feature is not finite")
+		}
+		pruners = append(pruners, &Pruner{pruner})
 	}
-	if err := pruner.check(); err != nil {
-		return nil, errors.New("ibyl: the classifiers are not finite, so a feature is not")
-	}
-	return &Pruner{pruner}, nil
+	return pruners, nil
 }
 
-func (o Options) check(models []*crf.Model) error {
+func (o Options) check(models []*crf.Model, lambdas []float64) error {
+	for _, lambda := range lambdas {
+		if !(lambda > 0) || math.IsInf(lambda, 1) {
+			return fmt.Errorf("ibyl: lambda is %v, and must be a positive number such as 1", lambda)
+		}
+	}
 	switch {
-	case !(o.Lambda > 0) || math.IsInf(o.Lambda, 1):
-		return fmt.Errorf("ibyl: lambda is %v, and must be a positive number such as 1", o.Lambda)
-	case o.Scales < 2 || o.Scales > maxScales:
-		return fmt.Errorf("ibyl: a pyramid cannot have %d scales; choose from 2 to %d", o.Scales, maxScales)
+	case o.Scales < 2 || o.Scales > MaxScales:
+		return fmt.Errorf("ibyl: a pyramid cannot have %d scales; choose from 2 to %d", o.Scales, MaxScales)
 	case len(models) == 0:
 		return errors.New("ibyl: there is no model to fit a pruner on")
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/liftcrf/liftcrf/internal/labelwise"
 )
 
-const (
-	version   = 1
-	maxScales = 16
-)
+const version = 1
+
+// MaxScales is the height of the tallest pyramid.
+const MaxScales = 16
 
 // A Pruner holds the classifiers of every scale. It comes from [Fit] or from JSON, which keeps it exactly.
 // It never changes, so solvers may share it.
@@ -82,7 +82,7 @@ func (s *stored) check() error {
 		return fmt.Errorf("lambda is %v", s.Lambda)
 	case len(s.Features) < posterFeatures || !slices.Equal(s.Features[:posterFeatures], builtinFeatures[:posterFeatures]):
 		return fmt.Errorf("its features do not begin with %q", builtinFeatures[:posterFeatures])
-	case len(s.Scales) == 0 || len(s.Scales) >= maxScales:
+	case len(s.Scales) == 0 || len(s.Scales) >= MaxScales:
 		return fmt.Errorf("it has classifiers for %d scales", len(s.Scales))
 	case !(min(s.FittedOn.UnaryDepth, s.FittedOn.JumpCost, s.FittedOn.StepCost) >= 0):
 		return errors.New("a cost under fitted_on is negative")
