@@ -57,8 +57,9 @@ func (d *primalDual) rebuild() (switched []int32) {
 	warm := y != nil
 	switch {
 	case warm:
+		shares, current := d.shares, d.current[:len(d.shares)]
 		for k, e := range edges {
-			d.shares[e] = y[k] - d.current[e]
+			shares[e] = y[k] - current[e]
 		}
 	case d.Model.Active == nil:
 		y = d.store[int(d.Label)*len(edges):][:len(edges)]
@@ -68,9 +69,7 @@ func (d *primalDual) rebuild() (switched []int32) {
 	d.Build(edges, d.shares, warm) // which clamps the shares: the paper's PREEDIT_DUALS
 	d.Graph.Slide(edges)
 	switched = d.Graph.Cut(nodes, nil)
-	for k, e := range edges {
-		y[k] = d.update(e)
-	}
+	d.update(y, edges)
 	d.balance[d.Label] = y
 	return switched
 }
@@ -89,8 +88,8 @@ func (d *primalDual) repair(news []int32) (switched []int32) {
 	}
 	switched = d.Graph.Cut(d.nodes, d.reach)
 	y := d.balance[d.Label]
-	for _, e := range d.edges {
-		y[e] = d.update(e)
+	for k, e := range d.edges {
+		d.update(y[e:], d.edges[k:k+1])
 	}
 	return switched
 }
@@ -111,12 +110,15 @@ func (d *primalDual) reach(i int32) {
 	d.Build(d.edges[built:], d.shares, true)
 }
 
-// update returns an edge's y_pq(α) after the cut, and makes it current if p has switched.
-func (d *primalDual) update(e int32) int32 {
-	edge := &d.Graph.Edges[e]
-	y := d.current[e] + d.shares[e] - edge.Residual[0]
-	if d.Graph.SourceSide(edge.From) {
-		d.current[e] = y
+// update sets y[k] to y_pq(α) of the k-th edge after the cut, and makes that current where p has switched.
+func (d *primalDual) update(y, edges []int32) {
+	g := &d.Graph
+	all := g.Edges
+	shares, current, y := d.shares[:len(all)], d.current[:len(all)], y[:len(edges)]
+	for k, e := range edges {
+		balance := current[e] + shares[e] - all[e].Residual[0]
+		if y[k] = balance; g.SourceSide(all[e].From) {
+			current[e] = balance
+		}
 	}
-	return y
 }

@@ -75,8 +75,8 @@ func (p *Problem) cost(edge, from, to int32) int32 {
 // The limits cross if the labels break the triangle inequality. The share then lies midway, which overcharges an end
 // that switches alone. So the cut minimises an upper bound that is tight at x, and the energy still cannot rise.
 func (p *Problem) Build(edges, shares []int32, warm bool) {
-	if p.plain && !warm {
-		edges = p.buildEven(edges, shares)
+	if p.plain {
+		edges = p.buildEven(edges, shares, warm)
 	}
 	alpha, x, excess := p.Label, p.x, p.Graph.Excess
 	for _, k := range edges {
@@ -100,23 +100,30 @@ func (p *Problem) Build(edges, shares []int32, warm bool) {
 	}
 }
 
-// buildEven is Build's short cut for the many edges whose ends agree. It returns the others.
-func (p *Problem) buildEven(edges, shares []int32) (uneven []int32) {
+// buildEven is Build's short cut for the many edges whose ends agree, where most = -least. It returns the others.
+func (p *Problem) buildEven(edges, shares []int32, warm bool) (uneven []int32) {
 	x, all, weight := p.x, p.Graph.Edges, p.weight[:len(p.Graph.Edges)]
-	distance := p.distance[int(p.Label)*p.labels:][:p.labels]
-	uneven, n := p.uneven, 0
+	distance, excess := p.distance[int(p.Label)*p.labels:][:p.labels], p.Graph.Excess[:len(x)]
+	uneven = p.uneven[:0]
 	for _, k := range edges {
 		e := &all[k]
 		label := x[e.From]
-		cost := int32(weight[k] * distance[label])
-		e.Residual = [2]int32{cost, cost}
-		uneven[n] = k
-		n += int(uint32(-(label ^ x[e.To])) >> 31) // 1 if they differ, without a branch
+		if label != x[e.To] {
+			uneven = append(uneven, k)
+			continue
+		}
+		most, share := int32(weight[k]*distance[label]), int32(0)
+		if warm {
+			share = min(max(shares[k], -most), most)
+			excess[e.From] -= share
+			excess[e.To] += share
+		}
+		e.Residual = [2]int32{most - share, most + share}
 		if shares != nil {
-			shares[k] = cost
+			shares[k] = most
 		}
 	}
-	return uneven[:n]
+	return uneven
 }
 
 // Switch gives α to some of the nodes that may take it.

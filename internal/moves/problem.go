@@ -39,9 +39,21 @@ type Problem struct {
 	offered       []bool  // with active lists, whether the node is in the current move
 }
 
-// reset makes p stand for m, reusing its memory. The moves will change x, whose energy is slack above the floor.
-func (p *Problem) reset(m *crf.Model, x crf.Labelling, slack float64) {
+// reset makes p stand for m, reusing its memory. The moves will change x.
+func (p *Problem) reset(m *crf.Model, x crf.Labelling) {
 	p.Model, p.x, p.labels = m, x, m.Labels()
+	edges := len(m.Edges)
+	p.Graph.Edges, p.weight = buffer.Resize(p.Graph.Edges, edges), buffer.Resize(p.weight, edges)
+	p.edges, p.uneven = buffer.Resize(p.edges, edges), buffer.Resize(p.uneven, edges)
+	for k, e := range m.Edges {
+		p.Graph.Edges[k], p.edges[k] = maxflow.Edge{From: e.From, To: e.To}, int32(k)
+	}
+	p.Graph.Connect(m.Nodes)
+}
+
+// quantise sets the integer costs, given that the energy of x is slack above the floor.
+func (p *Problem) quantise(slack float64) {
+	m := p.Model
 
 	// No better labelling has a term above the slack. Capping the factors there keeps the precision for the costs
 	// that matter when others stand for "forbidden".
@@ -64,14 +76,9 @@ func (p *Problem) reset(m *crf.Model, x crf.Labelling, slack float64) {
 		p.dearest = max(p.dearest, w)
 	}
 	scale := span / powerAbove(slices.Max(append(reach, 0)))
-
-	edges := len(m.Edges)
-	p.Graph.Edges, p.weight = buffer.Resize(p.Graph.Edges, edges), buffer.Resize(p.weight, edges)
-	p.edges, p.uneven = buffer.Resize(p.edges, edges), buffer.Resize(p.uneven, edges)
 	for k, e := range m.Edges {
-		p.Graph.Edges[k], p.weight[k], p.edges[k] = maxflow.Edge{From: e.From, To: e.To}, float32(weight(e)*scale), int32(k)
+		p.weight[k] = float32(weight(e) * scale)
 	}
-	p.Graph.Connect(m.Nodes)
 	p.setUnaries(reach, scale)
 }
 

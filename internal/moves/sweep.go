@@ -33,13 +33,17 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 	}
 	x := m.Cheapest()
 	floor := floor(m, x)
+	p.reset(m, x)
+	if start == nil {
+		p.smooth()
+	}
 	copy(x, start)
 	result, order := crf.NewResult(m, slices.Clone(x)), byFrequency(x, m.Labels())
 	idle, scaledAt := 0, 0.0 // the moves since one changed a label, and the slack that the integers were chosen for
 	for rescale := true; ; {
 		if rescale {
 			idle, scaledAt = 0, max(0, result.Energy-floor)
-			p.reset(m, x, scaledAt)
+			p.quantise(scaledAt)
 			method.Begin()
 		}
 		var err error
@@ -88,18 +92,4 @@ func floor(m *crf.Model, cheapest crf.Labelling) (energy float64) {
 		energy += float64(e.Weight) * least
 	}
 	return energy
-}
-
-// byFrequency orders the labels from the commonest in x to the rarest. The early moves then settle most of the nodes
-// for good, where an ascending order would drag whole regions through one wrong label after another.
-func byFrequency(x crf.Labelling, labels int) []int32 {
-	order, count := make([]int32, labels), make([]int, labels)
-	for l := range order {
-		order[l] = int32(l)
-	}
-	for _, l := range x {
-		count[l]++
-	}
-	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(count[b], count[a]) })
-	return order
 }

@@ -28,7 +28,7 @@ func TestAgreesWithOurExpansion(t *testing.T) {
 	}
 	var energies []float64
 	ours := expansion.Solver{Tolerance: -1, Observe: func(p crf.Progress) { energies = append(energies, p.Energy) }}
-	want, _ := ours.Solve(t.Context(), m, nil)
+	want, _ := ours.Solve(t.Context(), m, m.Cheapest())
 	x, trace, err := driver.SolveCommonestFirst(t.Context(), m)
 	if err != nil || !slices.Equal(x, want.Labelling) || !slices.EqualFunc(trace, energies, func(p peer.Point, e float64) bool { return p.Energy == e }) {
 		t.Errorf("the driver went through %v (%v), and expansion through %v", trace, err, energies)
