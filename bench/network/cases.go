@@ -46,21 +46,35 @@ func (b *bench) memory() {
 }
 
 func (b *bench) agreement() {
-	all, results := append([]nn.Arithmetic{nn.Plain}, arithmetics()...), map[string][]float32{}
-	for _, a := range all {
-		n, s := b.network(a), b.samples[0]
-		results["unaries."+string(a)] = must(n.Unaries(b.ctx, s.Input, nil))
-		must(n.CrossEntropy(s.Input, s.Target))
-		results["gradient."+string(a)] = n.Gradient()
+	all, results := append([]nn.Arithmetic{nn.Plain}, arithmetics()...), make([]map[string][]float32, len(b.samples))
+	for i, s := range b.samples {
+		results[i] = map[string][]float32{}
+		for _, a := range all {
+			n := b.network(a)
+			results[i]["unaries."+string(a)] = must(n.Unaries(b.ctx, s.Input, nil))
+			must(n.CrossEntropy(s.Input, s.Target))
+			results[i]["gradient."+string(a)] = n.Gradient()
+		}
 	}
-	p := b.python(nil, results)
+	p := b.python(nil, results...)
 	defer p.close()
-	fmt.Printf("%-32s %9s %9s\n", "‖x - PyTorch's‖ / ‖PyTorch's‖", "unaries", "gradient")
-	for _, a := range all {
-		fmt.Printf("%-32s %9.1e %9.1e\n", "liftcrf "+a, p.call("error unaries "+string(a)), p.call("error gradient "+string(a)))
+	report := func(owner, arithmetic string) {
+		fmt.Printf("%-18s", owner+" "+arithmetic)
+		for _, result := range []string{"unaries", "gradient"} {
+			fmt.Print("  ", result)
+			for i := range b.samples {
+				fmt.Printf(" %.1e", p.call(fmt.Sprintf("error %d %s %s %s", i, result, owner, arithmetic)))
+			}
+		}
+		fmt.Println()
 	}
-	if kernel.HasBFloat16() {
-		fmt.Printf("%-32s %9.1e %9.1e\n", "PyTorch bfloat16", p.call("error unaries autocast"), p.call("error gradient autocast"))
+	fmt.Println("‖x - y‖ / ‖y‖ for each sample, where y is PyTorch's in float32")
+	for _, a := range all {
+		report("liftcrf", string(a))
+	}
+	report("PyTorch", "bfloat16")
+	if len(b.samples) > 1 { // a whole pair would take too much memory
+		report("PyTorch", "float64")
 	}
 }
 

@@ -4,6 +4,7 @@ Its arguments are files that hold a network and a sample each. It reads one call
 and answers each with one number.
 """
 
+import copy
 import functools
 import json
 import sys
@@ -112,22 +113,23 @@ class Peer:
             self.optimiser.zero_grad()
         return (time.perf_counter() - start) / len(self.samples)
 
-    def error(self, result, name):
-        """Returns the relative distance to PyTorch's float32 unaries or gradient, from the file's or from those under autocast."""
-        exact = self.results(False)[result]
-        other = self.results(True)[result] if name == "autocast" else self.samples[0].extra(f"{result}.{name}")
-        return float((other - exact).double().norm() / exact.double().norm())
+    def error(self, sample, result, owner, arithmetic):
+        """Returns the relative distance to PyTorch's float32 unaries or gradient, from the file's or from PyTorch's others."""
+        s = self.samples[int(sample)]
+        base = self.results(s, "float32")[result]
+        other = self.results(s, arithmetic)[result] if owner == "PyTorch" else s.extra(f"{result}.{arithmetic}")
+        return float((other - base).double().norm() / base.double().norm())
 
     @functools.cache
-    def results(self, autocast):
-        s = self.samples[0]
-        with torch.autocast("cpu", enabled=autocast):
+    def results(self, s, arithmetic):
+        network, s = copy.deepcopy(self.network), copy.copy(s)
+        if arithmetic == "float64":
+            network, s.left, s.right = network.double(), s.left.double(), s.right.double()
+        with torch.autocast("cpu", enabled=arithmetic == "bfloat16"):
+            cross_entropy(network, s).backward()
             with torch.no_grad():
-                unaries = unaries_of(self.network(s), s).flatten()
-            torch.clear_autocast_cache()  # it holds copies of the weights that have no gradient
-            loss = cross_entropy(self.network, s)
-        gradients = torch.autograd.grad(loss, list(self.network.parameters()))
-        return {"unaries": unaries, "gradient": torch.cat([g.flatten() for g in gradients])}
+                unaries = unaries_of(network(s), s).flatten()
+        return {"unaries": unaries, "gradient": torch.cat([p.grad.flatten() for p in network.parameters()])}
 
     def sgbm(self, channels):
         """Returns the seconds that SGBM, in its fast 3-way mode, takes for the pair."""

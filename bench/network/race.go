@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"log"
 	"slices"
 	"time"
 
@@ -30,6 +31,7 @@ func race(ours, theirs []contender) {
 				seconds[i] = append(seconds[i], s)
 			}
 		}
+		log.Printf("round %d of %d done", round, *rounds)
 		time.Sleep(250 * time.Millisecond) // OpenMP's threads spin for 200 ms before they sleep
 	}
 	fmt.Printf("%-32s %9s", "", "ms")
