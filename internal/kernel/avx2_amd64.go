@@ -51,6 +51,14 @@ func init() {
 	s.transform[4][1][Copy] = outputF43CopyAVX2
 	s.transform[4][1][ReLUSlope] = outputF43ReLUSlopeAVX2
 	s.transform[4][1][TanhSlope] = outputF43TanhSlopeAVX2
+	s.transform[5][0][Copy] = inputF63CopyAVX2
+	s.transform[5][2][Copy] = adjointF63CopyAVX2
+	s.transform[5][1][Linear] = outputF63LinearAVX2
+	s.transform[5][1][ReLU] = outputF63ReLUAVX2
+	s.transform[5][1][Tanh] = outputF63TanhAVX2
+	s.transform[5][1][Copy] = outputF63CopyAVX2
+	s.transform[5][1][ReLUSlope] = outputF63ReLUSlopeAVX2
+	s.transform[5][1][TanhSlope] = outputF63TanhSlopeAVX2
 	s.prefetch = prefetchAVX2
 	s.softmax = softmaxAVX2
 	register(isa.AVX2, s)
@@ -102,5 +110,13 @@ func outputF43TanhAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lin
 func outputF43CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func outputF43ReLUSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func outputF43TanhSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF63CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF63CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63LinearAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63ReLUAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63TanhAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63CopyAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63ReLUSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63TanhSlopeAVX2(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func prefetchAVX2(src *float32, cacheLines int)
 func softmaxAVX2(dst, src *float32, vectors int, scale float32) (peak, sum float32)

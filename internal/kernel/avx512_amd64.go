@@ -57,6 +57,14 @@ func init() {
 	s.transform[4][1][Copy] = outputF43CopyAVX512
 	s.transform[4][1][ReLUSlope] = outputF43ReLUSlopeAVX512
 	s.transform[4][1][TanhSlope] = outputF43TanhSlopeAVX512
+	s.transform[5][0][Copy] = inputF63CopyAVX512
+	s.transform[5][2][Copy] = adjointF63CopyAVX512
+	s.transform[5][1][Linear] = outputF63LinearAVX512
+	s.transform[5][1][ReLU] = outputF63ReLUAVX512
+	s.transform[5][1][Tanh] = outputF63TanhAVX512
+	s.transform[5][1][Copy] = outputF63CopyAVX512
+	s.transform[5][1][ReLUSlope] = outputF63ReLUSlopeAVX512
+	s.transform[5][1][TanhSlope] = outputF63TanhSlopeAVX512
 	s.prefetch = prefetchAVX512
 	s.softmax = softmaxAVX512
 	register(isa.AVX512, s)
@@ -127,5 +135,13 @@ func outputF43TanhAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, l
 func outputF43CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func outputF43ReLUSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func outputF43TanhSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF63CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF63CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63LinearAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63ReLUAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63TanhAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63ReLUSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63TanhSlopeAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func prefetchAVX512(src *float32, cacheLines int)
 func softmaxAVX512(dst, src *float32, vectors int, scale float32) (peak, sum float32)

@@ -87,12 +87,12 @@ func TestTransformMatchesItsTwin(t *testing.T) {
 	}
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 3 * int(winograd.Methods) * int(winograd.Filter) * int(finishes) {
-			m, r, f := winograd.Method(trial/18%5), winograd.Role(trial/6%3), Finish(trial%6)
+			m, r, f := winograd.Method(trial/18)%winograd.Methods, winograd.Role(trial/6%3), Finish(trial%6)
 			if r != winograd.Output {
 				f = Copy
 			}
 			lines, n := 1+random.IntN(5), Pad(1+random.IntN(60))
-			src, bias, got := normal(random, 6*room), normal(random, n), normal(random, 6*room)
+			src, bias, got := normal(random, winograd.MaxPoints*room), normal(random, n), normal(random, winograd.MaxPoints*room)
 			bias[0], bias[1], bias[2] = 100, -100, float32(math.NaN())
 			want, from, step := slices.Clone(got), over(src, random.IntN(70)), n+random.IntN(7)
 			Transform(m, r, f, over(got, step), from, bias, lines, n)

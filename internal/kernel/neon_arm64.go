@@ -51,6 +51,14 @@ func init() {
 	s.transform[4][1][Copy] = outputF43CopyNEON
 	s.transform[4][1][ReLUSlope] = outputF43ReLUSlopeNEON
 	s.transform[4][1][TanhSlope] = outputF43TanhSlopeNEON
+	s.transform[5][0][Copy] = inputF63CopyNEON
+	s.transform[5][2][Copy] = adjointF63CopyNEON
+	s.transform[5][1][Linear] = outputF63LinearNEON
+	s.transform[5][1][ReLU] = outputF63ReLUNEON
+	s.transform[5][1][Tanh] = outputF63TanhNEON
+	s.transform[5][1][Copy] = outputF63CopyNEON
+	s.transform[5][1][ReLUSlope] = outputF63ReLUSlopeNEON
+	s.transform[5][1][TanhSlope] = outputF63TanhSlopeNEON
 	s.prefetch = prefetchNEON
 	s.softmax = softmaxNEON
 	register(isa.NEON, s)
@@ -108,5 +116,13 @@ func outputF43TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lin
 func outputF43CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func outputF43ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func outputF43TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func inputF63CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func adjointF63CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63LinearNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63ReLUNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63TanhNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63CopyNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63ReLUSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+func outputF63TanhSlopeNEON(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func prefetchNEON(src *float32, cacheLines int)
 func softmaxNEON(dst, src *float32, vectors int, scale float32) (peak, sum float32)

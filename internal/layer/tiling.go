@@ -29,15 +29,28 @@ const (
 	maxShares      = 64
 )
 
-func (c Convolution) method() winograd.Method {
+// method returns the fastest one for a map of the given height.
+func (c Convolution) method(height int) winograd.Method {
 	if c.Plain {
 		return [...]winograd.Method{1: winograd.F11, winograd.F12, winograd.F13}[c.Kernel]
+	}
+	products := func(m winograd.Method) int {
+		return tileRows(height, m.Outputs(), c.Dilation) * m.Points() * m.Points() * 12 / m.Outputs()
+	}
+	// F(6,3) magnifies rounding too much for bfloat16, and its larger tiles can waste more than it saves.
+	if c.Kernel == 3 && !c.BFloat16 && 10*products(winograd.F63) < 9*products(winograd.F43) {
+		return winograd.F63
 	}
 	return [...]winograd.Method{1: winograd.F11, winograd.F52, winograd.F43}[c.Kernel]
 }
 
+// tileRows returns how many rows of tiles cover a height. Each run of tile·dilation rows takes one for each sub-grid.
+func tileRows(height, tile, dilation int) int {
+	return height/(tile*dilation)*dilation + min(height%(tile*dilation), dilation)
+}
+
 func newTiling(c Convolution, from, to Map, lead int) tiling {
-	t := tiling{from: from, to: to, method: c.method(), lead: lead}
+	t := tiling{from: from, to: to, method: c.method(to.Bottom - to.Top), lead: lead}
 	t.patch, t.tile = t.method.Points(), t.method.Outputs()
 	// All dilations that reach beyond the maps give the same result.
 	t.dilation = min(c.Dilation, max(to.Widths[0], to.Widths[1], to.Bottom, from.Bottom))
@@ -47,8 +60,7 @@ func newTiling(c Convolution, from, to Map, lead int) tiling {
 	for side, width := range to.Widths {
 		t.across[side] = ceil(width, t.bundles*t.span())
 	}
-	height := to.Bottom - to.Top
-	t.strips = (height/t.span()*t.dilation + min(height%t.span(), t.dilation)) * (t.across[0] + t.across[1])
+	t.strips = tileRows(to.Bottom-to.Top, t.tile, t.dilation) * (t.across[0] + t.across[1])
 	t.shares = min(ceil(t.strips, stripsPerShare), maxShares)
 	return t
 }

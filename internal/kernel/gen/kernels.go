@@ -3,6 +3,8 @@ package main
 import (
 	"math"
 	"slices"
+
+	"github.com/liftcrf/liftcrf/internal/kernel/winograd"
 )
 
 // tile keeps rows x width vectors of C in registers, and adds to them the products of a column of A and a row of B.
@@ -84,10 +86,10 @@ func (r *routine) transform(matrix [][]float64, finish string) {
 			for j := range line {
 				line[j] = r.read(element(src, j, p[1]))
 			}
-			for i, row := range matrix {
+			r.apply(matrix, line, func(i int, v vector) {
 				place := element(dst, i, p[0])
-				r.store(place, r.finish(finish, r.combine(row, line), place, at(p[2], 0)))
-			}
+				r.store(place, r.finish(finish, v, place, at(p[2], 0)))
+			})
 		}, to, from, r.arg("bias"))
 		r.advance(to, r.arg("dstStep"))
 		r.advance(from, r.arg("srcStep"))
@@ -100,6 +102,46 @@ func (r *routine) prefetchLines() {
 		r.prefetch(src)
 		r.step(src, 64)
 	})
+}
+
+// apply multiplies a line by a matrix, and hands over each result. The points ±p give two rows, or two columns,
+// that differ only in some signs, and so share their products.
+func (r *routine) apply(matrix [][]float64, line []vector, use func(i int, v vector)) {
+	columns := winograd.Transposed(matrix)
+	for j := 0; j+1 < len(columns); j++ {
+		if same, opposite, ok := bySign(columns[j], columns[j+1]); ok {
+			columns[j], columns[j+1] = same, opposite
+			line[j], line[j+1] = r.do(add, line[j], line[j+1]), r.do(subtract, line[j], line[j+1])
+		}
+	}
+	rows := append(winograd.Transposed(columns), nil)
+	for i := 0; i < len(matrix); i++ {
+		same, opposite, ok := bySign(rows[i], rows[i+1])
+		if !ok {
+			use(i, r.combine(rows[i], line))
+			continue
+		}
+		a, b := r.combine(same, line), r.combine(opposite, line)
+		use(i, r.do(add, a, b))
+		i++
+		use(i, r.do(subtract, a, b))
+	}
+}
+
+// bySign splits x into the elements that y has too and those that it negates, if there are both kinds and no others.
+func bySign(x, y []float64) (same, opposite []float64, ok bool) {
+	same, opposite = make([]float64, len(x)), make([]float64, len(x))
+	for i, v := range y {
+		switch x[i] {
+		case v:
+			same[i] = v
+		case -v:
+			opposite[i] = -v
+		default:
+			return nil, nil, false
+		}
+	}
+	return same, opposite, y != nil && !slices.Equal(same, x) && !slices.Equal(opposite, x)
 }
 
 // combine returns Σ factors[j]·line[j]. It starts from a factor of 1 if there is one, which saves a product.

@@ -4,7 +4,10 @@
 //	y = Aᵀ·[(G·g) ⊙ (Bᵀ·d)]
 package winograd
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A Method is one F(m,r).
 type Method int
@@ -16,6 +19,7 @@ const (
 	F13
 	F52
 	F43
+	F63
 	Methods // how many there are
 )
 
@@ -31,7 +35,7 @@ const (
 )
 
 // MaxPoints is the most that a method has.
-const MaxPoints = 6
+const MaxPoints = 8
 
 // Matrix returns the rows of one of m's matrices.
 func (m Method) Matrix(r Role) [][]float64 { return matrices[m][r] }
@@ -42,7 +46,13 @@ func (m Method) Outputs() int { return len(m.Matrix(Output)) }
 // Points returns m+r-1.
 func (m Method) Points() int { return len(m.Matrix(Input)) }
 
-var matrices = [Methods][4][][]float64{F11: plain(1), F12: plain(2), F13: plain(3), F52: minimal(2), F43: minimal(3)}
+// Points that come in reciprocal pairs lose the fewest digits.
+var matrices = [Methods][4][][]float64{
+	F11: plain(1), F12: plain(2), F13: plain(3),
+	F52: minimal(2, 0, 2.0/3, -2.0/3, 1.5, -1.5),
+	F43: minimal(3, 0, 2.0/3, -2.0/3, 1.5, -1.5),
+	F63: minimal(3, 0, 1, -1, 0.5, -0.5, 2, -2),
+}
 
 func plain(taps int) [4][][]float64 {
 	identity, ones := make([][]float64, taps), make([][]float64, taps)
@@ -50,53 +60,53 @@ func plain(taps int) [4][][]float64 {
 		identity[i], ones[i] = make([]float64, taps), []float64{1}
 		identity[i][i] = 1
 	}
-	return [...][][]float64{Input: identity, Output: transposed(ones), Adjoint: ones, Filter: identity}
+	return [...][][]float64{Input: identity, Output: Transposed(ones), Adjoint: ones, Filter: identity}
 }
 
-// The six points are 0, ±near, ±far and ∞. A reciprocal pair loses fewer digits than the usual ±1 and ±2.
-const (
-	far  = 1.5
-	near = 1 / far
-)
-
-var finitePoints = [MaxPoints - 1]float64{0, near, -near, far, -far}
-
-func minimal(taps int) [4][][]float64 {
-	input := [][]float64{
-		{1, 0, -near*near - far*far, 0, 1, 0},
-		{0, -far, -far * far, near, 1, 0},
-		{0, far, -far * far, -near, 1, 0},
-		{0, -near, -near * near, far, 1, 0},
-		{0, near, -near * near, -far, 1, 0},
-		{0, 1, 0, -near*near - far*far, 0, 1},
-	}
-	adjoint, filter := vandermonde(MaxPoints+1-taps), vandermonde(taps)
-	for i, point := range finitePoints {
-		for _, other := range finitePoints {
-			for j := 0; j < taps && other != point; j++ {
-				filter[i][j] /= point - other
+// minimal returns the method for the given points and ∞. It is Lagrange interpolation, transposed: a row of Bᵀ
+// is the polynomial that vanishes at all other finite points, and G divides by its value at its own.
+func minimal(taps int, points ...float64) [4][][]float64 {
+	n := len(points) + 1
+	input, adjoint, filter := make([][]float64, n), vandermonde(points, n+1-taps), vandermonde(points, taps)
+	for i := range input {
+		row := append([]float64{1}, make([]float64, n-1)...)
+		for k, other := range points {
+			if k == i {
+				continue
+			}
+			raised := slices.Insert(slices.Clone(row), 0, 0)
+			for j := range row {
+				row[j] = raised[j] - other*row[j]
+			}
+			for j := 0; j < taps && i < len(points); j++ {
+				filter[i][j] /= points[i] - other
 			}
 		}
+		for j, v := range row {
+			row[j] = math.Round(v*0x1p44) / 0x1p44 // makes zeros, ones and opposites exact, which the assembly exploits
+		}
+		input[i] = row
 	}
-	return [...][][]float64{Input: input, Output: transposed(adjoint), Adjoint: adjoint, Filter: filter}
+	return [...][][]float64{Input: input, Output: Transposed(adjoint), Adjoint: adjoint, Filter: filter}
 }
 
-// vandermonde evaluates a polynomial with n coefficients at the points.
-func vandermonde(n int) [][]float64 {
-	m := make([][]float64, MaxPoints)
+// vandermonde evaluates a polynomial with n coefficients at the points and at ∞.
+func vandermonde(points []float64, n int) [][]float64 {
+	m := make([][]float64, len(points)+1)
 	for i := range m {
 		m[i] = make([]float64, n)
 	}
-	for i, point := range finitePoints {
+	for i, point := range points {
 		for j := range n {
 			m[i][j] = math.Pow(point, float64(j))
 		}
 	}
-	m[MaxPoints-1][n-1] = 1
+	m[len(points)][n-1] = 1
 	return m
 }
 
-func transposed(m [][]float64) [][]float64 {
+// Transposed returns a new matrix.
+func Transposed(m [][]float64) [][]float64 {
 	t := make([][]float64, len(m[0]))
 	for _, row := range m {
 		for j, v := range row {
