@@ -38,11 +38,9 @@ type expander struct{ moves.Problem }
 
 func (e *expander) Begin() {}
 
-func (e *expander) Expand() (changed bool) {
+func (e *expander) Expand() (switched []int32) {
 	nodes, edges := e.Open()
 	e.Build(edges, nil, false)
 	e.Graph.Slide(edges)
-	switched := e.Graph.Cut(nodes, nil)
-	e.Switch(switched)
-	return len(switched) > 0
+	return e.Graph.Cut(nodes, nil)
 }

@@ -36,8 +36,7 @@ func (d *primalDual) Begin() {
 	}
 }
 
-func (d *primalDual) Expand() (changed bool) {
-	var switched []int32
+func (d *primalDual) Expand() (switched []int32) {
 	news := d.history[d.seen[d.Label]:]
 	// Building a node on demand costs several times as much as building it with all the others.
 	if d.balance[d.Label] != nil && d.Model.Active == nil && len(news) < d.Model.Nodes/8 {
@@ -46,8 +45,7 @@ func (d *primalDual) Expand() (changed bool) {
 		switched = d.rebuild()
 	}
 	d.seen[d.Label], d.history = len(d.history), append(d.history, switched...)
-	d.Switch(switched)
-	return len(switched) > 0
+	return switched
 }
 
 // rebuild makes the move on its whole graph.

@@ -2,8 +2,8 @@ package moves
 
 import "slices"
 
-// A move offers one label, α, to the nodes, and those on the source's side of its cut take it. It goes:
-// Open, Build, Graph.Slide, Graph.Cut and Switch.
+// A move offers one label, α, to the nodes, and those on the source's side of its cut take it.
+// A Method finds them with Open, Build, Graph.Slide and Graph.Cut.
 
 // column returns the nodes that may take α, and their unaries for it.
 func (p *Problem) column() (nodes, unary []int32) {
@@ -126,14 +126,17 @@ func (p *Problem) buildEven(edges, shares []int32, warm bool) (uneven []int32) {
 	return uneven
 }
 
-// Switch gives α to some of the nodes that may take it.
-func (p *Problem) Switch(switched []int32) {
+// apply gives α to some of the nodes that may take it.
+func (p *Problem) apply(switched []int32) {
 	nodes, unary := p.column()
 	for _, i := range switched {
 		k := int(i)
 		if p.Model.Active != nil {
 			k, _ = slices.BinarySearch(nodes, i)
 		}
-		p.x[i], p.held[i] = p.Label, unary[k]
+		p.x[i], p.held[i], p.changedAt[i] = p.Label, unary[k], p.moves
+		for _, a := range p.Graph.Arcs(i) {
+			p.changedAt[a.Head] = p.moves
+		}
 	}
 }

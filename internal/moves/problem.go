@@ -35,6 +35,11 @@ type Problem struct {
 	start        []int
 	unary, nodes []int32
 
+	// The moves are counted from 1. These say when each label was last offered, and when each node or a neighbour
+	// last switched.
+	moves                int32
+	offeredAt, changedAt []int32
+
 	edges, uneven []int32 // the current move's edges, and scratch space for some of them
 	offered       []bool  // with active lists, whether the node is in the current move
 }
@@ -80,6 +85,8 @@ func (p *Problem) quantise(slack float64) {
 		p.weight[k] = float32(weight(e) * scale)
 	}
 	p.setUnaries(reach, scale)
+	p.moves, p.offeredAt, p.changedAt = 0, make([]int32, p.labels), buffer.Resize(p.changedAt, m.Nodes)
+	clear(p.changedAt)
 }
 
 // powerAbove returns the least power of two that is at least v, or 1 for 0. Scaling by one keeps whole costs exact.

@@ -13,8 +13,8 @@ import (
 type Method interface {
 	// Begin is called whenever the problem has been set up anew.
 	Begin()
-	// Expand makes the move to the problem's Label, and reports whether any node took it.
-	Expand() (changed bool)
+	// Expand returns the nodes that should switch to the problem's Label.
+	Expand() (switched []int32)
 }
 
 // Settings are the public solvers' fields.
@@ -39,23 +39,15 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 	}
 	copy(x, start)
 	result, order := crf.NewResult(m, slices.Clone(x)), byFrequency(x, m.Labels())
-	idle, scaledAt := 0, 0.0 // the moves since one changed a label, and the slack that the integers were chosen for
+	var scaledAt float64 // the slack that the integers were chosen for
 	for rescale := true; ; {
 		if rescale {
-			idle, scaledAt = 0, max(0, result.Energy-floor)
+			scaledAt = max(0, result.Energy-floor)
 			p.quantise(scaledAt)
 			method.Begin()
 		}
-		var err error
-		for _, p.Label = range order {
-			if err = ctx.Err(); err != nil || idle == len(order) {
-				break
-			}
-			if idle++; method.Expand() {
-				idle = 1
-			}
-			result.Work += int64(p.start[p.Label+1] - p.start[p.Label])
-		}
+		work, err := p.sweep(ctx, order, method)
+		result.Work += work
 		result.Iterations++
 		gain := 0.0
 		if energy := m.Energy(x); energy < result.Energy { // the integer energy fell, but rounding might hide a rise
@@ -72,13 +64,32 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 		case err != nil:
 			result.Status = crf.Cancelled
 			return result, err
-		case !rescale && (idle == len(order) || gain <= max(0, cmp.Or(s.Tolerance, defaultTolerance)*slack)):
+		case !rescale && gain <= max(0, cmp.Or(s.Tolerance, defaultTolerance)*slack):
 			return result, nil
 		case result.Iterations == s.Iterations:
 			result.Status = crf.IterationLimit
 			return result, nil
 		}
 	}
+}
+
+// sweep offers each label in turn, unless nothing has changed around its nodes since it was last offered.
+// It returns the number of (node, label) pairs in the moves that it made.
+func (p *Problem) sweep(ctx context.Context, order []int32, method Method) (work int64, err error) {
+	for _, p.Label = range order {
+		if err := ctx.Err(); err != nil {
+			return work, err
+		}
+		nodes, _ := p.column()
+		if last := p.offeredAt[p.Label]; last > 0 && !slices.ContainsFunc(nodes, func(i int32) bool { return p.changedAt[i] > last }) {
+			continue
+		}
+		p.moves++
+		p.offeredAt[p.Label] = p.moves
+		p.apply(method.Expand())
+		work += int64(len(nodes))
+	}
+	return work, nil
 }
 
 // floor returns the sum of each term's least value.
