@@ -102,7 +102,8 @@ func (a *app) bench(ctx context.Context, s trainSettings) (r benchResult, err er
 			return r, err
 		}
 	}
-	t, err := trainer.New(data.newTask(model, s), shortened(s))
+	config := shortened(s)
+	t, err := trainer.New(data.newTask(model, s), config)
 	if err != nil {
 		return r, err
 	}
@@ -111,7 +112,7 @@ func (a *app) bench(ctx context.Context, s trainSettings) (r benchResult, err er
 		return r, err
 	}
 	for _, e := range t.Log() {
-		if e.Stage == 1 && e.Epoch == len(t.Log())-benchEpochs*len(s.Schedule) || e.Stage == 2 && e.Epoch%benchEpochs == 0 {
+		if e.Stage == 1 && e.Epoch == config.PretrainEpochs || e.Stage == 2 && e.Epoch%benchEpochs == 0 {
 			n := float64(e.Steps)
 			r.Steps = append(r.Steps, benchStep{e.Level, trainer.Seconds{
 				Data: e.Seconds.Data / n, Network: e.Seconds.Network / n, Lifting: e.Seconds.Lifting / n, Inference: e.Seconds.Inference / n,

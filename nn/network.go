@@ -5,7 +5,7 @@
 // [Network.Step] hands them to an [Optimiser]; a [File] stores it as safetensors.
 //
 // Large images go through in bands of rows, so memory does not grow with their height.
-// Results depend on the instruction set, and never on the number of threads.
+// Results depend on the instruction set and the [Arithmetic], and never on the number of threads.
 package nn
 
 import (

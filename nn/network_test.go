@@ -30,8 +30,10 @@ func newTrial(t *testing.T, seed uint64) trial {
 	for i := range n.weights {
 		n.weights[i] += 0.05 * float32(random.NormFloat64())
 	}
-	for i := range n.convolutions {
-		n.convolutions[i].Plain = seed%5 == 4
+	if seed%5 == 4 {
+		if err := n.SetArithmetic(Plain); err != nil {
+			t.Fatal(err)
+		}
 	}
 	if seed%3 == 2 {
 		n.budget = 1

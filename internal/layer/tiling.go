@@ -3,8 +3,8 @@ package layer
 import "github.com/liftcrf/liftcrf/internal/kernel/winograd"
 
 // A tiling cuts a convolution into square tiles, each computed from the patch of input that it depends on.
-// With Winograd's F(4,3) a 6x6 patch gives a 4x4 tile for a quarter of the multiplications, and with F(5,2)
-// a 5x5 tile for 36% of them. On the plain path a tile is one pixel.
+// Winograd's F(6,3) gets a 6x6 tile from an 8x8 patch with 20% of the multiplications, F(4,3) a 4x4 tile with 25%,
+// and F(5,2) a 5x5 tile with 36%. On the plain path a tile is one pixel.
 //
 // A dilated convolution is a plain one on each sub-grid. So the rows of a tile are dilation apart, and each run of
 // tile·dilation columns, a bundle, holds the tiles of dilation sub-grids, interleaved.
@@ -24,7 +24,7 @@ type tiling struct {
 // The tiles of a strip are multiplied together, and a thread takes a share of consecutive strips at a time.
 // The shares depend on the size alone and their gradients are summed in order, so the number of threads changes nothing.
 const (
-	tilesPerStrip  = 48 // with its transforms, a strip then fits a second-level cache
+	tilesPerStrip  = 48
 	stripsPerShare = 3
 	maxShares      = 64
 )
@@ -34,11 +34,11 @@ func (c Convolution) method(height int) winograd.Method {
 	if c.Plain {
 		return [...]winograd.Method{1: winograd.F11, winograd.F12, winograd.F13}[c.Kernel]
 	}
-	products := func(m winograd.Method) int {
-		return tileRows(height, m.Outputs(), c.Dilation) * m.Points() * m.Points() * 12 / m.Outputs()
+	products := func(m winograd.Method) float64 { // for each column
+		return float64(tileRows(height, m.Outputs(), c.Dilation)*m.Points()*m.Points()) / float64(m.Outputs())
 	}
 	// F(6,3) magnifies rounding too much for bfloat16, and its larger tiles can waste more than it saves.
-	if c.Kernel == 3 && !c.BFloat16 && 10*products(winograd.F63) < 9*products(winograd.F43) {
+	if c.Kernel == 3 && !c.BFloat16 && products(winograd.F63) < 0.9*products(winograd.F43) {
 		return winograd.F63
 	}
 	return [...]winograd.Method{1: winograd.F11, winograd.F52, winograd.F43}[c.Kernel]
