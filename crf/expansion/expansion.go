@@ -39,8 +39,6 @@ type expander struct{ moves.Problem }
 func (e *expander) Begin() {}
 
 func (e *expander) Expand() (switched []int32) {
-	nodes, edges := e.Open()
-	e.Build(edges, nil, false)
-	e.Graph.Slide(edges)
-	return e.Graph.Cut(nodes, nil)
+	e.BuildAll(e.Open(), nil, false)
+	return e.Graph.Cut(e.Nodes(), nil)
 }

@@ -1,6 +1,8 @@
 package fastpd
 
 import (
+	"slices"
+
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/moves"
 )
@@ -13,82 +15,99 @@ import (
 type primalDual struct {
 	moves.Problem
 
-	current []int32   // y_pq(x_p) for each edge
-	balance [][]int32 // y_pq(l) for the edges of each label's move, and nil before its first
-	store   []int32   // the memory of all those, if every move has every edge
-	shares  []int32   // y_pq(α) - y_pq(x_p) for each edge, during a move
+	// These have an entry for each edge of the model.
+	current []int32 // y_pq(x_p)
+	balance []int32 // y_pq(α), a part of store
+	shares  []int32 // y_pq(α) - y_pq(x_p), during a move
 
-	history []int32 // the nodes that have switched, in order
-	seen    []int   // the length of history at each label's last move
+	// Without active lists, store holds every label's y. With them it holds α's, and the others wait in packed.
+	store  []int32
+	packed [][]entry
+	warm   []bool // whether the label has had a move
 
 	// What a repair has built so far.
-	reached      []bool
-	nodes, edges []int32
+	reached []bool
+	edges   []int32
+
+	stirred []int32
 }
 
+type entry struct{ edge, balance int32 }
+
 func (d *primalDual) Begin() {
-	m := d.Model
-	d.current, d.shares = buffer.Resize(d.current, len(m.Edges)), buffer.Resize(d.shares, len(m.Edges))
+	m, edges := d.Model, len(d.Model.Edges)
+	d.current, d.shares, d.reached = buffer.Resize(d.current, edges), buffer.Resize(d.shares, edges), buffer.Resize(d.reached, m.Nodes)
 	clear(d.current)
-	d.balance, d.seen, d.history = make([][]int32, m.Labels()), make([]int, m.Labels()), d.history[:0]
+	d.warm, d.packed = make([]bool, m.Labels()), slices.Grow(d.packed[:0], m.Labels())[:m.Labels()]
 	if m.Active == nil {
-		d.store, d.reached = buffer.Resize(d.store, len(m.Edges)*m.Labels()), buffer.Resize(d.reached, m.Nodes)
+		d.store = buffer.Resize(d.store, edges*m.Labels())
+	} else {
+		d.store = buffer.Resize(d.store, edges)
 	}
 }
 
 func (d *primalDual) Expand() (switched []int32) {
-	news := d.history[d.seen[d.Label]:]
-	// Building a node on demand costs several times as much as building it with all the others.
-	if d.balance[d.Label] != nil && d.Model.Active == nil && len(news) < d.Model.Nodes/8 {
-		switched = d.repair(news)
+	if d.Model.Active == nil {
+		d.balance = d.store[int(d.Label)*len(d.current):][:len(d.current)]
 	} else {
-		switched = d.rebuild()
+		d.unpack()
+		defer d.pack()
 	}
-	d.seen[d.Label], d.history = len(d.history), append(d.history, switched...)
-	return switched
+	if d.warm[d.Label] {
+		// Building a node on demand costs several times as much as building it with all the others.
+		if d.stirred = d.AppendStirred(d.stirred[:0]); len(d.stirred) < len(d.Nodes())/6 {
+			return d.repair()
+		}
+	}
+	return d.rebuild()
+}
+
+func (d *primalDual) unpack() {
+	d.balance = d.store
+	if d.warm[d.Label] {
+		for _, e := range d.packed[d.Label] {
+			d.balance[e.edge] = e.balance
+		}
+	}
+}
+
+func (d *primalDual) pack() {
+	entries := d.packed[d.Label]
+	for k := range entries {
+		entries[k].balance = d.balance[entries[k].edge]
+	}
 }
 
 // rebuild makes the move on its whole graph.
 func (d *primalDual) rebuild() (switched []int32) {
-	nodes, edges := d.Open()
-	y := d.balance[d.Label]
-	warm := y != nil
-	switch {
-	case warm:
-		shares, current := d.shares, d.current[:len(d.shares)]
+	edges, warm := d.Open(), d.warm[d.Label]
+	if warm {
+		d.recall(edges)
+	} else if d.Model.Active != nil {
+		d.packed[d.Label] = buffer.Resize(d.packed[d.Label], len(edges))
 		for k, e := range edges {
-			shares[e] = y[k] - current[e]
+			d.packed[d.Label][k].edge = e
 		}
-	case d.Model.Active == nil:
-		y = d.store[int(d.Label)*len(edges):][:len(edges)]
-	default:
-		y = make([]int32, len(edges))
 	}
-	d.Build(edges, d.shares, warm) // which clamps the shares: the paper's PREEDIT_DUALS
-	d.Graph.Slide(edges)
-	switched = d.Graph.Cut(nodes, nil)
-	d.update(y, edges)
-	d.balance[d.Label] = y
+	d.BuildAll(edges, d.shares, warm) // which clamps the shares: the paper's PREEDIT_DUALS
+	switched = d.Graph.Cut(d.Nodes(), nil)
+	d.update(edges)
+	d.warm[d.Label] = true
 	return switched
 }
 
-// repair makes the move given the nodes that have switched since α's last one. That move left no excess anywhere,
-// so only they and their neighbours can have any now, and the graph is built as far as their flow goes.
-func (d *primalDual) repair(news []int32) (switched []int32) {
-	d.nodes, d.edges = d.nodes[:0], d.edges[:0]
-	clear(d.reached)
-	clear(d.Graph.Excess)
-	for _, i := range news {
+// repair makes the move on a small part of its graph. The last move to α left no excess anywhere, so only the nodes
+// stirred since can have any now, and the graph is built as far as their flow goes.
+func (d *primalDual) repair() (switched []int32) {
+	d.edges = d.edges[:0]
+	for _, i := range d.Nodes() {
+		d.reached[i], d.Graph.Excess[i] = false, 0
+	}
+	for _, i := range d.stirred {
 		d.reach(i)
-		for _, a := range d.Graph.Arcs(i) {
-			d.reach(a.Head)
-		}
 	}
-	switched = d.Graph.Cut(d.nodes, d.reach)
-	y := d.balance[d.Label]
-	for k, e := range d.edges {
-		d.update(y[e:], d.edges[k:k+1])
-	}
+	switched = d.Graph.Cut(d.stirred, d.reach)
+	d.update(d.edges)
 	return switched
 }
 
@@ -97,26 +116,36 @@ func (d *primalDual) reach(i int32) {
 	if d.reached[i] {
 		return
 	}
-	d.reached[i], d.nodes = true, append(d.nodes, i)
+	d.reached[i] = true
 	d.Graph.Excess[i] += d.Gain(i)
-	y, built := d.balance[d.Label], len(d.edges)
+	built := len(d.edges)
 	for _, a := range d.Graph.Arcs(i) {
-		if e := a.Edge(); !d.reached[a.Head] {
-			d.shares[e], d.edges = y[e]-d.current[e], append(d.edges, e)
+		if d.Offered(a.Head) && !d.reached[a.Head] {
+			d.edges = append(d.edges, a.Edge())
 		}
 	}
+	d.recall(d.edges[built:])
 	d.Build(d.edges[built:], d.shares, true)
 }
 
-// update sets y[k] to y_pq(α) of the k-th edge after the cut, and makes that current where p has switched.
-func (d *primalDual) update(y, edges []int32) {
+// recall sets the shares from the variables that the last move to α left.
+func (d *primalDual) recall(edges []int32) {
+	shares := d.shares
+	balance, current := d.balance[:len(shares)], d.current[:len(shares)]
+	for _, e := range edges {
+		shares[e] = balance[e] - current[e]
+	}
+}
+
+// update adds the cut's flow to y_pq(α), and makes that current where p has switched.
+func (d *primalDual) update(edges []int32) {
 	g := &d.Graph
 	all := g.Edges
-	shares, current, y := d.shares[:len(all)], d.current[:len(all)], y[:len(edges)]
-	for k, e := range edges {
-		balance := current[e] + shares[e] - all[e].Residual[0]
-		if y[k] = balance; g.SourceSide(all[e].From) {
-			current[e] = balance
+	shares, balance, current := d.shares[:len(all)], d.balance[:len(all)], d.current[:len(all)]
+	for _, e := range edges {
+		balance[e] = current[e] + shares[e] - all[e].Residual[0]
+		if g.SourceSide(all[e].From) {
+			current[e] = balance[e]
 		}
 	}
 }

@@ -1,9 +1,13 @@
 package moves
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/liftcrf/liftcrf/internal/maxflow"
+)
 
 // A move offers one label, α, to the nodes, and those on the source's side of its cut take it.
-// A Method finds them with Open, Build, Graph.Slide and Graph.Cut.
+// A Method fills the graph with Open and BuildAll, or piece by piece with Gain and Build, and then cuts it.
 
 // column returns the nodes that may take α, and their unaries for it.
 func (p *Problem) column() (nodes, unary []int32) {
@@ -14,9 +18,30 @@ func (p *Problem) column() (nodes, unary []int32) {
 	return p.nodes[from:to], p.unary[from:to]
 }
 
-// Open returns the nodes that may take α and the edges between them, always in the same order, and gives each node
-// an excess of what it would gain alone if those edges did not exist.
-func (p *Problem) Open() (nodes, edges []int32) {
+// Nodes returns those that may take α.
+func (p *Problem) Nodes() []int32 {
+	nodes, _ := p.column()
+	return nodes
+}
+
+// Offered reports whether a node may take α.
+func (p *Problem) Offered(node int32) bool { return p.place[node] >= 0 }
+
+// AppendStirred appends the nodes that may take α and that have switched, or seen a neighbour switch, in or since
+// the last move to α.
+func (p *Problem) AppendStirred(stirred []int32) []int32 {
+	last := p.offeredAt[p.Label]
+	for _, i := range p.Nodes() {
+		if p.changedAt[i] >= last {
+			stirred = append(stirred, i)
+		}
+	}
+	return stirred
+}
+
+// Open gives each node that may take α its Gain as excess. It returns the edges between those nodes, always in the
+// same order, in a slice that the next move may reuse.
+func (p *Problem) Open() (edges []int32) {
 	nodes, unary := p.column()
 	g := &p.Graph
 	if p.Model.Active == nil {
@@ -24,39 +49,55 @@ func (p *Problem) Open() (nodes, edges []int32) {
 		for i, cost := range unary {
 			excess[i] = held[i] - cost
 		}
-		return nodes, p.edges
-	}
-	for _, i := range nodes {
-		p.offered[i] = true
+		return p.edges
 	}
 	edges = p.edges[:0]
 	for k, i := range nodes {
 		excess := p.held[i] - unary[k]
 		for _, a := range g.Arcs(i) {
-			e := a.Edge()
-			switch {
-			case !p.offered[a.Head] && a.Forward():
-				excess += p.cost(e, p.x[i], p.x[a.Head]) - p.cost(e, p.Label, p.x[a.Head])
-			case !p.offered[a.Head]:
-				excess += p.cost(e, p.x[a.Head], p.x[i]) - p.cost(e, p.x[a.Head], p.Label)
-			case a.Forward():
-				edges = append(edges, e)
+			if !p.Offered(a.Head) {
+				excess += p.close(i, a)
+			} else if a.Forward() {
+				edges = append(edges, a.Edge())
 			}
-			g.Edges[e].Residual = [2]int32{}
 		}
 		g.Excess[i] = excess
 	}
-	for _, i := range nodes {
-		p.offered[i] = false
-	}
-	return nodes, edges
+	return edges
 }
 
-// Gain returns what a node's unary would gain from α, in a model without active lists.
-func (p *Problem) Gain(node int32) int32 { return p.held[node] - p.unary[p.start[p.Label]+int(node)] }
+// Gain returns what a node would gain from α on its unary and on its edges to nodes that may not take α.
+// It leaves those edges no capacity.
+func (p *Problem) Gain(node int32) int32 {
+	gain := p.held[node] - p.unary[p.start[p.Label]+int(p.place[node])]
+	for _, a := range p.Graph.Arcs(node) {
+		if !p.Offered(a.Head) {
+			gain += p.close(node, a)
+		}
+	}
+	return gain
+}
+
+// close takes an arc out of the move, and returns what its edge would gain if the node alone took α.
+func (p *Problem) close(node int32, a maxflow.Arc) (gain int32) {
+	e, own, other := a.Edge(), p.x[node], p.x[a.Head]
+	p.Graph.Edges[e].Residual = [2]int32{}
+	if a.Forward() {
+		return p.cost(e, own, other) - p.cost(e, p.Label, other)
+	}
+	return p.cost(e, other, own) - p.cost(e, other, p.Label)
+}
 
 func (p *Problem) cost(edge, from, to int32) int32 {
 	return int32(p.weight[edge] * p.distance[int(from)*p.labels+int(to)])
+}
+
+// BuildAll is Build for all of a move's edges. It slides the excess along each batch while that is in the cache.
+func (p *Problem) BuildAll(edges, shares []int32, warm bool) {
+	for batch := range slices.Chunk(edges, 1<<14) {
+		p.Build(batch, shares, warm)
+		p.Graph.Slide(batch)
+	}
 }
 
 // Build adds edges to the move's graph.
@@ -126,15 +167,24 @@ func (p *Problem) buildEven(edges, shares []int32, warm bool) (uneven []int32) {
 	return uneven
 }
 
-// apply gives α to some of the nodes that may take it.
-func (p *Problem) apply(switched []int32) {
+// move makes the move to α.
+func (p *Problem) move(method Method) {
 	nodes, unary := p.column()
-	for _, i := range switched {
-		k := int(i)
-		if p.Model.Active != nil {
-			k, _ = slices.BinarySearch(nodes, i)
+	if p.Model.Active != nil {
+		for k, i := range nodes {
+			p.place[i] = int32(k)
 		}
-		p.x[i], p.held[i], p.changedAt[i] = p.Label, unary[k], p.moves
+		defer func() {
+			for _, i := range nodes {
+				p.place[i] = -1
+			}
+		}()
+	}
+	switched := method.Expand()
+	p.moves++
+	p.offeredAt[p.Label] = p.moves
+	for _, i := range switched {
+		p.x[i], p.held[i], p.changedAt[i] = p.Label, unary[p.place[i]], p.moves
 		for _, a := range p.Graph.Arcs(i) {
 			p.changedAt[a.Head] = p.moves
 		}

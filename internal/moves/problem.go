@@ -9,7 +9,6 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/maxflow"
-	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
 // span bounds the sum of a node's pairwise costs, which leaves room in an int32 for its excess and its flows.
@@ -41,7 +40,7 @@ type Problem struct {
 	offeredAt, changedAt []int32
 
 	edges, uneven []int32 // the current move's edges, and scratch space for some of them
-	offered       []bool  // with active lists, whether the node is in the current move
+	place         []int32 // of each node among those of the current move, or -1
 }
 
 // reset makes p stand for m, reusing its memory. The moves will change x.
@@ -127,90 +126,4 @@ func leastDistance(d *crf.Distance) float32 {
 		least = min(least, slices.Min(d.Row(a)))
 	}
 	return least
-}
-
-func (p *Problem) setUnaries(reach []float64, scale float64) {
-	m := p.Model
-	p.held, p.start = buffer.Resize(p.held, m.Nodes), buffer.Resize(p.start, p.labels+1)
-	scaleOf := func(i int) unaryScale {
-		_, costs := m.Node(i)
-		s := newUnaryScale(costs, reach[i], scale)
-		cost, _ := m.Cost(i, p.x[i])
-		p.held[i] = s.integer(cost)
-		return s
-	}
-	if m.Active == nil {
-		p.transposeDense(scaleOf)
-	} else {
-		p.transposeSparse(scaleOf)
-	}
-}
-
-// A unaryScale turns one node's unaries into integers, counted from the least.
-// It caps those so dear that neither the node's edges nor its present label could make up for them.
-type unaryScale struct{ least, scale, limit float64 }
-
-func newUnaryScale(costs []float32, reach, scale float64) unaryScale {
-	least := costs[0]
-	for _, cost := range costs {
-		if cost < least {
-			least = cost
-		}
-	}
-	return unaryScale{float64(least), scale, 2*reach*scale + 1}
-}
-
-func (s unaryScale) integer(cost float32) int32 {
-	if above := (float64(cost) - s.least) * s.scale; above < s.limit {
-		return int32(above)
-	}
-	return int32(s.limit)
-}
-
-func (p *Problem) transposeDense(scaleOf func(node int) unaryScale) {
-	const tile = 128 // nodes, whose unaries stay in the cache while each label's are written in one run
-	m := p.Model
-	p.unary, p.nodes = buffer.Resize(p.unary, len(m.Unary)), buffer.Resize(p.nodes, m.Nodes)
-	for l := range p.start {
-		p.start[l] = l * m.Nodes
-	}
-	parallel.Tiles(m.Nodes, tile, func(from, to int) {
-		var scales [tile]unaryScale
-		for i := from; i < to; i++ {
-			p.nodes[i], scales[i-from] = int32(i), scaleOf(i)
-		}
-		for l := range p.labels {
-			column, costs := p.unary[p.start[l]:][from:to], m.Unary[from*p.labels+l:]
-			for k := range column {
-				column[k] = scales[k].integer(costs[k*p.labels])
-			}
-		}
-	})
-}
-
-func (p *Problem) transposeSparse(scaleOf func(node int) unaryScale) {
-	m := p.Model
-	clear(p.start)
-	for i := range m.Nodes {
-		if labels := m.Active.Of(i); len(labels) > 1 {
-			for _, l := range labels {
-				p.start[l]++
-			}
-		}
-	}
-	for l := range p.labels {
-		p.start[l+1] += p.start[l]
-	}
-	p.unary, p.nodes = buffer.Resize(p.unary, p.start[p.labels]), buffer.Resize(p.nodes, p.start[p.labels])
-	for i := m.Nodes - 1; i >= 0; i-- { // each label's list fills from the back, which leaves start at the front
-		if labels, costs := m.Node(i); len(labels) > 1 {
-			s := scaleOf(i)
-			for k, l := range labels {
-				p.start[l]--
-				p.nodes[p.start[l]], p.unary[p.start[l]] = int32(i), s.integer(costs[k])
-			}
-		}
-	}
-	p.offered = buffer.Resize(p.offered, m.Nodes)
-	clear(p.offered)
 }

@@ -80,14 +80,11 @@ func (p *Problem) sweep(ctx context.Context, order []int32, method Method) (work
 		if err := ctx.Err(); err != nil {
 			return work, err
 		}
-		nodes, _ := p.column()
-		if last := p.offeredAt[p.Label]; last > 0 && !slices.ContainsFunc(nodes, func(i int32) bool { return p.changedAt[i] > last }) {
-			continue
+		nodes, last := p.Nodes(), p.offeredAt[p.Label]
+		if last == 0 || slices.ContainsFunc(nodes, func(i int32) bool { return p.changedAt[i] > last }) {
+			p.move(method)
+			work += int64(len(nodes))
 		}
-		p.moves++
-		p.offeredAt[p.Label] = p.moves
-		p.apply(method.Expand())
-		work += int64(len(nodes))
 	}
 	return work, nil
 }
