@@ -109,6 +109,10 @@ func (s Solvers) Level(name string) (Level, error) {
 	return lifted(k, rounds, parts[2]+parts[4] != ""), nil
 }
 
+// spareLabels lengthens the label lists of connected clusters. With the K best alone, even flat unaries would lead to
+// a good labelling, so that nothing would keep training from flattening them.
+const spareLabels = 3
+
 func lifted(k, rounds int, connected bool) Level {
 	partition := func(m *crf.Model) crf.Partition {
 		p := lift.TopK(m, k)
@@ -123,7 +127,7 @@ func lifted(k, rounds int, connected bool) Level {
 	return func(base crf.Solver) crf.Solver {
 		solver := &lift.Solver{Base: base, Partition: partition}
 		if connected {
-			solver.Shortlist = k
+			solver.Shortlist = k + spareLabels
 		}
 		return solver
 	}

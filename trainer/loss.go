@@ -51,8 +51,9 @@ func structuredSVM(ctx context.Context, network *nn.Network, s *Sample, solver c
 		if o.solution, err = solver.Solve(ctx, model, nil); err != nil {
 			return nil, err
 		}
-		o.loss = (hinge(model, s.Truth, o.solution) + truthMargin) / float64(known)
-		return scaled(subgradient(s.Truth, o.solution.Labelling), scale/float32(known)), nil
+		truth := complete(s, o.solution.Labelling)
+		o.loss = (model.Energy(truth) + truthMargin - o.solution.Energy) / float64(known)
+		return scaled(subgradient(truth, o.solution.Labelling), scale/float32(known)), nil
 	})
 	return o, err
 }
@@ -76,23 +77,27 @@ func augment(m *crf.Model, s *Sample) (truthMargin float64) {
 	return truthMargin
 }
 
-// hinge returns E(truth) - E(solution). Where the truth is unknown it takes the solution's label, so those
-// nodes' unaries cancel.
-func hinge(m *crf.Model, truth crf.Labelling, solution crf.Result) float64 {
-	completed := slices.Clone(truth)
-	for i, label := range truth {
-		if label == Unknown {
-			completed[i] = solution.Labelling[i]
+// complete returns the truth with the solution's label wherever that is as good: where the truth is unknown, and
+// where the loss forgives the difference. Blaming the network for what the loss forgives would teach it to flatten
+// its unaries, since that is the surest way to make two neighbouring labels cost the same.
+func complete(s *Sample, solution crf.Labelling) crf.Labelling {
+	truth, margins := slices.Clone(s.Truth), make([]float32, s.Input.Labels)
+	for i, label := range solution {
+		if truth[i] != Unknown && truth[i] != label {
+			if s.Loss(i, margins); margins[label] > margins[truth[i]] {
+				continue
+			}
 		}
+		truth[i] = label
 	}
-	return m.Energy(completed) - solution.Energy
+	return truth
 }
 
-// subgradient returns δ(truth) - δ(solution), the derivative of hinge by the unaries.
+// subgradient returns δ(truth) - δ(solution), the derivative by the unaries of the hinge loss E(truth) - E(solution).
 func subgradient(truth, solution crf.Labelling) []nn.Entry {
 	var gradient []nn.Entry
 	for i, label := range truth {
-		if label != Unknown && label != solution[i] {
+		if label != solution[i] {
 			gradient = append(gradient,
 				nn.Entry{Pixel: int32(i), Label: label, Value: 1},
 				nn.Entry{Pixel: int32(i), Label: solution[i], Value: -1})

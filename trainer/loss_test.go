@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/nn"
 )
 
 // bruteForce tries every labelling.
@@ -66,9 +67,12 @@ func TestSubgradientAgainstFiniteDifferences(t *testing.T) {
 	}
 }
 
-func TestSubgradientLeavesOutUnknownAndRightNodes(t *testing.T) {
-	got := subgradient(crf.Labelling{Unknown, 1, 2}, crf.Labelling{0, 1, 0})
-	if len(got) != 2 || got[0].Pixel != 2 || got[0].Label != 2 || got[0].Value != 1 || got[1].Label != 0 || got[1].Value != -1 {
-		t.Errorf("got %v, want +1 for label 2 and -1 for label 0, at node 2", got)
+func TestOnlyLabelsThatTheLossMindsHaveAGradient(t *testing.T) {
+	sample := &Sample{Input: nn.Input{Labels: 3}, Truth: crf.Labelling{Unknown, 2, 2, 2}}
+	sample.Loss = func(_ int, margins []float32) { copy(margins, []float32{1, 0, 0}) } // it forgives an error of one
+	solution := crf.Labelling{0, 2, 1, 0}
+	want := []nn.Entry{{Pixel: 3, Label: 2, Value: 1}, {Pixel: 3, Label: 0, Value: -1}}
+	if got := subgradient(complete(sample, solution), solution); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
