@@ -1,6 +1,8 @@
 package trws
 
 import (
+	"slices"
+
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/labelwise"
@@ -28,9 +30,15 @@ func (d *dense) reset(m *crf.Model) float64 {
 
 func (d *dense) release() { d.model = nil }
 
-func (d *dense) appendLabels(x crf.Labelling) crf.Labelling { return append(x, d.Decoded...) }
+func (d *dense) inward(x crf.Labelling) crf.Labelling  { return slices.Clone(x) }
+func (d *dense) outward(x crf.Labelling) crf.Labelling { return x }
 
-func (d *dense) visit(p pass, worker, from, to int, sums totals) totals {
+func (d *dense) unary(node, label int32) float32 {
+	cost, _ := d.model.Cost(int(node), label)
+	return cost
+}
+
+func (d *dense) visit(p pass, worker, from, to int, bound float64) float64 {
 	w := &d.workers[worker]
 	padded := d.model.Active != nil || d.Labels != d.Stride
 	for from < to {
@@ -45,7 +53,7 @@ func (d *dense) visit(p pass, worker, from, to int, sums totals) totals {
 			end = min(to, from+paddedNodes)
 			from = end
 		}
-		run := w.begin(p, first, end, sums)
+		run := w.begin(p, first, end, bound)
 		if padded {
 			run.Unary = &d.pad(w, first, end)[(run.First-first)*d.Stride]
 		} else {
@@ -53,9 +61,9 @@ func (d *dense) visit(p pass, worker, from, to int, sums totals) totals {
 		}
 		run.Prefetch = run.Step * labelwise.RoundUp(prefetchBytes, 4*d.Stride)
 		d.VisitDense(run)
-		sums = totals{run.Bound, run.Energy}
+		bound = run.Bound
 	}
-	return sums
+	return bound
 }
 
 // pad returns the unaries of the nodes from first to end-1, with +Inf for each label that a node lacks.

@@ -16,6 +16,7 @@ type graph struct {
 	labelwise.Graph
 	distance *crf.Distance // that Graph.Distance was made from
 	workers  []worker
+	region   []int32 // scratch memory of fuse
 }
 
 // A worker is one thread's memory.
@@ -24,6 +25,8 @@ type worker struct {
 	unary []float32
 	_     [64]byte // keeps threads off each other's cache lines
 }
+
+func (g *graph) common() *graph { return g }
 
 // reset lists each node's arcs, and gives each edge a message of the length that size returns.
 // It returns the energy that is lost by shifting the distance to start at 0.
@@ -69,12 +72,12 @@ func (g *graph) reset(nodes int, edges []crf.Edge, distance *crf.Distance, size 
 }
 
 // begin sets the worker's run to the nodes from to to-1.
-func (w *worker) begin(p pass, from, to int, sums totals) *labelwise.Run {
+func (w *worker) begin(p pass, from, to int, bound float64) *labelwise.Run {
 	r := &w.run
 	r.First, r.Count, r.Step = from, to-from, 1
 	if p.backward {
 		r.First, r.Step = to-1, -1
 	}
-	r.Boost, r.Clear, r.Bound, r.Energy = p.boost, p.first, sums.bound, sums.energy
+	r.Fresh, r.Trust, r.Decode, r.Inertia, r.Bound = p.first, p.trust, p.decode, p.inertia, bound
 	return r
 }

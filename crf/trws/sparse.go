@@ -1,6 +1,8 @@
 package trws
 
 import (
+	"slices"
+
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/labelwise"
@@ -92,17 +94,31 @@ func (s *sparse) copyEdges(m *crf.Model) (constant float64) {
 
 func (s *sparse) release() {}
 
-func (s *sparse) visit(p pass, worker, from, to int, sums totals) totals {
-	run := s.workers[worker].begin(p, int(s.free[from]), int(s.free[to]), sums)
+func (s *sparse) visit(p pass, worker, from, to int, bound float64) float64 {
+	run := s.workers[worker].begin(p, int(s.free[from]), int(s.free[to]), bound)
 	s.VisitLists(run)
-	return totals{run.Bound, run.Energy}
+	return run.Bound
 }
 
-func (s *sparse) appendLabels(x crf.Labelling) crf.Labelling {
-	for i := range int32(len(s.settled)) {
-		if s.isFree(i) {
-			s.settled[i] = s.Decoded[s.free[i]]
+func (s *sparse) inward(x crf.Labelling) crf.Labelling {
+	free := make(crf.Labelling, len(s.Count)+1)
+	for i, label := range x { // a settled node's label is overwritten by the next free node's
+		free[s.free[i]] = label
+	}
+	return free[:len(s.Count)]
+}
+
+func (s *sparse) outward(free crf.Labelling) crf.Labelling {
+	x := slices.Clone(s.settled)
+	for i := range x {
+		if s.isFree(int32(i)) {
+			x[i] = free[s.free[i]]
 		}
 	}
-	return append(x, s.settled...)
+	return x
+}
+
+func (s *sparse) unary(node, label int32) float32 {
+	labels, costs := s.List(int(node))
+	return costs[slices.Index(labels, label)]
 }

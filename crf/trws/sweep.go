@@ -14,16 +14,20 @@ import (
 // message_ij takes the place of message_ji. Whatever the messages were before, the pass proves the bound
 //
 //	E ≥ Σ_i (1 - n_i·γ_i) · min belief_i + Σ_ij δ_ij
-//
-// A backward pass also gives each node its best label, given the labels behind and the messages from ahead.
 type pass struct {
-	first    bool // the messages are yet to be cleared
 	backward bool
-	boost    float32
-}
 
-// totals are the sums of a pass: its bound, and the energy of the labelling that it chose.
-type totals struct{ bound, energy float64 }
+	// The first pass finds no messages from the nodes ahead. It makes them up from those nodes' labels x_j in the
+	// start, as trust·weight·V(a, x_j).
+	first bool
+	trust float32
+
+	// To decode is to give each node its best label, given the labels behind and the messages from ahead.
+	// inertia adds that share of the label's cost given the labels on all sides, which straightens out the
+	// streaks that messages leave where the unaries are flat.
+	decode  bool
+	inertia float32
+}
 
 // An engine holds the messages of one model.
 type engine interface {
@@ -31,11 +35,15 @@ type engine interface {
 	reset(m *crf.Model) (constant float64)
 	release()
 
-	// visit makes the pass over the nodes from to to-1, and adds to sums node by node.
-	visit(p pass, worker, from, to int, sums totals) totals
+	// visit makes the pass over the nodes from to to-1, and adds their terms to bound one by one.
+	visit(p pass, worker, from, to int, bound float64) float64
 
-	// appendLabels appends the labels that the last backward pass chose.
-	appendLabels(x crf.Labelling) crf.Labelling
+	// The engine's graph may have fewer nodes than the model. inward and outward turn a labelling of the model
+	// into a new one of the graph, and back. unary is the cost of a label in the graph.
+	common() *graph
+	inward(crf.Labelling) crf.Labelling
+	outward(crf.Labelling) crf.Labelling
+	unary(node, label int32) float32
 }
 
 const (
@@ -46,9 +54,9 @@ const (
 	minTileWidth = 32
 )
 
-// sweep makes one pass. A pixel needs only its neighbours behind, so each band of a grid is cut into tiles and
+// sweep makes one pass and returns its bound. A pixel needs only its neighbours behind, so each band of a grid is cut into tiles and
 // follows one tile behind the band before it. That is the sequential algorithm, whatever the number of threads.
-func sweep(m *crf.Model, e engine, p pass) totals {
+func sweep(m *crf.Model, e engine, p pass) (bound float64) {
 	width, height := m.Grid.Width, m.Grid.Height
 	if m.Grid == (crf.Grid{}) {
 		width, height = m.Nodes, 1
@@ -61,7 +69,7 @@ func sweep(m *crf.Model, e engine, p pass) totals {
 	for band := range finished {
 		finished[band] = make(chan struct{}, tiles)
 	}
-	rows := make([]totals, height)
+	rows := make([]float64, height)
 	parallel.For(bands, func(worker, band int) {
 		for tile := range tiles {
 			if band > 0 {
@@ -77,10 +85,8 @@ func sweep(m *crf.Model, e engine, p pass) totals {
 			finished[band] <- struct{}{}
 		}
 	})
-	var sums totals
 	for _, row := range rows {
-		sums.bound += row.bound
-		sums.energy += row.energy
+		bound += row
 	}
-	return sums
+	return bound
 }

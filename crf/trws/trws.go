@@ -1,6 +1,9 @@
 // Package trws minimises a CRF's energy by sequential tree-reweighted message passing (Kolmogorov 2006), which
 // also bounds the optimum from below.
 //
+// Each pass proposes a labelling, and the solver keeps every region of it that lowers the energy. So a few
+// iterations already give a good answer, long before the bound settles.
+//
 // It takes any graph and any label distance. A message costs O(labels) for Potts, truncated linear, {0, P1, P2}
 // and other convex distances with a cap, and up to O(labels²) otherwise. Grids are solved on all cores, with
 // the same result as on one. The solver keeps one message for each edge: about twice a grid's unaries.
@@ -21,10 +24,12 @@ const (
 
 	// patience is the number of iterations over which progress is averaged, since the energy falls in jumps.
 	patience = 10
+
+	// trust and inertia are explained at type pass. Neither touches the bound, and half or twice these values do nearly as well.
+	trust, inertia = 0.25, 1.0 / 3
 )
 
 // Solver is a [crf.Solver]. Its zero value runs until it converges.
-// Messages start from zero, so a start is only the labelling to beat.
 type Solver struct {
 	// Iterations limits the number of iterations, each a forward and a backward pass. 0 sets no limit.
 	Iterations int
@@ -52,62 +57,85 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 	if hasShortLists(m) {
 		e = &s.sparse
 	}
-	constant := e.reset(m)
+	r := &solve{model: m, engine: e, constant: e.reset(m), progress: crf.Progress{LowerBound: math.Inf(-1)}}
 	defer e.release()
-
-	result := crf.Result{Energy: math.Inf(1), LowerBound: math.Inf(-1), Clusters: m.Nodes, ActiveRatio: m.ActiveRatio()}
 	if start != nil {
-		result.Labelling, result.Energy = slices.Clone(start), m.Energy(start)
+		r.best, r.progress.Energy = e.inward(start), m.Energy(start)
 	}
-	startEnergy := result.Energy
-	result.Status = s.iterate(ctx, m, e, constant, &result)
-	result.Work = 2 * int64(result.Iterations) * int64(len(m.Unary))
+	startEnergy := r.progress.Energy
+	status := s.iterate(ctx, r)
 
-	// The passes sum the energy in an order of their own, so the last word is the model's.
-	if result.Labelling == nil {
-		result.Labelling = m.Cheapest()
+	var result crf.Result
+	if r.best == nil {
+		result = crf.NewResult(m, m.Cheapest())
+	} else if result = crf.NewResult(m, e.outward(r.best)); start != nil && result.Energy > startEnergy { // by rounding
+		result = crf.NewResult(m, slices.Clone(start))
 	}
-	if result.Energy = m.Energy(result.Labelling); result.Energy > startEnergy {
-		result.Labelling, result.Energy = slices.Clone(start), startEnergy
-	}
-	result.LowerBound = min(result.LowerBound, result.Energy)
-	if result.Status == crf.Cancelled {
+	result.Status, result.Iterations, result.LowerBound = status, r.progress.Iteration, min(r.progress.LowerBound, result.Energy)
+	result.Work = 2 * int64(result.Iterations) * int64(len(m.Unary))
+	if status == crf.Cancelled {
 		return result, ctx.Err()
 	}
 	return result, nil
 }
 
-// iterate improves the labelling and the bound of result until there is a reason to stop.
-func (s *Solver) iterate(ctx context.Context, m *crf.Model, e engine, constant float64, result *crf.Result) crf.Status {
+// iterate runs until there is a reason to stop.
+func (s *Solver) iterate(ctx context.Context, r *solve) crf.Status {
 	var gaps []float64
-	for {
-		var sums totals
-		for _, p := range []pass{{first: result.Iterations == 0, boost: 1}, {backward: true, boost: 1}} {
-			if ctx.Err() != nil {
-				return crf.Cancelled
-			}
-			sums = sweep(m, e, p)
-		}
-		sums.bound += constant
-		sums.energy += constant
-		result.Iterations++
-		if sums.energy < result.Energy {
-			result.Labelling, result.Energy = e.appendLabels(result.Labelling[:0]), sums.energy
-		}
-		if sums.bound > result.LowerBound && !math.IsInf(sums.bound, 1) { // costs near the limit of float32 overflow
-			result.LowerBound = sums.bound
-		}
+	for ctx.Err() == nil {
+		r.iteration()
 		if s.Observe != nil {
-			s.Observe(crf.Progress{Iteration: result.Iterations, Energy: result.Energy, LowerBound: min(result.LowerBound, result.Energy)})
+			s.Observe(r.progress)
 		}
-		gaps = append(gaps, result.Energy-result.LowerBound)
-		switch {
-		case s.converged(gaps):
+		if gaps = append(gaps, r.progress.Energy-r.progress.LowerBound); s.converged(gaps) {
 			return crf.Converged
-		case result.Iterations == s.Iterations:
+		}
+		if r.progress.Iteration == s.Iterations {
 			return crf.IterationLimit
 		}
 	}
+	return crf.Cancelled
+}
+
+// A solve is the state of one call.
+type solve struct {
+	model    *crf.Model
+	engine   engine
+	constant float64       // the part of the energy that passes leave out
+	best     crf.Labelling // of the engine's graph; nil until there is one
+	progress crf.Progress
+}
+
+// iteration makes a forward and a backward pass. The backward one decodes as Kolmogorov does, which is exact on a
+// chain. The forward one decodes with inertia, once there are labels to lean on.
+func (r *solve) iteration() {
+	g, p := r.engine.common(), &r.progress
+	forward := pass{first: p.Iteration == 0}
+	if forward.first {
+		clear(g.Decoded[copy(g.Decoded, r.best):])
+	}
+	if r.best != nil {
+		forward.trust, forward.decode, forward.inertia = trust, true, inertia
+	}
+	r.pass(forward)
+	// Costs near the limit of float32 can make the bound overflow.
+	if bound := r.pass(pass{backward: true, decode: true}); bound > p.LowerBound && !math.IsInf(bound, 1) {
+		p.LowerBound = bound
+	}
+	p.Iteration, p.LowerBound = p.Iteration+1, min(p.LowerBound, p.Energy)
+}
+
+// pass makes a pass, keeps what is good of its labels, and returns its bound.
+func (r *solve) pass(p pass) float64 {
+	g, bound := r.engine.common(), sweep(r.model, r.engine, p)
+	switch {
+	case p.decode && r.best == nil:
+		r.best = append(crf.Labelling{}, g.Decoded...)
+		r.progress.Energy = r.model.Energy(r.engine.outward(r.best))
+	case p.decode:
+		r.progress.Energy += g.fuse(r.best, r.engine.unary)
+	}
+	return r.constant + bound
 }
 
 // converged judges the gaps between energy and bound after each iteration so far.

@@ -5,6 +5,9 @@
 DATA infinity<>+0(SB)/4, $0x7f800000
 GLOBL infinity<>(SB), RODATA|NOPTR, $4
 
+DATA unity<>+0(SB)/4, $0x3f800000
+GLOBL unity<>(SB), RODATA|NOPTR, $4
+
 DATA magnitude<>+0(SB)/4, $0x7fffffff
 GLOBL magnitude<>(SB), RODATA|NOPTR, $4
 
@@ -36,12 +39,11 @@ TEXT ·visitDenseAVX2(SB), NOSPLIT, $80-16
 	MOVQ   DX, 72(SP)
 	MOVQ   (CX), DX
 	MOVQ   DX, (SP)
-	MOVQ   56(CX), DX
+	MOVQ   64(CX), DX
 	MOVQ   DX, 8(SP)
 	MOVQ   128(AX), DX
 	MOVQ   DX, 16(SP)
-	VMOVSD 72(CX), X0
-	VMOVSD 80(CX), X1
+	VMOVSD 80(CX), X0
 
 l1:
 	DECQ 72(SP)
@@ -73,21 +75,35 @@ l5:
 	MOVQ DX, 64(SP)
 
 l4:
-	CMPB 28(CX), $0x00
+	CMPB 24(CX), $0x00
 	JEQ  l6
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
 	JCC  l8
 
 l7:
-	MOVL   (DX), BX
-	SHLQ   $0x05, BX
-	ADDQ   48(AX), BX
-	VXORPS Y2, Y2, Y2
-	XORL   SI, SI
+	VBROADCASTSS 28(CX), Y1
+	VBROADCASTSS 8(DX), Y2
+	VMULPS       Y1, Y2, Y1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	XORL         SI, SI
 
 l9:
-	VMOVUPS Y2, (BX)(SI*4)
+	VMULPS  (BX)(SI*4), Y1, Y2
+	MOVL    (DX), DI
+	SHLQ    $0x05, DI
+	ADDQ    48(AX), DI
+	VMOVUPS Y2, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
 	JLT     l9
@@ -97,9 +113,9 @@ l9:
 
 l8:
 l6:
-	MOVQ 32(CX), DX
+	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
-	MOVQ 64(CX), SI
+	MOVQ 72(CX), SI
 	LEAQ (BX)(SI*1), SI
 	XORL DI, DI
 
@@ -111,8 +127,8 @@ l10:
 	XORL       SI, SI
 
 l11:
-	VMOVUPS (BX)(SI*4), Y2
-	VMOVUPS Y2, (DX)(SI*4)
+	VMOVUPS (BX)(SI*4), Y1
+	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
 	JLT     l11
@@ -127,9 +143,9 @@ l12:
 	XORL DI, DI
 
 l14:
-	VMOVUPS (DX)(DI*4), Y2
-	VADDPS  (SI)(DI*4), Y2, Y2
-	VMOVUPS Y2, (DX)(DI*4)
+	VMOVUPS (DX)(DI*4), Y1
+	VADDPS  (SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
 	JLT     l14
@@ -138,12 +154,13 @@ l14:
 	JCS     l12
 
 l13:
-	CMPQ 16(CX), $0x00
-	JGT  l15
-	MOVQ 32(CX), BX
-	MOVQ 128(AX), SI
-	LEAQ (BX)(SI*4), BX
-	XORL SI, SI
+	CMPB         25(CX), $0x00
+	JEQ          l15
+	MOVQ         40(CX), BX
+	MOVQ         128(AX), SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS 32(CX), Y1
+	XORL         SI, SI
 
 l16:
 	VMOVUPS (DX)(SI*4), Y2
@@ -152,125 +169,148 @@ l16:
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
 	JLT     l16
-	MOVQ    56(SP), SI
-	CMPQ    SI, 64(SP)
-	JCC     l18
+	CMPL    32(CX), $0x00
+	JEQ     l17
+	XORL    SI, SI
 
-l17:
-	MOVLQSX      4(SI), DI
-	MOVQ         72(AX), R8
-	MOVQ         120(AX), R9
-	MOVLQSX      12(SI), R10
-	SUBQ         R10, R9
-	MOVLQSX      (R8)(DI*4), DI
-	ADDQ         DI, R9
-	IMULQ        128(AX), R9
-	MOVQ         96(AX), DI
-	LEAQ         (DI)(R9*4), DI
-	VBROADCASTSS 8(SI), Y2
-	XORL         R8, R8
+l18:
+	MOVQ    8(SP), DI
+	VMULPS  (DI)(SI*4), Y1, Y2
+	VMOVUPS (BX)(SI*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (BX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l18
+	MOVQ    40(SP), SI
+	CMPQ    SI, 48(SP)
+	JCC     l20
 
 l19:
-	VMOVUPS (BX)(R8*4), Y3
-	VMULPS  (DI)(R8*4), Y2, Y4
+	VBROADCASTSS 8(SI), Y2
+	VMULPS       Y1, Y2, Y2
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         120(AX), R8
+	MOVLQSX      12(SI), R9
+	SUBQ         R9, R8
+	MOVLQSX      (DI), DI
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), DI
+	LEAQ         (DI)(R8*4), DI
+	XORL         R8, R8
+
+l21:
+	VMULPS  (DI)(R8*4), Y2, Y3
+	VMOVUPS (BX)(R8*4), Y4
 	VADDPS  Y4, Y3, Y3
 	VMOVUPS Y3, (BX)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, 16(SP)
-	JLT     l19
+	JLT     l21
 	ADDQ    $0x10, SI
-	CMPQ    SI, 64(SP)
-	JCS     l17
-
-l18:
-	VBROADCASTSS infinity<>+0(SB), Y2
-	VXORPS       Y3, Y3, Y3
-	VCVTDQ2PS    counting<>+0(SB), Y4
-	VBROADCASTSS counting<>+32(SB), Y5
-	VCVTDQ2PS    Y5, Y5
-	XORL         SI, SI
+	CMPQ    SI, 48(SP)
+	JCS     l19
 
 l20:
-	VMOVUPS      (BX)(SI*4), Y6
-	VCMPPS       $0x01, Y2, Y6, Y7
-	VBLENDVPS    Y7, Y4, Y3, Y3
-	VMINPS       Y2, Y6, Y2
-	VADDPS       Y5, Y4, Y4
+l17:
+	VBROADCASTSS unity<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	MOVQ         56(SP), SI
+	CMPQ         SI, 64(SP)
+	JCC          l23
+
+l22:
+	VBROADCASTSS 8(SI), Y2
+	VMULPS       Y1, Y2, Y2
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         120(AX), R8
+	MOVLQSX      12(SI), R9
+	SUBQ         R9, R8
+	MOVLQSX      (DI), DI
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), DI
+	LEAQ         (DI)(R8*4), DI
+	XORL         R8, R8
+
+l24:
+	VMULPS  (DI)(R8*4), Y2, Y3
+	VMOVUPS (BX)(R8*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (BX)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, 16(SP)
+	JLT     l24
+	ADDQ    $0x10, SI
+	CMPQ    SI, 64(SP)
+	JCS     l22
+
+l23:
+	VBROADCASTSS infinity<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCVTDQ2PS    counting<>+0(SB), Y3
+	VBROADCASTSS counting<>+32(SB), Y4
+	VCVTDQ2PS    Y4, Y4
+	XORL         SI, SI
+
+l25:
+	VMOVUPS      (BX)(SI*4), Y5
+	VCMPPS       $0x01, Y1, Y5, Y6
+	VBLENDVPS    Y6, Y3, Y2, Y2
+	VMINPS       Y1, Y5, Y1
+	VADDPS       Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l20
-	VMOVUPS      Y2, Y4
-	VBROADCASTSS infinity<>+0(SB), Y5
-	VPERM2F128   $0x01, Y4, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VCMPPS       $0x00, Y4, Y2, Y2
-	VBLENDVPS    Y2, Y3, Y5, Y5
-	VPERM2F128   $0x01, Y5, Y5, Y2
-	VMINPS       Y2, Y5, Y5
-	VPERMILPS    $0x4e, Y5, Y2
-	VMINPS       Y2, Y5, Y5
-	VPERMILPS    $0xb1, Y5, Y2
-	VMINPS       Y2, Y5, Y5
-	VCVTTSS2SIQ  X5, BX
-	MOVQ         8(SP), SI
-	VXORPS       X2, X2, X2
-	VCVTSS2SD    (SI)(BX*4), X2, X2
-	VADDSD       X2, X1, X1
+	JLT          l25
+	VMOVUPS      Y1, Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VPERM2F128   $0x01, Y3, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VCVTTSS2SIQ  X4, BX
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
 	MOVL         BX, (DI)(SI*4)
-	MOVQ         56(SP), SI
-	CMPQ         SI, 64(SP)
-	JCC          l22
 
-l21:
-	MOVLQSX   4(SI), DI
-	MOVQ      72(AX), R8
-	MOVQ      120(AX), R9
-	MOVLQSX   12(SI), R10
-	SUBQ      R10, R9
-	MOVLQSX   (R8)(DI*4), DI
-	ADDQ      DI, R9
-	IMULQ     128(AX), R9
-	MOVQ      96(AX), DI
-	LEAQ      (DI)(R9*4), DI
-	VMOVSS    8(SI), X2
-	VMULSS    (DI)(BX*4), X2, X2
-	VXORPS    X3, X3, X3
-	VCVTSS2SD X2, X3, X3
-	VADDSD    X3, X1, X1
-	ADDQ      $0x10, SI
-	CMPQ      SI, 64(SP)
-	JCS       l21
-
-l22:
 l15:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l24
+	JCC  l27
 
-l23:
+l26:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l25:
-	VMOVUPS (DX)(DI*4), Y2
-	VADDPS  (SI)(DI*4), Y2, Y2
-	VMOVUPS Y2, (DX)(DI*4)
+l28:
+	VMOVUPS (DX)(DI*4), Y1
+	VADDPS  (SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l25
+	JLT     l28
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l23
+	JCS     l26
 
-l24:
+l27:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -282,232 +322,228 @@ l24:
 	CMOVQGT      BX, SI
 	CMPQ         DI, SI
 	CMOVQGT      DI, SI
+	VBROADCASTSS unity<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
-	VCVTSI2SSQ   DI, X2, X2
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   SI, X3, X3
-	VDIVSS       X3, X2, X2
+	VCVTSI2SSQ   SI, X2, X2
+	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l26
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   BX, X3, X3
-	VXORPS       X4, X4, X4
-	VCVTSS2SD    X3, X4, X4
+	JEQ          l29
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
 	VCVTSS2SD    X2, X3, X3
-	VMULSD       X3, X4, X4
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   DI, X3, X3
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X3, X5, X5
-	VSUBSD       X4, X5, X4
-	VBROADCASTSS infinity<>+0(SB), Y3
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    X1, X2, X2
+	VMULSD       X2, X3, X3
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    unity<>+0(SB), X2, X2
+	VSUBSD       X3, X2, X3
+	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         BX, BX
 
-l27:
-	VMOVUPS    (DX)(BX*4), Y5
-	VMINPS     Y3, Y5, Y3
+l30:
+	VMOVUPS    (DX)(BX*4), Y4
+	VMINPS     Y2, Y4, Y2
 	ADDQ       $0x08, BX
 	CMPQ       BX, 16(SP)
-	JLT        l27
-	VPERM2F128 $0x01, Y3, Y3, Y5
-	VMINPS     Y5, Y3, Y3
-	VPERMILPS  $0x4e, Y3, Y5
-	VMINPS     Y5, Y3, Y3
-	VPERMILPS  $0xb1, Y3, Y5
-	VMINPS     Y5, Y3, Y3
-	VXORPS     X5, X5, X5
-	VCVTSS2SD  X3, X5, X5
-	VMULSD     X5, X4, X4
-	VADDSD     X4, X0, X0
-
-l26:
-	VMULSS       24(CX), X2, X2
-	VBROADCASTSS X2, Y2
-	XORL         BX, BX
-
-l28:
-	VMOVUPS (DX)(BX*4), Y3
-	VMULPS  Y2, Y3, Y3
-	VMOVUPS Y3, (DX)(BX*4)
-	ADDQ    $0x08, BX
-	CMPQ    BX, 16(SP)
-	JLT     l28
-	MOVQ    40(SP), BX
-	CMPQ    BX, 48(SP)
-	JCC     l30
+	JLT        l30
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VXORPS     X4, X4, X4
+	VCVTSS2SD  X2, X4, X4
+	VMULSD     X4, X3, X3
+	VADDSD     X3, X0, X0
 
 l29:
+	VBROADCASTSS X1, Y1
+	XORL         BX, BX
+
+l31:
+	VMOVUPS (DX)(BX*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (DX)(BX*4)
+	ADDQ    $0x08, BX
+	CMPQ    BX, 16(SP)
+	JLT     l31
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
+	JCC     l33
+
+l32:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
-	MOVQ 32(CX), DI
+	MOVQ 40(CX), DI
 	MOVQ 128(AX), R8
 	LEAQ (DI)(R8*4), DI
-	MOVQ 64(CX), R8
+	MOVQ 72(CX), R8
 	LEAQ (SI)(R8*2), R8
 	XORL R9, R9
 
-l31:
+l34:
 	PREFETCHT0 (R8)(R9*4)
 	ADDQ       $0x08, R9
 	CMPQ       R9, 16(SP)
-	JLT        l31
+	JLT        l34
 	XORL       R8, R8
 
-l32:
-	VMOVUPS      (DX)(R8*4), Y2
-	VSUBPS       (SI)(R8*4), Y2, Y2
-	VMOVUPS      Y2, (DI)(R8*4)
+l35:
+	VMOVUPS      (DX)(R8*4), Y1
+	VSUBPS       (SI)(R8*4), Y1, Y1
+	VMOVUPS      Y1, (DI)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l32
-	VBROADCASTSS infinity<>+0(SB), Y2
-	XORL         R8, R8
-
-l33:
-	VMOVUPS      (DI)(R8*4), Y3
-	VMINPS       Y2, Y3, Y2
-	ADDQ         $0x08, R8
-	CMPQ         R8, 16(SP)
-	JLT          l33
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VADDSD       X3, X0, X0
-	VBROADCASTSS 8(BX), Y3
-	VBROADCASTSS 140(AX), Y4
-	VMULPS       Y4, Y3, Y4
-	CMPB         144(AX), $0x00
-	JNE          l35
+	JLT          l35
+	VBROADCASTSS infinity<>+0(SB), Y1
 	XORL         R8, R8
 
 l36:
-	VMOVUPS (DI)(R8*4), Y5
-	VSUBPS  Y2, Y5, Y5
-	VMOVUPS Y5, (DI)(R8*4)
+	VMOVUPS      (DI)(R8*4), Y2
+	VMINPS       Y1, Y2, Y1
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l36
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    X1, X2, X2
+	VADDSD       X2, X0, X0
+	VBROADCASTSS 8(BX), Y2
+	VBROADCASTSS 140(AX), Y3
+	VMULPS       Y3, Y2, Y3
+	CMPB         144(AX), $0x00
+	JNE          l38
+	XORL         R8, R8
+
+l39:
+	VMOVUPS (DI)(R8*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, (DI)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, 16(SP)
-	JLT     l36
+	JLT     l39
 	XORL    R8, R8
 
-l37:
-	VMOVUPS Y4, Y2
-	VMOVUPS Y2, (SI)(R8*4)
+l40:
+	VMOVUPS Y3, Y1
+	VMOVUPS Y1, (SI)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, 16(SP)
-	JLT     l37
+	JLT     l40
 	XORL    R8, R8
 
-l38:
-	VUCOMISS     (DI)(R8*4), X4
-	JLS          l39
+l41:
+	VUCOMISS     (DI)(R8*4), X3
+	JLS          l42
 	MOVLQSX      12(BX), R9
-	VBROADCASTSS (DI)(R8*4), Y2
+	VBROADCASTSS (DI)(R8*4), Y1
 	ADDQ         R8, R9
 	IMULQ        128(AX), R9
 	MOVQ         96(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	XORL         R10, R10
 
-l40:
-	VMOVUPS (SI)(R10*4), Y5
-	VMULPS  (R9)(R10*4), Y3, Y6
-	VADDPS  Y2, Y6, Y6
-	VMINPS  Y5, Y6, Y5
-	VMOVUPS Y5, (SI)(R10*4)
+l43:
+	VMOVUPS (SI)(R10*4), Y4
+	VMULPS  (R9)(R10*4), Y2, Y5
+	VADDPS  Y1, Y5, Y5
+	VMINPS  Y4, Y5, Y4
+	VMOVUPS Y4, (SI)(R10*4)
 	ADDQ    $0x08, R10
 	CMPQ    R10, 16(SP)
-	JLT     l40
+	JLT     l43
 
-l39:
+l42:
 	ADDQ $0x01, R8
 	CMPQ R8, 120(AX)
-	JLT  l38
+	JLT  l41
 	XORL DI, DI
 
-l41:
-	VMOVUPS (SI)(DI*4), Y2
-	VMOVUPS Y2, (SI)(DI*4)
+l44:
+	VMOVUPS (SI)(DI*4), Y1
+	VMOVUPS Y1, (SI)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l41
-	JMP     l34
+	JLT     l44
+	JMP     l37
 
-l35:
+l38:
 	MOVQ 152(AX), R8
 	MOVQ 160(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l43
+	JCC  l46
 
-l42:
-	VBROADCASTSS 4(R8), Y5
-	VMULPS       Y3, Y5, Y5
-	VBROADCASTSS (R8), Y6
-	VMOVUPS      counting<>+0(SB), Y7
-	VPADDD       Y6, Y7, Y8
-	VPSLLD       $0x1c, Y8, Y9
-	VBROADCASTSS counting<>+32(SB), Y10
-	VPSUBD       Y6, Y7, Y6
-	VPADDD       Y10, Y6, Y6
-	VPSLLD       $0x1c, Y6, Y7
-	VBROADCASTSS infinity<>+0(SB), Y10
+l45:
+	VBROADCASTSS 4(R8), Y4
+	VMULPS       Y2, Y4, Y4
+	VBROADCASTSS (R8), Y5
+	VMOVUPS      counting<>+0(SB), Y6
+	VPADDD       Y5, Y6, Y7
+	VPSLLD       $0x1c, Y7, Y8
+	VBROADCASTSS counting<>+32(SB), Y9
+	VPSUBD       Y5, Y6, Y5
+	VPADDD       Y9, Y5, Y5
+	VPSLLD       $0x1c, Y5, Y6
+	VBROADCASTSS infinity<>+0(SB), Y9
 	MOVQ         16(SP), R10
 	LEAQ         -8(R10), R10
 	XORL         R11, R11
 
-l44:
-	VMOVUPS      (DI)(R11*4), Y11
-	VBROADCASTSS infinity<>+0(SB), Y12
+l47:
+	VMOVUPS      (DI)(R11*4), Y10
+	VBROADCASTSS infinity<>+0(SB), Y11
 	CMPQ         R11, R10
-	JEQ          l45
-	VMOVUPS      32(DI)(R11*4), Y12
+	JEQ          l48
+	VMOVUPS      32(DI)(R11*4), Y11
 
-l45:
-	VPERMPS   Y10, Y6, Y10
-	VPERMPS   Y11, Y6, Y13
-	VBLENDVPS Y7, Y13, Y10, Y10
-	VPERMPS   Y11, Y8, Y13
-	VPERMPS   Y12, Y8, Y12
-	VBLENDVPS Y9, Y12, Y13, Y13
-	VMINPS    Y10, Y13, Y10
-	VADDPS    Y5, Y10, Y10
-	VMINPS    Y11, Y10, Y12
+l48:
+	VPERMPS   Y9, Y5, Y9
+	VPERMPS   Y10, Y5, Y12
+	VBLENDVPS Y6, Y12, Y9, Y9
+	VPERMPS   Y10, Y7, Y12
+	VPERMPS   Y11, Y7, Y11
+	VBLENDVPS Y8, Y11, Y12, Y12
+	VMINPS    Y9, Y12, Y9
+	VADDPS    Y4, Y9, Y9
+	VMINPS    Y10, Y9, Y11
+	VMOVAPS   Y10, Y9
 	VMOVAPS   Y11, Y10
-	VMOVAPS   Y12, Y11
-	VMOVUPS   Y11, (DI)(R11*4)
+	VMOVUPS   Y10, (DI)(R11*4)
 	ADDQ      $0x08, R11
 	CMPQ      R11, 16(SP)
-	JLT       l44
+	JLT       l47
 	ADDQ      $0x08, R8
 	CMPQ      R8, R9
-	JCS       l42
-
-l43:
-	XORL R8, R8
+	JCS       l45
 
 l46:
-	VMOVUPS (DI)(R8*4), Y3
-	VSUBPS  Y2, Y3, Y3
-	VMINPS  Y4, Y3, Y3
-	VMOVUPS Y3, (SI)(R8*4)
+	XORL R8, R8
+
+l49:
+	VMOVUPS (DI)(R8*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMINPS  Y3, Y2, Y2
+	VMOVUPS Y2, (SI)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, 16(SP)
-	JLT     l46
+	JLT     l49
 
-l34:
+l37:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l29
+	JCS  l32
 
-l30:
+l33:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
@@ -517,8 +553,7 @@ l30:
 	JMP   l1
 
 l3:
-	VMOVSD X0, 72(CX)
-	VMOVSD X1, 80(CX)
+	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
 
@@ -531,16 +566,15 @@ TEXT ·visitDenseAVX512(SB), NOSPLIT, $80-16
 	MOVQ   DX, 72(SP)
 	MOVQ   (CX), DX
 	MOVQ   DX, (SP)
-	MOVQ   56(CX), DX
+	MOVQ   64(CX), DX
 	MOVQ   DX, 8(SP)
 	MOVQ   128(AX), DX
 	MOVQ   DX, 16(SP)
-	VMOVSD 72(CX), X0
-	VMOVSD 80(CX), X1
+	VMOVSD 80(CX), X0
 
-l47:
+l50:
 	DECQ 72(SP)
-	JLT  l49
+	JLT  l52
 	MOVQ (SP), DX
 	ADDQ DX, DX
 	MOVQ (AX), BX
@@ -554,49 +588,91 @@ l47:
 	SHLQ $0x04, DX
 	ADDQ 24(AX), DX
 	CMPQ 16(CX), $0x00
-	JLT  l51
+	JLT  l54
 	MOVQ SI, 56(SP)
 	MOVQ DI, 64(SP)
 	MOVQ DI, 40(SP)
 	MOVQ DX, 48(SP)
-	JMP  l50
+	JMP  l53
 
-l51:
+l54:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l50:
+l53:
 	CMPQ 16(SP), $0x00000080
-	JNE  l52
-	CMPB 28(CX), $0x00
-	JEQ  l53
+	JNE  l55
+	CMPB 24(CX), $0x00
+	JEQ  l56
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l55
+	JCC  l58
 
-l54:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Z2, Z2, Z2
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z2, 192(BX)
-	VMOVUPS Z2, 256(BX)
-	VMOVUPS Z2, 320(BX)
-	VMOVUPS Z2, 384(BX)
-	VMOVUPS Z2, 448(BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l54
+l57:
+	VBROADCASTSS 28(CX), Z1
+	VBROADCASTSS 8(DX), Z2
+	VMULPS       Z1, Z2, Z1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, (SI)
+	VMULPS       64(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 64(SI)
+	VMULPS       128(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 128(SI)
+	VMULPS       192(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 192(SI)
+	VMULPS       256(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 256(SI)
+	VMULPS       320(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 320(SI)
+	VMULPS       384(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 384(SI)
+	VMULPS       448(BX), Z1, Z1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Z1, 448(BX)
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l57
 
-l55:
-l53:
+l58:
+l56:
 	MOVQ       8(SP), DX
-	MOVQ       64(CX), BX
+	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -606,61 +682,132 @@ l53:
 	PREFETCHT0 320(BX)
 	PREFETCHT0 384(BX)
 	PREFETCHT0 448(BX)
-	VMOVUPS    (DX), Z2
-	VMOVUPS    64(DX), Z3
-	VMOVUPS    128(DX), Z4
-	VMOVUPS    192(DX), Z5
-	VMOVUPS    256(DX), Z6
-	VMOVUPS    320(DX), Z7
-	VMOVUPS    384(DX), Z8
-	VMOVUPS    448(DX), Z9
+	VMOVUPS    (DX), Z1
+	VMOVUPS    64(DX), Z2
+	VMOVUPS    128(DX), Z3
+	VMOVUPS    192(DX), Z4
+	VMOVUPS    256(DX), Z5
+	VMOVUPS    320(DX), Z6
+	VMOVUPS    384(DX), Z7
+	VMOVUPS    448(DX), Z8
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l57
+	JCC        l60
 
-l56:
+l59:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
-	VADDPS 256(BX), Z6, Z6
-	VADDPS 320(BX), Z7, Z7
-	VADDPS 384(BX), Z8, Z8
-	VADDPS 448(BX), Z9, Z9
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
+	VADDPS 256(BX), Z5, Z5
+	VADDPS 320(BX), Z6, Z6
+	VADDPS 384(BX), Z7, Z7
+	VADDPS 448(BX), Z8, Z8
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l56
+	JCS    l59
 
-l57:
-	CMPQ    16(CX), $0x00
-	JGT     l58
-	VMOVUPS Z2, Z10
-	VMOVUPS Z3, Z11
-	VMOVUPS Z4, Z12
-	VMOVUPS Z5, Z13
-	VMOVUPS Z6, Z14
-	VMOVUPS Z7, Z15
-	VMOVUPS Z8, Z16
-	VMOVUPS Z9, Z17
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l60
+l60:
+	CMPB         25(CX), $0x00
+	JEQ          l61
+	VBROADCASTSS 32(CX), Z9
+	VMOVUPS      Z1, Z10
+	VMOVUPS      Z2, Z11
+	VMOVUPS      Z3, Z12
+	VMOVUPS      Z4, Z13
+	VMOVUPS      Z5, Z14
+	VMOVUPS      Z6, Z15
+	VMOVUPS      Z7, Z16
+	VMOVUPS      Z8, Z17
+	CMPL         32(CX), $0x00
+	JEQ          l62
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Z9, Z18
+	VADDPS       Z18, Z10, Z10
+	MOVQ         8(SP), DX
+	VMULPS       64(DX), Z9, Z18
+	VADDPS       Z18, Z11, Z11
+	MOVQ         8(SP), DX
+	VMULPS       128(DX), Z9, Z18
+	VADDPS       Z18, Z12, Z12
+	MOVQ         8(SP), DX
+	VMULPS       192(DX), Z9, Z18
+	VADDPS       Z18, Z13, Z13
+	MOVQ         8(SP), DX
+	VMULPS       256(DX), Z9, Z18
+	VADDPS       Z18, Z14, Z14
+	MOVQ         8(SP), DX
+	VMULPS       320(DX), Z9, Z18
+	VADDPS       Z18, Z15, Z15
+	MOVQ         8(SP), DX
+	VMULPS       384(DX), Z9, Z18
+	VADDPS       Z18, Z16, Z16
+	MOVQ         8(SP), DX
+	VMULPS       448(DX), Z9, Z18
+	VADDPS       Z18, Z17, Z17
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l64
 
-l59:
+l63:
+	VBROADCASTSS 8(DX), Z18
+	VMULPS       Z9, Z18, Z18
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
 	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z18, Z19
+	VADDPS       Z19, Z10, Z10
+	VMULPS       64(BX), Z18, Z19
+	VADDPS       Z19, Z11, Z11
+	VMULPS       128(BX), Z18, Z19
+	VADDPS       Z19, Z12, Z12
+	VMULPS       192(BX), Z18, Z19
+	VADDPS       Z19, Z13, Z13
+	VMULPS       256(BX), Z18, Z19
+	VADDPS       Z19, Z14, Z14
+	VMULPS       320(BX), Z18, Z19
+	VADDPS       Z19, Z15, Z15
+	VMULPS       384(BX), Z18, Z19
+	VADDPS       Z19, Z16, Z16
+	VMULPS       448(BX), Z18, Z18
+	VADDPS       Z18, Z17, Z17
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l63
+
+l64:
+l62:
+	VBROADCASTSS unity<>+0(SB), Z18
+	VADDPS       Z18, Z9, Z9
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l66
+
+l65:
 	VBROADCASTSS 8(DX), Z18
+	VMULPS       Z9, Z18, Z18
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z18, Z19
 	VADDPS       Z19, Z10, Z10
 	VMULPS       64(BX), Z18, Z19
@@ -679,658 +826,93 @@ l59:
 	VADDPS       Z18, Z17, Z17
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l59
-
-l60:
-	VBROADCASTSS infinity<>+0(SB), Z18
-	VXORPS       Z19, Z19, Z19
-	VCVTDQ2PS    counting<>+0(SB), Z20
-	VBROADCASTSS counting<>+64(SB), Z21
-	VCVTDQ2PS    Z21, Z21
-	VCMPPS       $0x01, Z18, Z10, K1
-	VBLENDMPS    Z20, Z19, K1, Z19
-	VMINPS       Z18, Z10, Z18
-	VADDPS       Z21, Z20, Z20
-	VCMPPS       $0x01, Z18, Z11, K1
-	VBLENDMPS    Z20, Z19, K1, Z19
-	VMINPS       Z18, Z11, Z18
-	VADDPS       Z21, Z20, Z20
-	VCMPPS       $0x01, Z18, Z12, K1
-	VBLENDMPS    Z20, Z19, K1, Z19
-	VMINPS       Z18, Z12, Z18
-	VADDPS       Z21, Z20, Z20
-	VCMPPS       $0x01, Z18, Z13, K1
-	VBLENDMPS    Z20, Z19, K1, Z19
-	VMINPS       Z18, Z13, Z18
-	VADDPS       Z21, Z20, Z20
-	VCMPPS       $0x01, Z18, Z14, K1
-	VBLENDMPS    Z20, Z19, K1, Z19
-	VMINPS       Z18, Z14, Z18
-	VADDPS       Z21, Z20, Z20
-	VCMPPS       $0x01, Z18, Z15, K1
-	VBLENDMPS    Z20, Z19, K1, Z19
-	VMINPS       Z18, Z15, Z18
-	VADDPS       Z21, Z20, Z20
-	VCMPPS       $0x01, Z18, Z16, K1
-	VBLENDMPS    Z20, Z19, K1, Z19
-	VMINPS       Z18, Z16, Z18
-	VADDPS       Z21, Z20, Z20
-	VCMPPS       $0x01, Z18, Z17, K1
-	VBLENDMPS    Z20, Z19, K1, Z19
-	VMINPS       Z18, Z17, Z18
-	VADDPS       Z21, Z20, Z20
-	VMOVUPS      Z18, Z10
-	VBROADCASTSS infinity<>+0(SB), Z11
-	VSHUFF32X4   $0x4e, Z10, Z10, Z12
-	VMINPS       Z12, Z10, Z10
-	VSHUFF32X4   $0xb1, Z10, Z10, Z12
-	VMINPS       Z12, Z10, Z10
-	VPERMILPS    $0x4e, Z10, Z12
-	VMINPS       Z12, Z10, Z10
-	VPERMILPS    $0xb1, Z10, Z12
-	VMINPS       Z12, Z10, Z10
-	VCMPPS       $0x00, Z10, Z18, K1
-	VBLENDMPS    Z19, Z11, K1, Z11
-	VSHUFF32X4   $0x4e, Z11, Z11, Z10
-	VMINPS       Z10, Z11, Z11
-	VSHUFF32X4   $0xb1, Z11, Z11, Z10
-	VMINPS       Z10, Z11, Z11
-	VPERMILPS    $0x4e, Z11, Z10
-	VMINPS       Z10, Z11, Z11
-	VPERMILPS    $0xb1, Z11, Z10
-	VMINPS       Z10, Z11, Z11
-	VCVTTSS2SIQ  X11, DX
-	MOVQ         8(SP), BX
-	VXORPS       X10, X10, X10
-	VCVTSS2SD    (BX)(DX*4), X10, X10
-	VADDSD       X10, X1, X1
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l62
-
-l61:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X10
-	VMULSS    (SI)(DX*4), X10, X10
-	VXORPS    X11, X11, X11
-	VCVTSS2SD X10, X11, X11
-	VADDSD    X11, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l61
-
-l62:
-l58:
-	MOVQ 56(SP), DX
-	CMPQ DX, 64(SP)
-	JCC  l64
-
-l63:
-	MOVL   (DX), BX
-	SHLQ   $0x05, BX
-	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
-	VADDPS 256(BX), Z6, Z6
-	VADDPS 320(BX), Z7, Z7
-	VADDPS 384(BX), Z8, Z8
-	VADDPS 448(BX), Z9, Z9
-	ADDQ   $0x10, DX
-	CMPQ   DX, 64(SP)
-	JCS    l63
-
-l64:
-	MOVQ         48(SP), DX
-	SUBQ         40(SP), DX
-	SHRQ         $0x04, DX
-	MOVQ         64(SP), BX
-	SUBQ         56(SP), BX
-	SHRQ         $0x04, BX
-	MOVQ         $0x00000001, SI
-	CMPQ         DX, BX
-	CMOVQGT      DX, BX
-	CMPQ         SI, BX
-	CMOVQGT      SI, BX
-	VXORPS       Z10, Z10, Z10
-	VCVTSI2SSQ   SI, X10, X10
-	VXORPS       Z11, Z11, Z11
-	VCVTSI2SSQ   BX, X11, X11
-	VDIVSS       X11, X10, X10
-	CMPQ         DX, BX
-	JEQ          l65
-	VXORPS       Z11, Z11, Z11
-	VCVTSI2SSQ   DX, X11, X11
-	VXORPS       X12, X12, X12
-	VCVTSS2SD    X11, X12, X12
-	VXORPS       X11, X11, X11
-	VCVTSS2SD    X10, X11, X11
-	VMULSD       X11, X12, X12
-	VXORPS       Z11, Z11, Z11
-	VCVTSI2SSQ   SI, X11, X11
-	VXORPS       X13, X13, X13
-	VCVTSS2SD    X11, X13, X13
-	VSUBSD       X12, X13, X12
-	VBROADCASTSS infinity<>+0(SB), Z11
-	VMINPS       Z11, Z2, Z11
-	VMINPS       Z11, Z3, Z11
-	VMINPS       Z11, Z4, Z11
-	VMINPS       Z11, Z5, Z11
-	VMINPS       Z11, Z6, Z11
-	VMINPS       Z11, Z7, Z11
-	VMINPS       Z11, Z8, Z11
-	VMINPS       Z11, Z9, Z11
-	VSHUFF32X4   $0x4e, Z11, Z11, Z13
-	VMINPS       Z13, Z11, Z11
-	VSHUFF32X4   $0xb1, Z11, Z11, Z13
-	VMINPS       Z13, Z11, Z11
-	VPERMILPS    $0x4e, Z11, Z13
-	VMINPS       Z13, Z11, Z11
-	VPERMILPS    $0xb1, Z11, Z13
-	VMINPS       Z13, Z11, Z11
-	VXORPS       X13, X13, X13
-	VCVTSS2SD    X11, X13, X13
-	VMULSD       X13, X12, X12
-	VADDSD       X12, X0, X0
-
-l65:
-	VMULSS       24(CX), X10, X10
-	VBROADCASTSS X10, Z10
-	VMULPS       Z10, Z2, Z2
-	VMULPS       Z10, Z3, Z3
-	VMULPS       Z10, Z4, Z4
-	VMULPS       Z10, Z5, Z5
-	VMULPS       Z10, Z6, Z6
-	VMULPS       Z10, Z7, Z7
-	VMULPS       Z10, Z8, Z8
-	VMULPS       Z10, Z9, Z9
-	MOVQ         40(SP), DX
-	CMPQ         DX, 48(SP)
-	JCC          l67
+	JCS          l65
 
 l66:
-	MOVL         (DX), BX
-	SHLQ         $0x05, BX
-	ADDQ         48(AX), BX
-	MOVQ         64(CX), SI
-	LEAQ         (BX)(SI*2), SI
-	PREFETCHT0   (SI)
-	PREFETCHT0   64(SI)
-	PREFETCHT0   128(SI)
-	PREFETCHT0   192(SI)
-	PREFETCHT0   256(SI)
-	PREFETCHT0   320(SI)
-	PREFETCHT0   384(SI)
-	PREFETCHT0   448(SI)
-	VSUBPS       (BX), Z2, Z10
-	VSUBPS       64(BX), Z3, Z11
-	VSUBPS       128(BX), Z4, Z12
-	VSUBPS       192(BX), Z5, Z13
-	VSUBPS       256(BX), Z6, Z14
-	VSUBPS       320(BX), Z7, Z15
-	VSUBPS       384(BX), Z8, Z16
-	VSUBPS       448(BX), Z9, Z17
-	VBROADCASTSS infinity<>+0(SB), Z18
-	VMINPS       Z18, Z10, Z18
-	VMINPS       Z18, Z11, Z18
-	VMINPS       Z18, Z12, Z18
-	VMINPS       Z18, Z13, Z18
-	VMINPS       Z18, Z14, Z18
-	VMINPS       Z18, Z15, Z18
-	VMINPS       Z18, Z16, Z18
-	VMINPS       Z18, Z17, Z18
-	VSHUFF32X4   $0x4e, Z18, Z18, Z19
-	VMINPS       Z19, Z18, Z18
-	VSHUFF32X4   $0xb1, Z18, Z18, Z19
-	VMINPS       Z19, Z18, Z18
-	VPERMILPS    $0x4e, Z18, Z19
-	VMINPS       Z19, Z18, Z18
-	VPERMILPS    $0xb1, Z18, Z19
-	VMINPS       Z19, Z18, Z18
-	VXORPS       X19, X19, X19
-	VCVTSS2SD    X18, X19, X19
-	VADDSD       X19, X0, X0
-	VBROADCASTSS 8(DX), Z19
-	VBROADCASTSS 140(AX), Z20
-	VMULPS       Z20, Z19, Z20
-	CMPB         144(AX), $0x00
-	JNE          l69
-	VSUBPS       Z18, Z10, Z10
-	VSUBPS       Z18, Z11, Z11
-	VSUBPS       Z18, Z12, Z12
-	VSUBPS       Z18, Z13, Z13
-	VSUBPS       Z18, Z14, Z14
-	VSUBPS       Z18, Z15, Z15
-	VSUBPS       Z18, Z16, Z16
-	VSUBPS       Z18, Z17, Z17
-	MOVQ         32(CX), SI
-	MOVQ         128(AX), DI
-	LEAQ         (SI)(DI*4), SI
-	VMOVUPS      Z10, (SI)
-	VMOVUPS      Z11, 64(SI)
-	VMOVUPS      Z12, 128(SI)
-	VMOVUPS      Z13, 192(SI)
-	VMOVUPS      Z14, 256(SI)
-	VMOVUPS      Z15, 320(SI)
-	VMOVUPS      Z16, 384(SI)
-	VMOVUPS      Z17, 448(SI)
-	VMOVUPS      Z20, Z10
-	VMOVUPS      Z20, Z11
-	VMOVUPS      Z20, Z12
-	VMOVUPS      Z20, Z13
-	VMOVUPS      Z20, Z14
-	VMOVUPS      Z20, Z15
-	VMOVUPS      Z20, Z16
-	VMOVUPS      Z20, Z17
-	XORL         DI, DI
-
-l70:
-	VUCOMISS     (SI)(DI*4), X20
-	JLS          l71
-	MOVLQSX      12(DX), R8
-	VBROADCASTSS (SI)(DI*4), Z18
-	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), R9
-	LEAQ         (R9)(R8*4), R8
-	VMULPS       (R8), Z19, Z21
-	VADDPS       Z18, Z21, Z21
-	VMINPS       Z10, Z21, Z10
-	VMULPS       64(R8), Z19, Z21
-	VADDPS       Z18, Z21, Z21
-	VMINPS       Z11, Z21, Z11
-	VMULPS       128(R8), Z19, Z21
-	VADDPS       Z18, Z21, Z21
-	VMINPS       Z12, Z21, Z12
-	VMULPS       192(R8), Z19, Z21
-	VADDPS       Z18, Z21, Z21
-	VMINPS       Z13, Z21, Z13
-	VMULPS       256(R8), Z19, Z21
-	VADDPS       Z18, Z21, Z21
-	VMINPS       Z14, Z21, Z14
-	VMULPS       320(R8), Z19, Z21
-	VADDPS       Z18, Z21, Z21
-	VMINPS       Z15, Z21, Z15
-	VMULPS       384(R8), Z19, Z21
-	VADDPS       Z18, Z21, Z21
-	VMINPS       Z16, Z21, Z16
-	VMULPS       448(R8), Z19, Z21
-	VADDPS       Z18, Z21, Z18
-	VMINPS       Z17, Z18, Z17
-
-l71:
-	ADDQ    $0x01, DI
-	CMPQ    DI, 120(AX)
-	JLT     l70
-	VMOVUPS Z10, (BX)
-	VMOVUPS Z11, 64(BX)
-	VMOVUPS Z12, 128(BX)
-	VMOVUPS Z13, 192(BX)
-	VMOVUPS Z14, 256(BX)
-	VMOVUPS Z15, 320(BX)
-	VMOVUPS Z16, 384(BX)
-	VMOVUPS Z17, 448(BX)
-	JMP     l68
-
-l69:
-	MOVQ 152(AX), SI
-	MOVQ 160(AX), DI
-	SHLQ $0x03, DI
-	ADDQ SI, DI
-	CMPQ SI, DI
-	JCC  l73
-
-l72:
-	VBROADCASTSS 4(SI), Z21
-	VMULPS       Z19, Z21, Z21
-	VBROADCASTSS (SI), Z22
-	VMOVUPS      counting<>+0(SB), Z23
-	VPADDD       Z22, Z23, Z24
-	VBROADCASTSS counting<>+64(SB), Z25
-	VPSUBD       Z22, Z23, Z22
-	VPADDD       Z25, Z22, Z22
-	VBROADCASTSS infinity<>+0(SB), Z23
-	MOVQ         16(SP), R8
-	LEAQ         -16(R8), R8
-	VMOVUPS      Z22, Z25
-	VPERMI2PS    Z10, Z23, Z25
-	VMOVUPS      Z24, Z23
-	VPERMI2PS    Z11, Z10, Z23
-	VMINPS       Z25, Z23, Z23
-	VADDPS       Z21, Z23, Z23
-	VMINPS       Z10, Z23, Z25
-	VMOVAPS      Z10, Z23
-	VMOVAPS      Z25, Z10
-	VMOVUPS      Z22, Z25
-	VPERMI2PS    Z11, Z23, Z25
-	VMOVUPS      Z24, Z23
-	VPERMI2PS    Z12, Z11, Z23
-	VMINPS       Z25, Z23, Z23
-	VADDPS       Z21, Z23, Z23
-	VMINPS       Z11, Z23, Z25
-	VMOVAPS      Z11, Z23
-	VMOVAPS      Z25, Z11
-	VMOVUPS      Z22, Z25
-	VPERMI2PS    Z12, Z23, Z25
-	VMOVUPS      Z24, Z23
-	VPERMI2PS    Z13, Z12, Z23
-	VMINPS       Z25, Z23, Z23
-	VADDPS       Z21, Z23, Z23
-	VMINPS       Z12, Z23, Z25
-	VMOVAPS      Z12, Z23
-	VMOVAPS      Z25, Z12
-	VMOVUPS      Z22, Z25
-	VPERMI2PS    Z13, Z23, Z25
-	VMOVUPS      Z24, Z23
-	VPERMI2PS    Z14, Z13, Z23
-	VMINPS       Z25, Z23, Z23
-	VADDPS       Z21, Z23, Z23
-	VMINPS       Z13, Z23, Z25
-	VMOVAPS      Z13, Z23
-	VMOVAPS      Z25, Z13
-	VMOVUPS      Z22, Z25
-	VPERMI2PS    Z14, Z23, Z25
-	VMOVUPS      Z24, Z23
-	VPERMI2PS    Z15, Z14, Z23
-	VMINPS       Z25, Z23, Z23
-	VADDPS       Z21, Z23, Z23
-	VMINPS       Z14, Z23, Z25
-	VMOVAPS      Z14, Z23
-	VMOVAPS      Z25, Z14
-	VMOVUPS      Z22, Z25
-	VPERMI2PS    Z15, Z23, Z25
-	VMOVUPS      Z24, Z23
-	VPERMI2PS    Z16, Z15, Z23
-	VMINPS       Z25, Z23, Z23
-	VADDPS       Z21, Z23, Z23
-	VMINPS       Z15, Z23, Z25
-	VMOVAPS      Z15, Z23
-	VMOVAPS      Z25, Z15
-	VMOVUPS      Z22, Z25
-	VPERMI2PS    Z16, Z23, Z25
-	VMOVUPS      Z24, Z23
-	VPERMI2PS    Z17, Z16, Z23
-	VMINPS       Z25, Z23, Z23
-	VADDPS       Z21, Z23, Z23
-	VMINPS       Z16, Z23, Z25
-	VMOVAPS      Z16, Z23
-	VMOVAPS      Z25, Z16
-	VBROADCASTSS infinity<>+0(SB), Z25
-	VMOVUPS      Z22, Z22
-	VPERMI2PS    Z17, Z23, Z22
-	VMOVUPS      Z24, Z23
-	VPERMI2PS    Z25, Z17, Z23
-	VMINPS       Z22, Z23, Z22
-	VADDPS       Z21, Z22, Z21
-	VMINPS       Z17, Z21, Z21
-	VMOVAPS      Z17, Z23
-	VMOVAPS      Z21, Z17
-	ADDQ         $0x08, SI
-	CMPQ         SI, DI
-	JCS          l72
-
-l73:
-	VSUBPS  Z18, Z10, Z10
-	VMINPS  Z20, Z10, Z10
-	VMOVUPS Z10, (BX)
-	VSUBPS  Z18, Z11, Z10
-	VMINPS  Z20, Z10, Z10
-	VMOVUPS Z10, 64(BX)
-	VSUBPS  Z18, Z12, Z10
-	VMINPS  Z20, Z10, Z10
-	VMOVUPS Z10, 128(BX)
-	VSUBPS  Z18, Z13, Z10
-	VMINPS  Z20, Z10, Z10
-	VMOVUPS Z10, 192(BX)
-	VSUBPS  Z18, Z14, Z10
-	VMINPS  Z20, Z10, Z10
-	VMOVUPS Z10, 256(BX)
-	VSUBPS  Z18, Z15, Z10
-	VMINPS  Z20, Z10, Z10
-	VMOVUPS Z10, 320(BX)
-	VSUBPS  Z18, Z16, Z10
-	VMINPS  Z20, Z10, Z10
-	VMOVUPS Z10, 384(BX)
-	VSUBPS  Z18, Z17, Z10
-	VMINPS  Z20, Z10, Z10
-	VMOVUPS Z10, 448(BX)
-
-l68:
-	ADDQ $0x10, DX
-	CMPQ DX, 48(SP)
-	JCS  l66
-
-l67:
-	JMP l48
-
-l52:
-	CMPQ 16(SP), $0x00000070
-	JNE  l74
-	CMPB 28(CX), $0x00
-	JEQ  l75
-	MOVQ 40(SP), DX
-	CMPQ DX, 48(SP)
-	JCC  l77
-
-l76:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Z2, Z2, Z2
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z2, 192(BX)
-	VMOVUPS Z2, 256(BX)
-	VMOVUPS Z2, 320(BX)
-	VMOVUPS Z2, 384(BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l76
-
-l77:
-l75:
-	MOVQ       8(SP), DX
-	MOVQ       64(CX), BX
-	LEAQ       (DX)(BX*1), BX
-	PREFETCHT0 (BX)
-	PREFETCHT0 64(BX)
-	PREFETCHT0 128(BX)
-	PREFETCHT0 192(BX)
-	PREFETCHT0 256(BX)
-	PREFETCHT0 320(BX)
-	PREFETCHT0 384(BX)
-	VMOVUPS    (DX), Z2
-	VMOVUPS    64(DX), Z3
-	VMOVUPS    128(DX), Z4
-	VMOVUPS    192(DX), Z5
-	VMOVUPS    256(DX), Z6
-	VMOVUPS    320(DX), Z7
-	VMOVUPS    384(DX), Z8
-	MOVQ       40(SP), DX
-	CMPQ       DX, 48(SP)
-	JCC        l79
-
-l78:
-	MOVL   (DX), BX
-	SHLQ   $0x05, BX
-	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
-	VADDPS 256(BX), Z6, Z6
-	VADDPS 320(BX), Z7, Z7
-	VADDPS 384(BX), Z8, Z8
-	ADDQ   $0x10, DX
-	CMPQ   DX, 48(SP)
-	JCS    l78
-
-l79:
-	CMPQ    16(CX), $0x00
-	JGT     l80
-	VMOVUPS Z2, Z9
-	VMOVUPS Z3, Z10
-	VMOVUPS Z4, Z11
-	VMOVUPS Z5, Z12
-	VMOVUPS Z6, Z13
-	VMOVUPS Z7, Z14
-	VMOVUPS Z8, Z15
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l82
-
-l81:
-	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
-	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
-	VBROADCASTSS 8(DX), Z16
-	VMULPS       (BX), Z16, Z17
-	VADDPS       Z17, Z9, Z9
-	VMULPS       64(BX), Z16, Z17
-	VADDPS       Z17, Z10, Z10
-	VMULPS       128(BX), Z16, Z17
-	VADDPS       Z17, Z11, Z11
-	VMULPS       192(BX), Z16, Z17
-	VADDPS       Z17, Z12, Z12
-	VMULPS       256(BX), Z16, Z17
-	VADDPS       Z17, Z13, Z13
-	VMULPS       320(BX), Z16, Z17
-	VADDPS       Z17, Z14, Z14
-	VMULPS       384(BX), Z16, Z16
-	VADDPS       Z16, Z15, Z15
-	ADDQ         $0x10, DX
-	CMPQ         DX, 64(SP)
-	JCS          l81
-
-l82:
-	VBROADCASTSS infinity<>+0(SB), Z16
-	VXORPS       Z17, Z17, Z17
-	VCVTDQ2PS    counting<>+0(SB), Z18
-	VBROADCASTSS counting<>+64(SB), Z19
-	VCVTDQ2PS    Z19, Z19
-	VCMPPS       $0x01, Z16, Z9, K1
-	VBLENDMPS    Z18, Z17, K1, Z17
-	VMINPS       Z16, Z9, Z16
-	VADDPS       Z19, Z18, Z18
-	VCMPPS       $0x01, Z16, Z10, K1
-	VBLENDMPS    Z18, Z17, K1, Z17
-	VMINPS       Z16, Z10, Z16
-	VADDPS       Z19, Z18, Z18
-	VCMPPS       $0x01, Z16, Z11, K1
-	VBLENDMPS    Z18, Z17, K1, Z17
-	VMINPS       Z16, Z11, Z16
-	VADDPS       Z19, Z18, Z18
-	VCMPPS       $0x01, Z16, Z12, K1
-	VBLENDMPS    Z18, Z17, K1, Z17
-	VMINPS       Z16, Z12, Z16
-	VADDPS       Z19, Z18, Z18
-	VCMPPS       $0x01, Z16, Z13, K1
-	VBLENDMPS    Z18, Z17, K1, Z17
-	VMINPS       Z16, Z13, Z16
-	VADDPS       Z19, Z18, Z18
-	VCMPPS       $0x01, Z16, Z14, K1
-	VBLENDMPS    Z18, Z17, K1, Z17
-	VMINPS       Z16, Z14, Z16
-	VADDPS       Z19, Z18, Z18
-	VCMPPS       $0x01, Z16, Z15, K1
-	VBLENDMPS    Z18, Z17, K1, Z17
-	VMINPS       Z16, Z15, Z16
-	VADDPS       Z19, Z18, Z18
-	VMOVUPS      Z16, Z9
-	VBROADCASTSS infinity<>+0(SB), Z10
-	VSHUFF32X4   $0x4e, Z9, Z9, Z11
-	VMINPS       Z11, Z9, Z9
-	VSHUFF32X4   $0xb1, Z9, Z9, Z11
-	VMINPS       Z11, Z9, Z9
-	VPERMILPS    $0x4e, Z9, Z11
-	VMINPS       Z11, Z9, Z9
-	VPERMILPS    $0xb1, Z9, Z11
-	VMINPS       Z11, Z9, Z9
+	VBROADCASTSS infinity<>+0(SB), Z9
+	VMINPS       Z9, Z10, Z9
+	VMINPS       Z9, Z11, Z9
+	VMINPS       Z9, Z12, Z9
+	VMINPS       Z9, Z13, Z9
+	VMINPS       Z9, Z14, Z9
+	VMINPS       Z9, Z15, Z9
+	VMINPS       Z9, Z16, Z9
+	VMINPS       Z9, Z17, Z9
+	VSHUFF32X4   $0x4e, Z9, Z9, Z18
+	VMINPS       Z18, Z9, Z9
+	VSHUFF32X4   $0xb1, Z9, Z9, Z18
+	VMINPS       Z18, Z9, Z9
+	VPERMILPS    $0x4e, Z9, Z18
+	VMINPS       Z18, Z9, Z9
+	VPERMILPS    $0xb1, Z9, Z18
+	VMINPS       Z18, Z9, Z9
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Z9, Z17, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         112(BX), BX
+	CMOVQNE      BX, DX
 	VCMPPS       $0x00, Z9, Z16, K1
-	VBLENDMPS    Z17, Z10, K1, Z10
-	VSHUFF32X4   $0x4e, Z10, Z10, Z9
-	VMINPS       Z9, Z10, Z10
-	VSHUFF32X4   $0xb1, Z10, Z10, Z9
-	VMINPS       Z9, Z10, Z10
-	VPERMILPS    $0x4e, Z10, Z9
-	VMINPS       Z9, Z10, Z10
-	VPERMILPS    $0xb1, Z10, Z9
-	VMINPS       Z9, Z10, Z10
-	VCVTTSS2SIQ  X10, DX
-	MOVQ         8(SP), BX
-	VXORPS       X9, X9, X9
-	VCVTSS2SD    (BX)(DX*4), X9, X9
-	VADDSD       X9, X1, X1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         96(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z9, Z15, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         80(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z9, Z14, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         64(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z9, Z13, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         48(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z9, Z12, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         32(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z9, Z11, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         16(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z9, Z10, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
 	MOVQ         (SP), BX
 	MOVQ         72(AX), SI
 	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l84
 
-l83:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X9
-	VMULSS    (SI)(DX*4), X9, X9
-	VXORPS    X10, X10, X10
-	VCVTSS2SD X9, X10, X10
-	VADDSD    X10, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l83
-
-l84:
-l80:
+l61:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l86
+	JCC  l68
 
-l85:
+l67:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
-	VADDPS 256(BX), Z6, Z6
-	VADDPS 320(BX), Z7, Z7
-	VADDPS 384(BX), Z8, Z8
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
+	VADDPS 256(BX), Z5, Z5
+	VADDPS 320(BX), Z6, Z6
+	VADDPS 384(BX), Z7, Z7
+	VADDPS 448(BX), Z8, Z8
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l85
+	JCS    l67
 
-l86:
+l68:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -1342,13 +924,12 @@ l86:
 	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
-	VXORPS       Z9, Z9, Z9
-	VCVTSI2SSQ   SI, X9, X9
+	VBROADCASTSS unity<>+0(SB), Z9
 	VXORPS       Z10, Z10, Z10
 	VCVTSI2SSQ   BX, X10, X10
 	VDIVSS       X10, X9, X9
 	CMPQ         DX, BX
-	JEQ          l87
+	JEQ          l69
 	VXORPS       Z10, Z10, Z10
 	VCVTSI2SSQ   DX, X10, X10
 	VXORPS       X11, X11, X11
@@ -1356,12 +937,11 @@ l86:
 	VXORPS       X10, X10, X10
 	VCVTSS2SD    X9, X10, X10
 	VMULSD       X10, X11, X11
-	VXORPS       Z10, Z10, Z10
-	VCVTSI2SSQ   SI, X10, X10
-	VXORPS       X12, X12, X12
-	VCVTSS2SD    X10, X12, X12
-	VSUBSD       X11, X12, X11
+	VXORPS       X10, X10, X10
+	VCVTSS2SD    unity<>+0(SB), X10, X10
+	VSUBSD       X11, X10, X11
 	VBROADCASTSS infinity<>+0(SB), Z10
+	VMINPS       Z10, Z1, Z10
 	VMINPS       Z10, Z2, Z10
 	VMINPS       Z10, Z3, Z10
 	VMINPS       Z10, Z4, Z10
@@ -1382,9 +962,9 @@ l86:
 	VMULSD       X12, X11, X11
 	VADDSD       X11, X0, X0
 
-l87:
-	VMULSS       24(CX), X9, X9
+l69:
 	VBROADCASTSS X9, Z9
+	VMULPS       Z9, Z1, Z1
 	VMULPS       Z9, Z2, Z2
 	VMULPS       Z9, Z3, Z3
 	VMULPS       Z9, Z4, Z4
@@ -1394,13 +974,13 @@ l87:
 	VMULPS       Z9, Z8, Z8
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l89
+	JCC          l71
 
-l88:
+l70:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
-	MOVQ         64(CX), SI
+	MOVQ         72(CX), SI
 	LEAQ         (BX)(SI*2), SI
 	PREFETCHT0   (SI)
 	PREFETCHT0   64(SI)
@@ -1409,45 +989,49 @@ l88:
 	PREFETCHT0   256(SI)
 	PREFETCHT0   320(SI)
 	PREFETCHT0   384(SI)
-	VSUBPS       (BX), Z2, Z9
-	VSUBPS       64(BX), Z3, Z10
-	VSUBPS       128(BX), Z4, Z11
-	VSUBPS       192(BX), Z5, Z12
-	VSUBPS       256(BX), Z6, Z13
-	VSUBPS       320(BX), Z7, Z14
-	VSUBPS       384(BX), Z8, Z15
-	VBROADCASTSS infinity<>+0(SB), Z16
-	VMINPS       Z16, Z9, Z16
-	VMINPS       Z16, Z10, Z16
-	VMINPS       Z16, Z11, Z16
-	VMINPS       Z16, Z12, Z16
-	VMINPS       Z16, Z13, Z16
-	VMINPS       Z16, Z14, Z16
-	VMINPS       Z16, Z15, Z16
-	VSHUFF32X4   $0x4e, Z16, Z16, Z17
-	VMINPS       Z17, Z16, Z16
-	VSHUFF32X4   $0xb1, Z16, Z16, Z17
-	VMINPS       Z17, Z16, Z16
-	VPERMILPS    $0x4e, Z16, Z17
-	VMINPS       Z17, Z16, Z16
-	VPERMILPS    $0xb1, Z16, Z17
-	VMINPS       Z17, Z16, Z16
-	VXORPS       X17, X17, X17
-	VCVTSS2SD    X16, X17, X17
-	VADDSD       X17, X0, X0
-	VBROADCASTSS 8(DX), Z17
-	VBROADCASTSS 140(AX), Z18
-	VMULPS       Z18, Z17, Z18
+	PREFETCHT0   448(SI)
+	VSUBPS       (BX), Z1, Z9
+	VSUBPS       64(BX), Z2, Z10
+	VSUBPS       128(BX), Z3, Z11
+	VSUBPS       192(BX), Z4, Z12
+	VSUBPS       256(BX), Z5, Z13
+	VSUBPS       320(BX), Z6, Z14
+	VSUBPS       384(BX), Z7, Z15
+	VSUBPS       448(BX), Z8, Z16
+	VBROADCASTSS infinity<>+0(SB), Z17
+	VMINPS       Z17, Z9, Z17
+	VMINPS       Z17, Z10, Z17
+	VMINPS       Z17, Z11, Z17
+	VMINPS       Z17, Z12, Z17
+	VMINPS       Z17, Z13, Z17
+	VMINPS       Z17, Z14, Z17
+	VMINPS       Z17, Z15, Z17
+	VMINPS       Z17, Z16, Z17
+	VSHUFF32X4   $0x4e, Z17, Z17, Z18
+	VMINPS       Z18, Z17, Z17
+	VSHUFF32X4   $0xb1, Z17, Z17, Z18
+	VMINPS       Z18, Z17, Z17
+	VPERMILPS    $0x4e, Z17, Z18
+	VMINPS       Z18, Z17, Z17
+	VPERMILPS    $0xb1, Z17, Z18
+	VMINPS       Z18, Z17, Z17
+	VXORPS       X18, X18, X18
+	VCVTSS2SD    X17, X18, X18
+	VADDSD       X18, X0, X0
+	VBROADCASTSS 8(DX), Z18
+	VBROADCASTSS 140(AX), Z19
+	VMULPS       Z19, Z18, Z19
 	CMPB         144(AX), $0x00
-	JNE          l91
-	VSUBPS       Z16, Z9, Z9
-	VSUBPS       Z16, Z10, Z10
-	VSUBPS       Z16, Z11, Z11
-	VSUBPS       Z16, Z12, Z12
-	VSUBPS       Z16, Z13, Z13
-	VSUBPS       Z16, Z14, Z14
-	VSUBPS       Z16, Z15, Z15
-	MOVQ         32(CX), SI
+	JNE          l73
+	VSUBPS       Z17, Z9, Z9
+	VSUBPS       Z17, Z10, Z10
+	VSUBPS       Z17, Z11, Z11
+	VSUBPS       Z17, Z12, Z12
+	VSUBPS       Z17, Z13, Z13
+	VSUBPS       Z17, Z14, Z14
+	VSUBPS       Z17, Z15, Z15
+	VSUBPS       Z17, Z16, Z16
+	MOVQ         40(CX), SI
 	MOVQ         128(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z9, (SI)
@@ -1457,50 +1041,55 @@ l88:
 	VMOVUPS      Z13, 256(SI)
 	VMOVUPS      Z14, 320(SI)
 	VMOVUPS      Z15, 384(SI)
-	VMOVUPS      Z18, Z9
-	VMOVUPS      Z18, Z10
-	VMOVUPS      Z18, Z11
-	VMOVUPS      Z18, Z12
-	VMOVUPS      Z18, Z13
-	VMOVUPS      Z18, Z14
-	VMOVUPS      Z18, Z15
+	VMOVUPS      Z16, 448(SI)
+	VMOVUPS      Z19, Z9
+	VMOVUPS      Z19, Z10
+	VMOVUPS      Z19, Z11
+	VMOVUPS      Z19, Z12
+	VMOVUPS      Z19, Z13
+	VMOVUPS      Z19, Z14
+	VMOVUPS      Z19, Z15
+	VMOVUPS      Z19, Z16
 	XORL         DI, DI
 
-l92:
-	VUCOMISS     (SI)(DI*4), X18
-	JLS          l93
+l74:
+	VUCOMISS     (SI)(DI*4), X19
+	JLS          l75
 	MOVLQSX      12(DX), R8
-	VBROADCASTSS (SI)(DI*4), Z16
+	VBROADCASTSS (SI)(DI*4), Z17
 	ADDQ         DI, R8
 	IMULQ        128(AX), R8
 	MOVQ         96(AX), R9
 	LEAQ         (R9)(R8*4), R8
-	VMULPS       (R8), Z17, Z19
-	VADDPS       Z16, Z19, Z19
-	VMINPS       Z9, Z19, Z9
-	VMULPS       64(R8), Z17, Z19
-	VADDPS       Z16, Z19, Z19
-	VMINPS       Z10, Z19, Z10
-	VMULPS       128(R8), Z17, Z19
-	VADDPS       Z16, Z19, Z19
-	VMINPS       Z11, Z19, Z11
-	VMULPS       192(R8), Z17, Z19
-	VADDPS       Z16, Z19, Z19
-	VMINPS       Z12, Z19, Z12
-	VMULPS       256(R8), Z17, Z19
-	VADDPS       Z16, Z19, Z19
-	VMINPS       Z13, Z19, Z13
-	VMULPS       320(R8), Z17, Z19
-	VADDPS       Z16, Z19, Z19
-	VMINPS       Z14, Z19, Z14
-	VMULPS       384(R8), Z17, Z19
-	VADDPS       Z16, Z19, Z16
-	VMINPS       Z15, Z16, Z15
+	VMULPS       (R8), Z18, Z20
+	VADDPS       Z17, Z20, Z20
+	VMINPS       Z9, Z20, Z9
+	VMULPS       64(R8), Z18, Z20
+	VADDPS       Z17, Z20, Z20
+	VMINPS       Z10, Z20, Z10
+	VMULPS       128(R8), Z18, Z20
+	VADDPS       Z17, Z20, Z20
+	VMINPS       Z11, Z20, Z11
+	VMULPS       192(R8), Z18, Z20
+	VADDPS       Z17, Z20, Z20
+	VMINPS       Z12, Z20, Z12
+	VMULPS       256(R8), Z18, Z20
+	VADDPS       Z17, Z20, Z20
+	VMINPS       Z13, Z20, Z13
+	VMULPS       320(R8), Z18, Z20
+	VADDPS       Z17, Z20, Z20
+	VMINPS       Z14, Z20, Z14
+	VMULPS       384(R8), Z18, Z20
+	VADDPS       Z17, Z20, Z20
+	VMINPS       Z15, Z20, Z15
+	VMULPS       448(R8), Z18, Z20
+	VADDPS       Z17, Z20, Z17
+	VMINPS       Z16, Z17, Z16
 
-l93:
+l75:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 120(AX)
-	JLT     l92
+	JLT     l74
 	VMOVUPS Z9, (BX)
 	VMOVUPS Z10, 64(BX)
 	VMOVUPS Z11, 128(BX)
@@ -1508,155 +1097,207 @@ l93:
 	VMOVUPS Z13, 256(BX)
 	VMOVUPS Z14, 320(BX)
 	VMOVUPS Z15, 384(BX)
-	JMP     l90
+	VMOVUPS Z16, 448(BX)
+	JMP     l72
 
-l91:
+l73:
 	MOVQ 152(AX), SI
 	MOVQ 160(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l95
+	JCC  l77
 
-l94:
-	VBROADCASTSS 4(SI), Z19
-	VMULPS       Z17, Z19, Z19
-	VBROADCASTSS (SI), Z20
-	VMOVUPS      counting<>+0(SB), Z21
-	VPADDD       Z20, Z21, Z22
-	VBROADCASTSS counting<>+64(SB), Z23
-	VPSUBD       Z20, Z21, Z20
-	VPADDD       Z23, Z20, Z20
-	VBROADCASTSS infinity<>+0(SB), Z21
+l76:
+	VBROADCASTSS 4(SI), Z20
+	VMULPS       Z18, Z20, Z20
+	VBROADCASTSS (SI), Z21
+	VMOVUPS      counting<>+0(SB), Z22
+	VPADDD       Z21, Z22, Z23
+	VBROADCASTSS counting<>+64(SB), Z24
+	VPSUBD       Z21, Z22, Z21
+	VPADDD       Z24, Z21, Z21
+	VBROADCASTSS infinity<>+0(SB), Z22
 	MOVQ         16(SP), R8
 	LEAQ         -16(R8), R8
-	VMOVUPS      Z20, Z23
-	VPERMI2PS    Z9, Z21, Z23
-	VMOVUPS      Z22, Z21
-	VPERMI2PS    Z10, Z9, Z21
-	VMINPS       Z23, Z21, Z21
-	VADDPS       Z19, Z21, Z21
-	VMINPS       Z9, Z21, Z23
-	VMOVAPS      Z9, Z21
-	VMOVAPS      Z23, Z9
-	VMOVUPS      Z20, Z23
-	VPERMI2PS    Z10, Z21, Z23
-	VMOVUPS      Z22, Z21
-	VPERMI2PS    Z11, Z10, Z21
-	VMINPS       Z23, Z21, Z21
-	VADDPS       Z19, Z21, Z21
-	VMINPS       Z10, Z21, Z23
-	VMOVAPS      Z10, Z21
-	VMOVAPS      Z23, Z10
-	VMOVUPS      Z20, Z23
-	VPERMI2PS    Z11, Z21, Z23
-	VMOVUPS      Z22, Z21
-	VPERMI2PS    Z12, Z11, Z21
-	VMINPS       Z23, Z21, Z21
-	VADDPS       Z19, Z21, Z21
-	VMINPS       Z11, Z21, Z23
-	VMOVAPS      Z11, Z21
-	VMOVAPS      Z23, Z11
-	VMOVUPS      Z20, Z23
-	VPERMI2PS    Z12, Z21, Z23
-	VMOVUPS      Z22, Z21
-	VPERMI2PS    Z13, Z12, Z21
-	VMINPS       Z23, Z21, Z21
-	VADDPS       Z19, Z21, Z21
-	VMINPS       Z12, Z21, Z23
-	VMOVAPS      Z12, Z21
-	VMOVAPS      Z23, Z12
-	VMOVUPS      Z20, Z23
-	VPERMI2PS    Z13, Z21, Z23
-	VMOVUPS      Z22, Z21
-	VPERMI2PS    Z14, Z13, Z21
-	VMINPS       Z23, Z21, Z21
-	VADDPS       Z19, Z21, Z21
-	VMINPS       Z13, Z21, Z23
-	VMOVAPS      Z13, Z21
-	VMOVAPS      Z23, Z13
-	VMOVUPS      Z20, Z23
-	VPERMI2PS    Z14, Z21, Z23
-	VMOVUPS      Z22, Z21
-	VPERMI2PS    Z15, Z14, Z21
-	VMINPS       Z23, Z21, Z21
-	VADDPS       Z19, Z21, Z21
-	VMINPS       Z14, Z21, Z23
-	VMOVAPS      Z14, Z21
-	VMOVAPS      Z23, Z14
-	VBROADCASTSS infinity<>+0(SB), Z23
-	VMOVUPS      Z20, Z20
-	VPERMI2PS    Z15, Z21, Z20
-	VMOVUPS      Z22, Z21
-	VPERMI2PS    Z23, Z15, Z21
-	VMINPS       Z20, Z21, Z20
-	VADDPS       Z19, Z20, Z19
-	VMINPS       Z15, Z19, Z19
-	VMOVAPS      Z15, Z21
-	VMOVAPS      Z19, Z15
+	VMOVUPS      Z21, Z24
+	VPERMI2PS    Z9, Z22, Z24
+	VMOVUPS      Z23, Z22
+	VPERMI2PS    Z10, Z9, Z22
+	VMINPS       Z24, Z22, Z22
+	VADDPS       Z20, Z22, Z22
+	VMINPS       Z9, Z22, Z24
+	VMOVAPS      Z9, Z22
+	VMOVAPS      Z24, Z9
+	VMOVUPS      Z21, Z24
+	VPERMI2PS    Z10, Z22, Z24
+	VMOVUPS      Z23, Z22
+	VPERMI2PS    Z11, Z10, Z22
+	VMINPS       Z24, Z22, Z22
+	VADDPS       Z20, Z22, Z22
+	VMINPS       Z10, Z22, Z24
+	VMOVAPS      Z10, Z22
+	VMOVAPS      Z24, Z10
+	VMOVUPS      Z21, Z24
+	VPERMI2PS    Z11, Z22, Z24
+	VMOVUPS      Z23, Z22
+	VPERMI2PS    Z12, Z11, Z22
+	VMINPS       Z24, Z22, Z22
+	VADDPS       Z20, Z22, Z22
+	VMINPS       Z11, Z22, Z24
+	VMOVAPS      Z11, Z22
+	VMOVAPS      Z24, Z11
+	VMOVUPS      Z21, Z24
+	VPERMI2PS    Z12, Z22, Z24
+	VMOVUPS      Z23, Z22
+	VPERMI2PS    Z13, Z12, Z22
+	VMINPS       Z24, Z22, Z22
+	VADDPS       Z20, Z22, Z22
+	VMINPS       Z12, Z22, Z24
+	VMOVAPS      Z12, Z22
+	VMOVAPS      Z24, Z12
+	VMOVUPS      Z21, Z24
+	VPERMI2PS    Z13, Z22, Z24
+	VMOVUPS      Z23, Z22
+	VPERMI2PS    Z14, Z13, Z22
+	VMINPS       Z24, Z22, Z22
+	VADDPS       Z20, Z22, Z22
+	VMINPS       Z13, Z22, Z24
+	VMOVAPS      Z13, Z22
+	VMOVAPS      Z24, Z13
+	VMOVUPS      Z21, Z24
+	VPERMI2PS    Z14, Z22, Z24
+	VMOVUPS      Z23, Z22
+	VPERMI2PS    Z15, Z14, Z22
+	VMINPS       Z24, Z22, Z22
+	VADDPS       Z20, Z22, Z22
+	VMINPS       Z14, Z22, Z24
+	VMOVAPS      Z14, Z22
+	VMOVAPS      Z24, Z14
+	VMOVUPS      Z21, Z24
+	VPERMI2PS    Z15, Z22, Z24
+	VMOVUPS      Z23, Z22
+	VPERMI2PS    Z16, Z15, Z22
+	VMINPS       Z24, Z22, Z22
+	VADDPS       Z20, Z22, Z22
+	VMINPS       Z15, Z22, Z24
+	VMOVAPS      Z15, Z22
+	VMOVAPS      Z24, Z15
+	VBROADCASTSS infinity<>+0(SB), Z24
+	VMOVUPS      Z21, Z21
+	VPERMI2PS    Z16, Z22, Z21
+	VMOVUPS      Z23, Z22
+	VPERMI2PS    Z24, Z16, Z22
+	VMINPS       Z21, Z22, Z21
+	VADDPS       Z20, Z21, Z20
+	VMINPS       Z16, Z20, Z20
+	VMOVAPS      Z16, Z22
+	VMOVAPS      Z20, Z16
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l94
+	JCS          l76
 
-l95:
-	VSUBPS  Z16, Z9, Z9
-	VMINPS  Z18, Z9, Z9
+l77:
+	VSUBPS  Z17, Z9, Z9
+	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, (BX)
-	VSUBPS  Z16, Z10, Z9
-	VMINPS  Z18, Z9, Z9
+	VSUBPS  Z17, Z10, Z9
+	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, 64(BX)
-	VSUBPS  Z16, Z11, Z9
-	VMINPS  Z18, Z9, Z9
+	VSUBPS  Z17, Z11, Z9
+	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, 128(BX)
-	VSUBPS  Z16, Z12, Z9
-	VMINPS  Z18, Z9, Z9
+	VSUBPS  Z17, Z12, Z9
+	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, 192(BX)
-	VSUBPS  Z16, Z13, Z9
-	VMINPS  Z18, Z9, Z9
+	VSUBPS  Z17, Z13, Z9
+	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, 256(BX)
-	VSUBPS  Z16, Z14, Z9
-	VMINPS  Z18, Z9, Z9
+	VSUBPS  Z17, Z14, Z9
+	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, 320(BX)
-	VSUBPS  Z16, Z15, Z9
-	VMINPS  Z18, Z9, Z9
+	VSUBPS  Z17, Z15, Z9
+	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, 384(BX)
+	VSUBPS  Z17, Z16, Z9
+	VMINPS  Z19, Z9, Z9
+	VMOVUPS Z9, 448(BX)
 
-l90:
+l72:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l88
+	JCS  l70
 
-l89:
-	JMP l48
+l71:
+	JMP l51
 
-l74:
-	CMPQ 16(SP), $0x00000060
-	JNE  l96
-	CMPB 28(CX), $0x00
-	JEQ  l97
+l55:
+	CMPQ 16(SP), $0x00000070
+	JNE  l78
+	CMPB 24(CX), $0x00
+	JEQ  l79
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l99
+	JCC  l81
 
-l98:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Z2, Z2, Z2
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z2, 192(BX)
-	VMOVUPS Z2, 256(BX)
-	VMOVUPS Z2, 320(BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l98
+l80:
+	VBROADCASTSS 28(CX), Z1
+	VBROADCASTSS 8(DX), Z2
+	VMULPS       Z1, Z2, Z1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, (SI)
+	VMULPS       64(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 64(SI)
+	VMULPS       128(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 128(SI)
+	VMULPS       192(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 192(SI)
+	VMULPS       256(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 256(SI)
+	VMULPS       320(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 320(SI)
+	VMULPS       384(BX), Z1, Z1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Z1, 384(BX)
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l80
 
-l99:
-l97:
+l81:
+l79:
 	MOVQ       8(SP), DX
-	MOVQ       64(CX), BX
+	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
@@ -1664,174 +1305,221 @@ l97:
 	PREFETCHT0 192(BX)
 	PREFETCHT0 256(BX)
 	PREFETCHT0 320(BX)
-	VMOVUPS    (DX), Z2
-	VMOVUPS    64(DX), Z3
-	VMOVUPS    128(DX), Z4
-	VMOVUPS    192(DX), Z5
-	VMOVUPS    256(DX), Z6
-	VMOVUPS    320(DX), Z7
+	PREFETCHT0 384(BX)
+	VMOVUPS    (DX), Z1
+	VMOVUPS    64(DX), Z2
+	VMOVUPS    128(DX), Z3
+	VMOVUPS    192(DX), Z4
+	VMOVUPS    256(DX), Z5
+	VMOVUPS    320(DX), Z6
+	VMOVUPS    384(DX), Z7
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l101
+	JCC        l83
 
-l100:
+l82:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
-	VADDPS 256(BX), Z6, Z6
-	VADDPS 320(BX), Z7, Z7
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
+	VADDPS 256(BX), Z5, Z5
+	VADDPS 320(BX), Z6, Z6
+	VADDPS 384(BX), Z7, Z7
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l100
+	JCS    l82
 
-l101:
-	CMPQ    16(CX), $0x00
-	JGT     l102
-	VMOVUPS Z2, Z8
-	VMOVUPS Z3, Z9
-	VMOVUPS Z4, Z10
-	VMOVUPS Z5, Z11
-	VMOVUPS Z6, Z12
-	VMOVUPS Z7, Z13
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l104
+l83:
+	CMPB         25(CX), $0x00
+	JEQ          l84
+	VBROADCASTSS 32(CX), Z8
+	VMOVUPS      Z1, Z9
+	VMOVUPS      Z2, Z10
+	VMOVUPS      Z3, Z11
+	VMOVUPS      Z4, Z12
+	VMOVUPS      Z5, Z13
+	VMOVUPS      Z6, Z14
+	VMOVUPS      Z7, Z15
+	CMPL         32(CX), $0x00
+	JEQ          l85
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Z8, Z16
+	VADDPS       Z16, Z9, Z9
+	MOVQ         8(SP), DX
+	VMULPS       64(DX), Z8, Z16
+	VADDPS       Z16, Z10, Z10
+	MOVQ         8(SP), DX
+	VMULPS       128(DX), Z8, Z16
+	VADDPS       Z16, Z11, Z11
+	MOVQ         8(SP), DX
+	VMULPS       192(DX), Z8, Z16
+	VADDPS       Z16, Z12, Z12
+	MOVQ         8(SP), DX
+	VMULPS       256(DX), Z8, Z16
+	VADDPS       Z16, Z13, Z13
+	MOVQ         8(SP), DX
+	VMULPS       320(DX), Z8, Z16
+	VADDPS       Z16, Z14, Z14
+	MOVQ         8(SP), DX
+	VMULPS       384(DX), Z8, Z16
+	VADDPS       Z16, Z15, Z15
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l87
 
-l103:
+l86:
+	VBROADCASTSS 8(DX), Z16
+	VMULPS       Z8, Z16, Z16
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
 	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
-	VBROADCASTSS 8(DX), Z14
-	VMULPS       (BX), Z14, Z15
-	VADDPS       Z15, Z8, Z8
-	VMULPS       64(BX), Z14, Z15
-	VADDPS       Z15, Z9, Z9
-	VMULPS       128(BX), Z14, Z15
-	VADDPS       Z15, Z10, Z10
-	VMULPS       192(BX), Z14, Z15
-	VADDPS       Z15, Z11, Z11
-	VMULPS       256(BX), Z14, Z15
-	VADDPS       Z15, Z12, Z12
-	VMULPS       320(BX), Z14, Z14
-	VADDPS       Z14, Z13, Z13
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z16, Z17
+	VADDPS       Z17, Z9, Z9
+	VMULPS       64(BX), Z16, Z17
+	VADDPS       Z17, Z10, Z10
+	VMULPS       128(BX), Z16, Z17
+	VADDPS       Z17, Z11, Z11
+	VMULPS       192(BX), Z16, Z17
+	VADDPS       Z17, Z12, Z12
+	VMULPS       256(BX), Z16, Z17
+	VADDPS       Z17, Z13, Z13
+	VMULPS       320(BX), Z16, Z17
+	VADDPS       Z17, Z14, Z14
+	VMULPS       384(BX), Z16, Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l86
+
+l87:
+l85:
+	VBROADCASTSS unity<>+0(SB), Z16
+	VADDPS       Z16, Z8, Z8
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l89
+
+l88:
+	VBROADCASTSS 8(DX), Z16
+	VMULPS       Z8, Z16, Z16
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z16, Z17
+	VADDPS       Z17, Z9, Z9
+	VMULPS       64(BX), Z16, Z17
+	VADDPS       Z17, Z10, Z10
+	VMULPS       128(BX), Z16, Z17
+	VADDPS       Z17, Z11, Z11
+	VMULPS       192(BX), Z16, Z17
+	VADDPS       Z17, Z12, Z12
+	VMULPS       256(BX), Z16, Z17
+	VADDPS       Z17, Z13, Z13
+	VMULPS       320(BX), Z16, Z17
+	VADDPS       Z17, Z14, Z14
+	VMULPS       384(BX), Z16, Z16
+	VADDPS       Z16, Z15, Z15
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l103
+	JCS          l88
 
-l104:
-	VBROADCASTSS infinity<>+0(SB), Z14
-	VXORPS       Z15, Z15, Z15
-	VCVTDQ2PS    counting<>+0(SB), Z16
-	VBROADCASTSS counting<>+64(SB), Z17
-	VCVTDQ2PS    Z17, Z17
-	VCMPPS       $0x01, Z14, Z8, K1
-	VBLENDMPS    Z16, Z15, K1, Z15
-	VMINPS       Z14, Z8, Z14
-	VADDPS       Z17, Z16, Z16
-	VCMPPS       $0x01, Z14, Z9, K1
-	VBLENDMPS    Z16, Z15, K1, Z15
-	VMINPS       Z14, Z9, Z14
-	VADDPS       Z17, Z16, Z16
-	VCMPPS       $0x01, Z14, Z10, K1
-	VBLENDMPS    Z16, Z15, K1, Z15
-	VMINPS       Z14, Z10, Z14
-	VADDPS       Z17, Z16, Z16
-	VCMPPS       $0x01, Z14, Z11, K1
-	VBLENDMPS    Z16, Z15, K1, Z15
-	VMINPS       Z14, Z11, Z14
-	VADDPS       Z17, Z16, Z16
-	VCMPPS       $0x01, Z14, Z12, K1
-	VBLENDMPS    Z16, Z15, K1, Z15
-	VMINPS       Z14, Z12, Z14
-	VADDPS       Z17, Z16, Z16
-	VCMPPS       $0x01, Z14, Z13, K1
-	VBLENDMPS    Z16, Z15, K1, Z15
-	VMINPS       Z14, Z13, Z14
-	VADDPS       Z17, Z16, Z16
-	VMOVUPS      Z14, Z8
-	VBROADCASTSS infinity<>+0(SB), Z9
-	VSHUFF32X4   $0x4e, Z8, Z8, Z10
-	VMINPS       Z10, Z8, Z8
-	VSHUFF32X4   $0xb1, Z8, Z8, Z10
-	VMINPS       Z10, Z8, Z8
-	VPERMILPS    $0x4e, Z8, Z10
-	VMINPS       Z10, Z8, Z8
-	VPERMILPS    $0xb1, Z8, Z10
-	VMINPS       Z10, Z8, Z8
+l89:
+	VBROADCASTSS infinity<>+0(SB), Z8
+	VMINPS       Z8, Z9, Z8
+	VMINPS       Z8, Z10, Z8
+	VMINPS       Z8, Z11, Z8
+	VMINPS       Z8, Z12, Z8
+	VMINPS       Z8, Z13, Z8
+	VMINPS       Z8, Z14, Z8
+	VMINPS       Z8, Z15, Z8
+	VSHUFF32X4   $0x4e, Z8, Z8, Z16
+	VMINPS       Z16, Z8, Z8
+	VSHUFF32X4   $0xb1, Z8, Z8, Z16
+	VMINPS       Z16, Z8, Z8
+	VPERMILPS    $0x4e, Z8, Z16
+	VMINPS       Z16, Z8, Z8
+	VPERMILPS    $0xb1, Z8, Z16
+	VMINPS       Z16, Z8, Z8
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Z8, Z15, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         96(BX), BX
+	CMOVQNE      BX, DX
 	VCMPPS       $0x00, Z8, Z14, K1
-	VBLENDMPS    Z15, Z9, K1, Z9
-	VSHUFF32X4   $0x4e, Z9, Z9, Z8
-	VMINPS       Z8, Z9, Z9
-	VSHUFF32X4   $0xb1, Z9, Z9, Z8
-	VMINPS       Z8, Z9, Z9
-	VPERMILPS    $0x4e, Z9, Z8
-	VMINPS       Z8, Z9, Z9
-	VPERMILPS    $0xb1, Z9, Z8
-	VMINPS       Z8, Z9, Z9
-	VCVTTSS2SIQ  X9, DX
-	MOVQ         8(SP), BX
-	VXORPS       X8, X8, X8
-	VCVTSS2SD    (BX)(DX*4), X8, X8
-	VADDSD       X8, X1, X1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         80(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z8, Z13, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         64(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z8, Z12, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         48(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z8, Z11, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         32(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z8, Z10, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         16(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z8, Z9, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
 	MOVQ         (SP), BX
 	MOVQ         72(AX), SI
 	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l106
 
-l105:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X8
-	VMULSS    (SI)(DX*4), X8, X8
-	VXORPS    X9, X9, X9
-	VCVTSS2SD X8, X9, X9
-	VADDSD    X9, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l105
-
-l106:
-l102:
+l84:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l108
+	JCC  l91
 
-l107:
+l90:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
-	VADDPS 256(BX), Z6, Z6
-	VADDPS 320(BX), Z7, Z7
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
+	VADDPS 256(BX), Z5, Z5
+	VADDPS 320(BX), Z6, Z6
+	VADDPS 384(BX), Z7, Z7
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l107
+	JCS    l90
 
-l108:
+l91:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -1843,13 +1531,12 @@ l108:
 	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
-	VXORPS       Z8, Z8, Z8
-	VCVTSI2SSQ   SI, X8, X8
+	VBROADCASTSS unity<>+0(SB), Z8
 	VXORPS       Z9, Z9, Z9
 	VCVTSI2SSQ   BX, X9, X9
 	VDIVSS       X9, X8, X8
 	CMPQ         DX, BX
-	JEQ          l109
+	JEQ          l92
 	VXORPS       Z9, Z9, Z9
 	VCVTSI2SSQ   DX, X9, X9
 	VXORPS       X10, X10, X10
@@ -1857,12 +1544,11 @@ l108:
 	VXORPS       X9, X9, X9
 	VCVTSS2SD    X8, X9, X9
 	VMULSD       X9, X10, X10
-	VXORPS       Z9, Z9, Z9
-	VCVTSI2SSQ   SI, X9, X9
-	VXORPS       X11, X11, X11
-	VCVTSS2SD    X9, X11, X11
-	VSUBSD       X10, X11, X10
+	VXORPS       X9, X9, X9
+	VCVTSS2SD    unity<>+0(SB), X9, X9
+	VSUBSD       X10, X9, X10
 	VBROADCASTSS infinity<>+0(SB), Z9
+	VMINPS       Z9, Z1, Z9
 	VMINPS       Z9, Z2, Z9
 	VMINPS       Z9, Z3, Z9
 	VMINPS       Z9, Z4, Z9
@@ -1882,9 +1568,9 @@ l108:
 	VMULSD       X11, X10, X10
 	VADDSD       X10, X0, X0
 
-l109:
-	VMULSS       24(CX), X8, X8
+l92:
 	VBROADCASTSS X8, Z8
+	VMULPS       Z8, Z1, Z1
 	VMULPS       Z8, Z2, Z2
 	VMULPS       Z8, Z3, Z3
 	VMULPS       Z8, Z4, Z4
@@ -1893,13 +1579,13 @@ l109:
 	VMULPS       Z8, Z7, Z7
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l111
+	JCC          l94
 
-l110:
+l93:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
-	MOVQ         64(CX), SI
+	MOVQ         72(CX), SI
 	LEAQ         (BX)(SI*2), SI
 	PREFETCHT0   (SI)
 	PREFETCHT0   64(SI)
@@ -1907,42 +1593,46 @@ l110:
 	PREFETCHT0   192(SI)
 	PREFETCHT0   256(SI)
 	PREFETCHT0   320(SI)
-	VSUBPS       (BX), Z2, Z8
-	VSUBPS       64(BX), Z3, Z9
-	VSUBPS       128(BX), Z4, Z10
-	VSUBPS       192(BX), Z5, Z11
-	VSUBPS       256(BX), Z6, Z12
-	VSUBPS       320(BX), Z7, Z13
-	VBROADCASTSS infinity<>+0(SB), Z14
-	VMINPS       Z14, Z8, Z14
-	VMINPS       Z14, Z9, Z14
-	VMINPS       Z14, Z10, Z14
-	VMINPS       Z14, Z11, Z14
-	VMINPS       Z14, Z12, Z14
-	VMINPS       Z14, Z13, Z14
-	VSHUFF32X4   $0x4e, Z14, Z14, Z15
-	VMINPS       Z15, Z14, Z14
-	VSHUFF32X4   $0xb1, Z14, Z14, Z15
-	VMINPS       Z15, Z14, Z14
-	VPERMILPS    $0x4e, Z14, Z15
-	VMINPS       Z15, Z14, Z14
-	VPERMILPS    $0xb1, Z14, Z15
-	VMINPS       Z15, Z14, Z14
-	VXORPS       X15, X15, X15
-	VCVTSS2SD    X14, X15, X15
-	VADDSD       X15, X0, X0
-	VBROADCASTSS 8(DX), Z15
-	VBROADCASTSS 140(AX), Z16
-	VMULPS       Z16, Z15, Z16
+	PREFETCHT0   384(SI)
+	VSUBPS       (BX), Z1, Z8
+	VSUBPS       64(BX), Z2, Z9
+	VSUBPS       128(BX), Z3, Z10
+	VSUBPS       192(BX), Z4, Z11
+	VSUBPS       256(BX), Z5, Z12
+	VSUBPS       320(BX), Z6, Z13
+	VSUBPS       384(BX), Z7, Z14
+	VBROADCASTSS infinity<>+0(SB), Z15
+	VMINPS       Z15, Z8, Z15
+	VMINPS       Z15, Z9, Z15
+	VMINPS       Z15, Z10, Z15
+	VMINPS       Z15, Z11, Z15
+	VMINPS       Z15, Z12, Z15
+	VMINPS       Z15, Z13, Z15
+	VMINPS       Z15, Z14, Z15
+	VSHUFF32X4   $0x4e, Z15, Z15, Z16
+	VMINPS       Z16, Z15, Z15
+	VSHUFF32X4   $0xb1, Z15, Z15, Z16
+	VMINPS       Z16, Z15, Z15
+	VPERMILPS    $0x4e, Z15, Z16
+	VMINPS       Z16, Z15, Z15
+	VPERMILPS    $0xb1, Z15, Z16
+	VMINPS       Z16, Z15, Z15
+	VXORPS       X16, X16, X16
+	VCVTSS2SD    X15, X16, X16
+	VADDSD       X16, X0, X0
+	VBROADCASTSS 8(DX), Z16
+	VBROADCASTSS 140(AX), Z17
+	VMULPS       Z17, Z16, Z17
 	CMPB         144(AX), $0x00
-	JNE          l113
-	VSUBPS       Z14, Z8, Z8
-	VSUBPS       Z14, Z9, Z9
-	VSUBPS       Z14, Z10, Z10
-	VSUBPS       Z14, Z11, Z11
-	VSUBPS       Z14, Z12, Z12
-	VSUBPS       Z14, Z13, Z13
-	MOVQ         32(CX), SI
+	JNE          l96
+	VSUBPS       Z15, Z8, Z8
+	VSUBPS       Z15, Z9, Z9
+	VSUBPS       Z15, Z10, Z10
+	VSUBPS       Z15, Z11, Z11
+	VSUBPS       Z15, Z12, Z12
+	VSUBPS       Z15, Z13, Z13
+	VSUBPS       Z15, Z14, Z14
+	MOVQ         40(CX), SI
 	MOVQ         128(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z8, (SI)
@@ -1951,352 +1641,445 @@ l110:
 	VMOVUPS      Z11, 192(SI)
 	VMOVUPS      Z12, 256(SI)
 	VMOVUPS      Z13, 320(SI)
-	VMOVUPS      Z16, Z8
-	VMOVUPS      Z16, Z9
-	VMOVUPS      Z16, Z10
-	VMOVUPS      Z16, Z11
-	VMOVUPS      Z16, Z12
-	VMOVUPS      Z16, Z13
+	VMOVUPS      Z14, 384(SI)
+	VMOVUPS      Z17, Z8
+	VMOVUPS      Z17, Z9
+	VMOVUPS      Z17, Z10
+	VMOVUPS      Z17, Z11
+	VMOVUPS      Z17, Z12
+	VMOVUPS      Z17, Z13
+	VMOVUPS      Z17, Z14
 	XORL         DI, DI
 
-l114:
-	VUCOMISS     (SI)(DI*4), X16
-	JLS          l115
+l97:
+	VUCOMISS     (SI)(DI*4), X17
+	JLS          l98
 	MOVLQSX      12(DX), R8
-	VBROADCASTSS (SI)(DI*4), Z14
+	VBROADCASTSS (SI)(DI*4), Z15
 	ADDQ         DI, R8
 	IMULQ        128(AX), R8
 	MOVQ         96(AX), R9
 	LEAQ         (R9)(R8*4), R8
-	VMULPS       (R8), Z15, Z17
-	VADDPS       Z14, Z17, Z17
-	VMINPS       Z8, Z17, Z8
-	VMULPS       64(R8), Z15, Z17
-	VADDPS       Z14, Z17, Z17
-	VMINPS       Z9, Z17, Z9
-	VMULPS       128(R8), Z15, Z17
-	VADDPS       Z14, Z17, Z17
-	VMINPS       Z10, Z17, Z10
-	VMULPS       192(R8), Z15, Z17
-	VADDPS       Z14, Z17, Z17
-	VMINPS       Z11, Z17, Z11
-	VMULPS       256(R8), Z15, Z17
-	VADDPS       Z14, Z17, Z17
-	VMINPS       Z12, Z17, Z12
-	VMULPS       320(R8), Z15, Z17
-	VADDPS       Z14, Z17, Z14
-	VMINPS       Z13, Z14, Z13
+	VMULPS       (R8), Z16, Z18
+	VADDPS       Z15, Z18, Z18
+	VMINPS       Z8, Z18, Z8
+	VMULPS       64(R8), Z16, Z18
+	VADDPS       Z15, Z18, Z18
+	VMINPS       Z9, Z18, Z9
+	VMULPS       128(R8), Z16, Z18
+	VADDPS       Z15, Z18, Z18
+	VMINPS       Z10, Z18, Z10
+	VMULPS       192(R8), Z16, Z18
+	VADDPS       Z15, Z18, Z18
+	VMINPS       Z11, Z18, Z11
+	VMULPS       256(R8), Z16, Z18
+	VADDPS       Z15, Z18, Z18
+	VMINPS       Z12, Z18, Z12
+	VMULPS       320(R8), Z16, Z18
+	VADDPS       Z15, Z18, Z18
+	VMINPS       Z13, Z18, Z13
+	VMULPS       384(R8), Z16, Z18
+	VADDPS       Z15, Z18, Z15
+	VMINPS       Z14, Z15, Z14
 
-l115:
+l98:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 120(AX)
-	JLT     l114
+	JLT     l97
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, 64(BX)
 	VMOVUPS Z10, 128(BX)
 	VMOVUPS Z11, 192(BX)
 	VMOVUPS Z12, 256(BX)
 	VMOVUPS Z13, 320(BX)
-	JMP     l112
+	VMOVUPS Z14, 384(BX)
+	JMP     l95
 
-l113:
+l96:
 	MOVQ 152(AX), SI
 	MOVQ 160(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l117
+	JCC  l100
 
-l116:
-	VBROADCASTSS 4(SI), Z17
-	VMULPS       Z15, Z17, Z17
-	VBROADCASTSS (SI), Z18
-	VMOVUPS      counting<>+0(SB), Z19
-	VPADDD       Z18, Z19, Z20
-	VBROADCASTSS counting<>+64(SB), Z21
-	VPSUBD       Z18, Z19, Z18
-	VPADDD       Z21, Z18, Z18
-	VBROADCASTSS infinity<>+0(SB), Z19
+l99:
+	VBROADCASTSS 4(SI), Z18
+	VMULPS       Z16, Z18, Z18
+	VBROADCASTSS (SI), Z19
+	VMOVUPS      counting<>+0(SB), Z20
+	VPADDD       Z19, Z20, Z21
+	VBROADCASTSS counting<>+64(SB), Z22
+	VPSUBD       Z19, Z20, Z19
+	VPADDD       Z22, Z19, Z19
+	VBROADCASTSS infinity<>+0(SB), Z20
 	MOVQ         16(SP), R8
 	LEAQ         -16(R8), R8
-	VMOVUPS      Z18, Z21
-	VPERMI2PS    Z8, Z19, Z21
-	VMOVUPS      Z20, Z19
-	VPERMI2PS    Z9, Z8, Z19
-	VMINPS       Z21, Z19, Z19
-	VADDPS       Z17, Z19, Z19
-	VMINPS       Z8, Z19, Z21
-	VMOVAPS      Z8, Z19
-	VMOVAPS      Z21, Z8
-	VMOVUPS      Z18, Z21
-	VPERMI2PS    Z9, Z19, Z21
-	VMOVUPS      Z20, Z19
-	VPERMI2PS    Z10, Z9, Z19
-	VMINPS       Z21, Z19, Z19
-	VADDPS       Z17, Z19, Z19
-	VMINPS       Z9, Z19, Z21
-	VMOVAPS      Z9, Z19
-	VMOVAPS      Z21, Z9
-	VMOVUPS      Z18, Z21
-	VPERMI2PS    Z10, Z19, Z21
-	VMOVUPS      Z20, Z19
-	VPERMI2PS    Z11, Z10, Z19
-	VMINPS       Z21, Z19, Z19
-	VADDPS       Z17, Z19, Z19
-	VMINPS       Z10, Z19, Z21
-	VMOVAPS      Z10, Z19
-	VMOVAPS      Z21, Z10
-	VMOVUPS      Z18, Z21
-	VPERMI2PS    Z11, Z19, Z21
-	VMOVUPS      Z20, Z19
-	VPERMI2PS    Z12, Z11, Z19
-	VMINPS       Z21, Z19, Z19
-	VADDPS       Z17, Z19, Z19
-	VMINPS       Z11, Z19, Z21
-	VMOVAPS      Z11, Z19
-	VMOVAPS      Z21, Z11
-	VMOVUPS      Z18, Z21
-	VPERMI2PS    Z12, Z19, Z21
-	VMOVUPS      Z20, Z19
-	VPERMI2PS    Z13, Z12, Z19
-	VMINPS       Z21, Z19, Z19
-	VADDPS       Z17, Z19, Z19
-	VMINPS       Z12, Z19, Z21
-	VMOVAPS      Z12, Z19
-	VMOVAPS      Z21, Z12
-	VBROADCASTSS infinity<>+0(SB), Z21
-	VMOVUPS      Z18, Z18
-	VPERMI2PS    Z13, Z19, Z18
-	VMOVUPS      Z20, Z19
-	VPERMI2PS    Z21, Z13, Z19
-	VMINPS       Z18, Z19, Z18
-	VADDPS       Z17, Z18, Z17
-	VMINPS       Z13, Z17, Z17
-	VMOVAPS      Z13, Z19
-	VMOVAPS      Z17, Z13
+	VMOVUPS      Z19, Z22
+	VPERMI2PS    Z8, Z20, Z22
+	VMOVUPS      Z21, Z20
+	VPERMI2PS    Z9, Z8, Z20
+	VMINPS       Z22, Z20, Z20
+	VADDPS       Z18, Z20, Z20
+	VMINPS       Z8, Z20, Z22
+	VMOVAPS      Z8, Z20
+	VMOVAPS      Z22, Z8
+	VMOVUPS      Z19, Z22
+	VPERMI2PS    Z9, Z20, Z22
+	VMOVUPS      Z21, Z20
+	VPERMI2PS    Z10, Z9, Z20
+	VMINPS       Z22, Z20, Z20
+	VADDPS       Z18, Z20, Z20
+	VMINPS       Z9, Z20, Z22
+	VMOVAPS      Z9, Z20
+	VMOVAPS      Z22, Z9
+	VMOVUPS      Z19, Z22
+	VPERMI2PS    Z10, Z20, Z22
+	VMOVUPS      Z21, Z20
+	VPERMI2PS    Z11, Z10, Z20
+	VMINPS       Z22, Z20, Z20
+	VADDPS       Z18, Z20, Z20
+	VMINPS       Z10, Z20, Z22
+	VMOVAPS      Z10, Z20
+	VMOVAPS      Z22, Z10
+	VMOVUPS      Z19, Z22
+	VPERMI2PS    Z11, Z20, Z22
+	VMOVUPS      Z21, Z20
+	VPERMI2PS    Z12, Z11, Z20
+	VMINPS       Z22, Z20, Z20
+	VADDPS       Z18, Z20, Z20
+	VMINPS       Z11, Z20, Z22
+	VMOVAPS      Z11, Z20
+	VMOVAPS      Z22, Z11
+	VMOVUPS      Z19, Z22
+	VPERMI2PS    Z12, Z20, Z22
+	VMOVUPS      Z21, Z20
+	VPERMI2PS    Z13, Z12, Z20
+	VMINPS       Z22, Z20, Z20
+	VADDPS       Z18, Z20, Z20
+	VMINPS       Z12, Z20, Z22
+	VMOVAPS      Z12, Z20
+	VMOVAPS      Z22, Z12
+	VMOVUPS      Z19, Z22
+	VPERMI2PS    Z13, Z20, Z22
+	VMOVUPS      Z21, Z20
+	VPERMI2PS    Z14, Z13, Z20
+	VMINPS       Z22, Z20, Z20
+	VADDPS       Z18, Z20, Z20
+	VMINPS       Z13, Z20, Z22
+	VMOVAPS      Z13, Z20
+	VMOVAPS      Z22, Z13
+	VBROADCASTSS infinity<>+0(SB), Z22
+	VMOVUPS      Z19, Z19
+	VPERMI2PS    Z14, Z20, Z19
+	VMOVUPS      Z21, Z20
+	VPERMI2PS    Z22, Z14, Z20
+	VMINPS       Z19, Z20, Z19
+	VADDPS       Z18, Z19, Z18
+	VMINPS       Z14, Z18, Z18
+	VMOVAPS      Z14, Z20
+	VMOVAPS      Z18, Z14
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l116
+	JCS          l99
 
-l117:
-	VSUBPS  Z14, Z8, Z8
-	VMINPS  Z16, Z8, Z8
+l100:
+	VSUBPS  Z15, Z8, Z8
+	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, (BX)
-	VSUBPS  Z14, Z9, Z8
-	VMINPS  Z16, Z8, Z8
+	VSUBPS  Z15, Z9, Z8
+	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, 64(BX)
-	VSUBPS  Z14, Z10, Z8
-	VMINPS  Z16, Z8, Z8
+	VSUBPS  Z15, Z10, Z8
+	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, 128(BX)
-	VSUBPS  Z14, Z11, Z8
-	VMINPS  Z16, Z8, Z8
+	VSUBPS  Z15, Z11, Z8
+	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, 192(BX)
-	VSUBPS  Z14, Z12, Z8
-	VMINPS  Z16, Z8, Z8
+	VSUBPS  Z15, Z12, Z8
+	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, 256(BX)
-	VSUBPS  Z14, Z13, Z8
-	VMINPS  Z16, Z8, Z8
+	VSUBPS  Z15, Z13, Z8
+	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, 320(BX)
+	VSUBPS  Z15, Z14, Z8
+	VMINPS  Z17, Z8, Z8
+	VMOVUPS Z8, 384(BX)
 
-l112:
+l95:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l110
+	JCS  l93
 
-l111:
-	JMP l48
+l94:
+	JMP l51
 
-l96:
-	CMPQ 16(SP), $0x00000050
-	JNE  l118
-	CMPB 28(CX), $0x00
-	JEQ  l119
+l78:
+	CMPQ 16(SP), $0x00000060
+	JNE  l101
+	CMPB 24(CX), $0x00
+	JEQ  l102
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l121
+	JCC  l104
 
-l120:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Z2, Z2, Z2
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z2, 192(BX)
-	VMOVUPS Z2, 256(BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l120
+l103:
+	VBROADCASTSS 28(CX), Z1
+	VBROADCASTSS 8(DX), Z2
+	VMULPS       Z1, Z2, Z1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, (SI)
+	VMULPS       64(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 64(SI)
+	VMULPS       128(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 128(SI)
+	VMULPS       192(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 192(SI)
+	VMULPS       256(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 256(SI)
+	VMULPS       320(BX), Z1, Z1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Z1, 320(BX)
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l103
 
-l121:
-l119:
+l104:
+l102:
 	MOVQ       8(SP), DX
-	MOVQ       64(CX), BX
+	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
 	PREFETCHT0 256(BX)
-	VMOVUPS    (DX), Z2
-	VMOVUPS    64(DX), Z3
-	VMOVUPS    128(DX), Z4
-	VMOVUPS    192(DX), Z5
-	VMOVUPS    256(DX), Z6
+	PREFETCHT0 320(BX)
+	VMOVUPS    (DX), Z1
+	VMOVUPS    64(DX), Z2
+	VMOVUPS    128(DX), Z3
+	VMOVUPS    192(DX), Z4
+	VMOVUPS    256(DX), Z5
+	VMOVUPS    320(DX), Z6
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l123
+	JCC        l106
 
-l122:
+l105:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
-	VADDPS 256(BX), Z6, Z6
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
+	VADDPS 256(BX), Z5, Z5
+	VADDPS 320(BX), Z6, Z6
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l122
+	JCS    l105
 
-l123:
-	CMPQ    16(CX), $0x00
-	JGT     l124
-	VMOVUPS Z2, Z7
-	VMOVUPS Z3, Z8
-	VMOVUPS Z4, Z9
-	VMOVUPS Z5, Z10
-	VMOVUPS Z6, Z11
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l126
+l106:
+	CMPB         25(CX), $0x00
+	JEQ          l107
+	VBROADCASTSS 32(CX), Z7
+	VMOVUPS      Z1, Z8
+	VMOVUPS      Z2, Z9
+	VMOVUPS      Z3, Z10
+	VMOVUPS      Z4, Z11
+	VMOVUPS      Z5, Z12
+	VMOVUPS      Z6, Z13
+	CMPL         32(CX), $0x00
+	JEQ          l108
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Z7, Z14
+	VADDPS       Z14, Z8, Z8
+	MOVQ         8(SP), DX
+	VMULPS       64(DX), Z7, Z14
+	VADDPS       Z14, Z9, Z9
+	MOVQ         8(SP), DX
+	VMULPS       128(DX), Z7, Z14
+	VADDPS       Z14, Z10, Z10
+	MOVQ         8(SP), DX
+	VMULPS       192(DX), Z7, Z14
+	VADDPS       Z14, Z11, Z11
+	MOVQ         8(SP), DX
+	VMULPS       256(DX), Z7, Z14
+	VADDPS       Z14, Z12, Z12
+	MOVQ         8(SP), DX
+	VMULPS       320(DX), Z7, Z14
+	VADDPS       Z14, Z13, Z13
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l110
 
-l125:
+l109:
+	VBROADCASTSS 8(DX), Z14
+	VMULPS       Z7, Z14, Z14
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
 	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
-	VBROADCASTSS 8(DX), Z12
-	VMULPS       (BX), Z12, Z13
-	VADDPS       Z13, Z7, Z7
-	VMULPS       64(BX), Z12, Z13
-	VADDPS       Z13, Z8, Z8
-	VMULPS       128(BX), Z12, Z13
-	VADDPS       Z13, Z9, Z9
-	VMULPS       192(BX), Z12, Z13
-	VADDPS       Z13, Z10, Z10
-	VMULPS       256(BX), Z12, Z12
-	VADDPS       Z12, Z11, Z11
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z14, Z15
+	VADDPS       Z15, Z8, Z8
+	VMULPS       64(BX), Z14, Z15
+	VADDPS       Z15, Z9, Z9
+	VMULPS       128(BX), Z14, Z15
+	VADDPS       Z15, Z10, Z10
+	VMULPS       192(BX), Z14, Z15
+	VADDPS       Z15, Z11, Z11
+	VMULPS       256(BX), Z14, Z15
+	VADDPS       Z15, Z12, Z12
+	VMULPS       320(BX), Z14, Z14
+	VADDPS       Z14, Z13, Z13
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l109
+
+l110:
+l108:
+	VBROADCASTSS unity<>+0(SB), Z14
+	VADDPS       Z14, Z7, Z7
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l112
+
+l111:
+	VBROADCASTSS 8(DX), Z14
+	VMULPS       Z7, Z14, Z14
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z14, Z15
+	VADDPS       Z15, Z8, Z8
+	VMULPS       64(BX), Z14, Z15
+	VADDPS       Z15, Z9, Z9
+	VMULPS       128(BX), Z14, Z15
+	VADDPS       Z15, Z10, Z10
+	VMULPS       192(BX), Z14, Z15
+	VADDPS       Z15, Z11, Z11
+	VMULPS       256(BX), Z14, Z15
+	VADDPS       Z15, Z12, Z12
+	VMULPS       320(BX), Z14, Z14
+	VADDPS       Z14, Z13, Z13
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l125
+	JCS          l111
 
-l126:
-	VBROADCASTSS infinity<>+0(SB), Z12
-	VXORPS       Z13, Z13, Z13
-	VCVTDQ2PS    counting<>+0(SB), Z14
-	VBROADCASTSS counting<>+64(SB), Z15
-	VCVTDQ2PS    Z15, Z15
-	VCMPPS       $0x01, Z12, Z7, K1
-	VBLENDMPS    Z14, Z13, K1, Z13
-	VMINPS       Z12, Z7, Z12
-	VADDPS       Z15, Z14, Z14
-	VCMPPS       $0x01, Z12, Z8, K1
-	VBLENDMPS    Z14, Z13, K1, Z13
-	VMINPS       Z12, Z8, Z12
-	VADDPS       Z15, Z14, Z14
-	VCMPPS       $0x01, Z12, Z9, K1
-	VBLENDMPS    Z14, Z13, K1, Z13
-	VMINPS       Z12, Z9, Z12
-	VADDPS       Z15, Z14, Z14
-	VCMPPS       $0x01, Z12, Z10, K1
-	VBLENDMPS    Z14, Z13, K1, Z13
-	VMINPS       Z12, Z10, Z12
-	VADDPS       Z15, Z14, Z14
-	VCMPPS       $0x01, Z12, Z11, K1
-	VBLENDMPS    Z14, Z13, K1, Z13
-	VMINPS       Z12, Z11, Z12
-	VADDPS       Z15, Z14, Z14
-	VMOVUPS      Z12, Z7
-	VBROADCASTSS infinity<>+0(SB), Z8
-	VSHUFF32X4   $0x4e, Z7, Z7, Z9
-	VMINPS       Z9, Z7, Z7
-	VSHUFF32X4   $0xb1, Z7, Z7, Z9
-	VMINPS       Z9, Z7, Z7
-	VPERMILPS    $0x4e, Z7, Z9
-	VMINPS       Z9, Z7, Z7
-	VPERMILPS    $0xb1, Z7, Z9
-	VMINPS       Z9, Z7, Z7
+l112:
+	VBROADCASTSS infinity<>+0(SB), Z7
+	VMINPS       Z7, Z8, Z7
+	VMINPS       Z7, Z9, Z7
+	VMINPS       Z7, Z10, Z7
+	VMINPS       Z7, Z11, Z7
+	VMINPS       Z7, Z12, Z7
+	VMINPS       Z7, Z13, Z7
+	VSHUFF32X4   $0x4e, Z7, Z7, Z14
+	VMINPS       Z14, Z7, Z7
+	VSHUFF32X4   $0xb1, Z7, Z7, Z14
+	VMINPS       Z14, Z7, Z7
+	VPERMILPS    $0x4e, Z7, Z14
+	VMINPS       Z14, Z7, Z7
+	VPERMILPS    $0xb1, Z7, Z14
+	VMINPS       Z14, Z7, Z7
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Z7, Z13, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         80(BX), BX
+	CMOVQNE      BX, DX
 	VCMPPS       $0x00, Z7, Z12, K1
-	VBLENDMPS    Z13, Z8, K1, Z8
-	VSHUFF32X4   $0x4e, Z8, Z8, Z7
-	VMINPS       Z7, Z8, Z8
-	VSHUFF32X4   $0xb1, Z8, Z8, Z7
-	VMINPS       Z7, Z8, Z8
-	VPERMILPS    $0x4e, Z8, Z7
-	VMINPS       Z7, Z8, Z8
-	VPERMILPS    $0xb1, Z8, Z7
-	VMINPS       Z7, Z8, Z8
-	VCVTTSS2SIQ  X8, DX
-	MOVQ         8(SP), BX
-	VXORPS       X7, X7, X7
-	VCVTSS2SD    (BX)(DX*4), X7, X7
-	VADDSD       X7, X1, X1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         64(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z7, Z11, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         48(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z7, Z10, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         32(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z7, Z9, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         16(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z7, Z8, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
 	MOVQ         (SP), BX
 	MOVQ         72(AX), SI
 	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l128
 
-l127:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X7
-	VMULSS    (SI)(DX*4), X7, X7
-	VXORPS    X8, X8, X8
-	VCVTSS2SD X7, X8, X8
-	VADDSD    X8, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l127
-
-l128:
-l124:
+l107:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l130
+	JCC  l114
 
-l129:
+l113:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
-	VADDPS 256(BX), Z6, Z6
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
+	VADDPS 256(BX), Z5, Z5
+	VADDPS 320(BX), Z6, Z6
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l129
+	JCS    l113
 
-l130:
+l114:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -2308,13 +2091,12 @@ l130:
 	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
-	VXORPS       Z7, Z7, Z7
-	VCVTSI2SSQ   SI, X7, X7
+	VBROADCASTSS unity<>+0(SB), Z7
 	VXORPS       Z8, Z8, Z8
 	VCVTSI2SSQ   BX, X8, X8
 	VDIVSS       X8, X7, X7
 	CMPQ         DX, BX
-	JEQ          l131
+	JEQ          l115
 	VXORPS       Z8, Z8, Z8
 	VCVTSI2SSQ   DX, X8, X8
 	VXORPS       X9, X9, X9
@@ -2322,12 +2104,11 @@ l130:
 	VXORPS       X8, X8, X8
 	VCVTSS2SD    X7, X8, X8
 	VMULSD       X8, X9, X9
-	VXORPS       Z8, Z8, Z8
-	VCVTSI2SSQ   SI, X8, X8
-	VXORPS       X10, X10, X10
-	VCVTSS2SD    X8, X10, X10
-	VSUBSD       X9, X10, X9
+	VXORPS       X8, X8, X8
+	VCVTSS2SD    unity<>+0(SB), X8, X8
+	VSUBSD       X9, X8, X9
 	VBROADCASTSS infinity<>+0(SB), Z8
+	VMINPS       Z8, Z1, Z8
 	VMINPS       Z8, Z2, Z8
 	VMINPS       Z8, Z3, Z8
 	VMINPS       Z8, Z4, Z8
@@ -2346,9 +2127,9 @@ l130:
 	VMULSD       X10, X9, X9
 	VADDSD       X9, X0, X0
 
-l131:
-	VMULSS       24(CX), X7, X7
+l115:
 	VBROADCASTSS X7, Z7
+	VMULPS       Z7, Z1, Z1
 	VMULPS       Z7, Z2, Z2
 	VMULPS       Z7, Z3, Z3
 	VMULPS       Z7, Z4, Z4
@@ -2356,52 +2137,56 @@ l131:
 	VMULPS       Z7, Z6, Z6
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l133
+	JCC          l117
 
-l132:
+l116:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
-	MOVQ         64(CX), SI
+	MOVQ         72(CX), SI
 	LEAQ         (BX)(SI*2), SI
 	PREFETCHT0   (SI)
 	PREFETCHT0   64(SI)
 	PREFETCHT0   128(SI)
 	PREFETCHT0   192(SI)
 	PREFETCHT0   256(SI)
-	VSUBPS       (BX), Z2, Z7
-	VSUBPS       64(BX), Z3, Z8
-	VSUBPS       128(BX), Z4, Z9
-	VSUBPS       192(BX), Z5, Z10
-	VSUBPS       256(BX), Z6, Z11
-	VBROADCASTSS infinity<>+0(SB), Z12
-	VMINPS       Z12, Z7, Z12
-	VMINPS       Z12, Z8, Z12
-	VMINPS       Z12, Z9, Z12
-	VMINPS       Z12, Z10, Z12
-	VMINPS       Z12, Z11, Z12
-	VSHUFF32X4   $0x4e, Z12, Z12, Z13
-	VMINPS       Z13, Z12, Z12
-	VSHUFF32X4   $0xb1, Z12, Z12, Z13
-	VMINPS       Z13, Z12, Z12
-	VPERMILPS    $0x4e, Z12, Z13
-	VMINPS       Z13, Z12, Z12
-	VPERMILPS    $0xb1, Z12, Z13
-	VMINPS       Z13, Z12, Z12
-	VXORPS       X13, X13, X13
-	VCVTSS2SD    X12, X13, X13
-	VADDSD       X13, X0, X0
-	VBROADCASTSS 8(DX), Z13
-	VBROADCASTSS 140(AX), Z14
-	VMULPS       Z14, Z13, Z14
+	PREFETCHT0   320(SI)
+	VSUBPS       (BX), Z1, Z7
+	VSUBPS       64(BX), Z2, Z8
+	VSUBPS       128(BX), Z3, Z9
+	VSUBPS       192(BX), Z4, Z10
+	VSUBPS       256(BX), Z5, Z11
+	VSUBPS       320(BX), Z6, Z12
+	VBROADCASTSS infinity<>+0(SB), Z13
+	VMINPS       Z13, Z7, Z13
+	VMINPS       Z13, Z8, Z13
+	VMINPS       Z13, Z9, Z13
+	VMINPS       Z13, Z10, Z13
+	VMINPS       Z13, Z11, Z13
+	VMINPS       Z13, Z12, Z13
+	VSHUFF32X4   $0x4e, Z13, Z13, Z14
+	VMINPS       Z14, Z13, Z13
+	VSHUFF32X4   $0xb1, Z13, Z13, Z14
+	VMINPS       Z14, Z13, Z13
+	VPERMILPS    $0x4e, Z13, Z14
+	VMINPS       Z14, Z13, Z13
+	VPERMILPS    $0xb1, Z13, Z14
+	VMINPS       Z14, Z13, Z13
+	VXORPS       X14, X14, X14
+	VCVTSS2SD    X13, X14, X14
+	VADDSD       X14, X0, X0
+	VBROADCASTSS 8(DX), Z14
+	VBROADCASTSS 140(AX), Z15
+	VMULPS       Z15, Z14, Z15
 	CMPB         144(AX), $0x00
-	JNE          l135
-	VSUBPS       Z12, Z7, Z7
-	VSUBPS       Z12, Z8, Z8
-	VSUBPS       Z12, Z9, Z9
-	VSUBPS       Z12, Z10, Z10
-	VSUBPS       Z12, Z11, Z11
-	MOVQ         32(CX), SI
+	JNE          l119
+	VSUBPS       Z13, Z7, Z7
+	VSUBPS       Z13, Z8, Z8
+	VSUBPS       Z13, Z9, Z9
+	VSUBPS       Z13, Z10, Z10
+	VSUBPS       Z13, Z11, Z11
+	VSUBPS       Z13, Z12, Z12
+	MOVQ         40(CX), SI
 	MOVQ         128(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z7, (SI)
@@ -2409,323 +2194,405 @@ l132:
 	VMOVUPS      Z9, 128(SI)
 	VMOVUPS      Z10, 192(SI)
 	VMOVUPS      Z11, 256(SI)
-	VMOVUPS      Z14, Z7
-	VMOVUPS      Z14, Z8
-	VMOVUPS      Z14, Z9
-	VMOVUPS      Z14, Z10
-	VMOVUPS      Z14, Z11
+	VMOVUPS      Z12, 320(SI)
+	VMOVUPS      Z15, Z7
+	VMOVUPS      Z15, Z8
+	VMOVUPS      Z15, Z9
+	VMOVUPS      Z15, Z10
+	VMOVUPS      Z15, Z11
+	VMOVUPS      Z15, Z12
 	XORL         DI, DI
 
-l136:
-	VUCOMISS     (SI)(DI*4), X14
-	JLS          l137
+l120:
+	VUCOMISS     (SI)(DI*4), X15
+	JLS          l121
 	MOVLQSX      12(DX), R8
-	VBROADCASTSS (SI)(DI*4), Z12
+	VBROADCASTSS (SI)(DI*4), Z13
 	ADDQ         DI, R8
 	IMULQ        128(AX), R8
 	MOVQ         96(AX), R9
 	LEAQ         (R9)(R8*4), R8
-	VMULPS       (R8), Z13, Z15
-	VADDPS       Z12, Z15, Z15
-	VMINPS       Z7, Z15, Z7
-	VMULPS       64(R8), Z13, Z15
-	VADDPS       Z12, Z15, Z15
-	VMINPS       Z8, Z15, Z8
-	VMULPS       128(R8), Z13, Z15
-	VADDPS       Z12, Z15, Z15
-	VMINPS       Z9, Z15, Z9
-	VMULPS       192(R8), Z13, Z15
-	VADDPS       Z12, Z15, Z15
-	VMINPS       Z10, Z15, Z10
-	VMULPS       256(R8), Z13, Z15
-	VADDPS       Z12, Z15, Z12
-	VMINPS       Z11, Z12, Z11
+	VMULPS       (R8), Z14, Z16
+	VADDPS       Z13, Z16, Z16
+	VMINPS       Z7, Z16, Z7
+	VMULPS       64(R8), Z14, Z16
+	VADDPS       Z13, Z16, Z16
+	VMINPS       Z8, Z16, Z8
+	VMULPS       128(R8), Z14, Z16
+	VADDPS       Z13, Z16, Z16
+	VMINPS       Z9, Z16, Z9
+	VMULPS       192(R8), Z14, Z16
+	VADDPS       Z13, Z16, Z16
+	VMINPS       Z10, Z16, Z10
+	VMULPS       256(R8), Z14, Z16
+	VADDPS       Z13, Z16, Z16
+	VMINPS       Z11, Z16, Z11
+	VMULPS       320(R8), Z14, Z16
+	VADDPS       Z13, Z16, Z13
+	VMINPS       Z12, Z13, Z12
 
-l137:
+l121:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 120(AX)
-	JLT     l136
+	JLT     l120
 	VMOVUPS Z7, (BX)
 	VMOVUPS Z8, 64(BX)
 	VMOVUPS Z9, 128(BX)
 	VMOVUPS Z10, 192(BX)
 	VMOVUPS Z11, 256(BX)
-	JMP     l134
+	VMOVUPS Z12, 320(BX)
+	JMP     l118
 
-l135:
+l119:
 	MOVQ 152(AX), SI
 	MOVQ 160(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l139
+	JCC  l123
 
-l138:
-	VBROADCASTSS 4(SI), Z15
-	VMULPS       Z13, Z15, Z15
-	VBROADCASTSS (SI), Z16
-	VMOVUPS      counting<>+0(SB), Z17
-	VPADDD       Z16, Z17, Z18
-	VBROADCASTSS counting<>+64(SB), Z19
-	VPSUBD       Z16, Z17, Z16
-	VPADDD       Z19, Z16, Z16
-	VBROADCASTSS infinity<>+0(SB), Z17
+l122:
+	VBROADCASTSS 4(SI), Z16
+	VMULPS       Z14, Z16, Z16
+	VBROADCASTSS (SI), Z17
+	VMOVUPS      counting<>+0(SB), Z18
+	VPADDD       Z17, Z18, Z19
+	VBROADCASTSS counting<>+64(SB), Z20
+	VPSUBD       Z17, Z18, Z17
+	VPADDD       Z20, Z17, Z17
+	VBROADCASTSS infinity<>+0(SB), Z18
 	MOVQ         16(SP), R8
 	LEAQ         -16(R8), R8
-	VMOVUPS      Z16, Z19
-	VPERMI2PS    Z7, Z17, Z19
-	VMOVUPS      Z18, Z17
-	VPERMI2PS    Z8, Z7, Z17
-	VMINPS       Z19, Z17, Z17
-	VADDPS       Z15, Z17, Z17
-	VMINPS       Z7, Z17, Z19
-	VMOVAPS      Z7, Z17
-	VMOVAPS      Z19, Z7
-	VMOVUPS      Z16, Z19
-	VPERMI2PS    Z8, Z17, Z19
-	VMOVUPS      Z18, Z17
-	VPERMI2PS    Z9, Z8, Z17
-	VMINPS       Z19, Z17, Z17
-	VADDPS       Z15, Z17, Z17
-	VMINPS       Z8, Z17, Z19
-	VMOVAPS      Z8, Z17
-	VMOVAPS      Z19, Z8
-	VMOVUPS      Z16, Z19
-	VPERMI2PS    Z9, Z17, Z19
-	VMOVUPS      Z18, Z17
-	VPERMI2PS    Z10, Z9, Z17
-	VMINPS       Z19, Z17, Z17
-	VADDPS       Z15, Z17, Z17
-	VMINPS       Z9, Z17, Z19
-	VMOVAPS      Z9, Z17
-	VMOVAPS      Z19, Z9
-	VMOVUPS      Z16, Z19
-	VPERMI2PS    Z10, Z17, Z19
-	VMOVUPS      Z18, Z17
-	VPERMI2PS    Z11, Z10, Z17
-	VMINPS       Z19, Z17, Z17
-	VADDPS       Z15, Z17, Z17
-	VMINPS       Z10, Z17, Z19
-	VMOVAPS      Z10, Z17
-	VMOVAPS      Z19, Z10
-	VBROADCASTSS infinity<>+0(SB), Z19
-	VMOVUPS      Z16, Z16
-	VPERMI2PS    Z11, Z17, Z16
-	VMOVUPS      Z18, Z17
-	VPERMI2PS    Z19, Z11, Z17
-	VMINPS       Z16, Z17, Z16
-	VADDPS       Z15, Z16, Z15
-	VMINPS       Z11, Z15, Z15
-	VMOVAPS      Z11, Z17
-	VMOVAPS      Z15, Z11
+	VMOVUPS      Z17, Z20
+	VPERMI2PS    Z7, Z18, Z20
+	VMOVUPS      Z19, Z18
+	VPERMI2PS    Z8, Z7, Z18
+	VMINPS       Z20, Z18, Z18
+	VADDPS       Z16, Z18, Z18
+	VMINPS       Z7, Z18, Z20
+	VMOVAPS      Z7, Z18
+	VMOVAPS      Z20, Z7
+	VMOVUPS      Z17, Z20
+	VPERMI2PS    Z8, Z18, Z20
+	VMOVUPS      Z19, Z18
+	VPERMI2PS    Z9, Z8, Z18
+	VMINPS       Z20, Z18, Z18
+	VADDPS       Z16, Z18, Z18
+	VMINPS       Z8, Z18, Z20
+	VMOVAPS      Z8, Z18
+	VMOVAPS      Z20, Z8
+	VMOVUPS      Z17, Z20
+	VPERMI2PS    Z9, Z18, Z20
+	VMOVUPS      Z19, Z18
+	VPERMI2PS    Z10, Z9, Z18
+	VMINPS       Z20, Z18, Z18
+	VADDPS       Z16, Z18, Z18
+	VMINPS       Z9, Z18, Z20
+	VMOVAPS      Z9, Z18
+	VMOVAPS      Z20, Z9
+	VMOVUPS      Z17, Z20
+	VPERMI2PS    Z10, Z18, Z20
+	VMOVUPS      Z19, Z18
+	VPERMI2PS    Z11, Z10, Z18
+	VMINPS       Z20, Z18, Z18
+	VADDPS       Z16, Z18, Z18
+	VMINPS       Z10, Z18, Z20
+	VMOVAPS      Z10, Z18
+	VMOVAPS      Z20, Z10
+	VMOVUPS      Z17, Z20
+	VPERMI2PS    Z11, Z18, Z20
+	VMOVUPS      Z19, Z18
+	VPERMI2PS    Z12, Z11, Z18
+	VMINPS       Z20, Z18, Z18
+	VADDPS       Z16, Z18, Z18
+	VMINPS       Z11, Z18, Z20
+	VMOVAPS      Z11, Z18
+	VMOVAPS      Z20, Z11
+	VBROADCASTSS infinity<>+0(SB), Z20
+	VMOVUPS      Z17, Z17
+	VPERMI2PS    Z12, Z18, Z17
+	VMOVUPS      Z19, Z18
+	VPERMI2PS    Z20, Z12, Z18
+	VMINPS       Z17, Z18, Z17
+	VADDPS       Z16, Z17, Z16
+	VMINPS       Z12, Z16, Z16
+	VMOVAPS      Z12, Z18
+	VMOVAPS      Z16, Z12
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l138
+	JCS          l122
 
-l139:
-	VSUBPS  Z12, Z7, Z7
-	VMINPS  Z14, Z7, Z7
+l123:
+	VSUBPS  Z13, Z7, Z7
+	VMINPS  Z15, Z7, Z7
 	VMOVUPS Z7, (BX)
-	VSUBPS  Z12, Z8, Z7
-	VMINPS  Z14, Z7, Z7
+	VSUBPS  Z13, Z8, Z7
+	VMINPS  Z15, Z7, Z7
 	VMOVUPS Z7, 64(BX)
-	VSUBPS  Z12, Z9, Z7
-	VMINPS  Z14, Z7, Z7
+	VSUBPS  Z13, Z9, Z7
+	VMINPS  Z15, Z7, Z7
 	VMOVUPS Z7, 128(BX)
-	VSUBPS  Z12, Z10, Z7
-	VMINPS  Z14, Z7, Z7
+	VSUBPS  Z13, Z10, Z7
+	VMINPS  Z15, Z7, Z7
 	VMOVUPS Z7, 192(BX)
-	VSUBPS  Z12, Z11, Z7
-	VMINPS  Z14, Z7, Z7
+	VSUBPS  Z13, Z11, Z7
+	VMINPS  Z15, Z7, Z7
 	VMOVUPS Z7, 256(BX)
-
-l134:
-	ADDQ $0x10, DX
-	CMPQ DX, 48(SP)
-	JCS  l132
-
-l133:
-	JMP l48
+	VSUBPS  Z13, Z12, Z7
+	VMINPS  Z15, Z7, Z7
+	VMOVUPS Z7, 320(BX)
 
 l118:
-	CMPQ 16(SP), $0x00000040
-	JNE  l140
-	CMPB 28(CX), $0x00
-	JEQ  l141
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l116
+
+l117:
+	JMP l51
+
+l101:
+	CMPQ 16(SP), $0x00000050
+	JNE  l124
+	CMPB 24(CX), $0x00
+	JEQ  l125
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l143
+	JCC  l127
 
-l142:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Z2, Z2, Z2
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	VMOVUPS Z2, 192(BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l142
+l126:
+	VBROADCASTSS 28(CX), Z1
+	VBROADCASTSS 8(DX), Z2
+	VMULPS       Z1, Z2, Z1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, (SI)
+	VMULPS       64(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 64(SI)
+	VMULPS       128(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 128(SI)
+	VMULPS       192(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 192(SI)
+	VMULPS       256(BX), Z1, Z1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Z1, 256(BX)
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l126
 
-l143:
-l141:
+l127:
+l125:
 	MOVQ       8(SP), DX
-	MOVQ       64(CX), BX
+	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
 	PREFETCHT0 192(BX)
-	VMOVUPS    (DX), Z2
-	VMOVUPS    64(DX), Z3
-	VMOVUPS    128(DX), Z4
-	VMOVUPS    192(DX), Z5
+	PREFETCHT0 256(BX)
+	VMOVUPS    (DX), Z1
+	VMOVUPS    64(DX), Z2
+	VMOVUPS    128(DX), Z3
+	VMOVUPS    192(DX), Z4
+	VMOVUPS    256(DX), Z5
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l145
+	JCC        l129
 
-l144:
+l128:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
+	VADDPS 256(BX), Z5, Z5
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l144
+	JCS    l128
 
-l145:
-	CMPQ    16(CX), $0x00
-	JGT     l146
-	VMOVUPS Z2, Z6
-	VMOVUPS Z3, Z7
-	VMOVUPS Z4, Z8
-	VMOVUPS Z5, Z9
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l148
+l129:
+	CMPB         25(CX), $0x00
+	JEQ          l130
+	VBROADCASTSS 32(CX), Z6
+	VMOVUPS      Z1, Z7
+	VMOVUPS      Z2, Z8
+	VMOVUPS      Z3, Z9
+	VMOVUPS      Z4, Z10
+	VMOVUPS      Z5, Z11
+	CMPL         32(CX), $0x00
+	JEQ          l131
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Z6, Z12
+	VADDPS       Z12, Z7, Z7
+	MOVQ         8(SP), DX
+	VMULPS       64(DX), Z6, Z12
+	VADDPS       Z12, Z8, Z8
+	MOVQ         8(SP), DX
+	VMULPS       128(DX), Z6, Z12
+	VADDPS       Z12, Z9, Z9
+	MOVQ         8(SP), DX
+	VMULPS       192(DX), Z6, Z12
+	VADDPS       Z12, Z10, Z10
+	MOVQ         8(SP), DX
+	VMULPS       256(DX), Z6, Z12
+	VADDPS       Z12, Z11, Z11
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l133
 
-l147:
+l132:
+	VBROADCASTSS 8(DX), Z12
+	VMULPS       Z6, Z12, Z12
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
 	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
-	VBROADCASTSS 8(DX), Z10
-	VMULPS       (BX), Z10, Z11
-	VADDPS       Z11, Z6, Z6
-	VMULPS       64(BX), Z10, Z11
-	VADDPS       Z11, Z7, Z7
-	VMULPS       128(BX), Z10, Z11
-	VADDPS       Z11, Z8, Z8
-	VMULPS       192(BX), Z10, Z10
-	VADDPS       Z10, Z9, Z9
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z12, Z13
+	VADDPS       Z13, Z7, Z7
+	VMULPS       64(BX), Z12, Z13
+	VADDPS       Z13, Z8, Z8
+	VMULPS       128(BX), Z12, Z13
+	VADDPS       Z13, Z9, Z9
+	VMULPS       192(BX), Z12, Z13
+	VADDPS       Z13, Z10, Z10
+	VMULPS       256(BX), Z12, Z12
+	VADDPS       Z12, Z11, Z11
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l132
+
+l133:
+l131:
+	VBROADCASTSS unity<>+0(SB), Z12
+	VADDPS       Z12, Z6, Z6
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l135
+
+l134:
+	VBROADCASTSS 8(DX), Z12
+	VMULPS       Z6, Z12, Z12
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z12, Z13
+	VADDPS       Z13, Z7, Z7
+	VMULPS       64(BX), Z12, Z13
+	VADDPS       Z13, Z8, Z8
+	VMULPS       128(BX), Z12, Z13
+	VADDPS       Z13, Z9, Z9
+	VMULPS       192(BX), Z12, Z13
+	VADDPS       Z13, Z10, Z10
+	VMULPS       256(BX), Z12, Z12
+	VADDPS       Z12, Z11, Z11
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l147
+	JCS          l134
 
-l148:
-	VBROADCASTSS infinity<>+0(SB), Z10
-	VXORPS       Z11, Z11, Z11
-	VCVTDQ2PS    counting<>+0(SB), Z12
-	VBROADCASTSS counting<>+64(SB), Z13
-	VCVTDQ2PS    Z13, Z13
-	VCMPPS       $0x01, Z10, Z6, K1
-	VBLENDMPS    Z12, Z11, K1, Z11
-	VMINPS       Z10, Z6, Z10
-	VADDPS       Z13, Z12, Z12
-	VCMPPS       $0x01, Z10, Z7, K1
-	VBLENDMPS    Z12, Z11, K1, Z11
-	VMINPS       Z10, Z7, Z10
-	VADDPS       Z13, Z12, Z12
-	VCMPPS       $0x01, Z10, Z8, K1
-	VBLENDMPS    Z12, Z11, K1, Z11
-	VMINPS       Z10, Z8, Z10
-	VADDPS       Z13, Z12, Z12
-	VCMPPS       $0x01, Z10, Z9, K1
-	VBLENDMPS    Z12, Z11, K1, Z11
-	VMINPS       Z10, Z9, Z10
-	VADDPS       Z13, Z12, Z12
-	VMOVUPS      Z10, Z6
-	VBROADCASTSS infinity<>+0(SB), Z7
-	VSHUFF32X4   $0x4e, Z6, Z6, Z8
-	VMINPS       Z8, Z6, Z6
-	VSHUFF32X4   $0xb1, Z6, Z6, Z8
-	VMINPS       Z8, Z6, Z6
-	VPERMILPS    $0x4e, Z6, Z8
-	VMINPS       Z8, Z6, Z6
-	VPERMILPS    $0xb1, Z6, Z8
-	VMINPS       Z8, Z6, Z6
+l135:
+	VBROADCASTSS infinity<>+0(SB), Z6
+	VMINPS       Z6, Z7, Z6
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z6, Z9, Z6
+	VMINPS       Z6, Z10, Z6
+	VMINPS       Z6, Z11, Z6
+	VSHUFF32X4   $0x4e, Z6, Z6, Z12
+	VMINPS       Z12, Z6, Z6
+	VSHUFF32X4   $0xb1, Z6, Z6, Z12
+	VMINPS       Z12, Z6, Z6
+	VPERMILPS    $0x4e, Z6, Z12
+	VMINPS       Z12, Z6, Z6
+	VPERMILPS    $0xb1, Z6, Z12
+	VMINPS       Z12, Z6, Z6
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Z6, Z11, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         64(BX), BX
+	CMOVQNE      BX, DX
 	VCMPPS       $0x00, Z6, Z10, K1
-	VBLENDMPS    Z11, Z7, K1, Z7
-	VSHUFF32X4   $0x4e, Z7, Z7, Z6
-	VMINPS       Z6, Z7, Z7
-	VSHUFF32X4   $0xb1, Z7, Z7, Z6
-	VMINPS       Z6, Z7, Z7
-	VPERMILPS    $0x4e, Z7, Z6
-	VMINPS       Z6, Z7, Z7
-	VPERMILPS    $0xb1, Z7, Z6
-	VMINPS       Z6, Z7, Z7
-	VCVTTSS2SIQ  X7, DX
-	MOVQ         8(SP), BX
-	VXORPS       X6, X6, X6
-	VCVTSS2SD    (BX)(DX*4), X6, X6
-	VADDSD       X6, X1, X1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         48(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z6, Z9, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         32(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z6, Z8, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         16(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z6, Z7, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
 	MOVQ         (SP), BX
 	MOVQ         72(AX), SI
 	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l150
 
-l149:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X6
-	VMULSS    (SI)(DX*4), X6, X6
-	VXORPS    X7, X7, X7
-	VCVTSS2SD X6, X7, X7
-	VADDSD    X7, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l149
-
-l150:
-l146:
+l130:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l152
+	JCC  l137
 
-l151:
+l136:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
-	VADDPS 192(BX), Z5, Z5
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
+	VADDPS 256(BX), Z5, Z5
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l151
+	JCS    l136
 
-l152:
+l137:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -2737,13 +2604,12 @@ l152:
 	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
-	VXORPS       Z6, Z6, Z6
-	VCVTSI2SSQ   SI, X6, X6
+	VBROADCASTSS unity<>+0(SB), Z6
 	VXORPS       Z7, Z7, Z7
 	VCVTSI2SSQ   BX, X7, X7
 	VDIVSS       X7, X6, X6
 	CMPQ         DX, BX
-	JEQ          l153
+	JEQ          l138
 	VXORPS       Z7, Z7, Z7
 	VCVTSI2SSQ   DX, X7, X7
 	VXORPS       X8, X8, X8
@@ -2751,12 +2617,11 @@ l152:
 	VXORPS       X7, X7, X7
 	VCVTSS2SD    X6, X7, X7
 	VMULSD       X7, X8, X8
-	VXORPS       Z7, Z7, Z7
-	VCVTSI2SSQ   SI, X7, X7
-	VXORPS       X9, X9, X9
-	VCVTSS2SD    X7, X9, X9
-	VSUBSD       X8, X9, X8
+	VXORPS       X7, X7, X7
+	VCVTSS2SD    unity<>+0(SB), X7, X7
+	VSUBSD       X8, X7, X8
 	VBROADCASTSS infinity<>+0(SB), Z7
+	VMINPS       Z7, Z1, Z7
 	VMINPS       Z7, Z2, Z7
 	VMINPS       Z7, Z3, Z7
 	VMINPS       Z7, Z4, Z7
@@ -2774,351 +2639,426 @@ l152:
 	VMULSD       X9, X8, X8
 	VADDSD       X8, X0, X0
 
-l153:
-	VMULSS       24(CX), X6, X6
+l138:
 	VBROADCASTSS X6, Z6
+	VMULPS       Z6, Z1, Z1
 	VMULPS       Z6, Z2, Z2
 	VMULPS       Z6, Z3, Z3
 	VMULPS       Z6, Z4, Z4
 	VMULPS       Z6, Z5, Z5
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l155
+	JCC          l140
 
-l154:
+l139:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
-	MOVQ         64(CX), SI
+	MOVQ         72(CX), SI
 	LEAQ         (BX)(SI*2), SI
 	PREFETCHT0   (SI)
 	PREFETCHT0   64(SI)
 	PREFETCHT0   128(SI)
 	PREFETCHT0   192(SI)
-	VSUBPS       (BX), Z2, Z6
-	VSUBPS       64(BX), Z3, Z7
-	VSUBPS       128(BX), Z4, Z8
-	VSUBPS       192(BX), Z5, Z9
-	VBROADCASTSS infinity<>+0(SB), Z10
-	VMINPS       Z10, Z6, Z10
-	VMINPS       Z10, Z7, Z10
-	VMINPS       Z10, Z8, Z10
-	VMINPS       Z10, Z9, Z10
-	VSHUFF32X4   $0x4e, Z10, Z10, Z11
-	VMINPS       Z11, Z10, Z10
-	VSHUFF32X4   $0xb1, Z10, Z10, Z11
-	VMINPS       Z11, Z10, Z10
-	VPERMILPS    $0x4e, Z10, Z11
-	VMINPS       Z11, Z10, Z10
-	VPERMILPS    $0xb1, Z10, Z11
-	VMINPS       Z11, Z10, Z10
-	VXORPS       X11, X11, X11
-	VCVTSS2SD    X10, X11, X11
-	VADDSD       X11, X0, X0
-	VBROADCASTSS 8(DX), Z11
-	VBROADCASTSS 140(AX), Z12
-	VMULPS       Z12, Z11, Z12
+	PREFETCHT0   256(SI)
+	VSUBPS       (BX), Z1, Z6
+	VSUBPS       64(BX), Z2, Z7
+	VSUBPS       128(BX), Z3, Z8
+	VSUBPS       192(BX), Z4, Z9
+	VSUBPS       256(BX), Z5, Z10
+	VBROADCASTSS infinity<>+0(SB), Z11
+	VMINPS       Z11, Z6, Z11
+	VMINPS       Z11, Z7, Z11
+	VMINPS       Z11, Z8, Z11
+	VMINPS       Z11, Z9, Z11
+	VMINPS       Z11, Z10, Z11
+	VSHUFF32X4   $0x4e, Z11, Z11, Z12
+	VMINPS       Z12, Z11, Z11
+	VSHUFF32X4   $0xb1, Z11, Z11, Z12
+	VMINPS       Z12, Z11, Z11
+	VPERMILPS    $0x4e, Z11, Z12
+	VMINPS       Z12, Z11, Z11
+	VPERMILPS    $0xb1, Z11, Z12
+	VMINPS       Z12, Z11, Z11
+	VXORPS       X12, X12, X12
+	VCVTSS2SD    X11, X12, X12
+	VADDSD       X12, X0, X0
+	VBROADCASTSS 8(DX), Z12
+	VBROADCASTSS 140(AX), Z13
+	VMULPS       Z13, Z12, Z13
 	CMPB         144(AX), $0x00
-	JNE          l157
-	VSUBPS       Z10, Z6, Z6
-	VSUBPS       Z10, Z7, Z7
-	VSUBPS       Z10, Z8, Z8
-	VSUBPS       Z10, Z9, Z9
-	MOVQ         32(CX), SI
+	JNE          l142
+	VSUBPS       Z11, Z6, Z6
+	VSUBPS       Z11, Z7, Z7
+	VSUBPS       Z11, Z8, Z8
+	VSUBPS       Z11, Z9, Z9
+	VSUBPS       Z11, Z10, Z10
+	MOVQ         40(CX), SI
 	MOVQ         128(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z6, (SI)
 	VMOVUPS      Z7, 64(SI)
 	VMOVUPS      Z8, 128(SI)
 	VMOVUPS      Z9, 192(SI)
-	VMOVUPS      Z12, Z6
-	VMOVUPS      Z12, Z7
-	VMOVUPS      Z12, Z8
-	VMOVUPS      Z12, Z9
+	VMOVUPS      Z10, 256(SI)
+	VMOVUPS      Z13, Z6
+	VMOVUPS      Z13, Z7
+	VMOVUPS      Z13, Z8
+	VMOVUPS      Z13, Z9
+	VMOVUPS      Z13, Z10
 	XORL         DI, DI
 
-l158:
-	VUCOMISS     (SI)(DI*4), X12
-	JLS          l159
+l143:
+	VUCOMISS     (SI)(DI*4), X13
+	JLS          l144
 	MOVLQSX      12(DX), R8
-	VBROADCASTSS (SI)(DI*4), Z10
+	VBROADCASTSS (SI)(DI*4), Z11
 	ADDQ         DI, R8
 	IMULQ        128(AX), R8
 	MOVQ         96(AX), R9
 	LEAQ         (R9)(R8*4), R8
-	VMULPS       (R8), Z11, Z13
-	VADDPS       Z10, Z13, Z13
-	VMINPS       Z6, Z13, Z6
-	VMULPS       64(R8), Z11, Z13
-	VADDPS       Z10, Z13, Z13
-	VMINPS       Z7, Z13, Z7
-	VMULPS       128(R8), Z11, Z13
-	VADDPS       Z10, Z13, Z13
-	VMINPS       Z8, Z13, Z8
-	VMULPS       192(R8), Z11, Z13
-	VADDPS       Z10, Z13, Z10
-	VMINPS       Z9, Z10, Z9
+	VMULPS       (R8), Z12, Z14
+	VADDPS       Z11, Z14, Z14
+	VMINPS       Z6, Z14, Z6
+	VMULPS       64(R8), Z12, Z14
+	VADDPS       Z11, Z14, Z14
+	VMINPS       Z7, Z14, Z7
+	VMULPS       128(R8), Z12, Z14
+	VADDPS       Z11, Z14, Z14
+	VMINPS       Z8, Z14, Z8
+	VMULPS       192(R8), Z12, Z14
+	VADDPS       Z11, Z14, Z14
+	VMINPS       Z9, Z14, Z9
+	VMULPS       256(R8), Z12, Z14
+	VADDPS       Z11, Z14, Z11
+	VMINPS       Z10, Z11, Z10
 
-l159:
+l144:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 120(AX)
-	JLT     l158
+	JLT     l143
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, 64(BX)
 	VMOVUPS Z8, 128(BX)
 	VMOVUPS Z9, 192(BX)
-	JMP     l156
+	VMOVUPS Z10, 256(BX)
+	JMP     l141
 
-l157:
+l142:
 	MOVQ 152(AX), SI
 	MOVQ 160(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l161
+	JCC  l146
 
-l160:
-	VBROADCASTSS 4(SI), Z13
-	VMULPS       Z11, Z13, Z13
-	VBROADCASTSS (SI), Z14
-	VMOVUPS      counting<>+0(SB), Z15
-	VPADDD       Z14, Z15, Z16
-	VBROADCASTSS counting<>+64(SB), Z17
-	VPSUBD       Z14, Z15, Z14
-	VPADDD       Z17, Z14, Z14
-	VBROADCASTSS infinity<>+0(SB), Z15
+l145:
+	VBROADCASTSS 4(SI), Z14
+	VMULPS       Z12, Z14, Z14
+	VBROADCASTSS (SI), Z15
+	VMOVUPS      counting<>+0(SB), Z16
+	VPADDD       Z15, Z16, Z17
+	VBROADCASTSS counting<>+64(SB), Z18
+	VPSUBD       Z15, Z16, Z15
+	VPADDD       Z18, Z15, Z15
+	VBROADCASTSS infinity<>+0(SB), Z16
 	MOVQ         16(SP), R8
 	LEAQ         -16(R8), R8
-	VMOVUPS      Z14, Z17
-	VPERMI2PS    Z6, Z15, Z17
-	VMOVUPS      Z16, Z15
-	VPERMI2PS    Z7, Z6, Z15
-	VMINPS       Z17, Z15, Z15
-	VADDPS       Z13, Z15, Z15
-	VMINPS       Z6, Z15, Z17
-	VMOVAPS      Z6, Z15
-	VMOVAPS      Z17, Z6
-	VMOVUPS      Z14, Z17
-	VPERMI2PS    Z7, Z15, Z17
-	VMOVUPS      Z16, Z15
-	VPERMI2PS    Z8, Z7, Z15
-	VMINPS       Z17, Z15, Z15
-	VADDPS       Z13, Z15, Z15
-	VMINPS       Z7, Z15, Z17
-	VMOVAPS      Z7, Z15
-	VMOVAPS      Z17, Z7
-	VMOVUPS      Z14, Z17
-	VPERMI2PS    Z8, Z15, Z17
-	VMOVUPS      Z16, Z15
-	VPERMI2PS    Z9, Z8, Z15
-	VMINPS       Z17, Z15, Z15
-	VADDPS       Z13, Z15, Z15
-	VMINPS       Z8, Z15, Z17
-	VMOVAPS      Z8, Z15
-	VMOVAPS      Z17, Z8
-	VBROADCASTSS infinity<>+0(SB), Z17
-	VMOVUPS      Z14, Z14
-	VPERMI2PS    Z9, Z15, Z14
-	VMOVUPS      Z16, Z15
-	VPERMI2PS    Z17, Z9, Z15
-	VMINPS       Z14, Z15, Z14
-	VADDPS       Z13, Z14, Z13
-	VMINPS       Z9, Z13, Z13
-	VMOVAPS      Z9, Z15
-	VMOVAPS      Z13, Z9
+	VMOVUPS      Z15, Z18
+	VPERMI2PS    Z6, Z16, Z18
+	VMOVUPS      Z17, Z16
+	VPERMI2PS    Z7, Z6, Z16
+	VMINPS       Z18, Z16, Z16
+	VADDPS       Z14, Z16, Z16
+	VMINPS       Z6, Z16, Z18
+	VMOVAPS      Z6, Z16
+	VMOVAPS      Z18, Z6
+	VMOVUPS      Z15, Z18
+	VPERMI2PS    Z7, Z16, Z18
+	VMOVUPS      Z17, Z16
+	VPERMI2PS    Z8, Z7, Z16
+	VMINPS       Z18, Z16, Z16
+	VADDPS       Z14, Z16, Z16
+	VMINPS       Z7, Z16, Z18
+	VMOVAPS      Z7, Z16
+	VMOVAPS      Z18, Z7
+	VMOVUPS      Z15, Z18
+	VPERMI2PS    Z8, Z16, Z18
+	VMOVUPS      Z17, Z16
+	VPERMI2PS    Z9, Z8, Z16
+	VMINPS       Z18, Z16, Z16
+	VADDPS       Z14, Z16, Z16
+	VMINPS       Z8, Z16, Z18
+	VMOVAPS      Z8, Z16
+	VMOVAPS      Z18, Z8
+	VMOVUPS      Z15, Z18
+	VPERMI2PS    Z9, Z16, Z18
+	VMOVUPS      Z17, Z16
+	VPERMI2PS    Z10, Z9, Z16
+	VMINPS       Z18, Z16, Z16
+	VADDPS       Z14, Z16, Z16
+	VMINPS       Z9, Z16, Z18
+	VMOVAPS      Z9, Z16
+	VMOVAPS      Z18, Z9
+	VBROADCASTSS infinity<>+0(SB), Z18
+	VMOVUPS      Z15, Z15
+	VPERMI2PS    Z10, Z16, Z15
+	VMOVUPS      Z17, Z16
+	VPERMI2PS    Z18, Z10, Z16
+	VMINPS       Z15, Z16, Z15
+	VADDPS       Z14, Z15, Z14
+	VMINPS       Z10, Z14, Z14
+	VMOVAPS      Z10, Z16
+	VMOVAPS      Z14, Z10
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l160
+	JCS          l145
 
-l161:
-	VSUBPS  Z10, Z6, Z6
-	VMINPS  Z12, Z6, Z6
+l146:
+	VSUBPS  Z11, Z6, Z6
+	VMINPS  Z13, Z6, Z6
 	VMOVUPS Z6, (BX)
-	VSUBPS  Z10, Z7, Z6
-	VMINPS  Z12, Z6, Z6
+	VSUBPS  Z11, Z7, Z6
+	VMINPS  Z13, Z6, Z6
 	VMOVUPS Z6, 64(BX)
-	VSUBPS  Z10, Z8, Z6
-	VMINPS  Z12, Z6, Z6
+	VSUBPS  Z11, Z8, Z6
+	VMINPS  Z13, Z6, Z6
 	VMOVUPS Z6, 128(BX)
-	VSUBPS  Z10, Z9, Z6
-	VMINPS  Z12, Z6, Z6
+	VSUBPS  Z11, Z9, Z6
+	VMINPS  Z13, Z6, Z6
 	VMOVUPS Z6, 192(BX)
+	VSUBPS  Z11, Z10, Z6
+	VMINPS  Z13, Z6, Z6
+	VMOVUPS Z6, 256(BX)
 
-l156:
+l141:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l154
-
-l155:
-	JMP l48
+	JCS  l139
 
 l140:
-	CMPQ 16(SP), $0x00000030
-	JNE  l162
-	CMPB 28(CX), $0x00
-	JEQ  l163
+	JMP l51
+
+l124:
+	CMPQ 16(SP), $0x00000040
+	JNE  l147
+	CMPB 24(CX), $0x00
+	JEQ  l148
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l165
+	JCC  l150
 
-l164:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Z2, Z2, Z2
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z2, 64(BX)
-	VMOVUPS Z2, 128(BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l164
+l149:
+	VBROADCASTSS 28(CX), Z1
+	VBROADCASTSS 8(DX), Z2
+	VMULPS       Z1, Z2, Z1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, (SI)
+	VMULPS       64(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 64(SI)
+	VMULPS       128(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 128(SI)
+	VMULPS       192(BX), Z1, Z1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Z1, 192(BX)
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l149
 
-l165:
-l163:
+l150:
+l148:
 	MOVQ       8(SP), DX
-	MOVQ       64(CX), BX
+	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
 	PREFETCHT0 128(BX)
-	VMOVUPS    (DX), Z2
-	VMOVUPS    64(DX), Z3
-	VMOVUPS    128(DX), Z4
+	PREFETCHT0 192(BX)
+	VMOVUPS    (DX), Z1
+	VMOVUPS    64(DX), Z2
+	VMOVUPS    128(DX), Z3
+	VMOVUPS    192(DX), Z4
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l167
+	JCC        l152
 
-l166:
+l151:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l166
+	JCS    l151
 
-l167:
-	CMPQ    16(CX), $0x00
-	JGT     l168
-	VMOVUPS Z2, Z5
-	VMOVUPS Z3, Z6
-	VMOVUPS Z4, Z7
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l170
+l152:
+	CMPB         25(CX), $0x00
+	JEQ          l153
+	VBROADCASTSS 32(CX), Z5
+	VMOVUPS      Z1, Z6
+	VMOVUPS      Z2, Z7
+	VMOVUPS      Z3, Z8
+	VMOVUPS      Z4, Z9
+	CMPL         32(CX), $0x00
+	JEQ          l154
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Z5, Z10
+	VADDPS       Z10, Z6, Z6
+	MOVQ         8(SP), DX
+	VMULPS       64(DX), Z5, Z10
+	VADDPS       Z10, Z7, Z7
+	MOVQ         8(SP), DX
+	VMULPS       128(DX), Z5, Z10
+	VADDPS       Z10, Z8, Z8
+	MOVQ         8(SP), DX
+	VMULPS       192(DX), Z5, Z10
+	VADDPS       Z10, Z9, Z9
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l156
 
-l169:
+l155:
+	VBROADCASTSS 8(DX), Z10
+	VMULPS       Z5, Z10, Z10
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
 	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
-	VBROADCASTSS 8(DX), Z8
-	VMULPS       (BX), Z8, Z9
-	VADDPS       Z9, Z5, Z5
-	VMULPS       64(BX), Z8, Z9
-	VADDPS       Z9, Z6, Z6
-	VMULPS       128(BX), Z8, Z8
-	VADDPS       Z8, Z7, Z7
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z10, Z11
+	VADDPS       Z11, Z6, Z6
+	VMULPS       64(BX), Z10, Z11
+	VADDPS       Z11, Z7, Z7
+	VMULPS       128(BX), Z10, Z11
+	VADDPS       Z11, Z8, Z8
+	VMULPS       192(BX), Z10, Z10
+	VADDPS       Z10, Z9, Z9
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l155
+
+l156:
+l154:
+	VBROADCASTSS unity<>+0(SB), Z10
+	VADDPS       Z10, Z5, Z5
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l158
+
+l157:
+	VBROADCASTSS 8(DX), Z10
+	VMULPS       Z5, Z10, Z10
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z10, Z11
+	VADDPS       Z11, Z6, Z6
+	VMULPS       64(BX), Z10, Z11
+	VADDPS       Z11, Z7, Z7
+	VMULPS       128(BX), Z10, Z11
+	VADDPS       Z11, Z8, Z8
+	VMULPS       192(BX), Z10, Z10
+	VADDPS       Z10, Z9, Z9
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l169
+	JCS          l157
 
-l170:
-	VBROADCASTSS infinity<>+0(SB), Z8
-	VXORPS       Z9, Z9, Z9
-	VCVTDQ2PS    counting<>+0(SB), Z10
-	VBROADCASTSS counting<>+64(SB), Z11
-	VCVTDQ2PS    Z11, Z11
-	VCMPPS       $0x01, Z8, Z5, K1
-	VBLENDMPS    Z10, Z9, K1, Z9
-	VMINPS       Z8, Z5, Z8
-	VADDPS       Z11, Z10, Z10
-	VCMPPS       $0x01, Z8, Z6, K1
-	VBLENDMPS    Z10, Z9, K1, Z9
-	VMINPS       Z8, Z6, Z8
-	VADDPS       Z11, Z10, Z10
-	VCMPPS       $0x01, Z8, Z7, K1
-	VBLENDMPS    Z10, Z9, K1, Z9
-	VMINPS       Z8, Z7, Z8
-	VADDPS       Z11, Z10, Z10
-	VMOVUPS      Z8, Z5
-	VBROADCASTSS infinity<>+0(SB), Z6
-	VSHUFF32X4   $0x4e, Z5, Z5, Z7
-	VMINPS       Z7, Z5, Z5
-	VSHUFF32X4   $0xb1, Z5, Z5, Z7
-	VMINPS       Z7, Z5, Z5
-	VPERMILPS    $0x4e, Z5, Z7
-	VMINPS       Z7, Z5, Z5
-	VPERMILPS    $0xb1, Z5, Z7
-	VMINPS       Z7, Z5, Z5
+l158:
+	VBROADCASTSS infinity<>+0(SB), Z5
+	VMINPS       Z5, Z6, Z5
+	VMINPS       Z5, Z7, Z5
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z5, Z9, Z5
+	VSHUFF32X4   $0x4e, Z5, Z5, Z10
+	VMINPS       Z10, Z5, Z5
+	VSHUFF32X4   $0xb1, Z5, Z5, Z10
+	VMINPS       Z10, Z5, Z5
+	VPERMILPS    $0x4e, Z5, Z10
+	VMINPS       Z10, Z5, Z5
+	VPERMILPS    $0xb1, Z5, Z10
+	VMINPS       Z10, Z5, Z5
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Z5, Z9, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         48(BX), BX
+	CMOVQNE      BX, DX
 	VCMPPS       $0x00, Z5, Z8, K1
-	VBLENDMPS    Z9, Z6, K1, Z6
-	VSHUFF32X4   $0x4e, Z6, Z6, Z5
-	VMINPS       Z5, Z6, Z6
-	VSHUFF32X4   $0xb1, Z6, Z6, Z5
-	VMINPS       Z5, Z6, Z6
-	VPERMILPS    $0x4e, Z6, Z5
-	VMINPS       Z5, Z6, Z6
-	VPERMILPS    $0xb1, Z6, Z5
-	VMINPS       Z5, Z6, Z6
-	VCVTTSS2SIQ  X6, DX
-	MOVQ         8(SP), BX
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    (BX)(DX*4), X5, X5
-	VADDSD       X5, X1, X1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         32(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z5, Z7, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         16(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z5, Z6, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
 	MOVQ         (SP), BX
 	MOVQ         72(AX), SI
 	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l172
 
-l171:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X5
-	VMULSS    (SI)(DX*4), X5, X5
-	VXORPS    X6, X6, X6
-	VCVTSS2SD X5, X6, X6
-	VADDSD    X6, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l171
-
-l172:
-l168:
+l153:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l174
+	JCC  l160
 
-l173:
+l159:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
-	VADDPS 128(BX), Z4, Z4
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
+	VADDPS 192(BX), Z4, Z4
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l173
+	JCS    l159
 
-l174:
+l160:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -3130,13 +3070,12 @@ l174:
 	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
-	VXORPS       Z5, Z5, Z5
-	VCVTSI2SSQ   SI, X5, X5
+	VBROADCASTSS unity<>+0(SB), Z5
 	VXORPS       Z6, Z6, Z6
 	VCVTSI2SSQ   BX, X6, X6
 	VDIVSS       X6, X5, X5
 	CMPQ         DX, BX
-	JEQ          l175
+	JEQ          l161
 	VXORPS       Z6, Z6, Z6
 	VCVTSI2SSQ   DX, X6, X6
 	VXORPS       X7, X7, X7
@@ -3144,12 +3083,11 @@ l174:
 	VXORPS       X6, X6, X6
 	VCVTSS2SD    X5, X6, X6
 	VMULSD       X6, X7, X7
-	VXORPS       Z6, Z6, Z6
-	VCVTSI2SSQ   SI, X6, X6
-	VXORPS       X8, X8, X8
-	VCVTSS2SD    X6, X8, X8
-	VSUBSD       X7, X8, X7
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    unity<>+0(SB), X6, X6
+	VSUBSD       X7, X6, X7
 	VBROADCASTSS infinity<>+0(SB), Z6
+	VMINPS       Z6, Z1, Z6
 	VMINPS       Z6, Z2, Z6
 	VMINPS       Z6, Z3, Z6
 	VMINPS       Z6, Z4, Z6
@@ -3166,249 +3104,335 @@ l174:
 	VMULSD       X8, X7, X7
 	VADDSD       X7, X0, X0
 
-l175:
-	VMULSS       24(CX), X5, X5
+l161:
 	VBROADCASTSS X5, Z5
+	VMULPS       Z5, Z1, Z1
 	VMULPS       Z5, Z2, Z2
 	VMULPS       Z5, Z3, Z3
 	VMULPS       Z5, Z4, Z4
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l177
+	JCC          l163
 
-l176:
+l162:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
-	MOVQ         64(CX), SI
+	MOVQ         72(CX), SI
 	LEAQ         (BX)(SI*2), SI
 	PREFETCHT0   (SI)
 	PREFETCHT0   64(SI)
 	PREFETCHT0   128(SI)
-	VSUBPS       (BX), Z2, Z5
-	VSUBPS       64(BX), Z3, Z6
-	VSUBPS       128(BX), Z4, Z7
-	VBROADCASTSS infinity<>+0(SB), Z8
-	VMINPS       Z8, Z5, Z8
-	VMINPS       Z8, Z6, Z8
-	VMINPS       Z8, Z7, Z8
-	VSHUFF32X4   $0x4e, Z8, Z8, Z9
-	VMINPS       Z9, Z8, Z8
-	VSHUFF32X4   $0xb1, Z8, Z8, Z9
-	VMINPS       Z9, Z8, Z8
-	VPERMILPS    $0x4e, Z8, Z9
-	VMINPS       Z9, Z8, Z8
-	VPERMILPS    $0xb1, Z8, Z9
-	VMINPS       Z9, Z8, Z8
-	VXORPS       X9, X9, X9
-	VCVTSS2SD    X8, X9, X9
-	VADDSD       X9, X0, X0
-	VBROADCASTSS 8(DX), Z9
-	VBROADCASTSS 140(AX), Z10
-	VMULPS       Z10, Z9, Z10
+	PREFETCHT0   192(SI)
+	VSUBPS       (BX), Z1, Z5
+	VSUBPS       64(BX), Z2, Z6
+	VSUBPS       128(BX), Z3, Z7
+	VSUBPS       192(BX), Z4, Z8
+	VBROADCASTSS infinity<>+0(SB), Z9
+	VMINPS       Z9, Z5, Z9
+	VMINPS       Z9, Z6, Z9
+	VMINPS       Z9, Z7, Z9
+	VMINPS       Z9, Z8, Z9
+	VSHUFF32X4   $0x4e, Z9, Z9, Z10
+	VMINPS       Z10, Z9, Z9
+	VSHUFF32X4   $0xb1, Z9, Z9, Z10
+	VMINPS       Z10, Z9, Z9
+	VPERMILPS    $0x4e, Z9, Z10
+	VMINPS       Z10, Z9, Z9
+	VPERMILPS    $0xb1, Z9, Z10
+	VMINPS       Z10, Z9, Z9
+	VXORPS       X10, X10, X10
+	VCVTSS2SD    X9, X10, X10
+	VADDSD       X10, X0, X0
+	VBROADCASTSS 8(DX), Z10
+	VBROADCASTSS 140(AX), Z11
+	VMULPS       Z11, Z10, Z11
 	CMPB         144(AX), $0x00
-	JNE          l179
-	VSUBPS       Z8, Z5, Z5
-	VSUBPS       Z8, Z6, Z6
-	VSUBPS       Z8, Z7, Z7
-	MOVQ         32(CX), SI
+	JNE          l165
+	VSUBPS       Z9, Z5, Z5
+	VSUBPS       Z9, Z6, Z6
+	VSUBPS       Z9, Z7, Z7
+	VSUBPS       Z9, Z8, Z8
+	MOVQ         40(CX), SI
 	MOVQ         128(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z5, (SI)
 	VMOVUPS      Z6, 64(SI)
 	VMOVUPS      Z7, 128(SI)
-	VMOVUPS      Z10, Z5
-	VMOVUPS      Z10, Z6
-	VMOVUPS      Z10, Z7
+	VMOVUPS      Z8, 192(SI)
+	VMOVUPS      Z11, Z5
+	VMOVUPS      Z11, Z6
+	VMOVUPS      Z11, Z7
+	VMOVUPS      Z11, Z8
 	XORL         DI, DI
 
-l180:
-	VUCOMISS     (SI)(DI*4), X10
-	JLS          l181
+l166:
+	VUCOMISS     (SI)(DI*4), X11
+	JLS          l167
 	MOVLQSX      12(DX), R8
-	VBROADCASTSS (SI)(DI*4), Z8
+	VBROADCASTSS (SI)(DI*4), Z9
 	ADDQ         DI, R8
 	IMULQ        128(AX), R8
 	MOVQ         96(AX), R9
 	LEAQ         (R9)(R8*4), R8
-	VMULPS       (R8), Z9, Z11
-	VADDPS       Z8, Z11, Z11
-	VMINPS       Z5, Z11, Z5
-	VMULPS       64(R8), Z9, Z11
-	VADDPS       Z8, Z11, Z11
-	VMINPS       Z6, Z11, Z6
-	VMULPS       128(R8), Z9, Z11
-	VADDPS       Z8, Z11, Z8
-	VMINPS       Z7, Z8, Z7
+	VMULPS       (R8), Z10, Z12
+	VADDPS       Z9, Z12, Z12
+	VMINPS       Z5, Z12, Z5
+	VMULPS       64(R8), Z10, Z12
+	VADDPS       Z9, Z12, Z12
+	VMINPS       Z6, Z12, Z6
+	VMULPS       128(R8), Z10, Z12
+	VADDPS       Z9, Z12, Z12
+	VMINPS       Z7, Z12, Z7
+	VMULPS       192(R8), Z10, Z12
+	VADDPS       Z9, Z12, Z9
+	VMINPS       Z8, Z9, Z8
 
-l181:
+l167:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 120(AX)
-	JLT     l180
+	JLT     l166
 	VMOVUPS Z5, (BX)
 	VMOVUPS Z6, 64(BX)
 	VMOVUPS Z7, 128(BX)
-	JMP     l178
+	VMOVUPS Z8, 192(BX)
+	JMP     l164
 
-l179:
+l165:
 	MOVQ 152(AX), SI
 	MOVQ 160(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l183
+	JCC  l169
 
-l182:
-	VBROADCASTSS 4(SI), Z11
-	VMULPS       Z9, Z11, Z11
-	VBROADCASTSS (SI), Z12
-	VMOVUPS      counting<>+0(SB), Z13
-	VPADDD       Z12, Z13, Z14
-	VBROADCASTSS counting<>+64(SB), Z15
-	VPSUBD       Z12, Z13, Z12
-	VPADDD       Z15, Z12, Z12
-	VBROADCASTSS infinity<>+0(SB), Z13
+l168:
+	VBROADCASTSS 4(SI), Z12
+	VMULPS       Z10, Z12, Z12
+	VBROADCASTSS (SI), Z13
+	VMOVUPS      counting<>+0(SB), Z14
+	VPADDD       Z13, Z14, Z15
+	VBROADCASTSS counting<>+64(SB), Z16
+	VPSUBD       Z13, Z14, Z13
+	VPADDD       Z16, Z13, Z13
+	VBROADCASTSS infinity<>+0(SB), Z14
 	MOVQ         16(SP), R8
 	LEAQ         -16(R8), R8
-	VMOVUPS      Z12, Z15
-	VPERMI2PS    Z5, Z13, Z15
-	VMOVUPS      Z14, Z13
-	VPERMI2PS    Z6, Z5, Z13
-	VMINPS       Z15, Z13, Z13
-	VADDPS       Z11, Z13, Z13
-	VMINPS       Z5, Z13, Z15
-	VMOVAPS      Z5, Z13
-	VMOVAPS      Z15, Z5
-	VMOVUPS      Z12, Z15
-	VPERMI2PS    Z6, Z13, Z15
-	VMOVUPS      Z14, Z13
-	VPERMI2PS    Z7, Z6, Z13
-	VMINPS       Z15, Z13, Z13
-	VADDPS       Z11, Z13, Z13
-	VMINPS       Z6, Z13, Z15
-	VMOVAPS      Z6, Z13
-	VMOVAPS      Z15, Z6
-	VBROADCASTSS infinity<>+0(SB), Z15
-	VMOVUPS      Z12, Z12
-	VPERMI2PS    Z7, Z13, Z12
-	VMOVUPS      Z14, Z13
-	VPERMI2PS    Z15, Z7, Z13
-	VMINPS       Z12, Z13, Z12
-	VADDPS       Z11, Z12, Z11
-	VMINPS       Z7, Z11, Z11
-	VMOVAPS      Z7, Z13
-	VMOVAPS      Z11, Z7
+	VMOVUPS      Z13, Z16
+	VPERMI2PS    Z5, Z14, Z16
+	VMOVUPS      Z15, Z14
+	VPERMI2PS    Z6, Z5, Z14
+	VMINPS       Z16, Z14, Z14
+	VADDPS       Z12, Z14, Z14
+	VMINPS       Z5, Z14, Z16
+	VMOVAPS      Z5, Z14
+	VMOVAPS      Z16, Z5
+	VMOVUPS      Z13, Z16
+	VPERMI2PS    Z6, Z14, Z16
+	VMOVUPS      Z15, Z14
+	VPERMI2PS    Z7, Z6, Z14
+	VMINPS       Z16, Z14, Z14
+	VADDPS       Z12, Z14, Z14
+	VMINPS       Z6, Z14, Z16
+	VMOVAPS      Z6, Z14
+	VMOVAPS      Z16, Z6
+	VMOVUPS      Z13, Z16
+	VPERMI2PS    Z7, Z14, Z16
+	VMOVUPS      Z15, Z14
+	VPERMI2PS    Z8, Z7, Z14
+	VMINPS       Z16, Z14, Z14
+	VADDPS       Z12, Z14, Z14
+	VMINPS       Z7, Z14, Z16
+	VMOVAPS      Z7, Z14
+	VMOVAPS      Z16, Z7
+	VBROADCASTSS infinity<>+0(SB), Z16
+	VMOVUPS      Z13, Z13
+	VPERMI2PS    Z8, Z14, Z13
+	VMOVUPS      Z15, Z14
+	VPERMI2PS    Z16, Z8, Z14
+	VMINPS       Z13, Z14, Z13
+	VADDPS       Z12, Z13, Z12
+	VMINPS       Z8, Z12, Z12
+	VMOVAPS      Z8, Z14
+	VMOVAPS      Z12, Z8
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l182
+	JCS          l168
 
-l183:
-	VSUBPS  Z8, Z5, Z5
-	VMINPS  Z10, Z5, Z5
+l169:
+	VSUBPS  Z9, Z5, Z5
+	VMINPS  Z11, Z5, Z5
 	VMOVUPS Z5, (BX)
-	VSUBPS  Z8, Z6, Z5
-	VMINPS  Z10, Z5, Z5
+	VSUBPS  Z9, Z6, Z5
+	VMINPS  Z11, Z5, Z5
 	VMOVUPS Z5, 64(BX)
-	VSUBPS  Z8, Z7, Z5
-	VMINPS  Z10, Z5, Z5
+	VSUBPS  Z9, Z7, Z5
+	VMINPS  Z11, Z5, Z5
 	VMOVUPS Z5, 128(BX)
+	VSUBPS  Z9, Z8, Z5
+	VMINPS  Z11, Z5, Z5
+	VMOVUPS Z5, 192(BX)
 
-l178:
+l164:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l176
+	JCS  l162
 
-l177:
-	JMP l48
+l163:
+	JMP l51
 
-l162:
-	CMPQ 16(SP), $0x00000020
-	JNE  l184
-	CMPB 28(CX), $0x00
-	JEQ  l185
+l147:
+	CMPQ 16(SP), $0x00000030
+	JNE  l170
+	CMPB 24(CX), $0x00
+	JEQ  l171
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l187
+	JCC  l173
 
-l186:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Z2, Z2, Z2
-	VMOVUPS Z2, (BX)
-	VMOVUPS Z2, 64(BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l186
+l172:
+	VBROADCASTSS 28(CX), Z1
+	VBROADCASTSS 8(DX), Z2
+	VMULPS       Z1, Z2, Z1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, (SI)
+	VMULPS       64(BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, 64(SI)
+	VMULPS       128(BX), Z1, Z1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Z1, 128(BX)
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l172
 
-l187:
-l185:
+l173:
+l171:
 	MOVQ       8(SP), DX
-	MOVQ       64(CX), BX
+	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
 	PREFETCHT0 (BX)
 	PREFETCHT0 64(BX)
-	VMOVUPS    (DX), Z2
-	VMOVUPS    64(DX), Z3
+	PREFETCHT0 128(BX)
+	VMOVUPS    (DX), Z1
+	VMOVUPS    64(DX), Z2
+	VMOVUPS    128(DX), Z3
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l189
+	JCC        l175
 
-l188:
+l174:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l188
+	JCS    l174
 
-l189:
-	CMPQ    16(CX), $0x00
-	JGT     l190
-	VMOVUPS Z2, Z4
-	VMOVUPS Z3, Z5
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l192
+l175:
+	CMPB         25(CX), $0x00
+	JEQ          l176
+	VBROADCASTSS 32(CX), Z4
+	VMOVUPS      Z1, Z5
+	VMOVUPS      Z2, Z6
+	VMOVUPS      Z3, Z7
+	CMPL         32(CX), $0x00
+	JEQ          l177
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Z4, Z8
+	VADDPS       Z8, Z5, Z5
+	MOVQ         8(SP), DX
+	VMULPS       64(DX), Z4, Z8
+	VADDPS       Z8, Z6, Z6
+	MOVQ         8(SP), DX
+	VMULPS       128(DX), Z4, Z8
+	VADDPS       Z8, Z7, Z7
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l179
 
-l191:
+l178:
+	VBROADCASTSS 8(DX), Z8
+	VMULPS       Z4, Z8, Z8
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
 	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
-	VBROADCASTSS 8(DX), Z6
-	VMULPS       (BX), Z6, Z7
-	VADDPS       Z7, Z4, Z4
-	VMULPS       64(BX), Z6, Z6
-	VADDPS       Z6, Z5, Z5
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       128(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l178
+
+l179:
+l177:
+	VBROADCASTSS unity<>+0(SB), Z8
+	VADDPS       Z8, Z4, Z4
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l181
+
+l180:
+	VBROADCASTSS 8(DX), Z8
+	VMULPS       Z4, Z8, Z8
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z8, Z9
+	VADDPS       Z9, Z5, Z5
+	VMULPS       64(BX), Z8, Z9
+	VADDPS       Z9, Z6, Z6
+	VMULPS       128(BX), Z8, Z8
+	VADDPS       Z8, Z7, Z7
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l191
+	JCS          l180
 
-l192:
-	VBROADCASTSS infinity<>+0(SB), Z6
-	VXORPS       Z7, Z7, Z7
-	VCVTDQ2PS    counting<>+0(SB), Z8
-	VBROADCASTSS counting<>+64(SB), Z9
-	VCVTDQ2PS    Z9, Z9
-	VCMPPS       $0x01, Z6, Z4, K1
-	VBLENDMPS    Z8, Z7, K1, Z7
-	VMINPS       Z6, Z4, Z6
-	VADDPS       Z9, Z8, Z8
-	VCMPPS       $0x01, Z6, Z5, K1
-	VBLENDMPS    Z8, Z7, K1, Z7
-	VMINPS       Z6, Z5, Z6
-	VADDPS       Z9, Z8, Z8
-	VMOVUPS      Z6, Z4
-	VBROADCASTSS infinity<>+0(SB), Z5
+l181:
+	VBROADCASTSS infinity<>+0(SB), Z4
+	VMINPS       Z4, Z5, Z4
+	VMINPS       Z4, Z6, Z4
+	VMINPS       Z4, Z7, Z4
 	VSHUFF32X4   $0x4e, Z4, Z4, Z8
 	VMINPS       Z8, Z4, Z4
 	VSHUFF32X4   $0xb1, Z4, Z4, Z8
@@ -3417,65 +3441,43 @@ l192:
 	VMINPS       Z8, Z4, Z4
 	VPERMILPS    $0xb1, Z4, Z8
 	VMINPS       Z8, Z4, Z4
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Z4, Z7, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         32(BX), BX
+	CMOVQNE      BX, DX
 	VCMPPS       $0x00, Z4, Z6, K1
-	VBLENDMPS    Z7, Z5, K1, Z5
-	VSHUFF32X4   $0x4e, Z5, Z5, Z4
-	VMINPS       Z4, Z5, Z5
-	VSHUFF32X4   $0xb1, Z5, Z5, Z4
-	VMINPS       Z4, Z5, Z5
-	VPERMILPS    $0x4e, Z5, Z4
-	VMINPS       Z4, Z5, Z5
-	VPERMILPS    $0xb1, Z5, Z4
-	VMINPS       Z4, Z5, Z5
-	VCVTTSS2SIQ  X5, DX
-	MOVQ         8(SP), BX
-	VXORPS       X4, X4, X4
-	VCVTSS2SD    (BX)(DX*4), X4, X4
-	VADDSD       X4, X1, X1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         16(BX), BX
+	CMOVQNE      BX, DX
+	VCMPPS       $0x00, Z4, Z5, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
 	MOVQ         (SP), BX
 	MOVQ         72(AX), SI
 	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l194
 
-l193:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X4
-	VMULSS    (SI)(DX*4), X4, X4
-	VXORPS    X5, X5, X5
-	VCVTSS2SD X4, X5, X5
-	VADDSD    X5, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l193
-
-l194:
-l190:
+l176:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l196
+	JCC  l183
 
-l195:
+l182:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
-	VADDPS 64(BX), Z3, Z3
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
+	VADDPS 128(BX), Z3, Z3
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l195
+	JCS    l182
 
-l196:
+l183:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -3487,13 +3489,12 @@ l196:
 	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
-	VXORPS       Z4, Z4, Z4
-	VCVTSI2SSQ   SI, X4, X4
+	VBROADCASTSS unity<>+0(SB), Z4
 	VXORPS       Z5, Z5, Z5
 	VCVTSI2SSQ   BX, X5, X5
 	VDIVSS       X5, X4, X4
 	CMPQ         DX, BX
-	JEQ          l197
+	JEQ          l184
 	VXORPS       Z5, Z5, Z5
 	VCVTSI2SSQ   DX, X5, X5
 	VXORPS       X6, X6, X6
@@ -3501,12 +3502,11 @@ l196:
 	VXORPS       X5, X5, X5
 	VCVTSS2SD    X4, X5, X5
 	VMULSD       X5, X6, X6
-	VXORPS       Z5, Z5, Z5
-	VCVTSI2SSQ   SI, X5, X5
-	VXORPS       X7, X7, X7
-	VCVTSS2SD    X5, X7, X7
-	VSUBSD       X6, X7, X6
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    unity<>+0(SB), X5, X5
+	VSUBSD       X6, X5, X6
 	VBROADCASTSS infinity<>+0(SB), Z5
+	VMINPS       Z5, Z1, Z5
 	VMINPS       Z5, Z2, Z5
 	VMINPS       Z5, Z3, Z5
 	VSHUFF32X4   $0x4e, Z5, Z5, Z7
@@ -3522,281 +3522,334 @@ l196:
 	VMULSD       X7, X6, X6
 	VADDSD       X6, X0, X0
 
-l197:
-	VMULSS       24(CX), X4, X4
+l184:
 	VBROADCASTSS X4, Z4
+	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l199
+	JCC          l186
 
-l198:
+l185:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
-	MOVQ         64(CX), SI
+	MOVQ         72(CX), SI
 	LEAQ         (BX)(SI*2), SI
 	PREFETCHT0   (SI)
 	PREFETCHT0   64(SI)
-	VSUBPS       (BX), Z2, Z4
-	VSUBPS       64(BX), Z3, Z5
-	VBROADCASTSS infinity<>+0(SB), Z6
-	VMINPS       Z6, Z4, Z6
-	VMINPS       Z6, Z5, Z6
-	VSHUFF32X4   $0x4e, Z6, Z6, Z7
-	VMINPS       Z7, Z6, Z6
-	VSHUFF32X4   $0xb1, Z6, Z6, Z7
-	VMINPS       Z7, Z6, Z6
-	VPERMILPS    $0x4e, Z6, Z7
-	VMINPS       Z7, Z6, Z6
-	VPERMILPS    $0xb1, Z6, Z7
-	VMINPS       Z7, Z6, Z6
-	VXORPS       X7, X7, X7
-	VCVTSS2SD    X6, X7, X7
-	VADDSD       X7, X0, X0
-	VBROADCASTSS 8(DX), Z7
-	VBROADCASTSS 140(AX), Z8
-	VMULPS       Z8, Z7, Z8
+	PREFETCHT0   128(SI)
+	VSUBPS       (BX), Z1, Z4
+	VSUBPS       64(BX), Z2, Z5
+	VSUBPS       128(BX), Z3, Z6
+	VBROADCASTSS infinity<>+0(SB), Z7
+	VMINPS       Z7, Z4, Z7
+	VMINPS       Z7, Z5, Z7
+	VMINPS       Z7, Z6, Z7
+	VSHUFF32X4   $0x4e, Z7, Z7, Z8
+	VMINPS       Z8, Z7, Z7
+	VSHUFF32X4   $0xb1, Z7, Z7, Z8
+	VMINPS       Z8, Z7, Z7
+	VPERMILPS    $0x4e, Z7, Z8
+	VMINPS       Z8, Z7, Z7
+	VPERMILPS    $0xb1, Z7, Z8
+	VMINPS       Z8, Z7, Z7
+	VXORPS       X8, X8, X8
+	VCVTSS2SD    X7, X8, X8
+	VADDSD       X8, X0, X0
+	VBROADCASTSS 8(DX), Z8
+	VBROADCASTSS 140(AX), Z9
+	VMULPS       Z9, Z8, Z9
 	CMPB         144(AX), $0x00
-	JNE          l201
-	VSUBPS       Z6, Z4, Z4
-	VSUBPS       Z6, Z5, Z5
-	MOVQ         32(CX), SI
+	JNE          l188
+	VSUBPS       Z7, Z4, Z4
+	VSUBPS       Z7, Z5, Z5
+	VSUBPS       Z7, Z6, Z6
+	MOVQ         40(CX), SI
 	MOVQ         128(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z4, (SI)
 	VMOVUPS      Z5, 64(SI)
-	VMOVUPS      Z8, Z4
-	VMOVUPS      Z8, Z5
+	VMOVUPS      Z6, 128(SI)
+	VMOVUPS      Z9, Z4
+	VMOVUPS      Z9, Z5
+	VMOVUPS      Z9, Z6
 	XORL         DI, DI
 
-l202:
-	VUCOMISS     (SI)(DI*4), X8
-	JLS          l203
+l189:
+	VUCOMISS     (SI)(DI*4), X9
+	JLS          l190
 	MOVLQSX      12(DX), R8
-	VBROADCASTSS (SI)(DI*4), Z6
+	VBROADCASTSS (SI)(DI*4), Z7
 	ADDQ         DI, R8
 	IMULQ        128(AX), R8
 	MOVQ         96(AX), R9
 	LEAQ         (R9)(R8*4), R8
-	VMULPS       (R8), Z7, Z9
-	VADDPS       Z6, Z9, Z9
-	VMINPS       Z4, Z9, Z4
-	VMULPS       64(R8), Z7, Z9
-	VADDPS       Z6, Z9, Z6
-	VMINPS       Z5, Z6, Z5
+	VMULPS       (R8), Z8, Z10
+	VADDPS       Z7, Z10, Z10
+	VMINPS       Z4, Z10, Z4
+	VMULPS       64(R8), Z8, Z10
+	VADDPS       Z7, Z10, Z10
+	VMINPS       Z5, Z10, Z5
+	VMULPS       128(R8), Z8, Z10
+	VADDPS       Z7, Z10, Z7
+	VMINPS       Z6, Z7, Z6
 
-l203:
+l190:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 120(AX)
-	JLT     l202
+	JLT     l189
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, 64(BX)
-	JMP     l200
+	VMOVUPS Z6, 128(BX)
+	JMP     l187
 
-l201:
+l188:
 	MOVQ 152(AX), SI
 	MOVQ 160(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l205
+	JCC  l192
 
-l204:
-	VBROADCASTSS 4(SI), Z9
-	VMULPS       Z7, Z9, Z9
-	VBROADCASTSS (SI), Z10
-	VMOVUPS      counting<>+0(SB), Z11
-	VPADDD       Z10, Z11, Z12
-	VBROADCASTSS counting<>+64(SB), Z13
-	VPSUBD       Z10, Z11, Z10
-	VPADDD       Z13, Z10, Z10
-	VBROADCASTSS infinity<>+0(SB), Z11
+l191:
+	VBROADCASTSS 4(SI), Z10
+	VMULPS       Z8, Z10, Z10
+	VBROADCASTSS (SI), Z11
+	VMOVUPS      counting<>+0(SB), Z12
+	VPADDD       Z11, Z12, Z13
+	VBROADCASTSS counting<>+64(SB), Z14
+	VPSUBD       Z11, Z12, Z11
+	VPADDD       Z14, Z11, Z11
+	VBROADCASTSS infinity<>+0(SB), Z12
 	MOVQ         16(SP), R8
 	LEAQ         -16(R8), R8
-	VMOVUPS      Z10, Z13
-	VPERMI2PS    Z4, Z11, Z13
-	VMOVUPS      Z12, Z11
-	VPERMI2PS    Z5, Z4, Z11
-	VMINPS       Z13, Z11, Z11
-	VADDPS       Z9, Z11, Z11
-	VMINPS       Z4, Z11, Z13
-	VMOVAPS      Z4, Z11
-	VMOVAPS      Z13, Z4
-	VBROADCASTSS infinity<>+0(SB), Z13
-	VMOVUPS      Z10, Z10
-	VPERMI2PS    Z5, Z11, Z10
-	VMOVUPS      Z12, Z11
-	VPERMI2PS    Z13, Z5, Z11
-	VMINPS       Z10, Z11, Z10
-	VADDPS       Z9, Z10, Z9
-	VMINPS       Z5, Z9, Z9
-	VMOVAPS      Z5, Z11
-	VMOVAPS      Z9, Z5
+	VMOVUPS      Z11, Z14
+	VPERMI2PS    Z4, Z12, Z14
+	VMOVUPS      Z13, Z12
+	VPERMI2PS    Z5, Z4, Z12
+	VMINPS       Z14, Z12, Z12
+	VADDPS       Z10, Z12, Z12
+	VMINPS       Z4, Z12, Z14
+	VMOVAPS      Z4, Z12
+	VMOVAPS      Z14, Z4
+	VMOVUPS      Z11, Z14
+	VPERMI2PS    Z5, Z12, Z14
+	VMOVUPS      Z13, Z12
+	VPERMI2PS    Z6, Z5, Z12
+	VMINPS       Z14, Z12, Z12
+	VADDPS       Z10, Z12, Z12
+	VMINPS       Z5, Z12, Z14
+	VMOVAPS      Z5, Z12
+	VMOVAPS      Z14, Z5
+	VBROADCASTSS infinity<>+0(SB), Z14
+	VMOVUPS      Z11, Z11
+	VPERMI2PS    Z6, Z12, Z11
+	VMOVUPS      Z13, Z12
+	VPERMI2PS    Z14, Z6, Z12
+	VMINPS       Z11, Z12, Z11
+	VADDPS       Z10, Z11, Z10
+	VMINPS       Z6, Z10, Z10
+	VMOVAPS      Z6, Z12
+	VMOVAPS      Z10, Z6
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l204
+	JCS          l191
 
-l205:
-	VSUBPS  Z6, Z4, Z4
-	VMINPS  Z8, Z4, Z4
+l192:
+	VSUBPS  Z7, Z4, Z4
+	VMINPS  Z9, Z4, Z4
 	VMOVUPS Z4, (BX)
-	VSUBPS  Z6, Z5, Z4
-	VMINPS  Z8, Z4, Z4
+	VSUBPS  Z7, Z5, Z4
+	VMINPS  Z9, Z4, Z4
 	VMOVUPS Z4, 64(BX)
+	VSUBPS  Z7, Z6, Z4
+	VMINPS  Z9, Z4, Z4
+	VMOVUPS Z4, 128(BX)
 
-l200:
+l187:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l198
+	JCS  l185
 
-l199:
-	JMP l48
+l186:
+	JMP l51
 
-l184:
-	CMPQ 16(SP), $0x00000010
-	JNE  l206
-	CMPB 28(CX), $0x00
-	JEQ  l207
+l170:
+	CMPQ 16(SP), $0x00000020
+	JNE  l193
+	CMPB 24(CX), $0x00
+	JEQ  l194
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l209
+	JCC  l196
 
-l208:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Z2, Z2, Z2
-	VMOVUPS Z2, (BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l208
+l195:
+	VBROADCASTSS 28(CX), Z1
+	VBROADCASTSS 8(DX), Z2
+	VMULPS       Z1, Z2, Z1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z1, Z2
+	MOVL         (DX), SI
+	SHLQ         $0x05, SI
+	ADDQ         48(AX), SI
+	VMOVUPS      Z2, (SI)
+	VMULPS       64(BX), Z1, Z1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Z1, 64(BX)
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l195
 
-l209:
-l207:
+l196:
+l194:
 	MOVQ       8(SP), DX
-	MOVQ       64(CX), BX
+	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
 	PREFETCHT0 (BX)
-	VMOVUPS    (DX), Z2
+	PREFETCHT0 64(BX)
+	VMOVUPS    (DX), Z1
+	VMOVUPS    64(DX), Z2
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l211
+	JCC        l198
 
-l210:
+l197:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l210
+	JCS    l197
 
-l211:
-	CMPQ    16(CX), $0x00
-	JGT     l212
-	VMOVUPS Z2, Z3
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l214
+l198:
+	CMPB         25(CX), $0x00
+	JEQ          l199
+	VBROADCASTSS 32(CX), Z3
+	VMOVUPS      Z1, Z4
+	VMOVUPS      Z2, Z5
+	CMPL         32(CX), $0x00
+	JEQ          l200
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Z3, Z6
+	VADDPS       Z6, Z4, Z4
+	MOVQ         8(SP), DX
+	VMULPS       64(DX), Z3, Z6
+	VADDPS       Z6, Z5, Z5
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l202
 
-l213:
+l201:
+	VBROADCASTSS 8(DX), Z6
+	VMULPS       Z3, Z6, Z6
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
 	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
-	VBROADCASTSS 8(DX), Z4
-	VMULPS       (BX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       64(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l201
+
+l202:
+l200:
+	VBROADCASTSS unity<>+0(SB), Z6
+	VADDPS       Z6, Z3, Z3
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l204
+
+l203:
+	VBROADCASTSS 8(DX), Z6
+	VMULPS       Z3, Z6, Z6
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z6, Z7
+	VADDPS       Z7, Z4, Z4
+	VMULPS       64(BX), Z6, Z6
+	VADDPS       Z6, Z5, Z5
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l213
+	JCS          l203
 
-l214:
-	VBROADCASTSS infinity<>+0(SB), Z4
-	VXORPS       Z5, Z5, Z5
-	VCVTDQ2PS    counting<>+0(SB), Z6
-	VBROADCASTSS counting<>+64(SB), Z7
-	VCVTDQ2PS    Z7, Z7
-	VCMPPS       $0x01, Z4, Z3, K1
-	VBLENDMPS    Z6, Z5, K1, Z5
-	VMINPS       Z4, Z3, Z4
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z4, Z3
-	VBROADCASTSS infinity<>+0(SB), Z6
-	VSHUFF32X4   $0x4e, Z3, Z3, Z7
-	VMINPS       Z7, Z3, Z3
-	VSHUFF32X4   $0xb1, Z3, Z3, Z7
-	VMINPS       Z7, Z3, Z3
-	VPERMILPS    $0x4e, Z3, Z7
-	VMINPS       Z7, Z3, Z3
-	VPERMILPS    $0xb1, Z3, Z7
-	VMINPS       Z7, Z3, Z3
+l204:
+	VBROADCASTSS infinity<>+0(SB), Z3
+	VMINPS       Z3, Z4, Z3
+	VMINPS       Z3, Z5, Z3
+	VSHUFF32X4   $0x4e, Z3, Z3, Z6
+	VMINPS       Z6, Z3, Z3
+	VSHUFF32X4   $0xb1, Z3, Z3, Z6
+	VMINPS       Z6, Z3, Z3
+	VPERMILPS    $0x4e, Z3, Z6
+	VMINPS       Z6, Z3, Z3
+	VPERMILPS    $0xb1, Z3, Z6
+	VMINPS       Z6, Z3, Z3
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Z3, Z5, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         16(BX), BX
+	CMOVQNE      BX, DX
 	VCMPPS       $0x00, Z3, Z4, K1
-	VBLENDMPS    Z5, Z6, K1, Z6
-	VSHUFF32X4   $0x4e, Z6, Z6, Z3
-	VMINPS       Z3, Z6, Z6
-	VSHUFF32X4   $0xb1, Z6, Z6, Z3
-	VMINPS       Z3, Z6, Z6
-	VPERMILPS    $0x4e, Z6, Z3
-	VMINPS       Z3, Z6, Z6
-	VPERMILPS    $0xb1, Z6, Z3
-	VMINPS       Z3, Z6, Z6
-	VCVTTSS2SIQ  X6, DX
-	MOVQ         8(SP), BX
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    (BX)(DX*4), X3, X3
-	VADDSD       X3, X1, X1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
 	MOVQ         (SP), BX
 	MOVQ         72(AX), SI
 	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l216
 
-l215:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X3
-	VMULSS    (SI)(DX*4), X3, X3
-	VXORPS    X4, X4, X4
-	VCVTSS2SD X3, X4, X4
-	VADDSD    X4, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l215
-
-l216:
-l212:
+l199:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l218
+	JCC  l206
 
-l217:
+l205:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Z2, Z2
+	VADDPS (BX), Z1, Z1
+	VADDPS 64(BX), Z2, Z2
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l217
+	JCS    l205
 
-l218:
+l206:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -3808,13 +3861,12 @@ l218:
 	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
-	VXORPS       Z3, Z3, Z3
-	VCVTSI2SSQ   SI, X3, X3
+	VBROADCASTSS unity<>+0(SB), Z3
 	VXORPS       Z4, Z4, Z4
 	VCVTSI2SSQ   BX, X4, X4
 	VDIVSS       X4, X3, X3
 	CMPQ         DX, BX
-	JEQ          l219
+	JEQ          l207
 	VXORPS       Z4, Z4, Z4
 	VCVTSI2SSQ   DX, X4, X4
 	VXORPS       X5, X5, X5
@@ -3822,12 +3874,11 @@ l218:
 	VXORPS       X4, X4, X4
 	VCVTSS2SD    X3, X4, X4
 	VMULSD       X4, X5, X5
-	VXORPS       Z4, Z4, Z4
-	VCVTSI2SSQ   SI, X4, X4
-	VXORPS       X6, X6, X6
-	VCVTSS2SD    X4, X6, X6
-	VSUBSD       X5, X6, X5
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    unity<>+0(SB), X4, X4
+	VSUBSD       X5, X4, X5
 	VBROADCASTSS infinity<>+0(SB), Z4
+	VMINPS       Z4, Z1, Z4
 	VMINPS       Z4, Z2, Z4
 	VSHUFF32X4   $0x4e, Z4, Z4, Z6
 	VMINPS       Z6, Z4, Z4
@@ -3842,299 +3893,499 @@ l218:
 	VMULSD       X6, X5, X5
 	VADDSD       X5, X0, X0
 
-l219:
-	VMULSS       24(CX), X3, X3
+l207:
 	VBROADCASTSS X3, Z3
+	VMULPS       Z3, Z1, Z1
 	VMULPS       Z3, Z2, Z2
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l221
+	JCC          l209
 
-l220:
+l208:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
-	MOVQ         64(CX), SI
+	MOVQ         72(CX), SI
 	LEAQ         (BX)(SI*2), SI
 	PREFETCHT0   (SI)
-	VSUBPS       (BX), Z2, Z3
-	VBROADCASTSS infinity<>+0(SB), Z4
-	VMINPS       Z4, Z3, Z4
-	VSHUFF32X4   $0x4e, Z4, Z4, Z5
-	VMINPS       Z5, Z4, Z4
-	VSHUFF32X4   $0xb1, Z4, Z4, Z5
-	VMINPS       Z5, Z4, Z4
-	VPERMILPS    $0x4e, Z4, Z5
-	VMINPS       Z5, Z4, Z4
-	VPERMILPS    $0xb1, Z4, Z5
-	VMINPS       Z5, Z4, Z4
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X4, X5, X5
-	VADDSD       X5, X0, X0
-	VBROADCASTSS 8(DX), Z5
-	VBROADCASTSS 140(AX), Z6
-	VMULPS       Z6, Z5, Z6
+	PREFETCHT0   64(SI)
+	VSUBPS       (BX), Z1, Z3
+	VSUBPS       64(BX), Z2, Z4
+	VBROADCASTSS infinity<>+0(SB), Z5
+	VMINPS       Z5, Z3, Z5
+	VMINPS       Z5, Z4, Z5
+	VSHUFF32X4   $0x4e, Z5, Z5, Z6
+	VMINPS       Z6, Z5, Z5
+	VSHUFF32X4   $0xb1, Z5, Z5, Z6
+	VMINPS       Z6, Z5, Z5
+	VPERMILPS    $0x4e, Z5, Z6
+	VMINPS       Z6, Z5, Z5
+	VPERMILPS    $0xb1, Z5, Z6
+	VMINPS       Z6, Z5, Z5
+	VXORPS       X6, X6, X6
+	VCVTSS2SD    X5, X6, X6
+	VADDSD       X6, X0, X0
+	VBROADCASTSS 8(DX), Z6
+	VBROADCASTSS 140(AX), Z7
+	VMULPS       Z7, Z6, Z7
 	CMPB         144(AX), $0x00
-	JNE          l223
-	VSUBPS       Z4, Z3, Z3
-	MOVQ         32(CX), SI
+	JNE          l211
+	VSUBPS       Z5, Z3, Z3
+	VSUBPS       Z5, Z4, Z4
+	MOVQ         40(CX), SI
 	MOVQ         128(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z3, (SI)
-	VMOVUPS      Z6, Z3
+	VMOVUPS      Z4, 64(SI)
+	VMOVUPS      Z7, Z3
+	VMOVUPS      Z7, Z4
 	XORL         DI, DI
 
-l224:
-	VUCOMISS     (SI)(DI*4), X6
-	JLS          l225
+l212:
+	VUCOMISS     (SI)(DI*4), X7
+	JLS          l213
 	MOVLQSX      12(DX), R8
-	VBROADCASTSS (SI)(DI*4), Z4
+	VBROADCASTSS (SI)(DI*4), Z5
 	ADDQ         DI, R8
 	IMULQ        128(AX), R8
 	MOVQ         96(AX), R9
 	LEAQ         (R9)(R8*4), R8
-	VMULPS       (R8), Z5, Z7
-	VADDPS       Z4, Z7, Z4
-	VMINPS       Z3, Z4, Z3
+	VMULPS       (R8), Z6, Z8
+	VADDPS       Z5, Z8, Z8
+	VMINPS       Z3, Z8, Z3
+	VMULPS       64(R8), Z6, Z8
+	VADDPS       Z5, Z8, Z5
+	VMINPS       Z4, Z5, Z4
 
-l225:
+l213:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 120(AX)
-	JLT     l224
+	JLT     l212
 	VMOVUPS Z3, (BX)
-	JMP     l222
+	VMOVUPS Z4, 64(BX)
+	JMP     l210
 
-l223:
+l211:
 	MOVQ 152(AX), SI
 	MOVQ 160(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l227
+	JCC  l215
 
-l226:
-	VBROADCASTSS 4(SI), Z7
-	VMULPS       Z5, Z7, Z7
-	VBROADCASTSS (SI), Z8
-	VMOVUPS      counting<>+0(SB), Z9
-	VPADDD       Z8, Z9, Z10
-	VBROADCASTSS counting<>+64(SB), Z11
-	VPSUBD       Z8, Z9, Z8
-	VPADDD       Z11, Z8, Z8
-	VBROADCASTSS infinity<>+0(SB), Z9
+l214:
+	VBROADCASTSS 4(SI), Z8
+	VMULPS       Z6, Z8, Z8
+	VBROADCASTSS (SI), Z9
+	VMOVUPS      counting<>+0(SB), Z10
+	VPADDD       Z9, Z10, Z11
+	VBROADCASTSS counting<>+64(SB), Z12
+	VPSUBD       Z9, Z10, Z9
+	VPADDD       Z12, Z9, Z9
+	VBROADCASTSS infinity<>+0(SB), Z10
 	MOVQ         16(SP), R8
 	LEAQ         -16(R8), R8
-	VBROADCASTSS infinity<>+0(SB), Z11
-	VMOVUPS      Z8, Z8
-	VPERMI2PS    Z3, Z9, Z8
-	VMOVUPS      Z10, Z9
-	VPERMI2PS    Z11, Z3, Z9
-	VMINPS       Z8, Z9, Z8
-	VADDPS       Z7, Z8, Z7
-	VMINPS       Z3, Z7, Z7
-	VMOVAPS      Z3, Z9
-	VMOVAPS      Z7, Z3
+	VMOVUPS      Z9, Z12
+	VPERMI2PS    Z3, Z10, Z12
+	VMOVUPS      Z11, Z10
+	VPERMI2PS    Z4, Z3, Z10
+	VMINPS       Z12, Z10, Z10
+	VADDPS       Z8, Z10, Z10
+	VMINPS       Z3, Z10, Z12
+	VMOVAPS      Z3, Z10
+	VMOVAPS      Z12, Z3
+	VBROADCASTSS infinity<>+0(SB), Z12
+	VMOVUPS      Z9, Z9
+	VPERMI2PS    Z4, Z10, Z9
+	VMOVUPS      Z11, Z10
+	VPERMI2PS    Z12, Z4, Z10
+	VMINPS       Z9, Z10, Z9
+	VADDPS       Z8, Z9, Z8
+	VMINPS       Z4, Z8, Z8
+	VMOVAPS      Z4, Z10
+	VMOVAPS      Z8, Z4
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l226
+	JCS          l214
 
-l227:
-	VSUBPS  Z4, Z3, Z3
-	VMINPS  Z6, Z3, Z3
+l215:
+	VSUBPS  Z5, Z3, Z3
+	VMINPS  Z7, Z3, Z3
 	VMOVUPS Z3, (BX)
+	VSUBPS  Z5, Z4, Z3
+	VMINPS  Z7, Z3, Z3
+	VMOVUPS Z3, 64(BX)
 
-l222:
+l210:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l220
+	JCS  l208
 
-l221:
-	JMP l48
+l209:
+	JMP l51
 
-l206:
-	CMPB 28(CX), $0x00
-	JEQ  l228
+l193:
+	CMPQ 16(SP), $0x00000010
+	JNE  l216
+	CMPB 24(CX), $0x00
+	JEQ  l217
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l230
+	JCC  l219
 
-l229:
+l218:
+	VBROADCASTSS 28(CX), Z1
+	VBROADCASTSS 8(DX), Z2
+	VMULPS       Z1, Z2, Z1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z1, Z1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Z1, (BX)
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l218
+
+l219:
+l217:
+	MOVQ       8(SP), DX
+	MOVQ       72(CX), BX
+	LEAQ       (DX)(BX*1), BX
+	PREFETCHT0 (BX)
+	VMOVUPS    (DX), Z1
+	MOVQ       40(SP), DX
+	CMPQ       DX, 48(SP)
+	JCC        l221
+
+l220:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VXORPS Z2, Z2, Z2
-	XORL   SI, SI
+	VADDPS (BX), Z1, Z1
+	ADDQ   $0x10, DX
+	CMPQ   DX, 48(SP)
+	JCS    l220
 
-l231:
-	VMOVUPS Z2, (BX)(SI*4)
-	ADDQ    $0x10, SI
-	CMPQ    SI, 16(SP)
-	JLT     l231
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l229
+l221:
+	CMPB         25(CX), $0x00
+	JEQ          l222
+	VBROADCASTSS 32(CX), Z2
+	VMOVUPS      Z1, Z3
+	CMPL         32(CX), $0x00
+	JEQ          l223
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Z2, Z4
+	VADDPS       Z4, Z3, Z3
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l225
+
+l224:
+	VBROADCASTSS 8(DX), Z4
+	VMULPS       Z2, Z4, Z4
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l224
+
+l225:
+l223:
+	VBROADCASTSS unity<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l227
+
+l226:
+	VBROADCASTSS 8(DX), Z4
+	VMULPS       Z2, Z4, Z4
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l226
+
+l227:
+	VBROADCASTSS infinity<>+0(SB), Z2
+	VMINPS       Z2, Z3, Z2
+	VSHUFF32X4   $0x4e, Z2, Z2, Z4
+	VMINPS       Z4, Z2, Z2
+	VSHUFF32X4   $0xb1, Z2, Z2, Z4
+	VMINPS       Z4, Z2, Z2
+	VPERMILPS    $0x4e, Z2, Z4
+	VMINPS       Z4, Z2, Z2
+	VPERMILPS    $0xb1, Z2, Z4
+	VMINPS       Z4, Z2, Z2
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Z2, Z3, K1
+	KMOVW        K1, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
+	MOVQ         (SP), BX
+	MOVQ         72(AX), SI
+	MOVL         DX, (SI)(BX*4)
+
+l222:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l229
+
+l228:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z1, Z1
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l228
+
+l229:
+	MOVQ         48(SP), DX
+	SUBQ         40(SP), DX
+	SHRQ         $0x04, DX
+	MOVQ         64(SP), BX
+	SUBQ         56(SP), BX
+	SHRQ         $0x04, BX
+	MOVQ         $0x00000001, SI
+	CMPQ         DX, BX
+	CMOVQGT      DX, BX
+	CMPQ         SI, BX
+	CMOVQGT      SI, BX
+	VBROADCASTSS unity<>+0(SB), Z2
+	VXORPS       Z3, Z3, Z3
+	VCVTSI2SSQ   BX, X3, X3
+	VDIVSS       X3, X2, X2
+	CMPQ         DX, BX
+	JEQ          l230
+	VXORPS       Z3, Z3, Z3
+	VCVTSI2SSQ   DX, X3, X3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    unity<>+0(SB), X3, X3
+	VSUBSD       X4, X3, X4
+	VBROADCASTSS infinity<>+0(SB), Z3
+	VMINPS       Z3, Z1, Z3
+	VSHUFF32X4   $0x4e, Z3, Z3, Z5
+	VMINPS       Z5, Z3, Z3
+	VSHUFF32X4   $0xb1, Z3, Z3, Z5
+	VMINPS       Z5, Z3, Z3
+	VPERMILPS    $0x4e, Z3, Z5
+	VMINPS       Z5, Z3, Z3
+	VPERMILPS    $0xb1, Z3, Z5
+	VMINPS       Z5, Z3, Z3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VMULSD       X5, X4, X4
+	VADDSD       X4, X0, X0
 
 l230:
-l228:
-	MOVQ 32(CX), DX
-	MOVQ 8(SP), BX
-	MOVQ 64(CX), SI
-	LEAQ (BX)(SI*1), SI
-	XORL DI, DI
+	VBROADCASTSS X2, Z2
+	VMULPS       Z2, Z1, Z1
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l232
 
-l232:
-	PREFETCHT0 (SI)(DI*4)
-	ADDQ       $0x10, DI
-	CMPQ       DI, 16(SP)
-	JLT        l232
-	XORL       SI, SI
-
-l233:
-	VMOVUPS (BX)(SI*4), Z2
-	VMOVUPS Z2, (DX)(SI*4)
-	ADDQ    $0x10, SI
-	CMPQ    SI, 16(SP)
-	JLT     l233
-	MOVQ    40(SP), BX
-	CMPQ    BX, 48(SP)
-	JCC     l235
-
-l234:
-	MOVL (BX), SI
-	SHLQ $0x05, SI
-	ADDQ 48(AX), SI
-	XORL DI, DI
-
-l236:
-	VMOVUPS (DX)(DI*4), Z2
-	VADDPS  (SI)(DI*4), Z2, Z2
-	VMOVUPS Z2, (DX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, 16(SP)
-	JLT     l236
-	ADDQ    $0x10, BX
-	CMPQ    BX, 48(SP)
-	JCS     l234
+l231:
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	MOVQ         72(CX), SI
+	LEAQ         (BX)(SI*2), SI
+	PREFETCHT0   (SI)
+	VSUBPS       (BX), Z1, Z2
+	VBROADCASTSS infinity<>+0(SB), Z3
+	VMINPS       Z3, Z2, Z3
+	VSHUFF32X4   $0x4e, Z3, Z3, Z4
+	VMINPS       Z4, Z3, Z3
+	VSHUFF32X4   $0xb1, Z3, Z3, Z4
+	VMINPS       Z4, Z3, Z3
+	VPERMILPS    $0x4e, Z3, Z4
+	VMINPS       Z4, Z3, Z3
+	VPERMILPS    $0xb1, Z3, Z4
+	VMINPS       Z4, Z3, Z3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VADDSD       X4, X0, X0
+	VBROADCASTSS 8(DX), Z4
+	VBROADCASTSS 140(AX), Z5
+	VMULPS       Z5, Z4, Z5
+	CMPB         144(AX), $0x00
+	JNE          l234
+	VSUBPS       Z3, Z2, Z2
+	MOVQ         40(CX), SI
+	MOVQ         128(AX), DI
+	LEAQ         (SI)(DI*4), SI
+	VMOVUPS      Z2, (SI)
+	VMOVUPS      Z5, Z2
+	XORL         DI, DI
 
 l235:
-	CMPQ 16(CX), $0x00
-	JGT  l237
-	MOVQ 32(CX), BX
-	MOVQ 128(AX), SI
-	LEAQ (BX)(SI*4), BX
-	XORL SI, SI
+	VUCOMISS     (SI)(DI*4), X5
+	JLS          l236
+	MOVLQSX      12(DX), R8
+	VBROADCASTSS (SI)(DI*4), Z3
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), R9
+	LEAQ         (R9)(R8*4), R8
+	VMULPS       (R8), Z4, Z6
+	VADDPS       Z3, Z6, Z3
+	VMINPS       Z2, Z3, Z2
+
+l236:
+	ADDQ    $0x01, DI
+	CMPQ    DI, 120(AX)
+	JLT     l235
+	VMOVUPS Z2, (BX)
+	JMP     l233
+
+l234:
+	MOVQ 152(AX), SI
+	MOVQ 160(AX), DI
+	SHLQ $0x03, DI
+	ADDQ SI, DI
+	CMPQ SI, DI
+	JCC  l238
+
+l237:
+	VBROADCASTSS 4(SI), Z6
+	VMULPS       Z4, Z6, Z6
+	VBROADCASTSS (SI), Z7
+	VMOVUPS      counting<>+0(SB), Z8
+	VPADDD       Z7, Z8, Z9
+	VBROADCASTSS counting<>+64(SB), Z10
+	VPSUBD       Z7, Z8, Z7
+	VPADDD       Z10, Z7, Z7
+	VBROADCASTSS infinity<>+0(SB), Z8
+	MOVQ         16(SP), R8
+	LEAQ         -16(R8), R8
+	VBROADCASTSS infinity<>+0(SB), Z10
+	VMOVUPS      Z7, Z7
+	VPERMI2PS    Z2, Z8, Z7
+	VMOVUPS      Z9, Z8
+	VPERMI2PS    Z10, Z2, Z8
+	VMINPS       Z7, Z8, Z7
+	VADDPS       Z6, Z7, Z6
+	VMINPS       Z2, Z6, Z6
+	VMOVAPS      Z2, Z8
+	VMOVAPS      Z6, Z2
+	ADDQ         $0x08, SI
+	CMPQ         SI, DI
+	JCS          l237
 
 l238:
-	VMOVUPS (DX)(SI*4), Z2
-	VMOVUPS Z2, Z2
-	VMOVUPS Z2, (BX)(SI*4)
-	ADDQ    $0x10, SI
-	CMPQ    SI, 16(SP)
-	JLT     l238
-	MOVQ    56(SP), SI
-	CMPQ    SI, 64(SP)
-	JCC     l240
+	VSUBPS  Z3, Z2, Z2
+	VMINPS  Z5, Z2, Z2
+	VMOVUPS Z2, (BX)
 
-l239:
-	MOVLQSX      4(SI), DI
-	MOVQ         72(AX), R8
-	MOVQ         120(AX), R9
-	MOVLQSX      12(SI), R10
-	SUBQ         R10, R9
-	MOVLQSX      (R8)(DI*4), DI
-	ADDQ         DI, R9
-	IMULQ        128(AX), R9
-	MOVQ         96(AX), DI
-	LEAQ         (DI)(R9*4), DI
-	VBROADCASTSS 8(SI), Z2
-	XORL         R8, R8
+l233:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l231
 
-l241:
-	VMOVUPS (BX)(R8*4), Z3
-	VMULPS  (DI)(R8*4), Z2, Z4
-	VADDPS  Z4, Z3, Z3
-	VMOVUPS Z3, (BX)(R8*4)
-	ADDQ    $0x10, R8
-	CMPQ    R8, 16(SP)
-	JLT     l241
-	ADDQ    $0x10, SI
-	CMPQ    SI, 64(SP)
-	JCS     l239
+l232:
+	JMP l51
+
+l216:
+	CMPB 24(CX), $0x00
+	JEQ  l239
+	MOVQ 40(SP), DX
+	CMPQ DX, 48(SP)
+	JCC  l241
 
 l240:
-	VBROADCASTSS infinity<>+0(SB), Z2
-	VXORPS       Z3, Z3, Z3
-	VCVTDQ2PS    counting<>+0(SB), Z4
-	VBROADCASTSS counting<>+64(SB), Z5
-	VCVTDQ2PS    Z5, Z5
+	VBROADCASTSS 28(CX), Z1
+	VBROADCASTSS 8(DX), Z2
+	VMULPS       Z1, Z2, Z1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
 	XORL         SI, SI
 
 l242:
-	VMOVUPS      (BX)(SI*4), Z6
-	VCMPPS       $0x01, Z2, Z6, K1
-	VBLENDMPS    Z4, Z3, K1, Z3
-	VMINPS       Z2, Z6, Z2
-	VADDPS       Z5, Z4, Z4
-	ADDQ         $0x10, SI
-	CMPQ         SI, 16(SP)
-	JLT          l242
-	VMOVUPS      Z2, Z4
-	VBROADCASTSS infinity<>+0(SB), Z5
-	VSHUFF32X4   $0x4e, Z4, Z4, Z6
-	VMINPS       Z6, Z4, Z4
-	VSHUFF32X4   $0xb1, Z4, Z4, Z6
-	VMINPS       Z6, Z4, Z4
-	VPERMILPS    $0x4e, Z4, Z6
-	VMINPS       Z6, Z4, Z4
-	VPERMILPS    $0xb1, Z4, Z6
-	VMINPS       Z6, Z4, Z4
-	VCMPPS       $0x00, Z4, Z2, K1
-	VBLENDMPS    Z3, Z5, K1, Z5
-	VSHUFF32X4   $0x4e, Z5, Z5, Z2
-	VMINPS       Z2, Z5, Z5
-	VSHUFF32X4   $0xb1, Z5, Z5, Z2
-	VMINPS       Z2, Z5, Z5
-	VPERMILPS    $0x4e, Z5, Z2
-	VMINPS       Z2, Z5, Z5
-	VPERMILPS    $0xb1, Z5, Z2
-	VMINPS       Z2, Z5, Z5
-	VCVTTSS2SIQ  X5, BX
-	MOVQ         8(SP), SI
-	VXORPS       X2, X2, X2
-	VCVTSS2SD    (SI)(BX*4), X2, X2
-	VADDSD       X2, X1, X1
-	MOVQ         (SP), SI
-	MOVQ         72(AX), DI
-	MOVL         BX, (DI)(SI*4)
-	MOVQ         56(SP), SI
-	CMPQ         SI, 64(SP)
-	JCC          l244
+	VMULPS  (BX)(SI*4), Z1, Z2
+	MOVL    (DX), DI
+	SHLQ    $0x05, DI
+	ADDQ    48(AX), DI
+	VMOVUPS Z2, (DI)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, 16(SP)
+	JLT     l242
+	ADDQ    $0x10, DX
+	CMPQ    DX, 48(SP)
+	JCS     l240
+
+l241:
+l239:
+	MOVQ 40(CX), DX
+	MOVQ 8(SP), BX
+	MOVQ 72(CX), SI
+	LEAQ (BX)(SI*1), SI
+	XORL DI, DI
 
 l243:
-	MOVLQSX   4(SI), DI
-	MOVQ      72(AX), R8
-	MOVQ      120(AX), R9
-	MOVLQSX   12(SI), R10
-	SUBQ      R10, R9
-	MOVLQSX   (R8)(DI*4), DI
-	ADDQ      DI, R9
-	IMULQ     128(AX), R9
-	MOVQ      96(AX), DI
-	LEAQ      (DI)(R9*4), DI
-	VMOVSS    8(SI), X2
-	VMULSS    (DI)(BX*4), X2, X2
-	VXORPS    X3, X3, X3
-	VCVTSS2SD X2, X3, X3
-	VADDSD    X3, X1, X1
-	ADDQ      $0x10, SI
-	CMPQ      SI, 64(SP)
-	JCS       l243
+	PREFETCHT0 (SI)(DI*4)
+	ADDQ       $0x10, DI
+	CMPQ       DI, 16(SP)
+	JLT        l243
+	XORL       SI, SI
 
 l244:
-l237:
-	MOVQ 56(SP), BX
-	CMPQ BX, 64(SP)
-	JCC  l246
+	VMOVUPS (BX)(SI*4), Z1
+	VMOVUPS Z1, (DX)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, 16(SP)
+	JLT     l244
+	MOVQ    40(SP), BX
+	CMPQ    BX, 48(SP)
+	JCC     l246
 
 l245:
 	MOVL (BX), SI
@@ -4143,17 +4394,178 @@ l245:
 	XORL DI, DI
 
 l247:
-	VMOVUPS (DX)(DI*4), Z2
-	VADDPS  (SI)(DI*4), Z2, Z2
-	VMOVUPS Z2, (DX)(DI*4)
+	VMOVUPS (DX)(DI*4), Z1
+	VADDPS  (SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, (DX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, 16(SP)
 	JLT     l247
 	ADDQ    $0x10, BX
-	CMPQ    BX, 64(SP)
+	CMPQ    BX, 48(SP)
 	JCS     l245
 
 l246:
+	CMPB         25(CX), $0x00
+	JEQ          l248
+	MOVQ         40(CX), BX
+	MOVQ         128(AX), SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS 32(CX), Z1
+	XORL         SI, SI
+
+l249:
+	VMOVUPS (DX)(SI*4), Z2
+	VMOVUPS Z2, Z2
+	VMOVUPS Z2, (BX)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, 16(SP)
+	JLT     l249
+	CMPL    32(CX), $0x00
+	JEQ     l250
+	XORL    SI, SI
+
+l251:
+	MOVQ    8(SP), DI
+	VMULPS  (DI)(SI*4), Z1, Z2
+	VMOVUPS (BX)(SI*4), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (BX)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, 16(SP)
+	JLT     l251
+	MOVQ    40(SP), SI
+	CMPQ    SI, 48(SP)
+	JCC     l253
+
+l252:
+	VBROADCASTSS 8(SI), Z2
+	VMULPS       Z1, Z2, Z2
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         120(AX), R8
+	MOVLQSX      12(SI), R9
+	SUBQ         R9, R8
+	MOVLQSX      (DI), DI
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), DI
+	LEAQ         (DI)(R8*4), DI
+	XORL         R8, R8
+
+l254:
+	VMULPS  (DI)(R8*4), Z2, Z3
+	VMOVUPS (BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (BX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, 16(SP)
+	JLT     l254
+	ADDQ    $0x10, SI
+	CMPQ    SI, 48(SP)
+	JCS     l252
+
+l253:
+l250:
+	VBROADCASTSS unity<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z1
+	MOVQ         56(SP), SI
+	CMPQ         SI, 64(SP)
+	JCC          l256
+
+l255:
+	VBROADCASTSS 8(SI), Z2
+	VMULPS       Z1, Z2, Z2
+	MOVLQSX      4(SI), DI
+	MOVQ         72(AX), R8
+	LEAQ         (R8)(DI*4), DI
+	MOVQ         120(AX), R8
+	MOVLQSX      12(SI), R9
+	SUBQ         R9, R8
+	MOVLQSX      (DI), DI
+	ADDQ         DI, R8
+	IMULQ        128(AX), R8
+	MOVQ         96(AX), DI
+	LEAQ         (DI)(R8*4), DI
+	XORL         R8, R8
+
+l257:
+	VMULPS  (DI)(R8*4), Z2, Z3
+	VMOVUPS (BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (BX)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, 16(SP)
+	JLT     l257
+	ADDQ    $0x10, SI
+	CMPQ    SI, 64(SP)
+	JCS     l255
+
+l256:
+	VBROADCASTSS infinity<>+0(SB), Z1
+	VXORPS       Z2, Z2, Z2
+	VCVTDQ2PS    counting<>+0(SB), Z3
+	VBROADCASTSS counting<>+64(SB), Z4
+	VCVTDQ2PS    Z4, Z4
+	XORL         SI, SI
+
+l258:
+	VMOVUPS      (BX)(SI*4), Z5
+	VCMPPS       $0x01, Z1, Z5, K1
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VMINPS       Z1, Z5, Z1
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $0x10, SI
+	CMPQ         SI, 16(SP)
+	JLT          l258
+	VMOVUPS      Z1, Z3
+	VBROADCASTSS infinity<>+0(SB), Z4
+	VSHUFF32X4   $0x4e, Z3, Z3, Z5
+	VMINPS       Z5, Z3, Z3
+	VSHUFF32X4   $0xb1, Z3, Z3, Z5
+	VMINPS       Z5, Z3, Z3
+	VPERMILPS    $0x4e, Z3, Z5
+	VMINPS       Z5, Z3, Z3
+	VPERMILPS    $0xb1, Z3, Z5
+	VMINPS       Z5, Z3, Z3
+	VCMPPS       $0x00, Z3, Z1, K1
+	VBLENDMPS    Z2, Z4, K1, Z4
+	VSHUFF32X4   $0x4e, Z4, Z4, Z1
+	VMINPS       Z1, Z4, Z4
+	VSHUFF32X4   $0xb1, Z4, Z4, Z1
+	VMINPS       Z1, Z4, Z4
+	VPERMILPS    $0x4e, Z4, Z1
+	VMINPS       Z1, Z4, Z4
+	VPERMILPS    $0xb1, Z4, Z1
+	VMINPS       Z1, Z4, Z4
+	VCVTTSS2SIQ  X4, BX
+	MOVQ         (SP), SI
+	MOVQ         72(AX), DI
+	MOVL         BX, (DI)(SI*4)
+
+l248:
+	MOVQ 56(SP), BX
+	CMPQ BX, 64(SP)
+	JCC  l260
+
+l259:
+	MOVL (BX), SI
+	SHLQ $0x05, SI
+	ADDQ 48(AX), SI
+	XORL DI, DI
+
+l261:
+	VMOVUPS (DX)(DI*4), Z1
+	VADDPS  (SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, (DX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, 16(SP)
+	JLT     l261
+	ADDQ    $0x10, BX
+	CMPQ    BX, 64(SP)
+	JCS     l259
+
+l260:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -4165,244 +4577,239 @@ l246:
 	CMOVQGT      BX, SI
 	CMPQ         DI, SI
 	CMOVQGT      DI, SI
+	VBROADCASTSS unity<>+0(SB), Z1
 	VXORPS       Z2, Z2, Z2
-	VCVTSI2SSQ   DI, X2, X2
-	VXORPS       Z3, Z3, Z3
-	VCVTSI2SSQ   SI, X3, X3
-	VDIVSS       X3, X2, X2
+	VCVTSI2SSQ   SI, X2, X2
+	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l248
-	VXORPS       Z3, Z3, Z3
-	VCVTSI2SSQ   BX, X3, X3
-	VXORPS       X4, X4, X4
-	VCVTSS2SD    X3, X4, X4
+	JEQ          l262
+	VXORPS       Z2, Z2, Z2
+	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
 	VCVTSS2SD    X2, X3, X3
-	VMULSD       X3, X4, X4
-	VXORPS       Z3, Z3, Z3
-	VCVTSI2SSQ   DI, X3, X3
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X3, X5, X5
-	VSUBSD       X4, X5, X4
-	VBROADCASTSS infinity<>+0(SB), Z3
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    X1, X2, X2
+	VMULSD       X2, X3, X3
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    unity<>+0(SB), X2, X2
+	VSUBSD       X3, X2, X3
+	VBROADCASTSS infinity<>+0(SB), Z2
 	XORL         BX, BX
 
-l249:
-	VMOVUPS    (DX)(BX*4), Z5
-	VMINPS     Z3, Z5, Z3
+l263:
+	VMOVUPS    (DX)(BX*4), Z4
+	VMINPS     Z2, Z4, Z2
 	ADDQ       $0x10, BX
 	CMPQ       BX, 16(SP)
-	JLT        l249
-	VSHUFF32X4 $0x4e, Z3, Z3, Z5
-	VMINPS     Z5, Z3, Z3
-	VSHUFF32X4 $0xb1, Z3, Z3, Z5
-	VMINPS     Z5, Z3, Z3
-	VPERMILPS  $0x4e, Z3, Z5
-	VMINPS     Z5, Z3, Z3
-	VPERMILPS  $0xb1, Z3, Z5
-	VMINPS     Z5, Z3, Z3
-	VXORPS     X5, X5, X5
-	VCVTSS2SD  X3, X5, X5
-	VMULSD     X5, X4, X4
-	VADDSD     X4, X0, X0
+	JLT        l263
+	VSHUFF32X4 $0x4e, Z2, Z2, Z4
+	VMINPS     Z4, Z2, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z4
+	VMINPS     Z4, Z2, Z2
+	VPERMILPS  $0x4e, Z2, Z4
+	VMINPS     Z4, Z2, Z2
+	VPERMILPS  $0xb1, Z2, Z4
+	VMINPS     Z4, Z2, Z2
+	VXORPS     X4, X4, X4
+	VCVTSS2SD  X2, X4, X4
+	VMULSD     X4, X3, X3
+	VADDSD     X3, X0, X0
 
-l248:
-	VMULSS       24(CX), X2, X2
-	VBROADCASTSS X2, Z2
+l262:
+	VBROADCASTSS X1, Z1
 	XORL         BX, BX
 
-l250:
-	VMOVUPS (DX)(BX*4), Z3
-	VMULPS  Z2, Z3, Z3
-	VMOVUPS Z3, (DX)(BX*4)
+l264:
+	VMOVUPS (DX)(BX*4), Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (DX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, 16(SP)
-	JLT     l250
+	JLT     l264
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l252
+	JCC     l266
 
-l251:
+l265:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
-	MOVQ 32(CX), DI
+	MOVQ 40(CX), DI
 	MOVQ 128(AX), R8
 	LEAQ (DI)(R8*4), DI
-	MOVQ 64(CX), R8
+	MOVQ 72(CX), R8
 	LEAQ (SI)(R8*2), R8
 	XORL R9, R9
 
-l253:
+l267:
 	PREFETCHT0 (R8)(R9*4)
 	ADDQ       $0x10, R9
 	CMPQ       R9, 16(SP)
-	JLT        l253
+	JLT        l267
 	XORL       R8, R8
 
-l254:
-	VMOVUPS      (DX)(R8*4), Z2
-	VSUBPS       (SI)(R8*4), Z2, Z2
-	VMOVUPS      Z2, (DI)(R8*4)
+l268:
+	VMOVUPS      (DX)(R8*4), Z1
+	VSUBPS       (SI)(R8*4), Z1, Z1
+	VMOVUPS      Z1, (DI)(R8*4)
 	ADDQ         $0x10, R8
 	CMPQ         R8, 16(SP)
-	JLT          l254
-	VBROADCASTSS infinity<>+0(SB), Z2
+	JLT          l268
+	VBROADCASTSS infinity<>+0(SB), Z1
 	XORL         R8, R8
 
-l255:
-	VMOVUPS      (DI)(R8*4), Z3
-	VMINPS       Z2, Z3, Z2
+l269:
+	VMOVUPS      (DI)(R8*4), Z2
+	VMINPS       Z1, Z2, Z1
 	ADDQ         $0x10, R8
 	CMPQ         R8, 16(SP)
-	JLT          l255
-	VSHUFF32X4   $0x4e, Z2, Z2, Z3
-	VMINPS       Z3, Z2, Z2
-	VSHUFF32X4   $0xb1, Z2, Z2, Z3
-	VMINPS       Z3, Z2, Z2
-	VPERMILPS    $0x4e, Z2, Z3
-	VMINPS       Z3, Z2, Z2
-	VPERMILPS    $0xb1, Z2, Z3
-	VMINPS       Z3, Z2, Z2
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VADDSD       X3, X0, X0
-	VBROADCASTSS 8(BX), Z3
-	VBROADCASTSS 140(AX), Z4
-	VMULPS       Z4, Z3, Z4
+	JLT          l269
+	VSHUFF32X4   $0x4e, Z1, Z1, Z2
+	VMINPS       Z2, Z1, Z1
+	VSHUFF32X4   $0xb1, Z1, Z1, Z2
+	VMINPS       Z2, Z1, Z1
+	VPERMILPS    $0x4e, Z1, Z2
+	VMINPS       Z2, Z1, Z1
+	VPERMILPS    $0xb1, Z1, Z2
+	VMINPS       Z2, Z1, Z1
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    X1, X2, X2
+	VADDSD       X2, X0, X0
+	VBROADCASTSS 8(BX), Z2
+	VBROADCASTSS 140(AX), Z3
+	VMULPS       Z3, Z2, Z3
 	CMPB         144(AX), $0x00
-	JNE          l257
+	JNE          l271
 	XORL         R8, R8
 
-l258:
-	VMOVUPS (DI)(R8*4), Z5
-	VSUBPS  Z2, Z5, Z5
-	VMOVUPS Z5, (DI)(R8*4)
+l272:
+	VMOVUPS (DI)(R8*4), Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, (DI)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, 16(SP)
-	JLT     l258
+	JLT     l272
 	XORL    R8, R8
 
-l259:
-	VMOVUPS Z4, Z2
-	VMOVUPS Z2, (SI)(R8*4)
+l273:
+	VMOVUPS Z3, Z1
+	VMOVUPS Z1, (SI)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, 16(SP)
-	JLT     l259
+	JLT     l273
 	XORL    R8, R8
 
-l260:
-	VUCOMISS     (DI)(R8*4), X4
-	JLS          l261
+l274:
+	VUCOMISS     (DI)(R8*4), X3
+	JLS          l275
 	MOVLQSX      12(BX), R9
-	VBROADCASTSS (DI)(R8*4), Z2
+	VBROADCASTSS (DI)(R8*4), Z1
 	ADDQ         R8, R9
 	IMULQ        128(AX), R9
 	MOVQ         96(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	XORL         R10, R10
 
-l262:
-	VMOVUPS (SI)(R10*4), Z5
-	VMULPS  (R9)(R10*4), Z3, Z6
-	VADDPS  Z2, Z6, Z6
-	VMINPS  Z5, Z6, Z5
-	VMOVUPS Z5, (SI)(R10*4)
+l276:
+	VMOVUPS (SI)(R10*4), Z4
+	VMULPS  (R9)(R10*4), Z2, Z5
+	VADDPS  Z1, Z5, Z5
+	VMINPS  Z4, Z5, Z4
+	VMOVUPS Z4, (SI)(R10*4)
 	ADDQ    $0x10, R10
 	CMPQ    R10, 16(SP)
-	JLT     l262
+	JLT     l276
 
-l261:
+l275:
 	ADDQ $0x01, R8
 	CMPQ R8, 120(AX)
-	JLT  l260
+	JLT  l274
 	XORL DI, DI
 
-l263:
-	VMOVUPS (SI)(DI*4), Z2
-	VMOVUPS Z2, (SI)(DI*4)
+l277:
+	VMOVUPS (SI)(DI*4), Z1
+	VMOVUPS Z1, (SI)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, 16(SP)
-	JLT     l263
-	JMP     l256
+	JLT     l277
+	JMP     l270
 
-l257:
+l271:
 	MOVQ 152(AX), R8
 	MOVQ 160(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l265
+	JCC  l279
 
-l264:
-	VBROADCASTSS 4(R8), Z5
-	VMULPS       Z3, Z5, Z5
-	VBROADCASTSS (R8), Z6
-	VMOVUPS      counting<>+0(SB), Z7
-	VPADDD       Z6, Z7, Z8
-	VBROADCASTSS counting<>+64(SB), Z9
-	VPSUBD       Z6, Z7, Z6
-	VPADDD       Z9, Z6, Z6
-	VBROADCASTSS infinity<>+0(SB), Z7
+l278:
+	VBROADCASTSS 4(R8), Z4
+	VMULPS       Z2, Z4, Z4
+	VBROADCASTSS (R8), Z5
+	VMOVUPS      counting<>+0(SB), Z6
+	VPADDD       Z5, Z6, Z7
+	VBROADCASTSS counting<>+64(SB), Z8
+	VPSUBD       Z5, Z6, Z5
+	VPADDD       Z8, Z5, Z5
+	VBROADCASTSS infinity<>+0(SB), Z6
 	MOVQ         16(SP), R10
 	LEAQ         -16(R10), R10
 	XORL         R11, R11
 
-l266:
-	VMOVUPS      (DI)(R11*4), Z9
-	VBROADCASTSS infinity<>+0(SB), Z10
+l280:
+	VMOVUPS      (DI)(R11*4), Z8
+	VBROADCASTSS infinity<>+0(SB), Z9
 	CMPQ         R11, R10
-	JEQ          l267
-	VMOVUPS      64(DI)(R11*4), Z10
+	JEQ          l281
+	VMOVUPS      64(DI)(R11*4), Z9
 
-l267:
-	VMOVUPS   Z6, Z11
-	VPERMI2PS Z9, Z7, Z11
-	VMOVUPS   Z8, Z7
-	VPERMI2PS Z10, Z9, Z7
-	VMINPS    Z11, Z7, Z7
-	VADDPS    Z5, Z7, Z7
-	VMINPS    Z9, Z7, Z10
-	VMOVAPS   Z9, Z7
-	VMOVAPS   Z10, Z9
-	VMOVUPS   Z9, (DI)(R11*4)
+l281:
+	VMOVUPS   Z5, Z10
+	VPERMI2PS Z8, Z6, Z10
+	VMOVUPS   Z7, Z6
+	VPERMI2PS Z9, Z8, Z6
+	VMINPS    Z10, Z6, Z6
+	VADDPS    Z4, Z6, Z6
+	VMINPS    Z8, Z6, Z9
+	VMOVAPS   Z8, Z6
+	VMOVAPS   Z9, Z8
+	VMOVUPS   Z8, (DI)(R11*4)
 	ADDQ      $0x10, R11
 	CMPQ      R11, 16(SP)
-	JLT       l266
+	JLT       l280
 	ADDQ      $0x08, R8
 	CMPQ      R8, R9
-	JCS       l264
+	JCS       l278
 
-l265:
+l279:
 	XORL R8, R8
 
-l268:
-	VMOVUPS (DI)(R8*4), Z3
-	VSUBPS  Z2, Z3, Z3
-	VMINPS  Z4, Z3, Z3
-	VMOVUPS Z3, (SI)(R8*4)
+l282:
+	VMOVUPS (DI)(R8*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMINPS  Z3, Z2, Z2
+	VMOVUPS Z2, (SI)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, 16(SP)
-	JLT     l268
+	JLT     l282
 
-l256:
+l270:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l251
+	JCS  l265
 
-l252:
-l48:
+l266:
+l51:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l47
+	JMP   l50
 
-l49:
-	VMOVSD X0, 72(CX)
-	VMOVSD X1, 80(CX)
+l52:
+	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
 
@@ -4415,16 +4822,15 @@ TEXT ·visitListsAVX2(SB), NOSPLIT, $80-16
 	MOVQ   DX, 72(SP)
 	MOVQ   (CX), DX
 	MOVQ   DX, (SP)
-	MOVQ   56(CX), DX
+	MOVQ   64(CX), DX
 	MOVQ   DX, 8(SP)
 	MOVQ   128(AX), DX
 	MOVQ   DX, 16(SP)
-	VMOVSD 72(CX), X0
-	VMOVSD 80(CX), X1
+	VMOVSD 80(CX), X0
 
-l269:
+l283:
 	DECQ    72(SP)
-	JLT     l271
+	JLT     l285
 	MOVQ    (SP), DX
 	MOVQ    248(AX), BX
 	MOVQ    (BX)(DX*8), SI
@@ -4452,98 +4858,146 @@ l269:
 	SHLQ    $0x04, DX
 	ADDQ    24(AX), DX
 	CMPQ    16(CX), $0x00
-	JLT     l273
+	JLT     l287
 	MOVQ    SI, 56(SP)
 	MOVQ    DI, 64(SP)
 	MOVQ    DI, 40(SP)
 	MOVQ    DX, 48(SP)
-	JMP     l272
+	JMP     l286
 
-l273:
+l287:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l272:
+l286:
 	CMPQ 16(SP), $0x00000008
-	JNE  l274
-	CMPB 28(CX), $0x00
-	JEQ  l275
+	JNE  l288
+	CMPB 24(CX), $0x00
+	JEQ  l289
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l277
+	JCC  l291
 
-l276:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Y2, Y2, Y2
-	VMOVUPS Y2, (BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l276
+l290:
+	VBROADCASTSS 28(CX), Y1
+	VBROADCASTSS 8(DX), Y2
+	VMULPS       Y1, Y2, Y1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         176(AX), $0x00
+	JNE          l293
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y3, Y3, Y3
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VGATHERDPS   Y3, (BX)(Y2*4), Y4
+	VMULPS       Y1, Y4, Y1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Y1, (BX)
+	JMP          l292
 
-l277:
-l275:
+l293:
+	VMULPS       180(AX), Y1, Y2
+	VMULPS       212(AX), Y1, Y1
+	VBROADCASTSS counting<>+60(SB), Y3
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y4
+	VBROADCASTSS (BX), Y5
+	VPSUBD       Y5, Y4, Y4
+	VPABSD       Y4, Y4
+	VPMINSD      Y3, Y4, Y3
+	VPSLLD       $0x1c, Y3, Y4
+	VPERMPS      Y2, Y3, Y2
+	VPERMPS      Y1, Y3, Y1
+	VBLENDVPS    Y4, Y1, Y2, Y2
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Y2, (BX)
+
+l292:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l290
+
+l291:
+l289:
 	MOVQ    8(SP), DX
-	VMOVUPS (DX), Y2
+	VMOVUPS (DX), Y1
 	MOVQ    40(SP), DX
 	CMPQ    DX, 48(SP)
-	JCC     l279
+	JCC     l295
 
-l278:
+l294:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Y2, Y2
+	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l278
+	JCS    l294
 
-l279:
-	CMPQ    16(CX), $0x00
-	JGT     l280
-	VMOVUPS Y2, Y3
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l282
+l295:
+	CMPB         25(CX), $0x00
+	JEQ          l296
+	VBROADCASTSS 32(CX), Y2
+	VMOVUPS      Y1, Y3
+	CMPL         32(CX), $0x00
+	JEQ          l297
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Y2, Y4
+	VADDPS       Y4, Y3, Y3
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l299
 
-l281:
+l298:
 	VBROADCASTSS 8(DX), Y4
-	CMPB         176(AX), $0x00
-	JNE          l284
+	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), BX
-	MOVQ         24(SP), BX
-	VMOVUPS      (BX), Y5
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         176(AX), $0x00
+	JNE          l301
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	VPCMPEQD     Y6, Y6, Y6
-	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
 	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
+	LEAQ         (BX)(SI*4), BX
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l283
+	JMP          l300
 
-l284:
+l301:
 	VMULPS       180(AX), Y4, Y5
 	VMULPS       212(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
-	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), SI
-	MOVQ         24(SP), DI
-	VMOVUPS      (DI), Y7
-	VBROADCASTSS (SI)(BX*4), Y8
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y7
+	VBROADCASTSS (BX), Y8
 	VPSUBD       Y8, Y7, Y7
 	VPABSD       Y7, Y7
 	VPMINSD      Y6, Y7, Y6
@@ -4553,87 +5007,102 @@ l284:
 	VBLENDVPS    Y7, Y4, Y5, Y5
 	VADDPS       Y5, Y3, Y3
 
-l283:
+l300:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l298
+
+l299:
+l297:
+	VBROADCASTSS unity<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l303
+
+l302:
+	VBROADCASTSS 8(DX), Y4
+	VMULPS       Y2, Y4, Y4
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         176(AX), $0x00
+	JNE          l305
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VGATHERDPS   Y6, (BX)(Y5*4), Y7
+	VMULPS       Y4, Y7, Y4
+	VADDPS       Y4, Y3, Y3
+	JMP          l304
+
+l305:
+	VMULPS       180(AX), Y4, Y5
+	VMULPS       212(AX), Y4, Y4
+	VBROADCASTSS counting<>+60(SB), Y6
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y7
+	VBROADCASTSS (BX), Y8
+	VPSUBD       Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y6, Y7, Y6
+	VPSLLD       $0x1c, Y6, Y7
+	VPERMPS      Y5, Y6, Y5
+	VPERMPS      Y4, Y6, Y4
+	VBLENDVPS    Y7, Y4, Y5, Y5
+	VADDPS       Y5, Y3, Y3
+
+l304:
 	ADDQ $0x10, DX
 	CMPQ DX, 64(SP)
-	JCS  l281
+	JCS  l302
 
-l282:
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VXORPS       Y5, Y5, Y5
-	VCVTDQ2PS    counting<>+0(SB), Y6
-	VBROADCASTSS counting<>+32(SB), Y7
-	VCVTDQ2PS    Y7, Y7
-	VCMPPS       $0x01, Y4, Y3, Y8
-	VBLENDVPS    Y8, Y6, Y5, Y5
-	VMINPS       Y4, Y3, Y4
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y4, Y3
-	VBROADCASTSS infinity<>+0(SB), Y6
-	VPERM2F128   $0x01, Y3, Y3, Y7
-	VMINPS       Y7, Y3, Y3
-	VPERMILPS    $0x4e, Y3, Y7
-	VMINPS       Y7, Y3, Y3
-	VPERMILPS    $0xb1, Y3, Y7
-	VMINPS       Y7, Y3, Y3
-	VCMPPS       $0x00, Y3, Y4, Y3
-	VBLENDVPS    Y3, Y5, Y6, Y6
-	VPERM2F128   $0x01, Y6, Y6, Y3
-	VMINPS       Y3, Y6, Y6
-	VPERMILPS    $0x4e, Y6, Y3
-	VMINPS       Y3, Y6, Y6
-	VPERMILPS    $0xb1, Y6, Y3
-	VMINPS       Y3, Y6, Y6
-	VCVTTSS2SIQ  X6, DX
-	MOVQ         8(SP), BX
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    (BX)(DX*4), X3, X3
-	VADDSD       X3, X1, X1
+l303:
+	VBROADCASTSS infinity<>+0(SB), Y2
+	VMINPS       Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMINPS       Y4, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y4
+	VMINPS       Y4, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y4
+	VMINPS       Y4, Y2, Y2
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Y2, Y3, Y2
+	VMOVMSKPS    Y2, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
 	MOVQ         24(SP), BX
 	MOVLQSX      (BX)(DX*4), DX
 	MOVQ         (SP), BX
 	MOVQ         72(AX), SI
 	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l286
 
-l285:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X3
-	VMULSS    (SI)(DX*4), X3, X3
-	VXORPS    X4, X4, X4
-	VCVTSS2SD X3, X4, X4
-	VADDSD    X4, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l285
-
-l286:
-l280:
+l296:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l288
+	JCC  l307
 
-l287:
+l306:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Y2, Y2
+	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l287
+	JCS    l306
 
-l288:
+l307:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -4645,66 +5114,62 @@ l288:
 	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
+	VBROADCASTSS unity<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   SI, X3, X3
-	VXORPS       Y4, Y4, Y4
-	VCVTSI2SSQ   BX, X4, X4
-	VDIVSS       X4, X3, X3
+	VCVTSI2SSQ   BX, X3, X3
+	VDIVSS       X3, X2, X2
 	CMPQ         DX, BX
-	JEQ          l289
-	VXORPS       Y4, Y4, Y4
-	VCVTSI2SSQ   DX, X4, X4
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X4, X5, X5
+	JEQ          l308
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   DX, X3, X3
 	VXORPS       X4, X4, X4
 	VCVTSS2SD    X3, X4, X4
-	VMULSD       X4, X5, X5
-	VXORPS       Y4, Y4, Y4
-	VCVTSI2SSQ   SI, X4, X4
-	VXORPS       X6, X6, X6
-	VCVTSS2SD    X4, X6, X6
-	VSUBSD       X5, X6, X5
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VMINPS       Y4, Y2, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VXORPS       X6, X6, X6
-	VCVTSS2SD    X4, X6, X6
-	VMULSD       X6, X5, X5
-	VADDSD       X5, X0, X0
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    unity<>+0(SB), X3, X3
+	VSUBSD       X4, X3, X4
+	VBROADCASTSS infinity<>+0(SB), Y3
+	VMINPS       Y3, Y1, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VMULSD       X5, X4, X4
+	VADDSD       X4, X0, X0
 
-l289:
-	VMULSS       24(CX), X3, X3
-	VBROADCASTSS X3, Y3
-	VMULPS       Y3, Y2, Y2
+l308:
+	VBROADCASTSS X2, Y2
+	VMULPS       Y2, Y1, Y1
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l291
+	JCC          l310
 
-l290:
+l309:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
-	VSUBPS       (BX), Y2, Y3
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VMINPS       Y4, Y3, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y5
-	VMINPS       Y5, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y5
-	VMINPS       Y5, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y5
-	VMINPS       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X4, X5, X5
-	VADDSD       X5, X0, X0
-	MOVQ         32(CX), SI
+	VSUBPS       (BX), Y1, Y2
+	VBROADCASTSS infinity<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMINPS       Y4, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y4
+	VMINPS       Y4, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VMINPS       Y4, Y3, Y3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VADDSD       X4, X0, X0
+	MOVQ         40(CX), SI
 	MOVQ         128(AX), DI
 	LEAQ         (SI)(DI*4), SI
-	VMOVUPS      Y3, (SI)
+	VMOVUPS      Y2, (SI)
 	MOVLQSX      4(DX), DI
 	MOVQ         248(AX), R8
 	MOVQ         (R8)(DI*8), R9
@@ -4712,391 +5177,496 @@ l290:
 	SUBQ         R9, DI
 	MOVQ         296(AX), R8
 	LEAQ         (R8)(R9*4), R8
-	VBROADCASTSS 8(DX), Y3
+	VBROADCASTSS 8(DX), Y2
 	CMPB         176(AX), $0x00
-	JNE          l293
+	JNE          l312
 	XORL         R9, R9
 
-l294:
-	VMOVUPS      (R8)(R9*4), Y5
-	VBROADCASTSS infinity<>+0(SB), Y6
+l313:
+	VMOVUPS      (R8)(R9*4), Y4
+	VBROADCASTSS infinity<>+0(SB), Y5
 	XORL         R10, R10
 
-l295:
+l314:
 	MOVQ         24(SP), R11
+	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VPCMPEQD     Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      (R11)(R10*4), R11
 	ADDL         12(DX), R11
 	IMULQ        128(AX), R11
 	MOVQ         96(AX), R12
 	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y7, (R11)(Y5*4), Y8
-	VMULPS       Y3, Y8, Y7
-	VBROADCASTSS (SI)(R10*4), Y8
-	VADDPS       Y8, Y7, Y7
-	VMINPS       Y6, Y7, Y6
+	VGATHERDPS   Y6, (R11)(Y4*4), Y7
+	VMULPS       Y2, Y7, Y6
+	VBROADCASTSS (SI)(R10*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
 	MOVQ         24(SP), R11
+	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VPCMPEQD     Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      4(R11)(R10*4), R11
 	ADDL         12(DX), R11
 	IMULQ        128(AX), R11
 	MOVQ         96(AX), R12
 	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y7, (R11)(Y5*4), Y8
-	VMULPS       Y3, Y8, Y7
-	VBROADCASTSS 4(SI)(R10*4), Y8
-	VADDPS       Y8, Y7, Y7
-	VMINPS       Y6, Y7, Y6
+	VGATHERDPS   Y6, (R11)(Y4*4), Y7
+	VMULPS       Y2, Y7, Y6
+	VBROADCASTSS 4(SI)(R10*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
 	MOVQ         24(SP), R11
+	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VPCMPEQD     Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      8(R11)(R10*4), R11
 	ADDL         12(DX), R11
 	IMULQ        128(AX), R11
 	MOVQ         96(AX), R12
 	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y7, (R11)(Y5*4), Y8
-	VMULPS       Y3, Y8, Y7
-	VBROADCASTSS 8(SI)(R10*4), Y8
-	VADDPS       Y8, Y7, Y7
-	VMINPS       Y6, Y7, Y6
+	VGATHERDPS   Y6, (R11)(Y4*4), Y7
+	VMULPS       Y2, Y7, Y6
+	VBROADCASTSS 8(SI)(R10*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
 	MOVQ         24(SP), R11
+	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VPCMPEQD     Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      12(R11)(R10*4), R11
 	ADDL         12(DX), R11
 	IMULQ        128(AX), R11
 	MOVQ         96(AX), R12
 	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y7, (R11)(Y5*4), Y8
-	VMULPS       Y3, Y8, Y7
-	VBROADCASTSS 12(SI)(R10*4), Y8
-	VADDPS       Y8, Y7, Y7
-	VMINPS       Y6, Y7, Y6
+	VGATHERDPS   Y6, (R11)(Y4*4), Y7
+	VMULPS       Y2, Y7, Y6
+	VBROADCASTSS 12(SI)(R10*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l295
-	VSUBPS       Y4, Y6, Y5
-	VMOVUPS      Y5, (BX)(R9*4)
+	JLT          l314
+	VSUBPS       Y3, Y5, Y4
+	VMOVUPS      Y4, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l294
-	JMP          l292
+	JLT          l313
+	JMP          l311
 
-l293:
-	VMULPS       180(AX), Y3, Y5
-	VMULPS       212(AX), Y3, Y3
-	VBROADCASTSS counting<>+60(SB), Y6
+l312:
+	VMULPS       180(AX), Y2, Y4
+	VMULPS       212(AX), Y2, Y2
+	VBROADCASTSS counting<>+60(SB), Y5
 	XORL         R9, R9
 
-l296:
-	VMOVUPS      (R8)(R9*4), Y7
-	VBROADCASTSS infinity<>+0(SB), Y8
+l315:
+	VMOVUPS      (R8)(R9*4), Y6
+	VBROADCASTSS infinity<>+0(SB), Y7
 	XORL         R10, R10
 
-l297:
+l316:
 	MOVQ         24(SP), R11
-	VBROADCASTSS (R11)(R10*4), Y9
-	VPSUBD       Y9, Y7, Y9
-	VPABSD       Y9, Y9
-	VPMINSD      Y6, Y9, Y9
-	VPSLLD       $0x1c, Y9, Y10
-	VPERMPS      Y5, Y9, Y11
-	VPERMPS      Y3, Y9, Y9
-	VBLENDVPS    Y10, Y9, Y11, Y11
-	VBROADCASTSS (SI)(R10*4), Y9
-	VADDPS       Y9, Y11, Y9
-	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS (R11)(R10*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y2, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS (SI)(R10*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
 	MOVQ         24(SP), R11
-	VBROADCASTSS 4(R11)(R10*4), Y9
-	VPSUBD       Y9, Y7, Y9
-	VPABSD       Y9, Y9
-	VPMINSD      Y6, Y9, Y9
-	VPSLLD       $0x1c, Y9, Y10
-	VPERMPS      Y5, Y9, Y11
-	VPERMPS      Y3, Y9, Y9
-	VBLENDVPS    Y10, Y9, Y11, Y11
-	VBROADCASTSS 4(SI)(R10*4), Y9
-	VADDPS       Y9, Y11, Y9
-	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS 4(R11)(R10*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y2, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS 4(SI)(R10*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
 	MOVQ         24(SP), R11
-	VBROADCASTSS 8(R11)(R10*4), Y9
-	VPSUBD       Y9, Y7, Y9
-	VPABSD       Y9, Y9
-	VPMINSD      Y6, Y9, Y9
-	VPSLLD       $0x1c, Y9, Y10
-	VPERMPS      Y5, Y9, Y11
-	VPERMPS      Y3, Y9, Y9
-	VBLENDVPS    Y10, Y9, Y11, Y11
-	VBROADCASTSS 8(SI)(R10*4), Y9
-	VADDPS       Y9, Y11, Y9
-	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS 8(R11)(R10*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y2, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS 8(SI)(R10*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
 	MOVQ         24(SP), R11
-	VBROADCASTSS 12(R11)(R10*4), Y9
-	VPSUBD       Y9, Y7, Y9
-	VPABSD       Y9, Y9
-	VPMINSD      Y6, Y9, Y9
-	VPSLLD       $0x1c, Y9, Y10
-	VPERMPS      Y5, Y9, Y11
-	VPERMPS      Y3, Y9, Y9
-	VBLENDVPS    Y10, Y9, Y11, Y11
-	VBROADCASTSS 12(SI)(R10*4), Y9
-	VADDPS       Y9, Y11, Y9
-	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS 12(R11)(R10*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VPSLLD       $0x1c, Y8, Y9
+	VPERMPS      Y4, Y8, Y10
+	VPERMPS      Y2, Y8, Y8
+	VBLENDVPS    Y9, Y8, Y10, Y10
+	VBROADCASTSS 12(SI)(R10*4), Y8
+	VADDPS       Y8, Y10, Y8
+	VMINPS       Y7, Y8, Y7
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l297
-	VSUBPS       Y4, Y8, Y7
-	VMOVUPS      Y7, (BX)(R9*4)
+	JLT          l316
+	VSUBPS       Y3, Y7, Y6
+	VMOVUPS      Y6, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l296
+	JLT          l315
 
-l292:
+l311:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l290
+	JCS  l309
 
-l291:
-	JMP l270
+l310:
+	JMP l284
 
-l274:
-	CMPB 28(CX), $0x00
-	JEQ  l298
+l288:
+	CMPB 24(CX), $0x00
+	JEQ  l317
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l300
+	JCC  l319
 
-l299:
-	MOVL   (DX), BX
-	SHLQ   $0x05, BX
-	ADDQ   48(AX), BX
-	VXORPS Y2, Y2, Y2
-	XORL   SI, SI
+l318:
+	VBROADCASTSS 28(CX), Y1
+	VBROADCASTSS 8(DX), Y2
+	VMULPS       Y1, Y2, Y1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         176(AX), $0x00
+	JNE          l321
+	XORL         SI, SI
 
-l301:
-	VMOVUPS Y2, (BX)(SI*4)
-	ADDQ    $0x08, SI
-	CMPQ    SI, 16(SP)
-	JLT     l301
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l299
+l322:
+	MOVQ       24(SP), DI
+	VMOVUPS    (DI)(SI*4), Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VPCMPEQD   Y3, Y3, Y3
+	MOVQ       120(AX), DI
+	MOVLQSX    12(DX), R8
+	SUBQ       R8, DI
+	MOVLQSX    (BX), R8
+	ADDQ       R8, DI
+	IMULQ      128(AX), DI
+	MOVQ       96(AX), R8
+	LEAQ       (R8)(DI*4), DI
+	VGATHERDPS Y3, (DI)(Y2*4), Y4
+	VMULPS     Y1, Y4, Y2
+	MOVL       (DX), DI
+	SHLQ       $0x05, DI
+	ADDQ       48(AX), DI
+	VMOVUPS    Y2, (DI)(SI*4)
+	ADDQ       $0x08, SI
+	CMPQ       SI, 16(SP)
+	JLT        l322
+	JMP        l320
 
-l300:
-l298:
-	MOVQ 32(CX), DX
+l321:
+	VMULPS       180(AX), Y1, Y2
+	VMULPS       212(AX), Y1, Y1
+	VBROADCASTSS counting<>+60(SB), Y3
+	XORL         SI, SI
+
+l323:
+	MOVQ         24(SP), DI
+	VMOVUPS      (DI)(SI*4), Y4
+	VBROADCASTSS (BX), Y5
+	VPSUBD       Y5, Y4, Y4
+	VPABSD       Y4, Y4
+	VPMINSD      Y3, Y4, Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPERMPS      Y2, Y4, Y6
+	VPERMPS      Y1, Y4, Y4
+	VBLENDVPS    Y5, Y4, Y6, Y6
+	MOVL         (DX), DI
+	SHLQ         $0x05, DI
+	ADDQ         48(AX), DI
+	VMOVUPS      Y6, (DI)(SI*4)
+	ADDQ         $0x08, SI
+	CMPQ         SI, 16(SP)
+	JLT          l323
+
+l320:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l318
+
+l319:
+l317:
+	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
 	XORL SI, SI
 
-l302:
-	VMOVUPS (BX)(SI*4), Y2
-	VMOVUPS Y2, (DX)(SI*4)
+l324:
+	VMOVUPS (BX)(SI*4), Y1
+	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l302
+	JLT     l324
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l304
+	JCC     l326
 
-l303:
+l325:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l305:
-	VMOVUPS (DX)(DI*4), Y2
-	VADDPS  (SI)(DI*4), Y2, Y2
-	VMOVUPS Y2, (DX)(DI*4)
+l327:
+	VMOVUPS (DX)(DI*4), Y1
+	VADDPS  (SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l305
+	JLT     l327
 	ADDQ    $0x10, BX
 	CMPQ    BX, 48(SP)
-	JCS     l303
+	JCS     l325
 
-l304:
-	CMPQ 16(CX), $0x00
-	JGT  l306
-	MOVQ 32(CX), BX
-	MOVQ 128(AX), SI
-	LEAQ (BX)(SI*4), BX
-	XORL SI, SI
+l326:
+	CMPB         25(CX), $0x00
+	JEQ          l328
+	MOVQ         40(CX), BX
+	MOVQ         128(AX), SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS 32(CX), Y1
+	XORL         SI, SI
 
-l307:
+l329:
 	VMOVUPS (DX)(SI*4), Y2
 	VMOVUPS Y2, Y2
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l307
-	MOVQ    56(SP), SI
-	CMPQ    SI, 64(SP)
-	JCC     l309
+	JLT     l329
+	CMPL    32(CX), $0x00
+	JEQ     l330
+	XORL    SI, SI
 
-l308:
+l331:
+	MOVQ    8(SP), DI
+	VMULPS  (DI)(SI*4), Y1, Y2
+	VMOVUPS (BX)(SI*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (BX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l331
+	MOVQ    40(SP), SI
+	CMPQ    SI, 48(SP)
+	JCC     l333
+
+l332:
 	VBROADCASTSS 8(SI), Y2
-	CMPB         176(AX), $0x00
-	JNE          l311
+	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
-	MOVQ         72(AX), DI
-	XORL         DI, DI
+	MOVQ         72(AX), R8
+	LEAQ         (R8)(DI*4), DI
+	CMPB         176(AX), $0x00
+	JNE          l335
+	XORL         R8, R8
 
-l312:
-	VMOVUPS    (BX)(DI*4), Y3
-	MOVQ       24(SP), R8
-	VMOVUPS    (R8)(DI*4), Y4
+l336:
+	MOVQ       24(SP), R9
+	VMOVUPS    (R9)(R8*4), Y3
+	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VPCMPEQD   Y5, Y5, Y5
-	MOVLQSX    4(SI), R8
-	MOVQ       72(AX), R9
-	MOVQ       120(AX), R10
-	MOVLQSX    12(SI), R11
-	SUBQ       R11, R10
-	MOVLQSX    (R9)(R8*4), R8
-	ADDQ       R8, R10
-	IMULQ      128(AX), R10
-	MOVQ       96(AX), R8
-	LEAQ       (R8)(R10*4), R8
-	VGATHERDPS Y5, (R8)(Y4*4), Y6
-	VMULPS     Y2, Y6, Y4
+	VPCMPEQD   Y4, Y4, Y4
+	MOVQ       120(AX), R9
+	MOVLQSX    12(SI), R10
+	SUBQ       R10, R9
+	MOVLQSX    (DI), R10
+	ADDQ       R10, R9
+	IMULQ      128(AX), R9
+	MOVQ       96(AX), R10
+	LEAQ       (R10)(R9*4), R9
+	VGATHERDPS Y4, (R9)(Y3*4), Y5
+	VMULPS     Y2, Y5, Y3
+	VMOVUPS    (BX)(R8*4), Y4
 	VADDPS     Y4, Y3, Y3
-	VMOVUPS    Y3, (BX)(DI*4)
-	ADDQ       $0x08, DI
-	CMPQ       DI, 16(SP)
-	JLT        l312
-	JMP        l310
+	VMOVUPS    Y3, (BX)(R8*4)
+	ADDQ       $0x08, R8
+	CMPQ       R8, 16(SP)
+	JLT        l336
+	JMP        l334
 
-l311:
+l335:
 	VMULPS       180(AX), Y2, Y3
 	VMULPS       212(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
+	XORL         R8, R8
+
+l337:
+	MOVQ         24(SP), R9
+	VMOVUPS      (R9)(R8*4), Y5
+	VBROADCASTSS (DI), Y6
+	VPSUBD       Y6, Y5, Y5
+	VPABSD       Y5, Y5
+	VPMINSD      Y4, Y5, Y5
+	VPSLLD       $0x1c, Y5, Y6
+	VPERMPS      Y3, Y5, Y7
+	VPERMPS      Y2, Y5, Y5
+	VBLENDVPS    Y6, Y5, Y7, Y7
+	VMOVUPS      (BX)(R8*4), Y5
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      Y5, (BX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l337
+
+l334:
+	ADDQ $0x10, SI
+	CMPQ SI, 48(SP)
+	JCS  l332
+
+l333:
+l330:
+	VBROADCASTSS unity<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	MOVQ         56(SP), SI
+	CMPQ         SI, 64(SP)
+	JCC          l339
+
+l338:
+	VBROADCASTSS 8(SI), Y2
+	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
-	XORL         R9, R9
+	LEAQ         (R8)(DI*4), DI
+	CMPB         176(AX), $0x00
+	JNE          l341
+	XORL         R8, R8
 
-l313:
-	VMOVUPS      (BX)(R9*4), Y5
-	MOVQ         24(SP), R10
-	VMOVUPS      (R10)(R9*4), Y6
-	VBROADCASTSS (R8)(DI*4), Y7
-	VPSUBD       Y7, Y6, Y6
-	VPABSD       Y6, Y6
-	VPMINSD      Y4, Y6, Y6
-	VPSLLD       $0x1c, Y6, Y7
-	VPERMPS      Y3, Y6, Y8
-	VPERMPS      Y2, Y6, Y6
-	VBLENDVPS    Y7, Y6, Y8, Y8
-	VADDPS       Y8, Y5, Y5
-	VMOVUPS      Y5, (BX)(R9*4)
-	ADDQ         $0x08, R9
-	CMPQ         R9, 16(SP)
-	JLT          l313
+l342:
+	MOVQ       24(SP), R9
+	VMOVUPS    (R9)(R8*4), Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y4
+	MOVQ       120(AX), R9
+	MOVLQSX    12(SI), R10
+	SUBQ       R10, R9
+	MOVLQSX    (DI), R10
+	ADDQ       R10, R9
+	IMULQ      128(AX), R9
+	MOVQ       96(AX), R10
+	LEAQ       (R10)(R9*4), R9
+	VGATHERDPS Y4, (R9)(Y3*4), Y5
+	VMULPS     Y2, Y5, Y3
+	VMOVUPS    (BX)(R8*4), Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    Y3, (BX)(R8*4)
+	ADDQ       $0x08, R8
+	CMPQ       R8, 16(SP)
+	JLT        l342
+	JMP        l340
 
-l310:
+l341:
+	VMULPS       180(AX), Y2, Y3
+	VMULPS       212(AX), Y2, Y2
+	VBROADCASTSS counting<>+60(SB), Y4
+	XORL         R8, R8
+
+l343:
+	MOVQ         24(SP), R9
+	VMOVUPS      (R9)(R8*4), Y5
+	VBROADCASTSS (DI), Y6
+	VPSUBD       Y6, Y5, Y5
+	VPABSD       Y5, Y5
+	VPMINSD      Y4, Y5, Y5
+	VPSLLD       $0x1c, Y5, Y6
+	VPERMPS      Y3, Y5, Y7
+	VPERMPS      Y2, Y5, Y5
+	VBLENDVPS    Y6, Y5, Y7, Y7
+	VMOVUPS      (BX)(R8*4), Y5
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      Y5, (BX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l343
+
+l340:
 	ADDQ $0x10, SI
 	CMPQ SI, 64(SP)
-	JCS  l308
+	JCS  l338
 
-l309:
-	VBROADCASTSS infinity<>+0(SB), Y2
-	VXORPS       Y3, Y3, Y3
-	VCVTDQ2PS    counting<>+0(SB), Y4
-	VBROADCASTSS counting<>+32(SB), Y5
-	VCVTDQ2PS    Y5, Y5
+l339:
+	VBROADCASTSS infinity<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCVTDQ2PS    counting<>+0(SB), Y3
+	VBROADCASTSS counting<>+32(SB), Y4
+	VCVTDQ2PS    Y4, Y4
 	XORL         SI, SI
 
-l314:
-	VMOVUPS      (BX)(SI*4), Y6
-	VCMPPS       $0x01, Y2, Y6, Y7
-	VBLENDVPS    Y7, Y4, Y3, Y3
-	VMINPS       Y2, Y6, Y2
-	VADDPS       Y5, Y4, Y4
+l344:
+	VMOVUPS      (BX)(SI*4), Y5
+	VCMPPS       $0x01, Y1, Y5, Y6
+	VBLENDVPS    Y6, Y3, Y2, Y2
+	VMINPS       Y1, Y5, Y1
+	VADDPS       Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l314
-	VMOVUPS      Y2, Y4
-	VBROADCASTSS infinity<>+0(SB), Y5
-	VPERM2F128   $0x01, Y4, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VCMPPS       $0x00, Y4, Y2, Y2
-	VBLENDVPS    Y2, Y3, Y5, Y5
-	VPERM2F128   $0x01, Y5, Y5, Y2
-	VMINPS       Y2, Y5, Y5
-	VPERMILPS    $0x4e, Y5, Y2
-	VMINPS       Y2, Y5, Y5
-	VPERMILPS    $0xb1, Y5, Y2
-	VMINPS       Y2, Y5, Y5
-	VCVTTSS2SIQ  X5, BX
-	MOVQ         8(SP), SI
-	VXORPS       X2, X2, X2
-	VCVTSS2SD    (SI)(BX*4), X2, X2
-	VADDSD       X2, X1, X1
+	JLT          l344
+	VMOVUPS      Y1, Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VPERM2F128   $0x01, Y3, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VCVTTSS2SIQ  X4, BX
 	MOVQ         24(SP), SI
 	MOVLQSX      (SI)(BX*4), BX
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
 	MOVL         BX, (DI)(SI*4)
-	MOVQ         56(SP), SI
-	CMPQ         SI, 64(SP)
-	JCC          l316
 
-l315:
-	MOVLQSX   4(SI), DI
-	MOVQ      72(AX), R8
-	MOVQ      120(AX), R9
-	MOVLQSX   12(SI), R10
-	SUBQ      R10, R9
-	MOVLQSX   (R8)(DI*4), DI
-	ADDQ      DI, R9
-	IMULQ     128(AX), R9
-	MOVQ      96(AX), DI
-	LEAQ      (DI)(R9*4), DI
-	VMOVSS    8(SI), X2
-	VMULSS    (DI)(BX*4), X2, X2
-	VXORPS    X3, X3, X3
-	VCVTSS2SD X2, X3, X3
-	VADDSD    X3, X1, X1
-	ADDQ      $0x10, SI
-	CMPQ      SI, 64(SP)
-	JCS       l315
-
-l316:
-l306:
+l328:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l318
+	JCC  l346
 
-l317:
+l345:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l319:
-	VMOVUPS (DX)(DI*4), Y2
-	VADDPS  (SI)(DI*4), Y2, Y2
-	VMOVUPS Y2, (DX)(DI*4)
+l347:
+	VMOVUPS (DX)(DI*4), Y1
+	VADDPS  (SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l319
+	JLT     l347
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l317
+	JCS     l345
 
-l318:
+l346:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -5108,95 +5678,91 @@ l318:
 	CMOVQGT      BX, SI
 	CMPQ         DI, SI
 	CMOVQGT      DI, SI
+	VBROADCASTSS unity<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
-	VCVTSI2SSQ   DI, X2, X2
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   SI, X3, X3
-	VDIVSS       X3, X2, X2
+	VCVTSI2SSQ   SI, X2, X2
+	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l320
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   BX, X3, X3
-	VXORPS       X4, X4, X4
-	VCVTSS2SD    X3, X4, X4
+	JEQ          l348
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
 	VCVTSS2SD    X2, X3, X3
-	VMULSD       X3, X4, X4
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   DI, X3, X3
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X3, X5, X5
-	VSUBSD       X4, X5, X4
-	VBROADCASTSS infinity<>+0(SB), Y3
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    X1, X2, X2
+	VMULSD       X2, X3, X3
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    unity<>+0(SB), X2, X2
+	VSUBSD       X3, X2, X3
+	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         BX, BX
 
-l321:
-	VMOVUPS    (DX)(BX*4), Y5
-	VMINPS     Y3, Y5, Y3
+l349:
+	VMOVUPS    (DX)(BX*4), Y4
+	VMINPS     Y2, Y4, Y2
 	ADDQ       $0x08, BX
 	CMPQ       BX, 16(SP)
-	JLT        l321
-	VPERM2F128 $0x01, Y3, Y3, Y5
-	VMINPS     Y5, Y3, Y3
-	VPERMILPS  $0x4e, Y3, Y5
-	VMINPS     Y5, Y3, Y3
-	VPERMILPS  $0xb1, Y3, Y5
-	VMINPS     Y5, Y3, Y3
-	VXORPS     X5, X5, X5
-	VCVTSS2SD  X3, X5, X5
-	VMULSD     X5, X4, X4
-	VADDSD     X4, X0, X0
+	JLT        l349
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VXORPS     X4, X4, X4
+	VCVTSS2SD  X2, X4, X4
+	VMULSD     X4, X3, X3
+	VADDSD     X3, X0, X0
 
-l320:
-	VMULSS       24(CX), X2, X2
-	VBROADCASTSS X2, Y2
+l348:
+	VBROADCASTSS X1, Y1
 	XORL         BX, BX
 
-l322:
-	VMOVUPS (DX)(BX*4), Y3
-	VMULPS  Y2, Y3, Y3
-	VMOVUPS Y3, (DX)(BX*4)
+l350:
+	VMOVUPS (DX)(BX*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, 16(SP)
-	JLT     l322
+	JLT     l350
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l324
+	JCC     l352
 
-l323:
+l351:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
-	MOVQ 32(CX), DI
+	MOVQ 40(CX), DI
 	MOVQ 128(AX), R8
 	LEAQ (DI)(R8*4), DI
 	XORL R8, R8
 
-l325:
-	VMOVUPS      (DX)(R8*4), Y2
-	VSUBPS       (SI)(R8*4), Y2, Y2
-	VMOVUPS      Y2, (DI)(R8*4)
+l353:
+	VMOVUPS      (DX)(R8*4), Y1
+	VSUBPS       (SI)(R8*4), Y1, Y1
+	VMOVUPS      Y1, (DI)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l325
-	VBROADCASTSS infinity<>+0(SB), Y2
+	JLT          l353
+	VBROADCASTSS infinity<>+0(SB), Y1
 	XORL         R8, R8
 
-l326:
-	VMOVUPS      (DI)(R8*4), Y3
-	VMINPS       Y2, Y3, Y2
+l354:
+	VMOVUPS      (DI)(R8*4), Y2
+	VMINPS       Y1, Y2, Y1
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l326
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VADDSD       X3, X0, X0
+	JLT          l354
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    X1, X2, X2
+	VADDSD       X2, X0, X0
 	MOVLQSX      4(BX), R8
 	MOVQ         248(AX), R9
 	MOVQ         (R9)(R8*8), R10
@@ -5204,170 +5770,169 @@ l326:
 	SUBQ         R10, R8
 	MOVQ         296(AX), R9
 	LEAQ         (R9)(R10*4), R9
-	VBROADCASTSS 8(BX), Y3
+	VBROADCASTSS 8(BX), Y2
 	CMPB         176(AX), $0x00
-	JNE          l328
+	JNE          l356
 	XORL         R10, R10
 
-l329:
-	VMOVUPS      (R9)(R10*4), Y4
-	VBROADCASTSS infinity<>+0(SB), Y5
+l357:
+	VMOVUPS      (R9)(R10*4), Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
 	XORL         R11, R11
 
-l330:
+l358:
 	MOVQ         24(SP), R12
+	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
+	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      (R12)(R11*4), R12
 	ADDL         12(BX), R12
 	IMULQ        128(AX), R12
 	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y6
-	VBROADCASTSS (DI)(R11*4), Y7
-	VADDPS       Y7, Y6, Y6
-	VMINPS       Y5, Y6, Y5
+	VGATHERDPS   Y5, (R12)(Y3*4), Y6
+	VMULPS       Y2, Y6, Y5
+	VBROADCASTSS (DI)(R11*4), Y6
+	VADDPS       Y6, Y5, Y5
+	VMINPS       Y4, Y5, Y4
 	MOVQ         24(SP), R12
+	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
+	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      4(R12)(R11*4), R12
 	ADDL         12(BX), R12
 	IMULQ        128(AX), R12
 	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y6
-	VBROADCASTSS 4(DI)(R11*4), Y7
-	VADDPS       Y7, Y6, Y6
-	VMINPS       Y5, Y6, Y5
+	VGATHERDPS   Y5, (R12)(Y3*4), Y6
+	VMULPS       Y2, Y6, Y5
+	VBROADCASTSS 4(DI)(R11*4), Y6
+	VADDPS       Y6, Y5, Y5
+	VMINPS       Y4, Y5, Y4
 	MOVQ         24(SP), R12
+	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
+	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      8(R12)(R11*4), R12
 	ADDL         12(BX), R12
 	IMULQ        128(AX), R12
 	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y6
-	VBROADCASTSS 8(DI)(R11*4), Y7
-	VADDPS       Y7, Y6, Y6
-	VMINPS       Y5, Y6, Y5
+	VGATHERDPS   Y5, (R12)(Y3*4), Y6
+	VMULPS       Y2, Y6, Y5
+	VBROADCASTSS 8(DI)(R11*4), Y6
+	VADDPS       Y6, Y5, Y5
+	VMINPS       Y4, Y5, Y4
 	MOVQ         24(SP), R12
+	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
+	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      12(R12)(R11*4), R12
 	ADDL         12(BX), R12
 	IMULQ        128(AX), R12
 	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y6
-	VBROADCASTSS 12(DI)(R11*4), Y7
-	VADDPS       Y7, Y6, Y6
-	VMINPS       Y5, Y6, Y5
+	VGATHERDPS   Y5, (R12)(Y3*4), Y6
+	VMULPS       Y2, Y6, Y5
+	VBROADCASTSS 12(DI)(R11*4), Y6
+	VADDPS       Y6, Y5, Y5
+	VMINPS       Y4, Y5, Y4
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l330
-	VSUBPS       Y2, Y5, Y4
-	VMOVUPS      Y4, (SI)(R10*4)
+	JLT          l358
+	VSUBPS       Y1, Y4, Y3
+	VMOVUPS      Y3, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l329
-	JMP          l327
+	JLT          l357
+	JMP          l355
 
-l328:
-	VMULPS       180(AX), Y3, Y4
-	VMULPS       212(AX), Y3, Y3
-	VBROADCASTSS counting<>+60(SB), Y5
+l356:
+	VMULPS       180(AX), Y2, Y3
+	VMULPS       212(AX), Y2, Y2
+	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R10, R10
 
-l331:
-	VMOVUPS      (R9)(R10*4), Y6
-	VBROADCASTSS infinity<>+0(SB), Y7
+l359:
+	VMOVUPS      (R9)(R10*4), Y5
+	VBROADCASTSS infinity<>+0(SB), Y6
 	XORL         R11, R11
 
-l332:
+l360:
 	MOVQ         24(SP), R12
-	VBROADCASTSS (R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VPSLLD       $0x1c, Y8, Y9
-	VPERMPS      Y4, Y8, Y10
-	VPERMPS      Y3, Y8, Y8
-	VBLENDVPS    Y9, Y8, Y10, Y10
-	VBROADCASTSS (DI)(R11*4), Y8
-	VADDPS       Y8, Y10, Y8
-	VMINPS       Y7, Y8, Y7
+	VBROADCASTSS (R12)(R11*4), Y7
+	VPSUBD       Y7, Y5, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y4, Y7, Y7
+	VPSLLD       $0x1c, Y7, Y8
+	VPERMPS      Y3, Y7, Y9
+	VPERMPS      Y2, Y7, Y7
+	VBLENDVPS    Y8, Y7, Y9, Y9
+	VBROADCASTSS (DI)(R11*4), Y7
+	VADDPS       Y7, Y9, Y7
+	VMINPS       Y6, Y7, Y6
 	MOVQ         24(SP), R12
-	VBROADCASTSS 4(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VPSLLD       $0x1c, Y8, Y9
-	VPERMPS      Y4, Y8, Y10
-	VPERMPS      Y3, Y8, Y8
-	VBLENDVPS    Y9, Y8, Y10, Y10
-	VBROADCASTSS 4(DI)(R11*4), Y8
-	VADDPS       Y8, Y10, Y8
-	VMINPS       Y7, Y8, Y7
+	VBROADCASTSS 4(R12)(R11*4), Y7
+	VPSUBD       Y7, Y5, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y4, Y7, Y7
+	VPSLLD       $0x1c, Y7, Y8
+	VPERMPS      Y3, Y7, Y9
+	VPERMPS      Y2, Y7, Y7
+	VBLENDVPS    Y8, Y7, Y9, Y9
+	VBROADCASTSS 4(DI)(R11*4), Y7
+	VADDPS       Y7, Y9, Y7
+	VMINPS       Y6, Y7, Y6
 	MOVQ         24(SP), R12
-	VBROADCASTSS 8(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VPSLLD       $0x1c, Y8, Y9
-	VPERMPS      Y4, Y8, Y10
-	VPERMPS      Y3, Y8, Y8
-	VBLENDVPS    Y9, Y8, Y10, Y10
-	VBROADCASTSS 8(DI)(R11*4), Y8
-	VADDPS       Y8, Y10, Y8
-	VMINPS       Y7, Y8, Y7
+	VBROADCASTSS 8(R12)(R11*4), Y7
+	VPSUBD       Y7, Y5, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y4, Y7, Y7
+	VPSLLD       $0x1c, Y7, Y8
+	VPERMPS      Y3, Y7, Y9
+	VPERMPS      Y2, Y7, Y7
+	VBLENDVPS    Y8, Y7, Y9, Y9
+	VBROADCASTSS 8(DI)(R11*4), Y7
+	VADDPS       Y7, Y9, Y7
+	VMINPS       Y6, Y7, Y6
 	MOVQ         24(SP), R12
-	VBROADCASTSS 12(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VPSLLD       $0x1c, Y8, Y9
-	VPERMPS      Y4, Y8, Y10
-	VPERMPS      Y3, Y8, Y8
-	VBLENDVPS    Y9, Y8, Y10, Y10
-	VBROADCASTSS 12(DI)(R11*4), Y8
-	VADDPS       Y8, Y10, Y8
-	VMINPS       Y7, Y8, Y7
+	VBROADCASTSS 12(R12)(R11*4), Y7
+	VPSUBD       Y7, Y5, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y4, Y7, Y7
+	VPSLLD       $0x1c, Y7, Y8
+	VPERMPS      Y3, Y7, Y9
+	VPERMPS      Y2, Y7, Y7
+	VBLENDVPS    Y8, Y7, Y9, Y9
+	VBROADCASTSS 12(DI)(R11*4), Y7
+	VADDPS       Y7, Y9, Y7
+	VMINPS       Y6, Y7, Y6
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l332
-	VSUBPS       Y2, Y7, Y6
-	VMOVUPS      Y6, (SI)(R10*4)
+	JLT          l360
+	VSUBPS       Y1, Y6, Y5
+	VMOVUPS      Y5, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l331
+	JLT          l359
 
-l327:
+l355:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l323
+	JCS  l351
 
-l324:
-l270:
+l352:
+l284:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l269
+	JMP   l283
 
-l271:
-	VMOVSD X0, 72(CX)
-	VMOVSD X1, 80(CX)
+l285:
+	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
 
@@ -5380,7 +5945,7 @@ TEXT ·finiteAVX2(SB), NOSPLIT, $0-25
 	LEAQ   -8(CX), DX
 	XORL   BX, BX
 
-l333:
+l361:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Y1
@@ -5388,7 +5953,7 @@ l333:
 	VORPS      Y1, Y0, Y0
 	ADDQ       $0x08, BX
 	CMPQ       BX, CX
-	JLT        l333
+	JLT        l361
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VORPS      Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -5415,7 +5980,7 @@ TEXT ·argminAVX2(SB), NOSPLIT, $0-32
 	LEAQ         -8(CX), DX
 	XORL         BX, BX
 
-l334:
+l362:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Y2, Y2, Y2
@@ -5429,7 +5994,7 @@ l334:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         $0x08, BX
 	CMPQ         BX, CX
-	JLT          l334
+	JLT          l362
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS infinity<>+0(SB), Y3
 	VPERM2F128   $0x01, Y2, Y2, Y4
@@ -5464,29 +6029,29 @@ TEXT ·sumRowsAVX2(SB), NOSPLIT, $0-56
 	LEAQ -8(CX), DI
 	XORL R8, R8
 
-l335:
+l363:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Y0, Y0, Y0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l337
+	JCC     l365
 
-l336:
+l364:
 	MOVLQSX    (R10), R11
 	IMULQ      CX, R11
 	PREFETCHT0 4096(R9)(R11*4)
 	VADDPS     (R9)(R11*4), Y0, Y0
 	ADDQ       $0x04, R10
 	CMPQ       R10, SI
-	JCS        l336
+	JCS        l364
 
-l337:
+l365:
 	VMOVUPS Y0, (AX)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JLT     l335
+	JLT     l363
 	VZEROUPPER
 	RET
 
@@ -5512,7 +6077,7 @@ TEXT ·scoreAVX2(SB), NOSPLIT, $0-32
 	LEAQ         -8(CX), R11
 	XORL         R12, R12
 
-l338:
+l366:
 	CMPQ         R12, R11
 	CMOVQGT      R11, R12
 	MOVQ         (DX), R13
@@ -5531,9 +6096,9 @@ l338:
 	LEAQ         (R13)(R12*4), R13
 	MOVQ         BX, R14
 	CMPQ         R14, SI
-	JCC          l340
+	JCC          l368
 
-l339:
+l367:
 	VBROADCASTSS 8(R14), Y6
 	MOVQ         (R14), R15
 	VMOVUPS      (R13)(R15*4), Y7
@@ -5541,28 +6106,28 @@ l339:
 	VADDPS       Y6, Y2, Y2
 	ADDQ         $0x10, R14
 	CMPQ         R14, SI
-	JCS          l339
+	JCS          l367
 
-l340:
+l368:
 	MOVQ DI, R14
 	CMPQ R14, R8
-	JCC  l342
+	JCC  l370
 
-l341:
+l369:
 	MOVQ   (R14), R15
 	VMINPS (R13)(R15*4), Y3, Y3
 	ADDQ   $0x10, R14
 	CMPQ   R14, R8
-	JCS    l341
+	JCS    l369
 
-l342:
+l370:
 	MOVQ 16(DX), R13
 	LEAQ (R13)(R12*4), R13
 	MOVQ R9, R14
 	CMPQ R14, R10
-	JCC  l344
+	JCC  l372
 
-l343:
+l371:
 	MOVQ         (R14), R15
 	PREFETCHT0   4096(R13)(R15*4)
 	VMOVUPS      (R13)(R15*4), Y6
@@ -5574,9 +6139,9 @@ l343:
 	VMINPS       Y6, Y4, Y4
 	ADDQ         $0x10, R14
 	CMPQ         R14, R10
-	JCS          l343
+	JCS          l371
 
-l344:
+l372:
 	VBROADCASTSS 104(DX), Y1
 	VMULPS       Y1, Y3, Y1
 	VADDPS       Y1, Y2, Y2
@@ -5589,7 +6154,7 @@ l344:
 	VMOVUPS      Y2, (AX)(R12*4)
 	ADDQ         $0x08, R12
 	CMPQ         R12, CX
-	JLT          l338
+	JLT          l366
 	VZEROUPPER
 	RET
 
@@ -5605,28 +6170,28 @@ TEXT ·keepAVX2(SB), NOSPLIT, $0-40
 	LEAQ   -8(CX), DI
 	XORL   R8, R8
 
-l345:
+l373:
 	CMPQ      R8, DI
 	CMOVQGT   DI, R8
 	VCMPPS    $0x02, (AX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 
-l346:
+l374:
 	BSFQ R9, R10
-	JEQ  l347
+	JEQ  l375
 	LEAQ -1(R9), R11
 	ANDQ R11, R9
 	ADDQ R8, R10
 	MOVL R10, (DX)(BX*4)
 	CMPQ R10, SI
 	SBBQ $-1, BX
-	JMP  l346
+	JMP  l374
 
-l347:
+l375:
 	LEAQ 8(R8), SI
 	ADDQ $0x08, R8
 	CMPQ R8, CX
-	JLT  l345
+	JLT  l373
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5640,16 +6205,15 @@ TEXT ·visitListsAVX512(SB), NOSPLIT, $80-16
 	MOVQ   DX, 72(SP)
 	MOVQ   (CX), DX
 	MOVQ   DX, (SP)
-	MOVQ   56(CX), DX
+	MOVQ   64(CX), DX
 	MOVQ   DX, 8(SP)
 	MOVQ   128(AX), DX
 	MOVQ   DX, 16(SP)
-	VMOVSD 72(CX), X0
-	VMOVSD 80(CX), X1
+	VMOVSD 80(CX), X0
 
-l348:
+l376:
 	DECQ    72(SP)
-	JLT     l350
+	JLT     l378
 	MOVQ    (SP), DX
 	MOVQ    248(AX), BX
 	MOVQ    (BX)(DX*8), SI
@@ -5677,98 +6241,144 @@ l348:
 	SHLQ    $0x04, DX
 	ADDQ    24(AX), DX
 	CMPQ    16(CX), $0x00
-	JLT     l352
+	JLT     l380
 	MOVQ    SI, 56(SP)
 	MOVQ    DI, 64(SP)
 	MOVQ    DI, 40(SP)
 	MOVQ    DX, 48(SP)
-	JMP     l351
+	JMP     l379
 
-l352:
+l380:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l351:
+l379:
 	CMPQ 16(SP), $0x00000008
-	JNE  l353
-	CMPB 28(CX), $0x00
-	JEQ  l354
+	JNE  l381
+	CMPB 24(CX), $0x00
+	JEQ  l382
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l356
+	JCC  l384
 
-l355:
-	MOVL    (DX), BX
-	SHLQ    $0x05, BX
-	ADDQ    48(AX), BX
-	VXORPS  Y2, Y2, Y2
-	VMOVUPS Y2, (BX)
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l355
+l383:
+	VBROADCASTSS 28(CX), Y1
+	VBROADCASTSS 8(DX), Y2
+	VMULPS       Y1, Y2, Y1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         176(AX), $0x00
+	JNE          l386
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VPCMPEQD     Y3, Y3, Y3
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VGATHERDPS   Y3, (BX)(Y2*4), Y4
+	VMULPS       Y1, Y4, Y1
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Y1, (BX)
+	JMP          l385
 
-l356:
-l354:
+l386:
+	VMULPS       180(AX), Y1, Y2
+	VMULPS       212(AX), Y1, Y1
+	VBROADCASTSS counting<>+60(SB), Y3
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y4
+	VBROADCASTSS (BX), Y5
+	VPSUBD       Y5, Y4, Y4
+	VPABSD       Y4, Y4
+	VPMINSD      Y3, Y4, Y3
+	VMOVUPS      Y3, Y3
+	VPERMI2PS    Y1, Y2, Y3
+	MOVL         (DX), BX
+	SHLQ         $0x05, BX
+	ADDQ         48(AX), BX
+	VMOVUPS      Y3, (BX)
+
+l385:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l383
+
+l384:
+l382:
 	MOVQ    8(SP), DX
-	VMOVUPS (DX), Y2
+	VMOVUPS (DX), Y1
 	MOVQ    40(SP), DX
 	CMPQ    DX, 48(SP)
-	JCC     l358
+	JCC     l388
 
-l357:
+l387:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Y2, Y2
+	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l357
+	JCS    l387
 
-l358:
-	CMPQ    16(CX), $0x00
-	JGT     l359
-	VMOVUPS Y2, Y3
-	MOVQ    56(SP), DX
-	CMPQ    DX, 64(SP)
-	JCC     l361
+l388:
+	CMPB         25(CX), $0x00
+	JEQ          l389
+	VBROADCASTSS 32(CX), Y2
+	VMOVUPS      Y1, Y3
+	CMPL         32(CX), $0x00
+	JEQ          l390
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Y2, Y4
+	VADDPS       Y4, Y3, Y3
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l392
 
-l360:
+l391:
 	VBROADCASTSS 8(DX), Y4
-	CMPB         176(AX), $0x00
-	JNE          l363
+	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), BX
-	MOVQ         24(SP), BX
-	VMOVUPS      (BX), Y5
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         176(AX), $0x00
+	JNE          l394
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	VPCMPEQD     Y6, Y6, Y6
-	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), SI
-	MOVQ         120(AX), DI
-	MOVLQSX      12(DX), R8
-	SUBQ         R8, DI
-	MOVLQSX      (SI)(BX*4), BX
-	ADDQ         BX, DI
-	IMULQ        128(AX), DI
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
 	MOVQ         96(AX), BX
-	LEAQ         (BX)(DI*4), BX
+	LEAQ         (BX)(SI*4), BX
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l362
+	JMP          l393
 
-l363:
+l394:
 	VMULPS       180(AX), Y4, Y5
 	VMULPS       212(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
-	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), SI
-	MOVQ         24(SP), DI
-	VMOVUPS      (DI), Y7
-	VBROADCASTSS (SI)(BX*4), Y8
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y7
+	VBROADCASTSS (BX), Y8
 	VPSUBD       Y8, Y7, Y7
 	VPABSD       Y7, Y7
 	VPMINSD      Y6, Y7, Y6
@@ -5776,87 +6386,100 @@ l363:
 	VPERMI2PS    Y4, Y5, Y6
 	VADDPS       Y6, Y3, Y3
 
-l362:
+l393:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l391
+
+l392:
+l390:
+	VBROADCASTSS unity<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l396
+
+l395:
+	VBROADCASTSS 8(DX), Y4
+	VMULPS       Y2, Y4, Y4
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         176(AX), $0x00
+	JNE          l398
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         120(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        128(AX), SI
+	MOVQ         96(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VGATHERDPS   Y6, (BX)(Y5*4), Y7
+	VMULPS       Y4, Y7, Y4
+	VADDPS       Y4, Y3, Y3
+	JMP          l397
+
+l398:
+	VMULPS       180(AX), Y4, Y5
+	VMULPS       212(AX), Y4, Y4
+	VBROADCASTSS counting<>+60(SB), Y6
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y7
+	VBROADCASTSS (BX), Y8
+	VPSUBD       Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y6, Y7, Y6
+	VMOVUPS      Y6, Y6
+	VPERMI2PS    Y4, Y5, Y6
+	VADDPS       Y6, Y3, Y3
+
+l397:
 	ADDQ $0x10, DX
 	CMPQ DX, 64(SP)
-	JCS  l360
+	JCS  l395
 
-l361:
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VXORPS       Y5, Y5, Y5
-	VCVTDQ2PS    counting<>+0(SB), Y6
-	VBROADCASTSS counting<>+32(SB), Y7
-	VCVTDQ2PS    Y7, Y7
-	VCMPPS       $0x01, Y4, Y3, Y8
-	VBLENDVPS    Y8, Y6, Y5, Y5
-	VMINPS       Y4, Y3, Y4
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y4, Y3
-	VBROADCASTSS infinity<>+0(SB), Y6
-	VPERM2F128   $0x01, Y3, Y3, Y7
-	VMINPS       Y7, Y3, Y3
-	VPERMILPS    $0x4e, Y3, Y7
-	VMINPS       Y7, Y3, Y3
-	VPERMILPS    $0xb1, Y3, Y7
-	VMINPS       Y7, Y3, Y3
-	VCMPPS       $0x00, Y3, Y4, Y3
-	VBLENDVPS    Y3, Y5, Y6, Y6
-	VPERM2F128   $0x01, Y6, Y6, Y3
-	VMINPS       Y3, Y6, Y6
-	VPERMILPS    $0x4e, Y6, Y3
-	VMINPS       Y3, Y6, Y6
-	VPERMILPS    $0xb1, Y6, Y3
-	VMINPS       Y3, Y6, Y6
-	VCVTTSS2SIQ  X6, DX
-	MOVQ         8(SP), BX
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    (BX)(DX*4), X3, X3
-	VADDSD       X3, X1, X1
+l396:
+	VBROADCASTSS infinity<>+0(SB), Y2
+	VMINPS       Y2, Y3, Y2
+	VPERM2F128   $0x01, Y2, Y2, Y4
+	VMINPS       Y4, Y2, Y2
+	VPERMILPS    $0x4e, Y2, Y4
+	VMINPS       Y4, Y2, Y2
+	VPERMILPS    $0xb1, Y2, Y4
+	VMINPS       Y4, Y2, Y2
+	MOVQ         $0x00000000, DX
+	VCMPPS       $0x00, Y2, Y3, Y2
+	VMOVMSKPS    Y2, BX
+	BSFQ         BX, BX
+	LEAQ         (BX), BX
+	CMOVQNE      BX, DX
 	MOVQ         24(SP), BX
 	MOVLQSX      (BX)(DX*4), DX
 	MOVQ         (SP), BX
 	MOVQ         72(AX), SI
 	MOVL         DX, (SI)(BX*4)
-	MOVQ         56(SP), BX
-	CMPQ         BX, 64(SP)
-	JCC          l365
 
-l364:
-	MOVLQSX   4(BX), SI
-	MOVQ      72(AX), DI
-	MOVQ      120(AX), R8
-	MOVLQSX   12(BX), R9
-	SUBQ      R9, R8
-	MOVLQSX   (DI)(SI*4), SI
-	ADDQ      SI, R8
-	IMULQ     128(AX), R8
-	MOVQ      96(AX), SI
-	LEAQ      (SI)(R8*4), SI
-	VMOVSS    8(BX), X3
-	VMULSS    (SI)(DX*4), X3, X3
-	VXORPS    X4, X4, X4
-	VCVTSS2SD X3, X4, X4
-	VADDSD    X4, X1, X1
-	ADDQ      $0x10, BX
-	CMPQ      BX, 64(SP)
-	JCS       l364
-
-l365:
-l359:
+l389:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l367
+	JCC  l400
 
-l366:
+l399:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
-	VADDPS (BX), Y2, Y2
+	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l366
+	JCS    l399
 
-l367:
+l400:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -5868,66 +6491,62 @@ l367:
 	CMOVQGT      DX, BX
 	CMPQ         SI, BX
 	CMOVQGT      SI, BX
+	VBROADCASTSS unity<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   SI, X3, X3
-	VXORPS       Y4, Y4, Y4
-	VCVTSI2SSQ   BX, X4, X4
-	VDIVSS       X4, X3, X3
+	VCVTSI2SSQ   BX, X3, X3
+	VDIVSS       X3, X2, X2
 	CMPQ         DX, BX
-	JEQ          l368
-	VXORPS       Y4, Y4, Y4
-	VCVTSI2SSQ   DX, X4, X4
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X4, X5, X5
+	JEQ          l401
+	VXORPS       Y3, Y3, Y3
+	VCVTSI2SSQ   DX, X3, X3
 	VXORPS       X4, X4, X4
 	VCVTSS2SD    X3, X4, X4
-	VMULSD       X4, X5, X5
-	VXORPS       Y4, Y4, Y4
-	VCVTSI2SSQ   SI, X4, X4
-	VXORPS       X6, X6, X6
-	VCVTSS2SD    X4, X6, X6
-	VSUBSD       X5, X6, X5
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VMINPS       Y4, Y2, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VXORPS       X6, X6, X6
-	VCVTSS2SD    X4, X6, X6
-	VMULSD       X6, X5, X5
-	VADDSD       X5, X0, X0
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    X2, X3, X3
+	VMULSD       X3, X4, X4
+	VXORPS       X3, X3, X3
+	VCVTSS2SD    unity<>+0(SB), X3, X3
+	VSUBSD       X4, X3, X4
+	VBROADCASTSS infinity<>+0(SB), Y3
+	VMINPS       Y3, Y1, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VXORPS       X5, X5, X5
+	VCVTSS2SD    X3, X5, X5
+	VMULSD       X5, X4, X4
+	VADDSD       X4, X0, X0
 
-l368:
-	VMULSS       24(CX), X3, X3
-	VBROADCASTSS X3, Y3
-	VMULPS       Y3, Y2, Y2
+l401:
+	VBROADCASTSS X2, Y2
+	VMULPS       Y2, Y1, Y1
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l370
+	JCC          l403
 
-l369:
+l402:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
-	VSUBPS       (BX), Y2, Y3
-	VBROADCASTSS infinity<>+0(SB), Y4
-	VMINPS       Y4, Y3, Y4
-	VPERM2F128   $0x01, Y4, Y4, Y5
-	VMINPS       Y5, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y5
-	VMINPS       Y5, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y5
-	VMINPS       Y5, Y4, Y4
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X4, X5, X5
-	VADDSD       X5, X0, X0
-	MOVQ         32(CX), SI
+	VSUBPS       (BX), Y1, Y2
+	VBROADCASTSS infinity<>+0(SB), Y3
+	VMINPS       Y3, Y2, Y3
+	VPERM2F128   $0x01, Y3, Y3, Y4
+	VMINPS       Y4, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y4
+	VMINPS       Y4, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y4
+	VMINPS       Y4, Y3, Y3
+	VXORPS       X4, X4, X4
+	VCVTSS2SD    X3, X4, X4
+	VADDSD       X4, X0, X0
+	MOVQ         40(CX), SI
 	MOVQ         128(AX), DI
 	LEAQ         (SI)(DI*4), SI
-	VMOVUPS      Y3, (SI)
+	VMOVUPS      Y2, (SI)
 	MOVLQSX      4(DX), DI
 	MOVQ         248(AX), R8
 	MOVQ         (R8)(DI*8), R9
@@ -5935,381 +6554,482 @@ l369:
 	SUBQ         R9, DI
 	MOVQ         296(AX), R8
 	LEAQ         (R8)(R9*4), R8
-	VBROADCASTSS 8(DX), Y3
+	VBROADCASTSS 8(DX), Y2
 	CMPB         176(AX), $0x00
-	JNE          l372
+	JNE          l405
 	XORL         R9, R9
 
-l373:
-	VMOVUPS      (R8)(R9*4), Y5
-	VBROADCASTSS infinity<>+0(SB), Y6
+l406:
+	VMOVUPS      (R8)(R9*4), Y4
+	VBROADCASTSS infinity<>+0(SB), Y5
 	XORL         R10, R10
 
-l374:
+l407:
 	MOVQ         24(SP), R11
+	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VPCMPEQD     Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      (R11)(R10*4), R11
 	ADDL         12(DX), R11
 	IMULQ        128(AX), R11
 	MOVQ         96(AX), R12
 	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y7, (R11)(Y5*4), Y8
-	VMULPS       Y3, Y8, Y7
-	VBROADCASTSS (SI)(R10*4), Y8
-	VADDPS       Y8, Y7, Y7
-	VMINPS       Y6, Y7, Y6
+	VGATHERDPS   Y6, (R11)(Y4*4), Y7
+	VMULPS       Y2, Y7, Y6
+	VBROADCASTSS (SI)(R10*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
 	MOVQ         24(SP), R11
+	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VPCMPEQD     Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      4(R11)(R10*4), R11
 	ADDL         12(DX), R11
 	IMULQ        128(AX), R11
 	MOVQ         96(AX), R12
 	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y7, (R11)(Y5*4), Y8
-	VMULPS       Y3, Y8, Y7
-	VBROADCASTSS 4(SI)(R10*4), Y8
-	VADDPS       Y8, Y7, Y7
-	VMINPS       Y6, Y7, Y6
+	VGATHERDPS   Y6, (R11)(Y4*4), Y7
+	VMULPS       Y2, Y7, Y6
+	VBROADCASTSS 4(SI)(R10*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
 	MOVQ         24(SP), R11
+	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VPCMPEQD     Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      8(R11)(R10*4), R11
 	ADDL         12(DX), R11
 	IMULQ        128(AX), R11
 	MOVQ         96(AX), R12
 	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y7, (R11)(Y5*4), Y8
-	VMULPS       Y3, Y8, Y7
-	VBROADCASTSS 8(SI)(R10*4), Y8
-	VADDPS       Y8, Y7, Y7
-	VMINPS       Y6, Y7, Y6
+	VGATHERDPS   Y6, (R11)(Y4*4), Y7
+	VMULPS       Y2, Y7, Y6
+	VBROADCASTSS 8(SI)(R10*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
 	MOVQ         24(SP), R11
+	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
-	VXORPS       Y8, Y8, Y8
-	VPCMPEQD     Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      12(R11)(R10*4), R11
 	ADDL         12(DX), R11
 	IMULQ        128(AX), R11
 	MOVQ         96(AX), R12
 	LEAQ         (R12)(R11*4), R11
-	VGATHERDPS   Y7, (R11)(Y5*4), Y8
-	VMULPS       Y3, Y8, Y7
-	VBROADCASTSS 12(SI)(R10*4), Y8
-	VADDPS       Y8, Y7, Y7
-	VMINPS       Y6, Y7, Y6
+	VGATHERDPS   Y6, (R11)(Y4*4), Y7
+	VMULPS       Y2, Y7, Y6
+	VBROADCASTSS 12(SI)(R10*4), Y7
+	VADDPS       Y7, Y6, Y6
+	VMINPS       Y5, Y6, Y5
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l374
-	VSUBPS       Y4, Y6, Y5
-	VMOVUPS      Y5, (BX)(R9*4)
+	JLT          l407
+	VSUBPS       Y3, Y5, Y4
+	VMOVUPS      Y4, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l373
-	JMP          l371
+	JLT          l406
+	JMP          l404
 
-l372:
-	VMULPS       180(AX), Y3, Y5
-	VMULPS       212(AX), Y3, Y3
-	VBROADCASTSS counting<>+60(SB), Y6
+l405:
+	VMULPS       180(AX), Y2, Y4
+	VMULPS       212(AX), Y2, Y2
+	VBROADCASTSS counting<>+60(SB), Y5
 	XORL         R9, R9
 
-l375:
-	VMOVUPS      (R8)(R9*4), Y7
-	VBROADCASTSS infinity<>+0(SB), Y8
+l408:
+	VMOVUPS      (R8)(R9*4), Y6
+	VBROADCASTSS infinity<>+0(SB), Y7
 	XORL         R10, R10
 
-l376:
+l409:
 	MOVQ         24(SP), R11
-	VBROADCASTSS (R11)(R10*4), Y9
-	VPSUBD       Y9, Y7, Y9
-	VPABSD       Y9, Y9
-	VPMINSD      Y6, Y9, Y9
-	VMOVUPS      Y9, Y9
-	VPERMI2PS    Y3, Y5, Y9
-	VBROADCASTSS (SI)(R10*4), Y10
-	VADDPS       Y10, Y9, Y9
-	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS (R11)(R10*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y2, Y4, Y8
+	VBROADCASTSS (SI)(R10*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
 	MOVQ         24(SP), R11
-	VBROADCASTSS 4(R11)(R10*4), Y9
-	VPSUBD       Y9, Y7, Y9
-	VPABSD       Y9, Y9
-	VPMINSD      Y6, Y9, Y9
-	VMOVUPS      Y9, Y9
-	VPERMI2PS    Y3, Y5, Y9
-	VBROADCASTSS 4(SI)(R10*4), Y10
-	VADDPS       Y10, Y9, Y9
-	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS 4(R11)(R10*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y2, Y4, Y8
+	VBROADCASTSS 4(SI)(R10*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
 	MOVQ         24(SP), R11
-	VBROADCASTSS 8(R11)(R10*4), Y9
-	VPSUBD       Y9, Y7, Y9
-	VPABSD       Y9, Y9
-	VPMINSD      Y6, Y9, Y9
-	VMOVUPS      Y9, Y9
-	VPERMI2PS    Y3, Y5, Y9
-	VBROADCASTSS 8(SI)(R10*4), Y10
-	VADDPS       Y10, Y9, Y9
-	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS 8(R11)(R10*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y2, Y4, Y8
+	VBROADCASTSS 8(SI)(R10*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
 	MOVQ         24(SP), R11
-	VBROADCASTSS 12(R11)(R10*4), Y9
-	VPSUBD       Y9, Y7, Y9
-	VPABSD       Y9, Y9
-	VPMINSD      Y6, Y9, Y9
-	VMOVUPS      Y9, Y9
-	VPERMI2PS    Y3, Y5, Y9
-	VBROADCASTSS 12(SI)(R10*4), Y10
-	VADDPS       Y10, Y9, Y9
-	VMINPS       Y8, Y9, Y8
+	VBROADCASTSS 12(R11)(R10*4), Y8
+	VPSUBD       Y8, Y6, Y8
+	VPABSD       Y8, Y8
+	VPMINSD      Y5, Y8, Y8
+	VMOVUPS      Y8, Y8
+	VPERMI2PS    Y2, Y4, Y8
+	VBROADCASTSS 12(SI)(R10*4), Y9
+	VADDPS       Y9, Y8, Y8
+	VMINPS       Y7, Y8, Y7
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l376
-	VSUBPS       Y4, Y8, Y7
-	VMOVUPS      Y7, (BX)(R9*4)
+	JLT          l409
+	VSUBPS       Y3, Y7, Y6
+	VMOVUPS      Y6, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l375
+	JLT          l408
 
-l371:
+l404:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l369
+	JCS  l402
 
-l370:
-	JMP l349
+l403:
+	JMP l377
 
-l353:
-	CMPB 28(CX), $0x00
-	JEQ  l377
+l381:
+	CMPB 24(CX), $0x00
+	JEQ  l410
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l379
+	JCC  l412
 
-l378:
-	MOVL   (DX), BX
-	SHLQ   $0x05, BX
-	ADDQ   48(AX), BX
-	VXORPS Y2, Y2, Y2
-	XORL   SI, SI
+l411:
+	VBROADCASTSS 28(CX), Y1
+	VBROADCASTSS 8(DX), Y2
+	VMULPS       Y1, Y2, Y1
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         176(AX), $0x00
+	JNE          l414
+	XORL         SI, SI
 
-l380:
-	VMOVUPS Y2, (BX)(SI*4)
-	ADDQ    $0x08, SI
-	CMPQ    SI, 16(SP)
-	JLT     l380
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l378
+l415:
+	MOVQ       24(SP), DI
+	VMOVUPS    (DI)(SI*4), Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VPCMPEQD   Y3, Y3, Y3
+	MOVQ       120(AX), DI
+	MOVLQSX    12(DX), R8
+	SUBQ       R8, DI
+	MOVLQSX    (BX), R8
+	ADDQ       R8, DI
+	IMULQ      128(AX), DI
+	MOVQ       96(AX), R8
+	LEAQ       (R8)(DI*4), DI
+	VGATHERDPS Y3, (DI)(Y2*4), Y4
+	VMULPS     Y1, Y4, Y2
+	MOVL       (DX), DI
+	SHLQ       $0x05, DI
+	ADDQ       48(AX), DI
+	VMOVUPS    Y2, (DI)(SI*4)
+	ADDQ       $0x08, SI
+	CMPQ       SI, 16(SP)
+	JLT        l415
+	JMP        l413
 
-l379:
-l377:
-	MOVQ 32(CX), DX
+l414:
+	VMULPS       180(AX), Y1, Y2
+	VMULPS       212(AX), Y1, Y1
+	VBROADCASTSS counting<>+60(SB), Y3
+	XORL         SI, SI
+
+l416:
+	MOVQ         24(SP), DI
+	VMOVUPS      (DI)(SI*4), Y4
+	VBROADCASTSS (BX), Y5
+	VPSUBD       Y5, Y4, Y4
+	VPABSD       Y4, Y4
+	VPMINSD      Y3, Y4, Y4
+	VMOVUPS      Y4, Y4
+	VPERMI2PS    Y1, Y2, Y4
+	MOVL         (DX), DI
+	SHLQ         $0x05, DI
+	ADDQ         48(AX), DI
+	VMOVUPS      Y4, (DI)(SI*4)
+	ADDQ         $0x08, SI
+	CMPQ         SI, 16(SP)
+	JLT          l416
+
+l413:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l411
+
+l412:
+l410:
+	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
 	XORL SI, SI
 
-l381:
-	VMOVUPS (BX)(SI*4), Y2
-	VMOVUPS Y2, (DX)(SI*4)
+l417:
+	VMOVUPS (BX)(SI*4), Y1
+	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l381
+	JLT     l417
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l383
+	JCC     l419
 
-l382:
+l418:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l384:
-	VMOVUPS (DX)(DI*4), Y2
-	VADDPS  (SI)(DI*4), Y2, Y2
-	VMOVUPS Y2, (DX)(DI*4)
+l420:
+	VMOVUPS (DX)(DI*4), Y1
+	VADDPS  (SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l384
+	JLT     l420
 	ADDQ    $0x10, BX
 	CMPQ    BX, 48(SP)
-	JCS     l382
+	JCS     l418
 
-l383:
-	CMPQ 16(CX), $0x00
-	JGT  l385
-	MOVQ 32(CX), BX
-	MOVQ 128(AX), SI
-	LEAQ (BX)(SI*4), BX
-	XORL SI, SI
+l419:
+	CMPB         25(CX), $0x00
+	JEQ          l421
+	MOVQ         40(CX), BX
+	MOVQ         128(AX), SI
+	LEAQ         (BX)(SI*4), BX
+	VBROADCASTSS 32(CX), Y1
+	XORL         SI, SI
 
-l386:
+l422:
 	VMOVUPS (DX)(SI*4), Y2
 	VMOVUPS Y2, Y2
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l386
-	MOVQ    56(SP), SI
-	CMPQ    SI, 64(SP)
-	JCC     l388
+	JLT     l422
+	CMPL    32(CX), $0x00
+	JEQ     l423
+	XORL    SI, SI
 
-l387:
+l424:
+	MOVQ    8(SP), DI
+	VMULPS  (DI)(SI*4), Y1, Y2
+	VMOVUPS (BX)(SI*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (BX)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, 16(SP)
+	JLT     l424
+	MOVQ    40(SP), SI
+	CMPQ    SI, 48(SP)
+	JCC     l426
+
+l425:
 	VBROADCASTSS 8(SI), Y2
-	CMPB         176(AX), $0x00
-	JNE          l390
+	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
-	MOVQ         72(AX), DI
-	XORL         DI, DI
+	MOVQ         72(AX), R8
+	LEAQ         (R8)(DI*4), DI
+	CMPB         176(AX), $0x00
+	JNE          l428
+	XORL         R8, R8
 
-l391:
-	VMOVUPS    (BX)(DI*4), Y3
-	MOVQ       24(SP), R8
-	VMOVUPS    (R8)(DI*4), Y4
+l429:
+	MOVQ       24(SP), R9
+	VMOVUPS    (R9)(R8*4), Y3
+	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VPCMPEQD   Y5, Y5, Y5
-	MOVLQSX    4(SI), R8
-	MOVQ       72(AX), R9
-	MOVQ       120(AX), R10
-	MOVLQSX    12(SI), R11
-	SUBQ       R11, R10
-	MOVLQSX    (R9)(R8*4), R8
-	ADDQ       R8, R10
-	IMULQ      128(AX), R10
-	MOVQ       96(AX), R8
-	LEAQ       (R8)(R10*4), R8
-	VGATHERDPS Y5, (R8)(Y4*4), Y6
-	VMULPS     Y2, Y6, Y4
+	VPCMPEQD   Y4, Y4, Y4
+	MOVQ       120(AX), R9
+	MOVLQSX    12(SI), R10
+	SUBQ       R10, R9
+	MOVLQSX    (DI), R10
+	ADDQ       R10, R9
+	IMULQ      128(AX), R9
+	MOVQ       96(AX), R10
+	LEAQ       (R10)(R9*4), R9
+	VGATHERDPS Y4, (R9)(Y3*4), Y5
+	VMULPS     Y2, Y5, Y3
+	VMOVUPS    (BX)(R8*4), Y4
 	VADDPS     Y4, Y3, Y3
-	VMOVUPS    Y3, (BX)(DI*4)
-	ADDQ       $0x08, DI
-	CMPQ       DI, 16(SP)
-	JLT        l391
-	JMP        l389
+	VMOVUPS    Y3, (BX)(R8*4)
+	ADDQ       $0x08, R8
+	CMPQ       R8, 16(SP)
+	JLT        l429
+	JMP        l427
 
-l390:
+l428:
 	VMULPS       180(AX), Y2, Y3
 	VMULPS       212(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
+	XORL         R8, R8
+
+l430:
+	MOVQ         24(SP), R9
+	VMOVUPS      (R9)(R8*4), Y5
+	VBROADCASTSS (DI), Y6
+	VPSUBD       Y6, Y5, Y5
+	VPABSD       Y5, Y5
+	VPMINSD      Y4, Y5, Y5
+	VMOVUPS      Y5, Y5
+	VPERMI2PS    Y2, Y3, Y5
+	VMOVUPS      (BX)(R8*4), Y6
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      Y5, (BX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l430
+
+l427:
+	ADDQ $0x10, SI
+	CMPQ SI, 48(SP)
+	JCS  l425
+
+l426:
+l423:
+	VBROADCASTSS unity<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	MOVQ         56(SP), SI
+	CMPQ         SI, 64(SP)
+	JCC          l432
+
+l431:
+	VBROADCASTSS 8(SI), Y2
+	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
-	XORL         R9, R9
+	LEAQ         (R8)(DI*4), DI
+	CMPB         176(AX), $0x00
+	JNE          l434
+	XORL         R8, R8
 
-l392:
-	VMOVUPS      (BX)(R9*4), Y5
-	MOVQ         24(SP), R10
-	VMOVUPS      (R10)(R9*4), Y6
-	VBROADCASTSS (R8)(DI*4), Y7
-	VPSUBD       Y7, Y6, Y6
-	VPABSD       Y6, Y6
-	VPMINSD      Y4, Y6, Y6
-	VMOVUPS      Y6, Y6
-	VPERMI2PS    Y2, Y3, Y6
+l435:
+	MOVQ       24(SP), R9
+	VMOVUPS    (R9)(R8*4), Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VPCMPEQD   Y4, Y4, Y4
+	MOVQ       120(AX), R9
+	MOVLQSX    12(SI), R10
+	SUBQ       R10, R9
+	MOVLQSX    (DI), R10
+	ADDQ       R10, R9
+	IMULQ      128(AX), R9
+	MOVQ       96(AX), R10
+	LEAQ       (R10)(R9*4), R9
+	VGATHERDPS Y4, (R9)(Y3*4), Y5
+	VMULPS     Y2, Y5, Y3
+	VMOVUPS    (BX)(R8*4), Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    Y3, (BX)(R8*4)
+	ADDQ       $0x08, R8
+	CMPQ       R8, 16(SP)
+	JLT        l435
+	JMP        l433
+
+l434:
+	VMULPS       180(AX), Y2, Y3
+	VMULPS       212(AX), Y2, Y2
+	VBROADCASTSS counting<>+60(SB), Y4
+	XORL         R8, R8
+
+l436:
+	MOVQ         24(SP), R9
+	VMOVUPS      (R9)(R8*4), Y5
+	VBROADCASTSS (DI), Y6
+	VPSUBD       Y6, Y5, Y5
+	VPABSD       Y5, Y5
+	VPMINSD      Y4, Y5, Y5
+	VMOVUPS      Y5, Y5
+	VPERMI2PS    Y2, Y3, Y5
+	VMOVUPS      (BX)(R8*4), Y6
 	VADDPS       Y6, Y5, Y5
-	VMOVUPS      Y5, (BX)(R9*4)
-	ADDQ         $0x08, R9
-	CMPQ         R9, 16(SP)
-	JLT          l392
+	VMOVUPS      Y5, (BX)(R8*4)
+	ADDQ         $0x08, R8
+	CMPQ         R8, 16(SP)
+	JLT          l436
 
-l389:
+l433:
 	ADDQ $0x10, SI
 	CMPQ SI, 64(SP)
-	JCS  l387
+	JCS  l431
 
-l388:
-	VBROADCASTSS infinity<>+0(SB), Y2
-	VXORPS       Y3, Y3, Y3
-	VCVTDQ2PS    counting<>+0(SB), Y4
-	VBROADCASTSS counting<>+32(SB), Y5
-	VCVTDQ2PS    Y5, Y5
+l432:
+	VBROADCASTSS infinity<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VCVTDQ2PS    counting<>+0(SB), Y3
+	VBROADCASTSS counting<>+32(SB), Y4
+	VCVTDQ2PS    Y4, Y4
 	XORL         SI, SI
 
-l393:
-	VMOVUPS      (BX)(SI*4), Y6
-	VCMPPS       $0x01, Y2, Y6, Y7
-	VBLENDVPS    Y7, Y4, Y3, Y3
-	VMINPS       Y2, Y6, Y2
-	VADDPS       Y5, Y4, Y4
+l437:
+	VMOVUPS      (BX)(SI*4), Y5
+	VCMPPS       $0x01, Y1, Y5, Y6
+	VBLENDVPS    Y6, Y3, Y2, Y2
+	VMINPS       Y1, Y5, Y1
+	VADDPS       Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l393
-	VMOVUPS      Y2, Y4
-	VBROADCASTSS infinity<>+0(SB), Y5
-	VPERM2F128   $0x01, Y4, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0x4e, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VPERMILPS    $0xb1, Y4, Y6
-	VMINPS       Y6, Y4, Y4
-	VCMPPS       $0x00, Y4, Y2, Y2
-	VBLENDVPS    Y2, Y3, Y5, Y5
-	VPERM2F128   $0x01, Y5, Y5, Y2
-	VMINPS       Y2, Y5, Y5
-	VPERMILPS    $0x4e, Y5, Y2
-	VMINPS       Y2, Y5, Y5
-	VPERMILPS    $0xb1, Y5, Y2
-	VMINPS       Y2, Y5, Y5
-	VCVTTSS2SIQ  X5, BX
-	MOVQ         8(SP), SI
-	VXORPS       X2, X2, X2
-	VCVTSS2SD    (SI)(BX*4), X2, X2
-	VADDSD       X2, X1, X1
+	JLT          l437
+	VMOVUPS      Y1, Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
+	VPERM2F128   $0x01, Y3, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0x4e, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VPERMILPS    $0xb1, Y3, Y5
+	VMINPS       Y5, Y3, Y3
+	VCMPPS       $0x00, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y4, Y4
+	VPERM2F128   $0x01, Y4, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0x4e, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VPERMILPS    $0xb1, Y4, Y1
+	VMINPS       Y1, Y4, Y4
+	VCVTTSS2SIQ  X4, BX
 	MOVQ         24(SP), SI
 	MOVLQSX      (SI)(BX*4), BX
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
 	MOVL         BX, (DI)(SI*4)
-	MOVQ         56(SP), SI
-	CMPQ         SI, 64(SP)
-	JCC          l395
 
-l394:
-	MOVLQSX   4(SI), DI
-	MOVQ      72(AX), R8
-	MOVQ      120(AX), R9
-	MOVLQSX   12(SI), R10
-	SUBQ      R10, R9
-	MOVLQSX   (R8)(DI*4), DI
-	ADDQ      DI, R9
-	IMULQ     128(AX), R9
-	MOVQ      96(AX), DI
-	LEAQ      (DI)(R9*4), DI
-	VMOVSS    8(SI), X2
-	VMULSS    (DI)(BX*4), X2, X2
-	VXORPS    X3, X3, X3
-	VCVTSS2SD X2, X3, X3
-	VADDSD    X3, X1, X1
-	ADDQ      $0x10, SI
-	CMPQ      SI, 64(SP)
-	JCS       l394
-
-l395:
-l385:
+l421:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l397
+	JCC  l439
 
-l396:
+l438:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l398:
-	VMOVUPS (DX)(DI*4), Y2
-	VADDPS  (SI)(DI*4), Y2, Y2
-	VMOVUPS Y2, (DX)(DI*4)
+l440:
+	VMOVUPS (DX)(DI*4), Y1
+	VADDPS  (SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l398
+	JLT     l440
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l396
+	JCS     l438
 
-l397:
+l439:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -6321,95 +7041,91 @@ l397:
 	CMOVQGT      BX, SI
 	CMPQ         DI, SI
 	CMOVQGT      DI, SI
+	VBROADCASTSS unity<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
-	VCVTSI2SSQ   DI, X2, X2
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   SI, X3, X3
-	VDIVSS       X3, X2, X2
+	VCVTSI2SSQ   SI, X2, X2
+	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l399
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   BX, X3, X3
-	VXORPS       X4, X4, X4
-	VCVTSS2SD    X3, X4, X4
+	JEQ          l441
+	VXORPS       Y2, Y2, Y2
+	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
 	VCVTSS2SD    X2, X3, X3
-	VMULSD       X3, X4, X4
-	VXORPS       Y3, Y3, Y3
-	VCVTSI2SSQ   DI, X3, X3
-	VXORPS       X5, X5, X5
-	VCVTSS2SD    X3, X5, X5
-	VSUBSD       X4, X5, X4
-	VBROADCASTSS infinity<>+0(SB), Y3
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    X1, X2, X2
+	VMULSD       X2, X3, X3
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    unity<>+0(SB), X2, X2
+	VSUBSD       X3, X2, X3
+	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         BX, BX
 
-l400:
-	VMOVUPS    (DX)(BX*4), Y5
-	VMINPS     Y3, Y5, Y3
+l442:
+	VMOVUPS    (DX)(BX*4), Y4
+	VMINPS     Y2, Y4, Y2
 	ADDQ       $0x08, BX
 	CMPQ       BX, 16(SP)
-	JLT        l400
-	VPERM2F128 $0x01, Y3, Y3, Y5
-	VMINPS     Y5, Y3, Y3
-	VPERMILPS  $0x4e, Y3, Y5
-	VMINPS     Y5, Y3, Y3
-	VPERMILPS  $0xb1, Y3, Y5
-	VMINPS     Y5, Y3, Y3
-	VXORPS     X5, X5, X5
-	VCVTSS2SD  X3, X5, X5
-	VMULSD     X5, X4, X4
-	VADDSD     X4, X0, X0
+	JLT        l442
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VXORPS     X4, X4, X4
+	VCVTSS2SD  X2, X4, X4
+	VMULSD     X4, X3, X3
+	VADDSD     X3, X0, X0
 
-l399:
-	VMULSS       24(CX), X2, X2
-	VBROADCASTSS X2, Y2
+l441:
+	VBROADCASTSS X1, Y1
 	XORL         BX, BX
 
-l401:
-	VMOVUPS (DX)(BX*4), Y3
-	VMULPS  Y2, Y3, Y3
-	VMOVUPS Y3, (DX)(BX*4)
+l443:
+	VMOVUPS (DX)(BX*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, 16(SP)
-	JLT     l401
+	JLT     l443
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l403
+	JCC     l445
 
-l402:
+l444:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
-	MOVQ 32(CX), DI
+	MOVQ 40(CX), DI
 	MOVQ 128(AX), R8
 	LEAQ (DI)(R8*4), DI
 	XORL R8, R8
 
-l404:
-	VMOVUPS      (DX)(R8*4), Y2
-	VSUBPS       (SI)(R8*4), Y2, Y2
-	VMOVUPS      Y2, (DI)(R8*4)
+l446:
+	VMOVUPS      (DX)(R8*4), Y1
+	VSUBPS       (SI)(R8*4), Y1, Y1
+	VMOVUPS      Y1, (DI)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l404
-	VBROADCASTSS infinity<>+0(SB), Y2
+	JLT          l446
+	VBROADCASTSS infinity<>+0(SB), Y1
 	XORL         R8, R8
 
-l405:
-	VMOVUPS      (DI)(R8*4), Y3
-	VMINPS       Y2, Y3, Y2
+l447:
+	VMOVUPS      (DI)(R8*4), Y2
+	VMINPS       Y1, Y2, Y1
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l405
-	VPERM2F128   $0x01, Y2, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y3
-	VMINPS       Y3, Y2, Y2
-	VXORPS       X3, X3, X3
-	VCVTSS2SD    X2, X3, X3
-	VADDSD       X3, X0, X0
+	JLT          l447
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VMINPS       Y2, Y1, Y1
+	VXORPS       X2, X2, X2
+	VCVTSS2SD    X1, X2, X2
+	VADDSD       X2, X0, X0
 	MOVLQSX      4(BX), R8
 	MOVQ         248(AX), R9
 	MOVQ         (R9)(R8*8), R10
@@ -6417,162 +7133,161 @@ l405:
 	SUBQ         R10, R8
 	MOVQ         296(AX), R9
 	LEAQ         (R9)(R10*4), R9
-	VBROADCASTSS 8(BX), Y3
+	VBROADCASTSS 8(BX), Y2
 	CMPB         176(AX), $0x00
-	JNE          l407
+	JNE          l449
 	XORL         R10, R10
 
-l408:
-	VMOVUPS      (R9)(R10*4), Y4
-	VBROADCASTSS infinity<>+0(SB), Y5
+l450:
+	VMOVUPS      (R9)(R10*4), Y3
+	VBROADCASTSS infinity<>+0(SB), Y4
 	XORL         R11, R11
 
-l409:
+l451:
 	MOVQ         24(SP), R12
+	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
+	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      (R12)(R11*4), R12
 	ADDL         12(BX), R12
 	IMULQ        128(AX), R12
 	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y6
-	VBROADCASTSS (DI)(R11*4), Y7
-	VADDPS       Y7, Y6, Y6
-	VMINPS       Y5, Y6, Y5
+	VGATHERDPS   Y5, (R12)(Y3*4), Y6
+	VMULPS       Y2, Y6, Y5
+	VBROADCASTSS (DI)(R11*4), Y6
+	VADDPS       Y6, Y5, Y5
+	VMINPS       Y4, Y5, Y4
 	MOVQ         24(SP), R12
+	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
+	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      4(R12)(R11*4), R12
 	ADDL         12(BX), R12
 	IMULQ        128(AX), R12
 	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y6
-	VBROADCASTSS 4(DI)(R11*4), Y7
-	VADDPS       Y7, Y6, Y6
-	VMINPS       Y5, Y6, Y5
+	VGATHERDPS   Y5, (R12)(Y3*4), Y6
+	VMULPS       Y2, Y6, Y5
+	VBROADCASTSS 4(DI)(R11*4), Y6
+	VADDPS       Y6, Y5, Y5
+	VMINPS       Y4, Y5, Y4
 	MOVQ         24(SP), R12
+	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
+	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      8(R12)(R11*4), R12
 	ADDL         12(BX), R12
 	IMULQ        128(AX), R12
 	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y6
-	VBROADCASTSS 8(DI)(R11*4), Y7
-	VADDPS       Y7, Y6, Y6
-	VMINPS       Y5, Y6, Y5
+	VGATHERDPS   Y5, (R12)(Y3*4), Y6
+	VMULPS       Y2, Y6, Y5
+	VBROADCASTSS 8(DI)(R11*4), Y6
+	VADDPS       Y6, Y5, Y5
+	VMINPS       Y4, Y5, Y4
 	MOVQ         24(SP), R12
+	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
+	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      12(R12)(R11*4), R12
 	ADDL         12(BX), R12
 	IMULQ        128(AX), R12
 	MOVQ         96(AX), R13
 	LEAQ         (R13)(R12*4), R12
-	VGATHERDPS   Y6, (R12)(Y4*4), Y7
-	VMULPS       Y3, Y7, Y6
-	VBROADCASTSS 12(DI)(R11*4), Y7
-	VADDPS       Y7, Y6, Y6
-	VMINPS       Y5, Y6, Y5
+	VGATHERDPS   Y5, (R12)(Y3*4), Y6
+	VMULPS       Y2, Y6, Y5
+	VBROADCASTSS 12(DI)(R11*4), Y6
+	VADDPS       Y6, Y5, Y5
+	VMINPS       Y4, Y5, Y4
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l409
-	VSUBPS       Y2, Y5, Y4
-	VMOVUPS      Y4, (SI)(R10*4)
+	JLT          l451
+	VSUBPS       Y1, Y4, Y3
+	VMOVUPS      Y3, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l408
-	JMP          l406
+	JLT          l450
+	JMP          l448
 
-l407:
-	VMULPS       180(AX), Y3, Y4
-	VMULPS       212(AX), Y3, Y3
-	VBROADCASTSS counting<>+60(SB), Y5
+l449:
+	VMULPS       180(AX), Y2, Y3
+	VMULPS       212(AX), Y2, Y2
+	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R10, R10
 
-l410:
-	VMOVUPS      (R9)(R10*4), Y6
-	VBROADCASTSS infinity<>+0(SB), Y7
+l452:
+	VMOVUPS      (R9)(R10*4), Y5
+	VBROADCASTSS infinity<>+0(SB), Y6
 	XORL         R11, R11
 
-l411:
+l453:
 	MOVQ         24(SP), R12
-	VBROADCASTSS (R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VMOVUPS      Y8, Y8
-	VPERMI2PS    Y3, Y4, Y8
-	VBROADCASTSS (DI)(R11*4), Y9
-	VADDPS       Y9, Y8, Y8
-	VMINPS       Y7, Y8, Y7
+	VBROADCASTSS (R12)(R11*4), Y7
+	VPSUBD       Y7, Y5, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y4, Y7, Y7
+	VMOVUPS      Y7, Y7
+	VPERMI2PS    Y2, Y3, Y7
+	VBROADCASTSS (DI)(R11*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
 	MOVQ         24(SP), R12
-	VBROADCASTSS 4(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VMOVUPS      Y8, Y8
-	VPERMI2PS    Y3, Y4, Y8
-	VBROADCASTSS 4(DI)(R11*4), Y9
-	VADDPS       Y9, Y8, Y8
-	VMINPS       Y7, Y8, Y7
+	VBROADCASTSS 4(R12)(R11*4), Y7
+	VPSUBD       Y7, Y5, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y4, Y7, Y7
+	VMOVUPS      Y7, Y7
+	VPERMI2PS    Y2, Y3, Y7
+	VBROADCASTSS 4(DI)(R11*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
 	MOVQ         24(SP), R12
-	VBROADCASTSS 8(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VMOVUPS      Y8, Y8
-	VPERMI2PS    Y3, Y4, Y8
-	VBROADCASTSS 8(DI)(R11*4), Y9
-	VADDPS       Y9, Y8, Y8
-	VMINPS       Y7, Y8, Y7
+	VBROADCASTSS 8(R12)(R11*4), Y7
+	VPSUBD       Y7, Y5, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y4, Y7, Y7
+	VMOVUPS      Y7, Y7
+	VPERMI2PS    Y2, Y3, Y7
+	VBROADCASTSS 8(DI)(R11*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
 	MOVQ         24(SP), R12
-	VBROADCASTSS 12(R12)(R11*4), Y8
-	VPSUBD       Y8, Y6, Y8
-	VPABSD       Y8, Y8
-	VPMINSD      Y5, Y8, Y8
-	VMOVUPS      Y8, Y8
-	VPERMI2PS    Y3, Y4, Y8
-	VBROADCASTSS 12(DI)(R11*4), Y9
-	VADDPS       Y9, Y8, Y8
-	VMINPS       Y7, Y8, Y7
+	VBROADCASTSS 12(R12)(R11*4), Y7
+	VPSUBD       Y7, Y5, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y4, Y7, Y7
+	VMOVUPS      Y7, Y7
+	VPERMI2PS    Y2, Y3, Y7
+	VBROADCASTSS 12(DI)(R11*4), Y8
+	VADDPS       Y8, Y7, Y7
+	VMINPS       Y6, Y7, Y6
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l411
-	VSUBPS       Y2, Y7, Y6
-	VMOVUPS      Y6, (SI)(R10*4)
+	JLT          l453
+	VSUBPS       Y1, Y6, Y5
+	VMOVUPS      Y5, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l410
+	JLT          l452
 
-l406:
+l448:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l402
+	JCS  l444
 
-l403:
-l349:
+l445:
+l377:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l348
+	JMP   l376
 
-l350:
-	VMOVSD X0, 72(CX)
-	VMOVSD X1, 80(CX)
+l378:
+	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
 
@@ -6585,7 +7300,7 @@ TEXT ·finiteAVX512(SB), NOSPLIT, $0-25
 	LEAQ   -16(CX), DX
 	XORL   BX, BX
 
-l412:
+l454:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Z1
@@ -6593,7 +7308,7 @@ l412:
 	VORPS      Z1, Z0, Z0
 	ADDQ       $0x10, BX
 	CMPQ       BX, CX
-	JLT        l412
+	JLT        l454
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VORPS      Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -6622,7 +7337,7 @@ TEXT ·argminAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), DX
 	XORL         BX, BX
 
-l413:
+l455:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Z2, Z2, Z2
@@ -6636,7 +7351,7 @@ l413:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $0x10, BX
 	CMPQ         BX, CX
-	JLT          l413
+	JLT          l455
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS infinity<>+0(SB), Z3
 	VSHUFF32X4   $0x4e, Z2, Z2, Z4
@@ -6675,29 +7390,29 @@ TEXT ·sumRowsAVX512(SB), NOSPLIT, $0-56
 	LEAQ -16(CX), DI
 	XORL R8, R8
 
-l414:
+l456:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Z0, Z0, Z0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l416
+	JCC     l458
 
-l415:
+l457:
 	MOVLQSX    (R10), R11
 	IMULQ      CX, R11
 	PREFETCHT0 4096(R9)(R11*4)
 	VADDPS     (R9)(R11*4), Z0, Z0
 	ADDQ       $0x04, R10
 	CMPQ       R10, SI
-	JCS        l415
+	JCS        l457
 
-l416:
+l458:
 	VMOVUPS Z0, (AX)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JLT     l414
+	JLT     l456
 	VZEROUPPER
 	RET
 
@@ -6723,7 +7438,7 @@ TEXT ·scoreAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), R11
 	XORL         R12, R12
 
-l417:
+l459:
 	CMPQ         R12, R11
 	CMOVQGT      R11, R12
 	MOVQ         (DX), R13
@@ -6742,9 +7457,9 @@ l417:
 	LEAQ         (R13)(R12*4), R13
 	MOVQ         BX, R14
 	CMPQ         R14, SI
-	JCC          l419
+	JCC          l461
 
-l418:
+l460:
 	VBROADCASTSS 8(R14), Z6
 	MOVQ         (R14), R15
 	VMOVUPS      (R13)(R15*4), Z7
@@ -6752,28 +7467,28 @@ l418:
 	VADDPS       Z6, Z2, Z2
 	ADDQ         $0x10, R14
 	CMPQ         R14, SI
-	JCS          l418
+	JCS          l460
 
-l419:
+l461:
 	MOVQ DI, R14
 	CMPQ R14, R8
-	JCC  l421
+	JCC  l463
 
-l420:
+l462:
 	MOVQ   (R14), R15
 	VMINPS (R13)(R15*4), Z3, Z3
 	ADDQ   $0x10, R14
 	CMPQ   R14, R8
-	JCS    l420
+	JCS    l462
 
-l421:
+l463:
 	MOVQ 16(DX), R13
 	LEAQ (R13)(R12*4), R13
 	MOVQ R9, R14
 	CMPQ R14, R10
-	JCC  l423
+	JCC  l465
 
-l422:
+l464:
 	MOVQ         (R14), R15
 	PREFETCHT0   4096(R13)(R15*4)
 	VMOVUPS      (R13)(R15*4), Z6
@@ -6785,9 +7500,9 @@ l422:
 	VMINPS       Z6, Z4, Z4
 	ADDQ         $0x10, R14
 	CMPQ         R14, R10
-	JCS          l422
+	JCS          l464
 
-l423:
+l465:
 	VBROADCASTSS 104(DX), Z1
 	VMULPS       Z1, Z3, Z1
 	VADDPS       Z1, Z2, Z2
@@ -6800,7 +7515,7 @@ l423:
 	VMOVUPS      Z2, (AX)(R12*4)
 	ADDQ         $0x10, R12
 	CMPQ         R12, CX
-	JLT          l417
+	JLT          l459
 	VZEROUPPER
 	RET
 
@@ -6816,28 +7531,28 @@ TEXT ·keepAVX512(SB), NOSPLIT, $0-40
 	LEAQ   -16(CX), DI
 	XORL   R8, R8
 
-l424:
+l466:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VCMPPS  $0x02, (AX)(R8*4), Z0, K1
 	KMOVW   K1, R9
 
-l425:
+l467:
 	BSFQ R9, R10
-	JEQ  l426
+	JEQ  l468
 	LEAQ -1(R9), R11
 	ANDQ R11, R9
 	ADDQ R8, R10
 	MOVL R10, (DX)(BX*4)
 	CMPQ R10, SI
 	SBBQ $-1, BX
-	JMP  l425
+	JMP  l467
 
-l426:
+l468:
 	LEAQ 16(R8), SI
 	ADDQ $0x10, R8
 	CMPQ R8, CX
-	JLT  l424
+	JLT  l466
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET

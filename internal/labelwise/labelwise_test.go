@@ -134,13 +134,13 @@ func randomChain(r *rand.Rand, labels int) *Graph {
 
 // iterate makes a forward and a backward pass, and returns the sums, the labels and each message up to a length.
 func iterate(g *Graph, visit func(*Graph, *Run), unary []float32, first bool, length func(node int) int) []float32 {
-	run := Run{Count: chainNodes, Step: 1, Boost: 1.25, Clear: first, Scratch: make([]float32, 2*g.Stride), Unary: &unary[0], Prefetch: -4096}
+	run := Run{Count: chainNodes, Step: 1, Fresh: first, Trust: 0.25, Decode: true, Inertia: 0.5, Scratch: make([]float32, 2*g.Stride), Unary: &unary[0], Prefetch: -4096}
 	visit(g, &run)
-	run.First, run.Step, run.Boost, run.Clear, run.Unary = chainNodes-1, -1, 1, false, &unary[(chainNodes-1)*g.Stride]
+	run.First, run.Step, run.Inertia, run.Fresh, run.Unary = chainNodes-1, -1, 0, false, &unary[(chainNodes-1)*g.Stride]
 	visit(g, &run)
 	run.Count = 0
 	visit(g, &run)
-	written := []float32{float32(run.Bound), float32(run.Energy)}
+	written := []float32{float32(run.Bound)}
 	for i, label := range g.Decoded {
 		written = append(written, float32(label))
 		for _, arc := range g.Arcs[g.Start[2*i+1]:g.Start[2*i+2]] {

@@ -40,12 +40,16 @@ func (l *Lists) List(i int) ([]int32, []float32) {
 }
 
 // A Run is a part of a pass: Count nodes from First, in steps of 1 (forward) or -1 (backward).
-// A backward run also decodes its nodes.
 type Run struct {
 	First, Count, Step int
 
-	Boost   float32
-	Clear   bool      // the messages from the nodes ahead are yet to be set to zero
+	// With cost_j the cost of the edge to node j given j's Decoded label: if Fresh, each message from a node
+	// ahead is first set to Trust·cost_j. If Decode, each node takes the first label that minimises
+	//
+	//	unary + Σ_ahead message_j + Σ_behind cost_j + Inertia·(unary + Σ_all cost_j)
+	Fresh, Decode  bool
+	Trust, Inertia float32
+
 	Scratch []float32 // twice Stride
 
 	// For VisitDense, Unary points to First's unaries, in a matrix whose rows are Stride long.
@@ -53,8 +57,7 @@ type Run struct {
 	Unary    *float32
 	Prefetch int
 
-	// The run adds its terms to Bound, and to Energy each node's unary and the cost of its edges to later nodes.
-	Bound, Energy float64
+	Bound float64 // the run adds its terms to it
 }
 
 // VisitDense makes a run with messages of length Stride, and without Lists.
@@ -89,15 +92,30 @@ func (g *Graph) visit(r *Run, i int, labels []int32, unary []float32) {
 	if r.Step < 0 {
 		ahead, behind = earlier, later
 	}
-	if r.Clear {
+	if r.Fresh {
 		for _, arc := range ahead {
-			clear(g.message(arc, n))
+			message := g.message(arc, n)
+			clear(message)
+			g.addCosts(message, labels, arc, r.Trust)
 		}
 	}
 	copy(belief, unary)
 	g.addMessages(belief, ahead)
-	if r.Step < 0 {
-		g.decode(r, i, labels, unary, belief, behind)
+	if r.Decode {
+		scores := h
+		copy(scores, belief)
+		if r.Inertia > 0 {
+			for l, u := range unary {
+				scores[l] += float32(r.Inertia * u)
+			}
+			for _, arc := range ahead {
+				g.addCosts(scores, labels, arc, r.Inertia)
+			}
+		}
+		for _, arc := range behind {
+			g.addCosts(scores, labels, arc, 1+r.Inertia)
+		}
+		g.Decoded[i] = labelAt(labels, argminGo(scores))
 	}
 	g.addMessages(belief, behind)
 
@@ -106,7 +124,6 @@ func (g *Graph) visit(r *Run, i int, labels []int32, unary []float32) {
 	if len(ahead) < chains {
 		r.Bound += float64((1 - float64(len(ahead))*float64(share)) * float64(belief[argminGo(belief)]))
 	}
-	share *= r.Boost
 	for _, arc := range ahead {
 		floor := infinity
 		for l, m := range g.message(arc, n) {
@@ -133,22 +150,11 @@ func (g *Graph) addMessages(sum []float32, arcs []Arc) {
 	}
 }
 
-// decode gives node i the first label that minimises outlook plus the cost of the edges to the nodes behind.
-func (g *Graph) decode(r *Run, i int, labels []int32, unary, outlook []float32, behind []Arc) {
-	rowOf := func(arc Arc) []float32 { return g.row(int32(g.Labels) - arc.Row + g.Decoded[arc.Neighbour]) }
-	scores := r.Scratch[g.Stride:][:len(unary)]
-	copy(scores, outlook)
-	for _, arc := range behind {
-		row := rowOf(arc)
-		for l := range scores {
-			scores[l] += float32(arc.Weight * row[labelAt(labels, l)])
-		}
-	}
-	best := argminGo(scores)
-	g.Decoded[i] = labelAt(labels, best)
-	r.Energy += float64(unary[best])
-	for _, arc := range behind {
-		r.Energy += float64(arc.Weight * rowOf(arc)[g.Decoded[i]])
+// addCosts adds a share of an edge's cost for each of the node's labels, given its neighbour's Decoded label.
+func (g *Graph) addCosts(sum []float32, labels []int32, arc Arc, share float32) {
+	row, weight := g.row(int32(g.Labels)-arc.Row+g.Decoded[arc.Neighbour]), share*arc.Weight
+	for l := range sum {
+		sum[l] += float32(weight * row[labelAt(labels, l)])
 	}
 }
 

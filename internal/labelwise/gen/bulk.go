@@ -105,14 +105,7 @@ func (s set) keep() {
 		positions, kept, zero := word("positions"), quad(U32(0)), s.zero()
 		seen := quad(U32(0)) // the labels below it have been looked at
 		s.eachOverlapping(n, func(l Register) {
-			lanes := GP64()
-			if s == avx512 {
-				mask := K()
-				VCMPPS(atMost, at(scores, l), zero, mask)
-				KMOVW(mask, lanes.As32())
-			} else {
-				VMOVMSKPS(s.apply(VCMPPS, atMost, at(scores, l), zero), lanes.As32())
-			}
+			lanes := s.lanesWhere(zero, atMost, at(scores, l))
 			top := newLabel()
 			Label(top)
 			label := GP64()

@@ -68,6 +68,19 @@ func (s set) replaceIf(a VecVirtual, predicate U8, b, into, with VecVirtual) {
 	VBLENDVPS(s.apply(VCMPPS, predicate, b, a), with, into, into)
 }
 
+// lanesWhere returns a bit for each lane in which the predicate holds of a and b.
+func (s set) lanesWhere(a VecVirtual, predicate U8, b Op) Register {
+	lanes := GP64()
+	if s == avx512 {
+		mask := K()
+		VCMPPS(predicate, b, a, mask)
+		KMOVW(mask, lanes.As32())
+	} else {
+		VMOVMSKPS(s.apply(VCMPPS, predicate, b, a), lanes.As32())
+	}
+	return lanes
+}
+
 // reduce leaves op over all lanes of v in each of them.
 func (s set) reduce(op func(...Op), v VecVirtual) {
 	other := s.register()

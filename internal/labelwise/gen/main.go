@@ -9,11 +9,12 @@ import (
 )
 
 // Tables in read-only memory.
-var infinity, magnitude, counting Mem
+var infinity, unity, magnitude, counting Mem
 
 func main() {
 	Package("github.com/liftcrf/liftcrf/internal/labelwise")
 	infinity = ConstData("infinity", U32(math.Float32bits(float32(math.Inf(1)))))
+	unity = ConstData("unity", U32(math.Float32bits(1)))
 	magnitude = ConstData("magnitude", U32(math.MaxInt32))
 	counting = GLOBL("counting", RODATA|NOPTR)
 	for lane := range avx512.lanes + 1 {

@@ -88,6 +88,15 @@ func (r row) update(change func(place, VecVirtual)) {
 	})
 }
 
+// add adds to one vector.
+func (r row) add(p place, term VecVirtual) {
+	if r.scratch != nil {
+		VMOVUPS(r.apply(VADDPS, r.get(p), term), p.in(r.scratch))
+	} else {
+		VADDPS(term, r.get(p), r.get(p))
+	}
+}
+
 // stored returns the address of the row, putting it into the second half of the scratch if it is in registers.
 func (r row) stored() Register {
 	if r.scratch != nil {
@@ -104,6 +113,23 @@ func (r row) least() VecVirtual {
 	r.each(func(p place) { VMINPS(floor, r.get(p), floor) })
 	r.reduce(VMINPS, floor)
 	return floor
+}
+
+// argmin returns the position of the row's first least value. The next node waits for it, so a row in registers
+// takes the quick way: compare with the minimum, and find the first bit.
+func (r row) argmin() Register {
+	if r.scratch != nil {
+		best := r.newArgmin()
+		r.each(func(p place) { best.add(r.get(p)) })
+		return best.position()
+	}
+	floor, position := r.least(), quad(U32(0))
+	for k := r.vectors - 1; k >= 0; k-- {
+		lane := r.lanesWhere(r.registers[k], equal, floor)
+		BSFQ(lane, lane)
+		CMOVQNE(pointer(Mem{Base: lane, Disp: k * r.lanes}), position)
+	}
+	return position
 }
 
 // slide replaces each vector by a function of itself and of the old ones on either side, which are +Inf at the ends.

@@ -67,7 +67,7 @@ func (v *visitor) sendByTable(arc Mem, message Register, h row, weight, limit Ve
 func (v *visitor) sendToList(arc Mem, message, h Register, floor VecVirtual) {
 	offset, length := v.list(signed(arc.Offset(arcNeighbour)))
 	others := pointer(v.element(offset, 4, "Lists", "Label"))
-	v.withCosts(arc, func(costs costFunc) {
+	v.withCosts(v.broadcast(arc.Offset(arcWeight)), func(costs costFunc) {
 		v.eachVector(length, func(l Register) {
 			targets, best := v.load(at(others, l)), v.broadcast(infinity)
 			set{lanes: sourcesAtOnce}.eachVector(v.count, func(a Register) {
@@ -90,8 +90,7 @@ func (v *visitor) sendToList(arc Mem, message, h Register, floor VecVirtual) {
 type costFunc func(label Mem, row func() Register, others VecVirtual) VecVirtual
 
 // withCosts emits body twice: for a profile, which is looked up in registers, and for a table, which is gathered from.
-func (v *visitor) withCosts(arc Mem, body func(costFunc)) {
-	weight := v.broadcast(arc.Offset(arcWeight))
+func (v *visitor) withCosts(weight VecVirtual, body func(costFunc)) {
 	CMPB(v.distance("Profiled"), U8(0))
 	either(JNE, func() {
 		profile := address(v.graph.Field("Distance").Field("Profile").Index(0))

@@ -16,7 +16,7 @@ type visitor struct {
 	lists      bool
 	graph, run gotypes.Component
 
-	bound, energy VecVirtual
+	bound VecVirtual
 
 	// What a node's work shares is on the stack, for want of registers.
 	node, unary, length, labels, count Mem
@@ -25,7 +25,7 @@ type visitor struct {
 
 func (s set) visit(name string, lists bool, inRegisters int) {
 	s.kernel(name, "func(graph *Graph, run *Run)", func() {
-		v := &visitor{set: s, lists: lists, graph: Dereference(Param("graph")), run: Dereference(Param("run")), bound: XMM(), energy: XMM(),
+		v := &visitor{set: s, lists: lists, graph: Dereference(Param("graph")), run: Dereference(Param("run")), bound: XMM(),
 			node: AllocLocal(8), unary: AllocLocal(8), length: AllocLocal(8), labels: AllocLocal(8), count: AllocLocal(8),
 			ahead: span{AllocLocal(8), AllocLocal(8), 1 << arcShift}, behind: span{AllocLocal(8), AllocLocal(8), 1 << arcShift}}
 		left := AllocLocal(8)
@@ -33,7 +33,6 @@ func (s set) visit(name string, lists bool, inRegisters int) {
 			MOVQ(quad(move[0]), move[1])
 		}
 		VMOVSD(v.of("Bound"), v.bound)
-		VMOVSD(v.of("Energy"), v.energy)
 
 		top, next, done := newLabel(), newLabel(), newLabel()
 		Label(top)
@@ -56,7 +55,6 @@ func (s set) visit(name string, lists bool, inRegisters int) {
 		JMP(LabelRef(top))
 		Label(done)
 		VMOVSD(v.bound, v.of("Bound"))
-		VMOVSD(v.energy, v.of("Energy"))
 	})
 }
 
@@ -135,11 +133,10 @@ func (v *visitor) prefetch(sh shape, base Register, times uint8) {
 }
 
 func (v *visitor) visit(sh shape) {
-	CMPB(v.of("Clear"), U8(0))
+	CMPB(v.of("Fresh"), U8(0))
 	unless(JEQ, func() {
 		v.ahead.each(func(arc Mem) {
-			message, zero := v.message(arc), v.zero()
-			sh.each(func(p place) { VMOVUPS(zero, p.in(message)) })
+			v.eachCost(sh, arc, v.broadcast(v.of("Trust")), func(p place, cost VecVirtual) { VMOVUPS(cost, p.in(v.message(arc))) })
 		})
 	})
 	belief, unary := sh.newRow(0), quad(v.unary)
@@ -150,26 +147,25 @@ func (v *visitor) visit(sh shape) {
 		belief.update(func(p place, sum VecVirtual) { VADDPS(p.in(message), sum, sum) })
 	}
 	v.ahead.each(addMessages)
-	CMPQ(v.of("Step"), U8(0))
-	unless(JGT, func() { v.decode(belief) })
+	CMPB(v.of("Decode"), U8(0))
+	unless(JEQ, func() { v.decode(belief) })
 	v.behind.each(addMessages)
 
-	ahead, chains, one := v.ahead.count(), v.behind.count(), quad(U32(1))
-	for _, n := range []Register{ahead, one} {
+	ahead, chains := v.ahead.count(), v.behind.count()
+	for _, n := range []Register{ahead, quad(U32(1))} {
 		CMPQ(n, chains)
 		CMOVQGT(n, chains)
 	}
-	share := v.float(one).AsX()
+	share := v.broadcast(unity).AsX()
 	VDIVSS(v.float(chains).AsX(), share, share)
 	CMPQ(ahead, chains)
 	unless(JEQ, func() {
 		rest := double(v.float(ahead).AsX())
 		VMULSD(double(share), rest, rest)
-		VSUBSD(rest, double(v.float(one).AsX()), rest)
+		VSUBSD(rest, double(unity), rest)
 		VMULSD(double(belief.least().AsX()), rest, rest)
 		VADDSD(rest, v.bound, v.bound)
 	})
-	VMULSS(v.of("Boost"), share, share)
 	shares := v.broadcast(share)
 	belief.update(func(_ place, b VecVirtual) { VMULPS(shares, b, b) })
 
@@ -183,43 +179,41 @@ func (v *visitor) visit(sh shape) {
 	})
 }
 
-func (v *visitor) decode(outlook row) {
-	// labelRow returns the row of the table for the label of an arc's neighbour.
-	labelRow := func(arc Mem) Register {
-		label, k := v.element(signed(arc.Offset(arcNeighbour)), 4, "Decoded"), quad(v.distance("Labels"))
+// eachCost runs body with a share of an arc's cost for each vector of labels, given the neighbour's decoded label.
+func (v *visitor) eachCost(sh shape, arc Mem, share VecVirtual, body func(p place, cost VecVirtual)) {
+	weight := v.apply(VMULPS, share, v.broadcast(arc.Offset(arcWeight)))
+	label := Mem{Base: pointer(v.element(signed(arc.Offset(arcNeighbour)), 4, "Decoded"))}
+	row := func() Register {
+		k := quad(v.distance("Labels"))
 		SUBQ(signed(arc.Offset(arcRow)), k)
 		ADDQ(signed(label), k)
 		return v.row(k)
 	}
-	scores := outlook.newRow(1)
-	scores.fill(func(p place) VecVirtual { return v.load(outlook.get(p)) })
-	v.behind.each(func(arc Mem) {
-		if !v.lists {
-			distances := labelRow(arc)
-			weight := v.broadcast(arc.Offset(arcWeight))
-			scores.update(func(p place, s VecVirtual) { VADDPS(v.apply(VMULPS, p.in(distances), weight), s, s) })
-			return
-		}
-		v.withCosts(arc, func(costs costFunc) {
-			label := v.element(signed(arc.Offset(arcNeighbour)), 4, "Decoded")
-			scores.update(func(p place, s VecVirtual) {
-				VADDPS(costs(label, func() Register { return labelRow(arc) }, v.load(p.in(quad(v.labels)))), s, s)
-			})
+	if v.lists {
+		v.withCosts(weight, func(costs costFunc) {
+			sh.each(func(p place) { body(p, costs(label, row, v.load(p.in(quad(v.labels))))) })
 		})
+		return
+	}
+	distances := row()
+	sh.each(func(p place) { body(p, v.apply(VMULPS, p.in(distances), weight)) })
+}
+
+func (v *visitor) decode(outlook row) {
+	scores, inertia := outlook.newRow(1), v.broadcast(v.of("Inertia"))
+	scores.fill(func(p place) VecVirtual { return v.load(outlook.get(p)) })
+	addCosts := func(arcs span, share VecVirtual) {
+		arcs.each(func(arc Mem) { v.eachCost(scores.shape, arc, share, scores.add) })
+	}
+	CMPL(v.of("Inertia"), U8(0))
+	unless(JEQ, func() {
+		scores.each(func(p place) { scores.add(p, v.apply(VMULPS, p.in(quad(v.unary)), inertia)) })
+		addCosts(v.ahead, inertia)
 	})
-	best := v.newArgmin()
-	scores.each(func(p place) { best.add(scores.get(p)) })
-	label := best.position()
-	VADDSD(double(at(quad(v.unary), label)), v.energy, v.energy)
+	addCosts(v.behind, v.apply(VADDPS, v.broadcast(unity), inertia))
+	label := scores.argmin()
 	if v.lists {
 		label = signed(at(quad(v.labels), label))
 	}
 	MOVL(label.(GPVirtual).As32(), v.element(quad(v.node), 4, "Decoded"))
-	v.behind.each(func(arc Mem) {
-		distances := labelRow(arc)
-		cost := XMM()
-		VMOVSS(arc.Offset(arcWeight), cost)
-		VMULSS(at(distances, label), cost, cost)
-		VADDSD(double(cost), v.energy, v.energy)
-	})
 }
