@@ -33,4 +33,3 @@ type Solver struct {
 func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, error) {
 	return s.state.Solve(ctx, m, start, &s.state, moves.Settings{Iterations: s.Iterations, Tolerance: s.Tolerance, Observe: s.Observe})
 }
-

@@ -91,7 +91,7 @@ func pack(changes arrays) []byte {
 	for name, content := range all {
 		if content != nil {
 			w, _ := archive.CreateHeader(&zip.FileHeader{Name: name + ".npy"})
-			w.Write(content)
+			_, _ = w.Write(content)
 		}
 	}
 	archive.Close()
