@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/internal/npz"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -69,18 +69,12 @@ func (s solveSettings) check() error {
 }
 
 func (a *app) solve(ctx context.Context, path string, s solveSettings) error {
-	solvers := schedules.Solvers{Custom: a.Levels}
-	if s.pruner != "" {
-		content, err := os.ReadFile(s.pruner)
-		if err != nil {
-			return err
-		}
-		if err := json.Unmarshal(content, &solvers.Pruner); err != nil {
-			return fmt.Errorf("%s: %w; make a pruner with liftcrf ibyl fit", s.pruner, err)
-		}
+	pruner, err := readPruner(s.pruner)
+	if err != nil {
+		return err
 	}
 	base, baseErr := schedules.NewSolver(s.solver, s.iterations)
-	level, levelErr := solvers.Level(s.level)
+	level, levelErr := schedules.Solvers{Custom: a.Levels, Pruner: pruner}.Level(s.level)
 	if err := errors.Join(baseErr, levelErr, s.check()); err != nil {
 		return wrongCall(err)
 	}
@@ -93,8 +87,8 @@ func (a *app) solve(ctx context.Context, path string, s solveSettings) error {
 	} else if err != nil {
 		return err
 	}
-	if solvers.Pruner != nil {
-		if err := solvers.Pruner.Suits(m); err != nil {
+	if pruner != nil {
+		if err := pruner.Suits(m); err != nil {
 			a.warn(err.Error())
 		}
 	} else if s.level == "ground" {
@@ -111,6 +105,22 @@ func (a *app) solve(ctx context.Context, path string, s solveSettings) error {
 		return err
 	}
 	return a.printResult(newSolveResult(s, result, seconds))
+}
+
+// readPruner reads a file from ibyl fit, or returns nil if there is no path.
+func readPruner(path string) (*ibyl.Pruner, error) {
+	if path == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	pruner := new(ibyl.Pruner)
+	if err := pruner.UnmarshalJSON(content); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return pruner, nil
 }
 
 type solveResult struct {

@@ -70,7 +70,7 @@ func TestSolveWithAPruner(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 	wantRefusal(t, 2, "--pruner is for --level ground", "solve", "crf.npz", "--pruner", "pruner.json", "--level", "top1")
-	wantRefusal(t, 1, "ibyl fit", "solve", "crf.npz", "--pruner", "crf.npz")
+	wantRefusal(t, 1, "crf.npz: ", "solve", "crf.npz", "--pruner", "crf.npz")
 }
 
 func TestSolveRefusals(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/crf/fastpd"
+	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -80,5 +82,19 @@ func TestClassicalMatchesTheBenchmark(t *testing.T) {
 		if got := m.Energy(make(crf.Labelling, m.Nodes)); got != want {
 			t.Errorf("%s: disparity 0 everywhere has the energy %.0f, want %.0f", name, got, want)
 		}
+	}
+}
+
+// The energies are the lower of those that GCO and the authors' Fast-PD reach. Expansion makes Fast-PD's moves.
+func TestSolversMatchTheReferenceEnergies(t *testing.T) {
+	for name, best := range map[string]float64{"tsukuba": 370825, "venus": 3127923, "teddy": 1342814} {
+		result, err := new(fastpd.Solver).Solve(t.Context(), benchmarkScene(t, name), nil)
+		if err != nil || result.Energy > 1.002*best {
+			t.Errorf("%s: Fast-PD ends at %.0f (%v), more than 0.2%% above %.0f", name, result.Energy, err, best)
+		}
+	}
+	result, err := new(trws.Solver).Solve(t.Context(), benchmarkScene(t, "tsukuba"), nil)
+	if err != nil || result.LowerBound < 369200 || result.LowerBound > 369218 {
+		t.Errorf("TRW-S bounds Tsukuba at %.1f (%v), want 369200 to 369218", result.LowerBound, err)
 	}
 }

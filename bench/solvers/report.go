@@ -2,12 +2,14 @@ package main
 
 import (
 	"fmt"
+	"image/color"
 	"math"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/plotutil"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/liftcrf/liftcrf/crf"
 )
@@ -80,7 +82,13 @@ func cell(format string, v float64) string {
 	return fmt.Sprintf(format, v)
 }
 
-// draw plots energy against time. Both axes are logarithmic, so the best energies lie on a floor.
+var (
+	colours = map[string]color.RGBA{"c++": {0, 0, 0, 255}, "expansion": {230, 159, 0, 255}, "fastpd": {0, 114, 178, 255}, "trws": {0, 158, 115, 255}}
+	dashes  = map[string][]vg.Length{"same-moves": {5, 3}, "2-cores": {1, 2}}
+)
+
+// draw plots energy against time, with a dot at each of the first iterations.
+// Both axes are logarithmic, so the best energies lie on a floor.
 func (r report) draw(title, path string) error {
 	const floor = 0.001
 	p := plot.New()
@@ -89,7 +97,7 @@ func (r report) draw(title, path string) error {
 		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
 	}
 	p.Legend.Left, p.Legend.TextStyle.Font.Size = true, 9
-	for k, o := range r.outcomes {
+	for _, o := range r.outcomes {
 		var points plotter.XYs
 		for _, point := range o.trace {
 			points = append(points, plotter.XY{X: point.Seconds, Y: max(floor, r.percent(point.Energy))})
@@ -98,11 +106,9 @@ func (r report) draw(title, path string) error {
 		if err != nil {
 			return err
 		}
-		line.Color, line.Dashes, line.Width = plotutil.DarkColors[k%6], plotutil.Dashes(0), 1.2
-		if k >= 6 { // two cores, in the colour of one
-			line.Color, line.Dashes = plotutil.DarkColors[k-3], plotutil.Dashes(1)
-		}
-		dots.Color, dots.Radius = line.Color, 1.5
+		solver, variant, _ := strings.Cut(o.name, "/")
+		line.Color, line.Dashes, line.Width = colours[solver], dashes[variant], 1.2
+		dots.Color, dots.Radius, dots.Shape, dots.XYs = line.Color, 2, draw.CircleGlyph{}, points[:min(10, len(points))]
 		p.Add(line, dots)
 		p.Legend.Add(o.name, line)
 	}

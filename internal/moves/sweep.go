@@ -32,7 +32,7 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 		return crf.Result{}, err
 	}
 	x := m.Cheapest()
-	floor := floor(m, x)
+	floor := floorOf(m, x)
 	p.reset(m, x)
 	if start == nil {
 		p.smooth()
@@ -64,7 +64,7 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 		case err != nil:
 			result.Status = crf.Cancelled
 			return result, err
-		case !rescale && gain <= max(0, cmp.Or(s.Tolerance, defaultTolerance)*slack):
+		case !rescale && (gain == 0 || gain < cmp.Or(s.Tolerance, defaultTolerance)*slack):
 			return result, nil
 		case result.Iterations == s.Iterations:
 			result.Status = crf.IterationLimit
@@ -89,8 +89,8 @@ func (p *Problem) sweep(ctx context.Context, order []int32, method Method) (work
 	return work, nil
 }
 
-// floor returns the sum of each term's least value.
-func floor(m *crf.Model, cheapest crf.Labelling) (energy float64) {
+// floorOf returns the sum of each term's least value.
+func floorOf(m *crf.Model, cheapest crf.Labelling) (energy float64) {
 	for i, label := range cheapest {
 		cost, _ := m.Cost(i, label)
 		energy += float64(cost)
