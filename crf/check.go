@@ -23,7 +23,7 @@ func (m *Model) Check(x Labelling) error {
 		return fmt.Errorf("crf: the labelling has %d labels for %d nodes", len(x), m.Nodes)
 	}
 	for i, label := range x {
-		if _, allowed := m.Cost(i, label); !allowed {
+		if label < 0 || int(label) >= m.Labels() || m.Active != nil && m.Active.find(i, label) < 0 {
 			return fmt.Errorf("crf: node %d may not take label %d", i, label)
 		}
 	}
@@ -70,13 +70,14 @@ func (a *Active) check(nodes, labels int) error {
 }
 
 func (m *Model) checkEdges() error {
+	nodes := uint32(m.Nodes)
 	for k, e := range m.Edges {
 		switch {
-		case min(e.From, e.To) < 0 || int(max(e.From, e.To)) >= m.Nodes:
+		case uint32(e.From) >= nodes || uint32(e.To) >= nodes:
 			return fmt.Errorf("crf: edge %d joins nodes %d and %d, but there are %d nodes", k, e.From, e.To, m.Nodes)
 		case e.From == e.To:
 			return fmt.Errorf("crf: edge %d joins node %d to itself", k, e.From)
-		case e.Weight < 0 || notFinite(e.Weight):
+		case !(e.Weight >= 0 && e.Weight <= math.MaxFloat32):
 			return fmt.Errorf("crf: edge %d has weight %v; weights must be finite and not negative", k, e.Weight)
 		}
 	}
@@ -92,13 +93,27 @@ func (m *Model) checkGrid() error {
 		return fmt.Errorf("crf: %d nodes and %d edges are not a %dx%d grid", m.Nodes, len(m.Edges), g.Width, g.Height)
 	}
 	k := 0
-	for from, to := range g.neighbours {
-		if e := m.Edges[k]; int(e.From) != from || int(e.To) != to {
-			return fmt.Errorf("crf: edge %d of a grid must join nodes %d and %d", k, from, to)
+	for y := range g.Height {
+		for from, end := y*g.Width, (y+1)*g.Width; from < end; from++ {
+			if from+1 < end {
+				if e := &m.Edges[k]; int(e.From) != from || int(e.To) != from+1 {
+					return misplaced(k, from, from+1)
+				}
+				k++
+			}
+			if y+1 < g.Height {
+				if e := &m.Edges[k]; int(e.From) != from || int(e.To) != from+g.Width {
+					return misplaced(k, from, from+g.Width)
+				}
+				k++
+			}
 		}
-		k++
 	}
 	return nil
+}
+
+func misplaced(edge, from, to int) error {
+	return fmt.Errorf("crf: edge %d of a grid must join nodes %d and %d", edge, from, to)
 }
 
 func (m *Model) checkUnaries() error {

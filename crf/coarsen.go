@@ -18,25 +18,40 @@ import (
 // A cluster may take the labels that all its members may take, and it is an error if there are none.
 // m must pass [Model.Check].
 func Coarsen(m *Model, p Partition) (*Model, error) {
-	if err := p.check(m.Nodes); err != nil {
+	coarse := new(Model)
+	if err := CoarsenInto(coarse, m, p); err != nil {
 		return nil, err
 	}
-	coarse := &Model{Nodes: p.Clusters, Distance: m.Distance}
+	return coarse, nil
+}
+
+// CoarsenInto is [Coarsen] in the memory of coarse's unaries and edges, which no other model may share.
+func CoarsenInto(coarse, m *Model, p Partition) (err error) {
+	if err := p.check(m.Nodes); err != nil {
+		return err
+	}
+	*coarse = Model{Nodes: p.Clusters, Distance: m.Distance, Unary: coarse.Unary, Edges: coarse.Edges[:0]}
 	start, members := p.Members()
 	size := p.Clusters * m.Labels()
 	if m.Active != nil {
-		var err error
 		if coarse.Active, err = commonLabels(m, start, members); err != nil {
-			return nil, err
+			return err
 		}
 		size = len(coarse.Active.Labels)
 	}
-	var inside []float64
+	merge := mergeEdges
 	if p.blocksOf == m.Grid && m.Grid != (Grid{}) {
-		coarse.Grid = p.coarse
-		coarse.Edges, inside = mergeBlockEdges(m, p)
-	} else {
-		coarse.Edges, inside = mergeEdges(m, p)
+		coarse.Grid, merge = p.coarse, mergeBlockEdges
+	}
+	coarse.Edges = merge(coarse.Edges, m, p)
+	var inside []float64 // the weight of each cluster's own edges, if they cost anything
+	if !m.Distance.zeroDiagonal {
+		inside = make([]float64, p.Clusters)
+		for _, e := range m.Edges {
+			if c := p.Cluster[e.From]; c == p.Cluster[e.To] {
+				inside[c] += float64(e.Weight)
+			}
+		}
 	}
 	coarse.Unary = buffer.Resize(coarse.Unary, size)
 	parallel.Tiles(p.Clusters, min(nodesPerTile, p.Clusters/16+1), func(from, to int) {
@@ -44,7 +59,7 @@ func Coarsen(m *Model, p Partition) (*Model, error) {
 		for c := from; c < to; c++ {
 			labels, costs := coarse.Node(c)
 			sumUnaries(m, members[start[c]:start[c+1]], labels, costs, sums)
-			if m.Distance.zeroDiagonal {
+			if inside == nil {
 				continue
 			}
 			for k, label := range labels {
@@ -52,7 +67,7 @@ func Coarsen(m *Model, p Partition) (*Model, error) {
 			}
 		}
 	})
-	return coarse, nil
+	return nil
 }
 
 // shortSum is the most terms that are added in float32. A cluster can be a whole image, which needs float64.
@@ -86,35 +101,44 @@ func sumUnaries(m *Model, nodes, labels []int32, costs []float32, sums []float64
 }
 
 // mergeBlockEdges is mergeEdges for the blocks of a grid, where each coarse edge's place is known in advance.
-func mergeBlockEdges(m *Model, p Partition) (edges []Edge, inside []float64) {
-	inside = make([]float64, p.Clusters)
-	right, below := make([]float32, p.Clusters), make([]float32, p.Clusters)
-	for _, e := range m.Edges {
-		switch from, to := p.Cluster[e.From], p.Cluster[e.To]; int(to - from) {
-		case 0:
-			inside[from] += float64(e.Weight)
-		case p.coarse.Width:
-			below[from] += e.Weight
-		default:
-			right[from] += e.Weight
+func mergeBlockEdges(edges []Edge, m *Model, p Partition) []Edge {
+	width, height := m.Grid.Width, m.Grid.Height
+	// Each row but the last has 2·width-1 edges. The last has none downwards, and the last column none to the right.
+	right := func(x, y int) float32 {
+		switch y {
+		case height:
+			return 0
+		case height - 1:
+			return m.Edges[y*(2*width-1)+x].Weight
+		}
+		return m.Edges[y*(2*width-1)+2*x].Weight
+	}
+	below := func(x, y int) float32 {
+		if x == width {
+			return 0
+		}
+		return m.Edges[y*(2*width-1)+min(2*x+1, 2*width-2)].Weight
+	}
+	edges = slices.Grow(edges, p.coarse.edgeCount())
+	for y, block := 0, int32(0); y < height; y += 2 {
+		for x := 0; x < width; x, block = x+2, block+1 {
+			if x+2 < width {
+				edges = append(edges, Edge{From: block, To: block + 1, Weight: right(x+1, y) + right(x+1, y+1)})
+			}
+			if y+2 < height {
+				edges = append(edges, Edge{From: block, To: block + int32(p.coarse.Width), Weight: below(x, y+1) + below(x+1, y+1)})
+			}
 		}
 	}
-	return p.coarse.Edges(func(from, to int) float32 {
-		if to-from == p.coarse.Width {
-			return below[from]
-		}
-		return right[from]
-	}), inside
+	return edges
 }
 
-// mergeEdges returns the edges between clusters, ordered by their ends, and the weight inside each cluster.
-func mergeEdges(m *Model, p Partition) (edges []Edge, inside []float64) {
-	inside = make([]float64, p.Clusters)
+// mergeEdges appends the edges between clusters, ordered by their ends.
+func mergeEdges(edges []Edge, m *Model, p Partition) []Edge {
 	tails, heads := make([]int32, len(m.Edges)), make([]int32, len(m.Edges))
 	for k, e := range m.Edges {
 		from, to := p.Cluster[e.From], p.Cluster[e.To]
 		if from == to {
-			inside[from] += float64(e.Weight)
 			from = -1
 		} else if from > to && m.Distance.symmetric {
 			from, to = to, from
@@ -140,7 +164,7 @@ func mergeEdges(m *Model, p Partition) (edges []Edge, inside []float64) {
 			edges = append(edges, Edge{From: from, To: to, Weight: float32(weight[to])})
 		}
 	}
-	return edges, inside
+	return edges
 }
 
 // commonLabels intersects the active lists of each cluster's members.

@@ -3,6 +3,8 @@ package crf
 import (
 	"fmt"
 	"slices"
+
+	"github.com/liftcrf/liftcrf/internal/labelwise"
 )
 
 // A Distance is the pairwise cost V(a, b) that all edges share, before their weights.
@@ -69,7 +71,8 @@ func (d *Distance) Symmetric() bool { return d.symmetric }
 func (d *Distance) Profile() []float32 { return d.profile }
 
 func (d *Distance) check() error {
-	if k := slices.IndexFunc(d.table, notFinite); k >= 0 {
+	if !labelwise.Finite(d.table) {
+		k := slices.IndexFunc(d.table, notFinite)
 		return fmt.Errorf("crf: the distance between labels %d and %d is %v", k/d.labels, k%d.labels, d.table[k])
 	}
 	return nil

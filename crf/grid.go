@@ -8,28 +8,21 @@ type Grid struct {
 // Edges lists the grid's edges: for each pixel in reading order, the one to its right, then the one below.
 func (g Grid) Edges(weight func(from, to int) float32) []Edge {
 	edges := make([]Edge, 0, g.edgeCount())
-	for from, to := range g.neighbours {
-		edges = append(edges, Edge{From: int32(from), To: int32(to), Weight: weight(from, to)})
+	for y := range g.Height {
+		for x := range g.Width {
+			i := y*g.Width + x
+			if x+1 < g.Width {
+				edges = append(edges, Edge{From: int32(i), To: int32(i + 1), Weight: weight(i, i+1)})
+			}
+			if y+1 < g.Height {
+				edges = append(edges, Edge{From: int32(i), To: int32(i + g.Width), Weight: weight(i, i+g.Width)})
+			}
+		}
 	}
 	return edges
 }
 
 func (g Grid) edgeCount() int { return max(0, 2*g.Width*g.Height-g.Width-g.Height) }
-
-// neighbours yields the ends of each edge, in the order of Edges.
-func (g Grid) neighbours(yield func(from, to int) bool) {
-	for y := range g.Height {
-		for x := range g.Width {
-			i := y*g.Width + x
-			if x+1 < g.Width && !yield(i, i+1) {
-				return
-			}
-			if y+1 < g.Height && !yield(i, i+g.Width) {
-				return
-			}
-		}
-	}
-}
 
 // Blocks groups the pixels two by two, as IbyL does. The model that [Coarsen] makes from it is a grid again.
 func (g Grid) Blocks() Partition {

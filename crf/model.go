@@ -8,8 +8,6 @@
 // is both the lifting of LIFT and the coarsening of IbyL.
 package crf
 
-import "slices"
-
 // A Labelling holds one label for each node.
 type Labelling []int32
 
@@ -47,6 +45,16 @@ type Active struct {
 // Of returns the labels of node i.
 func (a *Active) Of(i int) []int32 { return a.Labels[a.Start[i]:a.Start[i+1]] }
 
+// find returns where a label of node i is in Labels, or -1. Lists are too short to gain from bisection.
+func (a *Active) find(i int, label int32) int64 {
+	for k, end := a.Start[i], a.Start[i+1]; k < end; k++ {
+		if a.Labels[k] == label {
+			return k
+		}
+	}
+	return -1
+}
+
 // Labels returns the size of the label set.
 func (m *Model) Labels() int { return m.Distance.labels }
 
@@ -61,26 +69,31 @@ func (m *Model) Node(i int) (labels []int32, costs []float32) {
 
 // Cost returns the unary of a label at node i, and whether the node may take that label.
 func (m *Model) Cost(i int, label int32) (cost float32, allowed bool) {
-	labels, costs := m.Node(i)
-	k, allowed := int(label), label >= 0 && int(label) < len(labels)
-	if m.Active != nil {
-		k, allowed = slices.BinarySearch(labels, label)
+	if m.Active == nil {
+		if labels := m.Labels(); label >= 0 && int(label) < labels {
+			return m.Unary[i*labels+int(label)], true
+		}
+	} else if k := m.Active.find(i, label); k >= 0 {
+		return m.Unary[k], true
 	}
-	if !allowed {
-		return 0, false
-	}
-	return costs[k], true
+	return 0, false
 }
 
 // Energy returns E(x), for a labelling that [Model.Check] accepts.
 func (m *Model) Energy(x Labelling) float64 {
 	var energy float64
-	for i, label := range x {
-		cost, _ := m.Cost(i, label)
-		energy += float64(cost)
+	labels, distances := m.Labels(), m.Distance.table
+	if m.Active == nil { // with no call in the loop, many of its cache misses overlap
+		for i, label := range x {
+			energy += float64(m.Unary[i*labels+int(label)])
+		}
+	} else {
+		for i, label := range x {
+			energy += float64(m.Unary[m.Active.find(i, label)])
+		}
 	}
 	for _, e := range m.Edges {
-		energy += float64(e.Weight) * float64(m.Distance.At(x[e.From], x[e.To]))
+		energy += float64(e.Weight) * float64(distances[int(x[e.From])*labels+int(x[e.To])])
 	}
 	return energy
 }

@@ -82,6 +82,8 @@ func (z *featureMap) reset(s *Scale, distance *labelwise.Distance, custom Custom
 	}
 }
 
+func (z *featureMap) childrenOf(i int) []int32 { return z.children[z.firstChild[i]:z.firstChild[i+1]] }
+
 // distancesTo returns where V(·, label) is in the table.
 func (z *featureMap) distancesTo(label int32) int64 {
 	return int64(z.distance.Labels+int(label)) * int64(z.distance.Stride)
@@ -136,7 +138,7 @@ func (z *featureMap) newScorer() *scorer {
 // score returns f's value for each label of node i, until the next call.
 func (s *scorer) score(i int, f *classifier) []float32 {
 	labels, own := int64(len(s.scores)), int64(s.Labelling[i])
-	unary, children := s.Model.Unary[int64(i)*labels:], s.children[s.firstChild[i]:s.firstChild[i+1]]
+	unary, children := s.Model.Unary[int64(i)*labels:], s.childrenOf(i)
 	k := &s.scoring
 	k.Unary, k.Share = &unary[0], 1/float32(len(children))
 	k.UnaryWeight, k.SpreadWeight = f.Weights[localEnergyVariation]*k.Share, f.Weights[unaryCoarsening]*k.Share

@@ -22,8 +22,8 @@ func workedExample(t *testing.T, grid bool) *pyramid {
 	if blocks := m.Grid.Blocks(); !grid {
 		m.Grid, custom.Grouping.Group = crf.Grid{}, func(*crf.Model) crf.Partition { return blocks }
 	}
-	p, err := newPyramid(m, 2, custom)
-	if err != nil {
+	p := new(pyramid)
+	if err := p.reset(m, 2, custom); err != nil {
 		t.Fatal(err)
 	}
 	p.scales[1].Labelling = crf.Labelling{0, 2}
@@ -68,9 +68,12 @@ func TestStrongDiscontinuity(t *testing.T) {
 func TestChildrenTakeTheirParentsLabels(t *testing.T) {
 	// Keep LEV ≤ -0.5, which the current labels fail: at the left that is label 1, and at the right none.
 	keep := classifier{Weights: []float32{-1, 0, 0, 0}, Bias: -0.5}
-	active := prune(workedExample(t, true).features(1), &classifiers{Discontinuous: keep})
-	if !slices.Equal(active.Start, []int64{0, 2, 4, 5, 7, 9, 10}) || !slices.Equal(active.Labels, []int32{0, 1, 0, 1, 2, 0, 1, 0, 1, 2}) {
-		t.Errorf("got %+v", active)
+	p := workedExample(t, true)
+	pruned := p.pruning.prune(p.features(1), &classifiers{Discontinuous: keep})
+	active := pruned.Active
+	if !slices.Equal(active.Start, []int64{0, 2, 4, 5, 7, 9, 10}) || !slices.Equal(active.Labels, []int32{0, 1, 0, 1, 2, 0, 1, 0, 1, 2}) ||
+		!slices.Equal(pruned.Unary, []float32{1, 5, 3, 1, 0, 2, 2, 2, 4, 2}) {
+		t.Errorf("got %+v with the unaries %v", active, pruned.Unary)
 	}
 }
 
@@ -87,7 +90,10 @@ func TestLocalEnergyVariationAgainstEnergies(t *testing.T) {
 			for range m.Nodes * labels {
 				m.Unary = append(m.Unary, cost())
 			}
-			p, _ := newPyramid(m, 2, Custom{})
+			p := new(pyramid)
+			if err := p.reset(m, 2, Custom{}); err != nil {
+				t.Fatal(err)
+			}
 			return p
 		}
 		p, counts := coarsen(r.Float32), coarsen(func() float32 { return 1 }).scales[1].Model

@@ -45,9 +45,9 @@ func FitEach(ctx context.Context, models []*crf.Model, base crf.Solver, options 
 	pruner := stored{Version: version, Features: options.Custom.featureNames(options.PosterFeatures), Grouping: options.Custom.Grouping.Name}
 	examples := make([][2]examples, options.Scales-1) // for each coarse scale and each value of PSD
 	random := rand.New(rand.NewPCG(1, 2))
+	var pyramid pyramid
 	for _, m := range models {
-		pyramid, err := newPyramid(m, options.Scales, options.Custom)
-		if err != nil {
+		if err := pyramid.reset(m, options.Scales, options.Custom); err != nil {
 			return nil, err
 		}
 		if _, err := pyramid.descend(ctx, base, nil); err != nil {

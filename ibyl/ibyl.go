@@ -23,12 +23,12 @@ type Solver struct {
 	// Custom must be the one that Pruner was fitted with.
 	Custom Custom
 
-	active *crf.Active // of the ground model in the last call
+	pyramid pyramid
 }
 
 // Solve implements [crf.Solver]. The bound of a pruned model says nothing about m, so the result has none.
 func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, error) {
-	s.active = m.Active
+	s.pyramid.active = m.Active
 	scales := defaultScales
 	if s.Pruner != nil {
 		if err := s.Pruner.checkCustom(s.Custom); err != nil {
@@ -42,12 +42,11 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 	if err := m.Check(start); err != nil {
 		return crf.Result{}, err
 	}
-	pyramid, err := newPyramid(m, scales, s.Custom)
-	if err != nil {
+	defer s.pyramid.release()
+	if err := s.pyramid.reset(m, scales, s.Custom); err != nil {
 		return crf.Result{}, err
 	}
-	result, err := pyramid.descend(ctx, s.Base, s.Pruner)
-	s.active = pyramid.active
+	result, err := s.pyramid.descend(ctx, s.Base, s.Pruner)
 	if start != nil && result.Labelling != nil {
 		if energy := m.Energy(start); energy < result.Energy {
 			result.Labelling, result.Energy = slices.Clone(start), energy
@@ -59,12 +58,12 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 // Pruned returns the share of the nodes, from 0 to 1, whose label in x was pruned in the last call of Solve.
 // x must be a labelling of that call's model, such as the result of solving it with no pruning.
 func (s *Solver) Pruned(x crf.Labelling) float64 {
-	if s.active == nil || len(x) == 0 {
+	if s.pyramid.active == nil || len(x) == 0 {
 		return 0
 	}
 	pruned := 0
 	for i, label := range x {
-		if !slices.Contains(s.active.Of(i), label) {
+		if !slices.Contains(s.pyramid.active.Of(i), label) {
 			pruned++
 		}
 	}

@@ -1,6 +1,7 @@
 package ibyl
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -8,37 +9,44 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/labelwise"
-	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
-const (
-	defaultScales = 5
-	nodesPerTile  = 1024
-)
+const defaultScales = 5
 
 // A pyramid is the poster's sequence of models M^(s), from the ground at 0 to the coarsest.
+// It keeps its memory from one model to the next.
 type pyramid struct {
-	scales   []Scale
-	custom   Custom
-	distance labelwise.Distance
-	z        featureMap
+	scales []Scale
+	custom Custom
+	z      featureMap
 
-	active *crf.Active // the pruning matrix A^(s) of the scale in hand; nil keeps all labels
+	distance   labelwise.Distance
+	distanceOf *crf.Distance
+
+	pruning pruning
+	active  *crf.Active // the pruning matrix A^(s) of the scale in hand; nil keeps all labels
 }
 
-func newPyramid(m *crf.Model, scales int, custom Custom) (*pyramid, error) {
-	p := &pyramid{scales: []Scale{{Model: m}}, custom: custom, distance: labelwise.NewDistance(m.Distance)}
-	for len(p.scales) < scales {
-		groups := custom.group(m)
-		coarse, err := crf.Coarsen(m, groups)
-		if err != nil {
-			return nil, fmt.Errorf("ibyl: grouping the nodes of scale %d: %w", len(p.scales)-1, err)
-		}
-		p.scales = append(p.scales, Scale{Model: coarse, Finer: m, Partition: groups})
-		m = coarse
+// reset builds the pyramid over a model.
+func (p *pyramid) reset(m *crf.Model, scales int, custom Custom) error {
+	if p.distanceOf != m.Distance {
+		p.distance, p.distanceOf = labelwise.NewDistance(m.Distance), m.Distance
 	}
-	return p, nil
+	p.scales, p.custom, p.active = buffer.Resize(p.scales, scales), custom, nil
+	p.scales[0].Model = m
+	for s := 1; s < scales; s++ {
+		scale := &p.scales[s]
+		*scale = Scale{Model: cmp.Or(scale.Model, new(crf.Model)), Finer: m, Partition: custom.group(m)}
+		if err := crf.CoarsenInto(scale.Model, m, scale.Partition); err != nil {
+			return fmt.Errorf("ibyl: grouping the nodes of scale %d: %w", s-1, err)
+		}
+		m = scale.Model
+	}
+	return nil
 }
+
+// release lets go of the caller's model.
+func (p *pyramid) release() { p.scales[0].Model, p.scales[1].Finer = nil, nil }
 
 // features returns the feature map of a solved scale, until the next call.
 func (p *pyramid) features(s int) *featureMap {
@@ -51,12 +59,8 @@ func (p *pyramid) features(s int) *featureMap {
 func (p *pyramid) descend(ctx context.Context, base crf.Solver, pruner *Pruner) (crf.Result, error) {
 	var start crf.Labelling
 	var work int64
-	for s := len(p.scales) - 1; ; s-- {
+	for s, m := len(p.scales)-1, p.scales[len(p.scales)-1].Model; ; s-- {
 		scale := &p.scales[s]
-		m := scale.Model
-		if p.active != nil {
-			m = m.Restrict(p.active)
-		}
 		result, err := base.Solve(ctx, m, start)
 		if err != nil && result.Status != crf.Cancelled {
 			return crf.Result{}, err
@@ -66,8 +70,9 @@ func (p *pyramid) descend(ctx context.Context, base crf.Solver, pruner *Pruner) 
 		if s == 0 || err != nil {
 			return p.ground(s, result, work), err
 		}
-		if pruner != nil {
-			p.active = prune(p.features(s), &pruner.stored.Scales[s-1])
+		if m = scale.Finer; pruner != nil {
+			m = p.pruning.prune(p.features(s), &pruner.stored.Scales[s-1])
+			p.active = m.Active
 		}
 		start = scale.Partition.Ground(result.Labelling)
 	}
@@ -83,33 +88,4 @@ func (p *pyramid) ground(s int, result crf.Result, work int64) crf.Result {
 	}
 	result.LowerBound, result.Work = math.Inf(-1), work
 	return result
-}
-
-// prune returns A^(s-1)(i, l) = f^(s)(z^(s)(g(i), l)). A node's current label always survives, so no list is empty.
-// Every label is judged afresh at each scale: an object too thin to show at one scale can come back at the next.
-func prune(z *featureMap, f *classifiers) *crf.Active {
-	kept := make([][]int32, z.Model.Nodes)
-	parallel.Tiles(z.Model.Nodes, nodesPerTile, func(from, to int) {
-		scorer := z.newScorer()
-		labels := make([]int32, 0, 6*(to-from))
-		for i := from; i < to; i++ {
-			scores, first := scorer.score(i, f.of(z.strong[i])), len(labels)
-			scores[z.Labelling[i]] = 0
-			labels = labelwise.Keep(labels, scores)
-			kept[i] = labels[first:]
-		}
-	})
-
-	parents := z.Partition.Cluster
-	active := &crf.Active{Start: buffer.Resize[int64](nil, len(parents)+1)}
-	for i, parent := range parents {
-		active.Start[i+1] = active.Start[i] + int64(len(kept[parent]))
-	}
-	active.Labels = buffer.Resize(active.Labels, int(active.Start[len(parents)]))
-	parallel.Tiles(len(parents), 8*nodesPerTile, func(from, to int) {
-		for i := from; i < to; i++ {
-			copy(active.Of(i), kept[parents[i]])
-		}
-	})
-	return active
 }

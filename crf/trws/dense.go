@@ -25,18 +25,19 @@ type dense struct {
 
 func (d *dense) reset(m *crf.Model) float64 {
 	d.model = m
-	return d.graph.reset(m.Nodes, m.Edges, m.Distance, func(crf.Edge) int { return d.Stride })
+	return d.graph.reset(m.Nodes, m.Edges, m.Distance)
 }
 
 func (d *dense) release() { d.model = nil }
 
-func (d *dense) inward(x crf.Labelling) crf.Labelling  { return slices.Clone(x) }
-func (d *dense) outward(x crf.Labelling) crf.Labelling { return x }
-
-func (d *dense) unary(node, label int32) float32 {
-	cost, _ := d.model.Cost(int(node), label)
-	return cost
+func (d *dense) propose(x crf.Labelling) {
+	for i, label := range x {
+		d.Decoded[i] = label
+		d.Paid[i], _ = d.model.Cost(i, label)
+	}
 }
+
+func (d *dense) labelling() crf.Labelling { return slices.Clone(d.best) }
 
 func (d *dense) visit(p pass, worker, from, to int, bound float64) float64 {
 	w := &d.workers[worker]

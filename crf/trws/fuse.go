@@ -1,52 +1,61 @@
 package trws
 
-import (
-	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
-)
+import "github.com/liftcrf/liftcrf/internal/buffer"
 
-// fuse improves best with the labels that a pass has just decoded, and returns the change of energy.
-//
-// The nodes at which the two labellings differ fall into regions that no edge joins, so each region can take
-// whichever labels are cheaper. Successive iterations err in different places, and this keeps the best of all.
-func (g *graph) fuse(best crf.Labelling, unary func(node, label int32) float32) (change float64) {
-	// Until the end, a node that has been reached holds the complement of its label in best.
-	region := g.region
-	for seed, label := range g.Decoded {
-		if best[seed] == label || best[seed] < 0 {
-			continue
-		}
-		var difference float64
-		region, best[seed] = append(region[:0], int32(seed)), ^best[seed]
-		for k := 0; k < len(region); k++ {
-			i := region[k]
-			before, after := ^best[i], g.Decoded[i]
-			difference += float64(unary(i, after)) - float64(unary(i, before))
-			for _, arc := range g.Arcs[g.Start[2*i]:g.Start[2*i+2]] {
-				j := arc.Neighbour
-				if best[j] >= 0 && best[j] != g.Decoded[j] {
-					region, best[j] = append(region, j), ^best[j]
-				}
-				if other := best[j]; other >= 0 || j > i { // an edge within the region counts once
-					difference += float64(arc.Weight) * (g.between(arc, after, g.Decoded[j]) - g.between(arc, before, max(other, ^other)))
-				}
-			}
-		}
-		if difference < 0 {
-			change += difference
-			for _, i := range region {
-				best[i] = g.Decoded[i]
-			}
-		}
-	}
-	for i, label := range best {
-		best[i] = max(label, ^label)
-	}
-	g.region = region
-	return change
+// regions is the memory of fuse: a union-find forest over the nodes that differ, in which parent[k] ≤ k.
+type regions struct {
+	place      []int32 // of each node that differs, among them
+	nodes      []int32
+	parent     []int32
+	difference []float64 // the decoded labels' energy less the best ones'
 }
 
-// between returns the distance between the labels of an arc's node and of its neighbour.
-func (g *graph) between(arc labelwise.Arc, own, other int32) float64 {
-	return float64(g.Table[int(arc.Row+own)*g.Stride+int(other)])
+// fuse improves the best labelling with the decoded one, and returns the change of energy.
+//
+// The nodes at which the two differ fall into regions that no edge joins, so each region can take whichever
+// labels are cheaper. Successive passes err in different places, and this keeps the best of them all.
+func (g *graph) fuse() (change float64) {
+	r, best, decoded := &g.regions, g.best, g.Decoded
+	r.place = buffer.Resize(r.place, len(best))
+	nodes, parent, differences := r.nodes[:0], r.parent[:0], r.difference[:0]
+	for i, after := range decoded {
+		before := best[i]
+		if before == after {
+			continue
+		}
+		root := int32(len(nodes))
+		r.place[i], nodes, parent = root, append(nodes, int32(i)), append(parent, root)
+		difference := float64(g.Paid[i]) - float64(g.bestPaid[i])
+		for _, arc := range g.Arcs[g.Start[2*i]:g.Start[2*i+2]] {
+			j := int(arc.Neighbour)
+			if best[j] != decoded[j] {
+				if j > i {
+					continue // an edge within a region counts once
+				}
+				other := r.place[j]
+				for ; parent[other] != other; other = parent[other] {
+					parent[other] = parent[parent[other]]
+				}
+				parent[max(root, other)], root = min(root, other), min(root, other)
+			}
+			cost := func(own, other int32) float64 { return float64(g.Table[int(arc.Row+own)*g.Stride+int(other)]) }
+			difference += float64(float64(arc.Weight) * (cost(after, decoded[j]) - cost(before, best[j])))
+		}
+		differences = append(differences, difference)
+	}
+	for k := range parent {
+		if parent[k] = parent[parent[k]]; int(parent[k]) != k {
+			differences[parent[k]] += differences[k]
+		}
+	}
+	for k, i := range nodes {
+		if difference := differences[parent[k]]; difference < 0 {
+			best[i], g.bestPaid[i] = decoded[i], g.Paid[i]
+			if int(parent[k]) == k {
+				change += difference
+			}
+		}
+	}
+	r.nodes, r.parent, r.difference = nodes, parent, differences
+	return change
 }

@@ -16,7 +16,12 @@ type graph struct {
 	labelwise.Graph
 	distance *crf.Distance // that Graph.Distance was made from
 	workers  []worker
-	region   []int32 // scratch memory of fuse
+
+	// The best labelling so far, and each of its labels' unary.
+	best     crf.Labelling
+	bestPaid []float32
+
+	regions regions
 }
 
 // A worker is one thread's memory.
@@ -28,9 +33,9 @@ type worker struct {
 
 func (g *graph) common() *graph { return g }
 
-// reset lists each node's arcs, and gives each edge a message of the length that size returns.
+// reset lists each node's arcs, and gives each edge a message for all labels, or for the longer list at its ends.
 // It returns the energy that is lost by shifting the distance to start at 0.
-func (g *graph) reset(nodes int, edges []crf.Edge, distance *crf.Distance, size func(crf.Edge) int) (constant float64) {
+func (g *graph) reset(nodes int, edges []crf.Edge, distance *crf.Distance) (constant float64) {
 	if g.distance != distance {
 		g.distance, g.Distance = distance, labelwise.NewDistance(distance)
 	}
@@ -51,18 +56,23 @@ func (g *graph) reset(nodes int, edges []crf.Edge, distance *crf.Distance, size 
 		total += count
 		next[k] = total
 	}
-	slot := 0
+	var slot uint
 	for _, e := range edges {
 		out, in := &next[side(e.From, e.To)+1], &next[side(e.To, e.From)+1]
 		arcs[*out] = labelwise.Arc{Slot: uint32(slot), Neighbour: e.To, Weight: e.Weight}
 		arcs[*in] = labelwise.Arc{Slot: uint32(slot), Neighbour: e.From, Weight: e.Weight, Row: int32(g.Labels)}
 		*out++
 		*in++
-		slot += (size(e) + labelwise.ListLanes - 1) / labelwise.ListLanes
+		if g.Count == nil {
+			slot += uint(g.Stride) / labelwise.ListLanes
+		} else {
+			slot += uint(max(g.Count[e.From], g.Count[e.To])+labelwise.ListLanes-1) / labelwise.ListLanes
+		}
 		constant += float64(e.Weight) * float64(g.Floor)
 	}
 	g.Start, g.Arcs = next, arcs
-	g.Messages, g.Decoded = buffer.Resize(g.Messages, slot*labelwise.ListLanes), buffer.Resize(g.Decoded, nodes)
+	g.Messages = buffer.Resize(g.Messages, int(slot)*labelwise.ListLanes)
+	g.Decoded, g.Paid = buffer.Resize(g.Decoded, nodes), buffer.Resize(g.Paid, nodes)
 
 	g.workers = make([]worker, parallel.Workers())
 	for k := range g.workers {

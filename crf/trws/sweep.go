@@ -38,12 +38,11 @@ type engine interface {
 	// visit makes the pass over the nodes from to to-1, and adds their terms to bound one by one.
 	visit(p pass, worker, from, to int, bound float64) float64
 
-	// The engine's graph may have fewer nodes than the model. inward and outward turn a labelling of the model
-	// into a new one of the graph, and back. unary is the cost of a label in the graph.
+	// The engine's graph may have fewer nodes than the model. propose sets its decoded labels to a labelling of
+	// the model, and labelling returns its best labels as one.
 	common() *graph
-	inward(crf.Labelling) crf.Labelling
-	outward(crf.Labelling) crf.Labelling
-	unary(node, label int32) float32
+	propose(crf.Labelling)
+	labelling() crf.Labelling
 }
 
 const (

@@ -60,15 +60,18 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 	r := &solve{model: m, engine: e, constant: e.reset(m), progress: crf.Progress{LowerBound: math.Inf(-1)}}
 	defer e.release()
 	if start != nil {
-		r.best, r.progress.Energy = e.inward(start), m.Energy(start)
+		e.propose(start)
+		r.keep()
+	} else {
+		clear(e.common().Decoded)
 	}
 	startEnergy := r.progress.Energy
 	status := s.iterate(ctx, r)
 
 	var result crf.Result
-	if r.best == nil {
+	if !r.labelled {
 		result = crf.NewResult(m, m.Cheapest())
-	} else if result = crf.NewResult(m, e.outward(r.best)); start != nil && result.Energy > startEnergy { // by rounding
+	} else if result = crf.NewResult(m, e.labelling()); start != nil && result.Energy > startEnergy { // by rounding
 		result = crf.NewResult(m, slices.Clone(start))
 	}
 	result.Status, result.Iterations, result.LowerBound = status, r.progress.Iteration, min(r.progress.LowerBound, result.Energy)
@@ -101,20 +104,17 @@ func (s *Solver) iterate(ctx context.Context, r *solve) crf.Status {
 type solve struct {
 	model    *crf.Model
 	engine   engine
-	constant float64       // the part of the energy that passes leave out
-	best     crf.Labelling // of the engine's graph; nil until there is one
+	constant float64 // the part of the energy that passes leave out
+	labelled bool    // the engine has a best labelling
 	progress crf.Progress
 }
 
 // iteration makes a forward and a backward pass. The backward one decodes as Kolmogorov does, which is exact on a
 // chain. The forward one decodes with inertia, once there are labels to lean on.
 func (r *solve) iteration() {
-	g, p := r.engine.common(), &r.progress
+	p := &r.progress
 	forward := pass{first: p.Iteration == 0}
-	if forward.first {
-		clear(g.Decoded[copy(g.Decoded, r.best):])
-	}
-	if r.best != nil {
+	if r.labelled {
 		forward.trust, forward.decode, forward.inertia = trust, true, inertia
 	}
 	r.pass(forward)
@@ -127,15 +127,22 @@ func (r *solve) iteration() {
 
 // pass makes a pass, keeps what is good of its labels, and returns its bound.
 func (r *solve) pass(p pass) float64 {
-	g, bound := r.engine.common(), sweep(r.model, r.engine, p)
-	switch {
-	case p.decode && r.best == nil:
-		r.best = append(crf.Labelling{}, g.Decoded...)
-		r.progress.Energy = r.model.Energy(r.engine.outward(r.best))
-	case p.decode:
-		r.progress.Energy += g.fuse(r.best, r.engine.unary)
+	bound := sweep(r.model, r.engine, p)
+	if p.decode {
+		r.keep()
 	}
 	return r.constant + bound
+}
+
+// keep takes over the decoded labels: the first ones whole, and later ones where they lower the energy.
+func (r *solve) keep() {
+	g := r.engine.common()
+	if r.labelled {
+		r.progress.Energy += g.fuse()
+		return
+	}
+	g.best, g.bestPaid = append(g.best[:0], g.Decoded...), append(g.bestPaid[:0], g.Paid...)
+	r.progress.Energy, r.labelled = r.model.Energy(r.engine.labelling()), true
 }
 
 // converged judges the gaps between energy and bound after each iteration so far.

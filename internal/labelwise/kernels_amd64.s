@@ -41,7 +41,7 @@ TEXT ·visitDenseAVX2(SB), NOSPLIT, $80-16
 	MOVQ   DX, (SP)
 	MOVQ   64(CX), DX
 	MOVQ   DX, 8(SP)
-	MOVQ   128(AX), DX
+	MOVQ   152(AX), DX
 	MOVQ   DX, 16(SP)
 	VMOVSD 80(CX), X0
 
@@ -88,13 +88,13 @@ l7:
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	XORL         SI, SI
 
@@ -157,7 +157,7 @@ l13:
 	CMPB         25(CX), $0x00
 	JEQ          l15
 	MOVQ         40(CX), BX
-	MOVQ         128(AX), SI
+	MOVQ         152(AX), SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS 32(CX), Y1
 	XORL         SI, SI
@@ -192,13 +192,13 @@ l19:
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
-	MOVQ         120(AX), R8
+	MOVQ         144(AX), R8
 	MOVLQSX      12(SI), R9
 	SUBQ         R9, R8
 	MOVLQSX      (DI), DI
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), DI
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), DI
 	LEAQ         (DI)(R8*4), DI
 	XORL         R8, R8
 
@@ -228,13 +228,13 @@ l22:
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
-	MOVQ         120(AX), R8
+	MOVQ         144(AX), R8
 	MOVLQSX      12(SI), R9
 	SUBQ         R9, R8
 	MOVLQSX      (DI), DI
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), DI
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), DI
 	LEAQ         (DI)(R8*4), DI
 	XORL         R8, R8
 
@@ -284,33 +284,41 @@ l25:
 	VPERMILPS    $0xb1, Y4, Y1
 	VMINPS       Y1, Y4, Y4
 	VCVTTSS2SIQ  X4, BX
+	MOVQ         8(SP), SI
+	MOVL         (SI)(BX*4), SI
+	MOVQ         (SP), DI
+	MOVQ         96(AX), R8
+	MOVL         SI, (R8)(DI*4)
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
+	CMPL         (DI)(SI*4), BX
+	JEQ          l26
 	MOVL         BX, (DI)(SI*4)
 
+l26:
 l15:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l27
+	JCC  l28
 
-l26:
+l27:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l28:
+l29:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l28
+	JLT     l29
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l26
+	JCS     l27
 
-l27:
+l28:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -327,7 +335,7 @@ l27:
 	VCVTSI2SSQ   SI, X2, X2
 	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l29
+	JEQ          l30
 	VXORPS       Y2, Y2, Y2
 	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
@@ -341,12 +349,12 @@ l27:
 	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         BX, BX
 
-l30:
+l31:
 	VMOVUPS    (DX)(BX*4), Y4
 	VMINPS     Y2, Y4, Y2
 	ADDQ       $0x08, BX
 	CMPQ       BX, 16(SP)
-	JLT        l30
+	JLT        l31
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -358,55 +366,55 @@ l30:
 	VMULSD     X4, X3, X3
 	VADDSD     X3, X0, X0
 
-l29:
+l30:
 	VBROADCASTSS X1, Y1
 	XORL         BX, BX
 
-l31:
+l32:
 	VMOVUPS (DX)(BX*4), Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, 16(SP)
-	JLT     l31
+	JLT     l32
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l33
+	JCC     l34
 
-l32:
+l33:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	MOVQ 40(CX), DI
-	MOVQ 128(AX), R8
+	MOVQ 152(AX), R8
 	LEAQ (DI)(R8*4), DI
 	MOVQ 72(CX), R8
 	LEAQ (SI)(R8*2), R8
 	XORL R9, R9
 
-l34:
+l35:
 	PREFETCHT0 (R8)(R9*4)
 	ADDQ       $0x08, R9
 	CMPQ       R9, 16(SP)
-	JLT        l34
+	JLT        l35
 	XORL       R8, R8
 
-l35:
+l36:
 	VMOVUPS      (DX)(R8*4), Y1
 	VSUBPS       (SI)(R8*4), Y1, Y1
 	VMOVUPS      Y1, (DI)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l35
+	JLT          l36
 	VBROADCASTSS infinity<>+0(SB), Y1
 	XORL         R8, R8
 
-l36:
+l37:
 	VMOVUPS      (DI)(R8*4), Y2
 	VMINPS       Y1, Y2, Y1
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l36
+	JLT          l37
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VMINPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -417,41 +425,41 @@ l36:
 	VCVTSS2SD    X1, X2, X2
 	VADDSD       X2, X0, X0
 	VBROADCASTSS 8(BX), Y2
-	VBROADCASTSS 140(AX), Y3
+	VBROADCASTSS 164(AX), Y3
 	VMULPS       Y3, Y2, Y3
-	CMPB         144(AX), $0x00
-	JNE          l38
+	CMPB         168(AX), $0x00
+	JNE          l39
 	XORL         R8, R8
 
-l39:
+l40:
 	VMOVUPS (DI)(R8*4), Y4
 	VSUBPS  Y1, Y4, Y4
 	VMOVUPS Y4, (DI)(R8*4)
-	ADDQ    $0x08, R8
-	CMPQ    R8, 16(SP)
-	JLT     l39
-	XORL    R8, R8
-
-l40:
-	VMOVUPS Y3, Y1
-	VMOVUPS Y1, (SI)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, 16(SP)
 	JLT     l40
 	XORL    R8, R8
 
 l41:
+	VMOVUPS Y3, Y1
+	VMOVUPS Y1, (SI)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, 16(SP)
+	JLT     l41
+	XORL    R8, R8
+
+l42:
 	VUCOMISS     (DI)(R8*4), X3
-	JLS          l42
+	JLS          l43
 	MOVLQSX      12(BX), R9
 	VBROADCASTSS (DI)(R8*4), Y1
 	ADDQ         R8, R9
-	IMULQ        128(AX), R9
-	MOVQ         96(AX), R10
+	IMULQ        152(AX), R9
+	MOVQ         120(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	XORL         R10, R10
 
-l43:
+l44:
 	VMOVUPS (SI)(R10*4), Y4
 	VMULPS  (R9)(R10*4), Y2, Y5
 	VADDPS  Y1, Y5, Y5
@@ -459,31 +467,31 @@ l43:
 	VMOVUPS Y4, (SI)(R10*4)
 	ADDQ    $0x08, R10
 	CMPQ    R10, 16(SP)
-	JLT     l43
+	JLT     l44
 
-l42:
+l43:
 	ADDQ $0x01, R8
-	CMPQ R8, 120(AX)
-	JLT  l41
+	CMPQ R8, 144(AX)
+	JLT  l42
 	XORL DI, DI
 
-l44:
+l45:
 	VMOVUPS (SI)(DI*4), Y1
 	VMOVUPS Y1, (SI)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l44
-	JMP     l37
+	JLT     l45
+	JMP     l38
 
-l38:
-	MOVQ 152(AX), R8
-	MOVQ 160(AX), R9
+l39:
+	MOVQ 176(AX), R8
+	MOVQ 184(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l46
+	JCC  l47
 
-l45:
+l46:
 	VBROADCASTSS 4(R8), Y4
 	VMULPS       Y2, Y4, Y4
 	VBROADCASTSS (R8), Y5
@@ -499,14 +507,14 @@ l45:
 	LEAQ         -8(R10), R10
 	XORL         R11, R11
 
-l47:
+l48:
 	VMOVUPS      (DI)(R11*4), Y10
 	VBROADCASTSS infinity<>+0(SB), Y11
 	CMPQ         R11, R10
-	JEQ          l48
+	JEQ          l49
 	VMOVUPS      32(DI)(R11*4), Y11
 
-l48:
+l49:
 	VPERMPS   Y9, Y5, Y9
 	VPERMPS   Y10, Y5, Y12
 	VBLENDVPS Y6, Y12, Y9, Y9
@@ -521,29 +529,29 @@ l48:
 	VMOVUPS   Y10, (DI)(R11*4)
 	ADDQ      $0x08, R11
 	CMPQ      R11, 16(SP)
-	JLT       l47
+	JLT       l48
 	ADDQ      $0x08, R8
 	CMPQ      R8, R9
-	JCS       l45
+	JCS       l46
 
-l46:
+l47:
 	XORL R8, R8
 
-l49:
+l50:
 	VMOVUPS (DI)(R8*4), Y2
 	VSUBPS  Y1, Y2, Y2
 	VMINPS  Y3, Y2, Y2
 	VMOVUPS Y2, (SI)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, 16(SP)
-	JLT     l49
+	JLT     l50
 
-l37:
+l38:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l32
+	JCS  l33
 
-l33:
+l34:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
@@ -568,13 +576,13 @@ TEXT ·visitDenseAVX512(SB), NOSPLIT, $80-16
 	MOVQ   DX, (SP)
 	MOVQ   64(CX), DX
 	MOVQ   DX, 8(SP)
-	MOVQ   128(AX), DX
+	MOVQ   152(AX), DX
 	MOVQ   DX, 16(SP)
 	VMOVSD 80(CX), X0
 
-l50:
+l51:
 	DECQ 72(SP)
-	JLT  l52
+	JLT  l53
 	MOVQ (SP), DX
 	ADDQ DX, DX
 	MOVQ (AX), BX
@@ -588,42 +596,42 @@ l50:
 	SHLQ $0x04, DX
 	ADDQ 24(AX), DX
 	CMPQ 16(CX), $0x00
-	JLT  l54
+	JLT  l55
 	MOVQ SI, 56(SP)
 	MOVQ DI, 64(SP)
 	MOVQ DI, 40(SP)
 	MOVQ DX, 48(SP)
-	JMP  l53
+	JMP  l54
 
-l54:
+l55:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l53:
+l54:
 	CMPQ 16(SP), $0x00000080
-	JNE  l55
+	JNE  l56
 	CMPB 24(CX), $0x00
-	JEQ  l56
+	JEQ  l57
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l58
+	JCC  l59
 
-l57:
+l58:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z1, Z2
 	MOVL         (DX), SI
@@ -667,10 +675,10 @@ l57:
 	VMOVUPS      Z1, 448(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l57
+	JCS          l58
 
-l58:
-l56:
+l59:
+l57:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -692,9 +700,9 @@ l56:
 	VMOVUPS    448(DX), Z8
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l60
+	JCC        l61
 
-l59:
+l60:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -708,11 +716,11 @@ l59:
 	VADDPS 448(BX), Z8, Z8
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l59
+	JCS    l60
 
-l60:
+l61:
 	CMPB         25(CX), $0x00
-	JEQ          l61
+	JEQ          l62
 	VBROADCASTSS 32(CX), Z9
 	VMOVUPS      Z1, Z10
 	VMOVUPS      Z2, Z11
@@ -723,7 +731,7 @@ l60:
 	VMOVUPS      Z7, Z16
 	VMOVUPS      Z8, Z17
 	CMPL         32(CX), $0x00
-	JEQ          l62
+	JEQ          l63
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z9, Z18
 	VADDPS       Z18, Z10, Z10
@@ -750,21 +758,21 @@ l60:
 	VADDPS       Z18, Z17, Z17
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l64
+	JCC          l65
 
-l63:
+l64:
 	VBROADCASTSS 8(DX), Z18
 	VMULPS       Z9, Z18, Z18
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z18, Z19
 	VADDPS       Z19, Z10, Z10
@@ -784,29 +792,29 @@ l63:
 	VADDPS       Z18, Z17, Z17
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l63
+	JCS          l64
 
-l64:
-l62:
+l65:
+l63:
 	VBROADCASTSS unity<>+0(SB), Z18
 	VADDPS       Z18, Z9, Z9
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l66
+	JCC          l67
 
-l65:
+l66:
 	VBROADCASTSS 8(DX), Z18
 	VMULPS       Z9, Z18, Z18
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z18, Z19
 	VADDPS       Z19, Z10, Z10
@@ -826,77 +834,84 @@ l65:
 	VADDPS       Z18, Z17, Z17
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l65
-
-l66:
-	VBROADCASTSS infinity<>+0(SB), Z9
-	VMINPS       Z9, Z10, Z9
-	VMINPS       Z9, Z11, Z9
-	VMINPS       Z9, Z12, Z9
-	VMINPS       Z9, Z13, Z9
-	VMINPS       Z9, Z14, Z9
-	VMINPS       Z9, Z15, Z9
-	VMINPS       Z9, Z16, Z9
-	VMINPS       Z9, Z17, Z9
-	VSHUFF32X4   $0x4e, Z9, Z9, Z18
-	VMINPS       Z18, Z9, Z9
-	VSHUFF32X4   $0xb1, Z9, Z9, Z18
-	VMINPS       Z18, Z9, Z9
-	VPERMILPS    $0x4e, Z9, Z18
-	VMINPS       Z18, Z9, Z9
-	VPERMILPS    $0xb1, Z9, Z18
-	VMINPS       Z18, Z9, Z9
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Z9, Z17, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         112(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z9, Z16, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         96(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z9, Z15, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         80(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z9, Z14, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         64(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z9, Z13, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         48(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z9, Z12, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         32(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z9, Z11, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         16(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z9, Z10, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
-
-l61:
-	MOVQ 56(SP), DX
-	CMPQ DX, 64(SP)
-	JCC  l68
+	JCS          l66
 
 l67:
+	VMINPS     Z10, Z11, Z9
+	VMINPS     Z12, Z13, Z18
+	VMINPS     Z14, Z15, Z19
+	VMINPS     Z16, Z17, Z20
+	VMINPS     Z9, Z18, Z9
+	VMINPS     Z19, Z20, Z18
+	VMINPS     Z9, Z18, Z9
+	VMOVUPS    Z9, Z9
+	VSHUFF32X4 $0x4e, Z9, Z9, Z18
+	VMINPS     Z18, Z9, Z9
+	VSHUFF32X4 $0xb1, Z9, Z9, Z18
+	VMINPS     Z18, Z9, Z9
+	VPERMILPS  $0x4e, Z9, Z18
+	VMINPS     Z18, Z9, Z9
+	VPERMILPS  $0xb1, Z9, Z18
+	VMINPS     Z18, Z9, Z9
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Z9, Z17, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       112(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z9, Z16, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       96(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z9, Z15, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       80(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z9, Z14, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       64(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z9, Z13, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       48(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z9, Z12, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       32(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z9, Z11, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       16(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z9, Z10, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l68
+	MOVL       DX, (SI)(BX*4)
+
+l68:
+l62:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l70
+
+l69:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -910,9 +925,9 @@ l67:
 	VADDPS 448(BX), Z8, Z8
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l67
+	JCS    l69
 
-l68:
+l70:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -929,7 +944,7 @@ l68:
 	VCVTSI2SSQ   BX, X10, X10
 	VDIVSS       X10, X9, X9
 	CMPQ         DX, BX
-	JEQ          l69
+	JEQ          l71
 	VXORPS       Z10, Z10, Z10
 	VCVTSI2SSQ   DX, X10, X10
 	VXORPS       X11, X11, X11
@@ -940,15 +955,14 @@ l68:
 	VXORPS       X10, X10, X10
 	VCVTSS2SD    unity<>+0(SB), X10, X10
 	VSUBSD       X11, X10, X11
-	VBROADCASTSS infinity<>+0(SB), Z10
-	VMINPS       Z10, Z1, Z10
-	VMINPS       Z10, Z2, Z10
-	VMINPS       Z10, Z3, Z10
-	VMINPS       Z10, Z4, Z10
-	VMINPS       Z10, Z5, Z10
-	VMINPS       Z10, Z6, Z10
-	VMINPS       Z10, Z7, Z10
-	VMINPS       Z10, Z8, Z10
+	VMINPS       Z1, Z2, Z10
+	VMINPS       Z3, Z4, Z12
+	VMINPS       Z5, Z6, Z13
+	VMINPS       Z7, Z8, Z14
+	VMINPS       Z10, Z12, Z10
+	VMINPS       Z13, Z14, Z12
+	VMINPS       Z10, Z12, Z10
+	VMOVUPS      Z10, Z10
 	VSHUFF32X4   $0x4e, Z10, Z10, Z12
 	VMINPS       Z12, Z10, Z10
 	VSHUFF32X4   $0xb1, Z10, Z10, Z12
@@ -962,7 +976,7 @@ l68:
 	VMULSD       X12, X11, X11
 	VADDSD       X11, X0, X0
 
-l69:
+l71:
 	VBROADCASTSS X9, Z9
 	VMULPS       Z9, Z1, Z1
 	VMULPS       Z9, Z2, Z2
@@ -974,9 +988,9 @@ l69:
 	VMULPS       Z9, Z8, Z8
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l71
+	JCC          l73
 
-l70:
+l72:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -998,15 +1012,14 @@ l70:
 	VSUBPS       320(BX), Z6, Z14
 	VSUBPS       384(BX), Z7, Z15
 	VSUBPS       448(BX), Z8, Z16
-	VBROADCASTSS infinity<>+0(SB), Z17
-	VMINPS       Z17, Z9, Z17
-	VMINPS       Z17, Z10, Z17
-	VMINPS       Z17, Z11, Z17
-	VMINPS       Z17, Z12, Z17
-	VMINPS       Z17, Z13, Z17
-	VMINPS       Z17, Z14, Z17
-	VMINPS       Z17, Z15, Z17
-	VMINPS       Z17, Z16, Z17
+	VMINPS       Z9, Z10, Z17
+	VMINPS       Z11, Z12, Z18
+	VMINPS       Z13, Z14, Z19
+	VMINPS       Z15, Z16, Z20
+	VMINPS       Z17, Z18, Z17
+	VMINPS       Z19, Z20, Z18
+	VMINPS       Z17, Z18, Z17
+	VMOVUPS      Z17, Z17
 	VSHUFF32X4   $0x4e, Z17, Z17, Z18
 	VMINPS       Z18, Z17, Z17
 	VSHUFF32X4   $0xb1, Z17, Z17, Z18
@@ -1019,10 +1032,10 @@ l70:
 	VCVTSS2SD    X17, X18, X18
 	VADDSD       X18, X0, X0
 	VBROADCASTSS 8(DX), Z18
-	VBROADCASTSS 140(AX), Z19
+	VBROADCASTSS 164(AX), Z19
 	VMULPS       Z19, Z18, Z19
-	CMPB         144(AX), $0x00
-	JNE          l73
+	CMPB         168(AX), $0x00
+	JNE          l75
 	VSUBPS       Z17, Z9, Z9
 	VSUBPS       Z17, Z10, Z10
 	VSUBPS       Z17, Z11, Z11
@@ -1032,7 +1045,7 @@ l70:
 	VSUBPS       Z17, Z15, Z15
 	VSUBPS       Z17, Z16, Z16
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z9, (SI)
 	VMOVUPS      Z10, 64(SI)
@@ -1052,14 +1065,14 @@ l70:
 	VMOVUPS      Z19, Z16
 	XORL         DI, DI
 
-l74:
+l76:
 	VUCOMISS     (SI)(DI*4), X19
-	JLS          l75
+	JLS          l77
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z17
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), R9
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), R9
 	LEAQ         (R9)(R8*4), R8
 	VMULPS       (R8), Z18, Z20
 	VADDPS       Z17, Z20, Z20
@@ -1086,10 +1099,10 @@ l74:
 	VADDPS       Z17, Z20, Z17
 	VMINPS       Z16, Z17, Z16
 
-l75:
+l77:
 	ADDQ    $0x01, DI
-	CMPQ    DI, 120(AX)
-	JLT     l74
+	CMPQ    DI, 144(AX)
+	JLT     l76
 	VMOVUPS Z9, (BX)
 	VMOVUPS Z10, 64(BX)
 	VMOVUPS Z11, 128(BX)
@@ -1098,17 +1111,17 @@ l75:
 	VMOVUPS Z14, 320(BX)
 	VMOVUPS Z15, 384(BX)
 	VMOVUPS Z16, 448(BX)
-	JMP     l72
+	JMP     l74
 
-l73:
-	MOVQ 152(AX), SI
-	MOVQ 160(AX), DI
+l75:
+	MOVQ 176(AX), SI
+	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l77
+	JCC  l79
 
-l76:
+l78:
 	VBROADCASTSS 4(SI), Z20
 	VMULPS       Z18, Z20, Z20
 	VBROADCASTSS (SI), Z21
@@ -1195,9 +1208,9 @@ l76:
 	VMOVAPS      Z20, Z16
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l76
+	JCS          l78
 
-l77:
+l79:
 	VSUBPS  Z17, Z9, Z9
 	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, (BX)
@@ -1223,37 +1236,37 @@ l77:
 	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, 448(BX)
 
-l72:
+l74:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l70
+	JCS  l72
 
-l71:
-	JMP l51
+l73:
+	JMP l52
 
-l55:
+l56:
 	CMPQ 16(SP), $0x00000070
-	JNE  l78
+	JNE  l80
 	CMPB 24(CX), $0x00
-	JEQ  l79
+	JEQ  l81
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l81
+	JCC  l83
 
-l80:
+l82:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z1, Z2
 	MOVL         (DX), SI
@@ -1292,10 +1305,10 @@ l80:
 	VMOVUPS      Z1, 384(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l80
+	JCS          l82
 
+l83:
 l81:
-l79:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -1315,9 +1328,9 @@ l79:
 	VMOVUPS    384(DX), Z7
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l83
+	JCC        l85
 
-l82:
+l84:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -1330,11 +1343,11 @@ l82:
 	VADDPS 384(BX), Z7, Z7
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l82
+	JCS    l84
 
-l83:
+l85:
 	CMPB         25(CX), $0x00
-	JEQ          l84
+	JEQ          l86
 	VBROADCASTSS 32(CX), Z8
 	VMOVUPS      Z1, Z9
 	VMOVUPS      Z2, Z10
@@ -1344,7 +1357,7 @@ l83:
 	VMOVUPS      Z6, Z14
 	VMOVUPS      Z7, Z15
 	CMPL         32(CX), $0x00
-	JEQ          l85
+	JEQ          l87
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z8, Z16
 	VADDPS       Z16, Z9, Z9
@@ -1368,21 +1381,21 @@ l83:
 	VADDPS       Z16, Z15, Z15
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l87
+	JCC          l89
 
-l86:
+l88:
 	VBROADCASTSS 8(DX), Z16
 	VMULPS       Z8, Z16, Z16
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z16, Z17
 	VADDPS       Z17, Z9, Z9
@@ -1400,29 +1413,29 @@ l86:
 	VADDPS       Z16, Z15, Z15
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l86
+	JCS          l88
 
+l89:
 l87:
-l85:
 	VBROADCASTSS unity<>+0(SB), Z16
 	VADDPS       Z16, Z8, Z8
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l89
+	JCC          l91
 
-l88:
+l90:
 	VBROADCASTSS 8(DX), Z16
 	VMULPS       Z8, Z16, Z16
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z16, Z17
 	VADDPS       Z17, Z9, Z9
@@ -1440,71 +1453,78 @@ l88:
 	VADDPS       Z16, Z15, Z15
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l88
+	JCS          l90
 
-l89:
-	VBROADCASTSS infinity<>+0(SB), Z8
-	VMINPS       Z8, Z9, Z8
-	VMINPS       Z8, Z10, Z8
-	VMINPS       Z8, Z11, Z8
-	VMINPS       Z8, Z12, Z8
-	VMINPS       Z8, Z13, Z8
-	VMINPS       Z8, Z14, Z8
-	VMINPS       Z8, Z15, Z8
-	VSHUFF32X4   $0x4e, Z8, Z8, Z16
-	VMINPS       Z16, Z8, Z8
-	VSHUFF32X4   $0xb1, Z8, Z8, Z16
-	VMINPS       Z16, Z8, Z8
-	VPERMILPS    $0x4e, Z8, Z16
-	VMINPS       Z16, Z8, Z8
-	VPERMILPS    $0xb1, Z8, Z16
-	VMINPS       Z16, Z8, Z8
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Z8, Z15, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         96(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z8, Z14, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         80(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z8, Z13, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         64(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z8, Z12, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         48(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z8, Z11, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         32(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z8, Z10, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         16(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z8, Z9, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
+l91:
+	VMINPS     Z9, Z10, Z8
+	VMINPS     Z11, Z12, Z16
+	VMINPS     Z13, Z14, Z17
+	VMINPS     Z15, Z8, Z8
+	VMINPS     Z16, Z17, Z16
+	VMINPS     Z8, Z16, Z8
+	VMOVUPS    Z8, Z8
+	VSHUFF32X4 $0x4e, Z8, Z8, Z16
+	VMINPS     Z16, Z8, Z8
+	VSHUFF32X4 $0xb1, Z8, Z8, Z16
+	VMINPS     Z16, Z8, Z8
+	VPERMILPS  $0x4e, Z8, Z16
+	VMINPS     Z16, Z8, Z8
+	VPERMILPS  $0xb1, Z8, Z16
+	VMINPS     Z16, Z8, Z8
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Z8, Z15, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       96(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z8, Z14, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       80(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z8, Z13, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       64(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z8, Z12, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       48(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z8, Z11, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       32(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z8, Z10, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       16(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z8, Z9, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l92
+	MOVL       DX, (SI)(BX*4)
 
-l84:
+l92:
+l86:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l91
+	JCC  l94
 
-l90:
+l93:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -1517,9 +1537,9 @@ l90:
 	VADDPS 384(BX), Z7, Z7
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l90
+	JCS    l93
 
-l91:
+l94:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -1536,7 +1556,7 @@ l91:
 	VCVTSI2SSQ   BX, X9, X9
 	VDIVSS       X9, X8, X8
 	CMPQ         DX, BX
-	JEQ          l92
+	JEQ          l95
 	VXORPS       Z9, Z9, Z9
 	VCVTSI2SSQ   DX, X9, X9
 	VXORPS       X10, X10, X10
@@ -1547,14 +1567,13 @@ l91:
 	VXORPS       X9, X9, X9
 	VCVTSS2SD    unity<>+0(SB), X9, X9
 	VSUBSD       X10, X9, X10
-	VBROADCASTSS infinity<>+0(SB), Z9
-	VMINPS       Z9, Z1, Z9
-	VMINPS       Z9, Z2, Z9
-	VMINPS       Z9, Z3, Z9
-	VMINPS       Z9, Z4, Z9
-	VMINPS       Z9, Z5, Z9
-	VMINPS       Z9, Z6, Z9
-	VMINPS       Z9, Z7, Z9
+	VMINPS       Z1, Z2, Z9
+	VMINPS       Z3, Z4, Z11
+	VMINPS       Z5, Z6, Z12
+	VMINPS       Z7, Z9, Z9
+	VMINPS       Z11, Z12, Z11
+	VMINPS       Z9, Z11, Z9
+	VMOVUPS      Z9, Z9
 	VSHUFF32X4   $0x4e, Z9, Z9, Z11
 	VMINPS       Z11, Z9, Z9
 	VSHUFF32X4   $0xb1, Z9, Z9, Z11
@@ -1568,7 +1587,7 @@ l91:
 	VMULSD       X11, X10, X10
 	VADDSD       X10, X0, X0
 
-l92:
+l95:
 	VBROADCASTSS X8, Z8
 	VMULPS       Z8, Z1, Z1
 	VMULPS       Z8, Z2, Z2
@@ -1579,9 +1598,9 @@ l92:
 	VMULPS       Z8, Z7, Z7
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l94
+	JCC          l97
 
-l93:
+l96:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -1601,14 +1620,13 @@ l93:
 	VSUBPS       256(BX), Z5, Z12
 	VSUBPS       320(BX), Z6, Z13
 	VSUBPS       384(BX), Z7, Z14
-	VBROADCASTSS infinity<>+0(SB), Z15
-	VMINPS       Z15, Z8, Z15
-	VMINPS       Z15, Z9, Z15
-	VMINPS       Z15, Z10, Z15
-	VMINPS       Z15, Z11, Z15
-	VMINPS       Z15, Z12, Z15
-	VMINPS       Z15, Z13, Z15
-	VMINPS       Z15, Z14, Z15
+	VMINPS       Z8, Z9, Z15
+	VMINPS       Z10, Z11, Z16
+	VMINPS       Z12, Z13, Z17
+	VMINPS       Z14, Z15, Z15
+	VMINPS       Z16, Z17, Z16
+	VMINPS       Z15, Z16, Z15
+	VMOVUPS      Z15, Z15
 	VSHUFF32X4   $0x4e, Z15, Z15, Z16
 	VMINPS       Z16, Z15, Z15
 	VSHUFF32X4   $0xb1, Z15, Z15, Z16
@@ -1621,10 +1639,10 @@ l93:
 	VCVTSS2SD    X15, X16, X16
 	VADDSD       X16, X0, X0
 	VBROADCASTSS 8(DX), Z16
-	VBROADCASTSS 140(AX), Z17
+	VBROADCASTSS 164(AX), Z17
 	VMULPS       Z17, Z16, Z17
-	CMPB         144(AX), $0x00
-	JNE          l96
+	CMPB         168(AX), $0x00
+	JNE          l99
 	VSUBPS       Z15, Z8, Z8
 	VSUBPS       Z15, Z9, Z9
 	VSUBPS       Z15, Z10, Z10
@@ -1633,7 +1651,7 @@ l93:
 	VSUBPS       Z15, Z13, Z13
 	VSUBPS       Z15, Z14, Z14
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z8, (SI)
 	VMOVUPS      Z9, 64(SI)
@@ -1651,14 +1669,14 @@ l93:
 	VMOVUPS      Z17, Z14
 	XORL         DI, DI
 
-l97:
+l100:
 	VUCOMISS     (SI)(DI*4), X17
-	JLS          l98
+	JLS          l101
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z15
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), R9
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), R9
 	LEAQ         (R9)(R8*4), R8
 	VMULPS       (R8), Z16, Z18
 	VADDPS       Z15, Z18, Z18
@@ -1682,10 +1700,10 @@ l97:
 	VADDPS       Z15, Z18, Z15
 	VMINPS       Z14, Z15, Z14
 
-l98:
+l101:
 	ADDQ    $0x01, DI
-	CMPQ    DI, 120(AX)
-	JLT     l97
+	CMPQ    DI, 144(AX)
+	JLT     l100
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, 64(BX)
 	VMOVUPS Z10, 128(BX)
@@ -1693,17 +1711,17 @@ l98:
 	VMOVUPS Z12, 256(BX)
 	VMOVUPS Z13, 320(BX)
 	VMOVUPS Z14, 384(BX)
-	JMP     l95
+	JMP     l98
 
-l96:
-	MOVQ 152(AX), SI
-	MOVQ 160(AX), DI
+l99:
+	MOVQ 176(AX), SI
+	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l100
+	JCC  l103
 
-l99:
+l102:
 	VBROADCASTSS 4(SI), Z18
 	VMULPS       Z16, Z18, Z18
 	VBROADCASTSS (SI), Z19
@@ -1781,9 +1799,9 @@ l99:
 	VMOVAPS      Z18, Z14
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l99
+	JCS          l102
 
-l100:
+l103:
 	VSUBPS  Z15, Z8, Z8
 	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, (BX)
@@ -1806,37 +1824,37 @@ l100:
 	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, 384(BX)
 
-l95:
+l98:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l93
+	JCS  l96
 
-l94:
-	JMP l51
+l97:
+	JMP l52
 
-l78:
+l80:
 	CMPQ 16(SP), $0x00000060
-	JNE  l101
+	JNE  l104
 	CMPB 24(CX), $0x00
-	JEQ  l102
+	JEQ  l105
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l104
+	JCC  l107
 
-l103:
+l106:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z1, Z2
 	MOVL         (DX), SI
@@ -1870,10 +1888,10 @@ l103:
 	VMOVUPS      Z1, 320(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l103
+	JCS          l106
 
-l104:
-l102:
+l107:
+l105:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -1891,9 +1909,9 @@ l102:
 	VMOVUPS    320(DX), Z6
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l106
+	JCC        l109
 
-l105:
+l108:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -1905,11 +1923,11 @@ l105:
 	VADDPS 320(BX), Z6, Z6
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l105
+	JCS    l108
 
-l106:
+l109:
 	CMPB         25(CX), $0x00
-	JEQ          l107
+	JEQ          l110
 	VBROADCASTSS 32(CX), Z7
 	VMOVUPS      Z1, Z8
 	VMOVUPS      Z2, Z9
@@ -1918,7 +1936,7 @@ l106:
 	VMOVUPS      Z5, Z12
 	VMOVUPS      Z6, Z13
 	CMPL         32(CX), $0x00
-	JEQ          l108
+	JEQ          l111
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z7, Z14
 	VADDPS       Z14, Z8, Z8
@@ -1939,21 +1957,21 @@ l106:
 	VADDPS       Z14, Z13, Z13
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l110
+	JCC          l113
 
-l109:
+l112:
 	VBROADCASTSS 8(DX), Z14
 	VMULPS       Z7, Z14, Z14
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z14, Z15
 	VADDPS       Z15, Z8, Z8
@@ -1969,29 +1987,29 @@ l109:
 	VADDPS       Z14, Z13, Z13
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l109
+	JCS          l112
 
-l110:
-l108:
+l113:
+l111:
 	VBROADCASTSS unity<>+0(SB), Z14
 	VADDPS       Z14, Z7, Z7
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l112
+	JCC          l115
 
-l111:
+l114:
 	VBROADCASTSS 8(DX), Z14
 	VMULPS       Z7, Z14, Z14
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z14, Z15
 	VADDPS       Z15, Z8, Z8
@@ -2007,65 +2025,72 @@ l111:
 	VADDPS       Z14, Z13, Z13
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l111
+	JCS          l114
 
-l112:
-	VBROADCASTSS infinity<>+0(SB), Z7
-	VMINPS       Z7, Z8, Z7
-	VMINPS       Z7, Z9, Z7
-	VMINPS       Z7, Z10, Z7
-	VMINPS       Z7, Z11, Z7
-	VMINPS       Z7, Z12, Z7
-	VMINPS       Z7, Z13, Z7
-	VSHUFF32X4   $0x4e, Z7, Z7, Z14
-	VMINPS       Z14, Z7, Z7
-	VSHUFF32X4   $0xb1, Z7, Z7, Z14
-	VMINPS       Z14, Z7, Z7
-	VPERMILPS    $0x4e, Z7, Z14
-	VMINPS       Z14, Z7, Z7
-	VPERMILPS    $0xb1, Z7, Z14
-	VMINPS       Z14, Z7, Z7
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Z7, Z13, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         80(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z7, Z12, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         64(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z7, Z11, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         48(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z7, Z10, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         32(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z7, Z9, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         16(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z7, Z8, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
+l115:
+	VMINPS     Z8, Z9, Z7
+	VMINPS     Z10, Z11, Z14
+	VMINPS     Z12, Z13, Z15
+	VMINPS     Z7, Z14, Z7
+	VMINPS     Z15, Z7, Z7
+	VMOVUPS    Z7, Z7
+	VSHUFF32X4 $0x4e, Z7, Z7, Z14
+	VMINPS     Z14, Z7, Z7
+	VSHUFF32X4 $0xb1, Z7, Z7, Z14
+	VMINPS     Z14, Z7, Z7
+	VPERMILPS  $0x4e, Z7, Z14
+	VMINPS     Z14, Z7, Z7
+	VPERMILPS  $0xb1, Z7, Z14
+	VMINPS     Z14, Z7, Z7
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Z7, Z13, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       80(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z7, Z12, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       64(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z7, Z11, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       48(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z7, Z10, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       32(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z7, Z9, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       16(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z7, Z8, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l116
+	MOVL       DX, (SI)(BX*4)
 
-l107:
+l116:
+l110:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l114
+	JCC  l118
 
-l113:
+l117:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -2077,9 +2102,9 @@ l113:
 	VADDPS 320(BX), Z6, Z6
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l113
+	JCS    l117
 
-l114:
+l118:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -2096,7 +2121,7 @@ l114:
 	VCVTSI2SSQ   BX, X8, X8
 	VDIVSS       X8, X7, X7
 	CMPQ         DX, BX
-	JEQ          l115
+	JEQ          l119
 	VXORPS       Z8, Z8, Z8
 	VCVTSI2SSQ   DX, X8, X8
 	VXORPS       X9, X9, X9
@@ -2107,13 +2132,12 @@ l114:
 	VXORPS       X8, X8, X8
 	VCVTSS2SD    unity<>+0(SB), X8, X8
 	VSUBSD       X9, X8, X9
-	VBROADCASTSS infinity<>+0(SB), Z8
-	VMINPS       Z8, Z1, Z8
-	VMINPS       Z8, Z2, Z8
-	VMINPS       Z8, Z3, Z8
-	VMINPS       Z8, Z4, Z8
-	VMINPS       Z8, Z5, Z8
-	VMINPS       Z8, Z6, Z8
+	VMINPS       Z1, Z2, Z8
+	VMINPS       Z3, Z4, Z10
+	VMINPS       Z5, Z6, Z11
+	VMINPS       Z8, Z10, Z8
+	VMINPS       Z11, Z8, Z8
+	VMOVUPS      Z8, Z8
 	VSHUFF32X4   $0x4e, Z8, Z8, Z10
 	VMINPS       Z10, Z8, Z8
 	VSHUFF32X4   $0xb1, Z8, Z8, Z10
@@ -2127,7 +2151,7 @@ l114:
 	VMULSD       X10, X9, X9
 	VADDSD       X9, X0, X0
 
-l115:
+l119:
 	VBROADCASTSS X7, Z7
 	VMULPS       Z7, Z1, Z1
 	VMULPS       Z7, Z2, Z2
@@ -2137,9 +2161,9 @@ l115:
 	VMULPS       Z7, Z6, Z6
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l117
+	JCC          l121
 
-l116:
+l120:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -2157,13 +2181,12 @@ l116:
 	VSUBPS       192(BX), Z4, Z10
 	VSUBPS       256(BX), Z5, Z11
 	VSUBPS       320(BX), Z6, Z12
-	VBROADCASTSS infinity<>+0(SB), Z13
-	VMINPS       Z13, Z7, Z13
-	VMINPS       Z13, Z8, Z13
-	VMINPS       Z13, Z9, Z13
-	VMINPS       Z13, Z10, Z13
-	VMINPS       Z13, Z11, Z13
-	VMINPS       Z13, Z12, Z13
+	VMINPS       Z7, Z8, Z13
+	VMINPS       Z9, Z10, Z14
+	VMINPS       Z11, Z12, Z15
+	VMINPS       Z13, Z14, Z13
+	VMINPS       Z15, Z13, Z13
+	VMOVUPS      Z13, Z13
 	VSHUFF32X4   $0x4e, Z13, Z13, Z14
 	VMINPS       Z14, Z13, Z13
 	VSHUFF32X4   $0xb1, Z13, Z13, Z14
@@ -2176,10 +2199,10 @@ l116:
 	VCVTSS2SD    X13, X14, X14
 	VADDSD       X14, X0, X0
 	VBROADCASTSS 8(DX), Z14
-	VBROADCASTSS 140(AX), Z15
+	VBROADCASTSS 164(AX), Z15
 	VMULPS       Z15, Z14, Z15
-	CMPB         144(AX), $0x00
-	JNE          l119
+	CMPB         168(AX), $0x00
+	JNE          l123
 	VSUBPS       Z13, Z7, Z7
 	VSUBPS       Z13, Z8, Z8
 	VSUBPS       Z13, Z9, Z9
@@ -2187,7 +2210,7 @@ l116:
 	VSUBPS       Z13, Z11, Z11
 	VSUBPS       Z13, Z12, Z12
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z7, (SI)
 	VMOVUPS      Z8, 64(SI)
@@ -2203,14 +2226,14 @@ l116:
 	VMOVUPS      Z15, Z12
 	XORL         DI, DI
 
-l120:
+l124:
 	VUCOMISS     (SI)(DI*4), X15
-	JLS          l121
+	JLS          l125
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z13
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), R9
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), R9
 	LEAQ         (R9)(R8*4), R8
 	VMULPS       (R8), Z14, Z16
 	VADDPS       Z13, Z16, Z16
@@ -2231,27 +2254,27 @@ l120:
 	VADDPS       Z13, Z16, Z13
 	VMINPS       Z12, Z13, Z12
 
-l121:
+l125:
 	ADDQ    $0x01, DI
-	CMPQ    DI, 120(AX)
-	JLT     l120
+	CMPQ    DI, 144(AX)
+	JLT     l124
 	VMOVUPS Z7, (BX)
 	VMOVUPS Z8, 64(BX)
 	VMOVUPS Z9, 128(BX)
 	VMOVUPS Z10, 192(BX)
 	VMOVUPS Z11, 256(BX)
 	VMOVUPS Z12, 320(BX)
-	JMP     l118
+	JMP     l122
 
-l119:
-	MOVQ 152(AX), SI
-	MOVQ 160(AX), DI
+l123:
+	MOVQ 176(AX), SI
+	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l123
+	JCC  l127
 
-l122:
+l126:
 	VBROADCASTSS 4(SI), Z16
 	VMULPS       Z14, Z16, Z16
 	VBROADCASTSS (SI), Z17
@@ -2320,9 +2343,9 @@ l122:
 	VMOVAPS      Z16, Z12
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l122
+	JCS          l126
 
-l123:
+l127:
 	VSUBPS  Z13, Z7, Z7
 	VMINPS  Z15, Z7, Z7
 	VMOVUPS Z7, (BX)
@@ -2342,37 +2365,37 @@ l123:
 	VMINPS  Z15, Z7, Z7
 	VMOVUPS Z7, 320(BX)
 
-l118:
+l122:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l116
+	JCS  l120
 
-l117:
-	JMP l51
+l121:
+	JMP l52
 
-l101:
+l104:
 	CMPQ 16(SP), $0x00000050
-	JNE  l124
+	JNE  l128
 	CMPB 24(CX), $0x00
-	JEQ  l125
+	JEQ  l129
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l127
+	JCC  l131
 
-l126:
+l130:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z1, Z2
 	MOVL         (DX), SI
@@ -2401,10 +2424,10 @@ l126:
 	VMOVUPS      Z1, 256(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l126
+	JCS          l130
 
-l127:
-l125:
+l131:
+l129:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -2420,9 +2443,9 @@ l125:
 	VMOVUPS    256(DX), Z5
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l129
+	JCC        l133
 
-l128:
+l132:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -2433,11 +2456,11 @@ l128:
 	VADDPS 256(BX), Z5, Z5
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l128
+	JCS    l132
 
-l129:
+l133:
 	CMPB         25(CX), $0x00
-	JEQ          l130
+	JEQ          l134
 	VBROADCASTSS 32(CX), Z6
 	VMOVUPS      Z1, Z7
 	VMOVUPS      Z2, Z8
@@ -2445,7 +2468,7 @@ l129:
 	VMOVUPS      Z4, Z10
 	VMOVUPS      Z5, Z11
 	CMPL         32(CX), $0x00
-	JEQ          l131
+	JEQ          l135
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z6, Z12
 	VADDPS       Z12, Z7, Z7
@@ -2463,21 +2486,21 @@ l129:
 	VADDPS       Z12, Z11, Z11
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l133
+	JCC          l137
 
-l132:
+l136:
 	VBROADCASTSS 8(DX), Z12
 	VMULPS       Z6, Z12, Z12
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z12, Z13
 	VADDPS       Z13, Z7, Z7
@@ -2491,29 +2514,29 @@ l132:
 	VADDPS       Z12, Z11, Z11
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l132
+	JCS          l136
 
-l133:
-l131:
+l137:
+l135:
 	VBROADCASTSS unity<>+0(SB), Z12
 	VADDPS       Z12, Z6, Z6
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l135
+	JCC          l139
 
-l134:
+l138:
 	VBROADCASTSS 8(DX), Z12
 	VMULPS       Z6, Z12, Z12
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z12, Z13
 	VADDPS       Z13, Z7, Z7
@@ -2527,59 +2550,66 @@ l134:
 	VADDPS       Z12, Z11, Z11
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l134
+	JCS          l138
 
-l135:
-	VBROADCASTSS infinity<>+0(SB), Z6
-	VMINPS       Z6, Z7, Z6
-	VMINPS       Z6, Z8, Z6
-	VMINPS       Z6, Z9, Z6
-	VMINPS       Z6, Z10, Z6
-	VMINPS       Z6, Z11, Z6
-	VSHUFF32X4   $0x4e, Z6, Z6, Z12
-	VMINPS       Z12, Z6, Z6
-	VSHUFF32X4   $0xb1, Z6, Z6, Z12
-	VMINPS       Z12, Z6, Z6
-	VPERMILPS    $0x4e, Z6, Z12
-	VMINPS       Z12, Z6, Z6
-	VPERMILPS    $0xb1, Z6, Z12
-	VMINPS       Z12, Z6, Z6
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Z6, Z11, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         64(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z6, Z10, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         48(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z6, Z9, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         32(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z6, Z8, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         16(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z6, Z7, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
+l139:
+	VMINPS     Z7, Z8, Z6
+	VMINPS     Z9, Z10, Z12
+	VMINPS     Z11, Z6, Z6
+	VMINPS     Z12, Z6, Z6
+	VMOVUPS    Z6, Z6
+	VSHUFF32X4 $0x4e, Z6, Z6, Z12
+	VMINPS     Z12, Z6, Z6
+	VSHUFF32X4 $0xb1, Z6, Z6, Z12
+	VMINPS     Z12, Z6, Z6
+	VPERMILPS  $0x4e, Z6, Z12
+	VMINPS     Z12, Z6, Z6
+	VPERMILPS  $0xb1, Z6, Z12
+	VMINPS     Z12, Z6, Z6
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Z6, Z11, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       64(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z6, Z10, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       48(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z6, Z9, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       32(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z6, Z8, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       16(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z6, Z7, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l140
+	MOVL       DX, (SI)(BX*4)
 
-l130:
+l140:
+l134:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l137
+	JCC  l142
 
-l136:
+l141:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -2590,9 +2620,9 @@ l136:
 	VADDPS 256(BX), Z5, Z5
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l136
+	JCS    l141
 
-l137:
+l142:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -2609,7 +2639,7 @@ l137:
 	VCVTSI2SSQ   BX, X7, X7
 	VDIVSS       X7, X6, X6
 	CMPQ         DX, BX
-	JEQ          l138
+	JEQ          l143
 	VXORPS       Z7, Z7, Z7
 	VCVTSI2SSQ   DX, X7, X7
 	VXORPS       X8, X8, X8
@@ -2620,12 +2650,11 @@ l137:
 	VXORPS       X7, X7, X7
 	VCVTSS2SD    unity<>+0(SB), X7, X7
 	VSUBSD       X8, X7, X8
-	VBROADCASTSS infinity<>+0(SB), Z7
-	VMINPS       Z7, Z1, Z7
-	VMINPS       Z7, Z2, Z7
-	VMINPS       Z7, Z3, Z7
-	VMINPS       Z7, Z4, Z7
-	VMINPS       Z7, Z5, Z7
+	VMINPS       Z1, Z2, Z7
+	VMINPS       Z3, Z4, Z9
+	VMINPS       Z5, Z7, Z7
+	VMINPS       Z9, Z7, Z7
+	VMOVUPS      Z7, Z7
 	VSHUFF32X4   $0x4e, Z7, Z7, Z9
 	VMINPS       Z9, Z7, Z7
 	VSHUFF32X4   $0xb1, Z7, Z7, Z9
@@ -2639,7 +2668,7 @@ l137:
 	VMULSD       X9, X8, X8
 	VADDSD       X8, X0, X0
 
-l138:
+l143:
 	VBROADCASTSS X6, Z6
 	VMULPS       Z6, Z1, Z1
 	VMULPS       Z6, Z2, Z2
@@ -2648,9 +2677,9 @@ l138:
 	VMULPS       Z6, Z5, Z5
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l140
+	JCC          l145
 
-l139:
+l144:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -2666,12 +2695,11 @@ l139:
 	VSUBPS       128(BX), Z3, Z8
 	VSUBPS       192(BX), Z4, Z9
 	VSUBPS       256(BX), Z5, Z10
-	VBROADCASTSS infinity<>+0(SB), Z11
-	VMINPS       Z11, Z6, Z11
-	VMINPS       Z11, Z7, Z11
-	VMINPS       Z11, Z8, Z11
-	VMINPS       Z11, Z9, Z11
-	VMINPS       Z11, Z10, Z11
+	VMINPS       Z6, Z7, Z11
+	VMINPS       Z8, Z9, Z12
+	VMINPS       Z10, Z11, Z11
+	VMINPS       Z12, Z11, Z11
+	VMOVUPS      Z11, Z11
 	VSHUFF32X4   $0x4e, Z11, Z11, Z12
 	VMINPS       Z12, Z11, Z11
 	VSHUFF32X4   $0xb1, Z11, Z11, Z12
@@ -2684,17 +2712,17 @@ l139:
 	VCVTSS2SD    X11, X12, X12
 	VADDSD       X12, X0, X0
 	VBROADCASTSS 8(DX), Z12
-	VBROADCASTSS 140(AX), Z13
+	VBROADCASTSS 164(AX), Z13
 	VMULPS       Z13, Z12, Z13
-	CMPB         144(AX), $0x00
-	JNE          l142
+	CMPB         168(AX), $0x00
+	JNE          l147
 	VSUBPS       Z11, Z6, Z6
 	VSUBPS       Z11, Z7, Z7
 	VSUBPS       Z11, Z8, Z8
 	VSUBPS       Z11, Z9, Z9
 	VSUBPS       Z11, Z10, Z10
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z6, (SI)
 	VMOVUPS      Z7, 64(SI)
@@ -2708,14 +2736,14 @@ l139:
 	VMOVUPS      Z13, Z10
 	XORL         DI, DI
 
-l143:
+l148:
 	VUCOMISS     (SI)(DI*4), X13
-	JLS          l144
+	JLS          l149
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z11
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), R9
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), R9
 	LEAQ         (R9)(R8*4), R8
 	VMULPS       (R8), Z12, Z14
 	VADDPS       Z11, Z14, Z14
@@ -2733,26 +2761,26 @@ l143:
 	VADDPS       Z11, Z14, Z11
 	VMINPS       Z10, Z11, Z10
 
-l144:
+l149:
 	ADDQ    $0x01, DI
-	CMPQ    DI, 120(AX)
-	JLT     l143
+	CMPQ    DI, 144(AX)
+	JLT     l148
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, 64(BX)
 	VMOVUPS Z8, 128(BX)
 	VMOVUPS Z9, 192(BX)
 	VMOVUPS Z10, 256(BX)
-	JMP     l141
+	JMP     l146
 
-l142:
-	MOVQ 152(AX), SI
-	MOVQ 160(AX), DI
+l147:
+	MOVQ 176(AX), SI
+	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l146
+	JCC  l151
 
-l145:
+l150:
 	VBROADCASTSS 4(SI), Z14
 	VMULPS       Z12, Z14, Z14
 	VBROADCASTSS (SI), Z15
@@ -2812,9 +2840,9 @@ l145:
 	VMOVAPS      Z14, Z10
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l145
+	JCS          l150
 
-l146:
+l151:
 	VSUBPS  Z11, Z6, Z6
 	VMINPS  Z13, Z6, Z6
 	VMOVUPS Z6, (BX)
@@ -2831,37 +2859,37 @@ l146:
 	VMINPS  Z13, Z6, Z6
 	VMOVUPS Z6, 256(BX)
 
-l141:
+l146:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l139
+	JCS  l144
 
-l140:
-	JMP l51
+l145:
+	JMP l52
 
-l124:
+l128:
 	CMPQ 16(SP), $0x00000040
-	JNE  l147
+	JNE  l152
 	CMPB 24(CX), $0x00
-	JEQ  l148
+	JEQ  l153
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l150
+	JCC  l155
 
-l149:
+l154:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z1, Z2
 	MOVL         (DX), SI
@@ -2885,10 +2913,10 @@ l149:
 	VMOVUPS      Z1, 192(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l149
+	JCS          l154
 
-l150:
-l148:
+l155:
+l153:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -2902,9 +2930,9 @@ l148:
 	VMOVUPS    192(DX), Z4
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l152
+	JCC        l157
 
-l151:
+l156:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -2914,18 +2942,18 @@ l151:
 	VADDPS 192(BX), Z4, Z4
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l151
+	JCS    l156
 
-l152:
+l157:
 	CMPB         25(CX), $0x00
-	JEQ          l153
+	JEQ          l158
 	VBROADCASTSS 32(CX), Z5
 	VMOVUPS      Z1, Z6
 	VMOVUPS      Z2, Z7
 	VMOVUPS      Z3, Z8
 	VMOVUPS      Z4, Z9
 	CMPL         32(CX), $0x00
-	JEQ          l154
+	JEQ          l159
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z5, Z10
 	VADDPS       Z10, Z6, Z6
@@ -2940,21 +2968,21 @@ l152:
 	VADDPS       Z10, Z9, Z9
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l156
+	JCC          l161
 
-l155:
+l160:
 	VBROADCASTSS 8(DX), Z10
 	VMULPS       Z5, Z10, Z10
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z10, Z11
 	VADDPS       Z11, Z6, Z6
@@ -2966,29 +2994,29 @@ l155:
 	VADDPS       Z10, Z9, Z9
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l155
+	JCS          l160
 
-l156:
-l154:
+l161:
+l159:
 	VBROADCASTSS unity<>+0(SB), Z10
 	VADDPS       Z10, Z5, Z5
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l158
+	JCC          l163
 
-l157:
+l162:
 	VBROADCASTSS 8(DX), Z10
 	VMULPS       Z5, Z10, Z10
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z10, Z11
 	VADDPS       Z11, Z6, Z6
@@ -3000,53 +3028,60 @@ l157:
 	VADDPS       Z10, Z9, Z9
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l157
+	JCS          l162
 
+l163:
+	VMINPS     Z6, Z7, Z5
+	VMINPS     Z8, Z9, Z10
+	VMINPS     Z5, Z10, Z5
+	VMOVUPS    Z5, Z5
+	VSHUFF32X4 $0x4e, Z5, Z5, Z10
+	VMINPS     Z10, Z5, Z5
+	VSHUFF32X4 $0xb1, Z5, Z5, Z10
+	VMINPS     Z10, Z5, Z5
+	VPERMILPS  $0x4e, Z5, Z10
+	VMINPS     Z10, Z5, Z5
+	VPERMILPS  $0xb1, Z5, Z10
+	VMINPS     Z10, Z5, Z5
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Z5, Z9, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       48(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z5, Z8, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       32(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z5, Z7, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       16(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z5, Z6, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l164
+	MOVL       DX, (SI)(BX*4)
+
+l164:
 l158:
-	VBROADCASTSS infinity<>+0(SB), Z5
-	VMINPS       Z5, Z6, Z5
-	VMINPS       Z5, Z7, Z5
-	VMINPS       Z5, Z8, Z5
-	VMINPS       Z5, Z9, Z5
-	VSHUFF32X4   $0x4e, Z5, Z5, Z10
-	VMINPS       Z10, Z5, Z5
-	VSHUFF32X4   $0xb1, Z5, Z5, Z10
-	VMINPS       Z10, Z5, Z5
-	VPERMILPS    $0x4e, Z5, Z10
-	VMINPS       Z10, Z5, Z5
-	VPERMILPS    $0xb1, Z5, Z10
-	VMINPS       Z10, Z5, Z5
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Z5, Z9, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         48(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z5, Z8, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         32(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z5, Z7, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         16(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z5, Z6, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
-
-l153:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l160
+	JCC  l166
 
-l159:
+l165:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3056,9 +3091,9 @@ l159:
 	VADDPS 192(BX), Z4, Z4
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l159
+	JCS    l165
 
-l160:
+l166:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -3075,7 +3110,7 @@ l160:
 	VCVTSI2SSQ   BX, X6, X6
 	VDIVSS       X6, X5, X5
 	CMPQ         DX, BX
-	JEQ          l161
+	JEQ          l167
 	VXORPS       Z6, Z6, Z6
 	VCVTSI2SSQ   DX, X6, X6
 	VXORPS       X7, X7, X7
@@ -3086,11 +3121,10 @@ l160:
 	VXORPS       X6, X6, X6
 	VCVTSS2SD    unity<>+0(SB), X6, X6
 	VSUBSD       X7, X6, X7
-	VBROADCASTSS infinity<>+0(SB), Z6
-	VMINPS       Z6, Z1, Z6
-	VMINPS       Z6, Z2, Z6
-	VMINPS       Z6, Z3, Z6
-	VMINPS       Z6, Z4, Z6
+	VMINPS       Z1, Z2, Z6
+	VMINPS       Z3, Z4, Z8
+	VMINPS       Z6, Z8, Z6
+	VMOVUPS      Z6, Z6
 	VSHUFF32X4   $0x4e, Z6, Z6, Z8
 	VMINPS       Z8, Z6, Z6
 	VSHUFF32X4   $0xb1, Z6, Z6, Z8
@@ -3104,7 +3138,7 @@ l160:
 	VMULSD       X8, X7, X7
 	VADDSD       X7, X0, X0
 
-l161:
+l167:
 	VBROADCASTSS X5, Z5
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z5, Z2, Z2
@@ -3112,9 +3146,9 @@ l161:
 	VMULPS       Z5, Z4, Z4
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l163
+	JCC          l169
 
-l162:
+l168:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -3128,11 +3162,10 @@ l162:
 	VSUBPS       64(BX), Z2, Z6
 	VSUBPS       128(BX), Z3, Z7
 	VSUBPS       192(BX), Z4, Z8
-	VBROADCASTSS infinity<>+0(SB), Z9
-	VMINPS       Z9, Z5, Z9
-	VMINPS       Z9, Z6, Z9
-	VMINPS       Z9, Z7, Z9
-	VMINPS       Z9, Z8, Z9
+	VMINPS       Z5, Z6, Z9
+	VMINPS       Z7, Z8, Z10
+	VMINPS       Z9, Z10, Z9
+	VMOVUPS      Z9, Z9
 	VSHUFF32X4   $0x4e, Z9, Z9, Z10
 	VMINPS       Z10, Z9, Z9
 	VSHUFF32X4   $0xb1, Z9, Z9, Z10
@@ -3145,16 +3178,16 @@ l162:
 	VCVTSS2SD    X9, X10, X10
 	VADDSD       X10, X0, X0
 	VBROADCASTSS 8(DX), Z10
-	VBROADCASTSS 140(AX), Z11
+	VBROADCASTSS 164(AX), Z11
 	VMULPS       Z11, Z10, Z11
-	CMPB         144(AX), $0x00
-	JNE          l165
+	CMPB         168(AX), $0x00
+	JNE          l171
 	VSUBPS       Z9, Z5, Z5
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z9, Z7, Z7
 	VSUBPS       Z9, Z8, Z8
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z5, (SI)
 	VMOVUPS      Z6, 64(SI)
@@ -3166,14 +3199,14 @@ l162:
 	VMOVUPS      Z11, Z8
 	XORL         DI, DI
 
-l166:
+l172:
 	VUCOMISS     (SI)(DI*4), X11
-	JLS          l167
+	JLS          l173
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z9
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), R9
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), R9
 	LEAQ         (R9)(R8*4), R8
 	VMULPS       (R8), Z10, Z12
 	VADDPS       Z9, Z12, Z12
@@ -3188,25 +3221,25 @@ l166:
 	VADDPS       Z9, Z12, Z9
 	VMINPS       Z8, Z9, Z8
 
-l167:
+l173:
 	ADDQ    $0x01, DI
-	CMPQ    DI, 120(AX)
-	JLT     l166
+	CMPQ    DI, 144(AX)
+	JLT     l172
 	VMOVUPS Z5, (BX)
 	VMOVUPS Z6, 64(BX)
 	VMOVUPS Z7, 128(BX)
 	VMOVUPS Z8, 192(BX)
-	JMP     l164
+	JMP     l170
 
-l165:
-	MOVQ 152(AX), SI
-	MOVQ 160(AX), DI
+l171:
+	MOVQ 176(AX), SI
+	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l169
+	JCC  l175
 
-l168:
+l174:
 	VBROADCASTSS 4(SI), Z12
 	VMULPS       Z10, Z12, Z12
 	VBROADCASTSS (SI), Z13
@@ -3257,9 +3290,9 @@ l168:
 	VMOVAPS      Z12, Z8
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l168
+	JCS          l174
 
-l169:
+l175:
 	VSUBPS  Z9, Z5, Z5
 	VMINPS  Z11, Z5, Z5
 	VMOVUPS Z5, (BX)
@@ -3273,37 +3306,37 @@ l169:
 	VMINPS  Z11, Z5, Z5
 	VMOVUPS Z5, 192(BX)
 
-l164:
+l170:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l162
+	JCS  l168
 
-l163:
-	JMP l51
+l169:
+	JMP l52
 
-l147:
+l152:
 	CMPQ 16(SP), $0x00000030
-	JNE  l170
+	JNE  l176
 	CMPB 24(CX), $0x00
-	JEQ  l171
+	JEQ  l177
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l173
+	JCC  l179
 
-l172:
+l178:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z1, Z2
 	MOVL         (DX), SI
@@ -3322,10 +3355,10 @@ l172:
 	VMOVUPS      Z1, 128(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l172
+	JCS          l178
 
-l173:
-l171:
+l179:
+l177:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -3337,9 +3370,9 @@ l171:
 	VMOVUPS    128(DX), Z3
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l175
+	JCC        l181
 
-l174:
+l180:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3348,17 +3381,17 @@ l174:
 	VADDPS 128(BX), Z3, Z3
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l174
+	JCS    l180
 
-l175:
+l181:
 	CMPB         25(CX), $0x00
-	JEQ          l176
+	JEQ          l182
 	VBROADCASTSS 32(CX), Z4
 	VMOVUPS      Z1, Z5
 	VMOVUPS      Z2, Z6
 	VMOVUPS      Z3, Z7
 	CMPL         32(CX), $0x00
-	JEQ          l177
+	JEQ          l183
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z4, Z8
 	VADDPS       Z8, Z5, Z5
@@ -3370,21 +3403,21 @@ l175:
 	VADDPS       Z8, Z7, Z7
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l179
+	JCC          l185
 
-l178:
+l184:
 	VBROADCASTSS 8(DX), Z8
 	VMULPS       Z4, Z8, Z8
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z8, Z9
 	VADDPS       Z9, Z5, Z5
@@ -3394,29 +3427,29 @@ l178:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l178
+	JCS          l184
 
-l179:
-l177:
+l185:
+l183:
 	VBROADCASTSS unity<>+0(SB), Z8
 	VADDPS       Z8, Z4, Z4
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l181
+	JCC          l187
 
-l180:
+l186:
 	VBROADCASTSS 8(DX), Z8
 	VMULPS       Z4, Z8, Z8
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z8, Z9
 	VADDPS       Z9, Z5, Z5
@@ -3426,47 +3459,54 @@ l180:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l180
+	JCS          l186
 
-l181:
-	VBROADCASTSS infinity<>+0(SB), Z4
-	VMINPS       Z4, Z5, Z4
-	VMINPS       Z4, Z6, Z4
-	VMINPS       Z4, Z7, Z4
-	VSHUFF32X4   $0x4e, Z4, Z4, Z8
-	VMINPS       Z8, Z4, Z4
-	VSHUFF32X4   $0xb1, Z4, Z4, Z8
-	VMINPS       Z8, Z4, Z4
-	VPERMILPS    $0x4e, Z4, Z8
-	VMINPS       Z8, Z4, Z4
-	VPERMILPS    $0xb1, Z4, Z8
-	VMINPS       Z8, Z4, Z4
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Z4, Z7, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         32(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z4, Z6, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         16(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z4, Z5, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
+l187:
+	VMINPS     Z5, Z6, Z4
+	VMINPS     Z7, Z4, Z4
+	VMOVUPS    Z4, Z4
+	VSHUFF32X4 $0x4e, Z4, Z4, Z8
+	VMINPS     Z8, Z4, Z4
+	VSHUFF32X4 $0xb1, Z4, Z4, Z8
+	VMINPS     Z8, Z4, Z4
+	VPERMILPS  $0x4e, Z4, Z8
+	VMINPS     Z8, Z4, Z4
+	VPERMILPS  $0xb1, Z4, Z8
+	VMINPS     Z8, Z4, Z4
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Z4, Z7, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       32(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z4, Z6, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       16(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z4, Z5, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l188
+	MOVL       DX, (SI)(BX*4)
 
-l176:
+l188:
+l182:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l183
+	JCC  l190
 
-l182:
+l189:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3475,9 +3515,9 @@ l182:
 	VADDPS 128(BX), Z3, Z3
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l182
+	JCS    l189
 
-l183:
+l190:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -3494,7 +3534,7 @@ l183:
 	VCVTSI2SSQ   BX, X5, X5
 	VDIVSS       X5, X4, X4
 	CMPQ         DX, BX
-	JEQ          l184
+	JEQ          l191
 	VXORPS       Z5, Z5, Z5
 	VCVTSI2SSQ   DX, X5, X5
 	VXORPS       X6, X6, X6
@@ -3505,10 +3545,9 @@ l183:
 	VXORPS       X5, X5, X5
 	VCVTSS2SD    unity<>+0(SB), X5, X5
 	VSUBSD       X6, X5, X6
-	VBROADCASTSS infinity<>+0(SB), Z5
-	VMINPS       Z5, Z1, Z5
-	VMINPS       Z5, Z2, Z5
-	VMINPS       Z5, Z3, Z5
+	VMINPS       Z1, Z2, Z5
+	VMINPS       Z3, Z5, Z5
+	VMOVUPS      Z5, Z5
 	VSHUFF32X4   $0x4e, Z5, Z5, Z7
 	VMINPS       Z7, Z5, Z5
 	VSHUFF32X4   $0xb1, Z5, Z5, Z7
@@ -3522,16 +3561,16 @@ l183:
 	VMULSD       X7, X6, X6
 	VADDSD       X6, X0, X0
 
-l184:
+l191:
 	VBROADCASTSS X4, Z4
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l186
+	JCC          l193
 
-l185:
+l192:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -3543,10 +3582,9 @@ l185:
 	VSUBPS       (BX), Z1, Z4
 	VSUBPS       64(BX), Z2, Z5
 	VSUBPS       128(BX), Z3, Z6
-	VBROADCASTSS infinity<>+0(SB), Z7
-	VMINPS       Z7, Z4, Z7
-	VMINPS       Z7, Z5, Z7
-	VMINPS       Z7, Z6, Z7
+	VMINPS       Z4, Z5, Z7
+	VMINPS       Z6, Z7, Z7
+	VMOVUPS      Z7, Z7
 	VSHUFF32X4   $0x4e, Z7, Z7, Z8
 	VMINPS       Z8, Z7, Z7
 	VSHUFF32X4   $0xb1, Z7, Z7, Z8
@@ -3559,15 +3597,15 @@ l185:
 	VCVTSS2SD    X7, X8, X8
 	VADDSD       X8, X0, X0
 	VBROADCASTSS 8(DX), Z8
-	VBROADCASTSS 140(AX), Z9
+	VBROADCASTSS 164(AX), Z9
 	VMULPS       Z9, Z8, Z9
-	CMPB         144(AX), $0x00
-	JNE          l188
+	CMPB         168(AX), $0x00
+	JNE          l195
 	VSUBPS       Z7, Z4, Z4
 	VSUBPS       Z7, Z5, Z5
 	VSUBPS       Z7, Z6, Z6
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z4, (SI)
 	VMOVUPS      Z5, 64(SI)
@@ -3577,14 +3615,14 @@ l185:
 	VMOVUPS      Z9, Z6
 	XORL         DI, DI
 
-l189:
+l196:
 	VUCOMISS     (SI)(DI*4), X9
-	JLS          l190
+	JLS          l197
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z7
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), R9
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), R9
 	LEAQ         (R9)(R8*4), R8
 	VMULPS       (R8), Z8, Z10
 	VADDPS       Z7, Z10, Z10
@@ -3596,24 +3634,24 @@ l189:
 	VADDPS       Z7, Z10, Z7
 	VMINPS       Z6, Z7, Z6
 
-l190:
+l197:
 	ADDQ    $0x01, DI
-	CMPQ    DI, 120(AX)
-	JLT     l189
+	CMPQ    DI, 144(AX)
+	JLT     l196
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, 64(BX)
 	VMOVUPS Z6, 128(BX)
-	JMP     l187
+	JMP     l194
 
-l188:
-	MOVQ 152(AX), SI
-	MOVQ 160(AX), DI
+l195:
+	MOVQ 176(AX), SI
+	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l192
+	JCC  l199
 
-l191:
+l198:
 	VBROADCASTSS 4(SI), Z10
 	VMULPS       Z8, Z10, Z10
 	VBROADCASTSS (SI), Z11
@@ -3655,9 +3693,9 @@ l191:
 	VMOVAPS      Z10, Z6
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l191
+	JCS          l198
 
-l192:
+l199:
 	VSUBPS  Z7, Z4, Z4
 	VMINPS  Z9, Z4, Z4
 	VMOVUPS Z4, (BX)
@@ -3668,37 +3706,37 @@ l192:
 	VMINPS  Z9, Z4, Z4
 	VMOVUPS Z4, 128(BX)
 
-l187:
+l194:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l185
+	JCS  l192
 
-l186:
-	JMP l51
+l193:
+	JMP l52
 
-l170:
+l176:
 	CMPQ 16(SP), $0x00000020
-	JNE  l193
+	JNE  l200
 	CMPB 24(CX), $0x00
-	JEQ  l194
+	JEQ  l201
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l196
+	JCC  l203
 
-l195:
+l202:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z1, Z2
 	MOVL         (DX), SI
@@ -3712,10 +3750,10 @@ l195:
 	VMOVUPS      Z1, 64(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l195
+	JCS          l202
 
-l196:
-l194:
+l203:
+l201:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -3725,9 +3763,9 @@ l194:
 	VMOVUPS    64(DX), Z2
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l198
+	JCC        l205
 
-l197:
+l204:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3735,16 +3773,16 @@ l197:
 	VADDPS 64(BX), Z2, Z2
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l197
+	JCS    l204
 
-l198:
+l205:
 	CMPB         25(CX), $0x00
-	JEQ          l199
+	JEQ          l206
 	VBROADCASTSS 32(CX), Z3
 	VMOVUPS      Z1, Z4
 	VMOVUPS      Z2, Z5
 	CMPL         32(CX), $0x00
-	JEQ          l200
+	JEQ          l207
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z3, Z6
 	VADDPS       Z6, Z4, Z4
@@ -3753,21 +3791,21 @@ l198:
 	VADDPS       Z6, Z5, Z5
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l202
+	JCC          l209
 
-l201:
+l208:
 	VBROADCASTSS 8(DX), Z6
 	VMULPS       Z3, Z6, Z6
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z6, Z7
 	VADDPS       Z7, Z4, Z4
@@ -3775,29 +3813,29 @@ l201:
 	VADDPS       Z6, Z5, Z5
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l201
+	JCS          l208
 
-l202:
-l200:
+l209:
+l207:
 	VBROADCASTSS unity<>+0(SB), Z6
 	VADDPS       Z6, Z3, Z3
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l204
+	JCC          l211
 
-l203:
+l210:
 	VBROADCASTSS 8(DX), Z6
 	VMULPS       Z3, Z6, Z6
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z6, Z7
 	VADDPS       Z7, Z4, Z4
@@ -3805,41 +3843,48 @@ l203:
 	VADDPS       Z6, Z5, Z5
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l203
+	JCS          l210
 
-l204:
-	VBROADCASTSS infinity<>+0(SB), Z3
-	VMINPS       Z3, Z4, Z3
-	VMINPS       Z3, Z5, Z3
-	VSHUFF32X4   $0x4e, Z3, Z3, Z6
-	VMINPS       Z6, Z3, Z3
-	VSHUFF32X4   $0xb1, Z3, Z3, Z6
-	VMINPS       Z6, Z3, Z3
-	VPERMILPS    $0x4e, Z3, Z6
-	VMINPS       Z6, Z3, Z3
-	VPERMILPS    $0xb1, Z3, Z6
-	VMINPS       Z6, Z3, Z3
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Z3, Z5, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         16(BX), BX
-	CMOVQNE      BX, DX
-	VCMPPS       $0x00, Z3, Z4, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
+l211:
+	VMINPS     Z4, Z5, Z3
+	VMOVUPS    Z3, Z3
+	VSHUFF32X4 $0x4e, Z3, Z3, Z6
+	VMINPS     Z6, Z3, Z3
+	VSHUFF32X4 $0xb1, Z3, Z3, Z6
+	VMINPS     Z6, Z3, Z3
+	VPERMILPS  $0x4e, Z3, Z6
+	VMINPS     Z6, Z3, Z3
+	VPERMILPS  $0xb1, Z3, Z6
+	VMINPS     Z6, Z3, Z3
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Z3, Z5, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       16(BX), BX
+	CMOVQNE    BX, DX
+	VCMPPS     $0x00, Z3, Z4, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l212
+	MOVL       DX, (SI)(BX*4)
 
-l199:
+l212:
+l206:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l206
+	JCC  l214
 
-l205:
+l213:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3847,9 +3892,9 @@ l205:
 	VADDPS 64(BX), Z2, Z2
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l205
+	JCS    l213
 
-l206:
+l214:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -3866,7 +3911,7 @@ l206:
 	VCVTSI2SSQ   BX, X4, X4
 	VDIVSS       X4, X3, X3
 	CMPQ         DX, BX
-	JEQ          l207
+	JEQ          l215
 	VXORPS       Z4, Z4, Z4
 	VCVTSI2SSQ   DX, X4, X4
 	VXORPS       X5, X5, X5
@@ -3877,9 +3922,8 @@ l206:
 	VXORPS       X4, X4, X4
 	VCVTSS2SD    unity<>+0(SB), X4, X4
 	VSUBSD       X5, X4, X5
-	VBROADCASTSS infinity<>+0(SB), Z4
-	VMINPS       Z4, Z1, Z4
-	VMINPS       Z4, Z2, Z4
+	VMINPS       Z1, Z2, Z4
+	VMOVUPS      Z4, Z4
 	VSHUFF32X4   $0x4e, Z4, Z4, Z6
 	VMINPS       Z6, Z4, Z4
 	VSHUFF32X4   $0xb1, Z4, Z4, Z6
@@ -3893,15 +3937,15 @@ l206:
 	VMULSD       X6, X5, X5
 	VADDSD       X5, X0, X0
 
-l207:
+l215:
 	VBROADCASTSS X3, Z3
 	VMULPS       Z3, Z1, Z1
 	VMULPS       Z3, Z2, Z2
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l209
+	JCC          l217
 
-l208:
+l216:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -3911,9 +3955,8 @@ l208:
 	PREFETCHT0   64(SI)
 	VSUBPS       (BX), Z1, Z3
 	VSUBPS       64(BX), Z2, Z4
-	VBROADCASTSS infinity<>+0(SB), Z5
-	VMINPS       Z5, Z3, Z5
-	VMINPS       Z5, Z4, Z5
+	VMINPS       Z3, Z4, Z5
+	VMOVUPS      Z5, Z5
 	VSHUFF32X4   $0x4e, Z5, Z5, Z6
 	VMINPS       Z6, Z5, Z5
 	VSHUFF32X4   $0xb1, Z5, Z5, Z6
@@ -3926,14 +3969,14 @@ l208:
 	VCVTSS2SD    X5, X6, X6
 	VADDSD       X6, X0, X0
 	VBROADCASTSS 8(DX), Z6
-	VBROADCASTSS 140(AX), Z7
+	VBROADCASTSS 164(AX), Z7
 	VMULPS       Z7, Z6, Z7
-	CMPB         144(AX), $0x00
-	JNE          l211
+	CMPB         168(AX), $0x00
+	JNE          l219
 	VSUBPS       Z5, Z3, Z3
 	VSUBPS       Z5, Z4, Z4
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z3, (SI)
 	VMOVUPS      Z4, 64(SI)
@@ -3941,14 +3984,14 @@ l208:
 	VMOVUPS      Z7, Z4
 	XORL         DI, DI
 
-l212:
+l220:
 	VUCOMISS     (SI)(DI*4), X7
-	JLS          l213
+	JLS          l221
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z5
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), R9
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), R9
 	LEAQ         (R9)(R8*4), R8
 	VMULPS       (R8), Z6, Z8
 	VADDPS       Z5, Z8, Z8
@@ -3957,23 +4000,23 @@ l212:
 	VADDPS       Z5, Z8, Z5
 	VMINPS       Z4, Z5, Z4
 
-l213:
+l221:
 	ADDQ    $0x01, DI
-	CMPQ    DI, 120(AX)
-	JLT     l212
+	CMPQ    DI, 144(AX)
+	JLT     l220
 	VMOVUPS Z3, (BX)
 	VMOVUPS Z4, 64(BX)
-	JMP     l210
+	JMP     l218
 
-l211:
-	MOVQ 152(AX), SI
-	MOVQ 160(AX), DI
+l219:
+	MOVQ 176(AX), SI
+	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l215
+	JCC  l223
 
-l214:
+l222:
 	VBROADCASTSS 4(SI), Z8
 	VMULPS       Z6, Z8, Z8
 	VBROADCASTSS (SI), Z9
@@ -4006,9 +4049,9 @@ l214:
 	VMOVAPS      Z8, Z4
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l214
+	JCS          l222
 
-l215:
+l223:
 	VSUBPS  Z5, Z3, Z3
 	VMINPS  Z7, Z3, Z3
 	VMOVUPS Z3, (BX)
@@ -4016,37 +4059,37 @@ l215:
 	VMINPS  Z7, Z3, Z3
 	VMOVUPS Z3, 64(BX)
 
-l210:
+l218:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l208
+	JCS  l216
 
-l209:
-	JMP l51
+l217:
+	JMP l52
 
-l193:
+l200:
 	CMPQ 16(SP), $0x00000010
-	JNE  l216
+	JNE  l224
 	CMPB 24(CX), $0x00
-	JEQ  l217
+	JEQ  l225
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l219
+	JCC  l227
 
-l218:
+l226:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VMULPS       (BX), Z1, Z1
 	MOVL         (DX), BX
@@ -4055,10 +4098,10 @@ l218:
 	VMOVUPS      Z1, (BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l218
+	JCS          l226
 
-l219:
-l217:
+l227:
+l225:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -4066,104 +4109,7 @@ l217:
 	VMOVUPS    (DX), Z1
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l221
-
-l220:
-	MOVL   (DX), BX
-	SHLQ   $0x05, BX
-	ADDQ   48(AX), BX
-	VADDPS (BX), Z1, Z1
-	ADDQ   $0x10, DX
-	CMPQ   DX, 48(SP)
-	JCS    l220
-
-l221:
-	CMPB         25(CX), $0x00
-	JEQ          l222
-	VBROADCASTSS 32(CX), Z2
-	VMOVUPS      Z1, Z3
-	CMPL         32(CX), $0x00
-	JEQ          l223
-	MOVQ         8(SP), DX
-	VMULPS       (DX), Z2, Z4
-	VADDPS       Z4, Z3, Z3
-	MOVQ         40(SP), DX
-	CMPQ         DX, 48(SP)
-	JCC          l225
-
-l224:
-	VBROADCASTSS 8(DX), Z4
-	VMULPS       Z2, Z4, Z4
-	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), SI
-	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
-	MOVLQSX      12(DX), DI
-	SUBQ         DI, SI
-	MOVLQSX      (BX), BX
-	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
-	LEAQ         (BX)(SI*4), BX
-	VMULPS       (BX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $0x10, DX
-	CMPQ         DX, 48(SP)
-	JCS          l224
-
-l225:
-l223:
-	VBROADCASTSS unity<>+0(SB), Z4
-	VADDPS       Z4, Z2, Z2
-	MOVQ         56(SP), DX
-	CMPQ         DX, 64(SP)
-	JCC          l227
-
-l226:
-	VBROADCASTSS 8(DX), Z4
-	VMULPS       Z2, Z4, Z4
-	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), SI
-	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
-	MOVLQSX      12(DX), DI
-	SUBQ         DI, SI
-	MOVLQSX      (BX), BX
-	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
-	LEAQ         (BX)(SI*4), BX
-	VMULPS       (BX), Z4, Z4
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $0x10, DX
-	CMPQ         DX, 64(SP)
-	JCS          l226
-
-l227:
-	VBROADCASTSS infinity<>+0(SB), Z2
-	VMINPS       Z2, Z3, Z2
-	VSHUFF32X4   $0x4e, Z2, Z2, Z4
-	VMINPS       Z4, Z2, Z2
-	VSHUFF32X4   $0xb1, Z2, Z2, Z4
-	VMINPS       Z4, Z2, Z2
-	VPERMILPS    $0x4e, Z2, Z4
-	VMINPS       Z4, Z2, Z2
-	VPERMILPS    $0xb1, Z2, Z4
-	VMINPS       Z4, Z2, Z2
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Z2, Z3, K1
-	KMOVW        K1, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
-
-l222:
-	MOVQ 56(SP), DX
-	CMPQ DX, 64(SP)
-	JCC  l229
+	JCC        l229
 
 l228:
 	MOVL   (DX), BX
@@ -4171,10 +4117,114 @@ l228:
 	ADDQ   48(AX), BX
 	VADDPS (BX), Z1, Z1
 	ADDQ   $0x10, DX
-	CMPQ   DX, 64(SP)
+	CMPQ   DX, 48(SP)
 	JCS    l228
 
 l229:
+	CMPB         25(CX), $0x00
+	JEQ          l230
+	VBROADCASTSS 32(CX), Z2
+	VMOVUPS      Z1, Z3
+	CMPL         32(CX), $0x00
+	JEQ          l231
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Z2, Z4
+	VADDPS       Z4, Z3, Z3
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l233
+
+l232:
+	VBROADCASTSS 8(DX), Z4
+	VMULPS       Z2, Z4, Z4
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         144(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $0x10, DX
+	CMPQ         DX, 48(SP)
+	JCS          l232
+
+l233:
+l231:
+	VBROADCASTSS unity<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l235
+
+l234:
+	VBROADCASTSS 8(DX), Z4
+	VMULPS       Z2, Z4, Z4
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	MOVQ         144(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VMULPS       (BX), Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $0x10, DX
+	CMPQ         DX, 64(SP)
+	JCS          l234
+
+l235:
+	VMOVUPS    Z3, Z2
+	VSHUFF32X4 $0x4e, Z2, Z2, Z4
+	VMINPS     Z4, Z2, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z4
+	VMINPS     Z4, Z2, Z2
+	VPERMILPS  $0x4e, Z2, Z4
+	VMINPS     Z4, Z2, Z2
+	VPERMILPS  $0xb1, Z2, Z4
+	VMINPS     Z4, Z2, Z2
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Z2, Z3, K1
+	KMOVW      K1, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l236
+	MOVL       DX, (SI)(BX*4)
+
+l236:
+l230:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l238
+
+l237:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Z1, Z1
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l237
+
+l238:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -4191,7 +4241,7 @@ l229:
 	VCVTSI2SSQ   BX, X3, X3
 	VDIVSS       X3, X2, X2
 	CMPQ         DX, BX
-	JEQ          l230
+	JEQ          l239
 	VXORPS       Z3, Z3, Z3
 	VCVTSI2SSQ   DX, X3, X3
 	VXORPS       X4, X4, X4
@@ -4202,8 +4252,7 @@ l229:
 	VXORPS       X3, X3, X3
 	VCVTSS2SD    unity<>+0(SB), X3, X3
 	VSUBSD       X4, X3, X4
-	VBROADCASTSS infinity<>+0(SB), Z3
-	VMINPS       Z3, Z1, Z3
+	VMOVUPS      Z1, Z3
 	VSHUFF32X4   $0x4e, Z3, Z3, Z5
 	VMINPS       Z5, Z3, Z3
 	VSHUFF32X4   $0xb1, Z3, Z3, Z5
@@ -4217,14 +4266,14 @@ l229:
 	VMULSD       X5, X4, X4
 	VADDSD       X4, X0, X0
 
-l230:
+l239:
 	VBROADCASTSS X2, Z2
 	VMULPS       Z2, Z1, Z1
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l232
+	JCC          l241
 
-l231:
+l240:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -4232,8 +4281,7 @@ l231:
 	LEAQ         (BX)(SI*2), SI
 	PREFETCHT0   (SI)
 	VSUBPS       (BX), Z1, Z2
-	VBROADCASTSS infinity<>+0(SB), Z3
-	VMINPS       Z3, Z2, Z3
+	VMOVUPS      Z2, Z3
 	VSHUFF32X4   $0x4e, Z3, Z3, Z4
 	VMINPS       Z4, Z3, Z3
 	VSHUFF32X4   $0xb1, Z3, Z3, Z4
@@ -4246,47 +4294,47 @@ l231:
 	VCVTSS2SD    X3, X4, X4
 	VADDSD       X4, X0, X0
 	VBROADCASTSS 8(DX), Z4
-	VBROADCASTSS 140(AX), Z5
+	VBROADCASTSS 164(AX), Z5
 	VMULPS       Z5, Z4, Z5
-	CMPB         144(AX), $0x00
-	JNE          l234
+	CMPB         168(AX), $0x00
+	JNE          l243
 	VSUBPS       Z3, Z2, Z2
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Z2, (SI)
 	VMOVUPS      Z5, Z2
 	XORL         DI, DI
 
-l235:
+l244:
 	VUCOMISS     (SI)(DI*4), X5
-	JLS          l236
+	JLS          l245
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z3
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), R9
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), R9
 	LEAQ         (R9)(R8*4), R8
 	VMULPS       (R8), Z4, Z6
 	VADDPS       Z3, Z6, Z3
 	VMINPS       Z2, Z3, Z2
 
-l236:
+l245:
 	ADDQ    $0x01, DI
-	CMPQ    DI, 120(AX)
-	JLT     l235
+	CMPQ    DI, 144(AX)
+	JLT     l244
 	VMOVUPS Z2, (BX)
-	JMP     l233
+	JMP     l242
 
-l234:
-	MOVQ 152(AX), SI
-	MOVQ 160(AX), DI
+l243:
+	MOVQ 176(AX), SI
+	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l238
+	JCC  l247
 
-l237:
+l246:
 	VBROADCASTSS 4(SI), Z6
 	VMULPS       Z4, Z6, Z6
 	VBROADCASTSS (SI), Z7
@@ -4310,46 +4358,46 @@ l237:
 	VMOVAPS      Z6, Z2
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l237
+	JCS          l246
 
-l238:
+l247:
 	VSUBPS  Z3, Z2, Z2
 	VMINPS  Z5, Z2, Z2
 	VMOVUPS Z2, (BX)
 
-l233:
+l242:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l231
+	JCS  l240
 
-l232:
-	JMP l51
+l241:
+	JMP l52
 
-l216:
+l224:
 	CMPB 24(CX), $0x00
-	JEQ  l239
+	JEQ  l248
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l241
+	JCC  l250
 
-l240:
+l249:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	XORL         SI, SI
 
-l242:
+l251:
 	VMULPS  (BX)(SI*4), Z1, Z2
 	MOVL    (DX), DI
 	SHLQ    $0x05, DI
@@ -4357,74 +4405,74 @@ l242:
 	VMOVUPS Z2, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, 16(SP)
-	JLT     l242
+	JLT     l251
 	ADDQ    $0x10, DX
 	CMPQ    DX, 48(SP)
-	JCS     l240
+	JCS     l249
 
-l241:
-l239:
+l250:
+l248:
 	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
 	MOVQ 72(CX), SI
 	LEAQ (BX)(SI*1), SI
 	XORL DI, DI
 
-l243:
+l252:
 	PREFETCHT0 (SI)(DI*4)
 	ADDQ       $0x10, DI
 	CMPQ       DI, 16(SP)
-	JLT        l243
+	JLT        l252
 	XORL       SI, SI
 
-l244:
+l253:
 	VMOVUPS (BX)(SI*4), Z1
 	VMOVUPS Z1, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, 16(SP)
-	JLT     l244
+	JLT     l253
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l246
+	JCC     l255
 
-l245:
+l254:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l247:
+l256:
 	VMOVUPS (DX)(DI*4), Z1
 	VADDPS  (SI)(DI*4), Z1, Z1
 	VMOVUPS Z1, (DX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, 16(SP)
-	JLT     l247
+	JLT     l256
 	ADDQ    $0x10, BX
 	CMPQ    BX, 48(SP)
-	JCS     l245
+	JCS     l254
 
-l246:
+l255:
 	CMPB         25(CX), $0x00
-	JEQ          l248
+	JEQ          l257
 	MOVQ         40(CX), BX
-	MOVQ         128(AX), SI
+	MOVQ         152(AX), SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS 32(CX), Z1
 	XORL         SI, SI
 
-l249:
+l258:
 	VMOVUPS (DX)(SI*4), Z2
 	VMOVUPS Z2, Z2
 	VMOVUPS Z2, (BX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, 16(SP)
-	JLT     l249
+	JLT     l258
 	CMPL    32(CX), $0x00
-	JEQ     l250
+	JEQ     l259
 	XORL    SI, SI
 
-l251:
+l260:
 	MOVQ    8(SP), DI
 	VMULPS  (DI)(SI*4), Z1, Z2
 	VMOVUPS (BX)(SI*4), Z3
@@ -4432,76 +4480,76 @@ l251:
 	VMOVUPS Z2, (BX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, 16(SP)
-	JLT     l251
+	JLT     l260
 	MOVQ    40(SP), SI
 	CMPQ    SI, 48(SP)
-	JCC     l253
+	JCC     l262
 
-l252:
+l261:
 	VBROADCASTSS 8(SI), Z2
 	VMULPS       Z1, Z2, Z2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
-	MOVQ         120(AX), R8
+	MOVQ         144(AX), R8
 	MOVLQSX      12(SI), R9
 	SUBQ         R9, R8
 	MOVLQSX      (DI), DI
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), DI
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), DI
 	LEAQ         (DI)(R8*4), DI
 	XORL         R8, R8
 
-l254:
+l263:
 	VMULPS  (DI)(R8*4), Z2, Z3
 	VMOVUPS (BX)(R8*4), Z4
 	VADDPS  Z4, Z3, Z3
 	VMOVUPS Z3, (BX)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, 16(SP)
-	JLT     l254
+	JLT     l263
 	ADDQ    $0x10, SI
 	CMPQ    SI, 48(SP)
-	JCS     l252
+	JCS     l261
 
-l253:
-l250:
+l262:
+l259:
 	VBROADCASTSS unity<>+0(SB), Z2
 	VADDPS       Z2, Z1, Z1
 	MOVQ         56(SP), SI
 	CMPQ         SI, 64(SP)
-	JCC          l256
+	JCC          l265
 
-l255:
+l264:
 	VBROADCASTSS 8(SI), Z2
 	VMULPS       Z1, Z2, Z2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
-	MOVQ         120(AX), R8
+	MOVQ         144(AX), R8
 	MOVLQSX      12(SI), R9
 	SUBQ         R9, R8
 	MOVLQSX      (DI), DI
 	ADDQ         DI, R8
-	IMULQ        128(AX), R8
-	MOVQ         96(AX), DI
+	IMULQ        152(AX), R8
+	MOVQ         120(AX), DI
 	LEAQ         (DI)(R8*4), DI
 	XORL         R8, R8
 
-l257:
+l266:
 	VMULPS  (DI)(R8*4), Z2, Z3
 	VMOVUPS (BX)(R8*4), Z4
 	VADDPS  Z4, Z3, Z3
 	VMOVUPS Z3, (BX)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, 16(SP)
-	JLT     l257
+	JLT     l266
 	ADDQ    $0x10, SI
 	CMPQ    SI, 64(SP)
-	JCS     l255
+	JCS     l264
 
-l256:
+l265:
 	VBROADCASTSS infinity<>+0(SB), Z1
 	VXORPS       Z2, Z2, Z2
 	VCVTDQ2PS    counting<>+0(SB), Z3
@@ -4509,7 +4557,7 @@ l256:
 	VCVTDQ2PS    Z4, Z4
 	XORL         SI, SI
 
-l258:
+l267:
 	VMOVUPS      (BX)(SI*4), Z5
 	VCMPPS       $0x01, Z1, Z5, K1
 	VBLENDMPS    Z3, Z2, K1, Z2
@@ -4517,7 +4565,7 @@ l258:
 	VADDPS       Z4, Z3, Z3
 	ADDQ         $0x10, SI
 	CMPQ         SI, 16(SP)
-	JLT          l258
+	JLT          l267
 	VMOVUPS      Z1, Z3
 	VBROADCASTSS infinity<>+0(SB), Z4
 	VSHUFF32X4   $0x4e, Z3, Z3, Z5
@@ -4539,33 +4587,41 @@ l258:
 	VPERMILPS    $0xb1, Z4, Z1
 	VMINPS       Z1, Z4, Z4
 	VCVTTSS2SIQ  X4, BX
+	MOVQ         8(SP), SI
+	MOVL         (SI)(BX*4), SI
+	MOVQ         (SP), DI
+	MOVQ         96(AX), R8
+	MOVL         SI, (R8)(DI*4)
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
+	CMPL         (DI)(SI*4), BX
+	JEQ          l268
 	MOVL         BX, (DI)(SI*4)
 
-l248:
+l268:
+l257:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l260
+	JCC  l270
 
-l259:
+l269:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l261:
+l271:
 	VMOVUPS (DX)(DI*4), Z1
 	VADDPS  (SI)(DI*4), Z1, Z1
 	VMOVUPS Z1, (DX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, 16(SP)
-	JLT     l261
+	JLT     l271
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l259
+	JCS     l269
 
-l260:
+l270:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -4582,7 +4638,7 @@ l260:
 	VCVTSI2SSQ   SI, X2, X2
 	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l262
+	JEQ          l272
 	VXORPS       Z2, Z2, Z2
 	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
@@ -4596,12 +4652,12 @@ l260:
 	VBROADCASTSS infinity<>+0(SB), Z2
 	XORL         BX, BX
 
-l263:
+l273:
 	VMOVUPS    (DX)(BX*4), Z4
 	VMINPS     Z2, Z4, Z2
 	ADDQ       $0x10, BX
 	CMPQ       BX, 16(SP)
-	JLT        l263
+	JLT        l273
 	VSHUFF32X4 $0x4e, Z2, Z2, Z4
 	VMINPS     Z4, Z2, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z4
@@ -4615,55 +4671,55 @@ l263:
 	VMULSD     X4, X3, X3
 	VADDSD     X3, X0, X0
 
-l262:
+l272:
 	VBROADCASTSS X1, Z1
 	XORL         BX, BX
 
-l264:
+l274:
 	VMOVUPS (DX)(BX*4), Z2
 	VMULPS  Z1, Z2, Z2
 	VMOVUPS Z2, (DX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, 16(SP)
-	JLT     l264
+	JLT     l274
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l266
+	JCC     l276
 
-l265:
+l275:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	MOVQ 40(CX), DI
-	MOVQ 128(AX), R8
+	MOVQ 152(AX), R8
 	LEAQ (DI)(R8*4), DI
 	MOVQ 72(CX), R8
 	LEAQ (SI)(R8*2), R8
 	XORL R9, R9
 
-l267:
+l277:
 	PREFETCHT0 (R8)(R9*4)
 	ADDQ       $0x10, R9
 	CMPQ       R9, 16(SP)
-	JLT        l267
+	JLT        l277
 	XORL       R8, R8
 
-l268:
+l278:
 	VMOVUPS      (DX)(R8*4), Z1
 	VSUBPS       (SI)(R8*4), Z1, Z1
 	VMOVUPS      Z1, (DI)(R8*4)
 	ADDQ         $0x10, R8
 	CMPQ         R8, 16(SP)
-	JLT          l268
+	JLT          l278
 	VBROADCASTSS infinity<>+0(SB), Z1
 	XORL         R8, R8
 
-l269:
+l279:
 	VMOVUPS      (DI)(R8*4), Z2
 	VMINPS       Z1, Z2, Z1
 	ADDQ         $0x10, R8
 	CMPQ         R8, 16(SP)
-	JLT          l269
+	JLT          l279
 	VSHUFF32X4   $0x4e, Z1, Z1, Z2
 	VMINPS       Z2, Z1, Z1
 	VSHUFF32X4   $0xb1, Z1, Z1, Z2
@@ -4676,41 +4732,41 @@ l269:
 	VCVTSS2SD    X1, X2, X2
 	VADDSD       X2, X0, X0
 	VBROADCASTSS 8(BX), Z2
-	VBROADCASTSS 140(AX), Z3
+	VBROADCASTSS 164(AX), Z3
 	VMULPS       Z3, Z2, Z3
-	CMPB         144(AX), $0x00
-	JNE          l271
+	CMPB         168(AX), $0x00
+	JNE          l281
 	XORL         R8, R8
 
-l272:
+l282:
 	VMOVUPS (DI)(R8*4), Z4
 	VSUBPS  Z1, Z4, Z4
 	VMOVUPS Z4, (DI)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, 16(SP)
-	JLT     l272
+	JLT     l282
 	XORL    R8, R8
 
-l273:
+l283:
 	VMOVUPS Z3, Z1
 	VMOVUPS Z1, (SI)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, 16(SP)
-	JLT     l273
+	JLT     l283
 	XORL    R8, R8
 
-l274:
+l284:
 	VUCOMISS     (DI)(R8*4), X3
-	JLS          l275
+	JLS          l285
 	MOVLQSX      12(BX), R9
 	VBROADCASTSS (DI)(R8*4), Z1
 	ADDQ         R8, R9
-	IMULQ        128(AX), R9
-	MOVQ         96(AX), R10
+	IMULQ        152(AX), R9
+	MOVQ         120(AX), R10
 	LEAQ         (R10)(R9*4), R9
 	XORL         R10, R10
 
-l276:
+l286:
 	VMOVUPS (SI)(R10*4), Z4
 	VMULPS  (R9)(R10*4), Z2, Z5
 	VADDPS  Z1, Z5, Z5
@@ -4718,31 +4774,31 @@ l276:
 	VMOVUPS Z4, (SI)(R10*4)
 	ADDQ    $0x10, R10
 	CMPQ    R10, 16(SP)
-	JLT     l276
+	JLT     l286
 
-l275:
+l285:
 	ADDQ $0x01, R8
-	CMPQ R8, 120(AX)
-	JLT  l274
+	CMPQ R8, 144(AX)
+	JLT  l284
 	XORL DI, DI
 
-l277:
+l287:
 	VMOVUPS (SI)(DI*4), Z1
 	VMOVUPS Z1, (SI)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, 16(SP)
-	JLT     l277
-	JMP     l270
+	JLT     l287
+	JMP     l280
 
-l271:
-	MOVQ 152(AX), R8
-	MOVQ 160(AX), R9
+l281:
+	MOVQ 176(AX), R8
+	MOVQ 184(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l279
+	JCC  l289
 
-l278:
+l288:
 	VBROADCASTSS 4(R8), Z4
 	VMULPS       Z2, Z4, Z4
 	VBROADCASTSS (R8), Z5
@@ -4756,14 +4812,14 @@ l278:
 	LEAQ         -16(R10), R10
 	XORL         R11, R11
 
-l280:
+l290:
 	VMOVUPS      (DI)(R11*4), Z8
 	VBROADCASTSS infinity<>+0(SB), Z9
 	CMPQ         R11, R10
-	JEQ          l281
+	JEQ          l291
 	VMOVUPS      64(DI)(R11*4), Z9
 
-l281:
+l291:
 	VMOVUPS   Z5, Z10
 	VPERMI2PS Z8, Z6, Z10
 	VMOVUPS   Z7, Z6
@@ -4776,39 +4832,39 @@ l281:
 	VMOVUPS   Z8, (DI)(R11*4)
 	ADDQ      $0x10, R11
 	CMPQ      R11, 16(SP)
-	JLT       l280
+	JLT       l290
 	ADDQ      $0x08, R8
 	CMPQ      R8, R9
-	JCS       l278
+	JCS       l288
 
-l279:
+l289:
 	XORL R8, R8
 
-l282:
+l292:
 	VMOVUPS (DI)(R8*4), Z2
 	VSUBPS  Z1, Z2, Z2
 	VMINPS  Z3, Z2, Z2
 	VMOVUPS Z2, (SI)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, 16(SP)
-	JLT     l282
+	JLT     l292
 
-l270:
+l280:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l265
+	JCS  l275
 
-l266:
-l51:
+l276:
+l52:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l50
+	JMP   l51
 
-l52:
+l53:
 	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
@@ -4824,26 +4880,26 @@ TEXT ·visitListsAVX2(SB), NOSPLIT, $80-16
 	MOVQ   DX, (SP)
 	MOVQ   64(CX), DX
 	MOVQ   DX, 8(SP)
-	MOVQ   128(AX), DX
+	MOVQ   152(AX), DX
 	MOVQ   DX, 16(SP)
 	VMOVSD 80(CX), X0
 
-l283:
+l293:
 	DECQ    72(SP)
-	JLT     l285
+	JLT     l295
 	MOVQ    (SP), DX
-	MOVQ    248(AX), BX
+	MOVQ    272(AX), BX
 	MOVQ    (BX)(DX*8), SI
 	MOVQ    8(BX)(DX*8), BX
 	SUBQ    SI, BX
 	MOVQ    BX, 16(SP)
-	MOVQ    296(AX), BX
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    BX, 24(SP)
 	MOVQ    320(AX), BX
 	LEAQ    (BX)(SI*4), BX
+	MOVQ    BX, 24(SP)
+	MOVQ    344(AX), BX
+	LEAQ    (BX)(SI*4), BX
 	MOVQ    BX, 8(SP)
-	MOVQ    272(AX), BX
+	MOVQ    296(AX), BX
 	MOVLQSX (BX)(DX*4), BX
 	MOVQ    BX, 32(SP)
 	ADDQ    DX, DX
@@ -4858,49 +4914,49 @@ l283:
 	SHLQ    $0x04, DX
 	ADDQ    24(AX), DX
 	CMPQ    16(CX), $0x00
-	JLT     l287
+	JLT     l297
 	MOVQ    SI, 56(SP)
 	MOVQ    DI, 64(SP)
 	MOVQ    DI, 40(SP)
 	MOVQ    DX, 48(SP)
-	JMP     l286
+	JMP     l296
 
-l287:
+l297:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l286:
+l296:
 	CMPQ 16(SP), $0x00000008
-	JNE  l288
+	JNE  l298
 	CMPB 24(CX), $0x00
-	JEQ  l289
+	JEQ  l299
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l291
+	JCC  l301
 
-l290:
+l300:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	CMPB         176(AX), $0x00
-	JNE          l293
+	CMPB         200(AX), $0x00
+	JNE          l303
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y3, Y3, Y3
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VGATHERDPS   Y3, (BX)(Y2*4), Y4
 	VMULPS       Y1, Y4, Y1
@@ -4908,11 +4964,11 @@ l290:
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
 	VMOVUPS      Y1, (BX)
-	JMP          l292
+	JMP          l302
 
-l293:
-	VMULPS       180(AX), Y1, Y2
-	VMULPS       212(AX), Y1, Y1
+l303:
+	VMULPS       204(AX), Y1, Y2
+	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y4
@@ -4929,71 +4985,71 @@ l293:
 	ADDQ         48(AX), BX
 	VMOVUPS      Y2, (BX)
 
-l292:
+l302:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l290
+	JCS  l300
 
-l291:
-l289:
+l301:
+l299:
 	MOVQ    8(SP), DX
 	VMOVUPS (DX), Y1
 	MOVQ    40(SP), DX
 	CMPQ    DX, 48(SP)
-	JCC     l295
+	JCC     l305
 
-l294:
+l304:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l294
+	JCS    l304
 
-l295:
+l305:
 	CMPB         25(CX), $0x00
-	JEQ          l296
+	JEQ          l306
 	VBROADCASTSS 32(CX), Y2
 	VMOVUPS      Y1, Y3
 	CMPL         32(CX), $0x00
-	JEQ          l297
+	JEQ          l307
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Y2, Y4
 	VADDPS       Y4, Y3, Y3
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l299
+	JCC          l309
 
-l298:
+l308:
 	VBROADCASTSS 8(DX), Y4
 	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	CMPB         176(AX), $0x00
-	JNE          l301
+	CMPB         200(AX), $0x00
+	JNE          l311
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l300
+	JMP          l310
 
-l301:
-	VMULPS       180(AX), Y4, Y5
-	VMULPS       212(AX), Y4, Y4
+l311:
+	VMULPS       204(AX), Y4, Y5
+	VMULPS       236(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y7
@@ -5007,48 +5063,48 @@ l301:
 	VBLENDVPS    Y7, Y4, Y5, Y5
 	VADDPS       Y5, Y3, Y3
 
-l300:
+l310:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l298
+	JCS  l308
 
-l299:
-l297:
+l309:
+l307:
 	VBROADCASTSS unity<>+0(SB), Y4
 	VADDPS       Y4, Y2, Y2
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l303
+	JCC          l313
 
-l302:
+l312:
 	VBROADCASTSS 8(DX), Y4
 	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	CMPB         176(AX), $0x00
-	JNE          l305
+	CMPB         200(AX), $0x00
+	JNE          l315
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l304
+	JMP          l314
 
-l305:
-	VMULPS       180(AX), Y4, Y5
-	VMULPS       212(AX), Y4, Y4
+l315:
+	VMULPS       204(AX), Y4, Y5
+	VMULPS       236(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y7
@@ -5062,47 +5118,54 @@ l305:
 	VBLENDVPS    Y7, Y4, Y5, Y5
 	VADDPS       Y5, Y3, Y3
 
-l304:
+l314:
 	ADDQ $0x10, DX
 	CMPQ DX, 64(SP)
-	JCS  l302
+	JCS  l312
 
-l303:
-	VBROADCASTSS infinity<>+0(SB), Y2
-	VMINPS       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMINPS       Y4, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y4
-	VMINPS       Y4, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y4
-	VMINPS       Y4, Y2, Y2
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Y2, Y3, Y2
-	VMOVMSKPS    Y2, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         24(SP), BX
-	MOVLQSX      (BX)(DX*4), DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
+l313:
+	VMOVUPS    Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Y2, Y3, Y2
+	VMOVMSKPS  Y2, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       24(SP), BX
+	MOVLQSX    (BX)(DX*4), DX
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l316
+	MOVL       DX, (SI)(BX*4)
 
-l296:
+l316:
+l306:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l307
+	JCC  l318
 
-l306:
+l317:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l306
+	JCS    l317
 
-l307:
+l318:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -5119,7 +5182,7 @@ l307:
 	VCVTSI2SSQ   BX, X3, X3
 	VDIVSS       X3, X2, X2
 	CMPQ         DX, BX
-	JEQ          l308
+	JEQ          l319
 	VXORPS       Y3, Y3, Y3
 	VCVTSI2SSQ   DX, X3, X3
 	VXORPS       X4, X4, X4
@@ -5130,8 +5193,7 @@ l307:
 	VXORPS       X3, X3, X3
 	VCVTSS2SD    unity<>+0(SB), X3, X3
 	VSUBSD       X4, X3, X4
-	VBROADCASTSS infinity<>+0(SB), Y3
-	VMINPS       Y3, Y1, Y3
+	VMOVUPS      Y1, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y5
 	VMINPS       Y5, Y3, Y3
 	VPERMILPS    $0x4e, Y3, Y5
@@ -5143,20 +5205,19 @@ l307:
 	VMULSD       X5, X4, X4
 	VADDSD       X4, X0, X0
 
-l308:
+l319:
 	VBROADCASTSS X2, Y2
 	VMULPS       Y2, Y1, Y1
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l310
+	JCC          l321
 
-l309:
+l320:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
 	VSUBPS       (BX), Y1, Y2
-	VBROADCASTSS infinity<>+0(SB), Y3
-	VMINPS       Y3, Y2, Y3
+	VMOVUPS      Y2, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VMINPS       Y4, Y3, Y3
 	VPERMILPS    $0x4e, Y3, Y4
@@ -5167,35 +5228,35 @@ l309:
 	VCVTSS2SD    X3, X4, X4
 	VADDSD       X4, X0, X0
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Y2, (SI)
 	MOVLQSX      4(DX), DI
-	MOVQ         248(AX), R8
+	MOVQ         272(AX), R8
 	MOVQ         (R8)(DI*8), R9
 	MOVQ         8(R8)(DI*8), DI
 	SUBQ         R9, DI
-	MOVQ         296(AX), R8
+	MOVQ         320(AX), R8
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS 8(DX), Y2
-	CMPB         176(AX), $0x00
-	JNE          l312
+	CMPB         200(AX), $0x00
+	JNE          l323
 	XORL         R9, R9
 
-l313:
+l324:
 	VMOVUPS      (R8)(R9*4), Y4
 	VBROADCASTSS infinity<>+0(SB), Y5
 	XORL         R10, R10
 
-l314:
+l325:
 	MOVQ         24(SP), R11
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      (R11)(R10*4), R11
 	ADDL         12(DX), R11
-	IMULQ        128(AX), R11
-	MOVQ         96(AX), R12
+	IMULQ        152(AX), R11
+	MOVQ         120(AX), R12
 	LEAQ         (R12)(R11*4), R11
 	VGATHERDPS   Y6, (R11)(Y4*4), Y7
 	VMULPS       Y2, Y7, Y6
@@ -5208,8 +5269,8 @@ l314:
 	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      4(R11)(R10*4), R11
 	ADDL         12(DX), R11
-	IMULQ        128(AX), R11
-	MOVQ         96(AX), R12
+	IMULQ        152(AX), R11
+	MOVQ         120(AX), R12
 	LEAQ         (R12)(R11*4), R11
 	VGATHERDPS   Y6, (R11)(Y4*4), Y7
 	VMULPS       Y2, Y7, Y6
@@ -5222,8 +5283,8 @@ l314:
 	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      8(R11)(R10*4), R11
 	ADDL         12(DX), R11
-	IMULQ        128(AX), R11
-	MOVQ         96(AX), R12
+	IMULQ        152(AX), R11
+	MOVQ         120(AX), R12
 	LEAQ         (R12)(R11*4), R11
 	VGATHERDPS   Y6, (R11)(Y4*4), Y7
 	VMULPS       Y2, Y7, Y6
@@ -5236,8 +5297,8 @@ l314:
 	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      12(R11)(R10*4), R11
 	ADDL         12(DX), R11
-	IMULQ        128(AX), R11
-	MOVQ         96(AX), R12
+	IMULQ        152(AX), R11
+	MOVQ         120(AX), R12
 	LEAQ         (R12)(R11*4), R11
 	VGATHERDPS   Y6, (R11)(Y4*4), Y7
 	VMULPS       Y2, Y7, Y6
@@ -5246,26 +5307,26 @@ l314:
 	VMINPS       Y5, Y6, Y5
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l314
+	JLT          l325
 	VSUBPS       Y3, Y5, Y4
 	VMOVUPS      Y4, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l313
-	JMP          l311
+	JLT          l324
+	JMP          l322
 
-l312:
-	VMULPS       180(AX), Y2, Y4
-	VMULPS       212(AX), Y2, Y2
+l323:
+	VMULPS       204(AX), Y2, Y4
+	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y5
 	XORL         R9, R9
 
-l315:
+l326:
 	VMOVUPS      (R8)(R9*4), Y6
 	VBROADCASTSS infinity<>+0(SB), Y7
 	XORL         R10, R10
 
-l316:
+l327:
 	MOVQ         24(SP), R11
 	VBROADCASTSS (R11)(R10*4), Y8
 	VPSUBD       Y8, Y6, Y8
@@ -5316,52 +5377,52 @@ l316:
 	VMINPS       Y7, Y8, Y7
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l316
+	JLT          l327
 	VSUBPS       Y3, Y7, Y6
 	VMOVUPS      Y6, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l315
+	JLT          l326
 
-l311:
+l322:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l309
+	JCS  l320
 
-l310:
-	JMP l284
+l321:
+	JMP l294
 
-l288:
+l298:
 	CMPB 24(CX), $0x00
-	JEQ  l317
+	JEQ  l328
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l319
+	JCC  l330
 
-l318:
+l329:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	CMPB         176(AX), $0x00
-	JNE          l321
+	CMPB         200(AX), $0x00
+	JNE          l332
 	XORL         SI, SI
 
-l322:
+l333:
 	MOVQ       24(SP), DI
 	VMOVUPS    (DI)(SI*4), Y2
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
 	VPCMPEQD   Y3, Y3, Y3
-	MOVQ       120(AX), DI
+	MOVQ       144(AX), DI
 	MOVLQSX    12(DX), R8
 	SUBQ       R8, DI
 	MOVLQSX    (BX), R8
 	ADDQ       R8, DI
-	IMULQ      128(AX), DI
-	MOVQ       96(AX), R8
+	IMULQ      152(AX), DI
+	MOVQ       120(AX), R8
 	LEAQ       (R8)(DI*4), DI
 	VGATHERDPS Y3, (DI)(Y2*4), Y4
 	VMULPS     Y1, Y4, Y2
@@ -5371,16 +5432,16 @@ l322:
 	VMOVUPS    Y2, (DI)(SI*4)
 	ADDQ       $0x08, SI
 	CMPQ       SI, 16(SP)
-	JLT        l322
-	JMP        l320
+	JLT        l333
+	JMP        l331
 
-l321:
-	VMULPS       180(AX), Y1, Y2
-	VMULPS       212(AX), Y1, Y1
+l332:
+	VMULPS       204(AX), Y1, Y2
+	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
 	XORL         SI, SI
 
-l323:
+l334:
 	MOVQ         24(SP), DI
 	VMOVUPS      (DI)(SI*4), Y4
 	VBROADCASTSS (BX), Y5
@@ -5397,67 +5458,67 @@ l323:
 	VMOVUPS      Y6, (DI)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l323
+	JLT          l334
 
-l320:
+l331:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l318
+	JCS  l329
 
-l319:
-l317:
+l330:
+l328:
 	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
 	XORL SI, SI
 
-l324:
+l335:
 	VMOVUPS (BX)(SI*4), Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l324
+	JLT     l335
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l326
+	JCC     l337
 
-l325:
+l336:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l327:
+l338:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l327
+	JLT     l338
 	ADDQ    $0x10, BX
 	CMPQ    BX, 48(SP)
-	JCS     l325
+	JCS     l336
 
-l326:
+l337:
 	CMPB         25(CX), $0x00
-	JEQ          l328
+	JEQ          l339
 	MOVQ         40(CX), BX
-	MOVQ         128(AX), SI
+	MOVQ         152(AX), SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS 32(CX), Y1
 	XORL         SI, SI
 
-l329:
+l340:
 	VMOVUPS (DX)(SI*4), Y2
 	VMOVUPS Y2, Y2
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l329
+	JLT     l340
 	CMPL    32(CX), $0x00
-	JEQ     l330
+	JEQ     l341
 	XORL    SI, SI
 
-l331:
+l342:
 	MOVQ    8(SP), DI
 	VMULPS  (DI)(SI*4), Y1, Y2
 	VMOVUPS (BX)(SI*4), Y3
@@ -5465,34 +5526,34 @@ l331:
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l331
+	JLT     l342
 	MOVQ    40(SP), SI
 	CMPQ    SI, 48(SP)
-	JCC     l333
+	JCC     l344
 
-l332:
+l343:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
-	CMPB         176(AX), $0x00
-	JNE          l335
+	CMPB         200(AX), $0x00
+	JNE          l346
 	XORL         R8, R8
 
-l336:
+l347:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	VPCMPEQD   Y4, Y4, Y4
-	MOVQ       120(AX), R9
+	MOVQ       144(AX), R9
 	MOVLQSX    12(SI), R10
 	SUBQ       R10, R9
 	MOVLQSX    (DI), R10
 	ADDQ       R10, R9
-	IMULQ      128(AX), R9
-	MOVQ       96(AX), R10
+	IMULQ      152(AX), R9
+	MOVQ       120(AX), R10
 	LEAQ       (R10)(R9*4), R9
 	VGATHERDPS Y4, (R9)(Y3*4), Y5
 	VMULPS     Y2, Y5, Y3
@@ -5501,16 +5562,16 @@ l336:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l336
-	JMP        l334
+	JLT        l347
+	JMP        l345
 
-l335:
-	VMULPS       180(AX), Y2, Y3
-	VMULPS       212(AX), Y2, Y2
+l346:
+	VMULPS       204(AX), Y2, Y3
+	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l337:
+l348:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -5526,44 +5587,44 @@ l337:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l337
+	JLT          l348
 
-l334:
+l345:
 	ADDQ $0x10, SI
 	CMPQ SI, 48(SP)
-	JCS  l332
+	JCS  l343
 
-l333:
-l330:
+l344:
+l341:
 	VBROADCASTSS unity<>+0(SB), Y2
 	VADDPS       Y2, Y1, Y1
 	MOVQ         56(SP), SI
 	CMPQ         SI, 64(SP)
-	JCC          l339
+	JCC          l350
 
-l338:
+l349:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
-	CMPB         176(AX), $0x00
-	JNE          l341
+	CMPB         200(AX), $0x00
+	JNE          l352
 	XORL         R8, R8
 
-l342:
+l353:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	VPCMPEQD   Y4, Y4, Y4
-	MOVQ       120(AX), R9
+	MOVQ       144(AX), R9
 	MOVLQSX    12(SI), R10
 	SUBQ       R10, R9
 	MOVLQSX    (DI), R10
 	ADDQ       R10, R9
-	IMULQ      128(AX), R9
-	MOVQ       96(AX), R10
+	IMULQ      152(AX), R9
+	MOVQ       120(AX), R10
 	LEAQ       (R10)(R9*4), R9
 	VGATHERDPS Y4, (R9)(Y3*4), Y5
 	VMULPS     Y2, Y5, Y3
@@ -5572,16 +5633,16 @@ l342:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l342
-	JMP        l340
+	JLT        l353
+	JMP        l351
 
-l341:
-	VMULPS       180(AX), Y2, Y3
-	VMULPS       212(AX), Y2, Y2
+l352:
+	VMULPS       204(AX), Y2, Y3
+	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l343:
+l354:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -5597,14 +5658,14 @@ l343:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l343
+	JLT          l354
 
-l340:
+l351:
 	ADDQ $0x10, SI
 	CMPQ SI, 64(SP)
-	JCS  l338
+	JCS  l349
 
-l339:
+l350:
 	VBROADCASTSS infinity<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VCVTDQ2PS    counting<>+0(SB), Y3
@@ -5612,7 +5673,7 @@ l339:
 	VCVTDQ2PS    Y4, Y4
 	XORL         SI, SI
 
-l344:
+l355:
 	VMOVUPS      (BX)(SI*4), Y5
 	VCMPPS       $0x01, Y1, Y5, Y6
 	VBLENDVPS    Y6, Y3, Y2, Y2
@@ -5620,7 +5681,7 @@ l344:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l344
+	JLT          l355
 	VMOVUPS      Y1, Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	VPERM2F128   $0x01, Y3, Y3, Y5
@@ -5638,35 +5699,43 @@ l344:
 	VPERMILPS    $0xb1, Y4, Y1
 	VMINPS       Y1, Y4, Y4
 	VCVTTSS2SIQ  X4, BX
+	MOVQ         8(SP), SI
+	MOVL         (SI)(BX*4), SI
+	MOVQ         (SP), DI
+	MOVQ         96(AX), R8
+	MOVL         SI, (R8)(DI*4)
 	MOVQ         24(SP), SI
 	MOVLQSX      (SI)(BX*4), BX
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
+	CMPL         (DI)(SI*4), BX
+	JEQ          l356
 	MOVL         BX, (DI)(SI*4)
 
-l328:
+l356:
+l339:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l346
+	JCC  l358
 
-l345:
+l357:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l347:
+l359:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l347
+	JLT     l359
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l345
+	JCS     l357
 
-l346:
+l358:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -5683,7 +5752,7 @@ l346:
 	VCVTSI2SSQ   SI, X2, X2
 	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l348
+	JEQ          l360
 	VXORPS       Y2, Y2, Y2
 	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
@@ -5697,12 +5766,12 @@ l346:
 	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         BX, BX
 
-l349:
+l361:
 	VMOVUPS    (DX)(BX*4), Y4
 	VMINPS     Y2, Y4, Y2
 	ADDQ       $0x08, BX
 	CMPQ       BX, 16(SP)
-	JLT        l349
+	JLT        l361
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -5714,46 +5783,46 @@ l349:
 	VMULSD     X4, X3, X3
 	VADDSD     X3, X0, X0
 
-l348:
+l360:
 	VBROADCASTSS X1, Y1
 	XORL         BX, BX
 
-l350:
+l362:
 	VMOVUPS (DX)(BX*4), Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, 16(SP)
-	JLT     l350
+	JLT     l362
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l352
+	JCC     l364
 
-l351:
+l363:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	MOVQ 40(CX), DI
-	MOVQ 128(AX), R8
+	MOVQ 152(AX), R8
 	LEAQ (DI)(R8*4), DI
 	XORL R8, R8
 
-l353:
+l365:
 	VMOVUPS      (DX)(R8*4), Y1
 	VSUBPS       (SI)(R8*4), Y1, Y1
 	VMOVUPS      Y1, (DI)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l353
+	JLT          l365
 	VBROADCASTSS infinity<>+0(SB), Y1
 	XORL         R8, R8
 
-l354:
+l366:
 	VMOVUPS      (DI)(R8*4), Y2
 	VMINPS       Y1, Y2, Y1
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l354
+	JLT          l366
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VMINPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -5764,31 +5833,31 @@ l354:
 	VCVTSS2SD    X1, X2, X2
 	VADDSD       X2, X0, X0
 	MOVLQSX      4(BX), R8
-	MOVQ         248(AX), R9
+	MOVQ         272(AX), R9
 	MOVQ         (R9)(R8*8), R10
 	MOVQ         8(R9)(R8*8), R8
 	SUBQ         R10, R8
-	MOVQ         296(AX), R9
+	MOVQ         320(AX), R9
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS 8(BX), Y2
-	CMPB         176(AX), $0x00
-	JNE          l356
+	CMPB         200(AX), $0x00
+	JNE          l368
 	XORL         R10, R10
 
-l357:
+l369:
 	VMOVUPS      (R9)(R10*4), Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	XORL         R11, R11
 
-l358:
+l370:
 	MOVQ         24(SP), R12
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
 	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      (R12)(R11*4), R12
 	ADDL         12(BX), R12
-	IMULQ        128(AX), R12
-	MOVQ         96(AX), R13
+	IMULQ        152(AX), R12
+	MOVQ         120(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y5, (R12)(Y3*4), Y6
 	VMULPS       Y2, Y6, Y5
@@ -5801,8 +5870,8 @@ l358:
 	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      4(R12)(R11*4), R12
 	ADDL         12(BX), R12
-	IMULQ        128(AX), R12
-	MOVQ         96(AX), R13
+	IMULQ        152(AX), R12
+	MOVQ         120(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y5, (R12)(Y3*4), Y6
 	VMULPS       Y2, Y6, Y5
@@ -5815,8 +5884,8 @@ l358:
 	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      8(R12)(R11*4), R12
 	ADDL         12(BX), R12
-	IMULQ        128(AX), R12
-	MOVQ         96(AX), R13
+	IMULQ        152(AX), R12
+	MOVQ         120(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y5, (R12)(Y3*4), Y6
 	VMULPS       Y2, Y6, Y5
@@ -5829,8 +5898,8 @@ l358:
 	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      12(R12)(R11*4), R12
 	ADDL         12(BX), R12
-	IMULQ        128(AX), R12
-	MOVQ         96(AX), R13
+	IMULQ        152(AX), R12
+	MOVQ         120(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y5, (R12)(Y3*4), Y6
 	VMULPS       Y2, Y6, Y5
@@ -5839,26 +5908,26 @@ l358:
 	VMINPS       Y4, Y5, Y4
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l358
+	JLT          l370
 	VSUBPS       Y1, Y4, Y3
 	VMOVUPS      Y3, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l357
-	JMP          l355
+	JLT          l369
+	JMP          l367
 
-l356:
-	VMULPS       180(AX), Y2, Y3
-	VMULPS       212(AX), Y2, Y2
+l368:
+	VMULPS       204(AX), Y2, Y3
+	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R10, R10
 
-l359:
+l371:
 	VMOVUPS      (R9)(R10*4), Y5
 	VBROADCASTSS infinity<>+0(SB), Y6
 	XORL         R11, R11
 
-l360:
+l372:
 	MOVQ         24(SP), R12
 	VBROADCASTSS (R12)(R11*4), Y7
 	VPSUBD       Y7, Y5, Y7
@@ -5909,29 +5978,29 @@ l360:
 	VMINPS       Y6, Y7, Y6
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l360
+	JLT          l372
 	VSUBPS       Y1, Y6, Y5
 	VMOVUPS      Y5, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l359
+	JLT          l371
 
-l355:
+l367:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l351
+	JCS  l363
 
-l352:
-l284:
+l364:
+l294:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l283
+	JMP   l293
 
-l285:
+l295:
 	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
@@ -5945,7 +6014,7 @@ TEXT ·finiteAVX2(SB), NOSPLIT, $0-25
 	LEAQ   -8(CX), DX
 	XORL   BX, BX
 
-l361:
+l373:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Y1
@@ -5953,7 +6022,7 @@ l361:
 	VORPS      Y1, Y0, Y0
 	ADDQ       $0x08, BX
 	CMPQ       BX, CX
-	JLT        l361
+	JLT        l373
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VORPS      Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -5980,7 +6049,7 @@ TEXT ·argminAVX2(SB), NOSPLIT, $0-32
 	LEAQ         -8(CX), DX
 	XORL         BX, BX
 
-l362:
+l374:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Y2, Y2, Y2
@@ -5994,7 +6063,7 @@ l362:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         $0x08, BX
 	CMPQ         BX, CX
-	JLT          l362
+	JLT          l374
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS infinity<>+0(SB), Y3
 	VPERM2F128   $0x01, Y2, Y2, Y4
@@ -6029,29 +6098,29 @@ TEXT ·sumRowsAVX2(SB), NOSPLIT, $0-56
 	LEAQ -8(CX), DI
 	XORL R8, R8
 
-l363:
+l375:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Y0, Y0, Y0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l365
+	JCC     l377
 
-l364:
+l376:
 	MOVLQSX    (R10), R11
 	IMULQ      CX, R11
 	PREFETCHT0 4096(R9)(R11*4)
 	VADDPS     (R9)(R11*4), Y0, Y0
 	ADDQ       $0x04, R10
 	CMPQ       R10, SI
-	JCS        l364
+	JCS        l376
 
-l365:
+l377:
 	VMOVUPS Y0, (AX)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JLT     l363
+	JLT     l375
 	VZEROUPPER
 	RET
 
@@ -6077,7 +6146,7 @@ TEXT ·scoreAVX2(SB), NOSPLIT, $0-32
 	LEAQ         -8(CX), R11
 	XORL         R12, R12
 
-l366:
+l378:
 	CMPQ         R12, R11
 	CMOVQGT      R11, R12
 	MOVQ         (DX), R13
@@ -6096,9 +6165,9 @@ l366:
 	LEAQ         (R13)(R12*4), R13
 	MOVQ         BX, R14
 	CMPQ         R14, SI
-	JCC          l368
+	JCC          l380
 
-l367:
+l379:
 	VBROADCASTSS 8(R14), Y6
 	MOVQ         (R14), R15
 	VMOVUPS      (R13)(R15*4), Y7
@@ -6106,28 +6175,28 @@ l367:
 	VADDPS       Y6, Y2, Y2
 	ADDQ         $0x10, R14
 	CMPQ         R14, SI
-	JCS          l367
+	JCS          l379
 
-l368:
+l380:
 	MOVQ DI, R14
 	CMPQ R14, R8
-	JCC  l370
+	JCC  l382
 
-l369:
+l381:
 	MOVQ   (R14), R15
 	VMINPS (R13)(R15*4), Y3, Y3
 	ADDQ   $0x10, R14
 	CMPQ   R14, R8
-	JCS    l369
+	JCS    l381
 
-l370:
+l382:
 	MOVQ 16(DX), R13
 	LEAQ (R13)(R12*4), R13
 	MOVQ R9, R14
 	CMPQ R14, R10
-	JCC  l372
+	JCC  l384
 
-l371:
+l383:
 	MOVQ         (R14), R15
 	PREFETCHT0   4096(R13)(R15*4)
 	VMOVUPS      (R13)(R15*4), Y6
@@ -6139,9 +6208,9 @@ l371:
 	VMINPS       Y6, Y4, Y4
 	ADDQ         $0x10, R14
 	CMPQ         R14, R10
-	JCS          l371
+	JCS          l383
 
-l372:
+l384:
 	VBROADCASTSS 104(DX), Y1
 	VMULPS       Y1, Y3, Y1
 	VADDPS       Y1, Y2, Y2
@@ -6154,7 +6223,7 @@ l372:
 	VMOVUPS      Y2, (AX)(R12*4)
 	ADDQ         $0x08, R12
 	CMPQ         R12, CX
-	JLT          l366
+	JLT          l378
 	VZEROUPPER
 	RET
 
@@ -6170,28 +6239,28 @@ TEXT ·keepAVX2(SB), NOSPLIT, $0-40
 	LEAQ   -8(CX), DI
 	XORL   R8, R8
 
-l373:
+l385:
 	CMPQ      R8, DI
 	CMOVQGT   DI, R8
 	VCMPPS    $0x02, (AX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 
-l374:
+l386:
 	BSFQ R9, R10
-	JEQ  l375
+	JEQ  l387
 	LEAQ -1(R9), R11
 	ANDQ R11, R9
 	ADDQ R8, R10
 	MOVL R10, (DX)(BX*4)
 	CMPQ R10, SI
 	SBBQ $-1, BX
-	JMP  l374
+	JMP  l386
 
-l375:
+l387:
 	LEAQ 8(R8), SI
 	ADDQ $0x08, R8
 	CMPQ R8, CX
-	JLT  l373
+	JLT  l385
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6207,26 +6276,26 @@ TEXT ·visitListsAVX512(SB), NOSPLIT, $80-16
 	MOVQ   DX, (SP)
 	MOVQ   64(CX), DX
 	MOVQ   DX, 8(SP)
-	MOVQ   128(AX), DX
+	MOVQ   152(AX), DX
 	MOVQ   DX, 16(SP)
 	VMOVSD 80(CX), X0
 
-l376:
+l388:
 	DECQ    72(SP)
-	JLT     l378
+	JLT     l390
 	MOVQ    (SP), DX
-	MOVQ    248(AX), BX
+	MOVQ    272(AX), BX
 	MOVQ    (BX)(DX*8), SI
 	MOVQ    8(BX)(DX*8), BX
 	SUBQ    SI, BX
 	MOVQ    BX, 16(SP)
-	MOVQ    296(AX), BX
-	LEAQ    (BX)(SI*4), BX
-	MOVQ    BX, 24(SP)
 	MOVQ    320(AX), BX
 	LEAQ    (BX)(SI*4), BX
+	MOVQ    BX, 24(SP)
+	MOVQ    344(AX), BX
+	LEAQ    (BX)(SI*4), BX
 	MOVQ    BX, 8(SP)
-	MOVQ    272(AX), BX
+	MOVQ    296(AX), BX
 	MOVLQSX (BX)(DX*4), BX
 	MOVQ    BX, 32(SP)
 	ADDQ    DX, DX
@@ -6241,49 +6310,49 @@ l376:
 	SHLQ    $0x04, DX
 	ADDQ    24(AX), DX
 	CMPQ    16(CX), $0x00
-	JLT     l380
+	JLT     l392
 	MOVQ    SI, 56(SP)
 	MOVQ    DI, 64(SP)
 	MOVQ    DI, 40(SP)
 	MOVQ    DX, 48(SP)
-	JMP     l379
+	JMP     l391
 
-l380:
+l392:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l379:
+l391:
 	CMPQ 16(SP), $0x00000008
-	JNE  l381
+	JNE  l393
 	CMPB 24(CX), $0x00
-	JEQ  l382
+	JEQ  l394
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l384
+	JCC  l396
 
-l383:
+l395:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	CMPB         176(AX), $0x00
-	JNE          l386
+	CMPB         200(AX), $0x00
+	JNE          l398
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VPCMPEQD     Y3, Y3, Y3
-	MOVQ         120(AX), SI
+	MOVQ         144(AX), SI
 	MOVLQSX      12(DX), DI
 	SUBQ         DI, SI
 	MOVLQSX      (BX), BX
 	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
 	VGATHERDPS   Y3, (BX)(Y2*4), Y4
 	VMULPS       Y1, Y4, Y1
@@ -6291,11 +6360,11 @@ l383:
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
 	VMOVUPS      Y1, (BX)
-	JMP          l385
+	JMP          l397
 
-l386:
-	VMULPS       180(AX), Y1, Y2
-	VMULPS       212(AX), Y1, Y1
+l398:
+	VMULPS       204(AX), Y1, Y2
+	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y4
@@ -6310,165 +6379,18 @@ l386:
 	ADDQ         48(AX), BX
 	VMOVUPS      Y3, (BX)
 
-l385:
+l397:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l383
+	JCS  l395
 
-l384:
-l382:
+l396:
+l394:
 	MOVQ    8(SP), DX
 	VMOVUPS (DX), Y1
 	MOVQ    40(SP), DX
 	CMPQ    DX, 48(SP)
-	JCC     l388
-
-l387:
-	MOVL   (DX), BX
-	SHLQ   $0x05, BX
-	ADDQ   48(AX), BX
-	VADDPS (BX), Y1, Y1
-	ADDQ   $0x10, DX
-	CMPQ   DX, 48(SP)
-	JCS    l387
-
-l388:
-	CMPB         25(CX), $0x00
-	JEQ          l389
-	VBROADCASTSS 32(CX), Y2
-	VMOVUPS      Y1, Y3
-	CMPL         32(CX), $0x00
-	JEQ          l390
-	MOVQ         8(SP), DX
-	VMULPS       (DX), Y2, Y4
-	VADDPS       Y4, Y3, Y3
-	MOVQ         40(SP), DX
-	CMPQ         DX, 48(SP)
-	JCC          l392
-
-l391:
-	VBROADCASTSS 8(DX), Y4
-	VMULPS       Y2, Y4, Y4
-	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), SI
-	LEAQ         (SI)(BX*4), BX
-	CMPB         176(AX), $0x00
-	JNE          l394
-	MOVQ         24(SP), SI
-	VMOVUPS      (SI), Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         120(AX), SI
-	MOVLQSX      12(DX), DI
-	SUBQ         DI, SI
-	MOVLQSX      (BX), BX
-	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
-	LEAQ         (BX)(SI*4), BX
-	VGATHERDPS   Y6, (BX)(Y5*4), Y7
-	VMULPS       Y4, Y7, Y4
-	VADDPS       Y4, Y3, Y3
-	JMP          l393
-
-l394:
-	VMULPS       180(AX), Y4, Y5
-	VMULPS       212(AX), Y4, Y4
-	VBROADCASTSS counting<>+60(SB), Y6
-	MOVQ         24(SP), SI
-	VMOVUPS      (SI), Y7
-	VBROADCASTSS (BX), Y8
-	VPSUBD       Y8, Y7, Y7
-	VPABSD       Y7, Y7
-	VPMINSD      Y6, Y7, Y6
-	VMOVUPS      Y6, Y6
-	VPERMI2PS    Y4, Y5, Y6
-	VADDPS       Y6, Y3, Y3
-
-l393:
-	ADDQ $0x10, DX
-	CMPQ DX, 48(SP)
-	JCS  l391
-
-l392:
-l390:
-	VBROADCASTSS unity<>+0(SB), Y4
-	VADDPS       Y4, Y2, Y2
-	MOVQ         56(SP), DX
-	CMPQ         DX, 64(SP)
-	JCC          l396
-
-l395:
-	VBROADCASTSS 8(DX), Y4
-	VMULPS       Y2, Y4, Y4
-	MOVLQSX      4(DX), BX
-	MOVQ         72(AX), SI
-	LEAQ         (SI)(BX*4), BX
-	CMPB         176(AX), $0x00
-	JNE          l398
-	MOVQ         24(SP), SI
-	VMOVUPS      (SI), Y5
-	VXORPS       Y6, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VPCMPEQD     Y6, Y6, Y6
-	MOVQ         120(AX), SI
-	MOVLQSX      12(DX), DI
-	SUBQ         DI, SI
-	MOVLQSX      (BX), BX
-	ADDQ         BX, SI
-	IMULQ        128(AX), SI
-	MOVQ         96(AX), BX
-	LEAQ         (BX)(SI*4), BX
-	VGATHERDPS   Y6, (BX)(Y5*4), Y7
-	VMULPS       Y4, Y7, Y4
-	VADDPS       Y4, Y3, Y3
-	JMP          l397
-
-l398:
-	VMULPS       180(AX), Y4, Y5
-	VMULPS       212(AX), Y4, Y4
-	VBROADCASTSS counting<>+60(SB), Y6
-	MOVQ         24(SP), SI
-	VMOVUPS      (SI), Y7
-	VBROADCASTSS (BX), Y8
-	VPSUBD       Y8, Y7, Y7
-	VPABSD       Y7, Y7
-	VPMINSD      Y6, Y7, Y6
-	VMOVUPS      Y6, Y6
-	VPERMI2PS    Y4, Y5, Y6
-	VADDPS       Y6, Y3, Y3
-
-l397:
-	ADDQ $0x10, DX
-	CMPQ DX, 64(SP)
-	JCS  l395
-
-l396:
-	VBROADCASTSS infinity<>+0(SB), Y2
-	VMINPS       Y2, Y3, Y2
-	VPERM2F128   $0x01, Y2, Y2, Y4
-	VMINPS       Y4, Y2, Y2
-	VPERMILPS    $0x4e, Y2, Y4
-	VMINPS       Y4, Y2, Y2
-	VPERMILPS    $0xb1, Y2, Y4
-	VMINPS       Y4, Y2, Y2
-	MOVQ         $0x00000000, DX
-	VCMPPS       $0x00, Y2, Y3, Y2
-	VMOVMSKPS    Y2, BX
-	BSFQ         BX, BX
-	LEAQ         (BX), BX
-	CMOVQNE      BX, DX
-	MOVQ         24(SP), BX
-	MOVLQSX      (BX)(DX*4), DX
-	MOVQ         (SP), BX
-	MOVQ         72(AX), SI
-	MOVL         DX, (SI)(BX*4)
-
-l389:
-	MOVQ 56(SP), DX
-	CMPQ DX, 64(SP)
-	JCC  l400
+	JCC     l400
 
 l399:
 	MOVL   (DX), BX
@@ -6476,10 +6398,164 @@ l399:
 	ADDQ   48(AX), BX
 	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
-	CMPQ   DX, 64(SP)
+	CMPQ   DX, 48(SP)
 	JCS    l399
 
 l400:
+	CMPB         25(CX), $0x00
+	JEQ          l401
+	VBROADCASTSS 32(CX), Y2
+	VMOVUPS      Y1, Y3
+	CMPL         32(CX), $0x00
+	JEQ          l402
+	MOVQ         8(SP), DX
+	VMULPS       (DX), Y2, Y4
+	VADDPS       Y4, Y3, Y3
+	MOVQ         40(SP), DX
+	CMPQ         DX, 48(SP)
+	JCC          l404
+
+l403:
+	VBROADCASTSS 8(DX), Y4
+	VMULPS       Y2, Y4, Y4
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         200(AX), $0x00
+	JNE          l406
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         144(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VGATHERDPS   Y6, (BX)(Y5*4), Y7
+	VMULPS       Y4, Y7, Y4
+	VADDPS       Y4, Y3, Y3
+	JMP          l405
+
+l406:
+	VMULPS       204(AX), Y4, Y5
+	VMULPS       236(AX), Y4, Y4
+	VBROADCASTSS counting<>+60(SB), Y6
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y7
+	VBROADCASTSS (BX), Y8
+	VPSUBD       Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y6, Y7, Y6
+	VMOVUPS      Y6, Y6
+	VPERMI2PS    Y4, Y5, Y6
+	VADDPS       Y6, Y3, Y3
+
+l405:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l403
+
+l404:
+l402:
+	VBROADCASTSS unity<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	MOVQ         56(SP), DX
+	CMPQ         DX, 64(SP)
+	JCC          l408
+
+l407:
+	VBROADCASTSS 8(DX), Y4
+	VMULPS       Y2, Y4, Y4
+	MOVLQSX      4(DX), BX
+	MOVQ         72(AX), SI
+	LEAQ         (SI)(BX*4), BX
+	CMPB         200(AX), $0x00
+	JNE          l410
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         144(AX), SI
+	MOVLQSX      12(DX), DI
+	SUBQ         DI, SI
+	MOVLQSX      (BX), BX
+	ADDQ         BX, SI
+	IMULQ        152(AX), SI
+	MOVQ         120(AX), BX
+	LEAQ         (BX)(SI*4), BX
+	VGATHERDPS   Y6, (BX)(Y5*4), Y7
+	VMULPS       Y4, Y7, Y4
+	VADDPS       Y4, Y3, Y3
+	JMP          l409
+
+l410:
+	VMULPS       204(AX), Y4, Y5
+	VMULPS       236(AX), Y4, Y4
+	VBROADCASTSS counting<>+60(SB), Y6
+	MOVQ         24(SP), SI
+	VMOVUPS      (SI), Y7
+	VBROADCASTSS (BX), Y8
+	VPSUBD       Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPMINSD      Y6, Y7, Y6
+	VMOVUPS      Y6, Y6
+	VPERMI2PS    Y4, Y5, Y6
+	VADDPS       Y6, Y3, Y3
+
+l409:
+	ADDQ $0x10, DX
+	CMPQ DX, 64(SP)
+	JCS  l407
+
+l408:
+	VMOVUPS    Y3, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y4
+	VMINPS     Y4, Y2, Y2
+	MOVQ       $0x00000000, DX
+	VCMPPS     $0x00, Y2, Y3, Y2
+	VMOVMSKPS  Y2, BX
+	BSFQ       BX, BX
+	LEAQ       (BX), BX
+	CMOVQNE    BX, DX
+	MOVQ       8(SP), BX
+	MOVL       (BX)(DX*4), BX
+	MOVQ       (SP), SI
+	MOVQ       96(AX), DI
+	MOVL       BX, (DI)(SI*4)
+	MOVQ       24(SP), BX
+	MOVLQSX    (BX)(DX*4), DX
+	MOVQ       (SP), BX
+	MOVQ       72(AX), SI
+	CMPL       (SI)(BX*4), DX
+	JEQ        l411
+	MOVL       DX, (SI)(BX*4)
+
+l411:
+l401:
+	MOVQ 56(SP), DX
+	CMPQ DX, 64(SP)
+	JCC  l413
+
+l412:
+	MOVL   (DX), BX
+	SHLQ   $0x05, BX
+	ADDQ   48(AX), BX
+	VADDPS (BX), Y1, Y1
+	ADDQ   $0x10, DX
+	CMPQ   DX, 64(SP)
+	JCS    l412
+
+l413:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -6496,7 +6572,7 @@ l400:
 	VCVTSI2SSQ   BX, X3, X3
 	VDIVSS       X3, X2, X2
 	CMPQ         DX, BX
-	JEQ          l401
+	JEQ          l414
 	VXORPS       Y3, Y3, Y3
 	VCVTSI2SSQ   DX, X3, X3
 	VXORPS       X4, X4, X4
@@ -6507,8 +6583,7 @@ l400:
 	VXORPS       X3, X3, X3
 	VCVTSS2SD    unity<>+0(SB), X3, X3
 	VSUBSD       X4, X3, X4
-	VBROADCASTSS infinity<>+0(SB), Y3
-	VMINPS       Y3, Y1, Y3
+	VMOVUPS      Y1, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y5
 	VMINPS       Y5, Y3, Y3
 	VPERMILPS    $0x4e, Y3, Y5
@@ -6520,20 +6595,19 @@ l400:
 	VMULSD       X5, X4, X4
 	VADDSD       X4, X0, X0
 
-l401:
+l414:
 	VBROADCASTSS X2, Y2
 	VMULPS       Y2, Y1, Y1
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l403
+	JCC          l416
 
-l402:
+l415:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
 	VSUBPS       (BX), Y1, Y2
-	VBROADCASTSS infinity<>+0(SB), Y3
-	VMINPS       Y3, Y2, Y3
+	VMOVUPS      Y2, Y3
 	VPERM2F128   $0x01, Y3, Y3, Y4
 	VMINPS       Y4, Y3, Y3
 	VPERMILPS    $0x4e, Y3, Y4
@@ -6544,35 +6618,35 @@ l402:
 	VCVTSS2SD    X3, X4, X4
 	VADDSD       X4, X0, X0
 	MOVQ         40(CX), SI
-	MOVQ         128(AX), DI
+	MOVQ         152(AX), DI
 	LEAQ         (SI)(DI*4), SI
 	VMOVUPS      Y2, (SI)
 	MOVLQSX      4(DX), DI
-	MOVQ         248(AX), R8
+	MOVQ         272(AX), R8
 	MOVQ         (R8)(DI*8), R9
 	MOVQ         8(R8)(DI*8), DI
 	SUBQ         R9, DI
-	MOVQ         296(AX), R8
+	MOVQ         320(AX), R8
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS 8(DX), Y2
-	CMPB         176(AX), $0x00
-	JNE          l405
+	CMPB         200(AX), $0x00
+	JNE          l418
 	XORL         R9, R9
 
-l406:
+l419:
 	VMOVUPS      (R8)(R9*4), Y4
 	VBROADCASTSS infinity<>+0(SB), Y5
 	XORL         R10, R10
 
-l407:
+l420:
 	MOVQ         24(SP), R11
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
 	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      (R11)(R10*4), R11
 	ADDL         12(DX), R11
-	IMULQ        128(AX), R11
-	MOVQ         96(AX), R12
+	IMULQ        152(AX), R11
+	MOVQ         120(AX), R12
 	LEAQ         (R12)(R11*4), R11
 	VGATHERDPS   Y6, (R11)(Y4*4), Y7
 	VMULPS       Y2, Y7, Y6
@@ -6585,8 +6659,8 @@ l407:
 	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      4(R11)(R10*4), R11
 	ADDL         12(DX), R11
-	IMULQ        128(AX), R11
-	MOVQ         96(AX), R12
+	IMULQ        152(AX), R11
+	MOVQ         120(AX), R12
 	LEAQ         (R12)(R11*4), R11
 	VGATHERDPS   Y6, (R11)(Y4*4), Y7
 	VMULPS       Y2, Y7, Y6
@@ -6599,8 +6673,8 @@ l407:
 	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      8(R11)(R10*4), R11
 	ADDL         12(DX), R11
-	IMULQ        128(AX), R11
-	MOVQ         96(AX), R12
+	IMULQ        152(AX), R11
+	MOVQ         120(AX), R12
 	LEAQ         (R12)(R11*4), R11
 	VGATHERDPS   Y6, (R11)(Y4*4), Y7
 	VMULPS       Y2, Y7, Y6
@@ -6613,8 +6687,8 @@ l407:
 	VPCMPEQD     Y6, Y6, Y6
 	MOVLQSX      12(R11)(R10*4), R11
 	ADDL         12(DX), R11
-	IMULQ        128(AX), R11
-	MOVQ         96(AX), R12
+	IMULQ        152(AX), R11
+	MOVQ         120(AX), R12
 	LEAQ         (R12)(R11*4), R11
 	VGATHERDPS   Y6, (R11)(Y4*4), Y7
 	VMULPS       Y2, Y7, Y6
@@ -6623,26 +6697,26 @@ l407:
 	VMINPS       Y5, Y6, Y5
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l407
+	JLT          l420
 	VSUBPS       Y3, Y5, Y4
 	VMOVUPS      Y4, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l406
-	JMP          l404
+	JLT          l419
+	JMP          l417
 
-l405:
-	VMULPS       180(AX), Y2, Y4
-	VMULPS       212(AX), Y2, Y2
+l418:
+	VMULPS       204(AX), Y2, Y4
+	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y5
 	XORL         R9, R9
 
-l408:
+l421:
 	VMOVUPS      (R8)(R9*4), Y6
 	VBROADCASTSS infinity<>+0(SB), Y7
 	XORL         R10, R10
 
-l409:
+l422:
 	MOVQ         24(SP), R11
 	VBROADCASTSS (R11)(R10*4), Y8
 	VPSUBD       Y8, Y6, Y8
@@ -6685,52 +6759,52 @@ l409:
 	VMINPS       Y7, Y8, Y7
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l409
+	JLT          l422
 	VSUBPS       Y3, Y7, Y6
 	VMOVUPS      Y6, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l408
+	JLT          l421
 
-l404:
+l417:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l402
+	JCS  l415
 
-l403:
-	JMP l377
+l416:
+	JMP l389
 
-l381:
+l393:
 	CMPB 24(CX), $0x00
-	JEQ  l410
+	JEQ  l423
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l412
+	JCC  l425
 
-l411:
+l424:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
-	CMPB         176(AX), $0x00
-	JNE          l414
+	CMPB         200(AX), $0x00
+	JNE          l427
 	XORL         SI, SI
 
-l415:
+l428:
 	MOVQ       24(SP), DI
 	VMOVUPS    (DI)(SI*4), Y2
 	VXORPS     Y3, Y3, Y3
 	VXORPS     Y4, Y4, Y4
 	VPCMPEQD   Y3, Y3, Y3
-	MOVQ       120(AX), DI
+	MOVQ       144(AX), DI
 	MOVLQSX    12(DX), R8
 	SUBQ       R8, DI
 	MOVLQSX    (BX), R8
 	ADDQ       R8, DI
-	IMULQ      128(AX), DI
-	MOVQ       96(AX), R8
+	IMULQ      152(AX), DI
+	MOVQ       120(AX), R8
 	LEAQ       (R8)(DI*4), DI
 	VGATHERDPS Y3, (DI)(Y2*4), Y4
 	VMULPS     Y1, Y4, Y2
@@ -6740,16 +6814,16 @@ l415:
 	VMOVUPS    Y2, (DI)(SI*4)
 	ADDQ       $0x08, SI
 	CMPQ       SI, 16(SP)
-	JLT        l415
-	JMP        l413
+	JLT        l428
+	JMP        l426
 
-l414:
-	VMULPS       180(AX), Y1, Y2
-	VMULPS       212(AX), Y1, Y1
+l427:
+	VMULPS       204(AX), Y1, Y2
+	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
 	XORL         SI, SI
 
-l416:
+l429:
 	MOVQ         24(SP), DI
 	VMOVUPS      (DI)(SI*4), Y4
 	VBROADCASTSS (BX), Y5
@@ -6764,67 +6838,67 @@ l416:
 	VMOVUPS      Y4, (DI)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l416
+	JLT          l429
 
-l413:
+l426:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l411
+	JCS  l424
 
-l412:
-l410:
+l425:
+l423:
 	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
 	XORL SI, SI
 
-l417:
+l430:
 	VMOVUPS (BX)(SI*4), Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l417
+	JLT     l430
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l419
+	JCC     l432
 
-l418:
+l431:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l420:
+l433:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l420
+	JLT     l433
 	ADDQ    $0x10, BX
 	CMPQ    BX, 48(SP)
-	JCS     l418
+	JCS     l431
 
-l419:
+l432:
 	CMPB         25(CX), $0x00
-	JEQ          l421
+	JEQ          l434
 	MOVQ         40(CX), BX
-	MOVQ         128(AX), SI
+	MOVQ         152(AX), SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS 32(CX), Y1
 	XORL         SI, SI
 
-l422:
+l435:
 	VMOVUPS (DX)(SI*4), Y2
 	VMOVUPS Y2, Y2
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l422
+	JLT     l435
 	CMPL    32(CX), $0x00
-	JEQ     l423
+	JEQ     l436
 	XORL    SI, SI
 
-l424:
+l437:
 	MOVQ    8(SP), DI
 	VMULPS  (DI)(SI*4), Y1, Y2
 	VMOVUPS (BX)(SI*4), Y3
@@ -6832,34 +6906,34 @@ l424:
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l424
+	JLT     l437
 	MOVQ    40(SP), SI
 	CMPQ    SI, 48(SP)
-	JCC     l426
+	JCC     l439
 
-l425:
+l438:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
-	CMPB         176(AX), $0x00
-	JNE          l428
+	CMPB         200(AX), $0x00
+	JNE          l441
 	XORL         R8, R8
 
-l429:
+l442:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	VPCMPEQD   Y4, Y4, Y4
-	MOVQ       120(AX), R9
+	MOVQ       144(AX), R9
 	MOVLQSX    12(SI), R10
 	SUBQ       R10, R9
 	MOVLQSX    (DI), R10
 	ADDQ       R10, R9
-	IMULQ      128(AX), R9
-	MOVQ       96(AX), R10
+	IMULQ      152(AX), R9
+	MOVQ       120(AX), R10
 	LEAQ       (R10)(R9*4), R9
 	VGATHERDPS Y4, (R9)(Y3*4), Y5
 	VMULPS     Y2, Y5, Y3
@@ -6868,16 +6942,16 @@ l429:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l429
-	JMP        l427
+	JLT        l442
+	JMP        l440
 
-l428:
-	VMULPS       180(AX), Y2, Y3
-	VMULPS       212(AX), Y2, Y2
+l441:
+	VMULPS       204(AX), Y2, Y3
+	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l430:
+l443:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -6891,44 +6965,44 @@ l430:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l430
+	JLT          l443
 
-l427:
+l440:
 	ADDQ $0x10, SI
 	CMPQ SI, 48(SP)
-	JCS  l425
+	JCS  l438
 
-l426:
-l423:
+l439:
+l436:
 	VBROADCASTSS unity<>+0(SB), Y2
 	VADDPS       Y2, Y1, Y1
 	MOVQ         56(SP), SI
 	CMPQ         SI, 64(SP)
-	JCC          l432
+	JCC          l445
 
-l431:
+l444:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
-	CMPB         176(AX), $0x00
-	JNE          l434
+	CMPB         200(AX), $0x00
+	JNE          l447
 	XORL         R8, R8
 
-l435:
+l448:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
 	VXORPS     Y5, Y5, Y5
 	VPCMPEQD   Y4, Y4, Y4
-	MOVQ       120(AX), R9
+	MOVQ       144(AX), R9
 	MOVLQSX    12(SI), R10
 	SUBQ       R10, R9
 	MOVLQSX    (DI), R10
 	ADDQ       R10, R9
-	IMULQ      128(AX), R9
-	MOVQ       96(AX), R10
+	IMULQ      152(AX), R9
+	MOVQ       120(AX), R10
 	LEAQ       (R10)(R9*4), R9
 	VGATHERDPS Y4, (R9)(Y3*4), Y5
 	VMULPS     Y2, Y5, Y3
@@ -6937,16 +7011,16 @@ l435:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l435
-	JMP        l433
+	JLT        l448
+	JMP        l446
 
-l434:
-	VMULPS       180(AX), Y2, Y3
-	VMULPS       212(AX), Y2, Y2
+l447:
+	VMULPS       204(AX), Y2, Y3
+	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l436:
+l449:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -6960,14 +7034,14 @@ l436:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l436
+	JLT          l449
 
-l433:
+l446:
 	ADDQ $0x10, SI
 	CMPQ SI, 64(SP)
-	JCS  l431
+	JCS  l444
 
-l432:
+l445:
 	VBROADCASTSS infinity<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VCVTDQ2PS    counting<>+0(SB), Y3
@@ -6975,7 +7049,7 @@ l432:
 	VCVTDQ2PS    Y4, Y4
 	XORL         SI, SI
 
-l437:
+l450:
 	VMOVUPS      (BX)(SI*4), Y5
 	VCMPPS       $0x01, Y1, Y5, Y6
 	VBLENDVPS    Y6, Y3, Y2, Y2
@@ -6983,7 +7057,7 @@ l437:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l437
+	JLT          l450
 	VMOVUPS      Y1, Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	VPERM2F128   $0x01, Y3, Y3, Y5
@@ -7001,35 +7075,43 @@ l437:
 	VPERMILPS    $0xb1, Y4, Y1
 	VMINPS       Y1, Y4, Y4
 	VCVTTSS2SIQ  X4, BX
+	MOVQ         8(SP), SI
+	MOVL         (SI)(BX*4), SI
+	MOVQ         (SP), DI
+	MOVQ         96(AX), R8
+	MOVL         SI, (R8)(DI*4)
 	MOVQ         24(SP), SI
 	MOVLQSX      (SI)(BX*4), BX
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
+	CMPL         (DI)(SI*4), BX
+	JEQ          l451
 	MOVL         BX, (DI)(SI*4)
 
-l421:
+l451:
+l434:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l439
+	JCC  l453
 
-l438:
+l452:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l440:
+l454:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l440
+	JLT     l454
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l438
+	JCS     l452
 
-l439:
+l453:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -7046,7 +7128,7 @@ l439:
 	VCVTSI2SSQ   SI, X2, X2
 	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l441
+	JEQ          l455
 	VXORPS       Y2, Y2, Y2
 	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
@@ -7060,12 +7142,12 @@ l439:
 	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         BX, BX
 
-l442:
+l456:
 	VMOVUPS    (DX)(BX*4), Y4
 	VMINPS     Y2, Y4, Y2
 	ADDQ       $0x08, BX
 	CMPQ       BX, 16(SP)
-	JLT        l442
+	JLT        l456
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -7077,46 +7159,46 @@ l442:
 	VMULSD     X4, X3, X3
 	VADDSD     X3, X0, X0
 
-l441:
+l455:
 	VBROADCASTSS X1, Y1
 	XORL         BX, BX
 
-l443:
+l457:
 	VMOVUPS (DX)(BX*4), Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, 16(SP)
-	JLT     l443
+	JLT     l457
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l445
+	JCC     l459
 
-l444:
+l458:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	MOVQ 40(CX), DI
-	MOVQ 128(AX), R8
+	MOVQ 152(AX), R8
 	LEAQ (DI)(R8*4), DI
 	XORL R8, R8
 
-l446:
+l460:
 	VMOVUPS      (DX)(R8*4), Y1
 	VSUBPS       (SI)(R8*4), Y1, Y1
 	VMOVUPS      Y1, (DI)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l446
+	JLT          l460
 	VBROADCASTSS infinity<>+0(SB), Y1
 	XORL         R8, R8
 
-l447:
+l461:
 	VMOVUPS      (DI)(R8*4), Y2
 	VMINPS       Y1, Y2, Y1
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l447
+	JLT          l461
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VMINPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -7127,31 +7209,31 @@ l447:
 	VCVTSS2SD    X1, X2, X2
 	VADDSD       X2, X0, X0
 	MOVLQSX      4(BX), R8
-	MOVQ         248(AX), R9
+	MOVQ         272(AX), R9
 	MOVQ         (R9)(R8*8), R10
 	MOVQ         8(R9)(R8*8), R8
 	SUBQ         R10, R8
-	MOVQ         296(AX), R9
+	MOVQ         320(AX), R9
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS 8(BX), Y2
-	CMPB         176(AX), $0x00
-	JNE          l449
+	CMPB         200(AX), $0x00
+	JNE          l463
 	XORL         R10, R10
 
-l450:
+l464:
 	VMOVUPS      (R9)(R10*4), Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	XORL         R11, R11
 
-l451:
+l465:
 	MOVQ         24(SP), R12
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
 	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      (R12)(R11*4), R12
 	ADDL         12(BX), R12
-	IMULQ        128(AX), R12
-	MOVQ         96(AX), R13
+	IMULQ        152(AX), R12
+	MOVQ         120(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y5, (R12)(Y3*4), Y6
 	VMULPS       Y2, Y6, Y5
@@ -7164,8 +7246,8 @@ l451:
 	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      4(R12)(R11*4), R12
 	ADDL         12(BX), R12
-	IMULQ        128(AX), R12
-	MOVQ         96(AX), R13
+	IMULQ        152(AX), R12
+	MOVQ         120(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y5, (R12)(Y3*4), Y6
 	VMULPS       Y2, Y6, Y5
@@ -7178,8 +7260,8 @@ l451:
 	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      8(R12)(R11*4), R12
 	ADDL         12(BX), R12
-	IMULQ        128(AX), R12
-	MOVQ         96(AX), R13
+	IMULQ        152(AX), R12
+	MOVQ         120(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y5, (R12)(Y3*4), Y6
 	VMULPS       Y2, Y6, Y5
@@ -7192,8 +7274,8 @@ l451:
 	VPCMPEQD     Y5, Y5, Y5
 	MOVLQSX      12(R12)(R11*4), R12
 	ADDL         12(BX), R12
-	IMULQ        128(AX), R12
-	MOVQ         96(AX), R13
+	IMULQ        152(AX), R12
+	MOVQ         120(AX), R13
 	LEAQ         (R13)(R12*4), R12
 	VGATHERDPS   Y5, (R12)(Y3*4), Y6
 	VMULPS       Y2, Y6, Y5
@@ -7202,26 +7284,26 @@ l451:
 	VMINPS       Y4, Y5, Y4
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l451
+	JLT          l465
 	VSUBPS       Y1, Y4, Y3
 	VMOVUPS      Y3, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l450
-	JMP          l448
+	JLT          l464
+	JMP          l462
 
-l449:
-	VMULPS       180(AX), Y2, Y3
-	VMULPS       212(AX), Y2, Y2
+l463:
+	VMULPS       204(AX), Y2, Y3
+	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R10, R10
 
-l452:
+l466:
 	VMOVUPS      (R9)(R10*4), Y5
 	VBROADCASTSS infinity<>+0(SB), Y6
 	XORL         R11, R11
 
-l453:
+l467:
 	MOVQ         24(SP), R12
 	VBROADCASTSS (R12)(R11*4), Y7
 	VPSUBD       Y7, Y5, Y7
@@ -7264,29 +7346,29 @@ l453:
 	VMINPS       Y6, Y7, Y6
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l453
+	JLT          l467
 	VSUBPS       Y1, Y6, Y5
 	VMOVUPS      Y5, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l452
+	JLT          l466
 
-l448:
+l462:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l444
+	JCS  l458
 
-l445:
-l377:
+l459:
+l389:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l376
+	JMP   l388
 
-l378:
+l390:
 	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
@@ -7300,7 +7382,7 @@ TEXT ·finiteAVX512(SB), NOSPLIT, $0-25
 	LEAQ   -16(CX), DX
 	XORL   BX, BX
 
-l454:
+l468:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Z1
@@ -7308,7 +7390,7 @@ l454:
 	VORPS      Z1, Z0, Z0
 	ADDQ       $0x10, BX
 	CMPQ       BX, CX
-	JLT        l454
+	JLT        l468
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VORPS      Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -7337,7 +7419,7 @@ TEXT ·argminAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), DX
 	XORL         BX, BX
 
-l455:
+l469:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Z2, Z2, Z2
@@ -7351,7 +7433,7 @@ l455:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $0x10, BX
 	CMPQ         BX, CX
-	JLT          l455
+	JLT          l469
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS infinity<>+0(SB), Z3
 	VSHUFF32X4   $0x4e, Z2, Z2, Z4
@@ -7390,29 +7472,29 @@ TEXT ·sumRowsAVX512(SB), NOSPLIT, $0-56
 	LEAQ -16(CX), DI
 	XORL R8, R8
 
-l456:
+l470:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Z0, Z0, Z0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l458
+	JCC     l472
 
-l457:
+l471:
 	MOVLQSX    (R10), R11
 	IMULQ      CX, R11
 	PREFETCHT0 4096(R9)(R11*4)
 	VADDPS     (R9)(R11*4), Z0, Z0
 	ADDQ       $0x04, R10
 	CMPQ       R10, SI
-	JCS        l457
+	JCS        l471
 
-l458:
+l472:
 	VMOVUPS Z0, (AX)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JLT     l456
+	JLT     l470
 	VZEROUPPER
 	RET
 
@@ -7438,7 +7520,7 @@ TEXT ·scoreAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), R11
 	XORL         R12, R12
 
-l459:
+l473:
 	CMPQ         R12, R11
 	CMOVQGT      R11, R12
 	MOVQ         (DX), R13
@@ -7457,9 +7539,9 @@ l459:
 	LEAQ         (R13)(R12*4), R13
 	MOVQ         BX, R14
 	CMPQ         R14, SI
-	JCC          l461
+	JCC          l475
 
-l460:
+l474:
 	VBROADCASTSS 8(R14), Z6
 	MOVQ         (R14), R15
 	VMOVUPS      (R13)(R15*4), Z7
@@ -7467,28 +7549,28 @@ l460:
 	VADDPS       Z6, Z2, Z2
 	ADDQ         $0x10, R14
 	CMPQ         R14, SI
-	JCS          l460
+	JCS          l474
 
-l461:
+l475:
 	MOVQ DI, R14
 	CMPQ R14, R8
-	JCC  l463
+	JCC  l477
 
-l462:
+l476:
 	MOVQ   (R14), R15
 	VMINPS (R13)(R15*4), Z3, Z3
 	ADDQ   $0x10, R14
 	CMPQ   R14, R8
-	JCS    l462
+	JCS    l476
 
-l463:
+l477:
 	MOVQ 16(DX), R13
 	LEAQ (R13)(R12*4), R13
 	MOVQ R9, R14
 	CMPQ R14, R10
-	JCC  l465
+	JCC  l479
 
-l464:
+l478:
 	MOVQ         (R14), R15
 	PREFETCHT0   4096(R13)(R15*4)
 	VMOVUPS      (R13)(R15*4), Z6
@@ -7500,9 +7582,9 @@ l464:
 	VMINPS       Z6, Z4, Z4
 	ADDQ         $0x10, R14
 	CMPQ         R14, R10
-	JCS          l464
+	JCS          l478
 
-l465:
+l479:
 	VBROADCASTSS 104(DX), Z1
 	VMULPS       Z1, Z3, Z1
 	VADDPS       Z1, Z2, Z2
@@ -7515,7 +7597,7 @@ l465:
 	VMOVUPS      Z2, (AX)(R12*4)
 	ADDQ         $0x10, R12
 	CMPQ         R12, CX
-	JLT          l459
+	JLT          l473
 	VZEROUPPER
 	RET
 
@@ -7531,28 +7613,28 @@ TEXT ·keepAVX512(SB), NOSPLIT, $0-40
 	LEAQ   -16(CX), DI
 	XORL   R8, R8
 
-l466:
+l480:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VCMPPS  $0x02, (AX)(R8*4), Z0, K1
 	KMOVW   K1, R9
 
-l467:
+l481:
 	BSFQ R9, R10
-	JEQ  l468
+	JEQ  l482
 	LEAQ -1(R9), R11
 	ANDQ R11, R9
 	ADDQ R8, R10
 	MOVL R10, (DX)(BX*4)
 	CMPQ R10, SI
 	SBBQ $-1, BX
-	JMP  l467
+	JMP  l481
 
-l468:
+l482:
 	LEAQ 16(R8), SI
 	ADDQ $0x10, R8
 	CMPQ R8, CX
-	JLT  l466
+	JLT  l480
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET

@@ -98,7 +98,7 @@ const chainNodes = 7
 // except that the twin reads a profile from the table.
 func randomChain(r *rand.Rand, labels int) *Graph {
 	stride := (labels + Lanes - 1) / Lanes * Lanes
-	g := &Graph{Decoded: make([]int32, chainNodes), Messages: values(r, 2*chainNodes*stride), Lists: Lists{Offset: []int64{0}}}
+	g := &Graph{Decoded: make([]int32, chainNodes), Paid: make([]float32, chainNodes), Messages: values(r, 2*chainNodes*stride), Lists: Lists{Offset: []int64{0}}}
 	g.Distance = Distance{Table: values(r, 2*labels*stride), Labels: labels, Stride: stride, Limit: 9 * r.Float32(),
 		Stepped: r.IntN(3) > 0, Profiled: r.IntN(2) > 0, Profile: [16]float32(values(r, 16))}
 	for range r.IntN(4) {
@@ -142,7 +142,7 @@ func iterate(g *Graph, visit func(*Graph, *Run), unary []float32, first bool, le
 	visit(g, &run)
 	written := []float32{float32(run.Bound)}
 	for i, label := range g.Decoded {
-		written = append(written, float32(label))
+		written = append(written, float32(label), g.Paid[i])
 		for _, arc := range g.Arcs[g.Start[2*i+1]:g.Start[2*i+2]] {
 			written = append(written, g.message(arc, length(i))...)
 		}

@@ -12,7 +12,8 @@ type Graph struct {
 	Start    []int
 	Arcs     []Arc
 	Messages []float32
-	Decoded  []int32 // the label of each node
+	Decoded  []int32   // the label of each node
+	Paid     []float32 // and its unary
 
 	Distance
 	Lists
@@ -115,7 +116,8 @@ func (g *Graph) visit(r *Run, i int, labels []int32, unary []float32) {
 		for _, arc := range behind {
 			g.addCosts(scores, labels, arc, 1+r.Inertia)
 		}
-		g.Decoded[i] = labelAt(labels, argminGo(scores))
+		best := argminGo(scores)
+		g.Decoded[i], g.Paid[i] = labelAt(labels, best), unary[best]
 	}
 	g.addMessages(belief, behind)
 

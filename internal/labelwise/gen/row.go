@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	. "github.com/mmcloughlin/avo/build"   //nolint:revive,staticcheck
 	. "github.com/mmcloughlin/avo/operand" //nolint:revive,staticcheck
 	. "github.com/mmcloughlin/avo/reg"     //nolint:revive,staticcheck
@@ -109,8 +111,17 @@ func (r row) stored() Register {
 
 // least returns the row's minimum in every lane.
 func (r row) least() VecVirtual {
-	floor := r.broadcast(infinity)
-	r.each(func(p place) { VMINPS(floor, r.get(p), floor) })
+	var floor VecVirtual
+	if r.scratch != nil {
+		floor = r.broadcast(infinity)
+		r.each(func(p place) { VMINPS(floor, r.get(p), floor) })
+	} else {
+		queue := slices.Clone(r.registers) // pairs, then pairs of pairs: a shorter chain than one by one
+		for len(queue) > 1 {
+			queue = append(queue[2:], r.apply(VMINPS, queue[0], queue[1]))
+		}
+		floor = r.load(queue[0])
+	}
 	r.reduce(VMINPS, floor)
 	return floor
 }

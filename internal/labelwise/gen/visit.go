@@ -211,9 +211,14 @@ func (v *visitor) decode(outlook row) {
 		addCosts(v.ahead, inertia)
 	})
 	addCosts(v.behind, v.apply(VADDPS, v.broadcast(unity), inertia))
-	label := scores.argmin()
+	label, paid := scores.argmin(), GP32()
+	MOVL(at(quad(v.unary), label), paid)
+	MOVL(paid, v.element(quad(v.node), 4, "Paid"))
 	if v.lists {
 		label = signed(at(quad(v.labels), label))
 	}
-	MOVL(label.(GPVirtual).As32(), v.element(quad(v.node), 4, "Decoded"))
+	// Most labels stay as they were. A branch lets the processor bet on that, and begin the next node at once.
+	decoded := v.element(quad(v.node), 4, "Decoded")
+	CMPL(decoded, label.(GPVirtual).As32())
+	unless(JEQ, func() { MOVL(label.(GPVirtual).As32(), decoded) })
 }
