@@ -9,6 +9,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -20,6 +21,7 @@ type inferenceSettings struct {
 	Iterations int             `toml:"iterations" json:"iterations"`
 	Level      string          `toml:"level" json:"level"`
 	Pairwise   stereo.Pairwise `toml:"pairwise" json:"pairwise"`
+	Arithmetic nn.Arithmetic   `toml:"arithmetic" json:"arithmetic"`
 	Memory     byteCount       `toml:"memory" json:"-"`
 }
 
@@ -36,7 +38,7 @@ func inferenceFlags(flags *pflag.FlagSet) []string {
 
 // newPredictor reads a model, and changes its settings as the call asks.
 func (a *app) newPredictor(path string, flags *pflag.FlagSet, names []string) (*stereo.Predictor, inferenceSettings, error) {
-	s := inferenceSettings{Solver: "trws", Iterations: 10, Level: "unpruned", Memory: stereo.DefaultMemory}
+	s := inferenceSettings{Solver: "trws", Iterations: 10, Level: "unpruned", Arithmetic: nn.Float32, Memory: stereo.DefaultMemory}
 	if path == "" {
 		return nil, s, wrongCall(errors.New("give --model: a model file, or the folder of a run of liftcrf train"))
 	}
@@ -55,7 +57,7 @@ func (a *app) newPredictor(path string, flags *pflag.FlagSet, names []string) (*
 	model.Labels, model.Pairwise = s.Labels, s.Pairwise
 	base, baseErr := schedules.NewSolver(s.Solver, s.Iterations)
 	level, levelErr := schedules.Solvers{Custom: a.Levels, Pruner: model.Pruner}.Level(s.Level)
-	if err := errors.Join(model.Check(), baseErr, levelErr); err != nil {
+	if err := errors.Join(model.Check(), model.Network.SetArithmetic(s.Arithmetic), baseErr, levelErr); err != nil {
 		return nil, s, wrongCall(err)
 	}
 	return &stereo.Predictor{Model: model, Solver: level(base), Memory: int64(s.Memory)}, s, nil
