@@ -11,7 +11,7 @@ import (
 const (
 	// prefetchBytes is how far ahead of a pass its unaries are fetched. The processor cannot foresee a backward
 	// pass, in which the nodes descend while their labels ascend.
-	prefetchBytes = 2048
+	prefetchBytes = 6144
 
 	// paddedNodes is how many nodes' unaries are padded at a time, few enough to stay in the cache.
 	paddedNodes = 16

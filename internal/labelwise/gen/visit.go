@@ -128,7 +128,7 @@ func (v *visitor) locate() {
 func (v *visitor) prefetch(sh shape, base Register, times uint8) {
 	if !v.lists {
 		soon := pointer(Mem{Base: base, Index: quad(v.of("Prefetch")), Scale: times})
-		sh.each(func(p place) { PREFETCHT0(p.in(soon)) })
+		sh.each(func(p place) { PREFETCHT1(p.in(soon)) })
 	}
 }
 
