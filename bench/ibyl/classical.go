@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/crf/fastpd"
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/flow"
+	"github.com/liftcrf/liftcrf/ibyl"
+	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/sweep"
+	"github.com/liftcrf/liftcrf/stereo"
+)
+
+// A scene is a folder under middlebury, and the way to make a CRF of it.
+type scene struct {
+	folder string
+	pose   func(folder string) (*crf.Model, error)
+}
+
+// The first scene of each case is the one to fit on.
+var classical = map[string][]scene{
+	"middlebury": {
+		{"stereo/2005/Art", thirdSize}, {"stereo/2005/Dolls", thirdSize},
+		{"stereo/2006/Aloe", thirdSize}, {"stereo/2006/Baby1", thirdSize}, {"stereo/2006/Cloth3", thirdSize},
+	},
+	"tsukuba": {
+		{"stereo/MiddV2/tsukuba", stereoScene("tsukuba", 16, "imL.png", "imR.png")},
+		{"stereo/MiddV2/venus", stereoScene("tsukuba", 20, "imL.png", "imR.png")},
+		{"stereo/2001/sawtooth", stereoScene("tsukuba", 20, "im2.ppm", "im6.ppm")},
+		{"stereo/MiddV2/teddy", stereoScene("tsukuba", 60, "imL.png", "imR.png")},
+		{"stereo/MiddV2/cones", stereoScene("tsukuba", 60, "imL.png", "imR.png")},
+	},
+	"flow": {
+		{"flow/eval-data/Army", func(folder string) (*crf.Model, error) { return frames(folder, flow.Square(5)) }}, // it has no truth
+		{"flow/other-data/RubberWhale", coveredFrames}, {"flow/other-data/Dimetrodon", coveredFrames}, {"flow/other-data/Venus", coveredFrames},
+	},
+}
+
+var thirdSize = stereoScene("middlebury", 80, "view1.png", "view5.png")
+
+func stereoScene(name string, labels int, left, right string) func(string) (*crf.Model, error) {
+	return func(folder string) (*crf.Model, error) {
+		energy, energyErr := stereo.NewClassical(name)
+		pair, pairErr := dataset.ReadPair(filepath.Join(folder, left), filepath.Join(folder, right))
+		if err := errors.Join(energyErr, pairErr); err != nil {
+			return nil, err
+		}
+		energy.Labels = labels
+		return energy.CRF(pair.Left, pair.Right)
+	}
+}
+
+func frames(folder string, window flow.Window) (*crf.Model, error) {
+	pair, err := dataset.ReadPair(filepath.Join(folder, "frame10.png"), filepath.Join(folder, "frame11.png"))
+	if err != nil {
+		return nil, err
+	}
+	return flow.CRF(pair.Left, pair.Right, window)
+}
+
+// coveredFrames takes the smallest window that covers the truth.
+func coveredFrames(folder string) (*crf.Model, error) {
+	truth, err := flow.ReadFile(filepath.Join(folder, "../../other-gt-flow", filepath.Base(folder), "flow10.flo"))
+	if err != nil {
+		return nil, err
+	}
+	window, err := flow.Covering(truth)
+	if err != nil {
+		return nil, err
+	}
+	return frames(folder, window)
+}
+
+func sweepClassical(ctx context.Context, name string) error {
+	var result *sweep.Sweep
+	for _, s := range classical[name] {
+		m, err := s.pose(filepath.Join(*data, "middlebury", s.folder))
+		if err != nil {
+			return err
+		}
+		if result == nil {
+			base := &fastpd.Solver{}
+			pruners, err := ibyl.FitEach(ctx, []*crf.Model{m}, base, ibyl.Options{PosterFeatures: *poster}, []float64{0.01, 0.1, 1, 10})
+			if err != nil {
+				return err
+			}
+			result = sweep.New(base, pruners, []int{8})
+			continue
+		}
+		if err := result.Measure(ctx, fmt.Sprintf("%s (%d labels)", filepath.Base(s.folder), m.Labels()), m, cmp.Or(*rounds, 1)); err != nil {
+			return err
+		}
+	}
+	if result == nil {
+		return errors.New("there is no such case")
+	}
+	fmt.Println(result)
+	for _, c := range result.Contenders {
+		fmt.Printf("%20s, by scene:", c.Name)
+		for _, f := range c.Scenes {
+			fmt.Printf("  %5.1fx at %.4f", f.SpeedUp, f.EnergyRatio)
+		}
+		fmt.Println()
+	}
+	return atomicfile.Write(filepath.Join(*out, "ibyl-"+name+".svg"), result.WriteSVG)
+}
