@@ -24,6 +24,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/internal/isa"
+	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
 )
@@ -33,6 +34,7 @@ var (
 	preset = flag.String("preset", "fast", "fast or paper")
 	crop   = flag.String("crop", "384x64", "WxH, or full")
 	model  = flag.String("model", "", "take the weights from this `file`, which the same preset trained")
+	smooth = flag.Bool("tanh", false, "replace each ReLU by tanh, whose slope does not jump where two programs round differently")
 	rounds = flag.Int("rounds", 9, "timed turns of each contender")
 )
 
@@ -76,6 +78,9 @@ func newBench() *bench {
 		b.model = must(stereo.ReadFile(*model))
 		b.model.Labels = b.config.Labels
 	}
+	if *smooth {
+		b.model.Network = withTanh(b.model.Network)
+	}
 	set := must(layout.Open(*data, dataset.Options{}))
 	defer set.Close()
 	_, validation := set.Split()
@@ -89,6 +94,18 @@ func newBench() *bench {
 	}
 	b.scratch = must(os.MkdirTemp("", "liftcrf-bench"))
 	return b
+}
+
+func withTanh(n *nn.Network) *nn.Network {
+	a := n.Architecture()
+	for i, l := range a.Layers {
+		if l.Activation == nn.ReLU {
+			a.Layers[i].Activation = nn.Tanh
+		}
+	}
+	changed := must(nn.New(a, 0))
+	copy(changed.Weights(), n.Weights())
+	return changed
 }
 
 // check ends the benchmark at any error.
