@@ -108,11 +108,20 @@ func hinge(gradient, w, rows []float64, weight float64) float64 {
 
 // minimise returns the least point of a smooth convex function, or NaN if the function is not finite.
 func minimise(objective func(gradient, w []float64) float64, dimensions int) []float64 {
-	unused := make([]float64, dimensions)
-	problem := optimize.Problem{
-		Func: func(w []float64) float64 { return objective(unused, w) },
-		Grad: func(gradient, w []float64) { objective(gradient, w) },
+	// BFGS asks for the value and the gradient at each point separately, and one evaluation gives both.
+	var at []float64
+	var value float64
+	gradient := make([]float64, dimensions)
+	evaluate := func(w []float64) float64 {
+		if !slices.Equal(w, at) {
+			at, value = slices.Clone(w), objective(gradient, w)
+		}
+		return value
 	}
+	problem := optimize.Problem{Func: evaluate, Grad: func(to, w []float64) {
+		evaluate(w)
+		copy(to, gradient)
+	}}
 	// An error with a finite value is a line search that ran out of digits, at the optimum.
 	result, _ := optimize.Minimize(problem, make([]float64, dimensions), &optimize.Settings{GradientThreshold: 1e-5, MajorIterations: 100}, &optimize.BFGS{})
 	if result == nil || math.IsNaN(result.F) || math.IsInf(result.F, 0) {

@@ -72,7 +72,7 @@ func sweep(m *crf.Model, e engine, p pass) (bound float64) {
 	parallel.For(bands, func(worker, band int) {
 		for tile := range tiles {
 			if band > 0 {
-				<-finished[band-1]
+				await(finished[band-1])
 			}
 			for y := band * bandRows; y < min(height, (band+1)*bandRows); y++ {
 				from, to := y*width+tile*width/tiles, y*width+(tile+1)*width/tiles
@@ -88,4 +88,15 @@ func sweep(m *crf.Model, e engine, p pass) (bound float64) {
 		bound += row
 	}
 	return bound
+}
+
+// await receives from a channel, spinning for some tens of microseconds first. That is about as long as a tile
+// takes, and a thread that has gone to sleep needs longer to wake.
+func await(finished chan struct{}) {
+	for range 50_000 {
+		if len(finished) > 0 {
+			break
+		}
+	}
+	<-finished
 }
