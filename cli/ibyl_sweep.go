@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/internal/atomicfile"
 	"github.com/liftcrf/liftcrf/internal/sweep"
+	"github.com/liftcrf/liftcrf/schedules"
 )
 
 type sweepSettings struct {
@@ -22,7 +24,7 @@ type sweepSettings struct {
 	lambdas     []float64
 	keep        []int
 	fit, rounds int
-	out         string
+	coarse, out string
 }
 
 func (a *app) sweepCommand() *cobra.Command {
@@ -42,6 +44,7 @@ the pyramid with no pruning, and keeping each node's K cheapest labels. Times in
 	s.addFlags(flags)
 	flags.Float64SliceVar(&s.lambdas, "lambda", nil, "the values `X,Y,...` of λ (default 0.01,0.1,1,10)")
 	flags.IntSliceVar(&s.keep, "keep", []int{8}, "the control keeps each node's `K,...` cheapest labels")
+	flags.StringVar(&s.coarse, "coarse", "trws", "the `SOLVER` above the ground; unless it is also --solver, it runs for 10 iterations")
 	flags.IntVar(&s.fit, "fit", 1, "fit on the first `N` scenes")
 	flags.IntVar(&s.rounds, "rounds", 1, "time each solve `N` times, and take the median")
 	flags.StringVarP(&s.out, "out", "o", "", "write sweep.json and the plots, sweep.svg, into `DIR`")
@@ -62,8 +65,14 @@ func (a *app) sweep(ctx context.Context, args []string, s sweepSettings) error {
 	if err != nil {
 		return err
 	}
+	coarse := base
+	if !strings.EqualFold(s.coarse, s.solver) {
+		if coarse, err = schedules.NewSolver(s.coarse, 10); err != nil {
+			return wrongCall(err)
+		}
+	}
 	if len(scenes) <= s.fit {
-		return wrongCall(fmt.Errorf("give more than %d scenes: the pruners are measured on scenes that they were not fitted on", s.fit))
+		return wrongCall(fmt.Errorf("give at least %d scenes: the pruners are measured on scenes that they were not fitted on", s.fit+1))
 	}
 	if s.out != "" {
 		if err := os.MkdirAll(s.out, 0o777); err != nil {
@@ -77,7 +86,7 @@ func (a *app) sweep(ctx context.Context, args []string, s sweepSettings) error {
 	if err != nil {
 		return err
 	}
-	result := sweep.New(base, pruners, s.keep)
+	result := sweep.New(base, coarse, pruners, s.keep)
 	for k, scene := range scenes[s.fit:] {
 		meter.show(s.fit+k, "solving")
 		m, err := scene.read(ctx)

@@ -50,7 +50,7 @@ func FitEach(ctx context.Context, models []*crf.Model, base crf.Solver, options 
 		if err := pyramid.reset(m, options.Scales, options.Custom); err != nil {
 			return nil, err
 		}
-		if _, err := pyramid.descend(ctx, base, nil); err != nil {
+		if _, err := pyramid.descend(ctx, base, base, nil); err != nil {
 			return nil, err
 		}
 		truth := setsOf(pyramid.scales[0].Labelling, m.Labels()) // the poster's X_MAP^(s)

@@ -1,8 +1,10 @@
 package ibyl_test
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/crf"
@@ -80,6 +82,25 @@ func TestPrunesAnUnseenSceneAtLittleCost(t *testing.T) {
 		if own, best, cheapest := solver.Pruned(pruned.Labelling), solver.Pruned(full.Labelling), solver.Pruned(m.Cheapest()); own != 0 || best > 0.05 || cheapest < 0.1 {
 			t.Errorf("%s: pruned %v of its own labels, %v of the best and %v of the cheapest", name, own, best, cheapest)
 		}
+	}
+}
+
+// sizes records the number of nodes of each model that it solves.
+type sizes struct {
+	trws.Solver
+	nodes []int
+}
+
+func (s *sizes) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, error) {
+	s.nodes = append(s.nodes, m.Nodes)
+	return s.Solver.Solve(ctx, m, start)
+}
+
+func TestCoarseSolvesAllButTheGround(t *testing.T) {
+	var base, coarse sizes
+	solve(t, &ibyl.Solver{Base: &base, Coarse: &coarse}, scene(1))
+	if !slices.Equal(coarse.nodes, []int{5 * 4, 10 * 7, 19 * 13, 38 * 25}) || !slices.Equal(base.nodes, []int{75 * 50}) {
+		t.Errorf("Coarse solved %v and Base %v", coarse.nodes, base.nodes)
 	}
 }
 

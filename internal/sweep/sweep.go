@@ -44,11 +44,11 @@ type Sweep struct {
 }
 
 // New returns the sweep of base: direct, on the pyramid with no pruning, with each pruner, and with each number
-// of cheapest labels.
-func New(base crf.Solver, pruners []*ibyl.Pruner, keep []int) *Sweep {
-	s := &Sweep{Contenders: []*Contender{{Name: "direct", Solver: base}, {Name: "pyramid, no pruning", Solver: &ibyl.Solver{Base: base}}}}
+// of cheapest labels. coarse is [ibyl.Solver.Coarse].
+func New(base, coarse crf.Solver, pruners []*ibyl.Pruner, keep []int) *Sweep {
+	s := &Sweep{Contenders: []*Contender{{Name: "direct", Solver: base}, {Name: "pyramid, no pruning", Solver: &ibyl.Solver{Base: base, Coarse: coarse}}}}
 	for _, p := range pruners {
-		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint("λ = ", p.Lambda()), Lambda: p.Lambda(), Solver: &ibyl.Solver{Base: base, Pruner: p}})
+		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint("λ = ", p.Lambda()), Lambda: p.Lambda(), Solver: &ibyl.Solver{Base: base, Coarse: coarse, Pruner: p}})
 	}
 	for _, k := range keep {
 		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint(k, " cheapest labels"), Keep: k, Solver: keepBest{base, k}})
