@@ -21,18 +21,29 @@ type contender struct {
 	run  func() float64
 }
 
+// turn returns the time of a run in a steady stream of them, unless one run is long. For the first 200 ms
+// the last contender's OpenMP threads still spin, and the system may keep threads that have just woken on one core.
+func (c contender) turn() float64 {
+	const leadIn, long = 0.4, 2.0
+	var seconds, elapsed float64
+	for settled := false; !settled && elapsed < long; {
+		settled = elapsed >= leadIn
+		elapsed += timed(func() { seconds = c.run() })
+	}
+	return seconds
+}
+
 // race prints each contender's median time, and the median over the rounds of its ratio to each of ours.
 func race(ours, theirs []contender) {
 	all := slices.Concat(ours, theirs)
 	seconds := make([][]float64, len(all))
 	for round := range 1 + *rounds {
 		for i, c := range all {
-			if s := c.run(); round > 0 { // the first allocates and compiles
+			if s := c.turn(); round > 0 { // the first allocates and compiles
 				seconds[i] = append(seconds[i], s)
 			}
 		}
 		log.Printf("round %d of %d done", round, *rounds)
-		time.Sleep(250 * time.Millisecond) // OpenMP's threads spin for 200 ms before they sleep
 	}
 	fmt.Printf("%-32s %9s", "", "ms")
 	for _, c := range ours {
