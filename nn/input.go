@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/liftcrf/liftcrf/internal/layer"
-	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
 // An Image is what the network reads, already normalised.
@@ -86,7 +85,7 @@ func (in Input) convert(dst []layer.Entry, entries []Entry) ([]layer.Entry, erro
 // load copies the map's rows of the images into it. A map that is narrower than an image gets its last columns.
 func (in Input) load(m layer.Map) {
 	stride := m.Stride()
-	parallel.For(m.Bottom-m.Top, func(_, row int) {
+	layer.For(m.Bottom-m.Top, func(_, row int) {
 		y := m.Top + row
 		for side, im := range [...]Image{in.Left, in.Right} {
 			width := m.Widths[side]

@@ -78,7 +78,7 @@ func (c Convolution) Backward(s *Workspace, out, in Map, weights, gradient []flo
 func (s *Workspace) convolve(t *tiling, job func(w *convolver, share int)) {
 	s.convolvers = hire(s.convolvers)
 	s.claimed.Store(0)
-	parallel.For(min(t.shares, parallel.Workers()), func(worker, _ int) { s.convolvers[worker].run(t, &s.claimed, job) })
+	For(min(t.shares, parallel.Workers()), func(worker, _ int) { s.convolvers[worker].run(t, &s.claimed, job) })
 }
 
 // one is a matrix of ones of any size, given strides of zero.

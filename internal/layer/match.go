@@ -7,7 +7,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/kernel"
-	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
 // An Entry is one element of a sparse matrix with a row for each pixel and a column for each label.
@@ -27,7 +26,7 @@ type Match struct{ Labels, Outside int }
 func (m Match) Unaries(s *Workspace, dst []float32, features Map) {
 	s.matchers = hire(s.matchers)
 	width := features.Widths[0]
-	parallel.For(features.Bottom-features.Top, func(worker, i int) {
+	For(features.Bottom-features.Top, func(worker, i int) {
 		w, y := s.matchers[worker], features.Top+i
 		w.load(m, features, y)
 		row := dst[y*width*m.Labels:][:width*m.Labels]
@@ -65,7 +64,7 @@ func (m Match) Differentiate(s *Workspace, features Map, loss Loss, entries []En
 	s.matchers = hire(s.matchers)
 	s.losses = buffer.Resize(s.losses, features.Bottom-features.Top)
 	width := features.Widths[0]
-	parallel.For(len(s.losses), func(worker, row int) {
+	For(len(s.losses), func(worker, row int) {
 		y := features.Top + row
 		s.losses[row] = 0
 		if entries := Between(entries, y*width, (y+1)*width); len(entries) > 0 {
