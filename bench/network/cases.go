@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"os"
 	"runtime"
 	"strings"
@@ -111,21 +112,21 @@ func (b *bench) peak() {
 	for pixel := 0; pixel < in.Left.Width*in.Left.Height; pixel += 4 {
 		target = append(target, nn.Entry{Pixel: int32(pixel), Value: 1})
 	}
-	var plain, done float64
+	var flops float64
 	inputs, passes := n.Architecture().Inputs, 2 // the images have no gradient
 	for _, l := range n.Architecture().Layers {
-		flops := float64(2 * passes * inputs * l.Channels * (in.Left.Width + in.Right.Width) * in.Left.Height)
-		plain += flops * float64(l.Kernel*l.Kernel)
-		done += flops * [...]float64{1: 1, 2: 36.0 / 25, 3: 36.0 / 16}[l.Kernel]
+		flops += float64(2 * passes * inputs * l.Channels * l.Kernel * l.Kernel * (in.Left.Width + in.Right.Width) * in.Left.Height)
 		inputs, passes = l.Channels, 3
 	}
+	step := contender{run: func() float64 { return timed(func() { must(n.CrossEntropy(in, target)) }) }}
 	var seconds []float64
-	for range 1 + *rounds {
-		seconds = append(seconds, timed(func() { must(n.CrossEntropy(in, target)) }))
+	for round := range 1 + *rounds {
+		seconds = append(seconds, step.turn())
+		log.Printf("round %d of %d done", round, *rounds)
 	}
-	peak, step := kernel.Peak(), median(seconds[1:])
-	fmt.Printf("peak %.0f GFLOP/s; a step of %.1f ms multiplies at %.0f%% of it, which a plain convolution would need %.0f%% for\n",
-		peak/1e9, 1e3*step, 100*done/step/peak, 100*plain/step/peak)
+	speed, peak := flops/median(seconds), kernel.Peak()
+	fmt.Printf("a step takes %.1f ms, for which plain convolutions would need %.0f GFLOP/s: %.0f%% of the peak, %.0f GFLOP/s\n",
+		1e3*median(seconds), speed/1e9, 100*speed/peak, peak/1e9)
 }
 
 // structured charges the peer for PyTorch's passes and for the C++ solver by its own clock.
