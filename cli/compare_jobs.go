@@ -52,7 +52,12 @@ type experiment struct {
 	output  sync.Mutex
 }
 
-var unsafeInNames = regexp.MustCompile(`[^a-z0-9+.]+`)
+var (
+	unsafeInNames = regexp.MustCompile(`[^a-z0-9+.]+`)
+
+	// idleLines are comments and empty settings. They stay out of a hash, so that a later release may add more.
+	idleLines = regexp.MustCompile(`(?m)^(#.*|.* = (''|0|0\.0|false|\[\])|)\n`)
+)
 
 // add returns the job of some settings, and queues it if it is new. Its folder is named by a hash of all that decides
 // its weights, so a later call finds the runs that it can reuse, and never one that it cannot.
@@ -64,7 +69,7 @@ func (e *experiment) add(name string, s trainSettings, data trainingData, parent
 	} else if start, err := readModel(s.Init); err == nil {
 		origin += fmt.Sprint(start.Network.Weights())
 	}
-	hash := sha256.Sum256(append(key.encode(), origin...))
+	hash := sha256.Sum256(append(idleLines.ReplaceAll(key.encode(), nil), origin...))
 	f := folder(e.folder.path(fmt.Sprintf("seed-%d/%.48s-%x", s.Seed, unsafeInNames.ReplaceAllString(name, "-"), hash[:4])))
 	if e.done[f] == nil {
 		e.done[f] = &job{folder: f, settings: s, data: data, parent: parent}

@@ -39,7 +39,7 @@ func TestParse(t *testing.T) {
 
 func TestParseNamesTheFault(t *testing.T) {
 	for spec, want := range map[string]string{
-		"papr":              "baseline, paper-pruned, paper",
+		"papr":              "adaptive, baseline",
 		"":                  "not a schedule",
 		"top1:6,ground":     `"ground": write it as LEVEL:EPOCHS`,
 		"top1:six":          `"six" is not a length`,

@@ -35,24 +35,23 @@ func Preset(name string) (Config, error) {
 		Crop: Size{384, 64}, Arithmetic: nn.Float32,
 		Config: trainer.Config{
 			Seed: 1, Batch: 1, SamplesPerItem: 2, Optimiser: "adam", Momentum: 0.9,
-			PretrainEpochs: 48, PretrainRate: 2e-3, Rate: 2e-4, Decay: 0.1, ValidateEvery: 1,
-			Solvers: schedules.Solvers{Solver: "trws", Iterations: 5, Pruning: schedules.Pruning{Lambda: 1, Refit: 64}},
+			PretrainEpochs: 48, PretrainRate: 2e-3, Decay: 0.1, ValidateEvery: 1,
+			Solvers: schedules.Solvers{Solver: "trws", Iterations: 5, Pruning: schedules.Pruning{Lambda: 10, Refit: 64}},
 		},
 	}
-	var err error
 	switch strings.ToLower(name) {
 	case "fast":
 		c.Network, c.Pairwise = nn.Fast(), Pairwise{Weight: 0.3, Contrast: 20, Truncation: 8}
 		c.Margin, c.Rate = Margin{Scale: 0.3, Slack: 1, Limit: 3}, 1e-4
-		c.Schedule, err = schedules.Parse("refine")
 	case "paper":
 		c.Network, c.Pairwise = nn.Paper(), Pairwise{Weight: 0.2, Truncation: 1}
-		c.Margin = Margin{Scale: 0.1, Limit: 3}
-		c.PretrainEpochs, c.Solver, c.Iterations = 24, "expansion", 0
-		c.Schedule, err = schedules.Parse("refine")
+		c.Margin, c.Rate = Margin{Scale: 0.1, Limit: 3}, 6e-4
+		c.SamplesPerItem, c.Solver, c.Iterations = 1, "expansion", 0
 	default:
-		err = fmt.Errorf("there is no preset %q: choose fast or paper", name)
+		return c, fmt.Errorf("there is no preset %q: choose fast or paper", name)
 	}
+	var err error
+	c.Schedule, err = schedules.Parse("refine")
 	return c, err
 }
 
