@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"weak"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -134,4 +135,18 @@ func TestBadInputIsRefused(t *testing.T) {
 	if err := n.SetArithmetic("half"); err == nil || !strings.Contains(err.Error(), `"half"`) {
 		t.Errorf("an unknown arithmetic gave %v", err)
 	}
+}
+
+func TestAnEarlierGraphIsLetGo(t *testing.T) {
+	n, random := must(New(Architecture{3, []Layer{{3, 8, 1, ReLU}}}, 1)), rand.New(rand.NewPCG(1, 1))
+	must(n.Unaries(t.Context(), randomPair(random, 20, 9), nil))
+	earlier := weak.Make(n.graph)
+	must(n.Unaries(t.Context(), randomPair(random, 30, 9), nil))
+	for range 3 { // Gorgonia's pools last for two collections
+		runtime.GC()
+	}
+	if earlier.Value() != nil {
+		t.Error("the first graph is still in memory")
+	}
+	runtime.KeepAlive(n)
 }

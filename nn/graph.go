@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 
 	"gorgonia.org/gorgonia"
 
@@ -88,6 +89,8 @@ func (n *Network) compile(b band) (*graph, error) {
 		}
 	}
 	g.machine = gorgonia.NewTapeMachine(expressions)
+	// The machine's finalizer is for CUDA alone, and would keep it for ever, since its ops point back at g.
+	runtime.SetFinalizer(g.machine, nil)
 	return g, nil
 }
 
