@@ -17,7 +17,6 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/flow"
-	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/internal/npz"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -71,14 +70,14 @@ func (a *app) flow(ctx context.Context, first, second string, s flowSettings) er
 		return err
 	}
 	if s.pruner != "" {
-		pruner, err := s.readPruner()
+		pruner, err := readPruner(s.pruner)
 		if err != nil {
 			return err
 		}
 		if err := pruner.Suits(p.model); err != nil {
 			a.warn(err.Error())
 		}
-		solver = &ibyl.Solver{Base: solver, Pruner: pruner}
+		solver = schedules.Pruned(solver, pruner)
 	}
 	began := time.Now()
 	solution, err := solver.Solve(ctx, p.model, nil)
@@ -87,7 +86,7 @@ func (a *app) flow(ctx context.Context, first, second string, s flowSettings) er
 	}
 	result := flowResult{
 		Window: p.window.String(), Labels: p.window.Labels(), EPE: disparity.Figure(math.NaN()),
-		Energy: solution.Energy, ActiveRatio: solution.ActiveRatio, Seconds: time.Since(began).Seconds(),
+		Energy: solution.Energy, ActiveRatio: 100 * solution.ActiveRatio, Seconds: time.Since(began).Seconds(),
 	}
 	field := p.window.Field(p.model.Grid, solution.Labelling)
 	if p.truth != nil {
@@ -118,18 +117,6 @@ func (s flowSettings) check() error {
 		return fmt.Errorf("--radius %d: %w", s.radius, err)
 	}
 	return nil
-}
-
-func (s flowSettings) readPruner() (*ibyl.Pruner, error) {
-	text, err := os.ReadFile(s.pruner)
-	if err != nil {
-		return nil, err
-	}
-	pruner := new(ibyl.Pruner)
-	if err := pruner.UnmarshalJSON(text); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.pruner, err)
-	}
-	return pruner, nil
 }
 
 // A flowProblem is the CRF of two frames, with what its labels mean.
@@ -193,7 +180,7 @@ type flowResult struct {
 
 func (r flowResult) String() string {
 	var facts factSheet
-	facts.add("window", "%s, %d labels, %.1f%% active", r.Window, r.Labels, 100*r.ActiveRatio)
+	facts.add("window", "%s, %d labels, %.1f%% active", r.Window, r.Labels, r.ActiveRatio)
 	facts.add("energy", "%.0f, in %.2f s", r.Energy, r.Seconds)
 	facts.add("end-point error", "%v", r.EPE)
 	return facts.String()

@@ -68,7 +68,7 @@ func TestFlow(t *testing.T) {
 		t.Fatal(err)
 	}
 	pruned := callJSON[flowResult](t, "flow", "a.png", "b.png", "--truth", "truth.flo", "--radius", "2", "--pruner", "pruner.json")
-	if pruned.ActiveRatio > 0.5 || pruned.EPE > 0.3 {
+	if pruned.ActiveRatio < 1 || pruned.ActiveRatio > 50 || pruned.EPE > 0.3 {
 		t.Errorf("with a pruner, got %+v", pruned)
 	}
 }

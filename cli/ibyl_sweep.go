@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/internal/atomicfile"
 	"github.com/liftcrf/liftcrf/internal/sweep"
-	"github.com/liftcrf/liftcrf/schedules"
 )
 
 type sweepSettings struct {
@@ -24,7 +22,8 @@ type sweepSettings struct {
 	lambdas     []float64
 	keep        []int
 	fit, rounds int
-	coarse, out string
+	oneSolver   bool
+	out         string
 }
 
 func (a *app) sweepCommand() *cobra.Command {
@@ -44,7 +43,7 @@ the pyramid with no pruning, and keeping each node's K cheapest labels. Times in
 	s.addFlags(flags)
 	flags.Float64SliceVar(&s.lambdas, "lambda", nil, "the values `X,Y,...` of λ (default 0.01,0.1,1,10)")
 	flags.IntSliceVar(&s.keep, "keep", []int{8}, "the control keeps each node's `K,...` cheapest labels")
-	flags.StringVar(&s.coarse, "coarse", "trws", "the `SOLVER` above the ground; unless it is also --solver, it runs for 10 iterations")
+	flags.BoolVar(&s.oneSolver, "one-solver", false, "use --solver at every scale, as the poster does; otherwise TRW-S gives graph cuts their start")
 	flags.IntVar(&s.fit, "fit", 1, "fit on the first `N` scenes")
 	flags.IntVar(&s.rounds, "rounds", 1, "time each solve `N` times, and take the median")
 	flags.StringVarP(&s.out, "out", "o", "", "write sweep.json and the plots, sweep.svg, into `DIR`")
@@ -65,12 +64,6 @@ func (a *app) sweep(ctx context.Context, args []string, s sweepSettings) error {
 	if err != nil {
 		return err
 	}
-	coarse := base
-	if !strings.EqualFold(s.coarse, s.solver) {
-		if coarse, err = schedules.NewSolver(s.coarse, 10); err != nil {
-			return wrongCall(err)
-		}
-	}
 	if len(scenes) <= s.fit {
 		return wrongCall(fmt.Errorf("give at least %d scenes: the pruners are measured on scenes that they were not fitted on", s.fit+1))
 	}
@@ -86,7 +79,7 @@ func (a *app) sweep(ctx context.Context, args []string, s sweepSettings) error {
 	if err != nil {
 		return err
 	}
-	result := sweep.New(base, coarse, pruners, s.keep)
+	result := sweep.New(base, s.oneSolver, pruners, s.keep)
 	for k, scene := range scenes[s.fit:] {
 		meter.show(s.fit+k, "solving")
 		m, err := scene.read(ctx)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,11 +64,12 @@ func TestIbylFit(t *testing.T) {
 
 func TestIbylSweep(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "sweep")
-	args := append([]string{"ibyl", "sweep", "--labels", "16", "--lambda", "0.1,10", "--keep", "1", "-o", out}, writeDots(t, 1)...)
+	args := append([]string{"ibyl", "sweep", "--labels", "16", "--lambda", "0.1,10", "--keep", "1", "--fit", "2", "-o", out},
+		slices.Concat(writeDots(t, 1), writeDots(t, 5))...)
 	wantRefusal(t, 2, "not fitted on", args...)
 
-	result := callJSON[sweep.Sweep](t, append(args, writeDots(t, 2)...)...)
-	if len(result.Scenes) != 1 || len(result.Contenders) != 5 {
+	result := callJSON[sweep.Sweep](t, slices.Concat(args, writeDots(t, 2), writeDots(t, 3), writeDots(t, 4))...)
+	if len(result.Scenes) != 3 || len(result.Contenders) != 5 {
 		t.Fatalf("got %+v", result)
 	}
 	direct, pyramid := result.Contenders[0].Median, result.Contenders[1].Median

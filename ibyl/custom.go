@@ -42,11 +42,9 @@ type Scale struct {
 	Partition crf.Partition // of Finer's nodes into Model's
 }
 
-func (c Custom) featureNames(poster bool) []string {
-	names := slices.Clone(builtinFeatures[:])
-	if poster {
-		names = names[:posterFeatures]
-	}
+// featureNames lists the first few built-in features, and then c's.
+func (c Custom) featureNames(builtin int) []string {
+	names := slices.Clone(builtinFeatures[:builtin])
 	for _, f := range c.Features {
 		names = append(names, f.Name)
 	}

@@ -14,11 +14,12 @@ import (
 //	LEV(i, l) = (φ_i(l) - φ_i(x_i)) / N_V + Σ_j (φ_ij(l, x_j) - φ_ij(x_i, x_j)) / N_E
 //	UC(i, l)  = Σ_(children c of i) |φ_c(l) - φ_i(l) / N_V| / N_V
 //
-// where N_V counts the node's children and N_E the finer edges that were merged into the edge. Two more say
-// whether a boundary may move here, and whether one child alone has a case for the label:
+// where N_V counts the node's children and N_E the finer edges that were merged into the edge. Three more say
+// whether a boundary may move here, whether one child alone has a case for the label, and whether the area has:
 //
 //	nearby(i, l)     = min_(j within two edges of i) V(l, x_j)
 //	best child(i, l) = min_(children c of i) φ_c(l) - φ_c(x_i)
+//	area(i, l)       = Σ_(j = i and its neighbours) min(φ_j(l) - φ_j(x_j), ρ/2)
 //
 // The presence of a strong discontinuity (PSD) picks the classifier. The others are its inputs, in this order:
 const (
@@ -26,11 +27,12 @@ const (
 	unaryCoarsening
 	nearbyLabel
 	bestChild
+	areaExcess
 
 	posterFeatures = nearbyLabel // how many of them the poster has
 )
 
-var builtinFeatures = [...]string{"local_energy_variation", "unary_coarsening", "nearby_label", "best_child"}
+var builtinFeatures = [...]string{"local_energy_variation", "unary_coarsening", "nearby_label", "best_child", "area_excess"}
 
 // strength is ρ, as a share of the greatest cost of an edge of mean weight. So it fires for Potts too.
 const strength = 0.5
@@ -44,10 +46,18 @@ type featureMap struct {
 	firstChild, children []int32
 	strong               []bool // PSD
 	nearby               labelSets
+	rho                  float32
 
-	// Node i's edges are links[firstLink[i]:firstLink[i+1]]: the distances to the neighbour's label, and weight / N_E.
+	// Node i's edges are links[firstLink[i]:firstLink[i+1]].
 	firstLink []int
-	links     []labelwise.Term
+	links     []link
+}
+
+// A link is an edge as one of its ends sees it.
+type link struct {
+	distances int64   // where the distances to the neighbour's label are in the table
+	weight    float32 // divided by N_E
+	neighbour int32
 }
 
 // reset turns z to a solved scale, keeping its memory.
@@ -61,11 +71,11 @@ func (z *featureMap) reset(s *Scale, distance *labelwise.Distance, custom Custom
 	next := z.firstLink
 	clear(z.strong)
 	clear(next)
-	rho := float32(strength*meanWeight(m)) * distance.Limit
+	z.rho = float32(strength*meanWeight(m)) * distance.Limit
 	for _, e := range m.Edges {
 		next[e.From+2]++
 		next[e.To+2]++
-		if e.Weight*(m.Distance.At(x[e.From], x[e.To])-distance.Floor) > rho {
+		if e.Weight*(m.Distance.At(x[e.From], x[e.To])-distance.Floor) > z.rho {
 			z.strong[e.From], z.strong[e.To] = true, true
 		}
 	}
@@ -75,8 +85,8 @@ func (z *featureMap) reset(s *Scale, distance *labelwise.Distance, custom Custom
 	merged := mergedEdges(s)
 	for k, e := range m.Edges {
 		weight := e.Weight / merged(k)
-		z.links[next[e.From+1]] = labelwise.Term{Offset: z.distancesTo(x[e.To]), Value: weight}
-		z.links[next[e.To+1]] = labelwise.Term{Offset: int64(x[e.From]) * int64(distance.Stride), Value: weight}
+		z.links[next[e.From+1]] = link{z.distancesTo(x[e.To]), weight, e.To}
+		z.links[next[e.To+1]] = link{int64(x[e.From]) * int64(distance.Stride), weight, e.From}
 		next[e.From+1]++
 		next[e.To+1]++
 	}
@@ -132,30 +142,32 @@ type scorer struct {
 func (z *featureMap) newScorer() *scorer {
 	labels := z.Model.Labels()
 	return &scorer{featureMap: z, scores: make([]float32, labels), values: make([]float32, labels),
-		scoring: labelwise.Scoring{Table: &z.distance.Table[0], Fine: &z.Finer.Unary[0]}}
+		scoring: labelwise.Scoring{Table: &z.distance.Table[0], Fine: &z.Finer.Unary[0], Clip: z.rho / 2}}
 }
 
 // score returns f's value for each label of node i, until the next call.
 func (s *scorer) score(i int, f *classifier) []float32 {
 	labels, own := int64(len(s.scores)), int64(s.Labelling[i])
 	unary, children := s.Model.Unary[int64(i)*labels:], s.childrenOf(i)
+	var weights [len(builtinFeatures)]float32 // a pruner may have only the first few
+	builtin := copy(weights[:], f.Weights[:len(f.Weights)-len(s.custom)])
 	k := &s.scoring
 	k.Unary, k.Share = &unary[0], 1/float32(len(children))
-	k.UnaryWeight, k.SpreadWeight = f.Weights[localEnergyVariation]*k.Share, f.Weights[unaryCoarsening]*k.Share
-	builtin := len(f.Weights) - len(s.custom)
-	if builtin > posterFeatures {
-		k.NearWeight, k.BestWeight = f.Weights[nearbyLabel], f.Weights[bestChild]
-	}
+	k.UnaryWeight, k.SpreadWeight = weights[localEnergyVariation]*k.Share, weights[unaryCoarsening]*k.Share
+	k.NearWeight, k.BestWeight, k.AroundWeight = weights[nearbyLabel], weights[bestChild], weights[areaExcess]
 
-	rows, near, fine, atOwn := k.Rows[:0], k.Near[:0], k.Children[:0], float32(k.UnaryWeight*unary[own])
+	rows, near, fine, around := k.Rows[:0], k.Near[:0], k.Children[:0], append(k.Around[:0], labelwise.Term{Value: unary[own]})
+	atOwn := float32(k.UnaryWeight * unary[own])
 	for _, link := range s.links[s.firstLink[i]:s.firstLink[i+1]] {
-		link.Value = float32(link.Value * f.Weights[localEnergyVariation])
-		atOwn += float32(link.Value * s.distance.Table[link.Offset+own])
-		if last := len(rows) - 1; last >= 0 && rows[last].Offset == link.Offset { // most neighbours agree
-			rows[last].Value += link.Value
+		weight := float32(link.weight * weights[localEnergyVariation])
+		atOwn += float32(weight * s.distance.Table[link.distances+own])
+		if last := len(rows) - 1; last >= 0 && rows[last].Offset == link.distances { // most neighbours agree
+			rows[last].Value += weight
 		} else {
-			rows = append(rows, link)
+			rows = append(rows, labelwise.Term{Offset: link.distances, Value: weight})
 		}
+		j := int64(link.neighbour)
+		around = append(around, labelwise.Term{Offset: (j - int64(i)) * labels, Value: s.Model.Unary[j*labels+int64(s.Labelling[j])]})
 	}
 	for label := range s.nearby.of(i) {
 		near = append(near, labelwise.Term{Offset: s.distancesTo(label)})
@@ -164,7 +176,7 @@ func (s *scorer) score(i int, f *classifier) []float32 {
 		offset := int64(child) * labels
 		fine = append(fine, labelwise.Term{Offset: offset, Value: s.Finer.Unary[offset+own]})
 	}
-	k.Rows, k.Near, k.Children, k.Bias = rows, near, fine, f.Bias-atOwn
+	k.Rows, k.Near, k.Children, k.Around, k.Bias = rows, near, fine, around, f.Bias-atOwn
 	labelwise.Score(s.scores, k)
 
 	for n, feature := range s.custom {

@@ -43,6 +43,7 @@ func TestFeaturesOfTheWorkedExample(t *testing.T) {
 			localEnergyVariation: {{0, 4/4. + 4*(1-2)/2., 28/4. + 4*(0-2)/2.}, {14/2. + 4*(0-2)/2., 8/2. + 4*(1-2)/2., 0}},
 			unaryCoarsening:      {{(1 + 1 + 0 + 0) / 4., (2 + 2 + 1 + 1) / 4., 0}, {1, 1, 1}},
 			nearbyLabel:          {{0, 1, 0}, {0, 1, 0}},
+			areaExcess:           {{0 + 2, 2 + 2, 2 + 0}, {2 + 0, 2 + 2, 0 + 2}}, // with ρ = 4
 			bestChild:            {{0, 1 - 3, 9 - 3}, {7 - 2, 4, 0}},
 		} {
 			for i := range want {

@@ -20,7 +20,7 @@ type Options struct {
 	// Scales is the number of models in the pyramid, the ground included. 0 means 5.
 	Scales int
 
-	// PosterFeatures leaves out the two built-in features that the poster does not have.
+	// PosterFeatures leaves out the three built-in features that the poster does not have.
 	PosterFeatures bool
 
 	Custom Custom
@@ -42,7 +42,11 @@ func FitEach(ctx context.Context, models []*crf.Model, base crf.Solver, options 
 	if err := options.check(models, lambdas); err != nil {
 		return nil, err
 	}
-	pruner := stored{Version: version, Features: options.Custom.featureNames(options.PosterFeatures), Grouping: options.Custom.Grouping.Name}
+	builtin := len(builtinFeatures)
+	if options.PosterFeatures {
+		builtin = posterFeatures
+	}
+	pruner := stored{Version: version, Features: options.Custom.featureNames(builtin), Grouping: options.Custom.Grouping.Name}
 	examples := make([][2]examples, options.Scales-1) // for each coarse scale and each value of PSD
 	random := rand.New(rand.NewPCG(1, 2))
 	var pyramid pyramid
@@ -50,7 +54,7 @@ func FitEach(ctx context.Context, models []*crf.Model, base crf.Solver, options 
 		if err := pyramid.reset(m, options.Scales, options.Custom); err != nil {
 			return nil, err
 		}
-		if _, err := pyramid.descend(ctx, base, base, nil); err != nil {
+		if _, err := pyramid.descend(ctx, nil, base, nil); err != nil {
 			return nil, err
 		}
 		truth := setsOf(pyramid.scales[0].Labelling, m.Labels()) // the poster's X_MAP^(s)

@@ -6,7 +6,6 @@
 package ibyl
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -18,9 +17,9 @@ import (
 type Solver struct {
 	Base crf.Solver
 
-	// Coarse, if not nil, takes Base's place at the scales above the ground. For graph cuts, ten iterations of
-	// TRW-S are a good choice: they are faster, and pass no local minimum down from one scale to the next.
-	Coarse crf.Solver
+	// Starter, if not nil, solves every scale in Base's place, and Base only finishes the ground from its labelling.
+	// For graph cuts, three iterations of TRW-S are a good choice: they pass no local minimum down the pyramid.
+	Starter crf.Solver
 
 	// Pruner may be nil, which gives the five-scale pyramid with no pruning.
 	Pruner *Pruner
@@ -51,7 +50,7 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 	if err := s.pyramid.reset(m, scales, s.Custom); err != nil {
 		return crf.Result{}, err
 	}
-	result, err := s.pyramid.descend(ctx, cmp.Or(s.Coarse, s.Base), s.Base, s.Pruner)
+	result, err := s.pyramid.descend(ctx, s.Starter, s.Base, s.Pruner)
 	if start != nil && result.Labelling != nil {
 		if energy := m.Energy(start); energy < result.Energy {
 			result.Labelling, result.Energy = slices.Clone(start), energy

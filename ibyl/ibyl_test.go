@@ -61,7 +61,7 @@ func TestContract(t *testing.T) {
 		solvertest.Run(t, func() crf.Solver { return &ibyl.Solver{Base: &trws.Solver{}, Pruner: pruner} }, solvertest.Promise{Gap: math.Inf(1)})
 	})
 	t.Run("no pruning", func(t *testing.T) {
-		solvertest.Run(t, func() crf.Solver { return &ibyl.Solver{Base: &trws.Solver{}} }, solvertest.Promise{Gap: 0.05})
+		solvertest.Run(t, func() crf.Solver { return &ibyl.Solver{Base: &trws.Solver{}, Starter: &trws.Solver{Iterations: 1}} }, solvertest.Promise{Gap: 0.05})
 	})
 }
 
@@ -96,11 +96,11 @@ func (s *sizes) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (c
 	return s.Solver.Solve(ctx, m, start)
 }
 
-func TestCoarseSolvesAllButTheGround(t *testing.T) {
-	var base, coarse sizes
-	solve(t, &ibyl.Solver{Base: &base, Coarse: &coarse}, scene(1))
-	if !slices.Equal(coarse.nodes, []int{5 * 4, 10 * 7, 19 * 13, 38 * 25}) || !slices.Equal(base.nodes, []int{75 * 50}) {
-		t.Errorf("Coarse solved %v and Base %v", coarse.nodes, base.nodes)
+func TestBaseOnlyFinishesAfterAStarter(t *testing.T) {
+	var base, starter sizes
+	solve(t, &ibyl.Solver{Base: &base, Starter: &starter}, scene(1))
+	if !slices.Equal(starter.nodes, []int{5 * 4, 10 * 7, 19 * 13, 38 * 25, 75 * 50}) || !slices.Equal(base.nodes, []int{75 * 50}) {
+		t.Errorf("Starter solved %v and Base %v", starter.nodes, base.nodes)
 	}
 }
 

@@ -98,10 +98,11 @@ func (s *stored) check() error {
 }
 
 func (p *Pruner) checkCustom(custom Custom) error {
-	switch names := custom.featureNames(false); {
+	builtin := min(max(len(p.stored.Features)-len(custom.Features), posterFeatures), len(builtinFeatures))
+	switch names := custom.featureNames(builtin); {
 	case p.stored.Version == 0:
 		return errors.New("ibyl: the pruner is empty; get one from Fit or from JSON")
-	case !slices.Equal(names, p.stored.Features) && !slices.Equal(custom.featureNames(true), p.stored.Features):
+	case !slices.Equal(names, p.stored.Features):
 		return fmt.Errorf("ibyl: the pruner was fitted with the features %q, but the solver has %q", p.stored.Features, names)
 	case custom.Grouping.Name != p.stored.Grouping:
 		return fmt.Errorf("ibyl: the pruner was fitted with the grouping %q, but the solver has %q", p.stored.Grouping, custom.Grouping.Name)

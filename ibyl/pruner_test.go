@@ -52,7 +52,7 @@ func TestDamagedPrunersAreRefused(t *testing.T) {
 		{`"lambda": 1`, `"lambda": -1`, "lambda is -1"},
 		{`"lambda"`, `"lamda"`, `"lamda"`},
 		{`"unary_coarsening",`, ``, "features do not begin"},
-		{`"weights": [`, `"weights": [1,`, "needs 4 finite weights"},
+		{`"weights": [`, `"weights": [1,`, "finite weights"},
 		{`"bias"`, `"bais"`, "no bias"},
 		{`"smooth"`, `"discontinuous"`, "scale 1 needs"},
 		{`"unary_depth": `, `"unary_depth": -`, "negative"},

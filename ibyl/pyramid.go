@@ -56,15 +56,16 @@ func (p *pyramid) features(s int) *featureMap {
 
 // descend is the poster's algorithm: solve a scale, prune the next, and start it from the solution.
 // If it is cancelled, it grounds the labelling that it has.
-func (p *pyramid) descend(ctx context.Context, coarse, base crf.Solver, pruner *Pruner) (crf.Result, error) {
+func (p *pyramid) descend(ctx context.Context, starter, base crf.Solver, pruner *Pruner) (crf.Result, error) {
 	var start crf.Labelling
 	var work int64
 	for s, m := len(p.scales)-1, p.scales[len(p.scales)-1].Model; ; s-- {
-		scale, solver := &p.scales[s], coarse
-		if s == 0 {
-			solver = base
+		scale := &p.scales[s]
+		result, err := cmp.Or(starter, base).Solve(ctx, m, start)
+		if s == 0 && starter != nil && err == nil {
+			work += result.Work
+			result, err = base.Solve(ctx, m, result.Labelling)
 		}
-		result, err := solver.Solve(ctx, m, start)
 		if err != nil && result.Status != crf.Cancelled {
 			return crf.Result{}, err
 		}

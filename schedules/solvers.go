@@ -1,6 +1,7 @@
 package schedules
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -91,7 +92,7 @@ func (s Solvers) Level(name string) (Level, error) {
 	switch strings.ToLower(name) {
 	case "ground":
 		if s.Pruner != nil {
-			return func(base crf.Solver) crf.Solver { return &ibyl.Solver{Base: base, Pruner: s.Pruner} }, nil
+			return func(base crf.Solver) crf.Solver { return Pruned(base, s.Pruner) }, nil
 		}
 		return func(base crf.Solver) crf.Solver { return &Ground{Base: base, Pruning: s.Pruning} }, nil
 	case "unpruned":
@@ -107,6 +108,21 @@ func (s Solvers) Level(name string) (Level, error) {
 	k, _ := strconv.Atoi(parts[1])
 	rounds, _ := strconv.Atoi(parts[3]) // 0 if absent
 	return lifted(k, rounds, parts[2]+parts[4] != ""), nil
+}
+
+// Pruned returns the ground level of a pruner that has been fitted. Graph cuts would pass their local minima down
+// the pyramid, so for them three iterations of TRW-S solve each scale, and they only finish the ground: with one
+// sweep, unless base limits its iterations.
+func Pruned(base crf.Solver, pruner *ibyl.Pruner) *ibyl.Solver {
+	switch cuts := base.(type) {
+	case *expansion.Solver:
+		base = &expansion.Solver{Iterations: cmp.Or(cuts.Iterations, 1), Tolerance: cuts.Tolerance, Observe: cuts.Observe}
+	case *fastpd.Solver:
+		base = &fastpd.Solver{Iterations: cmp.Or(cuts.Iterations, 1), Tolerance: cuts.Tolerance, Observe: cuts.Observe}
+	default:
+		return &ibyl.Solver{Base: base, Pruner: pruner}
+	}
+	return &ibyl.Solver{Base: base, Starter: &trws.Solver{Iterations: 3}, Pruner: pruner}
 }
 
 // spareLabels lengthens the label lists of connected clusters. With the K best alone, even flat unaries would lead to

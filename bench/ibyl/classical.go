@@ -9,7 +9,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/crf/fastpd"
-	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/flow"
 	"github.com/liftcrf/liftcrf/ibyl"
@@ -91,11 +90,7 @@ func sweepClassical(ctx context.Context, name string) error {
 			if err != nil {
 				return err
 			}
-			var coarse crf.Solver = &trws.Solver{Iterations: 10}
-			if *oneSolver {
-				coarse = base
-			}
-			result = sweep.New(base, coarse, pruners, []int{8})
+			result = sweep.New(base, *oneSolver, pruners, []int{8})
 			continue
 		}
 		if err := result.Measure(ctx, fmt.Sprintf("%s (%d labels)", filepath.Base(s.folder), m.Labels()), m, cmp.Or(*rounds, 1)); err != nil {

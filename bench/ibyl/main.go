@@ -25,7 +25,7 @@ var (
 	data      = flag.String("data", ".", "the `folder` of the data sets")
 	rounds    = flag.Int("rounds", 0, "take the median of this many interleaved runs (default: 1 for a sweep, 5 on KITTI)")
 	poster    = flag.Bool("poster-features", false, "use only the three features of the poster")
-	oneSolver = flag.Bool("one-solver", false, "in a sweep, use Fast-PD at every scale as the poster does, and not TRW-S above the ground")
+	oneSolver = flag.Bool("one-solver", false, "in a sweep, use Fast-PD at every scale as the poster does, and no start from TRW-S")
 	out       = flag.String("out", ".", "the `folder` for a sweep's plots")
 
 	modelFile  = flag.String("model", "", "a trained model `file`, for KITTI")

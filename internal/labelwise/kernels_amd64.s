@@ -6130,99 +6130,122 @@ TEXT ·scoreAVX2(SB), NOSPLIT, $0-32
 	MOVQ         scores_base+0(FP), AX
 	MOVQ         scores_len+8(FP), CX
 	MOVQ         s+24(FP), DX
-	MOVQ         24(DX), BX
-	MOVQ         32(DX), SI
-	SHLQ         $0x04, SI
-	ADDQ         BX, SI
-	MOVQ         48(DX), DI
-	MOVQ         56(DX), R8
-	SHLQ         $0x04, R8
-	ADDQ         DI, R8
-	MOVQ         72(DX), R9
-	MOVQ         80(DX), R10
-	SHLQ         $0x04, R10
-	ADDQ         R9, R10
 	VBROADCASTSS magnitude<>+0(SB), Y0
-	LEAQ         -8(CX), R11
-	XORL         R12, R12
+	VBROADCASTSS 148(DX), Y1
+	LEAQ         -8(CX), BX
+	XORL         SI, SI
 
 l378:
-	CMPQ         R12, R11
-	CMOVQGT      R11, R12
-	MOVQ         (DX), R13
-	LEAQ         (R13)(R12*4), R13
-	VMOVUPS      (R13), Y1
-	VBROADCASTSS 96(DX), Y2
-	VBROADCASTSS 100(DX), Y3
-	VMULPS       Y3, Y1, Y3
-	VADDPS       Y2, Y3, Y2
-	VBROADCASTSS 116(DX), Y3
-	VMULPS       Y3, Y1, Y1
-	VBROADCASTSS infinity<>+0(SB), Y3
+	CMPQ         SI, BX
+	CMOVQGT      BX, SI
+	MOVQ         (DX), DI
+	LEAQ         (DI)(SI*4), DI
+	VMOVUPS      (DI), Y2
+	VBROADCASTSS 120(DX), Y3
+	VBROADCASTSS 124(DX), Y4
+	VMULPS       Y4, Y2, Y4
+	VADDPS       Y3, Y4, Y3
+	VBROADCASTSS 144(DX), Y4
+	VMULPS       Y4, Y2, Y2
 	VBROADCASTSS infinity<>+0(SB), Y4
-	VXORPS       Y5, Y5, Y5
-	MOVQ         8(DX), R13
-	LEAQ         (R13)(R12*4), R13
-	MOVQ         BX, R14
-	CMPQ         R14, SI
+	VBROADCASTSS infinity<>+0(SB), Y5
+	VXORPS       Y6, Y6, Y6
+	MOVQ         8(DX), DI
+	LEAQ         (DI)(SI*4), DI
+	MOVQ         24(DX), R8
+	MOVQ         32(DX), R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	CMPQ         R8, R9
 	JCC          l380
 
 l379:
-	VBROADCASTSS 8(R14), Y6
-	MOVQ         (R14), R15
-	VMOVUPS      (R13)(R15*4), Y7
-	VMULPS       Y6, Y7, Y6
-	VADDPS       Y6, Y2, Y2
-	ADDQ         $0x10, R14
-	CMPQ         R14, SI
+	VBROADCASTSS 8(R8), Y7
+	MOVQ         (R8), R10
+	VMOVUPS      (DI)(R10*4), Y8
+	VMULPS       Y7, Y8, Y7
+	VADDPS       Y7, Y3, Y3
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JCS          l379
 
 l380:
-	MOVQ DI, R14
-	CMPQ R14, R8
+	MOVQ 48(DX), R8
+	MOVQ 56(DX), R9
+	SHLQ $0x04, R9
+	ADDQ R8, R9
+	CMPQ R8, R9
 	JCC  l382
 
 l381:
-	MOVQ   (R14), R15
-	VMINPS (R13)(R15*4), Y3, Y3
-	ADDQ   $0x10, R14
-	CMPQ   R14, R8
+	MOVQ   (R8), R10
+	VMINPS (DI)(R10*4), Y4, Y4
+	ADDQ   $0x10, R8
+	CMPQ   R8, R9
 	JCS    l381
 
 l382:
-	MOVQ 16(DX), R13
-	LEAQ (R13)(R12*4), R13
-	MOVQ R9, R14
-	CMPQ R14, R10
+	MOVQ 16(DX), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ 72(DX), R8
+	MOVQ 80(DX), R9
+	SHLQ $0x04, R9
+	ADDQ R8, R9
+	CMPQ R8, R9
 	JCC  l384
 
 l383:
-	MOVQ         (R14), R15
-	PREFETCHT0   4096(R13)(R15*4)
-	VMOVUPS      (R13)(R15*4), Y6
-	VSUBPS       Y1, Y6, Y7
-	VANDPS       Y0, Y7, Y7
-	VADDPS       Y7, Y5, Y5
-	VBROADCASTSS 8(R14), Y7
-	VSUBPS       Y7, Y6, Y6
-	VMINPS       Y6, Y4, Y4
-	ADDQ         $0x10, R14
-	CMPQ         R14, R10
+	MOVQ         (R8), R10
+	PREFETCHT0   4096(DI)(R10*4)
+	VMOVUPS      (DI)(R10*4), Y7
+	VSUBPS       Y2, Y7, Y8
+	VANDPS       Y0, Y8, Y8
+	VADDPS       Y8, Y6, Y6
+	VBROADCASTSS 8(R8), Y8
+	VSUBPS       Y8, Y7, Y7
+	VMINPS       Y7, Y5, Y5
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
 	JCS          l383
 
 l384:
-	VBROADCASTSS 104(DX), Y1
-	VMULPS       Y1, Y3, Y1
-	VADDPS       Y1, Y2, Y2
-	VBROADCASTSS 108(DX), Y1
-	VMULPS       Y1, Y5, Y1
-	VADDPS       Y1, Y2, Y2
-	VBROADCASTSS 112(DX), Y1
-	VMULPS       Y1, Y4, Y1
-	VADDPS       Y1, Y2, Y2
-	VMOVUPS      Y2, (AX)(R12*4)
-	ADDQ         $0x08, R12
-	CMPQ         R12, CX
+	MOVQ   (DX), DI
+	LEAQ   (DI)(SI*4), DI
+	VXORPS Y2, Y2, Y2
+	MOVQ   96(DX), R8
+	MOVQ   104(DX), R9
+	SHLQ   $0x04, R9
+	ADDQ   R8, R9
+	CMPQ   R8, R9
+	JCC    l386
+
+l385:
+	VBROADCASTSS 8(R8), Y7
+	MOVQ         (R8), R10
+	VMOVUPS      (DI)(R10*4), Y8
+	VSUBPS       Y7, Y8, Y7
+	VMINPS       Y1, Y7, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JCS          l385
+
+l386:
+	VBROADCASTSS 128(DX), Y7
+	VMULPS       Y7, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 132(DX), Y4
+	VMULPS       Y4, Y6, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 136(DX), Y4
+	VMULPS       Y4, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 140(DX), Y4
+	VMULPS       Y4, Y2, Y2
+	VADDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(SI*4)
+	ADDQ         $0x08, SI
+	CMPQ         SI, CX
 	JLT          l378
 	VZEROUPPER
 	RET
@@ -6239,28 +6262,28 @@ TEXT ·keepAVX2(SB), NOSPLIT, $0-40
 	LEAQ   -8(CX), DI
 	XORL   R8, R8
 
-l385:
+l387:
 	CMPQ      R8, DI
 	CMOVQGT   DI, R8
 	VCMPPS    $0x02, (AX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 
-l386:
+l388:
 	BSFQ R9, R10
-	JEQ  l387
+	JEQ  l389
 	LEAQ -1(R9), R11
 	ANDQ R11, R9
 	ADDQ R8, R10
 	MOVL R10, (DX)(BX*4)
 	CMPQ R10, SI
 	SBBQ $-1, BX
-	JMP  l386
+	JMP  l388
 
-l387:
+l389:
 	LEAQ 8(R8), SI
 	ADDQ $0x08, R8
 	CMPQ R8, CX
-	JLT  l385
+	JLT  l387
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6280,9 +6303,9 @@ TEXT ·visitListsAVX512(SB), NOSPLIT, $80-16
 	MOVQ   DX, 16(SP)
 	VMOVSD 80(CX), X0
 
-l388:
+l390:
 	DECQ    72(SP)
-	JLT     l390
+	JLT     l392
 	MOVQ    (SP), DX
 	MOVQ    272(AX), BX
 	MOVQ    (BX)(DX*8), SI
@@ -6310,29 +6333,29 @@ l388:
 	SHLQ    $0x04, DX
 	ADDQ    24(AX), DX
 	CMPQ    16(CX), $0x00
-	JLT     l392
+	JLT     l394
 	MOVQ    SI, 56(SP)
 	MOVQ    DI, 64(SP)
 	MOVQ    DI, 40(SP)
 	MOVQ    DX, 48(SP)
-	JMP     l391
+	JMP     l393
 
-l392:
+l394:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l391:
+l393:
 	CMPQ 16(SP), $0x00000008
-	JNE  l393
+	JNE  l395
 	CMPB 24(CX), $0x00
-	JEQ  l394
+	JEQ  l396
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l396
+	JCC  l398
 
-l395:
+l397:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
@@ -6340,7 +6363,7 @@ l395:
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l398
+	JNE          l400
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y2
 	VXORPS       Y3, Y3, Y3
@@ -6360,9 +6383,9 @@ l395:
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
 	VMOVUPS      Y1, (BX)
-	JMP          l397
+	JMP          l399
 
-l398:
+l400:
 	VMULPS       204(AX), Y1, Y2
 	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
@@ -6379,50 +6402,50 @@ l398:
 	ADDQ         48(AX), BX
 	VMOVUPS      Y3, (BX)
 
-l397:
+l399:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l395
+	JCS  l397
 
+l398:
 l396:
-l394:
 	MOVQ    8(SP), DX
 	VMOVUPS (DX), Y1
 	MOVQ    40(SP), DX
 	CMPQ    DX, 48(SP)
-	JCC     l400
+	JCC     l402
 
-l399:
+l401:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l399
+	JCS    l401
 
-l400:
+l402:
 	CMPB         25(CX), $0x00
-	JEQ          l401
+	JEQ          l403
 	VBROADCASTSS 32(CX), Y2
 	VMOVUPS      Y1, Y3
 	CMPL         32(CX), $0x00
-	JEQ          l402
+	JEQ          l404
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Y2, Y4
 	VADDPS       Y4, Y3, Y3
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l404
+	JCC          l406
 
-l403:
+l405:
 	VBROADCASTSS 8(DX), Y4
 	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l406
+	JNE          l408
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
@@ -6439,9 +6462,9 @@ l403:
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l405
+	JMP          l407
 
-l406:
+l408:
 	VMULPS       204(AX), Y4, Y5
 	VMULPS       236(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
@@ -6455,27 +6478,27 @@ l406:
 	VPERMI2PS    Y4, Y5, Y6
 	VADDPS       Y6, Y3, Y3
 
-l405:
+l407:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l403
+	JCS  l405
 
+l406:
 l404:
-l402:
 	VBROADCASTSS unity<>+0(SB), Y4
 	VADDPS       Y4, Y2, Y2
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l408
+	JCC          l410
 
-l407:
+l409:
 	VBROADCASTSS 8(DX), Y4
 	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l410
+	JNE          l412
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
@@ -6492,9 +6515,9 @@ l407:
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l409
+	JMP          l411
 
-l410:
+l412:
 	VMULPS       204(AX), Y4, Y5
 	VMULPS       236(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
@@ -6508,12 +6531,12 @@ l410:
 	VPERMI2PS    Y4, Y5, Y6
 	VADDPS       Y6, Y3, Y3
 
-l409:
+l411:
 	ADDQ $0x10, DX
 	CMPQ DX, 64(SP)
-	JCS  l407
+	JCS  l409
 
-l408:
+l410:
 	VMOVUPS    Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
@@ -6537,25 +6560,25 @@ l408:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l411
+	JEQ        l413
 	MOVL       DX, (SI)(BX*4)
 
-l411:
-l401:
+l413:
+l403:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l413
+	JCC  l415
 
-l412:
+l414:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l412
+	JCS    l414
 
-l413:
+l415:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -6572,7 +6595,7 @@ l413:
 	VCVTSI2SSQ   BX, X3, X3
 	VDIVSS       X3, X2, X2
 	CMPQ         DX, BX
-	JEQ          l414
+	JEQ          l416
 	VXORPS       Y3, Y3, Y3
 	VCVTSI2SSQ   DX, X3, X3
 	VXORPS       X4, X4, X4
@@ -6595,14 +6618,14 @@ l413:
 	VMULSD       X5, X4, X4
 	VADDSD       X4, X0, X0
 
-l414:
+l416:
 	VBROADCASTSS X2, Y2
 	VMULPS       Y2, Y1, Y1
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l416
+	JCC          l418
 
-l415:
+l417:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -6630,15 +6653,15 @@ l415:
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS 8(DX), Y2
 	CMPB         200(AX), $0x00
-	JNE          l418
+	JNE          l420
 	XORL         R9, R9
 
-l419:
+l421:
 	VMOVUPS      (R8)(R9*4), Y4
 	VBROADCASTSS infinity<>+0(SB), Y5
 	XORL         R10, R10
 
-l420:
+l422:
 	MOVQ         24(SP), R11
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
@@ -6697,26 +6720,26 @@ l420:
 	VMINPS       Y5, Y6, Y5
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l420
+	JLT          l422
 	VSUBPS       Y3, Y5, Y4
 	VMOVUPS      Y4, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l419
-	JMP          l417
+	JLT          l421
+	JMP          l419
 
-l418:
+l420:
 	VMULPS       204(AX), Y2, Y4
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y5
 	XORL         R9, R9
 
-l421:
+l423:
 	VMOVUPS      (R8)(R9*4), Y6
 	VBROADCASTSS infinity<>+0(SB), Y7
 	XORL         R10, R10
 
-l422:
+l424:
 	MOVQ         24(SP), R11
 	VBROADCASTSS (R11)(R10*4), Y8
 	VPSUBD       Y8, Y6, Y8
@@ -6759,29 +6782,29 @@ l422:
 	VMINPS       Y7, Y8, Y7
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l422
+	JLT          l424
 	VSUBPS       Y3, Y7, Y6
 	VMOVUPS      Y6, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l421
+	JLT          l423
 
-l417:
+l419:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l415
+	JCS  l417
 
-l416:
-	JMP l389
+l418:
+	JMP l391
 
-l393:
+l395:
 	CMPB 24(CX), $0x00
-	JEQ  l423
+	JEQ  l425
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l425
+	JCC  l427
 
-l424:
+l426:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
@@ -6789,10 +6812,10 @@ l424:
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l427
+	JNE          l429
 	XORL         SI, SI
 
-l428:
+l430:
 	MOVQ       24(SP), DI
 	VMOVUPS    (DI)(SI*4), Y2
 	VXORPS     Y3, Y3, Y3
@@ -6814,16 +6837,16 @@ l428:
 	VMOVUPS    Y2, (DI)(SI*4)
 	ADDQ       $0x08, SI
 	CMPQ       SI, 16(SP)
-	JLT        l428
-	JMP        l426
+	JLT        l430
+	JMP        l428
 
-l427:
+l429:
 	VMULPS       204(AX), Y1, Y2
 	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
 	XORL         SI, SI
 
-l429:
+l431:
 	MOVQ         24(SP), DI
 	VMOVUPS      (DI)(SI*4), Y4
 	VBROADCASTSS (BX), Y5
@@ -6838,67 +6861,67 @@ l429:
 	VMOVUPS      Y4, (DI)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l429
+	JLT          l431
 
-l426:
+l428:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l424
+	JCS  l426
 
+l427:
 l425:
-l423:
 	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
 	XORL SI, SI
 
-l430:
+l432:
 	VMOVUPS (BX)(SI*4), Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l430
+	JLT     l432
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l432
+	JCC     l434
 
-l431:
+l433:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l433:
+l435:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l433
+	JLT     l435
 	ADDQ    $0x10, BX
 	CMPQ    BX, 48(SP)
-	JCS     l431
+	JCS     l433
 
-l432:
+l434:
 	CMPB         25(CX), $0x00
-	JEQ          l434
+	JEQ          l436
 	MOVQ         40(CX), BX
 	MOVQ         152(AX), SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS 32(CX), Y1
 	XORL         SI, SI
 
-l435:
+l437:
 	VMOVUPS (DX)(SI*4), Y2
 	VMOVUPS Y2, Y2
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l435
+	JLT     l437
 	CMPL    32(CX), $0x00
-	JEQ     l436
+	JEQ     l438
 	XORL    SI, SI
 
-l437:
+l439:
 	MOVQ    8(SP), DI
 	VMULPS  (DI)(SI*4), Y1, Y2
 	VMOVUPS (BX)(SI*4), Y3
@@ -6906,22 +6929,22 @@ l437:
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l437
+	JLT     l439
 	MOVQ    40(SP), SI
 	CMPQ    SI, 48(SP)
-	JCC     l439
+	JCC     l441
 
-l438:
+l440:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
 	CMPB         200(AX), $0x00
-	JNE          l441
+	JNE          l443
 	XORL         R8, R8
 
-l442:
+l444:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
@@ -6942,16 +6965,16 @@ l442:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l442
-	JMP        l440
+	JLT        l444
+	JMP        l442
 
-l441:
+l443:
 	VMULPS       204(AX), Y2, Y3
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l443:
+l445:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -6965,32 +6988,32 @@ l443:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l443
+	JLT          l445
 
-l440:
+l442:
 	ADDQ $0x10, SI
 	CMPQ SI, 48(SP)
-	JCS  l438
+	JCS  l440
 
-l439:
-l436:
+l441:
+l438:
 	VBROADCASTSS unity<>+0(SB), Y2
 	VADDPS       Y2, Y1, Y1
 	MOVQ         56(SP), SI
 	CMPQ         SI, 64(SP)
-	JCC          l445
+	JCC          l447
 
-l444:
+l446:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
 	CMPB         200(AX), $0x00
-	JNE          l447
+	JNE          l449
 	XORL         R8, R8
 
-l448:
+l450:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
@@ -7011,16 +7034,16 @@ l448:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l448
-	JMP        l446
+	JLT        l450
+	JMP        l448
 
-l447:
+l449:
 	VMULPS       204(AX), Y2, Y3
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l449:
+l451:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -7034,14 +7057,14 @@ l449:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l449
+	JLT          l451
 
-l446:
+l448:
 	ADDQ $0x10, SI
 	CMPQ SI, 64(SP)
-	JCS  l444
+	JCS  l446
 
-l445:
+l447:
 	VBROADCASTSS infinity<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VCVTDQ2PS    counting<>+0(SB), Y3
@@ -7049,7 +7072,7 @@ l445:
 	VCVTDQ2PS    Y4, Y4
 	XORL         SI, SI
 
-l450:
+l452:
 	VMOVUPS      (BX)(SI*4), Y5
 	VCMPPS       $0x01, Y1, Y5, Y6
 	VBLENDVPS    Y6, Y3, Y2, Y2
@@ -7057,7 +7080,7 @@ l450:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l450
+	JLT          l452
 	VMOVUPS      Y1, Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	VPERM2F128   $0x01, Y3, Y3, Y5
@@ -7085,33 +7108,33 @@ l450:
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
 	CMPL         (DI)(SI*4), BX
-	JEQ          l451
+	JEQ          l453
 	MOVL         BX, (DI)(SI*4)
 
-l451:
-l434:
+l453:
+l436:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l453
+	JCC  l455
 
-l452:
+l454:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l454:
+l456:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l454
+	JLT     l456
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l452
+	JCS     l454
 
-l453:
+l455:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -7128,7 +7151,7 @@ l453:
 	VCVTSI2SSQ   SI, X2, X2
 	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l455
+	JEQ          l457
 	VXORPS       Y2, Y2, Y2
 	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
@@ -7142,12 +7165,12 @@ l453:
 	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         BX, BX
 
-l456:
+l458:
 	VMOVUPS    (DX)(BX*4), Y4
 	VMINPS     Y2, Y4, Y2
 	ADDQ       $0x08, BX
 	CMPQ       BX, 16(SP)
-	JLT        l456
+	JLT        l458
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -7159,22 +7182,22 @@ l456:
 	VMULSD     X4, X3, X3
 	VADDSD     X3, X0, X0
 
-l455:
+l457:
 	VBROADCASTSS X1, Y1
 	XORL         BX, BX
 
-l457:
+l459:
 	VMOVUPS (DX)(BX*4), Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, 16(SP)
-	JLT     l457
+	JLT     l459
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l459
+	JCC     l461
 
-l458:
+l460:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
@@ -7183,22 +7206,22 @@ l458:
 	LEAQ (DI)(R8*4), DI
 	XORL R8, R8
 
-l460:
+l462:
 	VMOVUPS      (DX)(R8*4), Y1
 	VSUBPS       (SI)(R8*4), Y1, Y1
 	VMOVUPS      Y1, (DI)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l460
+	JLT          l462
 	VBROADCASTSS infinity<>+0(SB), Y1
 	XORL         R8, R8
 
-l461:
+l463:
 	VMOVUPS      (DI)(R8*4), Y2
 	VMINPS       Y1, Y2, Y1
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l461
+	JLT          l463
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VMINPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -7217,15 +7240,15 @@ l461:
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS 8(BX), Y2
 	CMPB         200(AX), $0x00
-	JNE          l463
+	JNE          l465
 	XORL         R10, R10
 
-l464:
+l466:
 	VMOVUPS      (R9)(R10*4), Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	XORL         R11, R11
 
-l465:
+l467:
 	MOVQ         24(SP), R12
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
@@ -7284,26 +7307,26 @@ l465:
 	VMINPS       Y4, Y5, Y4
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l465
+	JLT          l467
 	VSUBPS       Y1, Y4, Y3
 	VMOVUPS      Y3, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l464
-	JMP          l462
+	JLT          l466
+	JMP          l464
 
-l463:
+l465:
 	VMULPS       204(AX), Y2, Y3
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R10, R10
 
-l466:
+l468:
 	VMOVUPS      (R9)(R10*4), Y5
 	VBROADCASTSS infinity<>+0(SB), Y6
 	XORL         R11, R11
 
-l467:
+l469:
 	MOVQ         24(SP), R12
 	VBROADCASTSS (R12)(R11*4), Y7
 	VPSUBD       Y7, Y5, Y7
@@ -7346,29 +7369,29 @@ l467:
 	VMINPS       Y6, Y7, Y6
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l467
+	JLT          l469
 	VSUBPS       Y1, Y6, Y5
 	VMOVUPS      Y5, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l466
+	JLT          l468
 
-l462:
+l464:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l458
+	JCS  l460
 
-l459:
-l389:
+l461:
+l391:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l388
+	JMP   l390
 
-l390:
+l392:
 	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
@@ -7382,7 +7405,7 @@ TEXT ·finiteAVX512(SB), NOSPLIT, $0-25
 	LEAQ   -16(CX), DX
 	XORL   BX, BX
 
-l468:
+l470:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Z1
@@ -7390,7 +7413,7 @@ l468:
 	VORPS      Z1, Z0, Z0
 	ADDQ       $0x10, BX
 	CMPQ       BX, CX
-	JLT        l468
+	JLT        l470
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VORPS      Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -7419,7 +7442,7 @@ TEXT ·argminAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), DX
 	XORL         BX, BX
 
-l469:
+l471:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Z2, Z2, Z2
@@ -7433,7 +7456,7 @@ l469:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $0x10, BX
 	CMPQ         BX, CX
-	JLT          l469
+	JLT          l471
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS infinity<>+0(SB), Z3
 	VSHUFF32X4   $0x4e, Z2, Z2, Z4
@@ -7472,29 +7495,29 @@ TEXT ·sumRowsAVX512(SB), NOSPLIT, $0-56
 	LEAQ -16(CX), DI
 	XORL R8, R8
 
-l470:
+l472:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Z0, Z0, Z0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l472
+	JCC     l474
 
-l471:
+l473:
 	MOVLQSX    (R10), R11
 	IMULQ      CX, R11
 	PREFETCHT0 4096(R9)(R11*4)
 	VADDPS     (R9)(R11*4), Z0, Z0
 	ADDQ       $0x04, R10
 	CMPQ       R10, SI
-	JCS        l471
+	JCS        l473
 
-l472:
+l474:
 	VMOVUPS Z0, (AX)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JLT     l470
+	JLT     l472
 	VZEROUPPER
 	RET
 
@@ -7504,100 +7527,123 @@ TEXT ·scoreAVX512(SB), NOSPLIT, $0-32
 	MOVQ         scores_base+0(FP), AX
 	MOVQ         scores_len+8(FP), CX
 	MOVQ         s+24(FP), DX
-	MOVQ         24(DX), BX
-	MOVQ         32(DX), SI
-	SHLQ         $0x04, SI
-	ADDQ         BX, SI
-	MOVQ         48(DX), DI
-	MOVQ         56(DX), R8
-	SHLQ         $0x04, R8
-	ADDQ         DI, R8
-	MOVQ         72(DX), R9
-	MOVQ         80(DX), R10
-	SHLQ         $0x04, R10
-	ADDQ         R9, R10
 	VBROADCASTSS magnitude<>+0(SB), Z0
-	LEAQ         -16(CX), R11
-	XORL         R12, R12
-
-l473:
-	CMPQ         R12, R11
-	CMOVQGT      R11, R12
-	MOVQ         (DX), R13
-	LEAQ         (R13)(R12*4), R13
-	VMOVUPS      (R13), Z1
-	VBROADCASTSS 96(DX), Z2
-	VBROADCASTSS 100(DX), Z3
-	VMULPS       Z3, Z1, Z3
-	VADDPS       Z2, Z3, Z2
-	VBROADCASTSS 116(DX), Z3
-	VMULPS       Z3, Z1, Z1
-	VBROADCASTSS infinity<>+0(SB), Z3
-	VBROADCASTSS infinity<>+0(SB), Z4
-	VXORPS       Z5, Z5, Z5
-	MOVQ         8(DX), R13
-	LEAQ         (R13)(R12*4), R13
-	MOVQ         BX, R14
-	CMPQ         R14, SI
-	JCC          l475
-
-l474:
-	VBROADCASTSS 8(R14), Z6
-	MOVQ         (R14), R15
-	VMOVUPS      (R13)(R15*4), Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z6, Z2, Z2
-	ADDQ         $0x10, R14
-	CMPQ         R14, SI
-	JCS          l474
+	VBROADCASTSS 148(DX), Z1
+	LEAQ         -16(CX), BX
+	XORL         SI, SI
 
 l475:
-	MOVQ DI, R14
-	CMPQ R14, R8
-	JCC  l477
+	CMPQ         SI, BX
+	CMOVQGT      BX, SI
+	MOVQ         (DX), DI
+	LEAQ         (DI)(SI*4), DI
+	VMOVUPS      (DI), Z2
+	VBROADCASTSS 120(DX), Z3
+	VBROADCASTSS 124(DX), Z4
+	VMULPS       Z4, Z2, Z4
+	VADDPS       Z3, Z4, Z3
+	VBROADCASTSS 144(DX), Z4
+	VMULPS       Z4, Z2, Z2
+	VBROADCASTSS infinity<>+0(SB), Z4
+	VBROADCASTSS infinity<>+0(SB), Z5
+	VXORPS       Z6, Z6, Z6
+	MOVQ         8(DX), DI
+	LEAQ         (DI)(SI*4), DI
+	MOVQ         24(DX), R8
+	MOVQ         32(DX), R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+	CMPQ         R8, R9
+	JCC          l477
 
 l476:
-	MOVQ   (R14), R15
-	VMINPS (R13)(R15*4), Z3, Z3
-	ADDQ   $0x10, R14
-	CMPQ   R14, R8
-	JCS    l476
+	VBROADCASTSS 8(R8), Z7
+	MOVQ         (R8), R10
+	VMOVUPS      (DI)(R10*4), Z8
+	VMULPS       Z7, Z8, Z7
+	VADDPS       Z7, Z3, Z3
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JCS          l476
 
 l477:
-	MOVQ 16(DX), R13
-	LEAQ (R13)(R12*4), R13
-	MOVQ R9, R14
-	CMPQ R14, R10
+	MOVQ 48(DX), R8
+	MOVQ 56(DX), R9
+	SHLQ $0x04, R9
+	ADDQ R8, R9
+	CMPQ R8, R9
 	JCC  l479
 
 l478:
-	MOVQ         (R14), R15
-	PREFETCHT0   4096(R13)(R15*4)
-	VMOVUPS      (R13)(R15*4), Z6
-	VSUBPS       Z1, Z6, Z7
-	VANDPS       Z0, Z7, Z7
-	VADDPS       Z7, Z5, Z5
-	VBROADCASTSS 8(R14), Z7
-	VSUBPS       Z7, Z6, Z6
-	VMINPS       Z6, Z4, Z4
-	ADDQ         $0x10, R14
-	CMPQ         R14, R10
-	JCS          l478
+	MOVQ   (R8), R10
+	VMINPS (DI)(R10*4), Z4, Z4
+	ADDQ   $0x10, R8
+	CMPQ   R8, R9
+	JCS    l478
 
 l479:
-	VBROADCASTSS 104(DX), Z1
-	VMULPS       Z1, Z3, Z1
-	VADDPS       Z1, Z2, Z2
-	VBROADCASTSS 108(DX), Z1
-	VMULPS       Z1, Z5, Z1
-	VADDPS       Z1, Z2, Z2
-	VBROADCASTSS 112(DX), Z1
-	VMULPS       Z1, Z4, Z1
-	VADDPS       Z1, Z2, Z2
-	VMOVUPS      Z2, (AX)(R12*4)
-	ADDQ         $0x10, R12
-	CMPQ         R12, CX
-	JLT          l473
+	MOVQ 16(DX), DI
+	LEAQ (DI)(SI*4), DI
+	MOVQ 72(DX), R8
+	MOVQ 80(DX), R9
+	SHLQ $0x04, R9
+	ADDQ R8, R9
+	CMPQ R8, R9
+	JCC  l481
+
+l480:
+	MOVQ         (R8), R10
+	PREFETCHT0   4096(DI)(R10*4)
+	VMOVUPS      (DI)(R10*4), Z7
+	VSUBPS       Z2, Z7, Z8
+	VANDPS       Z0, Z8, Z8
+	VADDPS       Z8, Z6, Z6
+	VBROADCASTSS 8(R8), Z8
+	VSUBPS       Z8, Z7, Z7
+	VMINPS       Z7, Z5, Z5
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JCS          l480
+
+l481:
+	MOVQ   (DX), DI
+	LEAQ   (DI)(SI*4), DI
+	VXORPS Z2, Z2, Z2
+	MOVQ   96(DX), R8
+	MOVQ   104(DX), R9
+	SHLQ   $0x04, R9
+	ADDQ   R8, R9
+	CMPQ   R8, R9
+	JCC    l483
+
+l482:
+	VBROADCASTSS 8(R8), Z7
+	MOVQ         (R8), R10
+	VMOVUPS      (DI)(R10*4), Z8
+	VSUBPS       Z7, Z8, Z7
+	VMINPS       Z1, Z7, Z7
+	VADDPS       Z7, Z2, Z2
+	ADDQ         $0x10, R8
+	CMPQ         R8, R9
+	JCS          l482
+
+l483:
+	VBROADCASTSS 128(DX), Z7
+	VMULPS       Z7, Z4, Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS 132(DX), Z4
+	VMULPS       Z4, Z6, Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS 136(DX), Z4
+	VMULPS       Z4, Z5, Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS 140(DX), Z4
+	VMULPS       Z4, Z2, Z2
+	VADDPS       Z2, Z3, Z3
+	VMOVUPS      Z3, (AX)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, CX
+	JLT          l475
 	VZEROUPPER
 	RET
 
@@ -7613,28 +7659,28 @@ TEXT ·keepAVX512(SB), NOSPLIT, $0-40
 	LEAQ   -16(CX), DI
 	XORL   R8, R8
 
-l480:
+l484:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VCMPPS  $0x02, (AX)(R8*4), Z0, K1
 	KMOVW   K1, R9
 
-l481:
+l485:
 	BSFQ R9, R10
-	JEQ  l482
+	JEQ  l486
 	LEAQ -1(R9), R11
 	ANDQ R11, R9
 	ADDQ R8, R10
 	MOVL R10, (DX)(BX*4)
 	CMPQ R10, SI
 	SBBQ $-1, BX
-	JMP  l481
+	JMP  l485
 
-l482:
+l486:
 	LEAQ 16(R8), SI
 	ADDQ $0x10, R8
 	CMPQ R8, CX
-	JLT  l480
+	JLT  l484
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET

@@ -76,8 +76,8 @@ func TestScore(t *testing.T) {
 			return terms
 		}
 		scores := values(r, n+2)
-		k.score(scores[1:][:n], &Scoring{&values(r, n)[0], &values(r, 4*n)[0], &values(r, 4*n)[0], terms(0), terms(1), terms(1),
-			r.Float32(), r.Float32(), r.Float32(), r.Float32(), r.Float32(), r.Float32()})
+		k.score(scores[1:][:n], &Scoring{&values(r, 4*n)[0], &values(r, 4*n)[0], &values(r, 4*n)[0], terms(0), terms(1), terms(1), terms(0),
+			r.Float32(), r.Float32(), r.Float32(), r.Float32(), r.Float32(), r.Float32(), r.Float32(), r.Float32()})
 		return scores
 	})
 }

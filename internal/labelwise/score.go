@@ -10,13 +10,14 @@ import (
 //
 //	Bias + UnaryWeight · u[l] + Σ_Rows value · Table[offset+l] + NearWeight · min_Near Table[offset+l]
 //	     + SpreadWeight · Σ_Children |Fine[offset+l] - Share·u[l]| + BestWeight · min_Children (Fine[offset+l] - value)
+//	     + AroundWeight · Σ_Around min(u[offset+l] - value, Clip)
 //
 // Near and Children are not empty.
 type Scoring struct {
-	Unary, Table, Fine   *float32
-	Rows, Near, Children []Term
+	Unary, Table, Fine           *float32
+	Rows, Near, Children, Around []Term
 
-	Bias, UnaryWeight, NearWeight, SpreadWeight, BestWeight, Share float32
+	Bias, UnaryWeight, NearWeight, SpreadWeight, BestWeight, AroundWeight, Share, Clip float32
 }
 
 // A Term is a row of a matrix, with a number that goes with it.
@@ -51,7 +52,11 @@ func scoreGo(scores []float32, s *Scoring) {
 			spread += math.Float32frombits(math.Float32bits(v-float32(s.Share*u)) &^ (1 << 31))
 			best = least(best, v-child.Value)
 		}
-		scores[l] = score + float32(s.NearWeight*nearest) + float32(s.SpreadWeight*spread) + float32(s.BestWeight*best)
+		var support float32
+		for _, node := range s.Around {
+			support += least(vector(s.Unary, node.Offset, n)[l]-node.Value, s.Clip)
+		}
+		scores[l] = score + float32(s.NearWeight*nearest) + float32(s.SpreadWeight*spread) + float32(s.BestWeight*best) + float32(s.AroundWeight*support)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/ibyl"
+	"github.com/liftcrf/liftcrf/schedules"
 )
 
 // A Contender is one way to solve the scenes, with its figures on each so far.
@@ -44,11 +45,17 @@ type Sweep struct {
 }
 
 // New returns the sweep of base: direct, on the pyramid with no pruning, with each pruner, and with each number
-// of cheapest labels. coarse is [ibyl.Solver.Coarse].
-func New(base, coarse crf.Solver, pruners []*ibyl.Pruner, keep []int) *Sweep {
-	s := &Sweep{Contenders: []*Contender{{Name: "direct", Solver: base}, {Name: "pyramid, no pruning", Solver: &ibyl.Solver{Base: base, Coarse: coarse}}}}
+// of cheapest labels. The pyramid is that of [schedules.Pruned] or, with oneSolver, the poster's: base at every scale.
+func New(base crf.Solver, oneSolver bool, pruners []*ibyl.Pruner, keep []int) *Sweep {
+	pyramid := func(pruner *ibyl.Pruner) crf.Solver {
+		if oneSolver {
+			return &ibyl.Solver{Base: base, Pruner: pruner}
+		}
+		return schedules.Pruned(base, pruner)
+	}
+	s := &Sweep{Contenders: []*Contender{{Name: "direct", Solver: base}, {Name: "pyramid, no pruning", Solver: pyramid(nil)}}}
 	for _, p := range pruners {
-		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint("λ = ", p.Lambda()), Lambda: p.Lambda(), Solver: &ibyl.Solver{Base: base, Coarse: coarse, Pruner: p}})
+		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint("λ = ", p.Lambda()), Lambda: p.Lambda(), Solver: pyramid(p)})
 	}
 	for _, k := range keep {
 		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint(k, " cheapest labels"), Keep: k, Solver: keepBest{base, k}})

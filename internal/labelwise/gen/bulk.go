@@ -73,27 +73,33 @@ func (s set) score() {
 		scoring := Dereference(Param("s"))
 		base := func(field string, l Register) Register { return pointer(at(Load(scoring.Field(field), GP64()), l)) }
 		number := func(field string) VecVirtual { return s.broadcast(address(scoring.Field(field))) }
-		rows, near, children := spanOf(scoring.Field("Rows"), termShift), spanOf(scoring.Field("Near"), termShift), spanOf(scoring.Field("Children"), termShift)
-		unsigned := s.broadcast(magnitude)
+		terms := func(field string) span { return spanOf(scoring.Field(field), termShift) }
+		unsigned, clip := s.broadcast(magnitude), number("Clip")
 		s.eachOverlapping(n, func(l Register) {
 			u := s.load(Mem{Base: base("Unary", l)})
 			score, mean := s.apply(VADDPS, number("Bias"), s.apply(VMULPS, number("UnaryWeight"), u)), s.apply(VMULPS, number("Share"), u)
 			add := func(weight, v VecVirtual) { VADDPS(s.apply(VMULPS, weight, v), score, score) }
 			nearest, best, spread := s.broadcast(infinity), s.broadcast(infinity), s.zero()
 			table := base("Table", l)
-			rows.each(func(row Mem) { add(s.broadcast(row.Offset(termValue)), s.load(at(table, quad(row)))) })
-			near.each(func(row Mem) { VMINPS(at(table, quad(row)), nearest, nearest) })
+			terms("Rows").each(func(row Mem) { add(s.broadcast(row.Offset(termValue)), s.load(at(table, quad(row)))) })
+			terms("Near").each(func(row Mem) { VMINPS(at(table, quad(row)), nearest, nearest) })
 			fine := base("Fine", l)
-			children.each(func(child Mem) {
+			terms("Children").each(func(child Mem) {
 				unary := at(fine, quad(child))
 				PREFETCHT0(unary.Offset(prefetchBytes))
 				v := s.load(unary)
 				VADDPS(s.apply(VANDPS, unsigned, s.apply(VSUBPS, mean, v)), spread, spread)
 				VMINPS(s.apply(VSUBPS, s.broadcast(child.Offset(termValue)), v), best, best)
 			})
+			own, support := base("Unary", l), s.zero()
+			terms("Around").each(func(node Mem) {
+				excess := s.apply(VSUBPS, s.broadcast(node.Offset(termValue)), s.load(at(own, quad(node))))
+				VADDPS(s.apply(VMINPS, clip, excess), support, support)
+			})
 			add(number("NearWeight"), nearest)
 			add(number("SpreadWeight"), spread)
 			add(number("BestWeight"), best)
+			add(number("AroundWeight"), support)
 			VMOVUPS(score, at(scores, l))
 		})
 	})
