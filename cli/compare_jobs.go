@@ -96,7 +96,9 @@ func (e *experiment) train(ctx context.Context, arms []*arm) error {
 			if n < len(a.jobs) {
 				parent, s := e.stage1(a.variant, n), a.variant.settings
 				s.Seed, s.Init, s.PretrainEpochs, s.Schedule = parent.settings.Seed, parent.folder.path(modelFile), 0, a.schedule
-				s.normalise()
+				if s.normalise(); a.Control {
+					s.ValidateEvery = 0 // only its end answers its question
+				}
 				a.jobs[n], more = e.add(a.Schedule, s, a.variant.data, parent), true
 			}
 		}

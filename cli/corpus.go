@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/pflag"
 
 	"github.com/liftcrf/liftcrf/dataset"
@@ -135,7 +136,7 @@ func (a *app) introduce(c *corpus) {
 		if set.Region != "" {
 			truth = fmt.Sprintf(", %s truth", set.Region)
 		}
-		fmt.Fprintf(a.Stderr, "%s: %d pairs (%s%s)\n", set.Path, len(set.Entries), set.Layout, truth)
+		fmt.Fprintf(a.Stderr, "%s: %s (%s%s)\n", set.Path, english.Plural(len(set.Entries), "pair", ""), set.Layout, truth)
 		for _, warning := range set.Warnings {
 			a.warn(warning)
 		}

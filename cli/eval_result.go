@@ -5,6 +5,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/liftcrf/liftcrf/disparity"
 )
 
@@ -47,7 +49,7 @@ func (r *evalResult) add(name string, score disparity.Score) {
 
 func (r *evalResult) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%d pairs", r.Pairs)
+	text.WriteString(english.Plural(r.Pairs, "pair", ""))
 	if r.Inference != nil {
 		fmt.Fprintf(&text, " (split %s); %v", r.Split, r.Inference)
 	}

@@ -67,7 +67,7 @@ func (a *app) newTrainSettings(overrides []override) (s trainSettings, err error
 	}
 	if len(asked.Data) == 0 { // the built-in scenes are for a first try, which should be short
 		s.Crop, s.PretrainEpochs, s.Rate = stereo.Size{Width: 128, Height: 64}, 6, 4e-4
-		s.Margin.Scale /= 5 // all their pixels have truth, where a fifth of KITTI's do
+		s.Margin.Scale *= 0.4 // all their pixels have truth, where a fifth of KITTI's do
 	}
 	if asked.Init != "" && len(asked.Network.Layers) == 0 { // a complete config no longer needs the model
 		start, err := readModel(asked.Init)

@@ -42,7 +42,7 @@ func Preset(name string) (Config, error) {
 	switch strings.ToLower(name) {
 	case "fast":
 		c.Network, c.Pairwise = nn.Fast(), Pairwise{Weight: 0.3, Contrast: 20, Truncation: 8}
-		c.Margin, c.Rate = Margin{Scale: 0.3, Slack: 1, Limit: 3}, 1e-4
+		c.Margin, c.Rate = Margin{Scale: 0.15, Slack: 1, Limit: 3}, 1e-4
 	case "paper":
 		c.Network, c.Pairwise = nn.Paper(), Pairwise{Weight: 0.2, Truncation: 1}
 		c.Margin, c.Rate = Margin{Scale: 0.1, Limit: 3}, 6e-4
