@@ -23,6 +23,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/internal/isa"
 	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/trainer"
 )
 
 // A Program is the command line. Its zero value is liftcrf itself.
@@ -41,6 +42,8 @@ type app struct {
 	threads int
 	sets    []string // KEY=VALUE, less those that named a flag
 	started bool     // cobra has accepted the call
+	args    []string
+	team    trainer.Team // nil unless a launcher has started several processes
 }
 
 func (a *app) commands() []*cobra.Command {
@@ -70,7 +73,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 		defer debug.SetGCPercent(debug.SetGCPercent(40))
 	}
 
-	a := &app{Program: p}
+	a := &app{Program: p, args: args}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for os.Args
 	command, err := root.ExecuteContextC(ctx)

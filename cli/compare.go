@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/liftcrf/liftcrf/internal/comparison"
-	"github.com/liftcrf/liftcrf/internal/isa"
+	"github.com/liftcrf/liftcrf/internal/mpi"
 )
 
 // compareFlags are what compare adds to train's flags.
@@ -20,6 +19,7 @@ type compareFlags struct {
 	schedules, vary           []string
 	seeds, controlSeeds, jobs int
 	target                    float64
+	slurm                     slurmFlags
 }
 
 func (a *app) compareCommand() *cobra.Command {
@@ -32,8 +32,8 @@ The first schedule is the reference. Calling it again with the same --out resume
 has finished, so schedules and seeds can be added later.`,
 		Example: `  liftcrf compare
   liftcrf compare --data kitti2015 --preset paper --schedule baseline --schedule paper --schedule refine --out table
-  liftcrf compare --data kitti2015 --schedule ground:5 --vary pruning.lambda=0.1,1,10 --control-seeds 0`,
-		Args:        cobra.NoArgs,
+  liftcrf compare --data kitti2015 --schedule ground:5 --vary pruning.lambda=0.1,1,10 --control-seeds 0
+  liftcrf compare --data kitti2015 --seeds 5 --threads 4 --slurm -- --partition=batch --time=2:00:00 --mem=4G`,
 		Annotations: map[string]string{hasSettings: "yes"},
 	}
 	var c compareFlags
@@ -48,9 +48,16 @@ has finished, so schedules and seeds can be added later.`,
 	flags.Float64Var(&c.target, "target", 0, "time each schedule to this `BAD3` (default: 90% of the first one's gain)")
 	flags.Bool("resume", true, "accepted for symmetry with train: a comparison always resumes")
 	_ = flags.MarkHidden("resume") // it exists
+	c.slurm.add(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if c.seeds < 1 || c.seeds > 1000 || c.controlSeeds < 0 || c.jobs < 1 || !(c.target >= 0 && c.target <= 100) {
 			return wrongCall(errors.New("--seeds must be from 1 to 1000, --jobs at least 1, --control-seeds at least 0, and --target a percentage"))
+		}
+		if mpi.Launched() > 1 {
+			return wrongCall(errors.New("start one process of compare, not several: --slurm and --jobs share out its runs"))
+		}
+		if c.slurm.on && flags.Changed("jobs") { // each job has its own cores
+			c.slurm.atOnce, c.jobs = c.jobs, 1
 		}
 		overrides, err := a.trainOverrides(flags, names)
 		if err != nil {
@@ -67,6 +74,13 @@ type variant struct {
 	settings trainSettings // all but the schedule
 	data     trainingData
 	arms     []*arm
+}
+
+func armsOf(variants []*variant) (arms []*arm) {
+	for _, v := range variants {
+		arms = append(arms, v.arms...)
+	}
+	return arms
 }
 
 // newVariants checks the settings of every run, before any has begun.
@@ -113,7 +127,7 @@ func (a *app) compare(ctx context.Context, c compareFlags, overrides []override)
 		return err
 	}
 	defer pairs.close()
-	e := &experiment{app: a, folder: folder(c.out), jobs: c.jobs, done: map[folder]*job{}}
+	e := &experiment{app: a, folder: folder(c.out), jobs: c.jobs, slurm: c.slurm}
 	if e.folder.holdsRun() {
 		return fmt.Errorf("%s holds a run of train: choose another --out", e.folder)
 	}
@@ -136,22 +150,34 @@ func (a *app) compare(ctx context.Context, c compareFlags, overrides []override)
 		}
 	}
 
+	if c.slurm.on && c.slurm.step == "" {
+		return e.submit(ctx, e.plan(armsOf(variants)), controlsStep)
+	}
+	return e.report(ctx, variants, c)
+}
+
+// report trains what is missing, unless that is Slurm's work, and then writes the report.
+func (e *experiment) report(ctx context.Context, variants []*variant, c compareFlags) error {
 	results := &comparison.Results{Setting: describeSetting(variants[0], c)}
-	if err := e.conduct(ctx, variants, min(c.controlSeeds, c.seeds), results); err != nil {
+	controls, err := e.conduct(ctx, variants, min(c.controlSeeds, c.seeds), results)
+	if err != nil {
 		return fmt.Errorf("%w; the same command resumes", err)
+	}
+	if c.slurm.step == controlsStep && slices.ContainsFunc(controls, func(j *job) bool { return !j.folder.finished() }) {
+		return e.submit(ctx, controls, reportStep)
 	}
 	results.Summarise()
 	if err := results.Write(c.out); err != nil {
 		return err
 	}
-	fmt.Fprintln(a.Stderr, "the report is", e.folder.path("report.html"))
-	return errors.Join(a.printResult(results), e.failures())
+	fmt.Fprintln(e.Stderr, "the report is", e.folder.path("report.html"))
+	return errors.Join(e.printResult(results), e.failures())
 }
 
 func describeSetting(v *variant, c compareFlags) comparison.Setting {
 	s := comparison.Setting{
 		Preset: v.settings.Preset, Solver: v.settings.Solver, TrainingPairs: len(v.data.training.Entries),
-		Kernels: string(isa.Active), Threads: runtime.GOMAXPROCS(0), Jobs: c.jobs, Target: c.target,
+		Jobs: c.jobs, Target: c.target,
 	}
 	var layouts []string
 	for _, set := range v.data.sets {

@@ -11,18 +11,16 @@ import (
 )
 
 // conduct trains the schedules, diagnoses their levels, and then trains the controls, whose lengths follow from both.
-func (e *experiment) conduct(ctx context.Context, variants []*variant, controlSeeds int, results *comparison.Results) error {
-	var arms, controls []*arm
-	for _, v := range variants {
-		arms = append(arms, v.arms...)
-	}
-	if err := e.train(ctx, arms); err != nil {
-		return err
+// It returns the controls' jobs.
+func (e *experiment) conduct(ctx context.Context, variants []*variant, controlSeeds int, results *comparison.Results) ([]*job, error) {
+	arms, controls := armsOf(variants), []*arm(nil)
+	if _, err := e.train(ctx, arms); err != nil {
+		return nil, err
 	}
 	for i, v := range variants {
 		levels, err := e.diagnose(ctx, v)
 		if ctx.Err() != nil {
-			return ctx.Err()
+			return nil, ctx.Err()
 		} else if err != nil {
 			e.warn("the levels cannot be diagnosed, so there are no controls: " + err.Error())
 			continue
@@ -38,11 +36,11 @@ func (e *experiment) conduct(ctx context.Context, variants []*variant, controlSe
 	for _, control := range controls {
 		control.Control = true
 	}
-	err := e.train(ctx, controls)
+	jobs, err := e.train(ctx, controls)
 	for _, a := range slices.Concat(arms, controls) {
 		results.Arms = append(results.Arms, a.Arm)
 	}
-	return err
+	return jobs, err
 }
 
 // diagnosedCrops is how many crops each level is tried on.

@@ -5,9 +5,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -37,8 +37,9 @@ type job struct {
 	data     trainingData
 	parent   *job // the stage 1 that it starts from, or nil if it is one
 
-	log []trainer.Epoch
-	err error
+	log        []trainer.Epoch
+	processors []string
+	err        error
 }
 
 // An experiment trains jobs under one folder.
@@ -46,10 +47,10 @@ type experiment struct {
 	*app
 	folder folder
 	jobs   int // at a time
+	slurm  slurmFlags
 
-	done    map[folder]*job
-	waiting []*job
-	output  sync.Mutex
+	all    []*job
+	output sync.Mutex
 }
 
 var (
@@ -71,11 +72,11 @@ func (e *experiment) add(name string, s trainSettings, data trainingData, parent
 	}
 	hash := sha256.Sum256(append(idleLines.ReplaceAll(key.encode(), nil), origin...))
 	f := folder(e.folder.path(fmt.Sprintf("seed-%d/%.48s-%x", s.Seed, unsafeInNames.ReplaceAllString(name, "-"), hash[:4])))
-	if e.done[f] == nil {
-		e.done[f] = &job{folder: f, settings: s, data: data, parent: parent}
-		e.waiting = append(e.waiting, e.done[f])
+	if k := slices.IndexFunc(e.all, func(j *job) bool { return j.folder == f }); k >= 0 {
+		return e.all[k]
 	}
-	return e.done[f]
+	e.all = append(e.all, &job{folder: f, settings: s, data: data, parent: parent})
+	return e.all[len(e.all)-1]
 }
 
 // stage1 returns the job that a variant's runs of its nth seed start from. Variants that differ only in stage 2 share it.
@@ -88,8 +89,9 @@ func (e *experiment) stage1(v *variant, n int) *job {
 	return e.add("stage1", s, v.data, nil)
 }
 
-// train runs the arms, seed by seed, and gives them their logs. Only the end of ctx stops it.
-func (e *experiment) train(ctx context.Context, arms []*arm) error {
+// plan gives the arms their jobs, seed by seed, and returns those that are new to the experiment.
+func (e *experiment) plan(arms []*arm) []*job {
+	known := len(e.all)
 	for n, more := 0, true; more; n++ {
 		more = false
 		for _, a := range arms {
@@ -103,21 +105,26 @@ func (e *experiment) train(ctx context.Context, arms []*arm) error {
 			}
 		}
 	}
+	return slices.Clone(e.all[known:])
+}
+
+// train runs the arms and gives them their logs. It returns the jobs that were new. Only the end of ctx stops it.
+func (e *experiment) train(ctx context.Context, arms []*arm) ([]*job, error) {
+	jobs := e.plan(arms)
 	for _, stage1 := range []bool{true, false} {
 		var group errgroup.Group
 		group.SetLimit(e.jobs)
-		for _, j := range e.waiting {
+		for _, j := range jobs {
 			if (j.parent == nil) == stage1 {
 				group.Go(func() error { j.err = e.run(ctx, j); return nil })
 			}
 		}
 		_ = group.Wait() // each job keeps its own error
 	}
-	e.waiting = nil
 	for _, a := range arms {
 		a.collect(e.folder)
 	}
-	return ctx.Err()
+	return jobs, ctx.Err()
 }
 
 func (e *experiment) run(ctx context.Context, j *job) error {
@@ -127,9 +134,14 @@ func (e *experiment) run(ctx context.Context, j *job) error {
 	if j.parent != nil && j.parent.err != nil {
 		return fmt.Errorf("stage 1 failed: %w", j.parent.err)
 	}
-	if err := os.MkdirAll(string(j.folder), 0o777); err != nil {
+	if e.slurm.on && !j.folder.finished() {
+		return errUnfinished
+	}
+	unlock, err := j.folder.lock()
+	if err != nil {
 		return err
 	}
+	defer unlock()
 	name, _ := filepath.Rel(string(e.folder), string(j.folder))
 	own := &app{Program: Program{Stderr: prefixed{e.Stderr, name + ": ", &e.output}}}
 	r, err := own.openRun(j.folder, j.settings, j.data)
@@ -142,7 +154,7 @@ func (e *experiment) run(ctx context.Context, j *job) error {
 	if err := r.complete(ctx); err != nil {
 		return err
 	}
-	j.log = r.trainer.Log()
+	j.log, j.processors = r.trainer.Log(), r.provenance.Processors
 	return nil
 }
 
@@ -150,7 +162,7 @@ func (e *experiment) run(ctx context.Context, j *job) error {
 func (a *arm) collect(root folder) {
 	for _, j := range a.jobs {
 		name, _ := filepath.Rel(string(root), string(j.folder))
-		run := comparison.Run{Seed: j.settings.Seed, Folder: filepath.ToSlash(name), Log: j.log}
+		run := comparison.Run{Seed: j.settings.Seed, Folder: filepath.ToSlash(name), Log: j.log, Processors: j.processors}
 		if j.err != nil {
 			run.Error = j.err.Error()
 		} else if a.Picture == nil && !a.Control {
@@ -163,7 +175,7 @@ func (a *arm) collect(root folder) {
 // failures returns an error if any job failed.
 func (e *experiment) failures() error {
 	var failed []*job
-	for _, j := range e.done {
+	for _, j := range e.all {
 		if j.err != nil {
 			failed = append(failed, j)
 		}
@@ -171,7 +183,7 @@ func (e *experiment) failures() error {
 	if failed == nil {
 		return nil
 	}
-	return fmt.Errorf("%d of %d runs failed, among them %s: %w", len(failed), len(e.done), failed[0].folder, failed[0].err)
+	return fmt.Errorf("%d of %d runs failed, among them %s: %w", len(failed), len(e.all), failed[0].folder, failed[0].err)
 }
 
 // prefixed tells apart the lines of jobs that write at the same time. Each Write is one line.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -74,5 +75,16 @@ func TestAFailedRunLosesNoOtherAndNamesStayText(t *testing.T) {
 	}
 	if pdf, err := os.ReadFile(w.path("out", "bad3.pdf")); err != nil || !strings.HasPrefix(string(pdf), "%PDF") {
 		t.Errorf("there is no plot: %v", err)
+	}
+}
+
+func TestTheReportSaysWhenProcessorsDiffer(t *testing.T) {
+	w := newWorkshop(t)
+	for k, spec := range []string{"unary:1", "top1:1"} {
+		results := callJSON[comparison.Results](t, w.args("compare", "out", "--schedule", "unary:1", "--schedule", spec,
+			"--seeds", "1", "--control-seeds", "0", "--threads", strconv.Itoa(k+1))...)
+		if warns := strings.Contains(string(w.read(t, "out", "report.html")), "different processors"); len(results.Processors) != k+1 || warns != (k > 0) {
+			t.Errorf("the processors are %q, and that the report warns is %v", results.Processors, warns)
+		}
 	}
 }

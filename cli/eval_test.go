@@ -87,3 +87,25 @@ func TestEvalAndPredictRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestPredictGivesDepths(t *testing.T) {
+	w := newWorkshop(t)
+	args := []string{"predict", filepath.Join(w.data, "training/image_2/000000_10.png"), filepath.Join(w.data, "training/image_3/000000_10.png"),
+		"--model", "../stereo/testdata/model-v1.safetensors", "-o", w.path("disparity.pfm"), "--depth", w.path("depth.npy")}
+	wantRefusal(t, 2, "--calibration", args...)
+	wantRefusal(t, 2, "must be positive", append(args, "--focal", "-1", "--baseline", "1")...)
+	wantRefusal(t, 1, "tiny.toml: it is not a calibration", append(args, "--calibration", w.config)...)
+	wantRefusal(t, 1, "cannot write", append(args, "--focal", "1", "--baseline", "1", "--cloud", w.path("no", "cloud.ply"))...)
+
+	callJSON[predictResult](t, append(args, "--focal", "600", "--baseline", "0.5", "--cloud", w.path("cloud.ply"))...)
+	disparities, _ := disparity.ReadFile(w.path("disparity.pfm"))
+	depths, _ := disparity.ReadFile(w.path("depth.npy"))
+	for i, d := range disparities.Pix {
+		if d > 0 && depths.Pix[i] != 300/d {
+			t.Fatalf("the disparity %v has the depth %v", d, depths.Pix[i])
+		}
+	}
+	if !strings.HasPrefix(string(w.read(t, "cloud.ply")), "ply\n") {
+		t.Error("the cloud is not a PLY file")
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -109,14 +108,11 @@ func (s flowSettings) check() error {
 		if !slices.Contains([]string{".flo", ".png", ".npz"}, strings.ToLower(filepath.Ext(path))) {
 			return fmt.Errorf("%s: cannot tell the format from the name; end it in .flo, .png or .npz", path)
 		}
-		if _, err := os.Stat(filepath.Dir(path)); err != nil {
-			return fmt.Errorf("cannot write %s: create its folder first", path)
-		}
 	}
 	if err := flow.Square(s.radius).Check(); err != nil {
 		return fmt.Errorf("--radius %d: %w", s.radius, err)
 	}
-	return nil
+	return checkFolders(s.outputs...)
 }
 
 // A flowProblem is the CRF of two frames, with what its labels mean.

@@ -41,6 +41,8 @@ func (f folder) holdsRun() bool {
 	return slices.ContainsFunc([]string{configFile, checkpointFile, logFile, pictureFile, modelFile}, f.has)
 }
 
+func (f folder) finished() bool { return f.has(modelFile) && f.has(checkpointFile) }
+
 // unusedFolder returns the first of name, name-2, name-3 and so on that does not exist.
 func unusedFolder(name string) folder {
 	f := folder(name)
@@ -63,6 +65,16 @@ func (f folder) lock() (unlock func(), err error) {
 	return func() { _ = lock.Unlock() }, err
 }
 
+// checkFolders refuses, before any long work, outputs whose folder does not exist. Empty paths pass.
+func checkFolders(outputs ...string) error {
+	for _, path := range outputs {
+		if !folder(filepath.Dir(path)).has(".") {
+			return fmt.Errorf("cannot write %s: create its folder first", path)
+		}
+	}
+	return nil
+}
+
 // readModel reads a model file, or the model of a run's folder.
 func readModel(path string) (*stereo.Model, error) {
 	if f := folder(path); f.has(modelFile) {
@@ -78,6 +90,9 @@ type provenance struct {
 	Data      string   `json:"data"` // the digest of the training and validation pairs
 	Kernels   isa.Set  `json:"kernels"`
 	TrainedOn []string `json:"trained_on"`
+
+	Ranks      int      `json:"ranks,omitempty"`      // 0 stands for 1
+	Processors []string `json:"processors,omitempty"` // all that the run was timed on
 }
 
 const provenanceKey = "run"

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -88,8 +86,8 @@ func (a *app) fit(ctx context.Context, args []string, s fitSettings, out string)
 	if out == "" {
 		return wrongCall(errors.New("give -o, the file for the pruner"))
 	}
-	if _, err := os.Stat(filepath.Dir(out)); err != nil {
-		return fmt.Errorf("cannot write %s: create its folder first", out)
+	if err := checkFolders(out); err != nil {
+		return err
 	}
 	base, scenes, err := s.start(args, s.options.Lambda)
 	if err != nil {

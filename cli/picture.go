@@ -24,7 +24,7 @@ import (
 
 // drawValidation leaves a picture of the first validation pair in the run's folder.
 func (r *run) drawValidation(index int, pair *dataset.Pair, prediction *stereo.Prediction) error {
-	if index > 0 {
+	if index > 0 || !r.leads() {
 		return nil
 	}
 	mistakes, err := disparity.ErrorPicture(prediction.Disparity, pair.Truth)

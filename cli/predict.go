@@ -4,11 +4,8 @@ import (
 	"archive/zip"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,6 +22,7 @@ func (a *app) predictCommand() *cobra.Command {
 		Use:   "predict {LEFT RIGHT -o OUT | --data PATH --submission OUT.zip}",
 		Short: "Find the disparities of a rectified pair, or of KITTI's test pairs",
 		Example: `  liftcrf predict left.png right.png --model kitti -o disparity.pfm --picture disparity.png
+  liftcrf predict im0.png im1.png --model kitti -o disparity.pfm --calibration calib.txt --depth depth.npy --cloud scene.ply
   liftcrf predict --model kitti --data data_scene_flow.zip --submission submission.zip`,
 		Annotations: map[string]string{hasSettings: "yes"},
 	}
@@ -35,13 +33,19 @@ func (a *app) predictCommand() *cobra.Command {
 	data := flags.String("data", "", "KITTI's folder or zip at `PATH`, whose testing pairs go into --submission")
 	submission := flags.String("submission", "", "write a KITTI submission to the zip `FILE`")
 	command.MarkFlagsRequiredTogether("data", "submission")
-	command.MarkFlagsMutuallyExclusive("submission", "out")
-	command.MarkFlagsMutuallyExclusive("submission", "picture")
+	var depths depthFlags
+	depths.add(command)
+	for _, ofOnePair := range []string{"out", "picture", "depth", "cloud"} {
+		command.MarkFlagsMutuallyExclusive("submission", ofOnePair)
+	}
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *data == "" && (len(args) != 2 || *out == "") || *data != "" && len(args) != 0 {
 			return wrongCall(errors.New("give LEFT RIGHT -o OUT, or --data PATH --submission OUT.zip"))
 		}
 		if err := disparity.CheckName(*out); err != nil && *out != "" {
+			return wrongCall(err)
+		}
+		if err := depths.check(); err != nil {
 			return wrongCall(err)
 		}
 		model, _ := flags.GetString("model")
@@ -52,7 +56,7 @@ func (a *app) predictCommand() *cobra.Command {
 		if *data != "" {
 			return a.submit(command.Context(), predictor, *data, *submission)
 		}
-		return a.predict(command.Context(), predictor, args[0], args[1], *out, *picture)
+		return a.predict(command.Context(), predictor, args[0], args[1], *out, *picture, depths)
 	}
 	return command
 }
@@ -64,13 +68,13 @@ type predictResult struct {
 
 func (r predictResult) String() string { return "wrote " + r.Out }
 
-func (a *app) predict(ctx context.Context, predictor *stereo.Predictor, left, right, out, picture string) error {
+func (a *app) predict(ctx context.Context, predictor *stereo.Predictor, left, right, out, picture string, depths depthFlags) error {
 	pair, err := dataset.ReadPair(left, right)
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Dir(out)); err != nil {
-		return fmt.Errorf("cannot write %s: %w", out, err)
+	if err := errors.Join(depths.calibrate(pair.Left), checkFolders(out, picture, depths.out, depths.cloud)); err != nil {
+		return err
 	}
 	for _, warning := range pair.Warnings() {
 		a.warn(warning)
@@ -84,7 +88,7 @@ func (a *app) predict(ctx context.Context, predictor *stereo.Predictor, left, ri
 	if err == nil && picture != "" {
 		err = writePNG(picture, prediction.Disparity.Colour(0))
 	}
-	if err != nil {
+	if err := errors.Join(err, depths.write(prediction.Disparity, pair.Left)); err != nil {
 		return err
 	}
 	return a.printResult(predictResult{out, 1})

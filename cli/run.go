@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/klauspost/cpuid/v2"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/internal/atomicfile"
@@ -24,6 +29,7 @@ type run struct {
 	task       *stereo.Task
 	trainer    *trainer.Trainer
 	provenance provenance
+	validated  *dataset.Survey
 
 	// start, if not nil, is the score of the first weights, which the run that made them has measured already.
 	start *trainer.Score
@@ -32,17 +38,20 @@ type run struct {
 	meter *meter // of the current stage
 }
 
-// scoredOnce spares a run the validation of weights whose score is known.
-type scoredOnce struct {
+// A runTask spares a run the validation of weights whose score is known, and shares any other among its team.
+type runTask struct {
 	*stereo.Task
 	run *run
 }
 
-func (s scoredOnce) Validate(ctx context.Context) (*trainer.Score, error) {
-	if s.run.start != nil && len(s.run.trainer.Log()) == 0 {
-		return s.run.start, nil
+func (t runTask) Validate(ctx context.Context) (*trainer.Score, error) {
+	switch r := t.run; {
+	case r.start != nil && len(r.trainer.Log()) == 0:
+		return r.start, nil
+	case r.team != nil:
+		return r.validateInTeam(ctx)
 	}
-	return s.Task.Validate(ctx)
+	return t.Task.Validate(ctx)
 }
 
 // openRun prepares to train from the folder's checkpoint, or else from the start.
@@ -51,22 +60,26 @@ func (a *app) openRun(f folder, s trainSettings, data trainingData) (*run, error
 	if err != nil {
 		return nil, err
 	}
-	r := &run{app: a, folder: f, settings: s, task: data.newTask(model, s), saved: time.Now()}
+	r := &run{app: a, folder: f, settings: s, task: data.newTask(model, s), validated: data.validated, saved: time.Now()}
 	r.task.Validated = r.drawValidation
 	for _, pair := range data.validated.Pairs {
 		if err := r.task.Predictor.CheckSize(stereo.Size{Width: pair.Width, Height: pair.Height}); err != nil {
 			return nil, fmt.Errorf("%s: %w", pair.Name, err)
 		}
 	}
-	if r.trainer, err = trainer.New(scoredOnce{r.task, r}, s.Config.Config); err != nil {
+	if r.trainer, err = trainer.New(runTask{r.task, r}, s.Config.Config); err != nil {
 		return nil, err
 	}
+	r.trainer.Team = a.team
 	if err := r.restore(data); err != nil {
+		return nil, err
+	}
+	if err := r.checkTeam(); err != nil {
 		return nil, err
 	}
 	model.TrainedOn = r.provenance.TrainedOn
 	a.warnIfSeen(data.validated, model.TrainedOn)
-	if f.has(configFile) {
+	if f.has(configFile) || !a.leads() {
 		return r, nil
 	}
 	return r, atomicfile.WriteBytes(f.path(configFile), s.encode())
@@ -74,7 +87,7 @@ func (a *app) openRun(f folder, s trainSettings, data trainingData) (*run, error
 
 // restore takes the weights and the provenance from the checkpoint, or else from the model to start from.
 func (r *run) restore(data trainingData) error {
-	r.provenance = provenance{Data: digest(data.trained, data.validated), Kernels: isa.Active}
+	r.provenance = provenance{Data: digest(data.trained, data.validated), Kernels: isa.Active, Ranks: r.ranks()}
 	checkpoint, stored, err := r.folder.readCheckpoint()
 	switch {
 	case err != nil:
@@ -85,6 +98,8 @@ func (r *run) restore(data trainingData) error {
 		return fmt.Errorf("cannot resume %s: it began with other pairs, other truth or another split", r.folder)
 	case stored.Kernels != isa.Active:
 		r.warn(fmt.Sprintf("the run began with %s kernels and goes on with %s, so its weights will differ by rounding", stored.Kernels, isa.Active))
+	case max(stored.Ranks, 1) != r.ranks():
+		r.warn(fmt.Sprintf("the number of ranks was %d and is now %d, so the weights may differ from an unbroken run's", max(stored.Ranks, 1), r.ranks()))
 	}
 	r.provenance = stored
 	if err := r.trainer.Restore(*checkpoint); err != nil {
@@ -116,8 +131,15 @@ func (r *run) initialise(trained *dataset.Survey) error {
 
 // complete trains to the end, unless the run has ended already, and writes the model.
 func (r *run) complete(ctx context.Context) error {
-	if r.folder.has(modelFile) && r.folder.has(checkpointFile) {
+	if r.folder.finished() {
 		return nil
+	}
+	if !r.leads() {
+		return r.trainer.Run(ctx, nil)
+	}
+	here := fmt.Sprintf("%s (%s, %s)", cmp.Or(cpuid.CPU.BrandName, runtime.GOARCH), isa.Active, english.Plural(runtime.GOMAXPROCS(0), "thread", ""))
+	if !slices.Contains(r.provenance.Processors, here) {
+		r.provenance.Processors = append(r.provenance.Processors, here)
 	}
 	err := r.trainer.Run(ctx, r.observe)
 	r.meter.clear()

@@ -78,8 +78,8 @@ func (a *app) solve(ctx context.Context, path string, s solveSettings) error {
 	if err := errors.Join(baseErr, levelErr, s.check()); err != nil {
 		return wrongCall(err)
 	}
-	if _, err := os.Stat(filepath.Dir(s.out)); err != nil {
-		return fmt.Errorf("cannot write %s: %w", s.out, err)
+	if err := checkFolders(s.out); err != nil {
+		return err
 	}
 	m, err := npz.ReadFileWithin(path, uint64(s.memory))
 	if errors.Is(err, npz.ErrTooLarge) {

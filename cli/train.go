@@ -27,7 +27,8 @@ The run's config.toml lists every setting; --set changes any of them.`,
 		Example: `  liftcrf train
   liftcrf train --data data_scene_flow.zip --out kitti
   liftcrf train --data kitti2015 --out paper --preset paper --schedule top1:6,unpruned:3 --set rate=1e-4
-  liftcrf train --out kitti --resume`,
+  liftcrf train --out kitti --resume
+  mpirun -n 4 liftcrf train --data kitti2015 --out shared    # needs a build with -tags mpi`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{hasSettings: "yes"},
 	}
@@ -47,32 +48,38 @@ The run's config.toml lists every setting; --set changes any of them.`,
 		} else if f == "" {
 			f = unusedFolder(defaultRun)
 		}
-		return a.train(command.Context(), f, overrides, *resume)
+		return a.inTeam(func() error { return a.train(command.Context(), f, overrides, *resume) })
 	}
 	return command
 }
 
 func (a *app) train(ctx context.Context, f folder, overrides []override, resume bool) error {
 	resume = resume && f.has(configFile)
-	settings, err := a.newTrainSettings(overrides)
+	cropForEachRank := override{source: "the number of ranks", text: fmt.Sprint("batch = ", a.ranks())}
+	settings, err := a.newTrainSettings(append([]override{cropForEachRank}, overrides...))
 	if resume {
 		settings, err = a.resumedSettings(f, overrides)
 	}
 	if err != nil {
 		return err
 	}
+	if settings.Batch < a.ranks() {
+		return wrongCall(fmt.Errorf("a batch of %d leaves some of the %d ranks idle: raise --batch, or start fewer", settings.Batch, a.ranks()))
+	}
 	pairs, err := settings.open()
 	if err != nil {
 		return err
 	}
 	defer pairs.close()
-	unlock, err := f.lock()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if !resume && f.holdsRun() {
-		return fmt.Errorf("%s holds another run: give --resume to go on with it, or choose another --out", f)
+	if a.leads() {
+		unlock, err := f.lock()
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if !resume && f.holdsRun() {
+			return fmt.Errorf("%s holds another run: give --resume to go on with it, or choose another --out", f)
+		}
 	}
 
 	data, err := a.readTrainingData(ctx, pairs, settings.Cache)

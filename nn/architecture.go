@@ -59,8 +59,8 @@ const (
 	maxDilation = 1 << 14
 )
 
-// Validate reports the first thing that keeps a network from being built.
-func (a Architecture) Validate() error {
+// Check reports the first thing that keeps a network from being built.
+func (a Architecture) Check() error {
 	if a.Inputs < 1 || a.Inputs > maxChannels {
 		return fmt.Errorf("the network has %d input channels; use 1 to %d", a.Inputs, maxChannels)
 	}

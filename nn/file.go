@@ -167,5 +167,5 @@ func readArchitecture(metadata map[string]string) (a Architecture, err error) {
 	if err := json.Unmarshal([]byte(metadata[architectureKey]), &a); err != nil {
 		return a, fmt.Errorf("the architecture is damaged: %w", err)
 	}
-	return a, a.Validate()
+	return a, a.Check()
 }

@@ -34,7 +34,7 @@ type Network struct {
 
 // New returns a network with random weights that depend on the seed alone.
 func New(a Architecture, seed uint64) (*Network, error) {
-	if err := a.Validate(); err != nil {
+	if err := a.Check(); err != nil {
 		return nil, err
 	}
 	n := newNetwork(a)

@@ -79,7 +79,7 @@ func checkNetwork(a nn.Architecture) error {
 	if a.Inputs != dataset.Channels {
 		return fmt.Errorf("the network has %d inputs, but images have %d channels", a.Inputs, dataset.Channels)
 	}
-	return a.Validate()
+	return a.Check()
 }
 
 func usable(values ...float64) bool {

@@ -21,6 +21,8 @@ type state struct {
 	Log      []Epoch `json:"log"`
 	Tally    tally   `json:"tally"`
 	Solver   []byte  `json:"solver,omitempty"`
+
+	OtherSolvers [][]byte `json:"other_solvers,omitempty"` // those of a team's ranks from 1 up
 }
 
 type checkpoint struct {

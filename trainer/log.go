@@ -46,28 +46,39 @@ type Seconds struct {
 	Lifting    float64 `json:"lifting"`   // clustering, coarsening, pruning and fitting the pruner
 	Inference  float64 `json:"inference"` // inside the base solver
 	Validation float64 `json:"validation"`
+
+	Exchange float64 `json:"exchange,omitempty"` // waiting for a team's other ranks, and summing the gradients
 }
 
 // Training returns the time without validation.
-func (s Seconds) Training() float64 { return s.Data + s.Network + s.Lifting + s.Inference }
+func (s Seconds) Training() float64 { return s.Data + s.Network + s.Lifting + s.Inference + s.Exchange }
 
 // A tally is an Epoch in progress, which holds sums in place of means.
 type tally Epoch
 
-func (t *tally) add(o outcome) {
+func (o outcome) tally() tally {
 	if o.skipped {
-		t.Skipped++
-		return
+		return tally{Skipped: 1}
 	}
-	t.Samples++
-	t.Loss += o.loss
-	t.Clusters += float64(o.solution.Clusters)
-	t.ActiveRatio += 100 * o.solution.ActiveRatio
-	t.Work.add(o.work)
-	t.Seconds.Network += o.seconds.Network
-	t.Seconds.Lifting += o.seconds.Lifting
-	t.Seconds.Inference += o.seconds.Inference
-	t.Audit = cmp.Or(o.audit, t.Audit)
+	return tally{
+		Samples: 1, Loss: o.loss, Clusters: float64(o.solution.Clusters), ActiveRatio: 100 * o.solution.ActiveRatio,
+		Work: o.work, Seconds: o.seconds, Audit: o.audit,
+	}
+}
+
+func (t *tally) merge(other tally) {
+	t.Samples += other.Samples
+	t.Skipped += other.Skipped
+	t.Loss += other.Loss
+	t.Clusters += other.Clusters
+	t.ActiveRatio += other.ActiveRatio
+	t.Work.add(other.Work)
+	t.Seconds.Data += other.Seconds.Data
+	t.Seconds.Network += other.Seconds.Network
+	t.Seconds.Lifting += other.Seconds.Lifting
+	t.Seconds.Inference += other.Seconds.Inference
+	t.Seconds.Exchange += other.Seconds.Exchange
+	t.Audit = cmp.Or(other.Audit, t.Audit)
 }
 
 func (t tally) mean() Epoch {

@@ -18,6 +18,9 @@ import (
 
 // A Trainer is one run of training.
 type Trainer struct {
+	// Team, if it is set before Run, shares the work. Any rank's checkpoint serves them all.
+	Team Team
+
 	task    Task
 	network *nn.Network
 	plan    *plan
@@ -79,33 +82,19 @@ func (t *Trainer) Run(ctx context.Context, observe func(Progress) error) error {
 }
 
 // step sums the gradients of a batch and updates the weights (step 10 of Algorithm 2).
-func (t *Trainer) step(ctx context.Context, epoch span) (err error) {
-	if t.level == nil {
-		if t.level, err = newLevel(t.plan.Solvers, t.plan.phase(epoch), t.state.Solver); err != nil {
-			return err
-		}
-	}
-	clear(t.network.Gradient())
-	tally := t.state.Tally
-	batch := t.plan.batch(epoch, tally.Steps)
-	for _, d := range batch {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		began := time.Now()
-		sample, err := t.task.Sample(d.item, d.seed)
-		if err != nil {
-			return err
-		}
-		tally.Seconds.Data += time.Since(began).Seconds()
-		o, err := t.level.learn(ctx, t.network, sample, 1/float32(len(batch)))
-		if err != nil {
-			return fmt.Errorf("training on %s: %w", sample.Name, err)
-		}
-		tally.add(o)
-	}
-	if t.state.Solver, err = t.level.save(); err != nil {
+func (t *Trainer) step(ctx context.Context, epoch span) error {
+	own, err := t.learn(ctx, epoch)
+	if err != nil {
 		return err
+	}
+	all, err := t.exchange(own)
+	if err != nil {
+		return err
+	}
+	tally, solvers := t.state.Tally, make([][]byte, len(all))
+	for rank, c := range all {
+		tally.merge(c.Tally)
+		solvers[rank] = c.Solver
 	}
 	if tally.Samples > t.state.Tally.Samples { // else momentum alone would move the weights
 		t.optimiser.SetRate(t.plan.rate(epoch, tally.Steps))
@@ -114,8 +103,37 @@ func (t *Trainer) step(ctx context.Context, epoch span) (err error) {
 		}
 	}
 	tally.Steps++
-	t.state.Tally = tally
+	t.state.Tally, t.state.Solver, t.state.OtherSolvers = tally, solvers[0], solvers[1:]
 	return nil
+}
+
+// learn leaves the gradient of this rank's share of the next batch in the network.
+func (t *Trainer) learn(ctx context.Context, epoch span) (own contribution, err error) {
+	if t.level == nil {
+		if t.level, err = newLevel(t.plan.Solvers, t.plan.phase(epoch), t.learnt()); err != nil {
+			return own, err
+		}
+	}
+	clear(t.network.Gradient())
+	batch := t.plan.batch(epoch, t.state.Tally.Steps)
+	for _, d := range t.share(batch) {
+		if err := ctx.Err(); err != nil {
+			return own, err
+		}
+		began := time.Now()
+		sample, err := t.task.Sample(d.item, d.seed)
+		if err != nil {
+			return own, err
+		}
+		own.Tally.Seconds.Data += time.Since(began).Seconds()
+		o, err := t.level.learn(ctx, t.network, sample, 1/float32(len(batch)))
+		if err != nil {
+			return own, fmt.Errorf("training on %s: %w", sample.Name, err)
+		}
+		own.Tally.merge(o.tally())
+	}
+	own.Solver, err = t.level.save()
+	return own, err
 }
 
 // finish validates if that is due, logs the epoch, and moves on to the next.
@@ -142,7 +160,7 @@ func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
 		t.optimiser = t.plan.newOptimiser()
 	}
 	if !t.plan.samePhase(t.state.Position, next) {
-		t.level, t.state.Solver = nil, nil
+		t.level, t.state.Solver, t.state.OtherSolvers = nil, nil, nil
 	}
 	t.state.Position, t.state.Log, t.state.Tally = next, append(t.state.Log, record), tally{}
 	return &record, nil

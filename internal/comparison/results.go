@@ -26,6 +26,8 @@ type Results struct {
 	Bad3CRF figure  `json:"bad3_crf"` // after stage 1
 	Arms    []*Arm  `json:"schedules"`
 	Levels  []Level `json:"levels"`
+
+	Processors []string `json:"processors"` // all that any run was timed on
 }
 
 // A Setting is what all runs have in common.
@@ -35,8 +37,6 @@ type Setting struct {
 	Solver        string `json:"solver"`
 	TrainingPairs int    `json:"training_pairs"`
 	PairPixels    []int  `json:"validation_pixels"` // with truth, for each validation pair that has any
-	Kernels       string `json:"kernels"`
-	Threads       int    `json:"threads"`
 	Jobs          int    `json:"jobs"`
 
 	// Target is the bad3 to reach. If it is 0, that is 90% of the gain of each variant's first schedule.
@@ -77,6 +77,8 @@ type Run struct {
 	Folder string          `json:"folder"`
 	Error  string          `json:"error,omitempty"`
 	Log    []trainer.Epoch `json:"log,omitempty"`
+
+	Processors []string `json:"processors,omitempty"` // with their kernels and threads
 }
 
 func (r Run) final() *trainer.Score { return r.Log[len(r.Log)-1].Validation }
@@ -105,6 +107,9 @@ func (r *Results) Summarise() {
 	r.Version, r.Bad3CNN, r.Bad3CRF = Version, none, none
 	for _, arm := range r.Arms {
 		arm.summarise()
+		for _, run := range arm.Runs {
+			r.Processors = slices.Compact(slices.Sorted(slices.Values(append(r.Processors, run.Processors...))))
+		}
 		if runs := arm.finished(); len(runs) > 0 && !r.Bad3CRF.Valid() {
 			r.Bad3CNN = figure(mean(runs, func(run Run) float64 { return run.Log[0].Validation.Network }))
 			r.Bad3CRF = figure(arm.Curve[0].Bad3)

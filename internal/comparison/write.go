@@ -65,6 +65,9 @@ func (r *Results) String() string {
 		fmt.Fprintln(table)
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
+	if len(r.Processors) > 1 {
+		fmt.Fprintln(&text, "the runs were timed on different processors:", strings.Join(r.Processors, "; "))
+	}
 	return text.String()
 }
 

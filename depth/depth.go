@@ -1,0 +1,61 @@
+// Package depth turns disparities into distances and point clouds.
+package depth
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
+)
+
+// Map returns each pixel's distance along the optical axis, in metres: Focal · Baseline / (disparity + Offset).
+// A pixel at infinity or beyond is unknown.
+func (c Calibration) Map(disparities *disparity.Map) *disparity.Map {
+	depths := disparity.New(disparities.Width, disparities.Height)
+	for i, d := range disparities.Pix {
+		if shift := float64(d) + c.Offset; shift > 0 {
+			depths.Pix[i] = float32(c.Focal * c.Baseline / shift)
+		}
+	}
+	return depths
+}
+
+const plyHeader = `ply
+format binary_little_endian 1.0
+element vertex %d
+property float x
+property float y
+property float z
+property uchar red
+property uchar green
+property uchar blue
+end_header
+`
+
+// EncodePLY writes a point for each pixel of known depth, in the left image's colour.
+// From the left camera, x points right, y down and z ahead.
+func (c Calibration) EncodePLY(w io.Writer, disparities *disparity.Map, left *dataset.Image) error {
+	if left.Width != disparities.Width || left.Height != disparities.Height {
+		return fmt.Errorf("the image is %dx%d and the disparities %dx%d; they must have one size", left.Width, left.Height, disparities.Width, disparities.Height)
+	}
+	depths := c.Map(disparities)
+	_, _, known := depths.Range()
+	file := fmt.Appendf(nil, plyHeader, known)
+	for i, z := range depths.Pix {
+		if !disparity.Known(z) {
+			continue
+		}
+		x, y := float64(i%left.Width)-c.CentreX, float64(i/left.Width)-c.CentreY
+		for _, coordinate := range [...]float32{z * float32(x/c.Focal), z * float32(y/c.Focal), z} {
+			file = binary.LittleEndian.AppendUint32(file, math.Float32bits(coordinate))
+		}
+		for _, channel := range left.Pix[i*dataset.Channels:][:dataset.Channels] {
+			file = append(file, byte(channel>>8))
+		}
+	}
+	_, err := w.Write(file)
+	return err
+}
