@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
@@ -31,6 +32,8 @@ func (p *Problem) Solve(ctx context.Context, m *crf.Model, start crf.Labelling, 
 	if err := m.Check(start); err != nil {
 		return crf.Result{}, err
 	}
+	runtime.LockOSThread() // else an idle core takes over at each pre-emption, with a cold cache
+	defer runtime.UnlockOSThread()
 	x := m.Cheapest()
 	floor := floorOf(m, x)
 	p.reset(m, x)
