@@ -190,6 +190,7 @@ func TestTrainRefusesBeforeAnyWork(t *testing.T) {
 		`no setting "pairwise.wieght"`:     {"--set", "pairwise.wieght=1"},
 		"the pairwise weight":              {"--set", "pairwise.weight=-1"},
 		`line 2: there is no setting "rat`: {"--config", w.write(t, "typo.toml", "seed = 2\nrat = 1\n")},
+		"of type int, and its value is":    {"--set", "validate_every=often"},
 		"format version 7":                 {"--config", w.write(t, "new.toml", "version = 7\nnovelty = 1\n")},
 	} {
 		wantRefusal(t, 2, cause, w.args("train", "refused", flags...)...)

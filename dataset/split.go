@@ -101,7 +101,7 @@ func (s *Set) filter(keep func(i int) bool) *Set {
 }
 
 // ReadNames reads a list for [Set.SplitBy]: one name a line, leaving out blank lines and those that start with #.
-// An empty path gives nil, and an empty file an empty list.
+// An empty path gives nil.
 func ReadNames(path string) ([]string, error) {
 	if path == "" {
 		return nil, nil
@@ -110,11 +110,14 @@ func ReadNames(path string) ([]string, error) {
 	if err != nil {
 		return nil, imagefile.Named(path, err)
 	}
-	names := []string{}
+	var names []string
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if name := strings.TrimSpace(line); name != "" && name[0] != '#' {
 			names = append(names, name)
 		}
+	}
+	if names == nil {
+		return nil, fmt.Errorf("%s names no pair", path)
 	}
 	return names, nil
 }

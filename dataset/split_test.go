@@ -82,4 +82,10 @@ func TestReadNames(t *testing.T) {
 			t.Errorf("%q: got %q, %v", content, names, err)
 		}
 	}
+	if err := os.Truncate(path, 0); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := dataset.ReadNames(path); err == nil {
+		t.Error("an empty list passes")
+	}
 }

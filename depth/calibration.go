@@ -29,7 +29,7 @@ func (c Calibration) Check() error {
 }
 
 // ReadCalibration reads the calibration of a pair from Middlebury's calib.txt, or from a file of KITTI's calib or
-// calib_cam_to_cam. KITTI has two pairs of cameras: a grey left image picks 0 and 1, and a coloured one 2 and 3.
+// calib_cam_to_cam. If that has both of KITTI's pairs, a grey left image picks cameras 0 and 1, and a coloured one 2 and 3.
 func ReadCalibration(path string, left *dataset.Image) (Calibration, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
@@ -73,13 +73,20 @@ func (e *entries) middlebury(width int) (Calibration, error) {
 // kitti reads two 3x4 projections, whose first rows are (focal, 0, centre x, -focal · the camera's x).
 func (e *entries) kitti(prefix string, left *dataset.Image) (Calibration, error) {
 	camera := 0
-	for pixel := range slices.Chunk(left.Pix, dataset.Channels) {
-		if pixel[0] != pixel[1] || pixel[1] != pixel[2] {
-			camera = 2
-		}
+	if !e.has(prefix+"0") || e.has(prefix+"2") && !isGrey(left) {
+		camera = 2
 	}
 	l, r := e.numbers(fmt.Sprint(prefix, camera), 12), e.numbers(fmt.Sprint(prefix, camera+1), 12)
 	return Calibration{Focal: l[0], Baseline: (l[3] - r[3]) / l[0], CentreX: l[2], CentreY: l[6], Offset: r[2] - l[2]}, e.err
+}
+
+func isGrey(m *dataset.Image) bool {
+	for pixel := range slices.Chunk(m.Pix, dataset.Channels) {
+		if pixel[0] != pixel[1] || pixel[1] != pixel[2] {
+			return false
+		}
+	}
+	return true
 }
 
 // entries are a file's lines "KEY: VALUES" or "KEY=VALUES", with the first error in reading them.

@@ -4,10 +4,14 @@ package tomlfile
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 )
+
+// wrongType matches the library's message that names Go's structs.
+var wrongType = regexp.MustCompile(`cannot decode TOML (.+) into struct field .* of type (.+)`)
 
 // Decode sets the fields of settings that text names, and leaves the others alone.
 // It refuses unknown keys, and a top-level "version" above newest.
@@ -23,7 +27,7 @@ func Decode[Settings any](text string, newest int, settings *Settings) error {
 	}
 	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := invalid.Position()
-		return &Error{line, strings.TrimPrefix(invalid.Error(), "toml: ")}
+		return &Error{line, wrongType.ReplaceAllString(strings.TrimPrefix(invalid.Error(), "toml: "), "the setting is of type $2, and its value is a TOML $1")}
 	}
 	return err
 }
