@@ -61,7 +61,7 @@ func (a *app) newTrainSettings(overrides []override) (s trainSettings, err error
 	if err := apply(&asked, overrides); err != nil {
 		return s, err
 	}
-	s = trainSettings{Memory: stereo.DefaultMemory, Cache: 2e9, dataSettings: dataSettings{Val: "fifth"}}
+	s = trainSettings{Memory: stereo.DefaultMemory, Cache: 4e9, dataSettings: dataSettings{Val: "fifth"}}
 	if s.Config, err = stereo.Preset(asked.Preset); err != nil {
 		return s, wrongCall(err)
 	}
