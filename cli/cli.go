@@ -70,7 +70,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	if os.Getenv("GOGC") == "" { // the heap is large arrays without pointers: cheap to collect, and costly to double
-		defer debug.SetGCPercent(debug.SetGCPercent(40))
+		defer debug.SetGCPercent(debug.SetGCPercent(20))
 	}
 
 	a := &app{Program: p, args: args}

@@ -110,7 +110,7 @@ func (s trainSettings) check() error {
 	if s.Labels == 0 { // the data will decide
 		s.Labels = 1
 	}
-	return errors.Join(s.dataSettings.check(), s.Config.Check())
+	return errors.Join(s.dataSettings.check(), s.Check())
 }
 
 func (s trainSettings) encode() []byte {

@@ -44,7 +44,7 @@ func TestCalibrationsAsEditorsSaveThem(t *testing.T) {
 		{middleburyText, coloured, Calibration{800, 0.125, 1, 2, 10}},
 		{kittiText, grey, Calibration{800, 0.5, 1, 2, 0}},
 		{kittiText, coloured, Calibration{800, 0.25, 1, 2, 0}},
-		{kittiText[:strings.Index(kittiText, "P2")], coloured, Calibration{800, 0.5, 1, 2, 0}},
+		{strings.Split(kittiText, "P2")[0], coloured, Calibration{800, 0.5, 1, 2, 0}},
 		{"calib_time: 01-Jan-2000 12:00:00\n" + strings.ReplaceAll(kittiText, "P", "P_rect_0"), coloured, Calibration{800, 0.25, 1, 2, 0}},
 	} {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(c.text)

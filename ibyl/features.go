@@ -156,7 +156,8 @@ func (s *scorer) score(i int, f *classifier) []float32 {
 	k.UnaryWeight, k.SpreadWeight = weights[localEnergyVariation]*k.Share, weights[unaryCoarsening]*k.Share
 	k.NearWeight, k.BestWeight, k.AroundWeight = weights[nearbyLabel], weights[bestChild], weights[areaExcess]
 
-	rows, near, fine, around := k.Rows[:0], k.Near[:0], k.Children[:0], append(k.Around[:0], labelwise.Term{Value: unary[own]})
+	rows, near, fine, around := k.Rows[:0], k.Near[:0], k.Children[:0], k.Around[:0]
+	around = append(around, labelwise.Term{Value: unary[own]})
 	atOwn := float32(k.UnaryWeight * unary[own])
 	for _, link := range s.links[s.firstLink[i]:s.firstLink[i+1]] {
 		weight := float32(link.weight * weights[localEnergyVariation])

@@ -74,7 +74,7 @@ func diagnose(level string, probes, references []probe) Diagnosis {
 	var sums tally
 	var excess, gain, cosines float64
 	for k, p := range probes {
-		sums.merge(p.outcome.tally())
+		sums.merge(p.tally())
 		excess += p.solution.Energy - references[k].solution.Energy
 		gain += p.cheapest - references[k].solution.Energy
 		cosines += cosine(p.gradient, references[k].gradient)

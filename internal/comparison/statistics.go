@@ -71,7 +71,8 @@ func difference(arm, reference *Arm, pairPixels []int) *Difference {
 	}
 	seeds, pairs, spread := float64(len(bySeed)), float64(len(byPair)), 0.0
 	for p, weight := range weights {
-		spread += math.Pow(weight*(byPair[p]-d.Mean), 2)
+		deviation := weight * (byPair[p] - d.Mean)
+		spread += deviation * deviation
 	}
 	add(stat.Variance(bySeed, nil)/seeds, seeds)
 	add(spread*pairs/(pairs-1), pairs)

@@ -26,7 +26,7 @@ const (
 const Variable = "LIFTCRF_KERNELS"
 
 // Active is the set in use. If Variable names one that this processor lacks, it is the best one and ErrForced says so.
-var Active, ErrForced = choose(os.Getenv(Variable))
+var Active, ErrForced = choose(os.Getenv(Variable)) //nolint:revive // one call gives both
 
 // Supported lists the sets that this processor runs, the best one last.
 func Supported() []Set {

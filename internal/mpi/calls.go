@@ -33,13 +33,13 @@ func stop() { C.MPI_Finalize() }
 
 // allGather takes messages of any length but 0.
 func allGather(message []byte, size int) (messages [][]byte) {
-	length, lengths, starts := C.int(len(message)), make([]C.int, size), make([]C.int, size+1)
-	C.MPI_Allgather(unsafe.Pointer(&length), 1, C.ints(), unsafe.Pointer(&lengths[0]), 1, C.ints(), C.world())
+	length, lengths, starts := []C.int{C.int(len(message))}, make([]C.int, size), make([]C.int, size+1)
+	C.MPI_Allgather(unsafe.Pointer(&length[0]), 1, C.ints(), unsafe.Pointer(&lengths[0]), 1, C.ints(), C.world())
 	for rank := range size {
 		starts[rank+1] = starts[rank] + lengths[rank]
 	}
 	all := make([]byte, starts[size])
-	C.MPI_Allgatherv(unsafe.Pointer(&message[0]), length, C.bytes(), unsafe.Pointer(&all[0]), &lengths[0], &starts[0], C.bytes(), C.world())
+	C.MPI_Allgatherv(unsafe.Pointer(&message[0]), length[0], C.bytes(), unsafe.Pointer(&all[0]), &lengths[0], &starts[0], C.bytes(), C.world())
 	for rank := range size {
 		messages = append(messages, all[starts[rank]:starts[rank+1]])
 	}
