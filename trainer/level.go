@@ -77,7 +77,9 @@ func (l *level) learn(ctx context.Context, network *nn.Network, sample *Sample, 
 	return o, nil
 }
 
-func notFinite[Real float32 | float64](v Real) bool { return !(math.Abs(float64(v)) <= math.MaxFloat64) }
+func notFinite[Real float32 | float64](v Real) bool {
+	return !(math.Abs(float64(v)) <= math.MaxFloat64)
+}
 
 // A stopwatch adds up a solver's time and work.
 type stopwatch struct {
