@@ -96,8 +96,8 @@ func (a Architecture) fanIn(i int) int {
 	return a.channels(i) * a.Layers[i].Kernel * a.Layers[i].Kernel
 }
 
-// reach returns a bound on how far from a pixel the pixels lie that its features depend on.
-func (a Architecture) reach() (pixels int) {
+// Reach returns a bound on how far from a pixel the pixels lie that its features depend on.
+func (a Architecture) Reach() (pixels int) {
 	for _, l := range a.Layers {
 		pixels += l.Kernel / 2 * l.Dilation
 	}

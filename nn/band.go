@@ -17,7 +17,7 @@ type band struct {
 // bands cuts the rows from top up to bottom into as few equal bands as fit the budget.
 // It exceeds the budget rather than let the rows around a band cost much more than the band itself.
 func (n *Network) bands(in Input, top, bottom int, training bool) []band {
-	skipped := max(min(in.Outside-n.architecture.reach(), in.Right.Width-in.Left.Width), 0)
+	skipped := max(min(in.Outside-n.architecture.Reach(), in.Right.Width-in.Left.Width), 0)
 	for count := 1; ; count++ {
 		bands, largest, overhead := make([]band, count), 0, 0
 		for i := range bands {

@@ -55,6 +55,25 @@ func New(a Architecture, seed uint64) (*Network, error) {
 	return n, nil
 }
 
+// StartNearIdentity shrinks the filter of each 3x3 layer between others that keeps its channels, and adds the identity to it.
+// Like a residual connection, that lets fine detail pass through a deep, dilated network from the first step on.
+func (n *Network) StartNearIdentity() {
+	const shrink = 0.3
+	a := n.architecture
+	for i, weights := range a.split(n.weights) {
+		l := a.Layers[i]
+		if i == 0 || i == len(a.Layers)-1 || l.Kernel != 3 || l.Channels != a.channels(i) {
+			continue
+		}
+		for j := range weights {
+			weights[j] *= shrink
+		}
+		for c := range l.Channels {
+			weights[(c*l.Channels+c)*9+4]++
+		}
+	}
+}
+
 func newNetwork(a Architecture) *Network {
 	a.Layers = slices.Clone(a.Layers)
 	n := &Network{architecture: a, weights: make([]float32, a.weightCount()), gradient: make([]float32, a.weightCount()), budget: defaultBudget}

@@ -26,17 +26,17 @@ type OptimiserState struct {
 }
 
 // NewAdam returns Adam (Kingma and Ba, 2015) with β₁ = 0.9, β₂ = 0.999 and ε = 1e-8.
-func NewAdam() Optimiser {
+func NewAdam() Optimiser { return &optimiser{rate: initialRate, order: 2, update: adam} }
+
+func adam(weights, gradient, moments []float32, rate float64, step int64) {
 	const beta1, beta2, epsilon = 0.9, 0.999, 1e-8
-	return &optimiser{rate: initialRate, order: 2, update: func(weights, gradient, moments []float32, rate float64, step int64) {
-		size := float32(rate / (1 - math.Pow(beta1, float64(step))))
-		unbias := float32(1 / math.Sqrt(1-math.Pow(beta2, float64(step))))
-		for i, g := range gradient {
-			mean, square := flush(beta1*moments[2*i]+(1-beta1)*g), flush(beta2*moments[2*i+1]+(1-beta2)*g*g)
-			moments[2*i], moments[2*i+1] = mean, square
-			weights[i] -= size * mean / (float32(math.Sqrt(float64(square)))*unbias + epsilon)
-		}
-	}}
+	size := float32(rate / (1 - math.Pow(beta1, float64(step))))
+	unbias := float32(1 / math.Sqrt(1-math.Pow(beta2, float64(step))))
+	for i, g := range gradient {
+		mean, square := flush(beta1*moments[2*i]+(1-beta1)*g), flush(beta2*moments[2*i+1]+(1-beta2)*g*g)
+		moments[2*i], moments[2*i+1] = mean, square
+		weights[i] -= size * mean / (float32(math.Sqrt(float64(square)))*unbias + epsilon)
+	}
 }
 
 // NewSGD returns gradient descent with momentum: v = momentum·v + gradient, and weights -= rate·v.
@@ -64,6 +64,7 @@ type optimiser struct {
 	state  OptimiserState
 	rate   float64
 	order  int // moments for each weight
+	size   int // the number of weights that a parameter must have, or 0 for any
 	update func(weights, gradient, moments []float32, rate float64, step int64)
 }
 
@@ -94,6 +95,9 @@ func (o *optimiser) Step(model []gorgonia.ValueGrad) error {
 		if weights[i] == nil || len(gradients[i]) != len(weights[i]) {
 			return fmt.Errorf("nn: parameter %d and its gradient are not float32 tensors of one size", i)
 		}
+		if o.size > 0 && len(weights[i]) != o.size {
+			return fmt.Errorf("nn: the optimiser is for networks of %d weights, and parameter %d has %d", o.size, i, len(weights[i]))
+		}
 		count += len(weights[i])
 	}
 	if len(o.state.Moments) == 0 {
@@ -113,11 +117,14 @@ func (o *optimiser) Step(model []gorgonia.ValueGrad) error {
 }
 
 // Step lets the solver apply Gradient to Weights, and then zeroes Gradient.
-func (n *Network) Step(solver gorgonia.Solver) error {
-	if err := solver.Step([]gorgonia.ValueGrad{parameter{vector(n.weights), vector(n.gradient)}}); err != nil {
+func (n *Network) Step(solver gorgonia.Solver) error { return Update(solver, n.weights, n.gradient) }
+
+// Update is [Network.Step] for any weights.
+func Update(solver gorgonia.Solver, weights, gradient []float32) error {
+	if err := solver.Step([]gorgonia.ValueGrad{parameter{vector(weights), vector(gradient)}}); err != nil {
 		return err
 	}
-	clear(n.gradient)
+	clear(gradient)
 	return nil
 }
 

@@ -1,0 +1,67 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/liftcrf/liftcrf/internal/kernel"
+)
+
+// NewMuon returns Muon (Jordan et al., 2024) for networks of one architecture. It takes each filter as a matrix with
+// a row for each output, and steps along its momentum with all singular values set to about one, so that rare
+// directions learn as fast as common ones. Steps are scaled to the size of Adam's, which the biases keep.
+func NewMuon(a Architecture) Optimiser {
+	const momentum, adamsSize = 0.95, 0.2
+	return &optimiser{rate: initialRate, order: 2, size: a.weightCount(), update: func(weights, gradient, moments []float32, rate float64, step int64) {
+		for i, l := range a.Layers {
+			filter := a.fanIn(i) * l.Channels
+			direction := make([]float32, filter)
+			for j, g := range gradient[:filter] {
+				moments[2*j] = flush(momentum*moments[2*j] + g)
+				direction[j] = g + momentum*moments[2*j] // Nesterov's look ahead
+			}
+			orthogonalise(direction, l.Channels)
+			size := float32(rate * adamsSize * math.Sqrt(float64(max(l.Channels, a.fanIn(i)))))
+			for j, d := range direction {
+				weights[j] -= size * d
+			}
+			end := filter + l.Channels
+			adam(weights[filter:end], gradient[filter:end], moments[2*filter:2*end], rate, step)
+			weights, gradient, moments = weights[end:], gradient[end:], moments[2*end:]
+		}
+	}}
+}
+
+// orthogonalise keeps a matrix's singular vectors, and brings those of its singular values that are not tiny to between
+// 0.6 and 1.3, by five rounds of the Newton-Schulz iteration X ← (a + b·XXᵀ + c·(XXᵀ)²)·X.
+func orthogonalise(matrix []float32, rows int) {
+	const a, b, c = 3.4445, -4.7750, 2.0315
+	var squares float64
+	for _, v := range matrix {
+		squares += float64(v) * float64(v)
+	}
+	if squares == 0 {
+		return
+	}
+	// The iteration runs on the transpose, Y ← Y·(a + b·YᵀY + c·(YᵀY)²), whose rows are padded to whole vectors.
+	columns, n, scale := len(matrix)/rows, kernel.Pad(rows), 1/math.Sqrt(squares)
+	y, next := make([]float32, columns*n), make([]float32, columns*n)
+	for k, v := range matrix {
+		y[k%columns*n+k/columns] = float32(float64(v) * scale)
+	}
+	gram, factor := make([]float32, n*n), make([]float32, n*n)
+	for range 5 {
+		kernel.Multiply(&kernel.Product{Rows: n, Columns: n, Depth: columns, ARow: 1, AColumn: n, BRow: n, CRow: n}, gram, y, y)
+		kernel.Multiply(&kernel.Product{Rows: n, Columns: n, Depth: n, ARow: n, AColumn: 1, BRow: n, CRow: n}, factor, gram, gram)
+		for k := range factor {
+			factor[k] = b*gram[k] + c*factor[k]
+		}
+		for k := range n {
+			factor[k*n+k] += a
+		}
+		kernel.Multiply(&kernel.Product{Rows: columns, Columns: n, Depth: n, ARow: n, AColumn: 1, BRow: n, CRow: n}, next, y, factor)
+		y, next = next, y
+	}
+	for k := range matrix {
+		matrix[k] = y[k%columns*n+k/columns]
+	}
+}
