@@ -30,7 +30,7 @@ func (p *Pair) Whole(labels int) *Crop { return p.Crop(p.Left.Bounds(), labels) 
 
 // Crop returns the part of a window that lies inside the pair.
 func (p *Pair) Crop(window image.Rectangle, labels int) *Crop {
-	p.measure.Do(func() { p.left, p.right = p.Left.normaliser(), p.Right.normaliser() })
+	p.normalise()
 	window = window.Intersect(p.Left.Bounds())
 	wide := window
 	wide.Min.X -= labels - 1
@@ -47,15 +47,24 @@ func (p *Pair) Crop(window image.Rectangle, labels int) *Crop {
 	return crop
 }
 
+func (p *Pair) normalise() {
+	p.measure.Do(func() { p.left, p.right = p.Left.normaliser(), p.Right.normaliser() })
+}
+
 // RandomCrop draws a crop around a pixel whose truth lies within the labels, or anywhere if the pair has no such
 // pixel. The crop is smaller than asked for only where the pair is. It depends on the arguments alone.
 func (p *Pair) RandomCrop(width, height, labels int, seed uint64) *Crop {
 	random := rand.New(rand.NewPCG(seed, 0x63726f70))
 	anchor := p.labelledPixel(labels, random)
-	width, height = min(width, p.Left.Width), min(height, p.Left.Height)
-	x := min(max(anchor%p.Left.Width-random.IntN(width), 0), p.Left.Width-width)
-	y := min(max(anchor/p.Left.Width-random.IntN(height), 0), p.Left.Height-height)
-	return p.Crop(image.Rect(x, y, x+width, y+height), labels)
+	return p.Crop(around(image.Pt(anchor%p.Left.Width, anchor/p.Left.Width), p.Left.Bounds().Max, width, height, random), labels)
+}
+
+// around draws a window that holds a pixel, and lies within an image of the given size.
+func around(pixel, size image.Point, width, height int, random *rand.Rand) image.Rectangle {
+	width, height = min(width, size.X), min(height, size.Y)
+	x := min(max(pixel.X-random.IntN(width), 0), size.X-width)
+	y := min(max(pixel.Y-random.IntN(height), 0), size.Y-height)
+	return image.Rect(x, y, x+width, y+height)
 }
 
 func (p *Pair) labelledPixel(labels int, random *rand.Rand) int {

@@ -91,6 +91,12 @@ func (m *Image) normaliser() normaliser {
 	return n
 }
 
+func (n *normaliser) apply(dst []float32, rgb [Channels]float32) {
+	for c, v := range rgb {
+		dst[c] = (v - n.mean[c]) * n.gain[c]
+	}
+}
+
 // window returns the normalised pixels of a window. Columns to the left of the image are 0.
 func (n *normaliser) window(m *Image, window image.Rectangle) []float32 {
 	values := make([]float32, window.Dx()*window.Dy()*Channels)

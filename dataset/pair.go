@@ -16,8 +16,17 @@ type Pair struct {
 	Left, Right *Image
 	Truth       *disparity.Map // for the left image; nil if there is none
 
+	// Parts are the regions that the data set scores apart, if [Options.Parts] asked for them.
+	Parts []Part
+
 	measure     sync.Once
 	left, right normaliser
+}
+
+// A Part is the truth within a region, such as "noc" or "occ foreground".
+type Part struct {
+	Name  string
+	Truth *disparity.Map
 }
 
 // ReadPair reads a pair that has no truth, and names it after its left file.
@@ -72,6 +81,9 @@ func (p *Pair) bytes() int64 {
 	size := 2 * int64(len(p.Left.Pix)+len(p.Right.Pix))
 	if p.Truth != nil {
 		size += 4 * int64(len(p.Truth.Pix))
+	}
+	for _, part := range p.Parts {
+		size += 4 * int64(len(part.Truth.Pix))
 	}
 	return size
 }

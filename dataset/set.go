@@ -53,6 +53,9 @@ type Options struct {
 
 	// Testing takes KITTI's testing folder instead of its training folder.
 	Testing bool
+
+	// Parts reads each pair's [Pair.Parts] too.
+	Parts bool
 }
 
 // Check returns an error for options that no set can meet.

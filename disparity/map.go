@@ -34,6 +34,21 @@ func (m *Map) Crop(window image.Rectangle) *Map {
 
 func (m *Map) row(y int) []float32 { return m.Pix[y*m.Width:][:m.Width] }
 
+// Mirrored returns the disparities of the right image, from right to left: those of the pair as a mirror shows it.
+// Where several pixels land on one, the nearest hides the others. Where none does, the result is unknown.
+func (m *Map) Mirrored() *Map {
+	mirrored := New(m.Width, m.Height)
+	for y := range m.Height {
+		to := mirrored.row(y)
+		for x, d := range m.row(y) {
+			if landing := float32(m.Width-1-x) + d + 0.5; landing >= 0 && landing < float32(m.Width) && !(to[int(landing)] > d) {
+				to[int(landing)] = d
+			}
+		}
+	}
+	return mirrored
+}
+
 // Range returns the least and the greatest disparity, and how many pixels are known. Without any, all are 0.
 func (m *Map) Range() (least, greatest float32, known int) {
 	for _, d := range m.Pix {

@@ -55,10 +55,26 @@ func Open(files fs.FS, path string, options dataset.Options) (*dataset.Set, erro
 		wanted := map[dataset.Region]string{dataset.Occ: e.occ, dataset.Noc: e.noc}[options.Region]
 		return nil, fmt.Errorf("%s has no folder %s for the region %s; unpack it, or leave out --region", folder, wanted, options.Region)
 	}
+	if options.Parts {
+		folders.Parts = e.parts(folder)
+	}
 	if err := folders.Fill(set); err != nil {
 		return nil, err
 	}
 	return set, nil
+}
+
+// parts returns the rows of KITTI's table. In 2015's obj_map, 0 is the background and each car has a number.
+func (e edition) parts(folder *tree.Folder) (parts []tree.Part) {
+	for _, region := range []tree.Part{{Name: "occ", Truth: folder.Sub(e.occ)}, {Name: "noc", Truth: folder.Sub(e.noc)}} {
+		if parts = append(parts, region); folder.Sub("obj_map") == nil {
+			continue
+		}
+		parts = append(parts,
+			tree.Part{Name: region.Name + " background", Truth: region.Truth, Mask: folder.Sub("obj_map"), Counts: func(object uint16) bool { return object == 0 }},
+			tree.Part{Name: region.Name + " foreground", Truth: region.Truth, Mask: folder.Sub("obj_map"), Counts: func(object uint16) bool { return object != 0 }})
+	}
+	return parts
 }
 
 // editionOf returns the edition whose image folders are both there, or else one of whose is, or nil.

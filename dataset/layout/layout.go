@@ -41,6 +41,14 @@ func Open(path string, options dataset.Options) (*dataset.Set, error) {
 	return openList(path, options)
 }
 
+// OpenFolders lists the pairs of two folders of images with matching names.
+func OpenFolders(left, right string) (*dataset.Set, error) {
+	set := &dataset.Set{Path: left, Layout: foldersLayout}
+	return set, tree.Folders{Left: tree.Root(os.DirFS(left), left), Right: tree.Root(os.DirFS(right), right)}.Fill(set)
+}
+
+const foldersLayout = "left and right folders"
+
 func openArchive(path string, options dataset.Options) (*dataset.Set, error) {
 	archive, err := zip.OpenReader(path)
 	if errors.Is(err, zip.ErrFormat) {
@@ -83,7 +91,7 @@ func openFolders(files fs.FS, path string, options dataset.Options) (*dataset.Se
 	if folders.Left == nil || folders.Right == nil {
 		return nil, fmt.Errorf("%s has only one of the folders left and right; add the other", f)
 	}
-	set := &dataset.Set{Path: f.String(), Layout: "left and right folders"}
+	set := &dataset.Set{Path: f.String(), Layout: foldersLayout}
 	if err := noRegion(path, options); err != nil {
 		return nil, err
 	}

@@ -124,8 +124,14 @@ func (s scene) files(options dataset.Options) (tree.Files, error) {
 	if files.Truth == nil {
 		return files, nil
 	}
+	visible := s.image("mask0nocc", "nonocc", "occl")
+	for _, part := range []tree.Part{{Name: "occ", Mask: files.Mask}, {Name: "noc", Mask: visible}, {Name: "disc", Mask: s.image("disc")}} {
+		if part.Truth, part.Counts = files.Truth, tree.White; options.Parts && (part.Mask != nil || part.Name == "occ") {
+			files.Parts = append(files.Parts, part)
+		}
+	}
 	if options.Region == dataset.Noc {
-		if files.Mask = s.image("mask0nocc", "nonocc", "occl"); files.Mask == nil {
+		if files.Mask = visible; files.Mask == nil {
 			return files, fmt.Errorf("%s has no mask for the region noc; leave out --region", files.Truth)
 		}
 	}

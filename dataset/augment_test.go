@@ -1,0 +1,97 @@
+package dataset_test
+
+import (
+	"image"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
+)
+
+// waves returns a smooth pair whose disparity grows downwards.
+func waves() *dataset.Pair {
+	const width, height = 200, 60
+	pair := &dataset.Pair{Left: constant(width, height), Right: constant(width, height), Truth: disparity.New(width, height)}
+	for i := range pair.Truth.Pix {
+		x, y := float64(i%width), float64(i/width)
+		d := 6 + y/20
+		pair.Truth.Pix[i] = float32(d)
+		for c := range dataset.Channels {
+			shade := func(x float64) uint16 { return uint16(30000 + 9000*math.Sin(x/2+float64(c)) + 9000*math.Sin(x/5)) }
+			pair.Left.Pix[i*dataset.Channels+c], pair.Right.Pix[i*dataset.Channels+c] = shade(x), shade(x+d)
+		}
+	}
+	return pair
+}
+
+// likeness correlates the left pixels with the right ones that the truth, plus an offset, points at.
+func likeness(crop *dataset.Crop, labels int, offset float64) float64 {
+	var left, right []float64
+	for i, d := range crop.Truth.Pix {
+		match := float64(i%crop.Width+labels-1) - float64(d) - offset
+		if match >= float64(crop.Outside) && match < float64(crop.Width+labels-2) {
+			at := crop.Right[(i/crop.Width*(crop.Width+labels-1)+int(match))*dataset.Channels:]
+			_, part := math.Modf(match)
+			left, right = append(left, float64(crop.Left[i*dataset.Channels])), append(right, float64(at[0])*(1-part)+float64(at[dataset.Channels])*part)
+		}
+	}
+	return stat.Correlation(left, right, nil)
+}
+
+func TestAugmentedTruthFollowsTheImages(t *testing.T) {
+	const labels = 32
+	pair := waves()
+	a := dataset.Augmentation{Mirror: 0.5, Grey: 0.3, Warp: 0.8, Zoom: 0.7, Slant: 0.2, Jitter: 0.5, Light: 0.5, Noise: 0.05}
+	for seed := range uint64(40) {
+		crop := a.Crop(pair, 64, 32, labels, seed)
+		if got := likeness(crop, labels, 0); got < 0.99 || got < likeness(crop, labels, 0.3) || got < likeness(crop, labels, -0.3) {
+			t.Errorf("seed %d: the truth does not give the best match, and correlates by %v", seed, got)
+		}
+		if again := a.Crop(pair, 64, 32, labels, seed); !slices.Equal(again.Right, crop.Right) {
+			t.Errorf("seed %d gives two crops", seed)
+		}
+		if slices.ContainsFunc(crop.Right[:crop.Outside*dataset.Channels], func(v float32) bool { return v != 0 }) {
+			t.Errorf("seed %d: the columns outside the image are not 0", seed)
+		}
+	}
+	if plain := (dataset.Augmentation{}).Crop(pair, 64, 32, labels, 1); !slices.Equal(plain.Left, pair.RandomCrop(64, 32, labels, 1).Left) {
+		t.Error("the zero augmentation changes the crop")
+	}
+}
+
+func TestAugmentingATinyPair(t *testing.T) {
+	a := dataset.Augmentation{Mirror: 0.5, Warp: 1, Zoom: 1, Slant: 1, Jitter: 1}
+	for _, size := range []image.Point{{1, 1}, {3, 2}, {2, 9}} {
+		pair := &dataset.Pair{Left: constant(size.X, size.Y), Right: constant(size.X, size.Y), Truth: disparity.New(size.X, size.Y)}
+		for seed := range uint64(30) {
+			if crop := a.Crop(pair, 64, 32, 1, seed); crop.Width*crop.Height == 0 || len(crop.Truth.Pix) != len(crop.Grey) {
+				t.Fatalf("%v gives %+v", size, crop)
+			}
+		}
+	}
+}
+
+func TestMirroredAndHalvedOnPaper(t *testing.T) {
+	row := func(values ...uint16) *dataset.Image {
+		m := &dataset.Image{Width: len(values), Height: 1}
+		for _, v := range values {
+			m.Pix = append(m.Pix, v, v+1, v+2)
+		}
+		return m
+	}
+	pair := &dataset.Pair{Left: row(10, 20, 30, 40, 50), Right: row(20, 50, 60, 70, 80), Truth: &disparity.Map{Width: 5, Height: 1, Pix: []float32{1, 1, 1, 1, 3}}}
+	mirrored := pair.Mirrored()
+	if !slices.Equal(mirrored.Left.Pix, row(80, 70, 60, 50, 20).Pix) || !slices.Equal(mirrored.Right.Pix, row(50, 40, 30, 20, 10).Pix) {
+		t.Errorf("the mirrored images are %v and %v", mirrored.Left.Pix, mirrored.Right.Pix)
+	}
+	if got := mirrored.Truth.Pix; disparity.Known(got[0]) || disparity.Known(got[1]) || !slices.Equal(got[2:], []float32{1, 3, 1}) {
+		t.Errorf("the mirrored truth is %v", got) // the last pixel hides the third
+	}
+	if got := pair.Halved().Left; !slices.Equal(got.Pix, row(15, 35, 50).Pix) {
+		t.Errorf("the halved image is %+v", got)
+	}
+}

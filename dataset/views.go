@@ -1,0 +1,60 @@
+package dataset
+
+import "slices"
+
+// Mirrored returns the pair as a mirror shows it, in which the right image takes the left one's place. So its
+// disparities are those of p's right image, from right to left.
+func (p *Pair) Mirrored() *Pair {
+	p.normalise()
+	mirrored := &Pair{Name: p.Name, Left: p.Right.mirrored(), Right: p.Left.mirrored()}
+	mirrored.measure.Do(func() { mirrored.left, mirrored.right = p.right, p.left })
+	if p.Truth != nil {
+		mirrored.Truth = p.Truth.Mirrored()
+	}
+	return mirrored
+}
+
+func (m *Image) mirrored() *Image {
+	mirrored := &Image{Width: m.Width, Height: m.Height, Pix: slices.Clone(m.Pix)}
+	for y := range m.Height {
+		row := mirrored.span(y, 0, m.Width)
+		for a, b := 0, len(row)-Channels; a < b; a, b = a+Channels, b-Channels {
+			left, right := (*[Channels]uint16)(row[a:]), (*[Channels]uint16)(row[b:])
+			*left, *right = *right, *left
+		}
+	}
+	return mirrored
+}
+
+// Halved returns the images at half their size, rounded up, without the truth.
+func (p *Pair) Halved() *Pair {
+	return &Pair{Name: p.Name, Left: p.Left.halved(), Right: p.Right.halved()}
+}
+
+func (m *Image) halved() *Image {
+	half := &Image{Width: (m.Width + 1) / 2, Height: (m.Height + 1) / 2}
+	half.Pix = make([]uint16, 0, half.Width*half.Height*Channels)
+	for y := range half.Height {
+		for x := range half.Width {
+			for _, v := range m.interpolate(float64(2*x)+0.5, float64(2*y)+0.5) {
+				half.Pix = append(half.Pix, uint16(v+0.5))
+			}
+		}
+	}
+	return half
+}
+
+// interpolate returns the colour between pixels, bilinearly. The border's colours go on outside the image.
+func (m *Image) interpolate(x, y float64) (rgb [Channels]float32) {
+	x, y = min(max(x, 0), float64(m.Width-1)), min(max(y, 0), float64(m.Height-1))
+	left, top := int(x), int(y)
+	right, bottom := min(left+1, m.Width-1), min(top+1, m.Height-1)
+	across, down := float32(x-float64(left)), float32(y-float64(top))
+	above, below := m.span(top, 0, m.Width), m.span(bottom, 0, m.Width)
+	for c := range rgb {
+		a := float32(above[left*Channels+c])*(1-across) + float32(above[right*Channels+c])*across
+		b := float32(below[left*Channels+c])*(1-across) + float32(below[right*Channels+c])*across
+		rgb[c] = a + (b-a)*down
+	}
+	return rgb
+}
