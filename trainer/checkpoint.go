@@ -13,6 +13,9 @@ const (
 	checkpointVersion = 1
 	stateKey          = "trainer"
 	momentsKey        = "optimiser.moments"
+
+	pairwiseKey        = "pairwise.weights"
+	pairwiseMomentsKey = "pairwise.moments"
 )
 
 // state is all that a run knows besides its weights, its optimiser and its plan.
@@ -28,18 +31,19 @@ type state struct {
 type checkpoint struct {
 	Version        int   `json:"version"`
 	OptimiserSteps int64 `json:"optimiser_steps"`
+	PairwiseSteps  int64 `json:"pairwise_steps,omitempty"`
 	state
 }
 
 // Checkpoint returns the run's state, to be encoded before training goes on. The caller may add metadata.
 func (t *Trainer) Checkpoint() (nn.File, error) {
-	optimiser := t.optimiser.State()
-	text, err := json.Marshal(checkpoint{Version: checkpointVersion, OptimiserSteps: optimiser.Steps, state: t.state})
-	return nn.File{
-		Network:  t.network,
-		Metadata: map[string]string{stateKey: string(text)},
-		Extra:    map[string][]float32{momentsKey: optimiser.Moments},
-	}, err
+	optimiser, pairwise := t.optimiser.State(), t.pairwise.optimiser.State()
+	extra := map[string][]float32{momentsKey: optimiser.Moments}
+	if t.pairwise.task != nil {
+		extra[pairwiseKey], extra[pairwiseMomentsKey] = t.pairwise.task.PairwiseWeights(), pairwise.Moments
+	}
+	text, err := json.Marshal(checkpoint{Version: checkpointVersion, OptimiserSteps: optimiser.Steps, PairwiseSteps: pairwise.Steps, state: t.state})
+	return nn.File{Network: t.network, Metadata: map[string]string{stateKey: string(text)}, Extra: extra}, err
 }
 
 // Restore continues from a checkpoint of a run with the same task and settings.
@@ -56,9 +60,19 @@ func (t *Trainer) Restore(file nn.File) error {
 	case c.Position < 0 || c.Position > len(t.plan.epochs) || c.Tally.Steps < 0:
 		return errors.New("the checkpoint lies outside this run's schedule")
 	}
-	optimiser := t.plan.newOptimiser()
+	optimiser := t.newOptimiser()
 	if err := optimiser.Restore(nn.OptimiserState{Steps: c.OptimiserSteps, Moments: file.Extra[momentsKey]}); err != nil {
 		return err
+	}
+	if t.pairwise.task != nil {
+		weights := file.Extra[pairwiseKey]
+		if len(weights) != len(t.pairwise.task.PairwiseWeights()) {
+			return errors.New("the checkpoint is of another pairwise term")
+		}
+		if err := t.pairwise.optimiser.Restore(nn.OptimiserState{Steps: c.PairwiseSteps, Moments: file.Extra[pairwiseMomentsKey]}); err != nil {
+			return err
+		}
+		t.pairwise.task.SetPairwiseWeights(weights)
 	}
 	copy(t.network.Weights(), file.Network.Weights())
 	t.optimiser, t.level, t.state = optimiser, nil, c.state

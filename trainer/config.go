@@ -15,7 +15,7 @@ type Config struct {
 	Seed           uint64  `toml:"seed"`
 	Batch          int     `toml:"batch" comment:"crops in a step"`
 	SamplesPerItem int     `toml:"crops_per_pair" comment:"crops that an epoch draws from each pair"`
-	Optimiser      string  `toml:"optimiser" comment:"adam or sgd"`
+	Optimiser      string  `toml:"optimiser" comment:"adam, muon or sgd"`
 	Momentum       float64 `toml:"momentum" comment:"of sgd"`
 
 	PretrainEpochs int     `toml:"pretrain_epochs" comment:"stage 1: cross-entropy"`
@@ -24,6 +24,8 @@ type Config struct {
 	Schedule schedules.Schedule `toml:"schedule,inline" comment:"stage 2: the structured SVM"`
 	Rate     float64            `toml:"rate" comment:"its first learning rate"`
 	Decay    float64            `toml:"decay" comment:"the share of that rate left at the end"`
+
+	PairwiseRate float64 `toml:"pairwise_rate" comment:"the first learning rate of the pairwise term; 0 leaves it as it is"`
 
 	ValidateEvery int `toml:"validate_every" comment:"epochs of stage 2; 0 validates only at the end of each stage"`
 
@@ -44,22 +46,26 @@ func (c Config) Check() error {
 		return fmt.Errorf("pretrain_epochs must be from 0 to %d", most)
 	case !(c.PretrainRate > 0 && c.Rate > 0) || math.IsInf(c.PretrainRate+c.Rate, 0):
 		return errors.New("pretrain_rate and rate must be positive numbers")
+	case !(c.PairwiseRate >= 0 && c.PairwiseRate <= 1):
+		return errors.New("pairwise_rate must be from 0 to 1")
 	case !(c.Decay >= 0 && c.Decay <= 1):
 		return errors.New("decay must be from 0 to 1")
 	case c.ValidateEvery < 0:
 		return errors.New("validate_every cannot be negative")
 	case !(c.Momentum >= 0 && c.Momentum < 1):
 		return errors.New("momentum must be at least 0 and below 1")
-	case c.newOptimiser() == nil:
-		return fmt.Errorf("there is no optimiser %q: choose adam or sgd", c.Optimiser)
+	case c.newOptimiser(nn.Architecture{}) == nil:
+		return fmt.Errorf("there is no optimiser %q: choose adam, muon or sgd", c.Optimiser)
 	}
 	return c.Solvers.Check(c.Schedule)
 }
 
-func (c Config) newOptimiser() nn.Optimiser {
+func (c Config) newOptimiser(a nn.Architecture) nn.Optimiser {
 	switch strings.ToLower(c.Optimiser) {
 	case "adam":
 		return nn.NewAdam()
+	case "muon":
+		return nn.NewMuon(a)
 	case "sgd":
 		return nn.NewSGD(c.Momentum)
 	}

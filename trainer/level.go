@@ -18,6 +18,8 @@ type level struct {
 	// The phase's solver, and the base solver inside it. What the first takes beyond the second is lifting or pruning.
 	// Both are empty for cross-entropy.
 	whole, base stopwatch
+
+	pairwise []float32 // collects the gradient of the pairwise weights; nil if they are not learned
 }
 
 // newLevel makes a phase's solver. One that learns as it goes starts from state, unless that is nil.
@@ -55,7 +57,7 @@ func (l *level) learn(ctx context.Context, network *nn.Network, sample *Sample, 
 	if l.whole.Solver == nil {
 		o, err = crossEntropy(network, sample, scale)
 	} else {
-		o, err = structuredSVM(ctx, network, sample, &l.whole, scale)
+		o, err = structuredSVM(ctx, network, sample, &l.whole, scale, l.learnPairwise)
 	}
 	if err != nil {
 		return o, err
@@ -75,6 +77,18 @@ func (l *level) learn(ctx context.Context, network *nn.Network, sample *Sample, 
 		o.audit = ground.Audit()
 	}
 	return o, nil
+}
+
+// learnPairwise completes the truth with the base solver, whose time then counts as inference.
+func (l *level) learnPairwise(ctx context.Context, m *crf.Model, s *Sample, solution crf.Labelling, scale float32) error {
+	if l.pairwise == nil {
+		return nil
+	}
+	before := l.base
+	err := addPairwiseGradient(ctx, l.pairwise, m, s, &l.base, solution, scale)
+	l.whole.elapsed += l.base.elapsed - before.elapsed
+	l.whole.work += l.base.work - before.work
+	return err
 }
 
 func notFinite[Real float32 | float64](v Real) bool {

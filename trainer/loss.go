@@ -32,9 +32,12 @@ func crossEntropy(network *nn.Network, s *Sample, scale float32) (outcome, error
 	return outcome{loss: loss / float64(scale)}, err
 }
 
+// An afterSolve may learn more from a loss-augmented model and its solution, and may overwrite the unaries.
+type afterSolve func(ctx context.Context, m *crf.Model, s *Sample, solution crf.Labelling, scale float32) error
+
 // structuredSVM adds the subgradient of stage 2's loss, times scale, to the network's gradient.
 // It is steps 4 to 9 of the LIFT paper's Algorithm 2; the solver lifts, infers and grounds (steps 6 to 8).
-func structuredSVM(ctx context.Context, network *nn.Network, s *Sample, solver crf.Solver, scale float32) (outcome, error) {
+func structuredSVM(ctx context.Context, network *nn.Network, s *Sample, solver crf.Solver, scale float32, then afterSolve) (outcome, error) {
 	known := 0
 	for _, label := range s.Truth {
 		if label != Unknown {
@@ -53,7 +56,7 @@ func structuredSVM(ctx context.Context, network *nn.Network, s *Sample, solver c
 		}
 		truth := complete(s, o.solution.Labelling)
 		o.loss = (model.Energy(truth) + truthMargin - o.solution.Energy) / float64(known)
-		return scaled(subgradient(truth, o.solution.Labelling), scale/float32(known)), nil
+		return scaled(subgradient(truth, o.solution.Labelling), scale/float32(known)), then(ctx, model, s, o.solution.Labelling, scale/float32(known))
 	})
 	return o, err
 }

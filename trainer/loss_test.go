@@ -48,7 +48,7 @@ func TestSubgradientAgainstFiniteDifferences(t *testing.T) {
 		return (truthEnergy - worst.Energy) / float64(m.Nodes)
 	}
 
-	o, err := structuredSVM(t.Context(), network, sample, bruteForce{}, 1)
+	o, err := structuredSVM(t.Context(), network, sample, bruteForce{}, 1, new(level).learnPairwise)
 	if want := definition(); err != nil || want < 0.1 || math.Abs(o.loss-want) > 1e-6 {
 		t.Fatalf("the loss is %v, %v; want %v", o.loss, err, want)
 	}

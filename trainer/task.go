@@ -41,6 +41,9 @@ type Sample struct {
 
 	// Model returns the CRF around the network's unaries. It shares the slice and has no active lists.
 	Model func(unaries []float32) *crf.Model
+
+	// PairwiseGradient returns the derivative of E(truth) - E(solution) by the pairwise weights of a [PairwiseTask].
+	PairwiseGradient func(truth, solution crf.Labelling) ([]float32, error)
 }
 
 // A Score is a validation error: lower is better.

@@ -15,7 +15,7 @@ type Team interface {
 	// Gather returns every rank's message, in the order of the ranks. It fails if a rank has left the team.
 	Gather(message []byte) ([][]byte, error)
 
-	// Sum replaces each value by its sum over the ranks, added in their order. It always follows a Gather.
+	// Sum replaces each value by its sum over the ranks, added in their order. It always follows a Gather, or another Sum.
 	Sum(values []float32) error
 }
 
@@ -51,6 +51,11 @@ func (t *Trainer) exchange(own contribution) ([]contribution, error) {
 	}
 	if err := t.Team.Sum(t.network.Gradient()); err != nil {
 		return nil, err
+	}
+	if t.level.pairwise != nil {
+		if err := t.Team.Sum(t.level.pairwise); err != nil {
+			return nil, err
+		}
 	}
 	all := make([]contribution, len(messages))
 	for rank, message := range messages {

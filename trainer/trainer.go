@@ -25,6 +25,7 @@ type Trainer struct {
 	network *nn.Network
 	plan    *plan
 
+	pairwise  pairwiseLearner
 	optimiser nn.Optimiser // of the current stage
 	level     *level       // of the current phase; nil until a step needs it
 	state     state
@@ -49,8 +50,16 @@ func New(task Task, c Config) (*Trainer, error) {
 	if task.Items() == 0 {
 		return nil, errors.New("there is nothing to train on")
 	}
-	return &Trainer{task: task, network: task.Network(), plan: newPlan(c, task.Items()), optimiser: c.newOptimiser()}, nil
+	pairwise, err := newPairwiseLearner(task, c)
+	if err != nil {
+		return nil, err
+	}
+	t := &Trainer{task: task, network: task.Network(), plan: newPlan(c, task.Items()), pairwise: pairwise}
+	t.optimiser = t.newOptimiser()
+	return t, nil
 }
+
+func (t *Trainer) newOptimiser() nn.Optimiser { return t.plan.newOptimiser(t.network.Architecture()) }
 
 // Log returns the record of each finished epoch.
 func (t *Trainer) Log() []Epoch { return slices.Clone(t.state.Log) }
@@ -97,8 +106,7 @@ func (t *Trainer) step(ctx context.Context, epoch span) error {
 		solvers[rank] = c.Solver
 	}
 	if tally.Samples > t.state.Tally.Samples { // else momentum alone would move the weights
-		t.optimiser.SetRate(t.plan.rate(epoch, tally.Steps))
-		if err := t.network.Step(t.optimiser); err != nil {
+		if err := t.update(t.plan.rate(epoch, tally.Steps)); err != nil {
 			return err
 		}
 	}
@@ -107,14 +115,26 @@ func (t *Trainer) step(ctx context.Context, epoch span) error {
 	return nil
 }
 
+func (t *Trainer) update(rate float64) error {
+	t.optimiser.SetRate(rate)
+	if err := t.network.Step(t.optimiser); err != nil || t.level.pairwise == nil {
+		return err
+	}
+	return t.pairwise.step(t.plan.PairwiseRate * rate / t.plan.Rate)
+}
+
 // learn leaves the gradient of this rank's share of the next batch in the network.
 func (t *Trainer) learn(ctx context.Context, epoch span) (own contribution, err error) {
 	if t.level == nil {
 		if t.level, err = newLevel(t.plan.Solvers, t.plan.phase(epoch), t.learnt()); err != nil {
 			return own, err
 		}
+		if t.level.whole.Solver != nil {
+			t.level.pairwise = t.pairwise.gradient
+		}
 	}
 	clear(t.network.Gradient())
+	clear(t.pairwise.gradient)
 	batch := t.plan.batch(epoch, t.state.Tally.Steps)
 	for _, d := range t.share(batch) {
 		if err := ctx.Err(); err != nil {
@@ -157,7 +177,7 @@ func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
 	}
 
 	if endOfStage { // the two losses differ in scale, so stage 2 starts without stage 1's moments
-		t.optimiser = t.plan.newOptimiser()
+		t.optimiser = t.newOptimiser()
 	}
 	if !t.plan.samePhase(t.state.Position, next) {
 		t.level, t.state.Solver, t.state.OtherSolvers = nil, nil, nil
