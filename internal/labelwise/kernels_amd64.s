@@ -96,20 +96,57 @@ l7:
 	IMULQ        152(AX), SI
 	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
-	XORL         SI, SI
+	MOVQ         $0x00000000, SI
+	MOVQ         16(SP), DI
+	LEAQ         -32(DI), DI
+	CMPQ         SI, DI
+	JGT          l10
 
 l9:
 	VMULPS  (BX)(SI*4), Y1, Y2
-	MOVL    (DX), DI
-	SHLQ    $0x05, DI
-	ADDQ    48(AX), DI
-	VMOVUPS Y2, (DI)(SI*4)
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Y2, (R8)(SI*4)
+	VMULPS  32(BX)(SI*4), Y1, Y2
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Y2, 32(R8)(SI*4)
+	VMULPS  64(BX)(SI*4), Y1, Y2
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Y2, 64(R8)(SI*4)
+	VMULPS  96(BX)(SI*4), Y1, Y2
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Y2, 96(R8)(SI*4)
+	ADDQ    $0x20, SI
+	CMPQ    SI, DI
+	JLE     l9
+
+l10:
+	MOVQ 16(SP), DI
+	LEAQ -8(DI), DI
+	CMPQ SI, DI
+	JGT  l12
+
+l11:
+	VMULPS  (BX)(SI*4), Y1, Y2
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Y2, (R8)(SI*4)
 	ADDQ    $0x08, SI
-	CMPQ    SI, 16(SP)
-	JLT     l9
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l7
+	CMPQ    SI, DI
+	JLE     l11
+
+l12:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l7
 
 l8:
 l6:
@@ -117,76 +154,217 @@ l6:
 	MOVQ 8(SP), BX
 	MOVQ 72(CX), SI
 	LEAQ (BX)(SI*1), SI
-	XORL DI, DI
+	MOVQ $0x00000000, DI
+	MOVQ 16(SP), R8
+	LEAQ -32(R8), R8
+	CMPQ DI, R8
+	JGT  l14
 
-l10:
+l13:
+	PREFETCHT1 (SI)(DI*4)
+	PREFETCHT1 32(SI)(DI*4)
+	PREFETCHT1 64(SI)(DI*4)
+	PREFETCHT1 96(SI)(DI*4)
+	ADDQ       $0x20, DI
+	CMPQ       DI, R8
+	JLE        l13
+
+l14:
+	MOVQ 16(SP), R8
+	LEAQ -8(R8), R8
+	CMPQ DI, R8
+	JGT  l16
+
+l15:
 	PREFETCHT1 (SI)(DI*4)
 	ADDQ       $0x08, DI
-	CMPQ       DI, 16(SP)
-	JLT        l10
-	XORL       SI, SI
+	CMPQ       DI, R8
+	JLE        l15
 
-l11:
+l16:
+	MOVQ $0x00000000, SI
+	MOVQ 16(SP), DI
+	LEAQ -32(DI), DI
+	CMPQ SI, DI
+	JGT  l18
+
+l17:
+	VMOVUPS (BX)(SI*4), Y1
+	VMOVUPS Y1, (DX)(SI*4)
+	VMOVUPS 32(BX)(SI*4), Y1
+	VMOVUPS Y1, 32(DX)(SI*4)
+	VMOVUPS 64(BX)(SI*4), Y1
+	VMOVUPS Y1, 64(DX)(SI*4)
+	VMOVUPS 96(BX)(SI*4), Y1
+	VMOVUPS Y1, 96(DX)(SI*4)
+	ADDQ    $0x20, SI
+	CMPQ    SI, DI
+	JLE     l17
+
+l18:
+	MOVQ 16(SP), DI
+	LEAQ -8(DI), DI
+	CMPQ SI, DI
+	JGT  l20
+
+l19:
 	VMOVUPS (BX)(SI*4), Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
-	CMPQ    SI, 16(SP)
-	JLT     l11
-	MOVQ    40(SP), BX
-	CMPQ    BX, 48(SP)
-	JCC     l13
+	CMPQ    SI, DI
+	JLE     l19
 
-l12:
+l20:
+	MOVQ 40(SP), BX
+	CMPQ BX, 48(SP)
+	JCC  l22
+
+l21:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
-	XORL DI, DI
+	MOVQ $0x00000000, DI
+	MOVQ 16(SP), R8
+	LEAQ -32(R8), R8
+	CMPQ DI, R8
+	JGT  l24
 
-l14:
+l23:
+	VMOVUPS (DX)(DI*4), Y1
+	VADDPS  (SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, (DX)(DI*4)
+	VMOVUPS 32(DX)(DI*4), Y1
+	VADDPS  32(SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, 32(DX)(DI*4)
+	VMOVUPS 64(DX)(DI*4), Y1
+	VADDPS  64(SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, 64(DX)(DI*4)
+	VMOVUPS 96(DX)(DI*4), Y1
+	VADDPS  96(SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, 96(DX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R8
+	JLE     l23
+
+l24:
+	MOVQ 16(SP), R8
+	LEAQ -8(R8), R8
+	CMPQ DI, R8
+	JGT  l26
+
+l25:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
-	CMPQ    DI, 16(SP)
-	JLT     l14
-	ADDQ    $0x10, BX
-	CMPQ    BX, 48(SP)
-	JCS     l12
+	CMPQ    DI, R8
+	JLE     l25
 
-l13:
+l26:
+	ADDQ $0x10, BX
+	CMPQ BX, 48(SP)
+	JCS  l21
+
+l22:
 	CMPB         25(CX), $0x00
-	JEQ          l15
+	JEQ          l27
 	MOVQ         40(CX), BX
 	MOVQ         152(AX), SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS 32(CX), Y1
-	XORL         SI, SI
+	MOVQ         $0x00000000, SI
+	MOVQ         16(SP), DI
+	LEAQ         -32(DI), DI
+	CMPQ         SI, DI
+	JGT          l29
 
-l16:
+l28:
+	VMOVUPS (DX)(SI*4), Y2
+	VMOVUPS Y2, Y2
+	VMOVUPS Y2, (BX)(SI*4)
+	VMOVUPS 32(DX)(SI*4), Y2
+	VMOVUPS Y2, Y2
+	VMOVUPS Y2, 32(BX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Y2
+	VMOVUPS Y2, Y2
+	VMOVUPS Y2, 64(BX)(SI*4)
+	VMOVUPS 96(DX)(SI*4), Y2
+	VMOVUPS Y2, Y2
+	VMOVUPS Y2, 96(BX)(SI*4)
+	ADDQ    $0x20, SI
+	CMPQ    SI, DI
+	JLE     l28
+
+l29:
+	MOVQ 16(SP), DI
+	LEAQ -8(DI), DI
+	CMPQ SI, DI
+	JGT  l31
+
+l30:
 	VMOVUPS (DX)(SI*4), Y2
 	VMOVUPS Y2, Y2
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
-	CMPQ    SI, 16(SP)
-	JLT     l16
-	CMPL    32(CX), $0x00
-	JEQ     l17
-	XORL    SI, SI
+	CMPQ    SI, DI
+	JLE     l30
 
-l18:
-	MOVQ    8(SP), DI
-	VMULPS  (DI)(SI*4), Y1, Y2
+l31:
+	CMPL 32(CX), $0x00
+	JEQ  l32
+	MOVQ $0x00000000, SI
+	MOVQ 16(SP), DI
+	LEAQ -32(DI), DI
+	CMPQ SI, DI
+	JGT  l34
+
+l33:
+	MOVQ    8(SP), R8
+	VMULPS  (R8)(SI*4), Y1, Y2
+	VMOVUPS (BX)(SI*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (BX)(SI*4)
+	MOVQ    8(SP), R8
+	VMULPS  32(R8)(SI*4), Y1, Y2
+	VMOVUPS 32(BX)(SI*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 32(BX)(SI*4)
+	MOVQ    8(SP), R8
+	VMULPS  64(R8)(SI*4), Y1, Y2
+	VMOVUPS 64(BX)(SI*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 64(BX)(SI*4)
+	MOVQ    8(SP), R8
+	VMULPS  96(R8)(SI*4), Y1, Y2
+	VMOVUPS 96(BX)(SI*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 96(BX)(SI*4)
+	ADDQ    $0x20, SI
+	CMPQ    SI, DI
+	JLE     l33
+
+l34:
+	MOVQ 16(SP), DI
+	LEAQ -8(DI), DI
+	CMPQ SI, DI
+	JGT  l36
+
+l35:
+	MOVQ    8(SP), R8
+	VMULPS  (R8)(SI*4), Y1, Y2
 	VMOVUPS (BX)(SI*4), Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
-	CMPQ    SI, 16(SP)
-	JLT     l18
-	MOVQ    40(SP), SI
-	CMPQ    SI, 48(SP)
-	JCC     l20
+	CMPQ    SI, DI
+	JLE     l35
 
-l19:
+l36:
+	MOVQ 40(SP), SI
+	CMPQ SI, 48(SP)
+	JCC  l38
+
+l37:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
@@ -200,29 +378,62 @@ l19:
 	IMULQ        152(AX), R8
 	MOVQ         120(AX), DI
 	LEAQ         (DI)(R8*4), DI
-	XORL         R8, R8
+	MOVQ         $0x00000000, R8
+	MOVQ         16(SP), R9
+	LEAQ         -32(R9), R9
+	CMPQ         R8, R9
+	JGT          l40
 
-l21:
+l39:
+	VMULPS  (DI)(R8*4), Y2, Y3
+	VMOVUPS (BX)(R8*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (BX)(R8*4)
+	VMULPS  32(DI)(R8*4), Y2, Y3
+	VMOVUPS 32(BX)(R8*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, 32(BX)(R8*4)
+	VMULPS  64(DI)(R8*4), Y2, Y3
+	VMOVUPS 64(BX)(R8*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, 64(BX)(R8*4)
+	VMULPS  96(DI)(R8*4), Y2, Y3
+	VMOVUPS 96(BX)(R8*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, 96(BX)(R8*4)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JLE     l39
+
+l40:
+	MOVQ 16(SP), R9
+	LEAQ -8(R9), R9
+	CMPQ R8, R9
+	JGT  l42
+
+l41:
 	VMULPS  (DI)(R8*4), Y2, Y3
 	VMOVUPS (BX)(R8*4), Y4
 	VADDPS  Y4, Y3, Y3
 	VMOVUPS Y3, (BX)(R8*4)
 	ADDQ    $0x08, R8
-	CMPQ    R8, 16(SP)
-	JLT     l21
-	ADDQ    $0x10, SI
-	CMPQ    SI, 48(SP)
-	JCS     l19
+	CMPQ    R8, R9
+	JLE     l41
 
-l20:
-l17:
+l42:
+	ADDQ $0x10, SI
+	CMPQ SI, 48(SP)
+	JCS  l37
+
+l38:
+l32:
 	VBROADCASTSS unity<>+0(SB), Y2
 	VADDPS       Y2, Y1, Y1
 	MOVQ         56(SP), SI
 	CMPQ         SI, 64(SP)
-	JCC          l23
+	JCC          l44
 
-l22:
+l43:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
@@ -236,37 +447,107 @@ l22:
 	IMULQ        152(AX), R8
 	MOVQ         120(AX), DI
 	LEAQ         (DI)(R8*4), DI
-	XORL         R8, R8
+	MOVQ         $0x00000000, R8
+	MOVQ         16(SP), R9
+	LEAQ         -32(R9), R9
+	CMPQ         R8, R9
+	JGT          l46
 
-l24:
+l45:
+	VMULPS  (DI)(R8*4), Y2, Y3
+	VMOVUPS (BX)(R8*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, (BX)(R8*4)
+	VMULPS  32(DI)(R8*4), Y2, Y3
+	VMOVUPS 32(BX)(R8*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, 32(BX)(R8*4)
+	VMULPS  64(DI)(R8*4), Y2, Y3
+	VMOVUPS 64(BX)(R8*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, 64(BX)(R8*4)
+	VMULPS  96(DI)(R8*4), Y2, Y3
+	VMOVUPS 96(BX)(R8*4), Y4
+	VADDPS  Y4, Y3, Y3
+	VMOVUPS Y3, 96(BX)(R8*4)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JLE     l45
+
+l46:
+	MOVQ 16(SP), R9
+	LEAQ -8(R9), R9
+	CMPQ R8, R9
+	JGT  l48
+
+l47:
 	VMULPS  (DI)(R8*4), Y2, Y3
 	VMOVUPS (BX)(R8*4), Y4
 	VADDPS  Y4, Y3, Y3
 	VMOVUPS Y3, (BX)(R8*4)
 	ADDQ    $0x08, R8
-	CMPQ    R8, 16(SP)
-	JLT     l24
-	ADDQ    $0x10, SI
-	CMPQ    SI, 64(SP)
-	JCS     l22
+	CMPQ    R8, R9
+	JLE     l47
 
-l23:
+l48:
+	ADDQ $0x10, SI
+	CMPQ SI, 64(SP)
+	JCS  l43
+
+l44:
 	VBROADCASTSS infinity<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VCVTDQ2PS    counting<>+0(SB), Y3
 	VBROADCASTSS counting<>+32(SB), Y4
 	VCVTDQ2PS    Y4, Y4
-	XORL         SI, SI
+	MOVQ         $0x00000000, SI
+	MOVQ         16(SP), DI
+	LEAQ         -32(DI), DI
+	CMPQ         SI, DI
+	JGT          l50
 
-l25:
-	VMOVUPS      (BX)(SI*4), Y5
-	VCMPPS       $0x01, Y1, Y5, Y6
-	VBLENDVPS    Y6, Y3, Y2, Y2
-	VMINPS       Y1, Y5, Y1
-	VADDPS       Y4, Y3, Y3
-	ADDQ         $0x08, SI
-	CMPQ         SI, 16(SP)
-	JLT          l25
+l49:
+	VMOVUPS   (BX)(SI*4), Y5
+	VCMPPS    $0x01, Y1, Y5, Y6
+	VBLENDVPS Y6, Y3, Y2, Y2
+	VMINPS    Y1, Y5, Y1
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   32(BX)(SI*4), Y5
+	VCMPPS    $0x01, Y1, Y5, Y6
+	VBLENDVPS Y6, Y3, Y2, Y2
+	VMINPS    Y1, Y5, Y1
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   64(BX)(SI*4), Y5
+	VCMPPS    $0x01, Y1, Y5, Y6
+	VBLENDVPS Y6, Y3, Y2, Y2
+	VMINPS    Y1, Y5, Y1
+	VADDPS    Y4, Y3, Y3
+	VMOVUPS   96(BX)(SI*4), Y5
+	VCMPPS    $0x01, Y1, Y5, Y6
+	VBLENDVPS Y6, Y3, Y2, Y2
+	VMINPS    Y1, Y5, Y1
+	VADDPS    Y4, Y3, Y3
+	ADDQ      $0x20, SI
+	CMPQ      SI, DI
+	JLE       l49
+
+l50:
+	MOVQ 16(SP), DI
+	LEAQ -8(DI), DI
+	CMPQ SI, DI
+	JGT  l52
+
+l51:
+	VMOVUPS   (BX)(SI*4), Y5
+	VCMPPS    $0x01, Y1, Y5, Y6
+	VBLENDVPS Y6, Y3, Y2, Y2
+	VMINPS    Y1, Y5, Y1
+	VADDPS    Y4, Y3, Y3
+	ADDQ      $0x08, SI
+	CMPQ      SI, DI
+	JLE       l51
+
+l52:
 	VMOVUPS      Y1, Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	VPERM2F128   $0x01, Y3, Y3, Y5
@@ -292,33 +573,62 @@ l25:
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
 	CMPL         (DI)(SI*4), BX
-	JEQ          l26
+	JEQ          l53
 	MOVL         BX, (DI)(SI*4)
 
-l26:
-l15:
+l53:
+l27:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l28
+	JCC  l55
 
-l27:
+l54:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
-	XORL DI, DI
+	MOVQ $0x00000000, DI
+	MOVQ 16(SP), R8
+	LEAQ -32(R8), R8
+	CMPQ DI, R8
+	JGT  l57
 
-l29:
+l56:
+	VMOVUPS (DX)(DI*4), Y1
+	VADDPS  (SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, (DX)(DI*4)
+	VMOVUPS 32(DX)(DI*4), Y1
+	VADDPS  32(SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, 32(DX)(DI*4)
+	VMOVUPS 64(DX)(DI*4), Y1
+	VADDPS  64(SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, 64(DX)(DI*4)
+	VMOVUPS 96(DX)(DI*4), Y1
+	VADDPS  96(SI)(DI*4), Y1, Y1
+	VMOVUPS Y1, 96(DX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R8
+	JLE     l56
+
+l57:
+	MOVQ 16(SP), R8
+	LEAQ -8(R8), R8
+	CMPQ DI, R8
+	JGT  l59
+
+l58:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
-	CMPQ    DI, 16(SP)
-	JLT     l29
-	ADDQ    $0x10, BX
-	CMPQ    BX, 64(SP)
-	JCS     l27
+	CMPQ    DI, R8
+	JLE     l58
 
-l28:
+l59:
+	ADDQ $0x10, BX
+	CMPQ BX, 64(SP)
+	JCS  l54
+
+l55:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -335,7 +645,7 @@ l28:
 	VCVTSI2SSQ   SI, X2, X2
 	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l30
+	JEQ          l60
 	VXORPS       Y2, Y2, Y2
 	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
@@ -347,14 +657,39 @@ l28:
 	VCVTSS2SD    unity<>+0(SB), X2, X2
 	VSUBSD       X3, X2, X3
 	VBROADCASTSS infinity<>+0(SB), Y2
-	XORL         BX, BX
+	MOVQ         $0x00000000, BX
+	MOVQ         16(SP), SI
+	LEAQ         -32(SI), SI
+	CMPQ         BX, SI
+	JGT          l62
 
-l31:
-	VMOVUPS    (DX)(BX*4), Y4
-	VMINPS     Y2, Y4, Y2
-	ADDQ       $0x08, BX
-	CMPQ       BX, 16(SP)
-	JLT        l31
+l61:
+	VMOVUPS (DX)(BX*4), Y4
+	VMINPS  Y2, Y4, Y2
+	VMOVUPS 32(DX)(BX*4), Y4
+	VMINPS  Y2, Y4, Y2
+	VMOVUPS 64(DX)(BX*4), Y4
+	VMINPS  Y2, Y4, Y2
+	VMOVUPS 96(DX)(BX*4), Y4
+	VMINPS  Y2, Y4, Y2
+	ADDQ    $0x20, BX
+	CMPQ    BX, SI
+	JLE     l61
+
+l62:
+	MOVQ 16(SP), SI
+	LEAQ -8(SI), SI
+	CMPQ BX, SI
+	JGT  l64
+
+l63:
+	VMOVUPS (DX)(BX*4), Y4
+	VMINPS  Y2, Y4, Y2
+	ADDQ    $0x08, BX
+	CMPQ    BX, SI
+	JLE     l63
+
+l64:
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -366,22 +701,51 @@ l31:
 	VMULSD     X4, X3, X3
 	VADDSD     X3, X0, X0
 
-l30:
+l60:
 	VBROADCASTSS X1, Y1
-	XORL         BX, BX
+	MOVQ         $0x00000000, BX
+	MOVQ         16(SP), SI
+	LEAQ         -32(SI), SI
+	CMPQ         BX, SI
+	JGT          l66
 
-l32:
+l65:
+	VMOVUPS (DX)(BX*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (DX)(BX*4)
+	VMOVUPS 32(DX)(BX*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(DX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 64(DX)(BX*4)
+	VMOVUPS 96(DX)(BX*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 96(DX)(BX*4)
+	ADDQ    $0x20, BX
+	CMPQ    BX, SI
+	JLE     l65
+
+l66:
+	MOVQ 16(SP), SI
+	LEAQ -8(SI), SI
+	CMPQ BX, SI
+	JGT  l68
+
+l67:
 	VMOVUPS (DX)(BX*4), Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(BX*4)
 	ADDQ    $0x08, BX
-	CMPQ    BX, 16(SP)
-	JLT     l32
-	MOVQ    40(SP), BX
-	CMPQ    BX, 48(SP)
-	JCC     l34
+	CMPQ    BX, SI
+	JLE     l67
 
-l33:
+l68:
+	MOVQ 40(SP), BX
+	CMPQ BX, 48(SP)
+	JCC  l70
+
+l69:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
@@ -390,31 +754,106 @@ l33:
 	LEAQ (DI)(R8*4), DI
 	MOVQ 72(CX), R8
 	LEAQ (SI)(R8*2), R8
-	XORL R9, R9
+	MOVQ $0x00000000, R9
+	MOVQ 16(SP), R10
+	LEAQ -32(R10), R10
+	CMPQ R9, R10
+	JGT  l72
 
-l35:
+l71:
+	PREFETCHT1 (R8)(R9*4)
+	PREFETCHT1 32(R8)(R9*4)
+	PREFETCHT1 64(R8)(R9*4)
+	PREFETCHT1 96(R8)(R9*4)
+	ADDQ       $0x20, R9
+	CMPQ       R9, R10
+	JLE        l71
+
+l72:
+	MOVQ 16(SP), R10
+	LEAQ -8(R10), R10
+	CMPQ R9, R10
+	JGT  l74
+
+l73:
 	PREFETCHT1 (R8)(R9*4)
 	ADDQ       $0x08, R9
-	CMPQ       R9, 16(SP)
-	JLT        l35
-	XORL       R8, R8
+	CMPQ       R9, R10
+	JLE        l73
 
-l36:
-	VMOVUPS      (DX)(R8*4), Y1
-	VSUBPS       (SI)(R8*4), Y1, Y1
-	VMOVUPS      Y1, (DI)(R8*4)
-	ADDQ         $0x08, R8
-	CMPQ         R8, 16(SP)
-	JLT          l36
+l74:
+	MOVQ $0x00000000, R8
+	MOVQ 16(SP), R9
+	LEAQ -32(R9), R9
+	CMPQ R8, R9
+	JGT  l76
+
+l75:
+	VMOVUPS (DX)(R8*4), Y1
+	VSUBPS  (SI)(R8*4), Y1, Y1
+	VMOVUPS Y1, (DI)(R8*4)
+	VMOVUPS 32(DX)(R8*4), Y1
+	VSUBPS  32(SI)(R8*4), Y1, Y1
+	VMOVUPS Y1, 32(DI)(R8*4)
+	VMOVUPS 64(DX)(R8*4), Y1
+	VSUBPS  64(SI)(R8*4), Y1, Y1
+	VMOVUPS Y1, 64(DI)(R8*4)
+	VMOVUPS 96(DX)(R8*4), Y1
+	VSUBPS  96(SI)(R8*4), Y1, Y1
+	VMOVUPS Y1, 96(DI)(R8*4)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JLE     l75
+
+l76:
+	MOVQ 16(SP), R9
+	LEAQ -8(R9), R9
+	CMPQ R8, R9
+	JGT  l78
+
+l77:
+	VMOVUPS (DX)(R8*4), Y1
+	VSUBPS  (SI)(R8*4), Y1, Y1
+	VMOVUPS Y1, (DI)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, R9
+	JLE     l77
+
+l78:
 	VBROADCASTSS infinity<>+0(SB), Y1
-	XORL         R8, R8
+	MOVQ         $0x00000000, R8
+	MOVQ         16(SP), R9
+	LEAQ         -32(R9), R9
+	CMPQ         R8, R9
+	JGT          l80
 
-l37:
-	VMOVUPS      (DI)(R8*4), Y2
-	VMINPS       Y1, Y2, Y1
-	ADDQ         $0x08, R8
-	CMPQ         R8, 16(SP)
-	JLT          l37
+l79:
+	VMOVUPS (DI)(R8*4), Y2
+	VMINPS  Y1, Y2, Y1
+	VMOVUPS 32(DI)(R8*4), Y2
+	VMINPS  Y1, Y2, Y1
+	VMOVUPS 64(DI)(R8*4), Y2
+	VMINPS  Y1, Y2, Y1
+	VMOVUPS 96(DI)(R8*4), Y2
+	VMINPS  Y1, Y2, Y1
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JLE     l79
+
+l80:
+	MOVQ 16(SP), R9
+	LEAQ -8(R9), R9
+	CMPQ R8, R9
+	JGT  l82
+
+l81:
+	VMOVUPS (DI)(R8*4), Y2
+	VMINPS  Y1, Y2, Y1
+	ADDQ    $0x08, R8
+	CMPQ    R8, R9
+	JLE     l81
+
+l82:
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VMINPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -428,70 +867,185 @@ l37:
 	VBROADCASTSS 164(AX), Y3
 	VMULPS       Y3, Y2, Y3
 	CMPB         168(AX), $0x00
-	JNE          l39
-	XORL         R8, R8
+	JNE          l84
+	MOVQ         $0x00000000, R8
+	MOVQ         16(SP), R9
+	LEAQ         -32(R9), R9
+	CMPQ         R8, R9
+	JGT          l86
 
-l40:
+l85:
+	VMOVUPS (DI)(R8*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, (DI)(R8*4)
+	VMOVUPS 32(DI)(R8*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, 32(DI)(R8*4)
+	VMOVUPS 64(DI)(R8*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, 64(DI)(R8*4)
+	VMOVUPS 96(DI)(R8*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, 96(DI)(R8*4)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JLE     l85
+
+l86:
+	MOVQ 16(SP), R9
+	LEAQ -8(R9), R9
+	CMPQ R8, R9
+	JGT  l88
+
+l87:
 	VMOVUPS (DI)(R8*4), Y4
 	VSUBPS  Y1, Y4, Y4
 	VMOVUPS Y4, (DI)(R8*4)
 	ADDQ    $0x08, R8
-	CMPQ    R8, 16(SP)
-	JLT     l40
-	XORL    R8, R8
+	CMPQ    R8, R9
+	JLE     l87
 
-l41:
+l88:
+	MOVQ $0x00000000, R8
+	MOVQ 16(SP), R9
+	LEAQ -32(R9), R9
+	CMPQ R8, R9
+	JGT  l90
+
+l89:
+	VMOVUPS Y3, Y1
+	VMOVUPS Y1, (SI)(R8*4)
+	VMOVUPS Y3, Y1
+	VMOVUPS Y1, 32(SI)(R8*4)
+	VMOVUPS Y3, Y1
+	VMOVUPS Y1, 64(SI)(R8*4)
+	VMOVUPS Y3, Y1
+	VMOVUPS Y1, 96(SI)(R8*4)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JLE     l89
+
+l90:
+	MOVQ 16(SP), R9
+	LEAQ -8(R9), R9
+	CMPQ R8, R9
+	JGT  l92
+
+l91:
 	VMOVUPS Y3, Y1
 	VMOVUPS Y1, (SI)(R8*4)
 	ADDQ    $0x08, R8
-	CMPQ    R8, 16(SP)
-	JLT     l41
-	XORL    R8, R8
+	CMPQ    R8, R9
+	JLE     l91
 
-l42:
+l92:
+	XORL R8, R8
+
+l93:
 	VUCOMISS     (DI)(R8*4), X3
-	JLS          l43
+	JLS          l94
 	MOVLQSX      12(BX), R9
 	VBROADCASTSS (DI)(R8*4), Y1
 	ADDQ         R8, R9
 	IMULQ        152(AX), R9
 	MOVQ         120(AX), R10
 	LEAQ         (R10)(R9*4), R9
-	XORL         R10, R10
+	MOVQ         $0x00000000, R10
+	MOVQ         16(SP), R11
+	LEAQ         -32(R11), R11
+	CMPQ         R10, R11
+	JGT          l96
 
-l44:
+l95:
+	VMOVUPS (SI)(R10*4), Y4
+	VMULPS  (R9)(R10*4), Y2, Y5
+	VADDPS  Y1, Y5, Y5
+	VMINPS  Y4, Y5, Y4
+	VMOVUPS Y4, (SI)(R10*4)
+	VMOVUPS 32(SI)(R10*4), Y4
+	VMULPS  32(R9)(R10*4), Y2, Y5
+	VADDPS  Y1, Y5, Y5
+	VMINPS  Y4, Y5, Y4
+	VMOVUPS Y4, 32(SI)(R10*4)
+	VMOVUPS 64(SI)(R10*4), Y4
+	VMULPS  64(R9)(R10*4), Y2, Y5
+	VADDPS  Y1, Y5, Y5
+	VMINPS  Y4, Y5, Y4
+	VMOVUPS Y4, 64(SI)(R10*4)
+	VMOVUPS 96(SI)(R10*4), Y4
+	VMULPS  96(R9)(R10*4), Y2, Y5
+	VADDPS  Y1, Y5, Y5
+	VMINPS  Y4, Y5, Y4
+	VMOVUPS Y4, 96(SI)(R10*4)
+	ADDQ    $0x20, R10
+	CMPQ    R10, R11
+	JLE     l95
+
+l96:
+	MOVQ 16(SP), R11
+	LEAQ -8(R11), R11
+	CMPQ R10, R11
+	JGT  l98
+
+l97:
 	VMOVUPS (SI)(R10*4), Y4
 	VMULPS  (R9)(R10*4), Y2, Y5
 	VADDPS  Y1, Y5, Y5
 	VMINPS  Y4, Y5, Y4
 	VMOVUPS Y4, (SI)(R10*4)
 	ADDQ    $0x08, R10
-	CMPQ    R10, 16(SP)
-	JLT     l44
+	CMPQ    R10, R11
+	JLE     l97
 
-l43:
+l98:
+l94:
 	ADDQ $0x01, R8
 	CMPQ R8, 144(AX)
-	JLT  l42
-	XORL DI, DI
+	JLT  l93
+	MOVQ $0x00000000, DI
+	MOVQ 16(SP), R8
+	LEAQ -32(R8), R8
+	CMPQ DI, R8
+	JGT  l100
 
-l45:
+l99:
+	VMOVUPS (SI)(DI*4), Y1
+	VMOVUPS Y1, (SI)(DI*4)
+	VMOVUPS 32(SI)(DI*4), Y1
+	VMOVUPS Y1, 32(SI)(DI*4)
+	VMOVUPS 64(SI)(DI*4), Y1
+	VMOVUPS Y1, 64(SI)(DI*4)
+	VMOVUPS 96(SI)(DI*4), Y1
+	VMOVUPS Y1, 96(SI)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R8
+	JLE     l99
+
+l100:
+	MOVQ 16(SP), R8
+	LEAQ -8(R8), R8
+	CMPQ DI, R8
+	JGT  l102
+
+l101:
 	VMOVUPS (SI)(DI*4), Y1
 	VMOVUPS Y1, (SI)(DI*4)
 	ADDQ    $0x08, DI
-	CMPQ    DI, 16(SP)
-	JLT     l45
-	JMP     l38
+	CMPQ    DI, R8
+	JLE     l101
 
-l39:
+l102:
+	JMP l83
+
+l84:
 	MOVQ 176(AX), R8
 	MOVQ 184(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l47
+	JCC  l104
 
-l46:
+l103:
 	VBROADCASTSS 4(R8), Y4
 	VMULPS       Y2, Y4, Y4
 	VBROADCASTSS (R8), Y5
@@ -503,18 +1057,63 @@ l46:
 	VPADDD       Y9, Y5, Y5
 	VPSLLD       $0x1c, Y5, Y6
 	VBROADCASTSS infinity<>+0(SB), Y9
-	MOVQ         16(SP), R10
-	LEAQ         -8(R10), R10
-	XORL         R11, R11
+	MOVQ         $0x00000000, R10
+	MOVQ         16(SP), R11
+	LEAQ         -32(R11), R11
+	CMPQ         R10, R11
+	JGT          l106
 
-l48:
-	VMOVUPS      (DI)(R11*4), Y10
+l105:
+	VMOVUPS      (DI)(R10*4), Y10
+	VMOVUPS      32(DI)(R10*4), Y11
+	VPERMPS      Y9, Y5, Y9
+	VPERMPS      Y10, Y5, Y12
+	VBLENDVPS    Y6, Y12, Y9, Y9
+	VPERMPS      Y10, Y7, Y12
+	VPERMPS      Y11, Y7, Y11
+	VBLENDVPS    Y8, Y11, Y12, Y12
+	VMINPS       Y9, Y12, Y9
+	VADDPS       Y4, Y9, Y9
+	VMINPS       Y10, Y9, Y11
+	VMOVAPS      Y10, Y9
+	VMOVAPS      Y11, Y10
+	VMOVUPS      Y10, (DI)(R10*4)
+	VMOVUPS      32(DI)(R10*4), Y10
+	VMOVUPS      64(DI)(R10*4), Y11
+	VPERMPS      Y9, Y5, Y9
+	VPERMPS      Y10, Y5, Y12
+	VBLENDVPS    Y6, Y12, Y9, Y9
+	VPERMPS      Y10, Y7, Y12
+	VPERMPS      Y11, Y7, Y11
+	VBLENDVPS    Y8, Y11, Y12, Y12
+	VMINPS       Y9, Y12, Y9
+	VADDPS       Y4, Y9, Y9
+	VMINPS       Y10, Y9, Y11
+	VMOVAPS      Y10, Y9
+	VMOVAPS      Y11, Y10
+	VMOVUPS      Y10, 32(DI)(R10*4)
+	VMOVUPS      64(DI)(R10*4), Y10
+	VMOVUPS      96(DI)(R10*4), Y11
+	VPERMPS      Y9, Y5, Y9
+	VPERMPS      Y10, Y5, Y12
+	VBLENDVPS    Y6, Y12, Y9, Y9
+	VPERMPS      Y10, Y7, Y12
+	VPERMPS      Y11, Y7, Y11
+	VBLENDVPS    Y8, Y11, Y12, Y12
+	VMINPS       Y9, Y12, Y9
+	VADDPS       Y4, Y9, Y9
+	VMINPS       Y10, Y9, Y11
+	VMOVAPS      Y10, Y9
+	VMOVAPS      Y11, Y10
+	VMOVUPS      Y10, 64(DI)(R10*4)
+	VMOVUPS      96(DI)(R10*4), Y10
 	VBROADCASTSS infinity<>+0(SB), Y11
-	CMPQ         R11, R10
-	JEQ          l49
-	VMOVUPS      32(DI)(R11*4), Y11
+	LEAQ         32(R10), R12
+	CMPQ         R12, 16(SP)
+	JEQ          l107
+	VMOVUPS      128(DI)(R10*4), Y11
 
-l49:
+l107:
 	VPERMPS   Y9, Y5, Y9
 	VPERMPS   Y10, Y5, Y12
 	VBLENDVPS Y6, Y12, Y9, Y9
@@ -526,32 +1125,97 @@ l49:
 	VMINPS    Y10, Y9, Y11
 	VMOVAPS   Y10, Y9
 	VMOVAPS   Y11, Y10
-	VMOVUPS   Y10, (DI)(R11*4)
-	ADDQ      $0x08, R11
-	CMPQ      R11, 16(SP)
-	JLT       l48
-	ADDQ      $0x08, R8
-	CMPQ      R8, R9
-	JCS       l46
+	VMOVUPS   Y10, 96(DI)(R10*4)
+	ADDQ      $0x20, R10
+	CMPQ      R10, R11
+	JLE       l105
 
-l47:
-	XORL R8, R8
+l106:
+	MOVQ 16(SP), R11
+	LEAQ -8(R11), R11
+	CMPQ R10, R11
+	JGT  l109
 
-l50:
+l108:
+	VMOVUPS      (DI)(R10*4), Y10
+	VBROADCASTSS infinity<>+0(SB), Y11
+	LEAQ         8(R10), R12
+	CMPQ         R12, 16(SP)
+	JEQ          l110
+	VMOVUPS      32(DI)(R10*4), Y11
+
+l110:
+	VPERMPS   Y9, Y5, Y9
+	VPERMPS   Y10, Y5, Y12
+	VBLENDVPS Y6, Y12, Y9, Y9
+	VPERMPS   Y10, Y7, Y12
+	VPERMPS   Y11, Y7, Y11
+	VBLENDVPS Y8, Y11, Y12, Y12
+	VMINPS    Y9, Y12, Y9
+	VADDPS    Y4, Y9, Y9
+	VMINPS    Y10, Y9, Y11
+	VMOVAPS   Y10, Y9
+	VMOVAPS   Y11, Y10
+	VMOVUPS   Y10, (DI)(R10*4)
+	ADDQ      $0x08, R10
+	CMPQ      R10, R11
+	JLE       l108
+
+l109:
+	ADDQ $0x08, R8
+	CMPQ R8, R9
+	JCS  l103
+
+l104:
+	MOVQ $0x00000000, R8
+	MOVQ 16(SP), R9
+	LEAQ -32(R9), R9
+	CMPQ R8, R9
+	JGT  l112
+
+l111:
+	VMOVUPS (DI)(R8*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMINPS  Y3, Y2, Y2
+	VMOVUPS Y2, (SI)(R8*4)
+	VMOVUPS 32(DI)(R8*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMINPS  Y3, Y2, Y2
+	VMOVUPS Y2, 32(SI)(R8*4)
+	VMOVUPS 64(DI)(R8*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMINPS  Y3, Y2, Y2
+	VMOVUPS Y2, 64(SI)(R8*4)
+	VMOVUPS 96(DI)(R8*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMINPS  Y3, Y2, Y2
+	VMOVUPS Y2, 96(SI)(R8*4)
+	ADDQ    $0x20, R8
+	CMPQ    R8, R9
+	JLE     l111
+
+l112:
+	MOVQ 16(SP), R9
+	LEAQ -8(R9), R9
+	CMPQ R8, R9
+	JGT  l114
+
+l113:
 	VMOVUPS (DI)(R8*4), Y2
 	VSUBPS  Y1, Y2, Y2
 	VMINPS  Y3, Y2, Y2
 	VMOVUPS Y2, (SI)(R8*4)
 	ADDQ    $0x08, R8
-	CMPQ    R8, 16(SP)
-	JLT     l50
+	CMPQ    R8, R9
+	JLE     l113
 
-l38:
+l114:
+l83:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l33
+	JCS  l69
 
-l34:
+l70:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
@@ -580,9 +1244,9 @@ TEXT ·visitDenseAVX512(SB), NOSPLIT, $80-16
 	MOVQ   DX, 16(SP)
 	VMOVSD 80(CX), X0
 
-l51:
+l115:
 	DECQ 72(SP)
-	JLT  l53
+	JLT  l117
 	MOVQ (SP), DX
 	ADDQ DX, DX
 	MOVQ (AX), BX
@@ -596,29 +1260,29 @@ l51:
 	SHLQ $0x04, DX
 	ADDQ 24(AX), DX
 	CMPQ 16(CX), $0x00
-	JLT  l55
+	JLT  l119
 	MOVQ SI, 56(SP)
 	MOVQ DI, 64(SP)
 	MOVQ DI, 40(SP)
 	MOVQ DX, 48(SP)
-	JMP  l54
+	JMP  l118
 
-l55:
+l119:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l54:
+l118:
 	CMPQ 16(SP), $0x00000080
-	JNE  l56
+	JNE  l120
 	CMPB 24(CX), $0x00
-	JEQ  l57
+	JEQ  l121
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l59
+	JCC  l123
 
-l58:
+l122:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
@@ -675,10 +1339,10 @@ l58:
 	VMOVUPS      Z1, 448(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l58
+	JCS          l122
 
-l59:
-l57:
+l123:
+l121:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -700,9 +1364,9 @@ l57:
 	VMOVUPS    448(DX), Z8
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l61
+	JCC        l125
 
-l60:
+l124:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -716,11 +1380,11 @@ l60:
 	VADDPS 448(BX), Z8, Z8
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l60
+	JCS    l124
 
-l61:
+l125:
 	CMPB         25(CX), $0x00
-	JEQ          l62
+	JEQ          l126
 	VBROADCASTSS 32(CX), Z9
 	VMOVUPS      Z1, Z10
 	VMOVUPS      Z2, Z11
@@ -731,7 +1395,7 @@ l61:
 	VMOVUPS      Z7, Z16
 	VMOVUPS      Z8, Z17
 	CMPL         32(CX), $0x00
-	JEQ          l63
+	JEQ          l127
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z9, Z18
 	VADDPS       Z18, Z10, Z10
@@ -758,9 +1422,9 @@ l61:
 	VADDPS       Z18, Z17, Z17
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l65
+	JCC          l129
 
-l64:
+l128:
 	VBROADCASTSS 8(DX), Z18
 	VMULPS       Z9, Z18, Z18
 	MOVLQSX      4(DX), BX
@@ -792,17 +1456,17 @@ l64:
 	VADDPS       Z18, Z17, Z17
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l64
+	JCS          l128
 
-l65:
-l63:
+l129:
+l127:
 	VBROADCASTSS unity<>+0(SB), Z18
 	VADDPS       Z18, Z9, Z9
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l67
+	JCC          l131
 
-l66:
+l130:
 	VBROADCASTSS 8(DX), Z18
 	VMULPS       Z9, Z18, Z18
 	MOVLQSX      4(DX), BX
@@ -834,9 +1498,9 @@ l66:
 	VADDPS       Z18, Z17, Z17
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l66
+	JCS          l130
 
-l67:
+l131:
 	VMINPS     Z10, Z11, Z9
 	VMINPS     Z12, Z13, Z18
 	VMINPS     Z14, Z15, Z19
@@ -902,16 +1566,16 @@ l67:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l68
+	JEQ        l132
 	MOVL       DX, (SI)(BX*4)
 
-l68:
-l62:
+l132:
+l126:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l70
+	JCC  l134
 
-l69:
+l133:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -925,9 +1589,9 @@ l69:
 	VADDPS 448(BX), Z8, Z8
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l69
+	JCS    l133
 
-l70:
+l134:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -944,7 +1608,7 @@ l70:
 	VCVTSI2SSQ   BX, X10, X10
 	VDIVSS       X10, X9, X9
 	CMPQ         DX, BX
-	JEQ          l71
+	JEQ          l135
 	VXORPS       Z10, Z10, Z10
 	VCVTSI2SSQ   DX, X10, X10
 	VXORPS       X11, X11, X11
@@ -976,7 +1640,7 @@ l70:
 	VMULSD       X12, X11, X11
 	VADDSD       X11, X0, X0
 
-l71:
+l135:
 	VBROADCASTSS X9, Z9
 	VMULPS       Z9, Z1, Z1
 	VMULPS       Z9, Z2, Z2
@@ -988,9 +1652,9 @@ l71:
 	VMULPS       Z9, Z8, Z8
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l73
+	JCC          l137
 
-l72:
+l136:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -1035,7 +1699,7 @@ l72:
 	VBROADCASTSS 164(AX), Z19
 	VMULPS       Z19, Z18, Z19
 	CMPB         168(AX), $0x00
-	JNE          l75
+	JNE          l139
 	VSUBPS       Z17, Z9, Z9
 	VSUBPS       Z17, Z10, Z10
 	VSUBPS       Z17, Z11, Z11
@@ -1065,9 +1729,9 @@ l72:
 	VMOVUPS      Z19, Z16
 	XORL         DI, DI
 
-l76:
+l140:
 	VUCOMISS     (SI)(DI*4), X19
-	JLS          l77
+	JLS          l141
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z17
 	ADDQ         DI, R8
@@ -1099,10 +1763,10 @@ l76:
 	VADDPS       Z17, Z20, Z17
 	VMINPS       Z16, Z17, Z16
 
-l77:
+l141:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 144(AX)
-	JLT     l76
+	JLT     l140
 	VMOVUPS Z9, (BX)
 	VMOVUPS Z10, 64(BX)
 	VMOVUPS Z11, 128(BX)
@@ -1111,17 +1775,17 @@ l77:
 	VMOVUPS Z14, 320(BX)
 	VMOVUPS Z15, 384(BX)
 	VMOVUPS Z16, 448(BX)
-	JMP     l74
+	JMP     l138
 
-l75:
+l139:
 	MOVQ 176(AX), SI
 	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l79
+	JCC  l143
 
-l78:
+l142:
 	VBROADCASTSS 4(SI), Z20
 	VMULPS       Z18, Z20, Z20
 	VBROADCASTSS (SI), Z21
@@ -1131,8 +1795,6 @@ l78:
 	VPSUBD       Z21, Z22, Z21
 	VPADDD       Z24, Z21, Z21
 	VBROADCASTSS infinity<>+0(SB), Z22
-	MOVQ         16(SP), R8
-	LEAQ         -16(R8), R8
 	VMOVUPS      Z21, Z24
 	VPERMI2PS    Z9, Z22, Z24
 	VMOVUPS      Z23, Z22
@@ -1208,9 +1870,9 @@ l78:
 	VMOVAPS      Z20, Z16
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l78
+	JCS          l142
 
-l79:
+l143:
 	VSUBPS  Z17, Z9, Z9
 	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, (BX)
@@ -1236,24 +1898,24 @@ l79:
 	VMINPS  Z19, Z9, Z9
 	VMOVUPS Z9, 448(BX)
 
-l74:
+l138:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l72
+	JCS  l136
 
-l73:
-	JMP l52
+l137:
+	JMP l116
 
-l56:
+l120:
 	CMPQ 16(SP), $0x00000070
-	JNE  l80
+	JNE  l144
 	CMPB 24(CX), $0x00
-	JEQ  l81
+	JEQ  l145
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l83
+	JCC  l147
 
-l82:
+l146:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
@@ -1305,10 +1967,10 @@ l82:
 	VMOVUPS      Z1, 384(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l82
+	JCS          l146
 
-l83:
-l81:
+l147:
+l145:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -1328,9 +1990,9 @@ l81:
 	VMOVUPS    384(DX), Z7
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l85
+	JCC        l149
 
-l84:
+l148:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -1343,11 +2005,11 @@ l84:
 	VADDPS 384(BX), Z7, Z7
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l84
+	JCS    l148
 
-l85:
+l149:
 	CMPB         25(CX), $0x00
-	JEQ          l86
+	JEQ          l150
 	VBROADCASTSS 32(CX), Z8
 	VMOVUPS      Z1, Z9
 	VMOVUPS      Z2, Z10
@@ -1357,7 +2019,7 @@ l85:
 	VMOVUPS      Z6, Z14
 	VMOVUPS      Z7, Z15
 	CMPL         32(CX), $0x00
-	JEQ          l87
+	JEQ          l151
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z8, Z16
 	VADDPS       Z16, Z9, Z9
@@ -1381,9 +2043,9 @@ l85:
 	VADDPS       Z16, Z15, Z15
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l89
+	JCC          l153
 
-l88:
+l152:
 	VBROADCASTSS 8(DX), Z16
 	VMULPS       Z8, Z16, Z16
 	MOVLQSX      4(DX), BX
@@ -1413,17 +2075,17 @@ l88:
 	VADDPS       Z16, Z15, Z15
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l88
+	JCS          l152
 
-l89:
-l87:
+l153:
+l151:
 	VBROADCASTSS unity<>+0(SB), Z16
 	VADDPS       Z16, Z8, Z8
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l91
+	JCC          l155
 
-l90:
+l154:
 	VBROADCASTSS 8(DX), Z16
 	VMULPS       Z8, Z16, Z16
 	MOVLQSX      4(DX), BX
@@ -1453,9 +2115,9 @@ l90:
 	VADDPS       Z16, Z15, Z15
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l90
+	JCS          l154
 
-l91:
+l155:
 	VMINPS     Z9, Z10, Z8
 	VMINPS     Z11, Z12, Z16
 	VMINPS     Z13, Z14, Z17
@@ -1515,16 +2177,16 @@ l91:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l92
+	JEQ        l156
 	MOVL       DX, (SI)(BX*4)
 
-l92:
-l86:
+l156:
+l150:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l94
+	JCC  l158
 
-l93:
+l157:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -1537,9 +2199,9 @@ l93:
 	VADDPS 384(BX), Z7, Z7
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l93
+	JCS    l157
 
-l94:
+l158:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -1556,7 +2218,7 @@ l94:
 	VCVTSI2SSQ   BX, X9, X9
 	VDIVSS       X9, X8, X8
 	CMPQ         DX, BX
-	JEQ          l95
+	JEQ          l159
 	VXORPS       Z9, Z9, Z9
 	VCVTSI2SSQ   DX, X9, X9
 	VXORPS       X10, X10, X10
@@ -1587,7 +2249,7 @@ l94:
 	VMULSD       X11, X10, X10
 	VADDSD       X10, X0, X0
 
-l95:
+l159:
 	VBROADCASTSS X8, Z8
 	VMULPS       Z8, Z1, Z1
 	VMULPS       Z8, Z2, Z2
@@ -1598,9 +2260,9 @@ l95:
 	VMULPS       Z8, Z7, Z7
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l97
+	JCC          l161
 
-l96:
+l160:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -1642,7 +2304,7 @@ l96:
 	VBROADCASTSS 164(AX), Z17
 	VMULPS       Z17, Z16, Z17
 	CMPB         168(AX), $0x00
-	JNE          l99
+	JNE          l163
 	VSUBPS       Z15, Z8, Z8
 	VSUBPS       Z15, Z9, Z9
 	VSUBPS       Z15, Z10, Z10
@@ -1669,9 +2331,9 @@ l96:
 	VMOVUPS      Z17, Z14
 	XORL         DI, DI
 
-l100:
+l164:
 	VUCOMISS     (SI)(DI*4), X17
-	JLS          l101
+	JLS          l165
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z15
 	ADDQ         DI, R8
@@ -1700,10 +2362,10 @@ l100:
 	VADDPS       Z15, Z18, Z15
 	VMINPS       Z14, Z15, Z14
 
-l101:
+l165:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 144(AX)
-	JLT     l100
+	JLT     l164
 	VMOVUPS Z8, (BX)
 	VMOVUPS Z9, 64(BX)
 	VMOVUPS Z10, 128(BX)
@@ -1711,17 +2373,17 @@ l101:
 	VMOVUPS Z12, 256(BX)
 	VMOVUPS Z13, 320(BX)
 	VMOVUPS Z14, 384(BX)
-	JMP     l98
+	JMP     l162
 
-l99:
+l163:
 	MOVQ 176(AX), SI
 	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l103
+	JCC  l167
 
-l102:
+l166:
 	VBROADCASTSS 4(SI), Z18
 	VMULPS       Z16, Z18, Z18
 	VBROADCASTSS (SI), Z19
@@ -1731,8 +2393,6 @@ l102:
 	VPSUBD       Z19, Z20, Z19
 	VPADDD       Z22, Z19, Z19
 	VBROADCASTSS infinity<>+0(SB), Z20
-	MOVQ         16(SP), R8
-	LEAQ         -16(R8), R8
 	VMOVUPS      Z19, Z22
 	VPERMI2PS    Z8, Z20, Z22
 	VMOVUPS      Z21, Z20
@@ -1799,9 +2459,9 @@ l102:
 	VMOVAPS      Z18, Z14
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l102
+	JCS          l166
 
-l103:
+l167:
 	VSUBPS  Z15, Z8, Z8
 	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, (BX)
@@ -1824,24 +2484,24 @@ l103:
 	VMINPS  Z17, Z8, Z8
 	VMOVUPS Z8, 384(BX)
 
-l98:
+l162:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l96
+	JCS  l160
 
-l97:
-	JMP l52
+l161:
+	JMP l116
 
-l80:
+l144:
 	CMPQ 16(SP), $0x00000060
-	JNE  l104
+	JNE  l168
 	CMPB 24(CX), $0x00
-	JEQ  l105
+	JEQ  l169
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l107
+	JCC  l171
 
-l106:
+l170:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
@@ -1888,10 +2548,10 @@ l106:
 	VMOVUPS      Z1, 320(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l106
+	JCS          l170
 
-l107:
-l105:
+l171:
+l169:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -1909,9 +2569,9 @@ l105:
 	VMOVUPS    320(DX), Z6
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l109
+	JCC        l173
 
-l108:
+l172:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -1923,11 +2583,11 @@ l108:
 	VADDPS 320(BX), Z6, Z6
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l108
+	JCS    l172
 
-l109:
+l173:
 	CMPB         25(CX), $0x00
-	JEQ          l110
+	JEQ          l174
 	VBROADCASTSS 32(CX), Z7
 	VMOVUPS      Z1, Z8
 	VMOVUPS      Z2, Z9
@@ -1936,7 +2596,7 @@ l109:
 	VMOVUPS      Z5, Z12
 	VMOVUPS      Z6, Z13
 	CMPL         32(CX), $0x00
-	JEQ          l111
+	JEQ          l175
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z7, Z14
 	VADDPS       Z14, Z8, Z8
@@ -1957,9 +2617,9 @@ l109:
 	VADDPS       Z14, Z13, Z13
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l113
+	JCC          l177
 
-l112:
+l176:
 	VBROADCASTSS 8(DX), Z14
 	VMULPS       Z7, Z14, Z14
 	MOVLQSX      4(DX), BX
@@ -1987,17 +2647,17 @@ l112:
 	VADDPS       Z14, Z13, Z13
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l112
+	JCS          l176
 
-l113:
-l111:
+l177:
+l175:
 	VBROADCASTSS unity<>+0(SB), Z14
 	VADDPS       Z14, Z7, Z7
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l115
+	JCC          l179
 
-l114:
+l178:
 	VBROADCASTSS 8(DX), Z14
 	VMULPS       Z7, Z14, Z14
 	MOVLQSX      4(DX), BX
@@ -2025,9 +2685,9 @@ l114:
 	VADDPS       Z14, Z13, Z13
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l114
+	JCS          l178
 
-l115:
+l179:
 	VMINPS     Z8, Z9, Z7
 	VMINPS     Z10, Z11, Z14
 	VMINPS     Z12, Z13, Z15
@@ -2081,16 +2741,16 @@ l115:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l116
+	JEQ        l180
 	MOVL       DX, (SI)(BX*4)
 
-l116:
-l110:
+l180:
+l174:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l118
+	JCC  l182
 
-l117:
+l181:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -2102,9 +2762,9 @@ l117:
 	VADDPS 320(BX), Z6, Z6
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l117
+	JCS    l181
 
-l118:
+l182:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -2121,7 +2781,7 @@ l118:
 	VCVTSI2SSQ   BX, X8, X8
 	VDIVSS       X8, X7, X7
 	CMPQ         DX, BX
-	JEQ          l119
+	JEQ          l183
 	VXORPS       Z8, Z8, Z8
 	VCVTSI2SSQ   DX, X8, X8
 	VXORPS       X9, X9, X9
@@ -2151,7 +2811,7 @@ l118:
 	VMULSD       X10, X9, X9
 	VADDSD       X9, X0, X0
 
-l119:
+l183:
 	VBROADCASTSS X7, Z7
 	VMULPS       Z7, Z1, Z1
 	VMULPS       Z7, Z2, Z2
@@ -2161,9 +2821,9 @@ l119:
 	VMULPS       Z7, Z6, Z6
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l121
+	JCC          l185
 
-l120:
+l184:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -2202,7 +2862,7 @@ l120:
 	VBROADCASTSS 164(AX), Z15
 	VMULPS       Z15, Z14, Z15
 	CMPB         168(AX), $0x00
-	JNE          l123
+	JNE          l187
 	VSUBPS       Z13, Z7, Z7
 	VSUBPS       Z13, Z8, Z8
 	VSUBPS       Z13, Z9, Z9
@@ -2226,9 +2886,9 @@ l120:
 	VMOVUPS      Z15, Z12
 	XORL         DI, DI
 
-l124:
+l188:
 	VUCOMISS     (SI)(DI*4), X15
-	JLS          l125
+	JLS          l189
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z13
 	ADDQ         DI, R8
@@ -2254,27 +2914,27 @@ l124:
 	VADDPS       Z13, Z16, Z13
 	VMINPS       Z12, Z13, Z12
 
-l125:
+l189:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 144(AX)
-	JLT     l124
+	JLT     l188
 	VMOVUPS Z7, (BX)
 	VMOVUPS Z8, 64(BX)
 	VMOVUPS Z9, 128(BX)
 	VMOVUPS Z10, 192(BX)
 	VMOVUPS Z11, 256(BX)
 	VMOVUPS Z12, 320(BX)
-	JMP     l122
+	JMP     l186
 
-l123:
+l187:
 	MOVQ 176(AX), SI
 	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l127
+	JCC  l191
 
-l126:
+l190:
 	VBROADCASTSS 4(SI), Z16
 	VMULPS       Z14, Z16, Z16
 	VBROADCASTSS (SI), Z17
@@ -2284,8 +2944,6 @@ l126:
 	VPSUBD       Z17, Z18, Z17
 	VPADDD       Z20, Z17, Z17
 	VBROADCASTSS infinity<>+0(SB), Z18
-	MOVQ         16(SP), R8
-	LEAQ         -16(R8), R8
 	VMOVUPS      Z17, Z20
 	VPERMI2PS    Z7, Z18, Z20
 	VMOVUPS      Z19, Z18
@@ -2343,9 +3001,9 @@ l126:
 	VMOVAPS      Z16, Z12
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l126
+	JCS          l190
 
-l127:
+l191:
 	VSUBPS  Z13, Z7, Z7
 	VMINPS  Z15, Z7, Z7
 	VMOVUPS Z7, (BX)
@@ -2365,24 +3023,24 @@ l127:
 	VMINPS  Z15, Z7, Z7
 	VMOVUPS Z7, 320(BX)
 
-l122:
+l186:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l120
+	JCS  l184
 
-l121:
-	JMP l52
+l185:
+	JMP l116
 
-l104:
+l168:
 	CMPQ 16(SP), $0x00000050
-	JNE  l128
+	JNE  l192
 	CMPB 24(CX), $0x00
-	JEQ  l129
+	JEQ  l193
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l131
+	JCC  l195
 
-l130:
+l194:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
@@ -2424,10 +3082,10 @@ l130:
 	VMOVUPS      Z1, 256(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l130
+	JCS          l194
 
-l131:
-l129:
+l195:
+l193:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -2443,9 +3101,9 @@ l129:
 	VMOVUPS    256(DX), Z5
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l133
+	JCC        l197
 
-l132:
+l196:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -2456,11 +3114,11 @@ l132:
 	VADDPS 256(BX), Z5, Z5
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l132
+	JCS    l196
 
-l133:
+l197:
 	CMPB         25(CX), $0x00
-	JEQ          l134
+	JEQ          l198
 	VBROADCASTSS 32(CX), Z6
 	VMOVUPS      Z1, Z7
 	VMOVUPS      Z2, Z8
@@ -2468,7 +3126,7 @@ l133:
 	VMOVUPS      Z4, Z10
 	VMOVUPS      Z5, Z11
 	CMPL         32(CX), $0x00
-	JEQ          l135
+	JEQ          l199
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z6, Z12
 	VADDPS       Z12, Z7, Z7
@@ -2486,9 +3144,9 @@ l133:
 	VADDPS       Z12, Z11, Z11
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l137
+	JCC          l201
 
-l136:
+l200:
 	VBROADCASTSS 8(DX), Z12
 	VMULPS       Z6, Z12, Z12
 	MOVLQSX      4(DX), BX
@@ -2514,17 +3172,17 @@ l136:
 	VADDPS       Z12, Z11, Z11
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l136
+	JCS          l200
 
-l137:
-l135:
+l201:
+l199:
 	VBROADCASTSS unity<>+0(SB), Z12
 	VADDPS       Z12, Z6, Z6
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l139
+	JCC          l203
 
-l138:
+l202:
 	VBROADCASTSS 8(DX), Z12
 	VMULPS       Z6, Z12, Z12
 	MOVLQSX      4(DX), BX
@@ -2550,9 +3208,9 @@ l138:
 	VADDPS       Z12, Z11, Z11
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l138
+	JCS          l202
 
-l139:
+l203:
 	VMINPS     Z7, Z8, Z6
 	VMINPS     Z9, Z10, Z12
 	VMINPS     Z11, Z6, Z6
@@ -2600,16 +3258,16 @@ l139:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l140
+	JEQ        l204
 	MOVL       DX, (SI)(BX*4)
 
-l140:
-l134:
+l204:
+l198:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l142
+	JCC  l206
 
-l141:
+l205:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -2620,9 +3278,9 @@ l141:
 	VADDPS 256(BX), Z5, Z5
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l141
+	JCS    l205
 
-l142:
+l206:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -2639,7 +3297,7 @@ l142:
 	VCVTSI2SSQ   BX, X7, X7
 	VDIVSS       X7, X6, X6
 	CMPQ         DX, BX
-	JEQ          l143
+	JEQ          l207
 	VXORPS       Z7, Z7, Z7
 	VCVTSI2SSQ   DX, X7, X7
 	VXORPS       X8, X8, X8
@@ -2668,7 +3326,7 @@ l142:
 	VMULSD       X9, X8, X8
 	VADDSD       X8, X0, X0
 
-l143:
+l207:
 	VBROADCASTSS X6, Z6
 	VMULPS       Z6, Z1, Z1
 	VMULPS       Z6, Z2, Z2
@@ -2677,9 +3335,9 @@ l143:
 	VMULPS       Z6, Z5, Z5
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l145
+	JCC          l209
 
-l144:
+l208:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -2715,7 +3373,7 @@ l144:
 	VBROADCASTSS 164(AX), Z13
 	VMULPS       Z13, Z12, Z13
 	CMPB         168(AX), $0x00
-	JNE          l147
+	JNE          l211
 	VSUBPS       Z11, Z6, Z6
 	VSUBPS       Z11, Z7, Z7
 	VSUBPS       Z11, Z8, Z8
@@ -2736,9 +3394,9 @@ l144:
 	VMOVUPS      Z13, Z10
 	XORL         DI, DI
 
-l148:
+l212:
 	VUCOMISS     (SI)(DI*4), X13
-	JLS          l149
+	JLS          l213
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z11
 	ADDQ         DI, R8
@@ -2761,26 +3419,26 @@ l148:
 	VADDPS       Z11, Z14, Z11
 	VMINPS       Z10, Z11, Z10
 
-l149:
+l213:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 144(AX)
-	JLT     l148
+	JLT     l212
 	VMOVUPS Z6, (BX)
 	VMOVUPS Z7, 64(BX)
 	VMOVUPS Z8, 128(BX)
 	VMOVUPS Z9, 192(BX)
 	VMOVUPS Z10, 256(BX)
-	JMP     l146
+	JMP     l210
 
-l147:
+l211:
 	MOVQ 176(AX), SI
 	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l151
+	JCC  l215
 
-l150:
+l214:
 	VBROADCASTSS 4(SI), Z14
 	VMULPS       Z12, Z14, Z14
 	VBROADCASTSS (SI), Z15
@@ -2790,8 +3448,6 @@ l150:
 	VPSUBD       Z15, Z16, Z15
 	VPADDD       Z18, Z15, Z15
 	VBROADCASTSS infinity<>+0(SB), Z16
-	MOVQ         16(SP), R8
-	LEAQ         -16(R8), R8
 	VMOVUPS      Z15, Z18
 	VPERMI2PS    Z6, Z16, Z18
 	VMOVUPS      Z17, Z16
@@ -2840,9 +3496,9 @@ l150:
 	VMOVAPS      Z14, Z10
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l150
+	JCS          l214
 
-l151:
+l215:
 	VSUBPS  Z11, Z6, Z6
 	VMINPS  Z13, Z6, Z6
 	VMOVUPS Z6, (BX)
@@ -2859,24 +3515,24 @@ l151:
 	VMINPS  Z13, Z6, Z6
 	VMOVUPS Z6, 256(BX)
 
-l146:
+l210:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l144
+	JCS  l208
 
-l145:
-	JMP l52
+l209:
+	JMP l116
 
-l128:
+l192:
 	CMPQ 16(SP), $0x00000040
-	JNE  l152
+	JNE  l216
 	CMPB 24(CX), $0x00
-	JEQ  l153
+	JEQ  l217
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l155
+	JCC  l219
 
-l154:
+l218:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
@@ -2913,10 +3569,10 @@ l154:
 	VMOVUPS      Z1, 192(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l154
+	JCS          l218
 
-l155:
-l153:
+l219:
+l217:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -2930,9 +3586,9 @@ l153:
 	VMOVUPS    192(DX), Z4
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l157
+	JCC        l221
 
-l156:
+l220:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -2942,18 +3598,18 @@ l156:
 	VADDPS 192(BX), Z4, Z4
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l156
+	JCS    l220
 
-l157:
+l221:
 	CMPB         25(CX), $0x00
-	JEQ          l158
+	JEQ          l222
 	VBROADCASTSS 32(CX), Z5
 	VMOVUPS      Z1, Z6
 	VMOVUPS      Z2, Z7
 	VMOVUPS      Z3, Z8
 	VMOVUPS      Z4, Z9
 	CMPL         32(CX), $0x00
-	JEQ          l159
+	JEQ          l223
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z5, Z10
 	VADDPS       Z10, Z6, Z6
@@ -2968,9 +3624,9 @@ l157:
 	VADDPS       Z10, Z9, Z9
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l161
+	JCC          l225
 
-l160:
+l224:
 	VBROADCASTSS 8(DX), Z10
 	VMULPS       Z5, Z10, Z10
 	MOVLQSX      4(DX), BX
@@ -2994,17 +3650,17 @@ l160:
 	VADDPS       Z10, Z9, Z9
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l160
+	JCS          l224
 
-l161:
-l159:
+l225:
+l223:
 	VBROADCASTSS unity<>+0(SB), Z10
 	VADDPS       Z10, Z5, Z5
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l163
+	JCC          l227
 
-l162:
+l226:
 	VBROADCASTSS 8(DX), Z10
 	VMULPS       Z5, Z10, Z10
 	MOVLQSX      4(DX), BX
@@ -3028,9 +3684,9 @@ l162:
 	VADDPS       Z10, Z9, Z9
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l162
+	JCS          l226
 
-l163:
+l227:
 	VMINPS     Z6, Z7, Z5
 	VMINPS     Z8, Z9, Z10
 	VMINPS     Z5, Z10, Z5
@@ -3072,16 +3728,16 @@ l163:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l164
+	JEQ        l228
 	MOVL       DX, (SI)(BX*4)
 
-l164:
-l158:
+l228:
+l222:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l166
+	JCC  l230
 
-l165:
+l229:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3091,9 +3747,9 @@ l165:
 	VADDPS 192(BX), Z4, Z4
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l165
+	JCS    l229
 
-l166:
+l230:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -3110,7 +3766,7 @@ l166:
 	VCVTSI2SSQ   BX, X6, X6
 	VDIVSS       X6, X5, X5
 	CMPQ         DX, BX
-	JEQ          l167
+	JEQ          l231
 	VXORPS       Z6, Z6, Z6
 	VCVTSI2SSQ   DX, X6, X6
 	VXORPS       X7, X7, X7
@@ -3138,7 +3794,7 @@ l166:
 	VMULSD       X8, X7, X7
 	VADDSD       X7, X0, X0
 
-l167:
+l231:
 	VBROADCASTSS X5, Z5
 	VMULPS       Z5, Z1, Z1
 	VMULPS       Z5, Z2, Z2
@@ -3146,9 +3802,9 @@ l167:
 	VMULPS       Z5, Z4, Z4
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l169
+	JCC          l233
 
-l168:
+l232:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -3181,7 +3837,7 @@ l168:
 	VBROADCASTSS 164(AX), Z11
 	VMULPS       Z11, Z10, Z11
 	CMPB         168(AX), $0x00
-	JNE          l171
+	JNE          l235
 	VSUBPS       Z9, Z5, Z5
 	VSUBPS       Z9, Z6, Z6
 	VSUBPS       Z9, Z7, Z7
@@ -3199,9 +3855,9 @@ l168:
 	VMOVUPS      Z11, Z8
 	XORL         DI, DI
 
-l172:
+l236:
 	VUCOMISS     (SI)(DI*4), X11
-	JLS          l173
+	JLS          l237
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z9
 	ADDQ         DI, R8
@@ -3221,25 +3877,25 @@ l172:
 	VADDPS       Z9, Z12, Z9
 	VMINPS       Z8, Z9, Z8
 
-l173:
+l237:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 144(AX)
-	JLT     l172
+	JLT     l236
 	VMOVUPS Z5, (BX)
 	VMOVUPS Z6, 64(BX)
 	VMOVUPS Z7, 128(BX)
 	VMOVUPS Z8, 192(BX)
-	JMP     l170
+	JMP     l234
 
-l171:
+l235:
 	MOVQ 176(AX), SI
 	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l175
+	JCC  l239
 
-l174:
+l238:
 	VBROADCASTSS 4(SI), Z12
 	VMULPS       Z10, Z12, Z12
 	VBROADCASTSS (SI), Z13
@@ -3249,8 +3905,6 @@ l174:
 	VPSUBD       Z13, Z14, Z13
 	VPADDD       Z16, Z13, Z13
 	VBROADCASTSS infinity<>+0(SB), Z14
-	MOVQ         16(SP), R8
-	LEAQ         -16(R8), R8
 	VMOVUPS      Z13, Z16
 	VPERMI2PS    Z5, Z14, Z16
 	VMOVUPS      Z15, Z14
@@ -3290,9 +3944,9 @@ l174:
 	VMOVAPS      Z12, Z8
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l174
+	JCS          l238
 
-l175:
+l239:
 	VSUBPS  Z9, Z5, Z5
 	VMINPS  Z11, Z5, Z5
 	VMOVUPS Z5, (BX)
@@ -3306,24 +3960,24 @@ l175:
 	VMINPS  Z11, Z5, Z5
 	VMOVUPS Z5, 192(BX)
 
-l170:
+l234:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l168
+	JCS  l232
 
-l169:
-	JMP l52
+l233:
+	JMP l116
 
-l152:
+l216:
 	CMPQ 16(SP), $0x00000030
-	JNE  l176
+	JNE  l240
 	CMPB 24(CX), $0x00
-	JEQ  l177
+	JEQ  l241
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l179
+	JCC  l243
 
-l178:
+l242:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
@@ -3355,10 +4009,10 @@ l178:
 	VMOVUPS      Z1, 128(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l178
+	JCS          l242
 
-l179:
-l177:
+l243:
+l241:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -3370,9 +4024,9 @@ l177:
 	VMOVUPS    128(DX), Z3
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l181
+	JCC        l245
 
-l180:
+l244:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3381,17 +4035,17 @@ l180:
 	VADDPS 128(BX), Z3, Z3
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l180
+	JCS    l244
 
-l181:
+l245:
 	CMPB         25(CX), $0x00
-	JEQ          l182
+	JEQ          l246
 	VBROADCASTSS 32(CX), Z4
 	VMOVUPS      Z1, Z5
 	VMOVUPS      Z2, Z6
 	VMOVUPS      Z3, Z7
 	CMPL         32(CX), $0x00
-	JEQ          l183
+	JEQ          l247
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z4, Z8
 	VADDPS       Z8, Z5, Z5
@@ -3403,9 +4057,9 @@ l181:
 	VADDPS       Z8, Z7, Z7
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l185
+	JCC          l249
 
-l184:
+l248:
 	VBROADCASTSS 8(DX), Z8
 	VMULPS       Z4, Z8, Z8
 	MOVLQSX      4(DX), BX
@@ -3427,17 +4081,17 @@ l184:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l184
+	JCS          l248
 
-l185:
-l183:
+l249:
+l247:
 	VBROADCASTSS unity<>+0(SB), Z8
 	VADDPS       Z8, Z4, Z4
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l187
+	JCC          l251
 
-l186:
+l250:
 	VBROADCASTSS 8(DX), Z8
 	VMULPS       Z4, Z8, Z8
 	MOVLQSX      4(DX), BX
@@ -3459,9 +4113,9 @@ l186:
 	VADDPS       Z8, Z7, Z7
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l186
+	JCS          l250
 
-l187:
+l251:
 	VMINPS     Z5, Z6, Z4
 	VMINPS     Z7, Z4, Z4
 	VMOVUPS    Z4, Z4
@@ -3497,16 +4151,16 @@ l187:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l188
+	JEQ        l252
 	MOVL       DX, (SI)(BX*4)
 
-l188:
-l182:
+l252:
+l246:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l190
+	JCC  l254
 
-l189:
+l253:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3515,9 +4169,9 @@ l189:
 	VADDPS 128(BX), Z3, Z3
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l189
+	JCS    l253
 
-l190:
+l254:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -3534,7 +4188,7 @@ l190:
 	VCVTSI2SSQ   BX, X5, X5
 	VDIVSS       X5, X4, X4
 	CMPQ         DX, BX
-	JEQ          l191
+	JEQ          l255
 	VXORPS       Z5, Z5, Z5
 	VCVTSI2SSQ   DX, X5, X5
 	VXORPS       X6, X6, X6
@@ -3561,16 +4215,16 @@ l190:
 	VMULSD       X7, X6, X6
 	VADDSD       X6, X0, X0
 
-l191:
+l255:
 	VBROADCASTSS X4, Z4
 	VMULPS       Z4, Z1, Z1
 	VMULPS       Z4, Z2, Z2
 	VMULPS       Z4, Z3, Z3
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l193
+	JCC          l257
 
-l192:
+l256:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -3600,7 +4254,7 @@ l192:
 	VBROADCASTSS 164(AX), Z9
 	VMULPS       Z9, Z8, Z9
 	CMPB         168(AX), $0x00
-	JNE          l195
+	JNE          l259
 	VSUBPS       Z7, Z4, Z4
 	VSUBPS       Z7, Z5, Z5
 	VSUBPS       Z7, Z6, Z6
@@ -3615,9 +4269,9 @@ l192:
 	VMOVUPS      Z9, Z6
 	XORL         DI, DI
 
-l196:
+l260:
 	VUCOMISS     (SI)(DI*4), X9
-	JLS          l197
+	JLS          l261
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z7
 	ADDQ         DI, R8
@@ -3634,24 +4288,24 @@ l196:
 	VADDPS       Z7, Z10, Z7
 	VMINPS       Z6, Z7, Z6
 
-l197:
+l261:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 144(AX)
-	JLT     l196
+	JLT     l260
 	VMOVUPS Z4, (BX)
 	VMOVUPS Z5, 64(BX)
 	VMOVUPS Z6, 128(BX)
-	JMP     l194
+	JMP     l258
 
-l195:
+l259:
 	MOVQ 176(AX), SI
 	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l199
+	JCC  l263
 
-l198:
+l262:
 	VBROADCASTSS 4(SI), Z10
 	VMULPS       Z8, Z10, Z10
 	VBROADCASTSS (SI), Z11
@@ -3661,8 +4315,6 @@ l198:
 	VPSUBD       Z11, Z12, Z11
 	VPADDD       Z14, Z11, Z11
 	VBROADCASTSS infinity<>+0(SB), Z12
-	MOVQ         16(SP), R8
-	LEAQ         -16(R8), R8
 	VMOVUPS      Z11, Z14
 	VPERMI2PS    Z4, Z12, Z14
 	VMOVUPS      Z13, Z12
@@ -3693,9 +4345,9 @@ l198:
 	VMOVAPS      Z10, Z6
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l198
+	JCS          l262
 
-l199:
+l263:
 	VSUBPS  Z7, Z4, Z4
 	VMINPS  Z9, Z4, Z4
 	VMOVUPS Z4, (BX)
@@ -3706,24 +4358,24 @@ l199:
 	VMINPS  Z9, Z4, Z4
 	VMOVUPS Z4, 128(BX)
 
-l194:
+l258:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l192
+	JCS  l256
 
-l193:
-	JMP l52
+l257:
+	JMP l116
 
-l176:
+l240:
 	CMPQ 16(SP), $0x00000020
-	JNE  l200
+	JNE  l264
 	CMPB 24(CX), $0x00
-	JEQ  l201
+	JEQ  l265
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l203
+	JCC  l267
 
-l202:
+l266:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
@@ -3750,10 +4402,10 @@ l202:
 	VMOVUPS      Z1, 64(BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l202
+	JCS          l266
 
-l203:
-l201:
+l267:
+l265:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -3763,9 +4415,9 @@ l201:
 	VMOVUPS    64(DX), Z2
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l205
+	JCC        l269
 
-l204:
+l268:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3773,16 +4425,16 @@ l204:
 	VADDPS 64(BX), Z2, Z2
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l204
+	JCS    l268
 
-l205:
+l269:
 	CMPB         25(CX), $0x00
-	JEQ          l206
+	JEQ          l270
 	VBROADCASTSS 32(CX), Z3
 	VMOVUPS      Z1, Z4
 	VMOVUPS      Z2, Z5
 	CMPL         32(CX), $0x00
-	JEQ          l207
+	JEQ          l271
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z3, Z6
 	VADDPS       Z6, Z4, Z4
@@ -3791,9 +4443,9 @@ l205:
 	VADDPS       Z6, Z5, Z5
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l209
+	JCC          l273
 
-l208:
+l272:
 	VBROADCASTSS 8(DX), Z6
 	VMULPS       Z3, Z6, Z6
 	MOVLQSX      4(DX), BX
@@ -3813,17 +4465,17 @@ l208:
 	VADDPS       Z6, Z5, Z5
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l208
+	JCS          l272
 
-l209:
-l207:
+l273:
+l271:
 	VBROADCASTSS unity<>+0(SB), Z6
 	VADDPS       Z6, Z3, Z3
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l211
+	JCC          l275
 
-l210:
+l274:
 	VBROADCASTSS 8(DX), Z6
 	VMULPS       Z3, Z6, Z6
 	MOVLQSX      4(DX), BX
@@ -3843,9 +4495,9 @@ l210:
 	VADDPS       Z6, Z5, Z5
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l210
+	JCS          l274
 
-l211:
+l275:
 	VMINPS     Z4, Z5, Z3
 	VMOVUPS    Z3, Z3
 	VSHUFF32X4 $0x4e, Z3, Z3, Z6
@@ -3875,16 +4527,16 @@ l211:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l212
+	JEQ        l276
 	MOVL       DX, (SI)(BX*4)
 
-l212:
-l206:
+l276:
+l270:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l214
+	JCC  l278
 
-l213:
+l277:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
@@ -3892,9 +4544,9 @@ l213:
 	VADDPS 64(BX), Z2, Z2
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l213
+	JCS    l277
 
-l214:
+l278:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -3911,7 +4563,7 @@ l214:
 	VCVTSI2SSQ   BX, X4, X4
 	VDIVSS       X4, X3, X3
 	CMPQ         DX, BX
-	JEQ          l215
+	JEQ          l279
 	VXORPS       Z4, Z4, Z4
 	VCVTSI2SSQ   DX, X4, X4
 	VXORPS       X5, X5, X5
@@ -3937,15 +4589,15 @@ l214:
 	VMULSD       X6, X5, X5
 	VADDSD       X5, X0, X0
 
-l215:
+l279:
 	VBROADCASTSS X3, Z3
 	VMULPS       Z3, Z1, Z1
 	VMULPS       Z3, Z2, Z2
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l217
+	JCC          l281
 
-l216:
+l280:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -3972,7 +4624,7 @@ l216:
 	VBROADCASTSS 164(AX), Z7
 	VMULPS       Z7, Z6, Z7
 	CMPB         168(AX), $0x00
-	JNE          l219
+	JNE          l283
 	VSUBPS       Z5, Z3, Z3
 	VSUBPS       Z5, Z4, Z4
 	MOVQ         40(CX), SI
@@ -3984,9 +4636,9 @@ l216:
 	VMOVUPS      Z7, Z4
 	XORL         DI, DI
 
-l220:
+l284:
 	VUCOMISS     (SI)(DI*4), X7
-	JLS          l221
+	JLS          l285
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z5
 	ADDQ         DI, R8
@@ -4000,23 +4652,23 @@ l220:
 	VADDPS       Z5, Z8, Z5
 	VMINPS       Z4, Z5, Z4
 
-l221:
+l285:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 144(AX)
-	JLT     l220
+	JLT     l284
 	VMOVUPS Z3, (BX)
 	VMOVUPS Z4, 64(BX)
-	JMP     l218
+	JMP     l282
 
-l219:
+l283:
 	MOVQ 176(AX), SI
 	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l223
+	JCC  l287
 
-l222:
+l286:
 	VBROADCASTSS 4(SI), Z8
 	VMULPS       Z6, Z8, Z8
 	VBROADCASTSS (SI), Z9
@@ -4026,8 +4678,6 @@ l222:
 	VPSUBD       Z9, Z10, Z9
 	VPADDD       Z12, Z9, Z9
 	VBROADCASTSS infinity<>+0(SB), Z10
-	MOVQ         16(SP), R8
-	LEAQ         -16(R8), R8
 	VMOVUPS      Z9, Z12
 	VPERMI2PS    Z3, Z10, Z12
 	VMOVUPS      Z11, Z10
@@ -4049,9 +4699,9 @@ l222:
 	VMOVAPS      Z8, Z4
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l222
+	JCS          l286
 
-l223:
+l287:
 	VSUBPS  Z5, Z3, Z3
 	VMINPS  Z7, Z3, Z3
 	VMOVUPS Z3, (BX)
@@ -4059,24 +4709,24 @@ l223:
 	VMINPS  Z7, Z3, Z3
 	VMOVUPS Z3, 64(BX)
 
-l218:
+l282:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l216
+	JCS  l280
 
-l217:
-	JMP l52
+l281:
+	JMP l116
 
-l200:
+l264:
 	CMPQ 16(SP), $0x00000010
-	JNE  l224
+	JNE  l288
 	CMPB 24(CX), $0x00
-	JEQ  l225
+	JEQ  l289
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l227
+	JCC  l291
 
-l226:
+l290:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
@@ -4098,10 +4748,10 @@ l226:
 	VMOVUPS      Z1, (BX)
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l226
+	JCS          l290
 
-l227:
-l225:
+l291:
+l289:
 	MOVQ       8(SP), DX
 	MOVQ       72(CX), BX
 	LEAQ       (DX)(BX*1), BX
@@ -4109,32 +4759,32 @@ l225:
 	VMOVUPS    (DX), Z1
 	MOVQ       40(SP), DX
 	CMPQ       DX, 48(SP)
-	JCC        l229
+	JCC        l293
 
-l228:
+l292:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Z1, Z1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l228
+	JCS    l292
 
-l229:
+l293:
 	CMPB         25(CX), $0x00
-	JEQ          l230
+	JEQ          l294
 	VBROADCASTSS 32(CX), Z2
 	VMOVUPS      Z1, Z3
 	CMPL         32(CX), $0x00
-	JEQ          l231
+	JEQ          l295
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Z2, Z4
 	VADDPS       Z4, Z3, Z3
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l233
+	JCC          l297
 
-l232:
+l296:
 	VBROADCASTSS 8(DX), Z4
 	VMULPS       Z2, Z4, Z4
 	MOVLQSX      4(DX), BX
@@ -4152,17 +4802,17 @@ l232:
 	VADDPS       Z4, Z3, Z3
 	ADDQ         $0x10, DX
 	CMPQ         DX, 48(SP)
-	JCS          l232
+	JCS          l296
 
-l233:
-l231:
+l297:
+l295:
 	VBROADCASTSS unity<>+0(SB), Z4
 	VADDPS       Z4, Z2, Z2
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l235
+	JCC          l299
 
-l234:
+l298:
 	VBROADCASTSS 8(DX), Z4
 	VMULPS       Z2, Z4, Z4
 	MOVLQSX      4(DX), BX
@@ -4180,9 +4830,9 @@ l234:
 	VADDPS       Z4, Z3, Z3
 	ADDQ         $0x10, DX
 	CMPQ         DX, 64(SP)
-	JCS          l234
+	JCS          l298
 
-l235:
+l299:
 	VMOVUPS    Z3, Z2
 	VSHUFF32X4 $0x4e, Z2, Z2, Z4
 	VMINPS     Z4, Z2, Z2
@@ -4206,25 +4856,25 @@ l235:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l236
+	JEQ        l300
 	MOVL       DX, (SI)(BX*4)
 
-l236:
-l230:
+l300:
+l294:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l238
+	JCC  l302
 
-l237:
+l301:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Z1, Z1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l237
+	JCS    l301
 
-l238:
+l302:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -4241,7 +4891,7 @@ l238:
 	VCVTSI2SSQ   BX, X3, X3
 	VDIVSS       X3, X2, X2
 	CMPQ         DX, BX
-	JEQ          l239
+	JEQ          l303
 	VXORPS       Z3, Z3, Z3
 	VCVTSI2SSQ   DX, X3, X3
 	VXORPS       X4, X4, X4
@@ -4266,14 +4916,14 @@ l238:
 	VMULSD       X5, X4, X4
 	VADDSD       X4, X0, X0
 
-l239:
+l303:
 	VBROADCASTSS X2, Z2
 	VMULPS       Z2, Z1, Z1
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l241
+	JCC          l305
 
-l240:
+l304:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -4297,7 +4947,7 @@ l240:
 	VBROADCASTSS 164(AX), Z5
 	VMULPS       Z5, Z4, Z5
 	CMPB         168(AX), $0x00
-	JNE          l243
+	JNE          l307
 	VSUBPS       Z3, Z2, Z2
 	MOVQ         40(CX), SI
 	MOVQ         152(AX), DI
@@ -4306,9 +4956,9 @@ l240:
 	VMOVUPS      Z5, Z2
 	XORL         DI, DI
 
-l244:
+l308:
 	VUCOMISS     (SI)(DI*4), X5
-	JLS          l245
+	JLS          l309
 	MOVLQSX      12(DX), R8
 	VBROADCASTSS (SI)(DI*4), Z3
 	ADDQ         DI, R8
@@ -4319,22 +4969,22 @@ l244:
 	VADDPS       Z3, Z6, Z3
 	VMINPS       Z2, Z3, Z2
 
-l245:
+l309:
 	ADDQ    $0x01, DI
 	CMPQ    DI, 144(AX)
-	JLT     l244
+	JLT     l308
 	VMOVUPS Z2, (BX)
-	JMP     l242
+	JMP     l306
 
-l243:
+l307:
 	MOVQ 176(AX), SI
 	MOVQ 184(AX), DI
 	SHLQ $0x03, DI
 	ADDQ SI, DI
 	CMPQ SI, DI
-	JCC  l247
+	JCC  l311
 
-l246:
+l310:
 	VBROADCASTSS 4(SI), Z6
 	VMULPS       Z4, Z6, Z6
 	VBROADCASTSS (SI), Z7
@@ -4344,8 +4994,6 @@ l246:
 	VPSUBD       Z7, Z8, Z7
 	VPADDD       Z10, Z7, Z7
 	VBROADCASTSS infinity<>+0(SB), Z8
-	MOVQ         16(SP), R8
-	LEAQ         -16(R8), R8
 	VBROADCASTSS infinity<>+0(SB), Z10
 	VMOVUPS      Z7, Z7
 	VPERMI2PS    Z2, Z8, Z7
@@ -4358,29 +5006,29 @@ l246:
 	VMOVAPS      Z6, Z2
 	ADDQ         $0x08, SI
 	CMPQ         SI, DI
-	JCS          l246
+	JCS          l310
 
-l247:
+l311:
 	VSUBPS  Z3, Z2, Z2
 	VMINPS  Z5, Z2, Z2
 	VMOVUPS Z2, (BX)
 
-l242:
+l306:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l240
+	JCS  l304
 
-l241:
-	JMP l52
+l305:
+	JMP l116
 
-l224:
+l288:
 	CMPB 24(CX), $0x00
-	JEQ  l248
+	JEQ  l312
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l250
+	JCC  l314
 
-l249:
+l313:
 	VBROADCASTSS 28(CX), Z1
 	VBROADCASTSS 8(DX), Z2
 	VMULPS       Z1, Z2, Z1
@@ -4395,97 +5043,275 @@ l249:
 	IMULQ        152(AX), SI
 	MOVQ         120(AX), BX
 	LEAQ         (BX)(SI*4), BX
-	XORL         SI, SI
+	MOVQ         $0x00000000, SI
+	MOVQ         16(SP), DI
+	LEAQ         -64(DI), DI
+	CMPQ         SI, DI
+	JGT          l316
 
-l251:
+l315:
 	VMULPS  (BX)(SI*4), Z1, Z2
-	MOVL    (DX), DI
-	SHLQ    $0x05, DI
-	ADDQ    48(AX), DI
-	VMOVUPS Z2, (DI)(SI*4)
-	ADDQ    $0x10, SI
-	CMPQ    SI, 16(SP)
-	JLT     l251
-	ADDQ    $0x10, DX
-	CMPQ    DX, 48(SP)
-	JCS     l249
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Z2, (R8)(SI*4)
+	VMULPS  64(BX)(SI*4), Z1, Z2
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Z2, 64(R8)(SI*4)
+	VMULPS  128(BX)(SI*4), Z1, Z2
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Z2, 128(R8)(SI*4)
+	VMULPS  192(BX)(SI*4), Z1, Z2
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Z2, 192(R8)(SI*4)
+	ADDQ    $0x40, SI
+	CMPQ    SI, DI
+	JLE     l315
 
-l250:
-l248:
+l316:
+	MOVQ 16(SP), DI
+	LEAQ -16(DI), DI
+	CMPQ SI, DI
+	JGT  l318
+
+l317:
+	VMULPS  (BX)(SI*4), Z1, Z2
+	MOVL    (DX), R8
+	SHLQ    $0x05, R8
+	ADDQ    48(AX), R8
+	VMOVUPS Z2, (R8)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, DI
+	JLE     l317
+
+l318:
+	ADDQ $0x10, DX
+	CMPQ DX, 48(SP)
+	JCS  l313
+
+l314:
+l312:
 	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
 	MOVQ 72(CX), SI
 	LEAQ (BX)(SI*1), SI
-	XORL DI, DI
+	MOVQ $0x00000000, DI
+	MOVQ 16(SP), R8
+	LEAQ -64(R8), R8
+	CMPQ DI, R8
+	JGT  l320
 
-l252:
+l319:
+	PREFETCHT1 (SI)(DI*4)
+	PREFETCHT1 64(SI)(DI*4)
+	PREFETCHT1 128(SI)(DI*4)
+	PREFETCHT1 192(SI)(DI*4)
+	ADDQ       $0x40, DI
+	CMPQ       DI, R8
+	JLE        l319
+
+l320:
+	MOVQ 16(SP), R8
+	LEAQ -16(R8), R8
+	CMPQ DI, R8
+	JGT  l322
+
+l321:
 	PREFETCHT1 (SI)(DI*4)
 	ADDQ       $0x10, DI
-	CMPQ       DI, 16(SP)
-	JLT        l252
-	XORL       SI, SI
+	CMPQ       DI, R8
+	JLE        l321
 
-l253:
+l322:
+	MOVQ $0x00000000, SI
+	MOVQ 16(SP), DI
+	LEAQ -64(DI), DI
+	CMPQ SI, DI
+	JGT  l324
+
+l323:
+	VMOVUPS (BX)(SI*4), Z1
+	VMOVUPS Z1, (DX)(SI*4)
+	VMOVUPS 64(BX)(SI*4), Z1
+	VMOVUPS Z1, 64(DX)(SI*4)
+	VMOVUPS 128(BX)(SI*4), Z1
+	VMOVUPS Z1, 128(DX)(SI*4)
+	VMOVUPS 192(BX)(SI*4), Z1
+	VMOVUPS Z1, 192(DX)(SI*4)
+	ADDQ    $0x40, SI
+	CMPQ    SI, DI
+	JLE     l323
+
+l324:
+	MOVQ 16(SP), DI
+	LEAQ -16(DI), DI
+	CMPQ SI, DI
+	JGT  l326
+
+l325:
 	VMOVUPS (BX)(SI*4), Z1
 	VMOVUPS Z1, (DX)(SI*4)
 	ADDQ    $0x10, SI
-	CMPQ    SI, 16(SP)
-	JLT     l253
-	MOVQ    40(SP), BX
-	CMPQ    BX, 48(SP)
-	JCC     l255
+	CMPQ    SI, DI
+	JLE     l325
 
-l254:
+l326:
+	MOVQ 40(SP), BX
+	CMPQ BX, 48(SP)
+	JCC  l328
+
+l327:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
-	XORL DI, DI
+	MOVQ $0x00000000, DI
+	MOVQ 16(SP), R8
+	LEAQ -64(R8), R8
+	CMPQ DI, R8
+	JGT  l330
 
-l256:
+l329:
+	VMOVUPS (DX)(DI*4), Z1
+	VADDPS  (SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, (DX)(DI*4)
+	VMOVUPS 64(DX)(DI*4), Z1
+	VADDPS  64(SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, 64(DX)(DI*4)
+	VMOVUPS 128(DX)(DI*4), Z1
+	VADDPS  128(SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, 128(DX)(DI*4)
+	VMOVUPS 192(DX)(DI*4), Z1
+	VADDPS  192(SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, 192(DX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JLE     l329
+
+l330:
+	MOVQ 16(SP), R8
+	LEAQ -16(R8), R8
+	CMPQ DI, R8
+	JGT  l332
+
+l331:
 	VMOVUPS (DX)(DI*4), Z1
 	VADDPS  (SI)(DI*4), Z1, Z1
 	VMOVUPS Z1, (DX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, 16(SP)
-	JLT     l256
-	ADDQ    $0x10, BX
-	CMPQ    BX, 48(SP)
-	JCS     l254
+	CMPQ    DI, R8
+	JLE     l331
 
-l255:
+l332:
+	ADDQ $0x10, BX
+	CMPQ BX, 48(SP)
+	JCS  l327
+
+l328:
 	CMPB         25(CX), $0x00
-	JEQ          l257
+	JEQ          l333
 	MOVQ         40(CX), BX
 	MOVQ         152(AX), SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS 32(CX), Z1
-	XORL         SI, SI
+	MOVQ         $0x00000000, SI
+	MOVQ         16(SP), DI
+	LEAQ         -64(DI), DI
+	CMPQ         SI, DI
+	JGT          l335
 
-l258:
+l334:
+	VMOVUPS (DX)(SI*4), Z2
+	VMOVUPS Z2, Z2
+	VMOVUPS Z2, (BX)(SI*4)
+	VMOVUPS 64(DX)(SI*4), Z2
+	VMOVUPS Z2, Z2
+	VMOVUPS Z2, 64(BX)(SI*4)
+	VMOVUPS 128(DX)(SI*4), Z2
+	VMOVUPS Z2, Z2
+	VMOVUPS Z2, 128(BX)(SI*4)
+	VMOVUPS 192(DX)(SI*4), Z2
+	VMOVUPS Z2, Z2
+	VMOVUPS Z2, 192(BX)(SI*4)
+	ADDQ    $0x40, SI
+	CMPQ    SI, DI
+	JLE     l334
+
+l335:
+	MOVQ 16(SP), DI
+	LEAQ -16(DI), DI
+	CMPQ SI, DI
+	JGT  l337
+
+l336:
 	VMOVUPS (DX)(SI*4), Z2
 	VMOVUPS Z2, Z2
 	VMOVUPS Z2, (BX)(SI*4)
 	ADDQ    $0x10, SI
-	CMPQ    SI, 16(SP)
-	JLT     l258
-	CMPL    32(CX), $0x00
-	JEQ     l259
-	XORL    SI, SI
+	CMPQ    SI, DI
+	JLE     l336
 
-l260:
-	MOVQ    8(SP), DI
-	VMULPS  (DI)(SI*4), Z1, Z2
+l337:
+	CMPL 32(CX), $0x00
+	JEQ  l338
+	MOVQ $0x00000000, SI
+	MOVQ 16(SP), DI
+	LEAQ -64(DI), DI
+	CMPQ SI, DI
+	JGT  l340
+
+l339:
+	MOVQ    8(SP), R8
+	VMULPS  (R8)(SI*4), Z1, Z2
+	VMOVUPS (BX)(SI*4), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (BX)(SI*4)
+	MOVQ    8(SP), R8
+	VMULPS  64(R8)(SI*4), Z1, Z2
+	VMOVUPS 64(BX)(SI*4), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 64(BX)(SI*4)
+	MOVQ    8(SP), R8
+	VMULPS  128(R8)(SI*4), Z1, Z2
+	VMOVUPS 128(BX)(SI*4), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 128(BX)(SI*4)
+	MOVQ    8(SP), R8
+	VMULPS  192(R8)(SI*4), Z1, Z2
+	VMOVUPS 192(BX)(SI*4), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 192(BX)(SI*4)
+	ADDQ    $0x40, SI
+	CMPQ    SI, DI
+	JLE     l339
+
+l340:
+	MOVQ 16(SP), DI
+	LEAQ -16(DI), DI
+	CMPQ SI, DI
+	JGT  l342
+
+l341:
+	MOVQ    8(SP), R8
+	VMULPS  (R8)(SI*4), Z1, Z2
 	VMOVUPS (BX)(SI*4), Z3
 	VADDPS  Z3, Z2, Z2
 	VMOVUPS Z2, (BX)(SI*4)
 	ADDQ    $0x10, SI
-	CMPQ    SI, 16(SP)
-	JLT     l260
-	MOVQ    40(SP), SI
-	CMPQ    SI, 48(SP)
-	JCC     l262
+	CMPQ    SI, DI
+	JLE     l341
 
-l261:
+l342:
+	MOVQ 40(SP), SI
+	CMPQ SI, 48(SP)
+	JCC  l344
+
+l343:
 	VBROADCASTSS 8(SI), Z2
 	VMULPS       Z1, Z2, Z2
 	MOVLQSX      4(SI), DI
@@ -4499,29 +5325,62 @@ l261:
 	IMULQ        152(AX), R8
 	MOVQ         120(AX), DI
 	LEAQ         (DI)(R8*4), DI
-	XORL         R8, R8
+	MOVQ         $0x00000000, R8
+	MOVQ         16(SP), R9
+	LEAQ         -64(R9), R9
+	CMPQ         R8, R9
+	JGT          l346
 
-l263:
+l345:
+	VMULPS  (DI)(R8*4), Z2, Z3
+	VMOVUPS (BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (BX)(R8*4)
+	VMULPS  64(DI)(R8*4), Z2, Z3
+	VMOVUPS 64(BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, 64(BX)(R8*4)
+	VMULPS  128(DI)(R8*4), Z2, Z3
+	VMOVUPS 128(BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, 128(BX)(R8*4)
+	VMULPS  192(DI)(R8*4), Z2, Z3
+	VMOVUPS 192(BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, 192(BX)(R8*4)
+	ADDQ    $0x40, R8
+	CMPQ    R8, R9
+	JLE     l345
+
+l346:
+	MOVQ 16(SP), R9
+	LEAQ -16(R9), R9
+	CMPQ R8, R9
+	JGT  l348
+
+l347:
 	VMULPS  (DI)(R8*4), Z2, Z3
 	VMOVUPS (BX)(R8*4), Z4
 	VADDPS  Z4, Z3, Z3
 	VMOVUPS Z3, (BX)(R8*4)
 	ADDQ    $0x10, R8
-	CMPQ    R8, 16(SP)
-	JLT     l263
-	ADDQ    $0x10, SI
-	CMPQ    SI, 48(SP)
-	JCS     l261
+	CMPQ    R8, R9
+	JLE     l347
 
-l262:
-l259:
+l348:
+	ADDQ $0x10, SI
+	CMPQ SI, 48(SP)
+	JCS  l343
+
+l344:
+l338:
 	VBROADCASTSS unity<>+0(SB), Z2
 	VADDPS       Z2, Z1, Z1
 	MOVQ         56(SP), SI
 	CMPQ         SI, 64(SP)
-	JCC          l265
+	JCC          l350
 
-l264:
+l349:
 	VBROADCASTSS 8(SI), Z2
 	VMULPS       Z1, Z2, Z2
 	MOVLQSX      4(SI), DI
@@ -4535,37 +5394,107 @@ l264:
 	IMULQ        152(AX), R8
 	MOVQ         120(AX), DI
 	LEAQ         (DI)(R8*4), DI
-	XORL         R8, R8
+	MOVQ         $0x00000000, R8
+	MOVQ         16(SP), R9
+	LEAQ         -64(R9), R9
+	CMPQ         R8, R9
+	JGT          l352
 
-l266:
+l351:
+	VMULPS  (DI)(R8*4), Z2, Z3
+	VMOVUPS (BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, (BX)(R8*4)
+	VMULPS  64(DI)(R8*4), Z2, Z3
+	VMOVUPS 64(BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, 64(BX)(R8*4)
+	VMULPS  128(DI)(R8*4), Z2, Z3
+	VMOVUPS 128(BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, 128(BX)(R8*4)
+	VMULPS  192(DI)(R8*4), Z2, Z3
+	VMOVUPS 192(BX)(R8*4), Z4
+	VADDPS  Z4, Z3, Z3
+	VMOVUPS Z3, 192(BX)(R8*4)
+	ADDQ    $0x40, R8
+	CMPQ    R8, R9
+	JLE     l351
+
+l352:
+	MOVQ 16(SP), R9
+	LEAQ -16(R9), R9
+	CMPQ R8, R9
+	JGT  l354
+
+l353:
 	VMULPS  (DI)(R8*4), Z2, Z3
 	VMOVUPS (BX)(R8*4), Z4
 	VADDPS  Z4, Z3, Z3
 	VMOVUPS Z3, (BX)(R8*4)
 	ADDQ    $0x10, R8
-	CMPQ    R8, 16(SP)
-	JLT     l266
-	ADDQ    $0x10, SI
-	CMPQ    SI, 64(SP)
-	JCS     l264
+	CMPQ    R8, R9
+	JLE     l353
 
-l265:
+l354:
+	ADDQ $0x10, SI
+	CMPQ SI, 64(SP)
+	JCS  l349
+
+l350:
 	VBROADCASTSS infinity<>+0(SB), Z1
 	VXORPS       Z2, Z2, Z2
 	VCVTDQ2PS    counting<>+0(SB), Z3
 	VBROADCASTSS counting<>+64(SB), Z4
 	VCVTDQ2PS    Z4, Z4
-	XORL         SI, SI
+	MOVQ         $0x00000000, SI
+	MOVQ         16(SP), DI
+	LEAQ         -64(DI), DI
+	CMPQ         SI, DI
+	JGT          l356
 
-l267:
-	VMOVUPS      (BX)(SI*4), Z5
-	VCMPPS       $0x01, Z1, Z5, K1
-	VBLENDMPS    Z3, Z2, K1, Z2
-	VMINPS       Z1, Z5, Z1
-	VADDPS       Z4, Z3, Z3
-	ADDQ         $0x10, SI
-	CMPQ         SI, 16(SP)
-	JLT          l267
+l355:
+	VMOVUPS   (BX)(SI*4), Z5
+	VCMPPS    $0x01, Z1, Z5, K1
+	VBLENDMPS Z3, Z2, K1, Z2
+	VMINPS    Z1, Z5, Z1
+	VADDPS    Z4, Z3, Z3
+	VMOVUPS   64(BX)(SI*4), Z5
+	VCMPPS    $0x01, Z1, Z5, K1
+	VBLENDMPS Z3, Z2, K1, Z2
+	VMINPS    Z1, Z5, Z1
+	VADDPS    Z4, Z3, Z3
+	VMOVUPS   128(BX)(SI*4), Z5
+	VCMPPS    $0x01, Z1, Z5, K1
+	VBLENDMPS Z3, Z2, K1, Z2
+	VMINPS    Z1, Z5, Z1
+	VADDPS    Z4, Z3, Z3
+	VMOVUPS   192(BX)(SI*4), Z5
+	VCMPPS    $0x01, Z1, Z5, K1
+	VBLENDMPS Z3, Z2, K1, Z2
+	VMINPS    Z1, Z5, Z1
+	VADDPS    Z4, Z3, Z3
+	ADDQ      $0x40, SI
+	CMPQ      SI, DI
+	JLE       l355
+
+l356:
+	MOVQ 16(SP), DI
+	LEAQ -16(DI), DI
+	CMPQ SI, DI
+	JGT  l358
+
+l357:
+	VMOVUPS   (BX)(SI*4), Z5
+	VCMPPS    $0x01, Z1, Z5, K1
+	VBLENDMPS Z3, Z2, K1, Z2
+	VMINPS    Z1, Z5, Z1
+	VADDPS    Z4, Z3, Z3
+	ADDQ      $0x10, SI
+	CMPQ      SI, DI
+	JLE       l357
+
+l358:
 	VMOVUPS      Z1, Z3
 	VBROADCASTSS infinity<>+0(SB), Z4
 	VSHUFF32X4   $0x4e, Z3, Z3, Z5
@@ -4595,33 +5524,62 @@ l267:
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
 	CMPL         (DI)(SI*4), BX
-	JEQ          l268
+	JEQ          l359
 	MOVL         BX, (DI)(SI*4)
 
-l268:
-l257:
+l359:
+l333:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l270
+	JCC  l361
 
-l269:
+l360:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
-	XORL DI, DI
+	MOVQ $0x00000000, DI
+	MOVQ 16(SP), R8
+	LEAQ -64(R8), R8
+	CMPQ DI, R8
+	JGT  l363
 
-l271:
+l362:
+	VMOVUPS (DX)(DI*4), Z1
+	VADDPS  (SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, (DX)(DI*4)
+	VMOVUPS 64(DX)(DI*4), Z1
+	VADDPS  64(SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, 64(DX)(DI*4)
+	VMOVUPS 128(DX)(DI*4), Z1
+	VADDPS  128(SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, 128(DX)(DI*4)
+	VMOVUPS 192(DX)(DI*4), Z1
+	VADDPS  192(SI)(DI*4), Z1, Z1
+	VMOVUPS Z1, 192(DX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JLE     l362
+
+l363:
+	MOVQ 16(SP), R8
+	LEAQ -16(R8), R8
+	CMPQ DI, R8
+	JGT  l365
+
+l364:
 	VMOVUPS (DX)(DI*4), Z1
 	VADDPS  (SI)(DI*4), Z1, Z1
 	VMOVUPS Z1, (DX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, 16(SP)
-	JLT     l271
-	ADDQ    $0x10, BX
-	CMPQ    BX, 64(SP)
-	JCS     l269
+	CMPQ    DI, R8
+	JLE     l364
 
-l270:
+l365:
+	ADDQ $0x10, BX
+	CMPQ BX, 64(SP)
+	JCS  l360
+
+l361:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -4638,7 +5596,7 @@ l270:
 	VCVTSI2SSQ   SI, X2, X2
 	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l272
+	JEQ          l366
 	VXORPS       Z2, Z2, Z2
 	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
@@ -4650,14 +5608,39 @@ l270:
 	VCVTSS2SD    unity<>+0(SB), X2, X2
 	VSUBSD       X3, X2, X3
 	VBROADCASTSS infinity<>+0(SB), Z2
-	XORL         BX, BX
+	MOVQ         $0x00000000, BX
+	MOVQ         16(SP), SI
+	LEAQ         -64(SI), SI
+	CMPQ         BX, SI
+	JGT          l368
 
-l273:
-	VMOVUPS    (DX)(BX*4), Z4
-	VMINPS     Z2, Z4, Z2
-	ADDQ       $0x10, BX
-	CMPQ       BX, 16(SP)
-	JLT        l273
+l367:
+	VMOVUPS (DX)(BX*4), Z4
+	VMINPS  Z2, Z4, Z2
+	VMOVUPS 64(DX)(BX*4), Z4
+	VMINPS  Z2, Z4, Z2
+	VMOVUPS 128(DX)(BX*4), Z4
+	VMINPS  Z2, Z4, Z2
+	VMOVUPS 192(DX)(BX*4), Z4
+	VMINPS  Z2, Z4, Z2
+	ADDQ    $0x40, BX
+	CMPQ    BX, SI
+	JLE     l367
+
+l368:
+	MOVQ 16(SP), SI
+	LEAQ -16(SI), SI
+	CMPQ BX, SI
+	JGT  l370
+
+l369:
+	VMOVUPS (DX)(BX*4), Z4
+	VMINPS  Z2, Z4, Z2
+	ADDQ    $0x10, BX
+	CMPQ    BX, SI
+	JLE     l369
+
+l370:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z4
 	VMINPS     Z4, Z2, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z4
@@ -4671,22 +5654,51 @@ l273:
 	VMULSD     X4, X3, X3
 	VADDSD     X3, X0, X0
 
-l272:
+l366:
 	VBROADCASTSS X1, Z1
-	XORL         BX, BX
+	MOVQ         $0x00000000, BX
+	MOVQ         16(SP), SI
+	LEAQ         -64(SI), SI
+	CMPQ         BX, SI
+	JGT          l372
 
-l274:
+l371:
+	VMOVUPS (DX)(BX*4), Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, (DX)(BX*4)
+	VMOVUPS 64(DX)(BX*4), Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, 64(DX)(BX*4)
+	VMOVUPS 128(DX)(BX*4), Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, 128(DX)(BX*4)
+	VMOVUPS 192(DX)(BX*4), Z2
+	VMULPS  Z1, Z2, Z2
+	VMOVUPS Z2, 192(DX)(BX*4)
+	ADDQ    $0x40, BX
+	CMPQ    BX, SI
+	JLE     l371
+
+l372:
+	MOVQ 16(SP), SI
+	LEAQ -16(SI), SI
+	CMPQ BX, SI
+	JGT  l374
+
+l373:
 	VMOVUPS (DX)(BX*4), Z2
 	VMULPS  Z1, Z2, Z2
 	VMOVUPS Z2, (DX)(BX*4)
 	ADDQ    $0x10, BX
-	CMPQ    BX, 16(SP)
-	JLT     l274
-	MOVQ    40(SP), BX
-	CMPQ    BX, 48(SP)
-	JCC     l276
+	CMPQ    BX, SI
+	JLE     l373
 
-l275:
+l374:
+	MOVQ 40(SP), BX
+	CMPQ BX, 48(SP)
+	JCC  l376
+
+l375:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
@@ -4695,31 +5707,106 @@ l275:
 	LEAQ (DI)(R8*4), DI
 	MOVQ 72(CX), R8
 	LEAQ (SI)(R8*2), R8
-	XORL R9, R9
+	MOVQ $0x00000000, R9
+	MOVQ 16(SP), R10
+	LEAQ -64(R10), R10
+	CMPQ R9, R10
+	JGT  l378
 
-l277:
+l377:
+	PREFETCHT1 (R8)(R9*4)
+	PREFETCHT1 64(R8)(R9*4)
+	PREFETCHT1 128(R8)(R9*4)
+	PREFETCHT1 192(R8)(R9*4)
+	ADDQ       $0x40, R9
+	CMPQ       R9, R10
+	JLE        l377
+
+l378:
+	MOVQ 16(SP), R10
+	LEAQ -16(R10), R10
+	CMPQ R9, R10
+	JGT  l380
+
+l379:
 	PREFETCHT1 (R8)(R9*4)
 	ADDQ       $0x10, R9
-	CMPQ       R9, 16(SP)
-	JLT        l277
-	XORL       R8, R8
+	CMPQ       R9, R10
+	JLE        l379
 
-l278:
-	VMOVUPS      (DX)(R8*4), Z1
-	VSUBPS       (SI)(R8*4), Z1, Z1
-	VMOVUPS      Z1, (DI)(R8*4)
-	ADDQ         $0x10, R8
-	CMPQ         R8, 16(SP)
-	JLT          l278
+l380:
+	MOVQ $0x00000000, R8
+	MOVQ 16(SP), R9
+	LEAQ -64(R9), R9
+	CMPQ R8, R9
+	JGT  l382
+
+l381:
+	VMOVUPS (DX)(R8*4), Z1
+	VSUBPS  (SI)(R8*4), Z1, Z1
+	VMOVUPS Z1, (DI)(R8*4)
+	VMOVUPS 64(DX)(R8*4), Z1
+	VSUBPS  64(SI)(R8*4), Z1, Z1
+	VMOVUPS Z1, 64(DI)(R8*4)
+	VMOVUPS 128(DX)(R8*4), Z1
+	VSUBPS  128(SI)(R8*4), Z1, Z1
+	VMOVUPS Z1, 128(DI)(R8*4)
+	VMOVUPS 192(DX)(R8*4), Z1
+	VSUBPS  192(SI)(R8*4), Z1, Z1
+	VMOVUPS Z1, 192(DI)(R8*4)
+	ADDQ    $0x40, R8
+	CMPQ    R8, R9
+	JLE     l381
+
+l382:
+	MOVQ 16(SP), R9
+	LEAQ -16(R9), R9
+	CMPQ R8, R9
+	JGT  l384
+
+l383:
+	VMOVUPS (DX)(R8*4), Z1
+	VSUBPS  (SI)(R8*4), Z1, Z1
+	VMOVUPS Z1, (DI)(R8*4)
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
+	JLE     l383
+
+l384:
 	VBROADCASTSS infinity<>+0(SB), Z1
-	XORL         R8, R8
+	MOVQ         $0x00000000, R8
+	MOVQ         16(SP), R9
+	LEAQ         -64(R9), R9
+	CMPQ         R8, R9
+	JGT          l386
 
-l279:
-	VMOVUPS      (DI)(R8*4), Z2
-	VMINPS       Z1, Z2, Z1
-	ADDQ         $0x10, R8
-	CMPQ         R8, 16(SP)
-	JLT          l279
+l385:
+	VMOVUPS (DI)(R8*4), Z2
+	VMINPS  Z1, Z2, Z1
+	VMOVUPS 64(DI)(R8*4), Z2
+	VMINPS  Z1, Z2, Z1
+	VMOVUPS 128(DI)(R8*4), Z2
+	VMINPS  Z1, Z2, Z1
+	VMOVUPS 192(DI)(R8*4), Z2
+	VMINPS  Z1, Z2, Z1
+	ADDQ    $0x40, R8
+	CMPQ    R8, R9
+	JLE     l385
+
+l386:
+	MOVQ 16(SP), R9
+	LEAQ -16(R9), R9
+	CMPQ R8, R9
+	JGT  l388
+
+l387:
+	VMOVUPS (DI)(R8*4), Z2
+	VMINPS  Z1, Z2, Z1
+	ADDQ    $0x10, R8
+	CMPQ    R8, R9
+	JLE     l387
+
+l388:
 	VSHUFF32X4   $0x4e, Z1, Z1, Z2
 	VMINPS       Z2, Z1, Z1
 	VSHUFF32X4   $0xb1, Z1, Z1, Z2
@@ -4735,70 +5822,185 @@ l279:
 	VBROADCASTSS 164(AX), Z3
 	VMULPS       Z3, Z2, Z3
 	CMPB         168(AX), $0x00
-	JNE          l281
-	XORL         R8, R8
+	JNE          l390
+	MOVQ         $0x00000000, R8
+	MOVQ         16(SP), R9
+	LEAQ         -64(R9), R9
+	CMPQ         R8, R9
+	JGT          l392
 
-l282:
+l391:
+	VMOVUPS (DI)(R8*4), Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, (DI)(R8*4)
+	VMOVUPS 64(DI)(R8*4), Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, 64(DI)(R8*4)
+	VMOVUPS 128(DI)(R8*4), Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, 128(DI)(R8*4)
+	VMOVUPS 192(DI)(R8*4), Z4
+	VSUBPS  Z1, Z4, Z4
+	VMOVUPS Z4, 192(DI)(R8*4)
+	ADDQ    $0x40, R8
+	CMPQ    R8, R9
+	JLE     l391
+
+l392:
+	MOVQ 16(SP), R9
+	LEAQ -16(R9), R9
+	CMPQ R8, R9
+	JGT  l394
+
+l393:
 	VMOVUPS (DI)(R8*4), Z4
 	VSUBPS  Z1, Z4, Z4
 	VMOVUPS Z4, (DI)(R8*4)
 	ADDQ    $0x10, R8
-	CMPQ    R8, 16(SP)
-	JLT     l282
-	XORL    R8, R8
+	CMPQ    R8, R9
+	JLE     l393
 
-l283:
+l394:
+	MOVQ $0x00000000, R8
+	MOVQ 16(SP), R9
+	LEAQ -64(R9), R9
+	CMPQ R8, R9
+	JGT  l396
+
+l395:
+	VMOVUPS Z3, Z1
+	VMOVUPS Z1, (SI)(R8*4)
+	VMOVUPS Z3, Z1
+	VMOVUPS Z1, 64(SI)(R8*4)
+	VMOVUPS Z3, Z1
+	VMOVUPS Z1, 128(SI)(R8*4)
+	VMOVUPS Z3, Z1
+	VMOVUPS Z1, 192(SI)(R8*4)
+	ADDQ    $0x40, R8
+	CMPQ    R8, R9
+	JLE     l395
+
+l396:
+	MOVQ 16(SP), R9
+	LEAQ -16(R9), R9
+	CMPQ R8, R9
+	JGT  l398
+
+l397:
 	VMOVUPS Z3, Z1
 	VMOVUPS Z1, (SI)(R8*4)
 	ADDQ    $0x10, R8
-	CMPQ    R8, 16(SP)
-	JLT     l283
-	XORL    R8, R8
+	CMPQ    R8, R9
+	JLE     l397
 
-l284:
+l398:
+	XORL R8, R8
+
+l399:
 	VUCOMISS     (DI)(R8*4), X3
-	JLS          l285
+	JLS          l400
 	MOVLQSX      12(BX), R9
 	VBROADCASTSS (DI)(R8*4), Z1
 	ADDQ         R8, R9
 	IMULQ        152(AX), R9
 	MOVQ         120(AX), R10
 	LEAQ         (R10)(R9*4), R9
-	XORL         R10, R10
+	MOVQ         $0x00000000, R10
+	MOVQ         16(SP), R11
+	LEAQ         -64(R11), R11
+	CMPQ         R10, R11
+	JGT          l402
 
-l286:
+l401:
+	VMOVUPS (SI)(R10*4), Z4
+	VMULPS  (R9)(R10*4), Z2, Z5
+	VADDPS  Z1, Z5, Z5
+	VMINPS  Z4, Z5, Z4
+	VMOVUPS Z4, (SI)(R10*4)
+	VMOVUPS 64(SI)(R10*4), Z4
+	VMULPS  64(R9)(R10*4), Z2, Z5
+	VADDPS  Z1, Z5, Z5
+	VMINPS  Z4, Z5, Z4
+	VMOVUPS Z4, 64(SI)(R10*4)
+	VMOVUPS 128(SI)(R10*4), Z4
+	VMULPS  128(R9)(R10*4), Z2, Z5
+	VADDPS  Z1, Z5, Z5
+	VMINPS  Z4, Z5, Z4
+	VMOVUPS Z4, 128(SI)(R10*4)
+	VMOVUPS 192(SI)(R10*4), Z4
+	VMULPS  192(R9)(R10*4), Z2, Z5
+	VADDPS  Z1, Z5, Z5
+	VMINPS  Z4, Z5, Z4
+	VMOVUPS Z4, 192(SI)(R10*4)
+	ADDQ    $0x40, R10
+	CMPQ    R10, R11
+	JLE     l401
+
+l402:
+	MOVQ 16(SP), R11
+	LEAQ -16(R11), R11
+	CMPQ R10, R11
+	JGT  l404
+
+l403:
 	VMOVUPS (SI)(R10*4), Z4
 	VMULPS  (R9)(R10*4), Z2, Z5
 	VADDPS  Z1, Z5, Z5
 	VMINPS  Z4, Z5, Z4
 	VMOVUPS Z4, (SI)(R10*4)
 	ADDQ    $0x10, R10
-	CMPQ    R10, 16(SP)
-	JLT     l286
+	CMPQ    R10, R11
+	JLE     l403
 
-l285:
+l404:
+l400:
 	ADDQ $0x01, R8
 	CMPQ R8, 144(AX)
-	JLT  l284
-	XORL DI, DI
+	JLT  l399
+	MOVQ $0x00000000, DI
+	MOVQ 16(SP), R8
+	LEAQ -64(R8), R8
+	CMPQ DI, R8
+	JGT  l406
 
-l287:
+l405:
+	VMOVUPS (SI)(DI*4), Z1
+	VMOVUPS Z1, (SI)(DI*4)
+	VMOVUPS 64(SI)(DI*4), Z1
+	VMOVUPS Z1, 64(SI)(DI*4)
+	VMOVUPS 128(SI)(DI*4), Z1
+	VMOVUPS Z1, 128(SI)(DI*4)
+	VMOVUPS 192(SI)(DI*4), Z1
+	VMOVUPS Z1, 192(SI)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JLE     l405
+
+l406:
+	MOVQ 16(SP), R8
+	LEAQ -16(R8), R8
+	CMPQ DI, R8
+	JGT  l408
+
+l407:
 	VMOVUPS (SI)(DI*4), Z1
 	VMOVUPS Z1, (SI)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, 16(SP)
-	JLT     l287
-	JMP     l280
+	CMPQ    DI, R8
+	JLE     l407
 
-l281:
+l408:
+	JMP l389
+
+l390:
 	MOVQ 176(AX), R8
 	MOVQ 184(AX), R9
 	SHLQ $0x03, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l289
+	JCC  l410
 
-l288:
+l409:
 	VBROADCASTSS 4(R8), Z4
 	VMULPS       Z2, Z4, Z4
 	VBROADCASTSS (R8), Z5
@@ -4808,18 +6010,57 @@ l288:
 	VPSUBD       Z5, Z6, Z5
 	VPADDD       Z8, Z5, Z5
 	VBROADCASTSS infinity<>+0(SB), Z6
-	MOVQ         16(SP), R10
-	LEAQ         -16(R10), R10
-	XORL         R11, R11
+	MOVQ         $0x00000000, R10
+	MOVQ         16(SP), R11
+	LEAQ         -64(R11), R11
+	CMPQ         R10, R11
+	JGT          l412
 
-l290:
-	VMOVUPS      (DI)(R11*4), Z8
+l411:
+	VMOVUPS      (DI)(R10*4), Z8
+	VMOVUPS      64(DI)(R10*4), Z9
+	VMOVUPS      Z5, Z10
+	VPERMI2PS    Z8, Z6, Z10
+	VMOVUPS      Z7, Z6
+	VPERMI2PS    Z9, Z8, Z6
+	VMINPS       Z10, Z6, Z6
+	VADDPS       Z4, Z6, Z6
+	VMINPS       Z8, Z6, Z9
+	VMOVAPS      Z8, Z6
+	VMOVAPS      Z9, Z8
+	VMOVUPS      Z8, (DI)(R10*4)
+	VMOVUPS      64(DI)(R10*4), Z8
+	VMOVUPS      128(DI)(R10*4), Z9
+	VMOVUPS      Z5, Z10
+	VPERMI2PS    Z8, Z6, Z10
+	VMOVUPS      Z7, Z6
+	VPERMI2PS    Z9, Z8, Z6
+	VMINPS       Z10, Z6, Z6
+	VADDPS       Z4, Z6, Z6
+	VMINPS       Z8, Z6, Z9
+	VMOVAPS      Z8, Z6
+	VMOVAPS      Z9, Z8
+	VMOVUPS      Z8, 64(DI)(R10*4)
+	VMOVUPS      128(DI)(R10*4), Z8
+	VMOVUPS      192(DI)(R10*4), Z9
+	VMOVUPS      Z5, Z10
+	VPERMI2PS    Z8, Z6, Z10
+	VMOVUPS      Z7, Z6
+	VPERMI2PS    Z9, Z8, Z6
+	VMINPS       Z10, Z6, Z6
+	VADDPS       Z4, Z6, Z6
+	VMINPS       Z8, Z6, Z9
+	VMOVAPS      Z8, Z6
+	VMOVAPS      Z9, Z8
+	VMOVUPS      Z8, 128(DI)(R10*4)
+	VMOVUPS      192(DI)(R10*4), Z8
 	VBROADCASTSS infinity<>+0(SB), Z9
-	CMPQ         R11, R10
-	JEQ          l291
-	VMOVUPS      64(DI)(R11*4), Z9
+	LEAQ         64(R10), R12
+	CMPQ         R12, 16(SP)
+	JEQ          l413
+	VMOVUPS      256(DI)(R10*4), Z9
 
-l291:
+l413:
 	VMOVUPS   Z5, Z10
 	VPERMI2PS Z8, Z6, Z10
 	VMOVUPS   Z7, Z6
@@ -4829,42 +6070,105 @@ l291:
 	VMINPS    Z8, Z6, Z9
 	VMOVAPS   Z8, Z6
 	VMOVAPS   Z9, Z8
-	VMOVUPS   Z8, (DI)(R11*4)
-	ADDQ      $0x10, R11
-	CMPQ      R11, 16(SP)
-	JLT       l290
-	ADDQ      $0x08, R8
-	CMPQ      R8, R9
-	JCS       l288
+	VMOVUPS   Z8, 192(DI)(R10*4)
+	ADDQ      $0x40, R10
+	CMPQ      R10, R11
+	JLE       l411
 
-l289:
-	XORL R8, R8
+l412:
+	MOVQ 16(SP), R11
+	LEAQ -16(R11), R11
+	CMPQ R10, R11
+	JGT  l415
 
-l292:
+l414:
+	VMOVUPS      (DI)(R10*4), Z8
+	VBROADCASTSS infinity<>+0(SB), Z9
+	LEAQ         16(R10), R12
+	CMPQ         R12, 16(SP)
+	JEQ          l416
+	VMOVUPS      64(DI)(R10*4), Z9
+
+l416:
+	VMOVUPS   Z5, Z10
+	VPERMI2PS Z8, Z6, Z10
+	VMOVUPS   Z7, Z6
+	VPERMI2PS Z9, Z8, Z6
+	VMINPS    Z10, Z6, Z6
+	VADDPS    Z4, Z6, Z6
+	VMINPS    Z8, Z6, Z9
+	VMOVAPS   Z8, Z6
+	VMOVAPS   Z9, Z8
+	VMOVUPS   Z8, (DI)(R10*4)
+	ADDQ      $0x10, R10
+	CMPQ      R10, R11
+	JLE       l414
+
+l415:
+	ADDQ $0x08, R8
+	CMPQ R8, R9
+	JCS  l409
+
+l410:
+	MOVQ $0x00000000, R8
+	MOVQ 16(SP), R9
+	LEAQ -64(R9), R9
+	CMPQ R8, R9
+	JGT  l418
+
+l417:
+	VMOVUPS (DI)(R8*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMINPS  Z3, Z2, Z2
+	VMOVUPS Z2, (SI)(R8*4)
+	VMOVUPS 64(DI)(R8*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMINPS  Z3, Z2, Z2
+	VMOVUPS Z2, 64(SI)(R8*4)
+	VMOVUPS 128(DI)(R8*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMINPS  Z3, Z2, Z2
+	VMOVUPS Z2, 128(SI)(R8*4)
+	VMOVUPS 192(DI)(R8*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMINPS  Z3, Z2, Z2
+	VMOVUPS Z2, 192(SI)(R8*4)
+	ADDQ    $0x40, R8
+	CMPQ    R8, R9
+	JLE     l417
+
+l418:
+	MOVQ 16(SP), R9
+	LEAQ -16(R9), R9
+	CMPQ R8, R9
+	JGT  l420
+
+l419:
 	VMOVUPS (DI)(R8*4), Z2
 	VSUBPS  Z1, Z2, Z2
 	VMINPS  Z3, Z2, Z2
 	VMOVUPS Z2, (SI)(R8*4)
 	ADDQ    $0x10, R8
-	CMPQ    R8, 16(SP)
-	JLT     l292
+	CMPQ    R8, R9
+	JLE     l419
 
-l280:
+l420:
+l389:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l275
+	JCS  l375
 
-l276:
-l52:
+l376:
+l116:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l51
+	JMP   l115
 
-l53:
+l117:
 	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
@@ -4884,9 +6188,9 @@ TEXT ·visitListsAVX2(SB), NOSPLIT, $80-16
 	MOVQ   DX, 16(SP)
 	VMOVSD 80(CX), X0
 
-l293:
+l421:
 	DECQ    72(SP)
-	JLT     l295
+	JLT     l423
 	MOVQ    (SP), DX
 	MOVQ    272(AX), BX
 	MOVQ    (BX)(DX*8), SI
@@ -4914,29 +6218,29 @@ l293:
 	SHLQ    $0x04, DX
 	ADDQ    24(AX), DX
 	CMPQ    16(CX), $0x00
-	JLT     l297
+	JLT     l425
 	MOVQ    SI, 56(SP)
 	MOVQ    DI, 64(SP)
 	MOVQ    DI, 40(SP)
 	MOVQ    DX, 48(SP)
-	JMP     l296
+	JMP     l424
 
-l297:
+l425:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l296:
+l424:
 	CMPQ 16(SP), $0x00000008
-	JNE  l298
+	JNE  l426
 	CMPB 24(CX), $0x00
-	JEQ  l299
+	JEQ  l427
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l301
+	JCC  l429
 
-l300:
+l428:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
@@ -4944,7 +6248,7 @@ l300:
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l303
+	JNE          l431
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y2
 	VXORPS       Y3, Y3, Y3
@@ -4964,9 +6268,9 @@ l300:
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
 	VMOVUPS      Y1, (BX)
-	JMP          l302
+	JMP          l430
 
-l303:
+l431:
 	VMULPS       204(AX), Y1, Y2
 	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
@@ -4985,50 +6289,50 @@ l303:
 	ADDQ         48(AX), BX
 	VMOVUPS      Y2, (BX)
 
-l302:
+l430:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l300
+	JCS  l428
 
-l301:
-l299:
+l429:
+l427:
 	MOVQ    8(SP), DX
 	VMOVUPS (DX), Y1
 	MOVQ    40(SP), DX
 	CMPQ    DX, 48(SP)
-	JCC     l305
+	JCC     l433
 
-l304:
+l432:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l304
+	JCS    l432
 
-l305:
+l433:
 	CMPB         25(CX), $0x00
-	JEQ          l306
+	JEQ          l434
 	VBROADCASTSS 32(CX), Y2
 	VMOVUPS      Y1, Y3
 	CMPL         32(CX), $0x00
-	JEQ          l307
+	JEQ          l435
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Y2, Y4
 	VADDPS       Y4, Y3, Y3
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l309
+	JCC          l437
 
-l308:
+l436:
 	VBROADCASTSS 8(DX), Y4
 	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l311
+	JNE          l439
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
@@ -5045,9 +6349,9 @@ l308:
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l310
+	JMP          l438
 
-l311:
+l439:
 	VMULPS       204(AX), Y4, Y5
 	VMULPS       236(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
@@ -5063,27 +6367,27 @@ l311:
 	VBLENDVPS    Y7, Y4, Y5, Y5
 	VADDPS       Y5, Y3, Y3
 
-l310:
+l438:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l308
+	JCS  l436
 
-l309:
-l307:
+l437:
+l435:
 	VBROADCASTSS unity<>+0(SB), Y4
 	VADDPS       Y4, Y2, Y2
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l313
+	JCC          l441
 
-l312:
+l440:
 	VBROADCASTSS 8(DX), Y4
 	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l315
+	JNE          l443
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
@@ -5100,9 +6404,9 @@ l312:
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l314
+	JMP          l442
 
-l315:
+l443:
 	VMULPS       204(AX), Y4, Y5
 	VMULPS       236(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
@@ -5118,12 +6422,12 @@ l315:
 	VBLENDVPS    Y7, Y4, Y5, Y5
 	VADDPS       Y5, Y3, Y3
 
-l314:
+l442:
 	ADDQ $0x10, DX
 	CMPQ DX, 64(SP)
-	JCS  l312
+	JCS  l440
 
-l313:
+l441:
 	VMOVUPS    Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
@@ -5147,25 +6451,25 @@ l313:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l316
+	JEQ        l444
 	MOVL       DX, (SI)(BX*4)
 
-l316:
-l306:
+l444:
+l434:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l318
+	JCC  l446
 
-l317:
+l445:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l317
+	JCS    l445
 
-l318:
+l446:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -5182,7 +6486,7 @@ l318:
 	VCVTSI2SSQ   BX, X3, X3
 	VDIVSS       X3, X2, X2
 	CMPQ         DX, BX
-	JEQ          l319
+	JEQ          l447
 	VXORPS       Y3, Y3, Y3
 	VCVTSI2SSQ   DX, X3, X3
 	VXORPS       X4, X4, X4
@@ -5205,14 +6509,14 @@ l318:
 	VMULSD       X5, X4, X4
 	VADDSD       X4, X0, X0
 
-l319:
+l447:
 	VBROADCASTSS X2, Y2
 	VMULPS       Y2, Y1, Y1
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l321
+	JCC          l449
 
-l320:
+l448:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -5240,15 +6544,15 @@ l320:
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS 8(DX), Y2
 	CMPB         200(AX), $0x00
-	JNE          l323
+	JNE          l451
 	XORL         R9, R9
 
-l324:
+l452:
 	VMOVUPS      (R8)(R9*4), Y4
 	VBROADCASTSS infinity<>+0(SB), Y5
 	XORL         R10, R10
 
-l325:
+l453:
 	MOVQ         24(SP), R11
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
@@ -5307,26 +6611,26 @@ l325:
 	VMINPS       Y5, Y6, Y5
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l325
+	JLT          l453
 	VSUBPS       Y3, Y5, Y4
 	VMOVUPS      Y4, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l324
-	JMP          l322
+	JLT          l452
+	JMP          l450
 
-l323:
+l451:
 	VMULPS       204(AX), Y2, Y4
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y5
 	XORL         R9, R9
 
-l326:
+l454:
 	VMOVUPS      (R8)(R9*4), Y6
 	VBROADCASTSS infinity<>+0(SB), Y7
 	XORL         R10, R10
 
-l327:
+l455:
 	MOVQ         24(SP), R11
 	VBROADCASTSS (R11)(R10*4), Y8
 	VPSUBD       Y8, Y6, Y8
@@ -5377,29 +6681,29 @@ l327:
 	VMINPS       Y7, Y8, Y7
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l327
+	JLT          l455
 	VSUBPS       Y3, Y7, Y6
 	VMOVUPS      Y6, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l326
+	JLT          l454
 
-l322:
+l450:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l320
+	JCS  l448
 
-l321:
-	JMP l294
+l449:
+	JMP l422
 
-l298:
+l426:
 	CMPB 24(CX), $0x00
-	JEQ  l328
+	JEQ  l456
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l330
+	JCC  l458
 
-l329:
+l457:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
@@ -5407,10 +6711,10 @@ l329:
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l332
+	JNE          l460
 	XORL         SI, SI
 
-l333:
+l461:
 	MOVQ       24(SP), DI
 	VMOVUPS    (DI)(SI*4), Y2
 	VXORPS     Y3, Y3, Y3
@@ -5432,16 +6736,16 @@ l333:
 	VMOVUPS    Y2, (DI)(SI*4)
 	ADDQ       $0x08, SI
 	CMPQ       SI, 16(SP)
-	JLT        l333
-	JMP        l331
+	JLT        l461
+	JMP        l459
 
-l332:
+l460:
 	VMULPS       204(AX), Y1, Y2
 	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
 	XORL         SI, SI
 
-l334:
+l462:
 	MOVQ         24(SP), DI
 	VMOVUPS      (DI)(SI*4), Y4
 	VBROADCASTSS (BX), Y5
@@ -5458,67 +6762,67 @@ l334:
 	VMOVUPS      Y6, (DI)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l334
+	JLT          l462
 
-l331:
+l459:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l329
+	JCS  l457
 
-l330:
-l328:
+l458:
+l456:
 	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
 	XORL SI, SI
 
-l335:
+l463:
 	VMOVUPS (BX)(SI*4), Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l335
+	JLT     l463
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l337
+	JCC     l465
 
-l336:
+l464:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l338:
+l466:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l338
+	JLT     l466
 	ADDQ    $0x10, BX
 	CMPQ    BX, 48(SP)
-	JCS     l336
+	JCS     l464
 
-l337:
+l465:
 	CMPB         25(CX), $0x00
-	JEQ          l339
+	JEQ          l467
 	MOVQ         40(CX), BX
 	MOVQ         152(AX), SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS 32(CX), Y1
 	XORL         SI, SI
 
-l340:
+l468:
 	VMOVUPS (DX)(SI*4), Y2
 	VMOVUPS Y2, Y2
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l340
+	JLT     l468
 	CMPL    32(CX), $0x00
-	JEQ     l341
+	JEQ     l469
 	XORL    SI, SI
 
-l342:
+l470:
 	MOVQ    8(SP), DI
 	VMULPS  (DI)(SI*4), Y1, Y2
 	VMOVUPS (BX)(SI*4), Y3
@@ -5526,22 +6830,22 @@ l342:
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l342
+	JLT     l470
 	MOVQ    40(SP), SI
 	CMPQ    SI, 48(SP)
-	JCC     l344
+	JCC     l472
 
-l343:
+l471:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
 	CMPB         200(AX), $0x00
-	JNE          l346
+	JNE          l474
 	XORL         R8, R8
 
-l347:
+l475:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
@@ -5562,16 +6866,16 @@ l347:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l347
-	JMP        l345
+	JLT        l475
+	JMP        l473
 
-l346:
+l474:
 	VMULPS       204(AX), Y2, Y3
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l348:
+l476:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -5587,32 +6891,32 @@ l348:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l348
+	JLT          l476
 
-l345:
+l473:
 	ADDQ $0x10, SI
 	CMPQ SI, 48(SP)
-	JCS  l343
+	JCS  l471
 
-l344:
-l341:
+l472:
+l469:
 	VBROADCASTSS unity<>+0(SB), Y2
 	VADDPS       Y2, Y1, Y1
 	MOVQ         56(SP), SI
 	CMPQ         SI, 64(SP)
-	JCC          l350
+	JCC          l478
 
-l349:
+l477:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
 	CMPB         200(AX), $0x00
-	JNE          l352
+	JNE          l480
 	XORL         R8, R8
 
-l353:
+l481:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
@@ -5633,16 +6937,16 @@ l353:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l353
-	JMP        l351
+	JLT        l481
+	JMP        l479
 
-l352:
+l480:
 	VMULPS       204(AX), Y2, Y3
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l354:
+l482:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -5658,14 +6962,14 @@ l354:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l354
+	JLT          l482
 
-l351:
+l479:
 	ADDQ $0x10, SI
 	CMPQ SI, 64(SP)
-	JCS  l349
+	JCS  l477
 
-l350:
+l478:
 	VBROADCASTSS infinity<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VCVTDQ2PS    counting<>+0(SB), Y3
@@ -5673,7 +6977,7 @@ l350:
 	VCVTDQ2PS    Y4, Y4
 	XORL         SI, SI
 
-l355:
+l483:
 	VMOVUPS      (BX)(SI*4), Y5
 	VCMPPS       $0x01, Y1, Y5, Y6
 	VBLENDVPS    Y6, Y3, Y2, Y2
@@ -5681,7 +6985,7 @@ l355:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l355
+	JLT          l483
 	VMOVUPS      Y1, Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	VPERM2F128   $0x01, Y3, Y3, Y5
@@ -5709,33 +7013,33 @@ l355:
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
 	CMPL         (DI)(SI*4), BX
-	JEQ          l356
+	JEQ          l484
 	MOVL         BX, (DI)(SI*4)
 
-l356:
-l339:
+l484:
+l467:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l358
+	JCC  l486
 
-l357:
+l485:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l359:
+l487:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l359
+	JLT     l487
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l357
+	JCS     l485
 
-l358:
+l486:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -5752,7 +7056,7 @@ l358:
 	VCVTSI2SSQ   SI, X2, X2
 	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l360
+	JEQ          l488
 	VXORPS       Y2, Y2, Y2
 	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
@@ -5766,12 +7070,12 @@ l358:
 	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         BX, BX
 
-l361:
+l489:
 	VMOVUPS    (DX)(BX*4), Y4
 	VMINPS     Y2, Y4, Y2
 	ADDQ       $0x08, BX
 	CMPQ       BX, 16(SP)
-	JLT        l361
+	JLT        l489
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -5783,22 +7087,22 @@ l361:
 	VMULSD     X4, X3, X3
 	VADDSD     X3, X0, X0
 
-l360:
+l488:
 	VBROADCASTSS X1, Y1
 	XORL         BX, BX
 
-l362:
+l490:
 	VMOVUPS (DX)(BX*4), Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, 16(SP)
-	JLT     l362
+	JLT     l490
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l364
+	JCC     l492
 
-l363:
+l491:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
@@ -5807,22 +7111,22 @@ l363:
 	LEAQ (DI)(R8*4), DI
 	XORL R8, R8
 
-l365:
+l493:
 	VMOVUPS      (DX)(R8*4), Y1
 	VSUBPS       (SI)(R8*4), Y1, Y1
 	VMOVUPS      Y1, (DI)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l365
+	JLT          l493
 	VBROADCASTSS infinity<>+0(SB), Y1
 	XORL         R8, R8
 
-l366:
+l494:
 	VMOVUPS      (DI)(R8*4), Y2
 	VMINPS       Y1, Y2, Y1
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l366
+	JLT          l494
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VMINPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -5841,15 +7145,15 @@ l366:
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS 8(BX), Y2
 	CMPB         200(AX), $0x00
-	JNE          l368
+	JNE          l496
 	XORL         R10, R10
 
-l369:
+l497:
 	VMOVUPS      (R9)(R10*4), Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	XORL         R11, R11
 
-l370:
+l498:
 	MOVQ         24(SP), R12
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
@@ -5908,26 +7212,26 @@ l370:
 	VMINPS       Y4, Y5, Y4
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l370
+	JLT          l498
 	VSUBPS       Y1, Y4, Y3
 	VMOVUPS      Y3, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l369
-	JMP          l367
+	JLT          l497
+	JMP          l495
 
-l368:
+l496:
 	VMULPS       204(AX), Y2, Y3
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R10, R10
 
-l371:
+l499:
 	VMOVUPS      (R9)(R10*4), Y5
 	VBROADCASTSS infinity<>+0(SB), Y6
 	XORL         R11, R11
 
-l372:
+l500:
 	MOVQ         24(SP), R12
 	VBROADCASTSS (R12)(R11*4), Y7
 	VPSUBD       Y7, Y5, Y7
@@ -5978,29 +7282,29 @@ l372:
 	VMINPS       Y6, Y7, Y6
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l372
+	JLT          l500
 	VSUBPS       Y1, Y6, Y5
 	VMOVUPS      Y5, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l371
+	JLT          l499
 
-l367:
+l495:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l363
+	JCS  l491
 
-l364:
-l294:
+l492:
+l422:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l293
+	JMP   l421
 
-l295:
+l423:
 	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
@@ -6014,7 +7318,7 @@ TEXT ·finiteAVX2(SB), NOSPLIT, $0-25
 	LEAQ   -8(CX), DX
 	XORL   BX, BX
 
-l373:
+l501:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Y1
@@ -6022,7 +7326,7 @@ l373:
 	VORPS      Y1, Y0, Y0
 	ADDQ       $0x08, BX
 	CMPQ       BX, CX
-	JLT        l373
+	JLT        l501
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VORPS      Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -6049,7 +7353,7 @@ TEXT ·argminAVX2(SB), NOSPLIT, $0-32
 	LEAQ         -8(CX), DX
 	XORL         BX, BX
 
-l374:
+l502:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Y2, Y2, Y2
@@ -6063,7 +7367,7 @@ l374:
 	VADDPS       Y3, Y2, Y2
 	ADDQ         $0x08, BX
 	CMPQ         BX, CX
-	JLT          l374
+	JLT          l502
 	VMOVUPS      Y0, Y2
 	VBROADCASTSS infinity<>+0(SB), Y3
 	VPERM2F128   $0x01, Y2, Y2, Y4
@@ -6098,29 +7402,29 @@ TEXT ·sumRowsAVX2(SB), NOSPLIT, $0-56
 	LEAQ -8(CX), DI
 	XORL R8, R8
 
-l375:
+l503:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Y0, Y0, Y0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l377
+	JCC     l505
 
-l376:
+l504:
 	MOVLQSX    (R10), R11
 	IMULQ      CX, R11
 	PREFETCHT0 4096(R9)(R11*4)
 	VADDPS     (R9)(R11*4), Y0, Y0
 	ADDQ       $0x04, R10
 	CMPQ       R10, SI
-	JCS        l376
+	JCS        l504
 
-l377:
+l505:
 	VMOVUPS Y0, (AX)(R8*4)
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JLT     l375
+	JLT     l503
 	VZEROUPPER
 	RET
 
@@ -6135,7 +7439,7 @@ TEXT ·scoreAVX2(SB), NOSPLIT, $0-32
 	LEAQ         -8(CX), BX
 	XORL         SI, SI
 
-l378:
+l506:
 	CMPQ         SI, BX
 	CMOVQGT      BX, SI
 	MOVQ         (DX), DI
@@ -6157,9 +7461,9 @@ l378:
 	SHLQ         $0x04, R9
 	ADDQ         R8, R9
 	CMPQ         R8, R9
-	JCC          l380
+	JCC          l508
 
-l379:
+l507:
 	VBROADCASTSS 8(R8), Y7
 	MOVQ         (R8), R10
 	VMOVUPS      (DI)(R10*4), Y8
@@ -6167,24 +7471,24 @@ l379:
 	VADDPS       Y7, Y3, Y3
 	ADDQ         $0x10, R8
 	CMPQ         R8, R9
-	JCS          l379
+	JCS          l507
 
-l380:
+l508:
 	MOVQ 48(DX), R8
 	MOVQ 56(DX), R9
 	SHLQ $0x04, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l382
+	JCC  l510
 
-l381:
+l509:
 	MOVQ   (R8), R10
 	VMINPS (DI)(R10*4), Y4, Y4
 	ADDQ   $0x10, R8
 	CMPQ   R8, R9
-	JCS    l381
+	JCS    l509
 
-l382:
+l510:
 	MOVQ 16(DX), DI
 	LEAQ (DI)(SI*4), DI
 	MOVQ 72(DX), R8
@@ -6192,9 +7496,9 @@ l382:
 	SHLQ $0x04, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l384
+	JCC  l512
 
-l383:
+l511:
 	MOVQ         (R8), R10
 	PREFETCHT0   4096(DI)(R10*4)
 	VMOVUPS      (DI)(R10*4), Y7
@@ -6206,9 +7510,9 @@ l383:
 	VMINPS       Y7, Y5, Y5
 	ADDQ         $0x10, R8
 	CMPQ         R8, R9
-	JCS          l383
+	JCS          l511
 
-l384:
+l512:
 	MOVQ   (DX), DI
 	LEAQ   (DI)(SI*4), DI
 	VXORPS Y2, Y2, Y2
@@ -6217,9 +7521,9 @@ l384:
 	SHLQ   $0x04, R9
 	ADDQ   R8, R9
 	CMPQ   R8, R9
-	JCC    l386
+	JCC    l514
 
-l385:
+l513:
 	VBROADCASTSS 8(R8), Y7
 	MOVQ         (R8), R10
 	VMOVUPS      (DI)(R10*4), Y8
@@ -6228,9 +7532,9 @@ l385:
 	VADDPS       Y7, Y2, Y2
 	ADDQ         $0x10, R8
 	CMPQ         R8, R9
-	JCS          l385
+	JCS          l513
 
-l386:
+l514:
 	VBROADCASTSS 128(DX), Y7
 	VMULPS       Y7, Y4, Y4
 	VADDPS       Y4, Y3, Y3
@@ -6246,7 +7550,7 @@ l386:
 	VMOVUPS      Y3, (AX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JLT          l378
+	JLT          l506
 	VZEROUPPER
 	RET
 
@@ -6262,28 +7566,28 @@ TEXT ·keepAVX2(SB), NOSPLIT, $0-40
 	LEAQ   -8(CX), DI
 	XORL   R8, R8
 
-l387:
+l515:
 	CMPQ      R8, DI
 	CMOVQGT   DI, R8
 	VCMPPS    $0x02, (AX)(R8*4), Y0, Y1
 	VMOVMSKPS Y1, R9
 
-l388:
+l516:
 	BSFQ R9, R10
-	JEQ  l389
+	JEQ  l517
 	LEAQ -1(R9), R11
 	ANDQ R11, R9
 	ADDQ R8, R10
 	MOVL R10, (DX)(BX*4)
 	CMPQ R10, SI
 	SBBQ $-1, BX
-	JMP  l388
+	JMP  l516
 
-l389:
+l517:
 	LEAQ 8(R8), SI
 	ADDQ $0x08, R8
 	CMPQ R8, CX
-	JLT  l387
+	JLT  l515
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6303,9 +7607,9 @@ TEXT ·visitListsAVX512(SB), NOSPLIT, $80-16
 	MOVQ   DX, 16(SP)
 	VMOVSD 80(CX), X0
 
-l390:
+l518:
 	DECQ    72(SP)
-	JLT     l392
+	JLT     l520
 	MOVQ    (SP), DX
 	MOVQ    272(AX), BX
 	MOVQ    (BX)(DX*8), SI
@@ -6333,29 +7637,29 @@ l390:
 	SHLQ    $0x04, DX
 	ADDQ    24(AX), DX
 	CMPQ    16(CX), $0x00
-	JLT     l394
+	JLT     l522
 	MOVQ    SI, 56(SP)
 	MOVQ    DI, 64(SP)
 	MOVQ    DI, 40(SP)
 	MOVQ    DX, 48(SP)
-	JMP     l393
+	JMP     l521
 
-l394:
+l522:
 	MOVQ SI, 40(SP)
 	MOVQ DI, 48(SP)
 	MOVQ DI, 56(SP)
 	MOVQ DX, 64(SP)
 
-l393:
+l521:
 	CMPQ 16(SP), $0x00000008
-	JNE  l395
+	JNE  l523
 	CMPB 24(CX), $0x00
-	JEQ  l396
+	JEQ  l524
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l398
+	JCC  l526
 
-l397:
+l525:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
@@ -6363,7 +7667,7 @@ l397:
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l400
+	JNE          l528
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y2
 	VXORPS       Y3, Y3, Y3
@@ -6383,9 +7687,9 @@ l397:
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
 	VMOVUPS      Y1, (BX)
-	JMP          l399
+	JMP          l527
 
-l400:
+l528:
 	VMULPS       204(AX), Y1, Y2
 	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
@@ -6402,50 +7706,50 @@ l400:
 	ADDQ         48(AX), BX
 	VMOVUPS      Y3, (BX)
 
-l399:
+l527:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l397
+	JCS  l525
 
-l398:
-l396:
+l526:
+l524:
 	MOVQ    8(SP), DX
 	VMOVUPS (DX), Y1
 	MOVQ    40(SP), DX
 	CMPQ    DX, 48(SP)
-	JCC     l402
+	JCC     l530
 
-l401:
+l529:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 48(SP)
-	JCS    l401
+	JCS    l529
 
-l402:
+l530:
 	CMPB         25(CX), $0x00
-	JEQ          l403
+	JEQ          l531
 	VBROADCASTSS 32(CX), Y2
 	VMOVUPS      Y1, Y3
 	CMPL         32(CX), $0x00
-	JEQ          l404
+	JEQ          l532
 	MOVQ         8(SP), DX
 	VMULPS       (DX), Y2, Y4
 	VADDPS       Y4, Y3, Y3
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l406
+	JCC          l534
 
-l405:
+l533:
 	VBROADCASTSS 8(DX), Y4
 	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l408
+	JNE          l536
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
@@ -6462,9 +7766,9 @@ l405:
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l407
+	JMP          l535
 
-l408:
+l536:
 	VMULPS       204(AX), Y4, Y5
 	VMULPS       236(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
@@ -6478,27 +7782,27 @@ l408:
 	VPERMI2PS    Y4, Y5, Y6
 	VADDPS       Y6, Y3, Y3
 
-l407:
+l535:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l405
+	JCS  l533
 
-l406:
-l404:
+l534:
+l532:
 	VBROADCASTSS unity<>+0(SB), Y4
 	VADDPS       Y4, Y2, Y2
 	MOVQ         56(SP), DX
 	CMPQ         DX, 64(SP)
-	JCC          l410
+	JCC          l538
 
-l409:
+l537:
 	VBROADCASTSS 8(DX), Y4
 	VMULPS       Y2, Y4, Y4
 	MOVLQSX      4(DX), BX
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l412
+	JNE          l540
 	MOVQ         24(SP), SI
 	VMOVUPS      (SI), Y5
 	VXORPS       Y6, Y6, Y6
@@ -6515,9 +7819,9 @@ l409:
 	VGATHERDPS   Y6, (BX)(Y5*4), Y7
 	VMULPS       Y4, Y7, Y4
 	VADDPS       Y4, Y3, Y3
-	JMP          l411
+	JMP          l539
 
-l412:
+l540:
 	VMULPS       204(AX), Y4, Y5
 	VMULPS       236(AX), Y4, Y4
 	VBROADCASTSS counting<>+60(SB), Y6
@@ -6531,12 +7835,12 @@ l412:
 	VPERMI2PS    Y4, Y5, Y6
 	VADDPS       Y6, Y3, Y3
 
-l411:
+l539:
 	ADDQ $0x10, DX
 	CMPQ DX, 64(SP)
-	JCS  l409
+	JCS  l537
 
-l410:
+l538:
 	VMOVUPS    Y3, Y2
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
@@ -6560,25 +7864,25 @@ l410:
 	MOVQ       (SP), BX
 	MOVQ       72(AX), SI
 	CMPL       (SI)(BX*4), DX
-	JEQ        l413
+	JEQ        l541
 	MOVL       DX, (SI)(BX*4)
 
-l413:
-l403:
+l541:
+l531:
 	MOVQ 56(SP), DX
 	CMPQ DX, 64(SP)
-	JCC  l415
+	JCC  l543
 
-l414:
+l542:
 	MOVL   (DX), BX
 	SHLQ   $0x05, BX
 	ADDQ   48(AX), BX
 	VADDPS (BX), Y1, Y1
 	ADDQ   $0x10, DX
 	CMPQ   DX, 64(SP)
-	JCS    l414
+	JCS    l542
 
-l415:
+l543:
 	MOVQ         48(SP), DX
 	SUBQ         40(SP), DX
 	SHRQ         $0x04, DX
@@ -6595,7 +7899,7 @@ l415:
 	VCVTSI2SSQ   BX, X3, X3
 	VDIVSS       X3, X2, X2
 	CMPQ         DX, BX
-	JEQ          l416
+	JEQ          l544
 	VXORPS       Y3, Y3, Y3
 	VCVTSI2SSQ   DX, X3, X3
 	VXORPS       X4, X4, X4
@@ -6618,14 +7922,14 @@ l415:
 	VMULSD       X5, X4, X4
 	VADDSD       X4, X0, X0
 
-l416:
+l544:
 	VBROADCASTSS X2, Y2
 	VMULPS       Y2, Y1, Y1
 	MOVQ         40(SP), DX
 	CMPQ         DX, 48(SP)
-	JCC          l418
+	JCC          l546
 
-l417:
+l545:
 	MOVL         (DX), BX
 	SHLQ         $0x05, BX
 	ADDQ         48(AX), BX
@@ -6653,15 +7957,15 @@ l417:
 	LEAQ         (R8)(R9*4), R8
 	VBROADCASTSS 8(DX), Y2
 	CMPB         200(AX), $0x00
-	JNE          l420
+	JNE          l548
 	XORL         R9, R9
 
-l421:
+l549:
 	VMOVUPS      (R8)(R9*4), Y4
 	VBROADCASTSS infinity<>+0(SB), Y5
 	XORL         R10, R10
 
-l422:
+l550:
 	MOVQ         24(SP), R11
 	VXORPS       Y6, Y6, Y6
 	VXORPS       Y7, Y7, Y7
@@ -6720,26 +8024,26 @@ l422:
 	VMINPS       Y5, Y6, Y5
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l422
+	JLT          l550
 	VSUBPS       Y3, Y5, Y4
 	VMOVUPS      Y4, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l421
-	JMP          l419
+	JLT          l549
+	JMP          l547
 
-l420:
+l548:
 	VMULPS       204(AX), Y2, Y4
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y5
 	XORL         R9, R9
 
-l423:
+l551:
 	VMOVUPS      (R8)(R9*4), Y6
 	VBROADCASTSS infinity<>+0(SB), Y7
 	XORL         R10, R10
 
-l424:
+l552:
 	MOVQ         24(SP), R11
 	VBROADCASTSS (R11)(R10*4), Y8
 	VPSUBD       Y8, Y6, Y8
@@ -6782,29 +8086,29 @@ l424:
 	VMINPS       Y7, Y8, Y7
 	ADDQ         $0x04, R10
 	CMPQ         R10, 32(SP)
-	JLT          l424
+	JLT          l552
 	VSUBPS       Y3, Y7, Y6
 	VMOVUPS      Y6, (BX)(R9*4)
 	ADDQ         $0x08, R9
 	CMPQ         R9, DI
-	JLT          l423
+	JLT          l551
 
-l419:
+l547:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l417
+	JCS  l545
 
-l418:
-	JMP l391
+l546:
+	JMP l519
 
-l395:
+l523:
 	CMPB 24(CX), $0x00
-	JEQ  l425
+	JEQ  l553
 	MOVQ 40(SP), DX
 	CMPQ DX, 48(SP)
-	JCC  l427
+	JCC  l555
 
-l426:
+l554:
 	VBROADCASTSS 28(CX), Y1
 	VBROADCASTSS 8(DX), Y2
 	VMULPS       Y1, Y2, Y1
@@ -6812,10 +8116,10 @@ l426:
 	MOVQ         72(AX), SI
 	LEAQ         (SI)(BX*4), BX
 	CMPB         200(AX), $0x00
-	JNE          l429
+	JNE          l557
 	XORL         SI, SI
 
-l430:
+l558:
 	MOVQ       24(SP), DI
 	VMOVUPS    (DI)(SI*4), Y2
 	VXORPS     Y3, Y3, Y3
@@ -6837,16 +8141,16 @@ l430:
 	VMOVUPS    Y2, (DI)(SI*4)
 	ADDQ       $0x08, SI
 	CMPQ       SI, 16(SP)
-	JLT        l430
-	JMP        l428
+	JLT        l558
+	JMP        l556
 
-l429:
+l557:
 	VMULPS       204(AX), Y1, Y2
 	VMULPS       236(AX), Y1, Y1
 	VBROADCASTSS counting<>+60(SB), Y3
 	XORL         SI, SI
 
-l431:
+l559:
 	MOVQ         24(SP), DI
 	VMOVUPS      (DI)(SI*4), Y4
 	VBROADCASTSS (BX), Y5
@@ -6861,67 +8165,67 @@ l431:
 	VMOVUPS      Y4, (DI)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l431
+	JLT          l559
 
-l428:
+l556:
 	ADDQ $0x10, DX
 	CMPQ DX, 48(SP)
-	JCS  l426
+	JCS  l554
 
-l427:
-l425:
+l555:
+l553:
 	MOVQ 40(CX), DX
 	MOVQ 8(SP), BX
 	XORL SI, SI
 
-l432:
+l560:
 	VMOVUPS (BX)(SI*4), Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l432
+	JLT     l560
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l434
+	JCC     l562
 
-l433:
+l561:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l435:
+l563:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l435
+	JLT     l563
 	ADDQ    $0x10, BX
 	CMPQ    BX, 48(SP)
-	JCS     l433
+	JCS     l561
 
-l434:
+l562:
 	CMPB         25(CX), $0x00
-	JEQ          l436
+	JEQ          l564
 	MOVQ         40(CX), BX
 	MOVQ         152(AX), SI
 	LEAQ         (BX)(SI*4), BX
 	VBROADCASTSS 32(CX), Y1
 	XORL         SI, SI
 
-l437:
+l565:
 	VMOVUPS (DX)(SI*4), Y2
 	VMOVUPS Y2, Y2
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l437
+	JLT     l565
 	CMPL    32(CX), $0x00
-	JEQ     l438
+	JEQ     l566
 	XORL    SI, SI
 
-l439:
+l567:
 	MOVQ    8(SP), DI
 	VMULPS  (DI)(SI*4), Y1, Y2
 	VMOVUPS (BX)(SI*4), Y3
@@ -6929,22 +8233,22 @@ l439:
 	VMOVUPS Y2, (BX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, 16(SP)
-	JLT     l439
+	JLT     l567
 	MOVQ    40(SP), SI
 	CMPQ    SI, 48(SP)
-	JCC     l441
+	JCC     l569
 
-l440:
+l568:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
 	CMPB         200(AX), $0x00
-	JNE          l443
+	JNE          l571
 	XORL         R8, R8
 
-l444:
+l572:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
@@ -6965,16 +8269,16 @@ l444:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l444
-	JMP        l442
+	JLT        l572
+	JMP        l570
 
-l443:
+l571:
 	VMULPS       204(AX), Y2, Y3
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l445:
+l573:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -6988,32 +8292,32 @@ l445:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l445
+	JLT          l573
 
-l442:
+l570:
 	ADDQ $0x10, SI
 	CMPQ SI, 48(SP)
-	JCS  l440
+	JCS  l568
 
-l441:
-l438:
+l569:
+l566:
 	VBROADCASTSS unity<>+0(SB), Y2
 	VADDPS       Y2, Y1, Y1
 	MOVQ         56(SP), SI
 	CMPQ         SI, 64(SP)
-	JCC          l447
+	JCC          l575
 
-l446:
+l574:
 	VBROADCASTSS 8(SI), Y2
 	VMULPS       Y1, Y2, Y2
 	MOVLQSX      4(SI), DI
 	MOVQ         72(AX), R8
 	LEAQ         (R8)(DI*4), DI
 	CMPB         200(AX), $0x00
-	JNE          l449
+	JNE          l577
 	XORL         R8, R8
 
-l450:
+l578:
 	MOVQ       24(SP), R9
 	VMOVUPS    (R9)(R8*4), Y3
 	VXORPS     Y4, Y4, Y4
@@ -7034,16 +8338,16 @@ l450:
 	VMOVUPS    Y3, (BX)(R8*4)
 	ADDQ       $0x08, R8
 	CMPQ       R8, 16(SP)
-	JLT        l450
-	JMP        l448
+	JLT        l578
+	JMP        l576
 
-l449:
+l577:
 	VMULPS       204(AX), Y2, Y3
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R8, R8
 
-l451:
+l579:
 	MOVQ         24(SP), R9
 	VMOVUPS      (R9)(R8*4), Y5
 	VBROADCASTSS (DI), Y6
@@ -7057,14 +8361,14 @@ l451:
 	VMOVUPS      Y5, (BX)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l451
+	JLT          l579
 
-l448:
+l576:
 	ADDQ $0x10, SI
 	CMPQ SI, 64(SP)
-	JCS  l446
+	JCS  l574
 
-l447:
+l575:
 	VBROADCASTSS infinity<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VCVTDQ2PS    counting<>+0(SB), Y3
@@ -7072,7 +8376,7 @@ l447:
 	VCVTDQ2PS    Y4, Y4
 	XORL         SI, SI
 
-l452:
+l580:
 	VMOVUPS      (BX)(SI*4), Y5
 	VCMPPS       $0x01, Y1, Y5, Y6
 	VBLENDVPS    Y6, Y3, Y2, Y2
@@ -7080,7 +8384,7 @@ l452:
 	VADDPS       Y4, Y3, Y3
 	ADDQ         $0x08, SI
 	CMPQ         SI, 16(SP)
-	JLT          l452
+	JLT          l580
 	VMOVUPS      Y1, Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	VPERM2F128   $0x01, Y3, Y3, Y5
@@ -7108,33 +8412,33 @@ l452:
 	MOVQ         (SP), SI
 	MOVQ         72(AX), DI
 	CMPL         (DI)(SI*4), BX
-	JEQ          l453
+	JEQ          l581
 	MOVL         BX, (DI)(SI*4)
 
-l453:
-l436:
+l581:
+l564:
 	MOVQ 56(SP), BX
 	CMPQ BX, 64(SP)
-	JCC  l455
+	JCC  l583
 
-l454:
+l582:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
 	XORL DI, DI
 
-l456:
+l584:
 	VMOVUPS (DX)(DI*4), Y1
 	VADDPS  (SI)(DI*4), Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, 16(SP)
-	JLT     l456
+	JLT     l584
 	ADDQ    $0x10, BX
 	CMPQ    BX, 64(SP)
-	JCS     l454
+	JCS     l582
 
-l455:
+l583:
 	MOVQ         48(SP), BX
 	SUBQ         40(SP), BX
 	SHRQ         $0x04, BX
@@ -7151,7 +8455,7 @@ l455:
 	VCVTSI2SSQ   SI, X2, X2
 	VDIVSS       X2, X1, X1
 	CMPQ         BX, SI
-	JEQ          l457
+	JEQ          l585
 	VXORPS       Y2, Y2, Y2
 	VCVTSI2SSQ   BX, X2, X2
 	VXORPS       X3, X3, X3
@@ -7165,12 +8469,12 @@ l455:
 	VBROADCASTSS infinity<>+0(SB), Y2
 	XORL         BX, BX
 
-l458:
+l586:
 	VMOVUPS    (DX)(BX*4), Y4
 	VMINPS     Y2, Y4, Y2
 	ADDQ       $0x08, BX
 	CMPQ       BX, 16(SP)
-	JLT        l458
+	JLT        l586
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VMINPS     Y4, Y2, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -7182,22 +8486,22 @@ l458:
 	VMULSD     X4, X3, X3
 	VADDSD     X3, X0, X0
 
-l457:
+l585:
 	VBROADCASTSS X1, Y1
 	XORL         BX, BX
 
-l459:
+l587:
 	VMOVUPS (DX)(BX*4), Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, 16(SP)
-	JLT     l459
+	JLT     l587
 	MOVQ    40(SP), BX
 	CMPQ    BX, 48(SP)
-	JCC     l461
+	JCC     l589
 
-l460:
+l588:
 	MOVL (BX), SI
 	SHLQ $0x05, SI
 	ADDQ 48(AX), SI
@@ -7206,22 +8510,22 @@ l460:
 	LEAQ (DI)(R8*4), DI
 	XORL R8, R8
 
-l462:
+l590:
 	VMOVUPS      (DX)(R8*4), Y1
 	VSUBPS       (SI)(R8*4), Y1, Y1
 	VMOVUPS      Y1, (DI)(R8*4)
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l462
+	JLT          l590
 	VBROADCASTSS infinity<>+0(SB), Y1
 	XORL         R8, R8
 
-l463:
+l591:
 	VMOVUPS      (DI)(R8*4), Y2
 	VMINPS       Y1, Y2, Y1
 	ADDQ         $0x08, R8
 	CMPQ         R8, 16(SP)
-	JLT          l463
+	JLT          l591
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VMINPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
@@ -7240,15 +8544,15 @@ l463:
 	LEAQ         (R9)(R10*4), R9
 	VBROADCASTSS 8(BX), Y2
 	CMPB         200(AX), $0x00
-	JNE          l465
+	JNE          l593
 	XORL         R10, R10
 
-l466:
+l594:
 	VMOVUPS      (R9)(R10*4), Y3
 	VBROADCASTSS infinity<>+0(SB), Y4
 	XORL         R11, R11
 
-l467:
+l595:
 	MOVQ         24(SP), R12
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
@@ -7307,26 +8611,26 @@ l467:
 	VMINPS       Y4, Y5, Y4
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l467
+	JLT          l595
 	VSUBPS       Y1, Y4, Y3
 	VMOVUPS      Y3, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l466
-	JMP          l464
+	JLT          l594
+	JMP          l592
 
-l465:
+l593:
 	VMULPS       204(AX), Y2, Y3
 	VMULPS       236(AX), Y2, Y2
 	VBROADCASTSS counting<>+60(SB), Y4
 	XORL         R10, R10
 
-l468:
+l596:
 	VMOVUPS      (R9)(R10*4), Y5
 	VBROADCASTSS infinity<>+0(SB), Y6
 	XORL         R11, R11
 
-l469:
+l597:
 	MOVQ         24(SP), R12
 	VBROADCASTSS (R12)(R11*4), Y7
 	VPSUBD       Y7, Y5, Y7
@@ -7369,29 +8673,29 @@ l469:
 	VMINPS       Y6, Y7, Y6
 	ADDQ         $0x04, R11
 	CMPQ         R11, 32(SP)
-	JLT          l469
+	JLT          l597
 	VSUBPS       Y1, Y6, Y5
 	VMOVUPS      Y5, (SI)(R10*4)
 	ADDQ         $0x08, R10
 	CMPQ         R10, R8
-	JLT          l468
+	JLT          l596
 
-l464:
+l592:
 	ADDQ $0x10, BX
 	CMPQ BX, 48(SP)
-	JCS  l460
+	JCS  l588
 
-l461:
-l391:
+l589:
+l519:
 	MOVQ  16(CX), DX
 	ADDQ  DX, (SP)
 	IMULQ 16(SP), DX
 	MOVQ  8(SP), BX
 	LEAQ  (BX)(DX*4), DX
 	MOVQ  DX, 8(SP)
-	JMP   l390
+	JMP   l518
 
-l392:
+l520:
 	VMOVSD X0, 80(CX)
 	VZEROUPPER
 	RET
@@ -7405,7 +8709,7 @@ TEXT ·finiteAVX512(SB), NOSPLIT, $0-25
 	LEAQ   -16(CX), DX
 	XORL   BX, BX
 
-l470:
+l598:
 	CMPQ       BX, DX
 	CMOVQGT    DX, BX
 	VMOVUPS    (AX)(BX*4), Z1
@@ -7413,7 +8717,7 @@ l470:
 	VORPS      Z1, Z0, Z0
 	ADDQ       $0x10, BX
 	CMPQ       BX, CX
-	JLT        l470
+	JLT        l598
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VORPS      Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -7442,7 +8746,7 @@ TEXT ·argminAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), DX
 	XORL         BX, BX
 
-l471:
+l599:
 	CMPQ         BX, DX
 	CMOVQGT      DX, BX
 	VXORPS       Z2, Z2, Z2
@@ -7456,7 +8760,7 @@ l471:
 	VADDPS       Z3, Z2, Z2
 	ADDQ         $0x10, BX
 	CMPQ         BX, CX
-	JLT          l471
+	JLT          l599
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS infinity<>+0(SB), Z3
 	VSHUFF32X4   $0x4e, Z2, Z2, Z4
@@ -7495,29 +8799,29 @@ TEXT ·sumRowsAVX512(SB), NOSPLIT, $0-56
 	LEAQ -16(CX), DI
 	XORL R8, R8
 
-l472:
+l600:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VXORPS  Z0, Z0, Z0
 	LEAQ    (DX)(R8*4), R9
 	MOVQ    BX, R10
 	CMPQ    R10, SI
-	JCC     l474
+	JCC     l602
 
-l473:
+l601:
 	MOVLQSX    (R10), R11
 	IMULQ      CX, R11
 	PREFETCHT0 4096(R9)(R11*4)
 	VADDPS     (R9)(R11*4), Z0, Z0
 	ADDQ       $0x04, R10
 	CMPQ       R10, SI
-	JCS        l473
+	JCS        l601
 
-l474:
+l602:
 	VMOVUPS Z0, (AX)(R8*4)
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JLT     l472
+	JLT     l600
 	VZEROUPPER
 	RET
 
@@ -7532,7 +8836,7 @@ TEXT ·scoreAVX512(SB), NOSPLIT, $0-32
 	LEAQ         -16(CX), BX
 	XORL         SI, SI
 
-l475:
+l603:
 	CMPQ         SI, BX
 	CMOVQGT      BX, SI
 	MOVQ         (DX), DI
@@ -7554,9 +8858,9 @@ l475:
 	SHLQ         $0x04, R9
 	ADDQ         R8, R9
 	CMPQ         R8, R9
-	JCC          l477
+	JCC          l605
 
-l476:
+l604:
 	VBROADCASTSS 8(R8), Z7
 	MOVQ         (R8), R10
 	VMOVUPS      (DI)(R10*4), Z8
@@ -7564,24 +8868,24 @@ l476:
 	VADDPS       Z7, Z3, Z3
 	ADDQ         $0x10, R8
 	CMPQ         R8, R9
-	JCS          l476
+	JCS          l604
 
-l477:
+l605:
 	MOVQ 48(DX), R8
 	MOVQ 56(DX), R9
 	SHLQ $0x04, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l479
+	JCC  l607
 
-l478:
+l606:
 	MOVQ   (R8), R10
 	VMINPS (DI)(R10*4), Z4, Z4
 	ADDQ   $0x10, R8
 	CMPQ   R8, R9
-	JCS    l478
+	JCS    l606
 
-l479:
+l607:
 	MOVQ 16(DX), DI
 	LEAQ (DI)(SI*4), DI
 	MOVQ 72(DX), R8
@@ -7589,9 +8893,9 @@ l479:
 	SHLQ $0x04, R9
 	ADDQ R8, R9
 	CMPQ R8, R9
-	JCC  l481
+	JCC  l609
 
-l480:
+l608:
 	MOVQ         (R8), R10
 	PREFETCHT0   4096(DI)(R10*4)
 	VMOVUPS      (DI)(R10*4), Z7
@@ -7603,9 +8907,9 @@ l480:
 	VMINPS       Z7, Z5, Z5
 	ADDQ         $0x10, R8
 	CMPQ         R8, R9
-	JCS          l480
+	JCS          l608
 
-l481:
+l609:
 	MOVQ   (DX), DI
 	LEAQ   (DI)(SI*4), DI
 	VXORPS Z2, Z2, Z2
@@ -7614,9 +8918,9 @@ l481:
 	SHLQ   $0x04, R9
 	ADDQ   R8, R9
 	CMPQ   R8, R9
-	JCC    l483
+	JCC    l611
 
-l482:
+l610:
 	VBROADCASTSS 8(R8), Z7
 	MOVQ         (R8), R10
 	VMOVUPS      (DI)(R10*4), Z8
@@ -7625,9 +8929,9 @@ l482:
 	VADDPS       Z7, Z2, Z2
 	ADDQ         $0x10, R8
 	CMPQ         R8, R9
-	JCS          l482
+	JCS          l610
 
-l483:
+l611:
 	VBROADCASTSS 128(DX), Z7
 	VMULPS       Z7, Z4, Z4
 	VADDPS       Z4, Z3, Z3
@@ -7643,7 +8947,7 @@ l483:
 	VMOVUPS      Z3, (AX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JLT          l475
+	JLT          l603
 	VZEROUPPER
 	RET
 
@@ -7659,28 +8963,28 @@ TEXT ·keepAVX512(SB), NOSPLIT, $0-40
 	LEAQ   -16(CX), DI
 	XORL   R8, R8
 
-l484:
+l612:
 	CMPQ    R8, DI
 	CMOVQGT DI, R8
 	VCMPPS  $0x02, (AX)(R8*4), Z0, K1
 	KMOVW   K1, R9
 
-l485:
+l613:
 	BSFQ R9, R10
-	JEQ  l486
+	JEQ  l614
 	LEAQ -1(R9), R11
 	ANDQ R11, R9
 	ADDQ R8, R10
 	MOVL R10, (DX)(BX*4)
 	CMPQ R10, SI
 	SBBQ $-1, BX
-	JMP  l485
+	JMP  l613
 
-l486:
+l614:
 	LEAQ 16(R8), SI
 	ADDQ $0x10, R8
 	CMPQ R8, CX
-	JLT  l484
+	JLT  l612
 	MOVQ BX, ret+32(FP)
 	VZEROUPPER
 	RET

@@ -15,26 +15,47 @@ type shape struct {
 	vectors int
 }
 
-// A place is one vector of a row: the k-th of an unrolled loop, or the one at label l of a real loop.
+// A place is one vector of a row: the k-th, counted from label l if it is in a real loop.
 type place struct {
 	k, lanes int
 	l        Register
+	inner    bool // in a real loop, another vector is sure to follow
 }
 
 // in is the place's address in a row in memory.
 func (p place) in(base Register) Mem {
 	if p.l != nil {
-		return at(base, p.l)
+		return at(base, p.l).Offset(4 * p.k * p.lanes)
 	}
 	return Mem{Base: base, Disp: 4 * p.k * p.lanes}
 }
 
 func (sh shape) each(body func(place)) {
-	if sh.vectors == 0 {
+	if sh.vectors == 0 && sh.lists {
 		sh.eachVector(sh.length, func(l Register) { body(place{l: l}) })
+	} else if sh.vectors == 0 {
+		sh.loop(body)
 	}
 	for k := range sh.vectors {
 		body(place{k: k, lanes: sh.lanes})
+	}
+}
+
+// loop takes four vectors at a time while it can, since a body is often no longer than the loop around it.
+func (sh shape) loop(body func(place)) {
+	l := quad(U32(0))
+	for _, vectors := range []int{4, 1} {
+		end, top := pointer(Mem{Base: quad(sh.length), Disp: -vectors * sh.lanes}), newLabel()
+		CMPQ(l, end)
+		unless(JGT, func() {
+			Label(top)
+			for k := range vectors {
+				body(place{k, sh.lanes, l, k+1 < vectors})
+			}
+			ADDQ(U8(vectors*sh.lanes), l)
+			CMPQ(l, end)
+			JLE(LabelRef(top))
+		})
 	}
 }
 
@@ -146,17 +167,19 @@ func (r row) argmin() Register {
 // slide replaces each vector by a function of itself and of the old ones on either side, which are +Inf at the ends.
 func (r row) slide(next func(below, here, above VecVirtual) VecVirtual) {
 	below := r.broadcast(infinity)
-	last := pointer(Mem{Base: quad(r.length), Disp: -r.lanes})
 	r.update(func(p place, here VecVirtual) {
 		var above VecVirtual
-		if p.k+1 < r.vectors {
+		switch {
+		case p.k+1 < r.vectors:
 			above = r.registers[p.k+1]
-		} else {
+		case p.inner:
+			above = r.load(p.in(r.scratch).Offset(4 * r.lanes))
+		default:
 			above = r.broadcast(infinity)
-		}
-		if p.l != nil {
-			CMPQ(p.l, last)
-			unless(JEQ, func() { VMOVUPS(p.in(r.scratch).Offset(4*r.lanes), above) })
+			if p.l != nil {
+				CMPQ(pointer(Mem{Base: p.l, Disp: (p.k + 1) * r.lanes}), r.length)
+				unless(JEQ, func() { VMOVUPS(p.in(r.scratch).Offset(4*r.lanes), above) })
+			}
 		}
 		value := next(below, here, above)
 		VMOVAPS(here, below)
