@@ -51,13 +51,12 @@ func (p *pairwiseLearner) step(rate float64) error {
 	return err
 }
 
-// forbidden is far more than a node could save on its edges by leaving the truth.
-const forbidden = 1000
-
-// addPairwiseGradient adds the hinge loss's subgradient by the pairwise weights, times scale, to gradient.
+// addPairwiseGradient adds the subgradient by the pairwise weights, times scale, to gradient.
 //
-// That needs a true label at every node. As in a latent structured SVM, the truth is completed by the labelling of
-// least energy among those that the loss does not mind. Finding it overwrites m's unaries, which are loss-augmented.
+// That needs a true label at every node. As in a latent structured SVM, a second solve completes the truth. It adds the
+// loss to the energy where the first took it away, which makes the hinge a ramp (Do et al., 2008). Clamping the nodes
+// instead would turn each stray measurement into a spike, and teach the edges to allow spikes.
+// The second solve overwrites m's unaries, which are loss-augmented.
 func addPairwiseGradient(ctx context.Context, gradient []float32, m *crf.Model, s *Sample, solver crf.Solver, solution crf.Labelling, scale float32) error {
 	margins := make([]float32, m.Labels())
 	for i, truth := range s.Truth {
@@ -67,9 +66,7 @@ func addPairwiseGradient(ctx context.Context, gradient []float32, m *crf.Model, 
 		s.Loss(i, margins)
 		_, costs := m.Node(i)
 		for label, margin := range margins {
-			if costs[label] += margin; margin > margins[truth] {
-				costs[label] = forbidden
-			}
+			costs[label] += 2 * margin
 		}
 	}
 	latent, err := solver.Solve(ctx, m, nil)

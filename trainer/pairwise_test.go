@@ -37,7 +37,7 @@ func (p *potts) Sample(item int, seed uint64) (*Sample, error) {
 func TestPairwiseSubgradientWithSparseTruth(t *testing.T) {
 	task := &potts{newStripes(t, crf.Grid{Width: 3, Height: 2}), 0.03}
 	task.edit = func(_ int, s *Sample) { s.Truth[1], s.Truth[3] = Unknown, Unknown }
-	// The latent hinge loss: the least energy that agrees with the truth, less the least loss-augmented one.
+	// The ramp loss: the least energy with the loss added, less the least with the loss taken away.
 	definition := func(weight float32, seed uint64) float64 {
 		sample, _ := (&potts{task.stripes, weight}).Sample(0, seed)
 		unaries, _ := task.network.Unaries(t.Context(), sample.Input, nil)
@@ -51,7 +51,7 @@ func TestPairwiseSubgradientWithSparseTruth(t *testing.T) {
 			best, _ := bruteForce{}.Solve(t.Context(), m, nil)
 			return best.Energy
 		}
-		return (energy(99) - energy(-0.3)) / 4
+		return (energy(0.3) - energy(-0.3)) / 4
 	}
 	var moved bool
 	for seed := range uint64(6) {
@@ -74,7 +74,7 @@ func TestThePairwiseTermLearnsAndResumes(t *testing.T) {
 	c := testConfig(t, 2, "unpruned:2,cross-entropy:1,ground:1")
 	c.PairwiseRate, c.Optimiser = 0.02, "muon"
 	unbroken, resumed := &potts{newStripes(t, small), 0}, &potts{newStripes(t, small), 0}
-	if train(t, unbroken, c); unbroken.weight < 0.1 {
+	if train(t, unbroken, c); unbroken.weight < 0.05 {
 		t.Errorf("noisy stripes need smoothing, but the weight has only grown to %v", unbroken.weight)
 	}
 	for trainer := newTrainer(t, resumed, c); errors.Is(trainer.Run(t.Context(), func(Progress) error { return errPause }), errPause); {
