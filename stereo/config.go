@@ -22,11 +22,15 @@ type Config struct {
 	Crop       Size          `toml:"crop" comment:"WxH, or full"`
 	Arithmetic nn.Arithmetic `toml:"arithmetic" comment:"plain, float32 or bfloat16"`
 
+	IdentityStart bool `toml:"identity_start" comment:"the inner layers start near the identity"`
+	EdgeNetwork   bool `toml:"edge_network" comment:"a small network scales each edge's weight; a pairwise_rate implies it"`
+
 	trainer.Config
 
-	Pairwise Pairwise        `toml:"pairwise" comment:"weight * exp(-contrast * |grey difference|^0.9) * min(|disparity difference|, truncation)"`
-	Margin   Margin          `toml:"margin" comment:"stage 2's loss: scale * min(max(|error| - slack, 0), limit)"`
-	Network  nn.Architecture `toml:"network"`
+	Pairwise     Pairwise             `toml:"pairwise" comment:"weight * exp(-contrast * |grey difference|^0.9) * min(|disparity difference| - discount, truncation)"`
+	Margin       Margin               `toml:"margin" comment:"stage 2's loss: scale * min(max(|error| - slack, 0), limit)"`
+	Augmentation dataset.Augmentation `toml:"augmentation"`
+	Network      nn.Architecture      `toml:"network"`
 }
 
 // Preset returns the settings "fast" or "paper". Their Labels are 0, and must be set to suit the data.
@@ -57,7 +61,7 @@ func Preset(name string) (Config, error) {
 
 // Check reports the first setting that cannot work.
 func (c Config) Check() error {
-	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.check(), checkNetwork(c.Network)} {
+	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.check(), c.Augmentation.Check(), checkNetwork(c.Network)} {
 		if err != nil {
 			return err
 		}

@@ -6,11 +6,7 @@ package stereo
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/dataset"
@@ -23,6 +19,10 @@ type Model struct {
 	Network  *nn.Network `json:"-"`
 	Labels   int         `json:"labels"` // disparities are 0 to Labels-1; the network works with any number
 	Pairwise Pairwise    `json:"pairwise"`
+
+	// Edges, if not nil, reads the left image. Its two outputs at a pixel are the logarithms of a factor on the weight
+	// of the edge to the right, and of the edge below.
+	Edges *nn.Network `json:"-"`
 
 	// Pruner, if not nil, was fitted on this model's unaries.
 	Pruner *ibyl.Pruner `json:"pruner,omitempty"`
@@ -40,7 +40,14 @@ func NewModel(c Config) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{Network: network, Labels: c.Labels, Pairwise: c.Pairwise}, network.SetArithmetic(c.Arithmetic)
+	if c.IdentityStart {
+		network.StartNearIdentity()
+	}
+	m := &Model{Network: network, Labels: c.Labels, Pairwise: c.Pairwise}
+	if c.EdgeNetwork || c.PairwiseRate > 0 {
+		m.Edges, err = newEdgeNetwork(c.Seed)
+	}
+	return m, errors.Join(err, network.SetArithmetic(c.Arithmetic))
 }
 
 // Check reports the first setting that cannot work.
@@ -62,70 +69,21 @@ func (m *Model) crfOf(ctx context.Context, crop *dataset.Crop, unaries []float32
 	if err != nil {
 		return nil, err
 	}
-	return m.Pairwise.model(crop, unaries), nil
+	edges, err := m.edges(ctx, crop)
+	if err != nil {
+		return nil, err
+	}
+	return m.Pairwise.model(crop, unaries, edges), nil
+}
+
+func leftOf(crop *dataset.Crop) nn.Image {
+	return nn.Image{Width: crop.Width, Height: crop.Height, Channels: dataset.Channels, Pix: crop.Left}
 }
 
 func (m *Model) input(crop *dataset.Crop) nn.Input {
 	return nn.Input{
-		Left:   nn.Image{Width: crop.Width, Height: crop.Height, Channels: dataset.Channels, Pix: crop.Left},
+		Left:   leftOf(crop),
 		Right:  nn.Image{Width: crop.Width + m.Labels - 1, Height: crop.Height, Channels: dataset.Channels, Pix: crop.Right},
 		Labels: m.Labels, Outside: crop.Outside,
 	}
-}
-
-const (
-	modelVersion = 1
-	modelKey     = "stereo"
-)
-
-type storedModel struct {
-	Version int `json:"version"`
-	*Model
-}
-
-// Encode writes the model as safetensors: an [nn.File] whose metadata "stereo" holds the other fields as JSON.
-func (m *Model) Encode(w io.Writer) error {
-	text, err := json.Marshal(storedModel{modelVersion, m})
-	if err != nil {
-		return err
-	}
-	return nn.File{Network: m.Network, Metadata: map[string]string{modelKey: string(text)}}.Encode(w)
-}
-
-// Decode reads what [Model.Encode] wrote.
-func Decode(r io.Reader) (*Model, error) {
-	file, err := nn.Decode(r)
-	if err != nil {
-		return nil, err
-	}
-	text, isModel := file.Metadata[modelKey]
-	if !isModel {
-		return nil, errors.New("it holds a network, but no stereo model; a run leaves that in model.safetensors when it ends")
-	}
-	stored := storedModel{Model: &Model{Network: file.Network}}
-	err = json.Unmarshal([]byte(text), &stored)
-	if stored.Version > modelVersion {
-		return nil, fmt.Errorf("the model is from a newer format (version %d, and this program reads up to %d); upgrade liftcrf", stored.Version, modelVersion)
-	}
-	if err == nil {
-		err = stored.Check()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the model is damaged: %w", err)
-	}
-	return stored.Model, nil
-}
-
-// ReadFile reads the model at path.
-func ReadFile(path string) (*Model, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	m, err := Decode(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return m, nil
 }

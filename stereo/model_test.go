@@ -78,6 +78,21 @@ func TestStoredModelOpensWhole(t *testing.T) {
 	}
 }
 
+func TestStoredModelWithALearnedPairwiseTermOpensWhole(t *testing.T) {
+	stored, err := os.ReadFile("testdata/model-v2.safetensors")
+	if err != nil {
+		t.Fatal(err)
+	}
+	model, err := stereo.Decode(bytes.NewReader(stored))
+	if err != nil || model.Edges == nil {
+		t.Fatalf("got %+v, %v", model, err)
+	}
+	var again bytes.Buffer
+	if err := model.Encode(&again); err != nil || !bytes.Equal(again.Bytes(), stored) {
+		t.Errorf("writing it again gives other bytes (%v)", err)
+	}
+}
+
 func TestAnySizeAndAConstantImage(t *testing.T) {
 	p := newPredictor(t)
 	for _, size := range []image.Point{{1, 1}, {37, 23}, {5, 90}, {90, 1}} {

@@ -46,10 +46,21 @@ type Predictor struct {
 	// A pair that needs more is solved in overlapping bands of rows.
 	Memory int64
 
+	// Subpixel moves each disparity towards the neighbouring label that the network finds more likely,
+	// and then averages it with those nearby on the same surface.
+	Subpixel bool
+
+	// CrossCheck finds the right image's disparities too, and fills the pixels that it cannot see from the background.
+	CrossCheck bool
+
+	// Halve works on images of half the size, with half the labels, and enlarges the result.
+	Halve bool
+
 	unaries []float32
 }
 
-// NewPredictor returns the predictor that validates during training: ten iterations of TRW-S, with all labels.
+// NewPredictor returns the predictor that validates during training: ten iterations of TRW-S with all labels, and
+// nothing after them.
 func NewPredictor(m *Model) *Predictor {
 	return &Predictor{Model: m, Solver: &trws.Solver{Iterations: 10}}
 }
@@ -58,10 +69,11 @@ func NewPredictor(m *Model) *Predictor {
 type Prediction struct {
 	Disparity *disparity.Map
 	Network   *disparity.Map // each pixel's best label, before the CRF
-}
 
-// overlap is the number of rows that a band shares with each neighbour, as context for the network and the CRF.
-const overlap = 32
+	// Confidence is the network's probability that the disparity is right to within one label,
+	// and 0 where the cross-check contradicts it.
+	Confidence *disparity.Map
+}
 
 // Predict returns the disparities of a pair.
 func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Prediction, error) {
@@ -72,11 +84,35 @@ func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Predictio
 	if err := p.CheckSize(Size{width, height}); err != nil {
 		return nil, fmt.Errorf("%s: %w", pair.Name, err)
 	}
-	rows := p.bandRows(width, height)
-	prediction := &Prediction{Disparity: disparity.New(width, height), Network: disparity.New(width, height)}
+	model := *p.Model
+	if p.Halve {
+		pair, model.Labels = pair.Halved(), (model.Labels+1)/2
+	}
+	left, err := p.view(ctx, &model, pair)
+	if err != nil {
+		return nil, err
+	}
+	if p.CrossCheck {
+		right, err := p.view(ctx, &model, pair.Mirrored())
+		if err != nil {
+			return nil, err
+		}
+		left.crossCheck(right.Disparity)
+	}
+	if p.Halve {
+		left = &Prediction{enlarged(left.Disparity, width, height, 2), enlarged(left.Network, width, height, 2), enlarged(left.Confidence, width, height, 1)}
+	}
+	return left, nil
+}
+
+// view solves the CRF of a pair's left image, in as few bands as memory allows.
+func (p *Predictor) view(ctx context.Context, model *Model, pair *dataset.Pair) (*Prediction, error) {
+	width, height := pair.Left.Width, pair.Left.Height
+	rows, overlap := p.bandRows(Size{width, height}, model.Labels), p.overlap()
+	prediction := &Prediction{disparity.New(width, height), disparity.New(width, height), disparity.New(width, height)}
 	for top := 0; top < height; top += rows {
-		band := pair.Crop(image.Rect(0, top-overlap, width, top+rows+overlap), p.Model.Labels)
-		m, err := p.Model.crfOf(ctx, band, p.unaries)
+		band := pair.Crop(image.Rect(0, top-overlap, width, top+rows+overlap), model.Labels)
+		m, err := model.crfOf(ctx, band, p.unaries)
 		if err != nil {
 			return nil, err
 		}
@@ -90,24 +126,42 @@ func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Predictio
 		}
 		for pixel := top * width; pixel < min(top+rows, height)*width; pixel++ {
 			node := pixel - band.Y*width
+			_, unaries := m.Node(node)
+			d, confidence := around(solution.Labelling[node], unaries)
+			if !p.Subpixel {
+				d = float32(solution.Labelling[node])
+			}
+			prediction.Disparity.Pix[pixel], prediction.Confidence.Pix[pixel] = d, confidence
 			prediction.Network.Pix[pixel] = float32(cheapest[node])
-			prediction.Disparity.Pix[pixel] = float32(solution.Labelling[node])
 		}
+	}
+	if p.Subpixel {
+		prediction.Disparity = smoothed(prediction.Disparity)
 	}
 	return prediction, nil
 }
 
+// overlap is the number of rows that a band shares with each neighbour, as context for the network and the CRF.
+func (p *Predictor) overlap() int { return max(2, (p.Model.Network.Architecture().Reach()+8)/block+1) * block }
+
+// block is the side of the ground level's coarsest groups of pixels. Bands start where the whole image's groups do.
+const block = 16
+
 // CheckSize refuses a pair of which not even a band fits in memory.
 func (p *Predictor) CheckSize(size Size) error {
-	size.Height = min(size.Height, 3*overlap)
-	return CheckMemory(size, p.Model.Labels, cmp.Or(p.Memory, DefaultMemory))
+	labels := p.Model.Labels
+	if p.Halve {
+		size, labels = Size{(size.Width + 1) / 2, (size.Height + 1) / 2}, (labels+1)/2
+	}
+	size.Height = min(size.Height, 3*p.overlap())
+	return CheckMemory(size, labels, cmp.Or(p.Memory, DefaultMemory))
 }
 
 // bandRows returns how many rows each band contributes.
-func (p *Predictor) bandRows(width, height int) int {
-	fitting := int(cmp.Or(p.Memory, DefaultMemory) / memoryOf(Size{width, 1}, p.Model.Labels))
-	if fitting >= height {
-		return height
+func (p *Predictor) bandRows(size Size, labels int) int {
+	fitting := int(cmp.Or(p.Memory, DefaultMemory) / memoryOf(Size{size.Width, 1}, labels))
+	if fitting >= size.Height {
+		return size.Height
 	}
-	return fitting - 2*overlap
+	return fitting/block*block - 2*p.overlap()
 }

@@ -13,13 +13,14 @@ import (
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
-// A Task is the [trainer.Task] of stereo. Its items are pairs, its samples crops, and its scores bad3.
+// A Task is the [trainer.PairwiseTask] of stereo. Its items are pairs, its samples crops, and its scores bad3.
 type Task struct {
 	// Predictor holds the model to train, and validates it.
 	Predictor *Predictor
 
-	Crop   Size
-	Margin Margin
+	Crop         Size
+	Margin       Margin
+	Augmentation dataset.Augmentation
 
 	Training, Validation []*dataset.Entry
 	Cache                *dataset.Cache // may be nil
@@ -42,12 +43,19 @@ func (t *Task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 		return nil, err
 	}
 	size := t.Crop.Within(pair.Left.Width, pair.Left.Height)
-	crop := pair.RandomCrop(size.Width, size.Height, model.Labels, seed)
+	crop := t.Augmentation.Crop(pair, size.Width, size.Height, model.Labels, seed)
+	edges, err := model.edges(context.Background(), crop)
+	if err != nil {
+		return nil, err
+	}
 	sample := &trainer.Sample{
 		Name:  fmt.Sprintf("%s at (%d, %d)", pair.Name, crop.X, crop.Y),
 		Input: model.input(crop),
 		Loss:  func(node int, margins []float32) { t.Margin.fill(margins, float64(crop.Truth.Pix[node])) },
-		Model: func(unaries []float32) *crf.Model { return model.Pairwise.model(crop, unaries) },
+		Model: func(unaries []float32) *crf.Model { return model.Pairwise.model(crop, unaries, edges) },
+		PairwiseGradient: func(truth, solution crf.Labelling) ([]float32, error) {
+			return model.pairwiseGradient(crop, edges, truth, solution)
+		},
 	}
 	if crop.Truth != nil {
 		sample.Truth, sample.Target = targets(crop, model.Labels)

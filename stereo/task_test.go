@@ -55,8 +55,9 @@ func TestPairwiseAgainstItsFormula(t *testing.T) {
 		}
 		return sum / mass
 	}
-	m := Pairwise{Weight: 0.3, Contrast: 20, Truncation: 2}.model(crop, make([]float32, width*height*5))
-	if err := m.Check(nil); err != nil || !slices.Equal(m.Distance.Row(1), []float32{1, 0, 1, 2, 2}) {
+	p := Pairwise{Weight: 0.3, Contrast: 20, Truncation: 2, Discount: 0.25}
+	m := p.model(crop, make([]float32, width*height*5), p.edges(crop))
+	if err := m.Check(nil); err != nil || !slices.Equal(m.Distance.Row(1), []float32{0.75, 0, 0.75, 1.75, 2}) {
 		t.Fatalf("the distance from label 1 is %v (%v)", m.Distance.Row(1), err)
 	}
 	for _, e := range m.Edges {

@@ -1,0 +1,68 @@
+package stereo
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/dataset/synthetic"
+	"github.com/liftcrf/liftcrf/internal/labelwise"
+)
+
+func TestPairwiseGradientAgainstFiniteDifferences(t *testing.T) {
+	c, _ := Preset("fast")
+	c.Labels, c.EdgeNetwork, c.Pairwise = 8, true, Pairwise{Weight: 0.3, Contrast: 5, Truncation: 4, Discount: 0.4}
+	model, err := NewModel(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	task := &Task{Predictor: NewPredictor(model), Crop: Size{7, 5}, Training: synthetic.New(1, 1).Entries}
+	random := rand.New(rand.NewPCG(1, 2))
+	truth, solution := make(crf.Labelling, 35), make(crf.Labelling, 35)
+	for i := range truth {
+		truth[i], solution[i] = random.Int32N(8), random.Int32N(3)
+	}
+	hinge := func(weights []float32) float64 {
+		task.SetPairwiseWeights(weights)
+		sample, _ := task.Sample(0, 1)
+		m := sample.Model(make([]float32, 35*8))
+		return m.Energy(truth) - m.Energy(solution)
+	}
+	weights := task.PairwiseWeights()
+	untrained, _ := task.Sample(0, 1)
+	pair, _ := task.Training[0].Read()
+	if !slices.Equal(untrained.Model(make([]float32, 35*8)).Edges, c.Pairwise.edges(pair.RandomCrop(7, 5, 8, 1))) {
+		t.Error("an edge network that has learnt nothing changes the edges")
+	}
+	for k := edgeWeights; k < len(weights); k++ {
+		weights[k] += 0.05 * float32(random.NormFloat64())
+	}
+	task.SetPairwiseWeights(weights)
+	sample, _ := task.Sample(0, 1)
+	gradient, err := sample.PairwiseGradient(truth, solution)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, k := range []int{discountWeight, truncationWeight, 5, 440, 3000, len(weights) - 20, len(weights) - 2, len(weights) - 1} {
+		const step = 1e-3
+		above, below := slices.Clone(weights), slices.Clone(weights)
+		above[k], below[k] = above[k]+step, below[k]-step
+		if want := (hinge(above) - hinge(below)) / (2 * step); math.Abs(float64(gradient[k])-want) > 0.01+0.02*math.Abs(want) {
+			t.Errorf("weight %d has the gradient %v, and finite differences give %v", k, gradient[k], want)
+		}
+	}
+}
+
+// A distance that is not convex up to its cap would cost TRW-S the square of the labels.
+func TestEveryLearnedDistanceKeepsMessagesLinear(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 300 {
+		p := Pairwise{Truncation: 14 * random.Float64(), Discount: random.Float64()}
+		distance := crf.DistanceFunc(32, func(a, b int) float32 { return float32(p.distance(a, b)) })
+		if !labelwise.NewDistance(distance).Stepped {
+			t.Fatalf("%+v has the profile %v", p, distance.Profile())
+		}
+	}
+}

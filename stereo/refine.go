@@ -1,0 +1,90 @@
+package stereo
+
+import (
+	"math"
+
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/parallel"
+)
+
+// around returns the mean disparity among a label and its two neighbours, and the probability that the network gives
+// the three. Stage 1 splits the truth between its two nearest labels, so that mean is what the network has learnt.
+func around(label int32, unaries []float32) (mean, probability float32) {
+	const prior = 1e-3 // for the label itself, which stays where the network knows nothing of all three
+	var moment float32
+	for d := max(label-1, 0); d <= min(label+1, int32(len(unaries)-1)); d++ {
+		probability -= unaries[d]
+		moment -= unaries[d] * float32(d-label)
+	}
+	return float32(label) + moment/(probability+prior), min(probability, 1)
+}
+
+// smoothed returns a map in which each disparity is the mean of those nearby that lie on its own surface.
+func smoothed(m *disparity.Map) *disparity.Map {
+	const radius, stride, surface = 4, 2, 3.5 // pixels of the image, twice, and of disparity
+	smooth := disparity.New(m.Width, m.Height)
+	parallel.For(m.Height, func(_, y int) {
+		for x := range m.Width {
+			// The window stays centred at the border, or a slanted surface would bend there.
+			across, down := min(radius, x, m.Width-1-x)/stride*stride, min(radius, y, m.Height-1-y)/stride*stride
+			own, sum, count := m.Pix[y*m.Width+x], float32(0), float32(0)
+			for v := y - down; v <= y+down; v += stride {
+				for u := x - across; u <= x+across; u += stride {
+					if d := m.Pix[v*m.Width+u]; (d-own)*(d-own) < surface*surface {
+						sum, count = sum+d, count+1
+					}
+				}
+			}
+			smooth.Pix[y*m.Width+x] = sum / count
+		}
+	})
+	return smooth
+}
+
+// tolerance is how far the two views may disagree, in pixels.
+const tolerance = 2
+
+// crossCheck takes the confidence from each pixel that the right view, which is mirrored, contradicts. If no pixel of
+// that view lands on it either, it is hidden from the right camera, and gets the disparity of the background beside it.
+// Other contradictions are as often the right view's fault, so their disparities stay.
+func (p *Prediction) crossCheck(right *disparity.Map) {
+	left, seen := p.Disparity, right.Mirrored()
+	visible := disparity.New(left.Width, left.Height)
+	for i, d := range left.Pix {
+		x := i % left.Width
+		match := int(math.Round(float64(float32(x) - d)))
+		agrees := match < 0 || math.Abs(float64(right.Pix[i-x+left.Width-1-match]-d)) <= tolerance
+		if !agrees {
+			p.Confidence.Pix[i] = 0
+		}
+		inCrack := x > 0 && x < left.Width-1 && disparity.Known(seen.Pix[i-1]) && disparity.Known(seen.Pix[i+1]) // of a slanted surface
+		if agrees || disparity.Known(seen.Pix[i]) || inCrack {
+			visible.Pix[i] = d
+		}
+	}
+	for i, d := range visible.Filled().Pix {
+		if disparity.Known(d) { // not so in a row where nothing is visible
+			left.Pix[i] = d
+		}
+	}
+}
+
+// enlarged returns a map of a halved pair at the pair's own size, with its values times gain.
+// It interpolates only between values that lie within one of the nearest, so that edges stay sharp.
+func enlarged(half *disparity.Map, width, height int, gain float32) *disparity.Map {
+	whole := disparity.New(width, height)
+	for y := range height {
+		near, far := half.Pix[y/2*half.Width:], half.Pix[min(max(y/2+2*(y%2)-1, 0), half.Height-1)*half.Width:]
+		for x := range width {
+			beside, nearest := min(max(x/2+2*(x%2)-1, 0), half.Width-1), near[x/2]
+			pull := func(v float32) float32 {
+				if v -= nearest; v*v <= 1 {
+					return v
+				}
+				return 0
+			}
+			whole.Pix[y*width+x] = gain * (nearest + (3*pull(near[beside])+3*pull(far[x/2])+pull(far[beside]))/16)
+		}
+	}
+	return whole
+}

@@ -1,0 +1,69 @@
+package stereo
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/disparity"
+)
+
+func mapOf(width, height int, at func(x, y int) float32) *disparity.Map {
+	m := disparity.New(width, height)
+	for i := range m.Pix {
+		m.Pix[i] = at(i%width, i/width)
+	}
+	return m
+}
+
+func TestAroundUndoesTheSplitTarget(t *testing.T) {
+	unaries := []float32{-0.2, 0, -0.6, -0.2, 0, 0, 0}
+	for label, want := range map[int32][2]float64{2: {2.25, 0.8}, 3: {2.25, 0.8}, 0: {0, 0.2}, 6: {6, 0}} {
+		if mean, p := around(label, unaries); math.Abs(float64(mean)-want[0]) > 2e-3 || math.Abs(float64(p)-want[1]) > 1e-6 {
+			t.Errorf("label %d gives %v with the probability %v, want %v", label, mean, p, want)
+		}
+	}
+}
+
+// twoPlanes is a slanted surface with a step in it.
+func twoPlanes(x, y float32) float32 {
+	if x > 19.5 {
+		return 30 + y/4
+	}
+	return 5 + y/4
+}
+
+func TestSmoothingRemovesStairsAndKeepsEdges(t *testing.T) {
+	truth := mapOf(40, 40, func(x, y int) float32 { return twoPlanes(float32(x), float32(y)) })
+	stairs := mapOf(40, 40, func(x, y int) float32 { return float32(math.Round(float64(truth.Pix[y*40+x]))) })
+	before, _ := disparity.Compare(stairs, truth)
+	if after, _ := disparity.Compare(smoothed(stairs), truth); after.MeanError() > 0.7*before.MeanError() || after.Bad(1) > 0 {
+		t.Errorf("the mean error goes from %v to %v, and bad1 to %v", before.MeanError(), after.MeanError(), after.Bad(1))
+	}
+}
+
+func TestEnlargingKeepsPlanesAndEdges(t *testing.T) {
+	half := mapOf(20, 20, func(x, y int) float32 { return twoPlanes(float32(2*x)+0.5, float32(2*y)+0.5) / 2 })
+	truth := mapOf(39, 40, func(x, y int) float32 { return twoPlanes(float32(x), float32(y)) })
+	if score, _ := disparity.Compare(enlarged(half, 39, 40, 2), truth); score.MeanError() > 0.01 {
+		t.Errorf("the mean error is %v", score.MeanError())
+	}
+}
+
+func TestCrossCheckFillsWhatTheRightCameraCannotSee(t *testing.T) {
+	// A near object, at disparity 5, hides the columns 6 to 9 from the right camera, and has bled into them.
+	// Column 17 is simply wrong.
+	p := &Prediction{
+		Disparity:  &disparity.Map{Width: 20, Height: 1, Pix: []float32{1, 1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 5, 5, 5, 5, 1, 1, 4, 1, 1}},
+		Confidence: mapOf(20, 1, func(_, _ int) float32 { return 1 }),
+	}
+	right := []float32{1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}
+	slices.Reverse(right)
+	p.crossCheck(&disparity.Map{Width: 20, Height: 1, Pix: right})
+	if want := []float32{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 1, 1, 4, 1, 1}; !slices.Equal(p.Disparity.Pix, want) {
+		t.Errorf("the disparities are %v, want %v", p.Disparity.Pix, want)
+	}
+	if want := []float32{1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1}; !slices.Equal(p.Confidence.Pix, want) {
+		t.Errorf("the confidences are %v, want %v", p.Confidence.Pix, want)
+	}
+}
