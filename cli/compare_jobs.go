@@ -56,8 +56,9 @@ type experiment struct {
 var (
 	unsafeInNames = regexp.MustCompile(`[^a-z0-9+.]+`)
 
-	// idleLines are comments and empty settings. They stay out of a hash, so that a later release may add more.
-	idleLines = regexp.MustCompile(`(?m)^(#.*|.* = (''|0|0\.0|false|\[\])|)\n`)
+	// idleLines are comments, empty settings and tables of those alone. They stay out of a hash, so that a later release may add more.
+	idleLines  = regexp.MustCompile(`(?m)^(#.*|.* = (''|0|0\.0|false|\[\])|)\n`)
+	idleTables = regexp.MustCompile(`(?m)^(\[.*\]\n)+(\[.*\]\n)`)
 )
 
 // add returns the job of some settings, and queues it if it is new. Its folder is named by a hash of all that decides
@@ -70,7 +71,7 @@ func (e *experiment) add(name string, s trainSettings, data trainingData, parent
 	} else if start, err := readModel(s.Init); err == nil {
 		origin += fmt.Sprint(start.Network.Weights())
 	}
-	hash := sha256.Sum256(append(idleLines.ReplaceAll(key.encode(), nil), origin...))
+	hash := sha256.Sum256(append(idleTables.ReplaceAll(idleLines.ReplaceAll(key.encode(), nil), []byte("$2")), origin...))
 	f := folder(e.folder.path(fmt.Sprintf("seed-%d/%.48s-%x", s.Seed, unsafeInNames.ReplaceAllString(name, "-"), hash[:4])))
 	if k := slices.IndexFunc(e.all, func(j *job) bool { return j.folder == f }); k >= 0 {
 		return e.all[k]
@@ -86,6 +87,7 @@ func (e *experiment) stage1(v *variant, n int) *job {
 	s.Seed += uint64(n)
 	s.Schedule, s.Rate, s.Decay, s.ValidateEvery = nil, preset.Rate, preset.Decay, preset.ValidateEvery
 	s.Solvers, s.Margin, s.Pairwise = preset.Solvers, preset.Margin, preset.Pairwise
+	s.PairwiseRate = preset.PairwiseRate
 	return e.add("stage1", s, v.data, nil)
 }
 

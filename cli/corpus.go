@@ -24,6 +24,8 @@ type dataSettings struct {
 	Val        string   `toml:"val" comment:"fifth, or none to train on everything"`
 	TrainList  string   `toml:"train_list"`
 	ValList    string   `toml:"val_list"`
+
+	parts bool // as in dataset.Options
 }
 
 // dataFlags adds the flags of dataSettings, and returns their names.
@@ -38,7 +40,7 @@ func dataFlags(flags *pflag.FlagSet) []string {
 }
 
 func (s dataSettings) options() dataset.Options {
-	return dataset.Options{Region: dataset.Region(strings.ToLower(s.Region)), TruthScale: s.TruthScale}
+	return dataset.Options{Region: dataset.Region(strings.ToLower(s.Region)), TruthScale: s.TruthScale, Parts: s.parts}
 }
 
 func (s dataSettings) check() error {

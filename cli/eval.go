@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,46 +12,62 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/stereo"
 )
+
+// evalFlags are those that eval has besides the data's and the model's.
+type evalFlags struct {
+	split, pred, truth, pictures string
+	perPair                      bool
+}
 
 func (a *app) evalCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "eval",
-		Short: "Score a model on a data set, or disparity files against their truth",
-		Long: `Score a model on a data set, or disparity files against their truth, as KITTI does.
+		Short: "Score a model or disparity files against their truth",
+		Long: `Score a model or disparity files against their truth, as KITTI does.
 
-With neither --model nor --data, it scores the run that a bare "liftcrf train" leaves, on the built-in scenes.`,
+Without --model, it scores the built-in model. With neither --model nor --data, it scores the run that a bare
+"liftcrf train" leaves, if there is one, on the built-in scenes.`,
 		Example: `  liftcrf eval --model kitti/model.safetensors --data data_scene_flow.zip
   liftcrf eval --model kitti --data kitti2015 --split all --region noc --no-crf --json
+  liftcrf eval --data MiddEval3 --split all --per-pair --error-pictures errors
+  liftcrf eval --pred estimates --data kitti2015
   liftcrf eval --pred estimates --truth kitti2015/training/disp_occ_0`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{hasSettings: "yes"},
 	}
 	flags := command.Flags()
 	dataNames, inferenceNames := dataFlags(flags), inferenceFlags(flags)
-	split := flags.String("split", "val", "the pairs to score: val, train or all")
-	perPair := flags.Bool("per-pair", false, "list each pair's scores too")
-	pred := flags.String("pred", "", "score the disparity file at `PATH`, or a folder of them, in place of a model")
-	truth := flags.String("truth", "", "the file or folder at `PATH` holds the truth for --pred")
-	command.MarkFlagsRequiredTogether("pred", "truth")
-	command.MarkFlagsMutuallyExclusive("pred", "model")
-	command.MarkFlagsMutuallyExclusive("pred", "data")
+	var e evalFlags
+	flags.StringVar(&e.split, "split", "val", "the pairs to score: val, train or all")
+	flags.BoolVar(&e.perPair, "per-pair", false, "list each pair's scores too")
+	flags.StringVar(&e.pictures, "error-pictures", "", "draw each pair's errors into `DIR`")
+	flags.StringVar(&e.pred, "pred", "", "score the disparity file at `PATH`, or a folder of them, in place of a model")
+	flags.StringVar(&e.truth, "truth", "", "the file or folder at `PATH` holds the truth for --pred, in place of --data")
+	command.MarkFlagsMutuallyExclusive("truth", "data")
+	for _, ofModel := range append([]string{"model", "no-crf"}, inferenceNames...) {
+		command.MarkFlagsMutuallyExclusive("pred", ofModel)
+	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		data := dataSettings{Val: "fifth"}
-		if err := errors.Join(apply(&data, flagOverrides(flags, dataNames...)), data.check()); err != nil {
+		data := dataSettings{Val: "fifth", parts: true}
+		if err := errors.Join(apply(&data, flagOverrides(flags, dataNames...)), data.check(), e.check(data, a.sets)); err != nil {
 			return wrongCall(err)
 		}
-		var result *evalResult
+		result := &evalResult{Split: e.split, PostProcessing: []string{}, pictures: e.pictures}
 		var err error
-		if *pred != "" {
-			result, err = a.evalFiles(*pred, *truth, data.TruthScale)
-		} else {
-			result, err = a.evalModel(command.Context(), data, *split, flags, inferenceNames)
+		switch {
+		case e.truth != "":
+			err = a.evalFiles(result, e.pred, e.truth, data.TruthScale)
+		case e.pred != "":
+			err = a.evalData(command.Context(), result, data, estimatesIn(e.pred), nil)
+		default:
+			err = a.evalModel(command.Context(), result, data, flags, inferenceNames)
 		}
 		if err != nil {
 			return err
 		}
-		if !*perPair {
+		if !e.perPair {
 			result.PerPair = nil
 		}
 		return a.printResult(result)
@@ -58,62 +75,90 @@ With neither --model nor --data, it scores the run that a bare "liftcrf train" l
 	return command
 }
 
-func (a *app) evalModel(ctx context.Context, data dataSettings, split string, flags *pflag.FlagSet, names []string) (*evalResult, error) {
-	if !slices.Contains([]string{"val", "train", "all"}, split) {
-		return nil, wrongCall(fmt.Errorf("there is no split %q: choose val, train or all", split))
+func (e evalFlags) check(data dataSettings, sets []string) error {
+	switch {
+	case !slices.Contains([]string{"val", "train", "all"}, e.split):
+		return fmt.Errorf("there is no split %q: choose val, train or all", e.split)
+	case e.pred == "" && e.truth != "" || e.pred != "" && e.truth == "" && len(data.Data) == 0:
+		return errors.New("--pred goes with --truth or with --data")
+	case e.pred != "" && len(sets) > 0:
+		return fmt.Errorf("--set %s has no effect on --pred", sets[0])
 	}
+	return nil
+}
+
+// An estimator returns the disparities of a pair whose files have the given name.
+type estimator func(name string, pair *dataset.Pair) (*disparity.Map, error)
+
+func (a *app) evalModel(ctx context.Context, result *evalResult, data dataSettings, flags *pflag.FlagSet, names []string) error {
 	path, _ := flags.GetString("model")
 	if path == "" && len(data.Data) == 0 && folder(defaultRun).holdsRun() {
 		path = defaultRun
 	}
 	predictor, settings, err := a.newPredictor(path, flags, names)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if split == "all" {
+	result.Model, result.Inference, result.PostProcessing = cmp.Or(path, builtInModel), &settings, settings.postProcessing()
+	return a.evalData(ctx, result, data, func(_ string, pair *dataset.Pair) (*disparity.Map, error) {
+		prediction, err := predictor.Predict(ctx, pair)
+		if err != nil {
+			return nil, err
+		}
+		return prediction.Disparity, nil
+	}, predictor.Model)
+}
+
+// evalData scores a split's pairs. The model, if there is one, is checked against them.
+func (a *app) evalData(ctx context.Context, result *evalResult, data dataSettings, estimate estimator, model *stereo.Model) error {
+	if result.Split == "all" {
 		data.Val, data.TrainList, data.ValList = "none", "", ""
 	}
 	pairs, err := data.open()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer pairs.close()
 	a.introduce(pairs)
 	set := &pairs.training
-	if split == "val" {
+	if result.Split == "val" {
 		set = &pairs.validation
 	}
 	if len(set.Entries) == 0 {
-		return nil, fmt.Errorf("the split %s has no pairs; try --split all", split)
+		return fmt.Errorf("the split %s has no pairs; try --split all", result.Split)
+	}
+	if _, err := fileNames(set.Entries); err != nil && (model == nil || result.pictures != "") {
+		return err
 	}
 	cache := dataset.NewCache(256e6)
 	survey, err := a.survey(ctx, set, cache)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if beyond := survey.Beyond(settings.Labels); beyond > 0 {
-		a.warn(fmt.Sprintf("%v%% of the truth lies beyond the %d labels, and is scored like the rest; see --labels", beyond, settings.Labels))
+	if result.Region = pairs.regions(); model != nil {
+		if beyond := survey.Beyond(model.Labels); beyond > 0 {
+			a.warn(fmt.Sprintf("%v%% of the truth lies beyond the %d labels, and is scored like the rest; see --labels", beyond, model.Labels))
+		}
+		result.Seen = a.warnIfSeen(survey, model.TrainedOn)
 	}
 
-	result := &evalResult{Split: split, Region: pairs.regions(), Inference: &settings, PostProcessing: []string{}}
-	result.Seen = a.warnIfSeen(survey, predictor.Model.TrainedOn)
 	meter := a.newMeter("pairs", 0, len(set.Entries))
 	defer meter.clear()
 	for i, entry := range set.Entries {
 		pair, err := cache.Read(entry)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		var score disparity.Score
+		var disparities *disparity.Map
 		if pair.Truth != nil {
-			prediction, err := predictor.Predict(ctx, pair)
-			if err != nil {
-				return nil, err
+			if disparities, err = estimate(fileName(entry.Name), pair); err != nil {
+				return err
 			}
-			score, _ = disparity.Compare(prediction.Disparity, pair.Truth) // Predict has checked the sizes
 		}
-		result.add(entry.Name, score)
+		if err := result.add(entry.Name, disparities, pair.Truth, pair.Parts); err != nil {
+			return fmt.Errorf("%s: %w", entry.Name, err)
+		}
 		meter.show(i+1, "scoring")
 	}
-	return result, nil
+	return nil
 }

@@ -1,26 +1,26 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 )
 
 // evalFiles scores one file against another, or each file of a folder against the truth of the same name.
-func (a *app) evalFiles(pred, truth string, truthScale float64) (*evalResult, error) {
-	if len(a.sets) > 0 {
-		return nil, wrongCall(fmt.Errorf("--set %s has no effect on --pred", a.sets[0]))
-	}
+func (a *app) evalFiles(result *evalResult, pred, truth string, truthScale float64) error {
 	estimates, err := disparityFiles(pred)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	truths, err := disparityFiles(truth)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	truthOf := map[string]string{}
 	for _, path := range truths {
@@ -30,38 +30,47 @@ func (a *app) evalFiles(pred, truth string, truthScale float64) (*evalResult, er
 		truthOf[stem(estimates[0])] = truth
 	}
 
-	result := &evalResult{Split: "all", PostProcessing: []string{}}
+	result.Split = "all"
 	for _, path := range estimates {
 		partner, found := truthOf[stem(path)]
 		if !found {
-			return nil, fmt.Errorf("%s has no truth of the same name in %s", path, truth)
+			return fmt.Errorf("%s has no truth of the same name in %s", path, truth)
 		}
-		score, err := scoreFile(path, partner, truthScale)
-		if err != nil {
-			return nil, err
+		if err := result.addFile(path, partner, truthScale); err != nil {
+			return err
 		}
-		result.add(filepath.Base(path), score)
 	}
 	if len(truths) > len(estimates) {
 		a.warn(fmt.Sprintf("only %d of the %d files in %s have an estimate", len(estimates), len(truths), truth))
 	}
-	return result, nil
+	return nil
 }
 
-func scoreFile(estimatePath, truthPath string, truthScale float64) (disparity.Score, error) {
+func (r *evalResult) addFile(estimatePath, truthPath string, truthScale float64) error {
 	estimate, err := disparity.ReadFile(estimatePath)
 	if err != nil {
-		return disparity.Score{}, err
+		return err
 	}
 	truth, err := disparity.ReadScaled(truthPath, truthScale)
 	if err != nil {
-		return disparity.Score{}, err
+		return err
 	}
-	score, err := disparity.Compare(estimate, truth)
-	if err != nil {
-		return score, fmt.Errorf("%s and %s: %w", estimatePath, truthPath, err)
+	if err := r.add(filepath.Base(estimatePath), estimate, truth, nil); err != nil {
+		return fmt.Errorf("%s and %s: %w", estimatePath, truthPath, err)
 	}
-	return score, nil
+	return nil
+}
+
+// estimatesIn finds each pair's disparities among a folder's files, by name.
+func estimatesIn(pred string) estimator {
+	files, err := disparityFiles(pred)
+	return func(name string, _ *dataset.Pair) (*disparity.Map, error) {
+		k := slices.IndexFunc(files, func(path string) bool { return stem(path) == strings.ToLower(name) })
+		if k < 0 {
+			return nil, cmp.Or(err, fmt.Errorf("%s has no %s.png, .pfm or .npy; see --split for the pairs that are scored", pred, name))
+		}
+		return disparity.ReadFile(files[k])
+	}
 }
 
 // disparityFiles returns a file's own path, or the disparity files of a folder.

@@ -28,7 +28,7 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 	w := newWorkshop(t)
 	trained := w.train(t, "run", "--schedule", "none")
 	eval := func(more ...string) evalResult {
-		return callJSON[evalResult](t, append([]string{"eval", "--model", trained.Model, "--data", w.data}, more...)...)
+		return callJSON[evalResult](t, append([]string{"eval", "--model", trained.Model, "--data", w.data, "--level=unpruned", "--subpixel=false", "--cross-check=false"}, more...)...)
 	}
 	if got := eval(); got.Bad3 != trained.Bad3 || got.Pairs != 1 || got.Split != "val" || got.Region != "occ" || got.Seen != 0 {
 		t.Errorf("eval gives %+v, and train %+v", got, trained)
@@ -42,14 +42,18 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 		t.Errorf("all pairs give %+v", got)
 	}
 
+	refined := eval("--level=ground", "--subpixel", "--cross-check")
+	if strings.Join(refined.PostProcessing, " ") != "subpixel cross-check" || len(eval().PostProcessing) != 0 || refined.EPE >= eval().EPE {
+		t.Errorf("with post-processing, eval gives %+v", refined)
+	}
 	scenes := filepath.Join(w.data, "training")
 	for _, format := range []string{"png", "pfm", "npy"} {
 		out := filepath.Join(t.TempDir(), "000000_10."+format)
 		callJSON[predictResult](t, "predict", filepath.Join(scenes, "image_2", "000000_10.png"), filepath.Join(scenes, "image_3", "000000_10.png"),
 			"--model", w.path("run"), "-o", out)
 		got := callJSON[evalResult](t, "eval", "--pred", filepath.Dir(out), "--truth", filepath.Join(scenes, "disp_occ_0"))
-		if math.Abs(float64(got.Bad3-trained.Bad3)) > 0.01 { // a PNG file holds 0 as 1/256
-			t.Errorf("the %s file scores %v, want %v", format, got.Bad3, trained.Bad3)
+		if math.Abs(float64(got.Bad3-refined.Bad3)) > 0.02 { // a PNG file holds multiples of 1/256
+			t.Errorf("the %s file scores %v, want %v", format, got.Bad3, refined.Bad3)
 		}
 	}
 
@@ -72,7 +76,7 @@ func TestEvalAndPredictRefusals(t *testing.T) {
 	const model = "../stereo/testdata/model-v1.safetensors"
 	w := newWorkshop(t)
 	left, right := filepath.Join(w.data, "training/image_2/000000_10.png"), filepath.Join(w.data, "training/image_3/000000_10.png")
-	wantRefusal(t, 2, "give --model", "eval", "--data", w.data)
+	wantRefusal(t, 2, "named twice", "predict", left, right, "--model", model, "-o", right)
 	wantRefusal(t, 2, `no split "test"`, "eval", "--model", model, "--split", "test")
 	wantRefusal(t, 2, "truth", "eval", "--pred", left)
 	wantRefusal(t, 2, "LEFT RIGHT", "predict", left, "--model", model)

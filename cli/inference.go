@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,36 +22,43 @@ type inferenceSettings struct {
 	Iterations int             `toml:"iterations" json:"iterations"`
 	Level      string          `toml:"level" json:"level"`
 	Pairwise   stereo.Pairwise `toml:"pairwise" json:"pairwise"`
+	Subpixel   bool            `toml:"subpixel" json:"subpixel"`
+	CrossCheck bool            `toml:"cross_check" json:"cross_check"`
+	Fast       bool            `toml:"fast" json:"fast"`
 	Arithmetic nn.Arithmetic   `toml:"arithmetic" json:"arithmetic"`
 	Memory     byteCount       `toml:"memory" json:"-"`
 }
 
 // inferenceFlags adds the flags of inferenceSettings, and returns their names.
 func inferenceFlags(flags *pflag.FlagSet) []string {
-	flags.String("model", "", "the model `FILE`, or the folder of a run")
-	flags.Bool("no-crf", false, "give each pixel the network's best label")
+	flags.String("model", "", "the model `FILE`, or the folder of a run (default: the built-in model)")
+	flags.Bool("no-crf", false, "give each pixel the network's best label, and nothing more unless a flag asks for it")
 	flags.Int("labels", 0, "disparities are 0 to `N`-1 (default: the model's)")
 	flags.String("solver", "trws", "expansion, fastpd or trws")
 	flags.Int("iterations", 10, "stop the solver after `N` iterations; 0 runs until the energy stops falling")
-	flags.String("level", "unpruned", "solve at this `LEVEL`; ground uses the model's pruner")
-	return []string{"labels", "solver", "iterations", "level"}
+	flags.String("level", "", "solve at this `LEVEL` (default: ground, with the model's pruner)")
+	flags.Bool("subpixel", true, "refine disparities between the labels; --subpixel=false keeps whole numbers")
+	flags.Bool("cross-check", true, "find the right view too, and fill what it cannot see; --cross-check=false takes half the time")
+	flags.Bool("fast", false, "work at half the size")
+	return []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "fast"}
 }
 
 // newPredictor reads a model, and changes its settings as the call asks.
 func (a *app) newPredictor(path string, flags *pflag.FlagSet, names []string) (*stereo.Predictor, inferenceSettings, error) {
-	s := inferenceSettings{Solver: "trws", Iterations: 10, Level: "unpruned", Arithmetic: nn.Float32, Memory: stereo.DefaultMemory}
-	if path == "" {
-		return nil, s, wrongCall(errors.New("give --model: a model file, or the folder of a run of liftcrf train"))
-	}
-	model, err := readModel(path)
+	s := inferenceSettings{Solver: "trws", Iterations: 10, Level: "ground", Arithmetic: nn.Float32, Memory: stereo.DefaultMemory}
+	model, err := readModel(cmp.Or(path, builtInModel))
 	if err != nil {
 		return nil, s, err
 	}
-	s.Labels, s.Pairwise = model.Labels, model.Pairwise
+	if model.Pruner == nil {
+		s.Level = "unpruned"
+	}
+	noCRF, _ := flags.GetBool("no-crf")
+	s.Labels, s.Pairwise, s.Subpixel, s.CrossCheck = model.Labels, model.Pairwise, !noCRF, !noCRF
 	if err := apply(&s, append(flagOverrides(flags, names...), setOverrides(a.sets)...)); err != nil {
 		return nil, s, err
 	}
-	if noCRF, _ := flags.GetBool("no-crf"); noCRF {
+	if noCRF {
 		s.Level = "unary"
 	}
 	s.Solver, s.Level = strings.ToLower(s.Solver), strings.ToLower(s.Level)
@@ -60,14 +68,30 @@ func (a *app) newPredictor(path string, flags *pflag.FlagSet, names []string) (*
 	if err := errors.Join(model.Check(), model.Network.SetArithmetic(s.Arithmetic), baseErr, levelErr); err != nil {
 		return nil, s, wrongCall(err)
 	}
-	return &stereo.Predictor{Model: model, Solver: level(base), Memory: int64(s.Memory)}, s, nil
+	return &stereo.Predictor{Model: model, Solver: level(base), Memory: int64(s.Memory), Subpixel: s.Subpixel, CrossCheck: s.CrossCheck, Halve: s.Fast}, s, nil
+}
+
+// postProcessing names what runs after the solver.
+func (s inferenceSettings) postProcessing() []string {
+	steps := []string{}
+	if s.Subpixel {
+		steps = append(steps, "subpixel")
+	}
+	if s.CrossCheck {
+		steps = append(steps, "cross-check")
+	}
+	return steps
 }
 
 func (s inferenceSettings) String() string {
+	parts := []string{fmt.Sprint(s.Labels, " labels"), fmt.Sprintf("%s at level %s", s.Solver, s.Level)}
 	if s.Level == "unary" {
-		return fmt.Sprintf("%d labels, no CRF", s.Labels)
+		parts[1] = "no CRF"
 	}
-	return fmt.Sprintf("%d labels, %s at level %s", s.Labels, s.Solver, s.Level)
+	if s.Fast {
+		parts = append(parts, "half size")
+	}
+	return strings.Join(append(parts, cmp.Or(strings.Join(s.postProcessing(), ", "), "no post-processing")), ", ")
 }
 
 // warnIfCramped says when a pair seems to have disparities beyond the labels.

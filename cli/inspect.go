@@ -18,7 +18,7 @@ func (a *app) inspectCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "inspect PATH",
 		Short: "Describe a data set, a model or a run",
-		Long: `Describe a data set, a model (a .safetensors file) or the folder of a run.
+		Long: `Describe a data set, a model (a .safetensors file, or built-in) or the folder of a run.
 
 For a data set, inspect reads every pair and lists what looks wrong. It fails if any pair cannot be read.
 --json adds a row for each pair.`,
@@ -36,7 +36,7 @@ For a data set, inspect reads every pair and lists what looks wrong. It fails if
 			return a.inspectRun(folder(path))
 		case strings.EqualFold(filepath.Base(path), checkpointFile):
 			return a.inspectRun(folder(filepath.Dir(path)))
-		case strings.EqualFold(filepath.Ext(path), ".safetensors") || folder(path).has(modelFile):
+		case path == builtInModel || strings.EqualFold(filepath.Ext(path), ".safetensors") || folder(path).has(modelFile):
 			return a.inspectModel(path)
 		}
 		if err := settings.options().Check(); err != nil {

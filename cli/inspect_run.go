@@ -26,6 +26,7 @@ type modelReport struct {
 	Weights      int             `json:"weights"`
 	Labels       int             `json:"labels"`
 	Pairwise     stereo.Pairwise `json:"pairwise"`
+	EdgeWeights  int             `json:"edge_weights,omitempty"` // of the edge network
 	PrunerLambda float64         `json:"pruner_lambda,omitempty"`
 	TrainedOn    []string        `json:"trained_on"` // fingerprints
 }
@@ -38,6 +39,9 @@ func (a *app) inspectModel(path string) error {
 	r := modelReport{
 		Kind: "model", Path: path, Network: m.Network.Architecture(), Weights: len(m.Network.Weights()),
 		Labels: m.Labels, Pairwise: m.Pairwise, TrainedOn: m.TrainedOn,
+	}
+	if m.Edges != nil {
+		r.EdgeWeights = len(m.Edges.Weights())
 	}
 	if m.Pruner != nil {
 		r.PrunerLambda = m.Pruner.Lambda()
@@ -53,7 +57,10 @@ func (r modelReport) String() string {
 		facts.add(fmt.Sprint("layer ", i+1), "%dx%[1]d, %d channels, dilation %d, activation %v", l.Kernel, l.Channels, l.Dilation, l.Activation)
 	}
 	facts.add("labels", "%d", r.Labels)
-	facts.add("pairwise", "weight %g, contrast %g, truncation %g", r.Pairwise.Weight, r.Pairwise.Contrast, r.Pairwise.Truncation)
+	facts.add("pairwise", "weight %g, contrast %g, truncation %.3g, discount %.3g", r.Pairwise.Weight, r.Pairwise.Contrast, r.Pairwise.Truncation, r.Pairwise.Discount)
+	if r.EdgeWeights > 0 {
+		facts.add("edge network", "%d weights", r.EdgeWeights)
+	}
 	if r.PrunerLambda > 0 {
 		facts.add("pruner", "fitted with lambda %g", r.PrunerLambda)
 	} else {

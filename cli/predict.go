@@ -1,143 +1,151 @@
 package cli
 
 import (
-	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
-	"io"
-	"path"
-	"strings"
+	"fmt"
+	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
+// outputs are the files to write for one pair, or the folders for many. Those not asked for are empty.
+type outputs struct {
+	disparity, confidence, picture string
+	depthFlags
+}
+
+func (o *outputs) paths() []*string {
+	return []*string{&o.disparity, &o.confidence, &o.picture, &o.depth, &o.cloud}
+}
+
 func (a *app) predictCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "predict {LEFT RIGHT -o OUT | --data PATH --submission OUT.zip}",
-		Short: "Find the disparities of a rectified pair, or of KITTI's test pairs",
-		Example: `  liftcrf predict left.png right.png --model kitti -o disparity.pfm --picture disparity.png
-  liftcrf predict im0.png im1.png --model kitti -o disparity.pfm --calibration calib.txt --depth depth.npy --cloud scene.ply
+		Use:   "predict {LEFT RIGHT -o OUT | --data PATH -o DIR | --data PATH --submission OUT.zip}",
+		Short: "Find the disparities of a rectified pair, or of many",
+		Long: `Find the disparities of a rectified pair, or of many.
+
+With two folders of images that have matching names, or with --data, each output is a folder with a file for each pair.
+The built-in model was trained on KITTI, whose licence rules out commercial use.`,
+		Example: `  liftcrf predict left.png right.png -o disparity.pfm --picture disparity.png
+  liftcrf predict im0.png im1.png -o disparity.pfm --calibration calib.txt --depth depth.npy --cloud scene.ply
+  liftcrf predict lefts rights -o disparities --format npy --picture pictures --fast
   liftcrf predict --model kitti --data data_scene_flow.zip --submission submission.zip`,
 		Annotations: map[string]string{hasSettings: "yes"},
 	}
 	flags := command.Flags()
 	names := inferenceFlags(flags)
-	out := flags.StringP("out", "o", "", "write the disparities to `FILE`: .png (KITTI's 16 bits), .pfm or .npy")
-	picture := flags.String("picture", "", "write them in colour to a PNG `FILE` too")
-	data := flags.String("data", "", "KITTI's folder or zip at `PATH`, whose testing pairs go into --submission")
-	submission := flags.String("submission", "", "write a KITTI submission to the zip `FILE`")
-	command.MarkFlagsRequiredTogether("data", "submission")
-	var depths depthFlags
-	depths.add(command)
-	for _, ofOnePair := range []string{"out", "picture", "depth", "cloud"} {
-		command.MarkFlagsMutuallyExclusive("submission", ofOnePair)
+	var o outputs
+	var many batchFlags
+	flags.StringVarP(&o.disparity, "out", "o", "", "write the disparities to `FILE`: .png (KITTI's 16 bits), .pfm or .npy")
+	flags.StringVar(&o.picture, "picture", "", "write them in colour to a PNG `FILE` too")
+	flags.StringVar(&o.confidence, "confidence", "", "write each one's confidence, from 0 to 1, to `FILE`: .png (256 is 1), .pfm or .npy")
+	o.add(command)
+	flags.StringVar(&many.data, "data", "", "take the pairs from a data set's folder, zip or list at `PATH`")
+	flags.StringVar(&many.format, "format", "png", "for many pairs, the format of the maps: png, pfm or npy")
+	flags.BoolVar(&many.overwrite, "overwrite", false, "for many pairs, replace files that exist")
+	submission := flags.String("submission", "", "write a KITTI submission for the testing pairs of --data to the zip `FILE`")
+	for _, other := range []string{"out", "picture", "confidence", "depth", "cloud", "format"} {
+		command.MarkFlagsMutuallyExclusive("submission", other)
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if *data == "" && (len(args) != 2 || *out == "") || *data != "" && len(args) != 0 {
-			return wrongCall(errors.New("give LEFT RIGHT -o OUT, or --data PATH --submission OUT.zip"))
+		if many.data == "" && (len(args) != 2 || o.disparity == "") || many.data != "" && (len(args) != 0 || o.disparity+*submission == "") {
+			return wrongCall(errors.New("give LEFT RIGHT -o OUT, --data PATH -o DIR, or --data PATH --submission OUT.zip"))
 		}
-		if err := disparity.CheckName(*out); err != nil && *out != "" {
-			return wrongCall(err)
-		}
-		if err := depths.check(); err != nil {
+		if err := o.depthFlags.check(); err != nil {
 			return wrongCall(err)
 		}
 		model, _ := flags.GetString("model")
 		predictor, _, err := a.newPredictor(model, flags, names)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
+		case *submission != "":
+			return a.submit(command.Context(), predictor, many.data, *submission)
+		case many.data != "" || isFolder(args[0]) && isFolder(args[1]):
+			return a.predictMany(command.Context(), predictor, args, many, o)
+		case flags.Changed("format"):
+			return wrongCall(errors.New("--format is for many pairs; one pair's files have the format of their names"))
 		}
-		if *data != "" {
-			return a.submit(command.Context(), predictor, *data, *submission)
-		}
-		return a.predict(command.Context(), predictor, args[0], args[1], *out, *picture, depths)
+		return a.predictOne(command.Context(), predictor, args[0], args[1], o)
 	}
 	return command
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 type predictResult struct {
 	Out   string `json:"out"`
 	Pairs int    `json:"pairs"`
+
+	Seconds float64 `json:"seconds,omitempty"` // without reading and writing files
 }
 
 func (r predictResult) String() string { return "wrote " + r.Out }
 
-func (a *app) predict(ctx context.Context, predictor *stereo.Predictor, left, right, out, picture string, depths depthFlags) error {
+func (a *app) predictOne(ctx context.Context, predictor *stereo.Predictor, left, right string, o outputs) error {
+	for _, path := range []string{o.disparity, o.confidence, o.depth} {
+		if err := disparity.CheckName(cmp.Or(path, ".png")); err != nil {
+			return wrongCall(err)
+		}
+	}
+	if err := o.checkApart(left, right, o.calibration); err != nil {
+		return err
+	}
 	pair, err := dataset.ReadPair(left, right)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(depths.calibrate(pair.Left), checkFolders(out, picture, depths.out, depths.cloud)); err != nil {
+	if err := errors.Join(o.calibrate(pair.Left), checkFolders(o.disparity, o.confidence, o.picture, o.depth, o.cloud)); err != nil {
 		return err
 	}
 	for _, warning := range pair.Warnings() {
 		a.warn(warning)
 	}
-	prediction, err := predictor.Predict(ctx, pair)
-	if err != nil {
+	result := predictResult{Out: o.disparity}
+	if err := a.predict(ctx, predictor, pair, o, &result); err != nil {
 		return err
 	}
-	a.warnIfCramped(pair, prediction.Disparity, predictor.Model.Labels)
-	err = disparity.WriteFile(out, prediction.Disparity)
-	if err == nil && picture != "" {
-		err = writePNG(picture, prediction.Disparity.Colour(0))
-	}
-	if err := errors.Join(err, depths.write(prediction.Disparity, pair.Left)); err != nil {
-		return err
-	}
-	return a.printResult(predictResult{out, 1})
+	return a.printResult(result)
 }
 
-// submit writes the zip that KITTI's server takes: 2015's maps lie in disp_0, and 2012's at the root.
-func (a *app) submit(ctx context.Context, predictor *stereo.Predictor, data, out string) error {
-	set, err := layout.Open(data, dataset.Options{Testing: true})
-	if err != nil {
-		return err
-	}
-	defer set.Close()
-	if _, err := set.Survey(ctx, nil); err != nil {
-		return err
-	}
-	prefix := ""
-	if strings.Contains(set.Layout, "2015") {
-		prefix = "disp_0"
-	}
-	meter := a.newMeter("pairs", 0, len(set.Entries))
-	err = atomicfile.Write(out, func(w io.Writer) error {
-		archive := zip.NewWriter(w)
-		for i, entry := range set.Entries {
-			if err := addPrediction(ctx, archive, path.Join(prefix, entry.Name+".png"), predictor, entry); err != nil {
-				return err
+// checkApart refuses outputs that would overwrite an input, or one another.
+func (o outputs) checkApart(taken ...string) error {
+	for _, path := range o.paths() {
+		for _, other := range taken {
+			if *path != "" && other != "" && samePlace(*path, other) {
+				return wrongCall(fmt.Errorf("%s is named twice; give each input and output a place of its own", *path))
 			}
-			meter.show(i+1, "predicting")
 		}
-		return archive.Close()
-	})
-	meter.clear()
-	if err != nil {
-		return err
+		taken = append(taken, *path)
 	}
-	return a.printResult(predictResult{out, len(set.Entries)})
+	return nil
 }
 
-func addPrediction(ctx context.Context, archive *zip.Writer, name string, predictor *stereo.Predictor, entry *dataset.Entry) error {
-	pair, err := entry.Read()
-	if err != nil {
-		return err
-	}
+// predict writes the outputs of one pair, and counts it in the result.
+func (a *app) predict(ctx context.Context, predictor *stereo.Predictor, pair *dataset.Pair, o outputs, result *predictResult) error {
+	began := time.Now()
 	prediction, err := predictor.Predict(ctx, pair)
 	if err != nil {
 		return err
 	}
-	member, err := archive.Create(name)
-	if err != nil {
-		return err
+	result.Pairs, result.Seconds = result.Pairs+1, result.Seconds+time.Since(began).Seconds()
+	a.warnIfCramped(pair, prediction.Disparity, predictor.Model.Labels)
+	err = disparity.WriteFile(o.disparity, prediction.Disparity)
+	if err == nil && o.confidence != "" {
+		err = disparity.WriteFile(o.confidence, prediction.Confidence)
 	}
-	return disparity.Encode(member, name, prediction.Disparity)
+	if err == nil && o.picture != "" {
+		err = writePNG(o.picture, prediction.Disparity.Colour(0))
+	}
+	return errors.Join(err, o.write(prediction.Disparity, pair.Left))
 }

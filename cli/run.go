@@ -119,6 +119,9 @@ func (r *run) initialise(trained *dataset.Survey) error {
 			return fmt.Errorf("%s has other layers than the settings give; leave [network] out of them", path)
 		}
 		copy(r.task.Network().Weights(), start.Network.Weights())
+		if edges := r.task.Predictor.Model.Edges; edges != nil && start.Edges != nil {
+			copy(edges.Weights(), start.Edges.Weights())
+		}
 		seen = start.TrainedOn
 	}
 	for _, pair := range trained.Pairs {

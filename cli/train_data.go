@@ -53,7 +53,7 @@ func (d trainingData) newTask(model *stereo.Model, s trainSettings) *stereo.Task
 	predictor := stereo.NewPredictor(model)
 	predictor.Memory = int64(s.Memory)
 	return &stereo.Task{
-		Predictor: predictor, Crop: s.Crop, Margin: s.Margin,
+		Predictor: predictor, Crop: s.Crop, Margin: s.Margin, Augmentation: s.Augmentation,
 		Training: d.training.Entries, Validation: d.validation.Entries, Cache: d.cache,
 	}
 }

@@ -31,7 +31,7 @@ type trainSettings struct {
 func trainFlags(flags *pflag.FlagSet) []string {
 	flags.String("config", "", "take settings from a TOML `FILE`, such as a run's config.toml")
 	flags.String("preset", "fast", "the network, CRF and solver to start from: fast or paper")
-	flags.String("init", "", "start from the network and pairwise term of a `MODEL`")
+	flags.String("init", "", "start from the network and pairwise term of a `MODEL`, such as built-in")
 	flags.Int("pretrain-epochs", 0, "`N` epochs of stage 1 (default: the preset's)")
 	flags.String("solver", "", "the base solver of stage 2: expansion, fastpd or trws (default: the preset's)")
 	flags.String("crop", "384x64", "the size of a sample, as `WxH` or full")
@@ -74,7 +74,7 @@ func (a *app) newTrainSettings(overrides []override) (s trainSettings, err error
 		if err != nil {
 			return s, err
 		}
-		s.Network, s.Pairwise = start.Network.Architecture(), start.Pairwise
+		s.Network, s.Pairwise, s.EdgeNetwork = start.Network.Architecture(), start.Pairwise, start.Edges != nil
 	}
 	if len(asked.Network.Layers) > 0 {
 		s.Network.Layers = nil
@@ -100,7 +100,7 @@ func (s *trainSettings) normalise() {
 		paths = append(paths, &s.Data[i])
 	}
 	for _, path := range paths {
-		if absolute, err := filepath.Abs(*path); err == nil && *path != "" {
+		if absolute, err := filepath.Abs(*path); err == nil && *path != "" && (path != &s.Init || s.Init != builtInModel) {
 			*path = absolute
 		}
 	}
