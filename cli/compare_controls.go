@@ -80,8 +80,8 @@ func (e *experiment) diagnose(ctx context.Context, v *variant) ([]comparison.Lev
 // cost turns counted work into about the nanoseconds that it takes on two AVX-512 cores. Only the ratios matter.
 // They are constants so that no clock decides a control's length; the report shows how near the times came.
 func cost(work trainer.Work, solver string) float64 {
-	visit := map[string]float64{"expansion": 30, "fastpd": 30, "trws": 0.5}[solver]
-	return 0.015*float64(work.Network) + 0.5*float64(work.Lifting) + visit*float64(work.Inference)
+	visit := map[string]float64{"expansion": 70, "fastpd": 70, "trws": 1}[solver]
+	return 0.02*float64(work.Network) + 2*float64(work.Lifting) + visit*float64(work.Inference)
 }
 
 // shortControls returns, for each schedule that lifts or prunes, unpruned training that stops at about its cost.
