@@ -36,8 +36,13 @@ func outputOf(e crf.Edge, width int) int {
 	return directions * int(e.From)
 }
 
-// mostOutput keeps an edge's weight finite.
-const mostOutput = 6
+// factorOf turns an output into the factor on its edge's weight, and gives the slope of that factor's logarithm.
+// The factor is bounded, since the solver fails on very stiff edges, and its errors then stiffen them further.
+func factorOf(output float32) (factor, slope float32) {
+	const bound = 1.5
+	t := math.Tanh(float64(output) / bound)
+	return float32(math.Exp(bound * t)), float32(1 - t*t)
+}
 
 // edges returns a crop's edges, with the weights that the pairwise term and the edge network give them.
 func (m *Model) edges(ctx context.Context, crop *dataset.Crop) ([]crf.Edge, error) {
@@ -50,7 +55,8 @@ func (m *Model) edges(ctx context.Context, crop *dataset.Crop) ([]crf.Edge, erro
 		return nil, err
 	}
 	for k, e := range edges {
-		edges[k].Weight *= float32(math.Exp(float64(min(outputs[outputOf(e, crop.Width)], mostOutput))))
+		factor, _ := factorOf(outputs[outputOf(e, crop.Width)])
+		edges[k].Weight *= factor
 	}
 	return edges, nil
 }
@@ -83,15 +89,21 @@ func (t *Task) SetPairwiseWeights(weights []float32) {
 
 // pairwiseGradient returns the derivative of E(truth) - E(solution) by the learned weights.
 func (m *Model) pairwiseGradient(crop *dataset.Crop, edges []crf.Edge, truth, solution crf.Labelling) ([]float32, error) {
+	outputs, err := m.Edges.Outputs(context.Background(), leftOf(crop))
+	if err != nil {
+		return nil, err
+	}
 	var discount, truncation float64
-	outputs := make([]float32, directions*len(truth))
+	byOutput := make([]float32, len(outputs))
 	add := func(x crf.Labelling, sign float64) {
 		for _, e := range edges {
 			if x[e.From] == x[e.To] {
 				continue
 			}
 			weight, distance := sign*float64(e.Weight), m.Pairwise.distance(int(x[e.From]), int(x[e.To]))
-			outputs[outputOf(e, crop.Width)] += float32(weight * distance)
+			k := outputOf(e, crop.Width)
+			_, slope := factorOf(outputs[k])
+			byOutput[k] += slope * float32(weight*distance)
 			if distance < m.Pairwise.Truncation {
 				discount -= weight
 			} else {
@@ -102,6 +114,6 @@ func (m *Model) pairwiseGradient(crop *dataset.Crop, edges []crf.Edge, truth, so
 	add(truth, 1)
 	add(solution, -1)
 	clear(m.Edges.Gradient())
-	err := m.Edges.BackpropagateOutputs(leftOf(crop), outputs)
+	err = m.Edges.BackpropagateOutputs(leftOf(crop), byOutput)
 	return slices.Concat([]float32{float32(discount), float32(truncation)}, m.Edges.Gradient()), err
 }

@@ -20,8 +20,8 @@ type Model struct {
 	Labels   int         `json:"labels"` // disparities are 0 to Labels-1; the network works with any number
 	Pairwise Pairwise    `json:"pairwise"`
 
-	// Edges, if not nil, reads the left image. Its two outputs at a pixel are the logarithms of a factor on the weight
-	// of the edge to the right, and of the edge below.
+	// Edges, if not nil, reads the left image. Its two outputs at a pixel scale the weight of the edge to the right,
+	// and of the edge below, by exp(1.5 tanh(output/1.5)).
 	Edges *nn.Network `json:"-"`
 
 	// Pruner, if not nil, was fitted on this model's unaries.

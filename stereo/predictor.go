@@ -51,6 +51,7 @@ type Predictor struct {
 	Subpixel bool
 
 	// CrossCheck finds the right image's disparities too, and fills the pixels that it cannot see from the background.
+	// Then doubtful pixels that stand out take the median of their surroundings.
 	CrossCheck bool
 
 	// Halve works on images of half the size, with half the labels, and enlarges the result.
@@ -71,7 +72,7 @@ type Prediction struct {
 	Network   *disparity.Map // each pixel's best label, before the CRF
 
 	// Confidence is the network's probability that the disparity is right to within one label,
-	// and 0 where the cross-check contradicts it.
+	// and 0 where the cross-check contradicts or replaces it.
 	Confidence *disparity.Map
 }
 
@@ -98,6 +99,7 @@ func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Predictio
 			return nil, err
 		}
 		left.crossCheck(right.Disparity)
+		left.outvote(model.Labels)
 	}
 	if p.Halve {
 		left = &Prediction{enlarged(left.Disparity, width, height, 2), enlarged(left.Network, width, height, 2), enlarged(left.Confidence, width, height, 1)}

@@ -2,6 +2,7 @@ package stereo
 
 import (
 	"math"
+	"slices"
 
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/parallel"
@@ -67,6 +68,46 @@ func (p *Prediction) crossCheck(right *disparity.Map) {
 			left.Pix[i] = d
 		}
 	}
+}
+
+// outvote gives each doubtful pixel the median of the disparities around it, if its own is far from that.
+// Sure pixels stay, and with them thin objects that the network has matched.
+func (p *Prediction) outvote(labels int) {
+	const sure, far = 0.3, 3
+	width := p.Disparity.Width
+	disparities, confidences := slices.Clone(p.Disparity.Pix), slices.Clone(p.Confidence.Pix)
+	parallel.For(p.Disparity.Height, func(_, y int) {
+		votes := make([]float32, labels)
+		for x := range width {
+			i := y*width + x
+			if confidences[i] >= sure {
+				continue
+			}
+			if median := float32(p.medianAround(x, y, votes)); math.Abs(float64(median-disparities[i])) > far {
+				disparities[i], confidences[i] = median, 0
+			}
+		}
+	})
+	p.Disparity.Pix, p.Confidence.Pix = disparities, confidences
+}
+
+// medianAround returns the median label near a pixel, where surer pixels weigh more. It needs a vote for each label as scratch.
+func (p *Prediction) medianAround(x, y int, votes []float32) (label int) {
+	const radius, stride = 8, 2
+	m, total := p.Disparity, float32(0)
+	clear(votes)
+	across, down := min(radius, x, m.Width-1-x)/stride*stride, min(radius, y, m.Height-1-y)/stride*stride
+	for v := y - down; v <= y+down; v += stride {
+		for i := v*m.Width + x - across; i <= v*m.Width+x+across; i += stride {
+			weight := p.Confidence.Pix[i] + 0.1
+			votes[min(max(int(m.Pix[i]+0.5), 0), len(votes)-1)] += weight * weight
+			total += weight * weight
+		}
+	}
+	for below := votes[0]; below < total/2; below += votes[label] {
+		label++
+	}
+	return label
 }
 
 // enlarged returns a map of a halved pair at the pair's own size, with its values times gain.

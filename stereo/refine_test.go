@@ -67,3 +67,24 @@ func TestCrossCheckFillsWhatTheRightCameraCannotSee(t *testing.T) {
 		t.Errorf("the confidences are %v, want %v", p.Confidence.Pix, want)
 	}
 }
+
+func TestOutvotingRemovesDoubtfulSpotsAndKeepsSureOnes(t *testing.T) {
+	const doubtful, sure = 10, 30 // the columns of two thin poles
+	p := &Prediction{Disparity: mapOf(40, 20, func(_, _ int) float32 { return 7.25 }), Confidence: mapOf(40, 20, func(_, _ int) float32 { return 0.2 })}
+	for y := range 20 {
+		p.Disparity.Pix[y*40+doubtful], p.Disparity.Pix[y*40+sure], p.Confidence.Pix[y*40+sure] = 15, 15, 0.4
+	}
+	p.outvote(16)
+	for i, d := range p.Disparity.Pix {
+		want := [2]float32{7.25, 0.2}
+		switch i % 40 {
+		case doubtful:
+			want = [2]float32{7, 0}
+		case sure:
+			want = [2]float32{15, 0.4}
+		}
+		if got := [2]float32{d, p.Confidence.Pix[i]}; got != want {
+			t.Fatalf("column %d has the disparity and confidence %v, want %v", i%40, got, want)
+		}
+	}
+}
