@@ -28,7 +28,7 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 	w := newWorkshop(t)
 	trained := w.train(t, "run", "--schedule", "none")
 	eval := func(more ...string) evalResult {
-		return callJSON[evalResult](t, append([]string{"eval", "--model", trained.Model, "--data", w.data, "--level=unpruned", "--subpixel=false", "--cross-check=false"}, more...)...)
+		return callJSON[evalResult](t, append([]string{"eval", "--model", trained.Model, "--data", w.data, "--level=unpruned", "--iterations=10", "--subpixel=false", "--cross-check=false"}, more...)...)
 	}
 	if got := eval(); got.Bad3 != trained.Bad3 || got.Pairs != 1 || got.Split != "val" || got.Region != "occ" || got.Seen != 0 {
 		t.Errorf("eval gives %+v, and train %+v", got, trained)
@@ -42,7 +42,7 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 		t.Errorf("all pairs give %+v", got)
 	}
 
-	refined := eval("--level=ground", "--subpixel", "--cross-check")
+	refined := eval("--level=ground", "--iterations=3", "--subpixel", "--cross-check")
 	if strings.Join(refined.PostProcessing, " ") != "subpixel cross-check" || len(eval().PostProcessing) != 0 || refined.EPE >= eval().EPE {
 		t.Errorf("with post-processing, eval gives %+v", refined)
 	}

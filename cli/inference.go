@@ -25,6 +25,7 @@ type inferenceSettings struct {
 	Subpixel   bool            `toml:"subpixel" json:"subpixel"`
 	CrossCheck bool            `toml:"cross_check" json:"cross_check"`
 	Fast       bool            `toml:"fast" json:"fast"`
+	Fine       bool            `toml:"fine" json:"fine"`
 	Arithmetic nn.Arithmetic   `toml:"arithmetic" json:"arithmetic"`
 	Memory     byteCount       `toml:"memory" json:"-"`
 }
@@ -35,17 +36,18 @@ func inferenceFlags(flags *pflag.FlagSet) []string {
 	flags.Bool("no-crf", false, "give each pixel the network's best label, and nothing more unless a flag asks for it")
 	flags.Int("labels", 0, "disparities are 0 to `N`-1 (default: the model's)")
 	flags.String("solver", "trws", "expansion, fastpd or trws")
-	flags.Int("iterations", 10, "stop the solver after `N` iterations; 0 runs until the energy stops falling")
+	flags.Int("iterations", 3, "stop the solver after `N` iterations; 0 runs until the energy stops falling")
 	flags.String("level", "", "solve at this `LEVEL` (default: ground, with the model's pruner)")
 	flags.Bool("subpixel", true, "refine disparities between the labels; --subpixel=false keeps whole numbers")
 	flags.Bool("cross-check", true, "find the right view too, and fill what it cannot see; --cross-check=false takes half the time")
 	flags.Bool("fast", false, "work at half the size")
-	return []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "fast"}
+	flags.Bool("fine", false, "work at twice the size, which suits small images with fine structures")
+	return []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "fast", "fine"}
 }
 
 // newPredictor reads a model, and changes its settings as the call asks.
 func (a *app) newPredictor(path string, flags *pflag.FlagSet, names []string) (*stereo.Predictor, inferenceSettings, error) {
-	s := inferenceSettings{Solver: "trws", Iterations: 10, Level: "ground", Arithmetic: nn.Float32, Memory: stereo.DefaultMemory}
+	s := inferenceSettings{Solver: "trws", Iterations: 3, Level: "ground", Arithmetic: nn.Float32, Memory: stereo.DefaultMemory}
 	model, err := readModel(cmp.Or(path, builtInModel))
 	if err != nil {
 		return nil, s, err
@@ -58,6 +60,15 @@ func (a *app) newPredictor(path string, flags *pflag.FlagSet, names []string) (*
 	if err := apply(&s, append(flagOverrides(flags, names...), setOverrides(a.sets)...)); err != nil {
 		return nil, s, err
 	}
+	scale := stereo.FullSize
+	switch {
+	case s.Fast && s.Fine:
+		return nil, s, wrongCall(errors.New("give --fast or --fine, not both"))
+	case s.Fast:
+		scale = stereo.HalfSize
+	case s.Fine:
+		scale = stereo.DoubleSize
+	}
 	if noCRF {
 		s.Level = "unary"
 	}
@@ -68,7 +79,7 @@ func (a *app) newPredictor(path string, flags *pflag.FlagSet, names []string) (*
 	if err := errors.Join(model.Check(), model.Network.SetArithmetic(s.Arithmetic), baseErr, levelErr); err != nil {
 		return nil, s, wrongCall(err)
 	}
-	return &stereo.Predictor{Model: model, Solver: level(base), Memory: int64(s.Memory), Subpixel: s.Subpixel, CrossCheck: s.CrossCheck, Halve: s.Fast}, s, nil
+	return &stereo.Predictor{Model: model, Solver: level(base), Memory: int64(s.Memory), Subpixel: s.Subpixel, CrossCheck: s.CrossCheck, Scale: scale}, s, nil
 }
 
 // postProcessing names what runs after the solver.
@@ -90,6 +101,8 @@ func (s inferenceSettings) String() string {
 	}
 	if s.Fast {
 		parts = append(parts, "half size")
+	} else if s.Fine {
+		parts = append(parts, "double size")
 	}
 	return strings.Join(append(parts, cmp.Or(strings.Join(s.postProcessing(), ", "), "no post-processing")), ", ")
 }

@@ -28,20 +28,25 @@ func (m *Image) mirrored() *Image {
 
 // Halved returns the images at half their size, rounded up, without the truth.
 func (p *Pair) Halved() *Pair {
-	return &Pair{Name: p.Name, Left: p.Left.halved(), Right: p.Right.halved()}
+	return &Pair{Name: p.Name, Left: p.Left.scaled(0.5), Right: p.Right.scaled(0.5)}
 }
 
-func (m *Image) halved() *Image {
-	half := &Image{Width: (m.Width + 1) / 2, Height: (m.Height + 1) / 2}
-	half.Pix = make([]uint16, 0, half.Width*half.Height*Channels)
-	for y := range half.Height {
-		for x := range half.Width {
-			for _, v := range m.interpolate(float64(2*x)+0.5, float64(2*y)+0.5) {
-				half.Pix = append(half.Pix, uint16(v+0.5))
+// Doubled returns the images at twice their size, without the truth.
+func (p *Pair) Doubled() *Pair {
+	return &Pair{Name: p.Name, Left: p.Left.scaled(2), Right: p.Right.scaled(2)}
+}
+
+func (m *Image) scaled(zoom float64) *Image {
+	out := &Image{Width: int(float64(m.Width)*zoom + 0.5), Height: int(float64(m.Height)*zoom + 0.5)}
+	out.Pix = make([]uint16, 0, out.Width*out.Height*Channels)
+	for y := range out.Height {
+		for x := range out.Width {
+			for _, v := range m.interpolate((float64(x)+0.5)/zoom-0.5, (float64(y)+0.5)/zoom-0.5) {
+				out.Pix = append(out.Pix, uint16(v+0.5))
 			}
 		}
 	}
-	return half
+	return out
 }
 
 // interpolate returns the colour between pixels, bilinearly. The border's colours go on outside the image.

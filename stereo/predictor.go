@@ -54,8 +54,7 @@ type Predictor struct {
 	// Then doubtful pixels that stand out take the median of their surroundings.
 	CrossCheck bool
 
-	// Halve works on images of half the size, with half the labels, and enlarges the result.
-	Halve bool
+	Scale Scale
 
 	unaries []float32
 }
@@ -86,9 +85,7 @@ func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Predictio
 		return nil, fmt.Errorf("%s: %w", pair.Name, err)
 	}
 	model := *p.Model
-	if p.Halve {
-		pair, model.Labels = pair.Halved(), (model.Labels+1)/2
-	}
+	pair, model.Labels = p.Scale.apply(pair), p.Scale.of(model.Labels)
 	left, err := p.view(ctx, &model, pair)
 	if err != nil {
 		return nil, err
@@ -101,10 +98,7 @@ func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Predictio
 		left.crossCheck(right.Disparity)
 		left.outvote(model.Labels)
 	}
-	if p.Halve {
-		left = &Prediction{enlarged(left.Disparity, width, height, 2), enlarged(left.Network, width, height, 2), enlarged(left.Confidence, width, height, 1)}
-	}
-	return left, nil
+	return p.Scale.undo(left, width, height), nil
 }
 
 // view solves the CRF of a pair's left image, in as few bands as memory allows.
@@ -151,12 +145,8 @@ const block = 16
 
 // CheckSize refuses a pair of which not even a band fits in memory.
 func (p *Predictor) CheckSize(size Size) error {
-	labels := p.Model.Labels
-	if p.Halve {
-		size, labels = Size{(size.Width + 1) / 2, (size.Height + 1) / 2}, (labels+1)/2
-	}
-	size.Height = min(size.Height, 3*p.overlap())
-	return CheckMemory(size, labels, cmp.Or(p.Memory, DefaultMemory))
+	band := Size{p.Scale.of(size.Width), min(p.Scale.of(size.Height), 3*p.overlap())}
+	return CheckMemory(band, p.Scale.of(p.Model.Labels), cmp.Or(p.Memory, DefaultMemory))
 }
 
 // bandRows returns how many rows each band contributes.

@@ -109,23 +109,3 @@ func (p *Prediction) medianAround(x, y int, votes []float32) (label int) {
 	}
 	return label
 }
-
-// enlarged returns a map of a halved pair at the pair's own size, with its values times gain.
-// It interpolates only between values that lie within one of the nearest, so that edges stay sharp.
-func enlarged(half *disparity.Map, width, height int, gain float32) *disparity.Map {
-	whole := disparity.New(width, height)
-	for y := range height {
-		near, far := half.Pix[y/2*half.Width:], half.Pix[min(max(y/2+2*(y%2)-1, 0), half.Height-1)*half.Width:]
-		for x := range width {
-			beside, nearest := min(max(x/2+2*(x%2)-1, 0), half.Width-1), near[x/2]
-			pull := func(v float32) float32 {
-				if v -= nearest; v*v <= 1 {
-					return v
-				}
-				return 0
-			}
-			whole.Pix[y*width+x] = gain * (nearest + (3*pull(near[beside])+3*pull(far[x/2])+pull(far[beside]))/16)
-		}
-	}
-	return whole
-}

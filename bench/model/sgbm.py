@@ -3,7 +3,7 @@
     python bench/model/sgbm.py LIFTCRF DATA {accuracy|time|large} [SET...]
 
 LIFTCRF is the program, and DATA is laid out as for LIFTCRF_DATA. SGBM gets each set's own range of disparities and the
-best of a sweep of settings on the very pairs that are scored. liftcrf gets no flags. Both are scored by liftcrf eval.
+best of a sweep of settings on the very pairs that are scored. Both are scored by liftcrf eval.
 """
 
 import itertools
@@ -77,7 +77,7 @@ def accuracy(scratch):
         best = min(results, key=lambda setting: results[setting]["bad3"])
         print(name)
         row("SGBM %s, block %d, P1 %d" % best, results[best])
-        for extra in [], ["--fast"]:
+        for extra in [], ["--fine", "--labels", "64"] if name == "middlebury" else ["--fast"]:
             row(" ".join(["liftcrf", *extra]), liftcrf("eval", "--per-pair", *flags, *extra))
 
 

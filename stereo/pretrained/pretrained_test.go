@@ -12,6 +12,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/pretrained"
 )
 
@@ -30,9 +31,40 @@ func Example() {
 	}
 	metres := depth.Calibration{Focal: 720, Baseline: 0.54}.Map(prediction.Disparity) // for disparity.WriteFile
 
-	score, _ := disparity.Compare(prediction.Disparity, pair.Truth)
-	fmt.Printf("%dx%d depths; nine in ten disparities are right: %v\n", metres.Width, metres.Height, score.Bad(3) < 10)
-	// Output: 256x96 depths; nine in ten disparities are right: true
+	fmt.Printf("%dx%d depths\n", metres.Width, metres.Height)
+	// Output: 256x96 depths
+}
+
+func TestEveryScaleFindsAShift(t *testing.T) {
+	const shift, width, height = 9, 161, 63
+	scene, err := synthetic.New(7, 1).Entries[0].Read()
+	if err != nil {
+		t.Fatal(err)
+	}
+	window := func(from int) *dataset.Image {
+		m := &dataset.Image{Width: width, Height: height}
+		for y := range height {
+			m.Pix = append(m.Pix, scene.Left.Pix[(y*scene.Left.Width+from)*dataset.Channels:][:width*dataset.Channels]...)
+		}
+		return m
+	}
+	truth := disparity.New(width, height)
+	for i := range truth.Pix {
+		if i%width >= shift {
+			truth.Pix[i] = shift
+		}
+	}
+	for _, scale := range []stereo.Scale{stereo.FullSize, stereo.HalfSize, stereo.DoubleSize} {
+		predictor, _ := pretrained.NewPredictor()
+		predictor.Scale, predictor.Model.Labels = scale, 32
+		prediction, err := predictor.Predict(t.Context(), &dataset.Pair{Left: window(0), Right: window(shift)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if score, err := disparity.Compare(prediction.Disparity, truth); err != nil || score.Bad(3) > 3 {
+			t.Errorf("at scale %d, bad3 is %v (%v)", scale, score.Bad(3), err)
+		}
+	}
 }
 
 func TestTheModelIsSmallAndComplete(t *testing.T) {
