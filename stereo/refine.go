@@ -45,7 +45,7 @@ func smoothed(m *disparity.Map) *disparity.Map {
 // tolerance is how far the two views may disagree, in pixels.
 const tolerance = 2
 
-// crossCheck takes the confidence from each pixel that the right view, which is mirrored, contradicts. If no pixel of
+// crossCheck takes the confidence from each pixel that the right view, which is mirrored, does not confirm. If no pixel of
 // that view lands on it either, it is hidden from the right camera, and gets the disparity of the background beside it.
 // Other contradictions are as often the right view's fault, so their disparities stay.
 func (p *Prediction) crossCheck(right *disparity.Map) {
@@ -54,7 +54,7 @@ func (p *Prediction) crossCheck(right *disparity.Map) {
 	for i, d := range left.Pix {
 		x := i % left.Width
 		match := int(math.Round(float64(float32(x) - d)))
-		agrees := match < 0 || math.Abs(float64(right.Pix[i-x+left.Width-1-match]-d)) <= tolerance
+		agrees := match >= 0 && math.Abs(float64(right.Pix[i-x+left.Width-1-match]-d)) <= tolerance
 		if !agrees {
 			p.Confidence.Pix[i] = 0
 		}

@@ -52,9 +52,9 @@ func TestEnlargingKeepsPlanesAndEdges(t *testing.T) {
 
 func TestCrossCheckFillsWhatTheRightCameraCannotSee(t *testing.T) {
 	// A near object, at disparity 5, hides the columns 6 to 9 from the right camera, and has bled into them.
-	// Column 17 is simply wrong.
+	// Column 0 lies outside its view, and column 17 is simply wrong.
 	p := &Prediction{
-		Disparity:  &disparity.Map{Width: 20, Height: 1, Pix: []float32{1, 1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 5, 5, 5, 5, 1, 1, 4, 1, 1}},
+		Disparity:  &disparity.Map{Width: 20, Height: 1, Pix: []float32{3, 1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 5, 5, 5, 5, 1, 1, 4, 1, 1}},
 		Confidence: mapOf(20, 1, func(_, _ int) float32 { return 1 }),
 	}
 	right := []float32{1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}
@@ -63,7 +63,7 @@ func TestCrossCheckFillsWhatTheRightCameraCannotSee(t *testing.T) {
 	if want := []float32{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 1, 1, 4, 1, 1}; !slices.Equal(p.Disparity.Pix, want) {
 		t.Errorf("the disparities are %v, want %v", p.Disparity.Pix, want)
 	}
-	if want := []float32{1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1}; !slices.Equal(p.Confidence.Pix, want) {
+	if want := []float32{0, 1, 1, 1, 1, 1, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1}; !slices.Equal(p.Confidence.Pix, want) {
 		t.Errorf("the confidences are %v, want %v", p.Confidence.Pix, want)
 	}
 }
