@@ -138,7 +138,9 @@ func (p *Predictor) view(ctx context.Context, model *Model, pair *dataset.Pair) 
 }
 
 // overlap is the number of rows that a band shares with each neighbour, as context for the network and the CRF.
-func (p *Predictor) overlap() int { return max(2, (p.Model.Network.Architecture().Reach()+8)/block+1) * block }
+func (p *Predictor) overlap() int {
+	return max(2, (p.Model.Network.Architecture().Reach()+8)/block+1) * block
+}
 
 // block is the side of the ground level's coarsest groups of pixels. Bands start where the whole image's groups do.
 const block = 16
