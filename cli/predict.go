@@ -58,7 +58,7 @@ The built-in model was trained on KITTI, whose licence rules out commercial use.
 		if many.data == "" && (len(args) != 2 || o.disparity == "") || many.data != "" && (len(args) != 0 || o.disparity+*submission == "") {
 			return wrongCall(errors.New("give LEFT RIGHT -o OUT, --data PATH -o DIR, or --data PATH --submission OUT.zip"))
 		}
-		if err := o.depthFlags.check(); err != nil {
+		if err := o.check(); err != nil {
 			return wrongCall(err)
 		}
 		model, _ := flags.GetString("model")
