@@ -49,6 +49,7 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.trainCommand(),
+		a.voteCommand(),
 		a.evalCommand(),
 		a.predictCommand(),
 		a.compareCommand(),

@@ -24,6 +24,7 @@ type inferenceSettings struct {
 	Pairwise   stereo.Pairwise `toml:"pairwise" json:"pairwise"`
 	Subpixel   bool            `toml:"subpixel" json:"subpixel"`
 	CrossCheck bool            `toml:"cross_check" json:"cross_check"`
+	Vote       bool            `toml:"vote" json:"vote"`
 	Fast       bool            `toml:"fast" json:"fast"`
 	Fine       bool            `toml:"fine" json:"fine"`
 	Arithmetic nn.Arithmetic   `toml:"arithmetic" json:"arithmetic"`
@@ -40,9 +41,10 @@ func inferenceFlags(flags *pflag.FlagSet) []string {
 	flags.String("level", "", "solve at this `LEVEL` (default: ground, with the model's pruner)")
 	flags.Bool("subpixel", true, "refine disparities between the labels; --subpixel=false keeps whole numbers")
 	flags.Bool("cross-check", true, "find the right view too, and fill what it cannot see; --cross-check=false takes half the time")
+	flags.Bool("vote", true, "let the model's learned vote, if it has one, correct the disparities")
 	flags.Bool("fast", false, "work at half the size")
 	flags.Bool("fine", false, "work at twice the size, which suits small images with fine structures")
-	return []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "fast", "fine"}
+	return []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "vote", "fast", "fine"}
 }
 
 // newPredictor reads a model, and changes its settings as the call asks.
@@ -56,10 +58,11 @@ func (a *app) newPredictor(path string, flags *pflag.FlagSet, names []string) (*
 		s.Level = "unpruned"
 	}
 	noCRF, _ := flags.GetBool("no-crf")
-	s.Labels, s.Pairwise, s.Subpixel, s.CrossCheck = model.Labels, model.Pairwise, !noCRF, !noCRF
+	s.Labels, s.Pairwise, s.Subpixel, s.CrossCheck, s.Vote = model.Labels, model.Pairwise, !noCRF, !noCRF, !noCRF
 	if err := apply(&s, append(flagOverrides(flags, names...), setOverrides(a.sets)...)); err != nil {
 		return nil, s, err
 	}
+	s.Vote = s.Vote && model.Voter != nil
 	scale := stereo.FullSize
 	switch {
 	case s.Fast && s.Fine:
@@ -79,7 +82,7 @@ func (a *app) newPredictor(path string, flags *pflag.FlagSet, names []string) (*
 	if err := errors.Join(model.Check(), model.Network.SetArithmetic(s.Arithmetic), baseErr, levelErr); err != nil {
 		return nil, s, wrongCall(err)
 	}
-	return &stereo.Predictor{Model: model, Solver: level(base), Memory: int64(s.Memory), Subpixel: s.Subpixel, CrossCheck: s.CrossCheck, Scale: scale}, s, nil
+	return &stereo.Predictor{Model: model, Solver: level(base), Memory: int64(s.Memory), Subpixel: s.Subpixel, CrossCheck: s.CrossCheck, Vote: s.Vote, Scale: scale}, s, nil
 }
 
 // postProcessing names what runs after the solver.
@@ -90,6 +93,9 @@ func (s inferenceSettings) postProcessing() []string {
 	}
 	if s.CrossCheck {
 		steps = append(steps, "cross-check")
+	}
+	if s.Vote {
+		steps = append(steps, "vote")
 	}
 	return steps
 }

@@ -27,6 +27,7 @@ type modelReport struct {
 	Labels       int             `json:"labels"`
 	Pairwise     stereo.Pairwise `json:"pairwise"`
 	EdgeWeights  int             `json:"edge_weights,omitempty"` // of the edge network
+	VoterWeights int             `json:"voter_weights,omitempty"`
 	PrunerLambda float64         `json:"pruner_lambda,omitempty"`
 	TrainedOn    []string        `json:"trained_on"` // fingerprints
 }
@@ -42,6 +43,9 @@ func (a *app) inspectModel(path string) error {
 	}
 	if m.Edges != nil {
 		r.EdgeWeights = len(m.Edges.Weights())
+	}
+	if m.Voter != nil {
+		r.VoterWeights = len(m.Voter.Weights())
 	}
 	if m.Pruner != nil {
 		r.PrunerLambda = m.Pruner.Lambda()
@@ -60,6 +64,9 @@ func (r modelReport) String() string {
 	facts.add("pairwise", "weight %g, contrast %g, truncation %.3g, discount %.3g", r.Pairwise.Weight, r.Pairwise.Contrast, r.Pairwise.Truncation, r.Pairwise.Discount)
 	if r.EdgeWeights > 0 {
 		facts.add("edge network", "%d weights", r.EdgeWeights)
+	}
+	if r.VoterWeights > 0 {
+		facts.add("vote", "%d weights", r.VoterWeights)
 	}
 	if r.PrunerLambda > 0 {
 		facts.add("pruner", "fitted with lambda %g", r.PrunerLambda)

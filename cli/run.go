@@ -122,13 +122,12 @@ func (r *run) initialise(trained *dataset.Survey) error {
 		if edges := r.task.Predictor.Model.Edges; edges != nil && start.Edges != nil {
 			copy(edges.Weights(), start.Edges.Weights())
 		}
+		if start.Voter != nil {
+			r.warn(fmt.Sprintf("the vote of %s has learnt that model's errors, so it stays behind: fit-vote gives the result its own", path))
+		}
 		seen = start.TrainedOn
 	}
-	for _, pair := range trained.Pairs {
-		seen = append(seen, pair.Fingerprint)
-	}
-	slices.Sort(seen)
-	r.provenance.TrainedOn = slices.Compact(seen)
+	r.provenance.TrainedOn = withFingerprints(seen, trained)
 	return nil
 }
 

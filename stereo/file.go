@@ -8,11 +8,13 @@ import (
 	"os"
 
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
 const (
-	modelVersion = 2 // adds the edge network and the discount
+	modelVersion = 2 // adds the edge network, the discount and the voter
 	edgesKey     = "edges"
+	voterKey     = "voter"
 	modelKey     = "stereo"
 )
 
@@ -22,12 +24,16 @@ type storedModel struct {
 }
 
 // Encode writes the model as safetensors: an [nn.File] whose metadata "stereo" holds the other fields as JSON,
-// and whose extra "edges" holds the edge network's weights. It has the oldest version that can hold the model.
+// and whose extras "edges" and "voter" hold the weights of those parts. It has the oldest version that can hold the model.
 func (m *Model) Encode(w io.Writer) error {
 	stored, extra := storedModel{modelVersion, m}, map[string][]float32{}
 	if m.Edges != nil {
 		extra[edgesKey] = m.Edges.Weights()
-	} else if m.Pairwise.Discount == 0 {
+	}
+	if m.Voter != nil {
+		extra[voterKey] = m.Voter.Weights()
+	}
+	if len(extra) == 0 && m.Pairwise.Discount == 0 {
 		stored.Version = 1
 	}
 	text, err := json.Marshal(stored)
@@ -53,7 +59,7 @@ func Decode(r io.Reader) (*Model, error) {
 		return nil, fmt.Errorf("the model is from a newer format (version %d, and this program reads up to %d); upgrade liftcrf", stored.Version, modelVersion)
 	}
 	if err == nil {
-		err = errors.Join(stored.Check(), stored.setEdges(file.Extra[edgesKey]))
+		err = errors.Join(stored.Check(), stored.setExtras(file.Extra))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the model is damaged: %w", err)
@@ -61,17 +67,24 @@ func Decode(r io.Reader) (*Model, error) {
 	return stored.Model, nil
 }
 
-func (m *Model) setEdges(weights []float32) (err error) {
-	if weights == nil {
+func (m *Model) setExtras(extra map[string][]float32) (err error) {
+	set := func(key string, weights []float32) error {
+		if copy(weights, extra[key]); len(extra[key]) != len(weights) {
+			return fmt.Errorf("its part %q has %d weights, not %d", key, len(extra[key]), len(weights))
+		}
 		return nil
 	}
-	if m.Edges, err = newEdgeNetwork(0); err != nil {
-		return err
+	if extra[edgesKey] != nil {
+		if m.Edges, err = newEdgeNetwork(0); err == nil {
+			err = set(edgesKey, m.Edges.Weights())
+		}
 	}
-	if copy(m.Edges.Weights(), weights); len(weights) != len(m.Edges.Weights()) {
-		return fmt.Errorf("its edge network has %d weights, not %d", len(weights), len(m.Edges.Weights()))
+	if extra[voterKey] != nil && err == nil {
+		if m.Voter, err = vote.New(0); err == nil {
+			err = set(voterKey, m.Voter.Weights())
+		}
 	}
-	return nil
+	return err
 }
 
 // ReadFile reads the model at path.

@@ -12,6 +12,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
 // A Model is all that prediction needs. Like its network, it serves one goroutine at a time.
@@ -26,6 +27,9 @@ type Model struct {
 
 	// Pruner, if not nil, was fitted on this model's unaries.
 	Pruner *ibyl.Pruner `json:"pruner,omitempty"`
+
+	// Voter, if not nil, has learnt to correct this model's predictions.
+	Voter *vote.Voter `json:"-"`
 
 	// TrainedOn holds the [dataset.Pair.Fingerprint] of each pair that this model, or one that it started from, trained on.
 	TrainedOn []string `json:"trained_on"`

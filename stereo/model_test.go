@@ -8,6 +8,7 @@ import (
 	"image"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
 // storedModel is a two-layer network, trained on the built-in scenes.
@@ -90,6 +92,22 @@ func TestStoredModelWithALearnedPairwiseTermOpensWhole(t *testing.T) {
 	var again bytes.Buffer
 	if err := model.Encode(&again); err != nil || !bytes.Equal(again.Bytes(), stored) {
 		t.Errorf("writing it again gives other bytes (%v)", err)
+	}
+}
+
+func TestAVoterIsStoredWithItsModel(t *testing.T) {
+	model := newPredictor(t).Model
+	var stored bytes.Buffer
+	var err error
+	if model.Voter, err = vote.New(5); err == nil {
+		err = model.Encode(&stored)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := stereo.Decode(&stored)
+	if err != nil || again.Voter == nil || !slices.Equal(again.Voter.Weights(), model.Voter.Weights()) {
+		t.Errorf("got %+v, %v", again, err)
 	}
 }
 

@@ -54,6 +54,9 @@ type Predictor struct {
 	// Then doubtful pixels that stand out take the median of their surroundings.
 	CrossCheck bool
 
+	// Vote lets the model's voter, if it has one, correct the result. It has learnt from maps with Subpixel and CrossCheck.
+	Vote bool
+
 	Scale Scale
 
 	unaries []float32
@@ -71,41 +74,55 @@ type Prediction struct {
 	Network   *disparity.Map // each pixel's best label, before the CRF
 
 	// Confidence is the network's probability that the disparity is right to within one label,
-	// and 0 where the cross-check contradicts or replaces it.
+	// and 0 where the cross-check contradicts it, or that or the vote replaces it.
 	Confidence *disparity.Map
+
+	best, bestConfidence *disparity.Map // Network between the labels, and its own confidence
 }
 
 // Predict returns the disparities of a pair.
 func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Prediction, error) {
-	if err := errors.Join(p.Model.Check(), pair.Check()); err != nil {
+	prediction, scaled, err := p.match(ctx, pair)
+	if err == nil && p.Vote && p.Model.Voter != nil {
+		err = p.vote(ctx, prediction, scaled)
+	}
+	if err != nil {
 		return nil, err
 	}
-	width, height := pair.Left.Width, pair.Left.Height
-	if err := p.CheckSize(Size{width, height}); err != nil {
-		return nil, fmt.Errorf("%s: %w", pair.Name, err)
+	return p.Scale.undo(prediction, pair.Left.Width, pair.Left.Height), nil
+}
+
+// match returns the prediction before the vote, and the pair, both at the predictor's scale.
+func (p *Predictor) match(ctx context.Context, pair *dataset.Pair) (*Prediction, *dataset.Pair, error) {
+	if err := errors.Join(p.Model.Check(), pair.Check()); err != nil {
+		return nil, nil, err
+	}
+	if err := p.CheckSize(Size{pair.Left.Width, pair.Left.Height}); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", pair.Name, err)
 	}
 	model := *p.Model
 	pair, model.Labels = p.Scale.apply(pair), p.Scale.of(model.Labels)
 	left, err := p.view(ctx, &model, pair)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if p.CrossCheck {
 		right, err := p.view(ctx, &model, pair.Mirrored())
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		left.crossCheck(right.Disparity)
 		left.outvote(model.Labels)
 	}
-	return p.Scale.undo(left, width, height), nil
+	return left, pair, nil
 }
 
 // view solves the CRF of a pair's left image, in as few bands as memory allows.
 func (p *Predictor) view(ctx context.Context, model *Model, pair *dataset.Pair) (*Prediction, error) {
 	width, height := pair.Left.Width, pair.Left.Height
 	rows, overlap := p.bandRows(Size{width, height}, model.Labels), p.overlap()
-	prediction := &Prediction{disparity.New(width, height), disparity.New(width, height), disparity.New(width, height)}
+	blank := func() *disparity.Map { return disparity.New(width, height) }
+	prediction := &Prediction{blank(), blank(), blank(), blank(), blank()}
 	for top := 0; top < height; top += rows {
 		band := pair.Crop(image.Rect(0, top-overlap, width, top+rows+overlap), model.Labels)
 		m, err := model.crfOf(ctx, band, p.unaries)
@@ -129,6 +146,7 @@ func (p *Predictor) view(ctx context.Context, model *Model, pair *dataset.Pair) 
 			}
 			prediction.Disparity.Pix[pixel], prediction.Confidence.Pix[pixel] = d, confidence
 			prediction.Network.Pix[pixel] = float32(cheapest[node])
+			prediction.best.Pix[pixel], prediction.bestConfidence.Pix[pixel] = around(cheapest[node], unaries)
 		}
 	}
 	if p.Subpixel {

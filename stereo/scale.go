@@ -40,9 +40,9 @@ func (s Scale) apply(pair *dataset.Pair) *dataset.Pair {
 func (s Scale) undo(p *Prediction, width, height int) *Prediction {
 	switch s {
 	case HalfSize:
-		return &Prediction{enlarged(p.Disparity, width, height, 2), enlarged(p.Network, width, height, 2), enlarged(p.Confidence, width, height, 1)}
+		return &Prediction{Disparity: enlarged(p.Disparity, width, height, 2), Network: enlarged(p.Network, width, height, 2), Confidence: enlarged(p.Confidence, width, height, 1)}
 	case DoubleSize:
-		return &Prediction{reduced(p.Disparity, 0.5), reduced(p.Network, 0.5), reduced(p.Confidence, 1)}
+		return &Prediction{Disparity: reduced(p.Disparity, 0.5), Network: reduced(p.Network, 0.5), Confidence: reduced(p.Confidence, 1)}
 	}
 	return p
 }

@@ -25,5 +25,5 @@ func NewPredictor() (*stereo.Predictor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stereo.Predictor{Model: model, Solver: schedules.Pruned(&trws.Solver{Iterations: 3}, model.Pruner), Subpixel: true, CrossCheck: true}, nil
+	return &stereo.Predictor{Model: model, Solver: schedules.Pruned(&trws.Solver{Iterations: 3}, model.Pruner), Subpixel: true, CrossCheck: true, Vote: true}, nil
 }

@@ -1,0 +1,146 @@
+// Package vote corrects a disparity map by a learned vote among the disparities around each pixel.
+//
+// Matching fails where a surface shows something else, as a car's window does, and a CRF smooths thin objects away.
+// The right disparity is then nearly always at hand, a little way off or among the matching network's own best labels.
+// A second network, which sees the image and the shape of the map, weighs those candidates for each cell of 4x4 pixels.
+// It only chooses among disparities that were found, so it works with any number of labels.
+package vote
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/nn"
+)
+
+// Evidence is what matching has found out about an image. Its maps have the image's size, and no unknown pixels.
+type Evidence struct {
+	Image nn.Image // red, green and blue, normalised
+
+	Disparity, Confidence *disparity.Map // the estimate to correct
+	Best, BestConfidence  *disparity.Map // the matching network's own estimate, before the CRF
+}
+
+const colours = 3
+
+func (e Evidence) check() error {
+	fits := e.Image.Channels == colours && len(e.Image.Pix) == e.Image.Width*e.Image.Height*colours
+	for _, m := range []*disparity.Map{e.Disparity, e.Confidence, e.Best, e.BestConfidence} {
+		fits = fits && m != nil && m.Width == e.Image.Width && m.Height == e.Image.Height
+	}
+	if !fits {
+		return errors.New("vote: the evidence needs an image of three channels, and four maps of its size")
+	}
+	return nil
+}
+
+// A Voter weighs the candidates. Like its network, it serves one goroutine at a time.
+type Voter struct{ network *nn.Network }
+
+// New returns a voter that leaves maps nearly as they are until a [Task] has trained it.
+func New(seed uint64) (*Voter, error) {
+	const channels, headStart = 32, 4
+	a := nn.Architecture{Inputs: features}
+	for _, dilation := range []int{1, 2, 4, 8, 16, 1, 1} {
+		a.Layers = append(a.Layers, nn.Layer{Kernel: 3, Channels: channels, Dilation: dilation, Activation: nn.ReLU})
+	}
+	a.Layers = append(a.Layers, nn.Layer{Kernel: 1, Channels: candidates, Dilation: 1, Activation: nn.None})
+	network, err := nn.New(a, seed)
+	if err != nil {
+		return nil, err
+	}
+	network.StartNearIdentity()
+	weights := network.Weights()
+	last := weights[len(weights)-(channels+1)*candidates:]
+	clear(last)
+	last[channels*candidates+ownDisparity] = headStart
+	return &Voter{network}, nil
+}
+
+// Weights returns the weights themselves, which are all that a voter needs stored.
+func (v *Voter) Weights() []float32 { return v.network.Weights() }
+
+// Vote returns the corrected map.
+func (v *Voter) Vote(ctx context.Context, e Evidence) (*disparity.Map, error) {
+	if err := e.check(); err != nil {
+		return nil, err
+	}
+	g := newGrid(e)
+	scores, err := v.network.Outputs(ctx, g.features)
+	if err != nil {
+		return nil, err
+	}
+	elected := disparity.New(e.Image.Width, e.Image.Height)
+	parallel.For(g.height, func(_, y int) {
+		var shared, all []ballot
+		for x := range g.width {
+			weights := softmax(scores[(y*g.width+x)*candidates:])
+			shared = shared[:0]
+			for k, d := range g.shared(x, y) {
+				shared = cast(shared, ballot{d, weights[k]})
+			}
+			for i := range g.pixels(x, y) {
+				all = cast(append(all[:0], shared...), ballot{e.Disparity.Pix[i], weights[ownDisparity]})
+				all = cast(all, ballot{e.Best.Pix[i], weights[ownBest]})
+				elected.Pix[i] = elect(all)
+			}
+		}
+	})
+	return elected, nil
+}
+
+// softmax returns the candidates' weights, which sum to one.
+func softmax(scores []float32) (weights [candidates]float32) {
+	top, sum := slices.Max(scores[:candidates]), float32(0)
+	for k := range weights {
+		weights[k] = float32(math.Exp(float64(scores[k] - top)))
+		sum += weights[k]
+	}
+	for k := range weights {
+		weights[k] /= sum
+	}
+	return weights
+}
+
+type ballot struct{ disparity, weight float32 }
+
+// cast adds a ballot to those that are sorted by disparity. Like ones merge, which keeps the list short.
+func cast(ballots []ballot, b ballot) []ballot {
+	const like, negligible = 1, 1e-3
+	place := 0
+	for place < len(ballots) && ballots[place].disparity <= b.disparity-like {
+		place++
+	}
+	switch {
+	case b.weight < negligible:
+	case place == len(ballots) || ballots[place].disparity >= b.disparity+like:
+		return slices.Insert(ballots, place, b)
+	default:
+		merged := &ballots[place]
+		merged.weight += b.weight
+		merged.disparity += (b.disparity - merged.disparity) * b.weight / merged.weight
+	}
+	return ballots
+}
+
+// elect finds the surface by the weighted median of sorted ballots, and returns the weighted mean of those on it.
+func elect(ballots []ballot) float32 {
+	const surface = 4 // pixels of disparity
+	var median, below float32
+	for _, b := range ballots {
+		if median, below = b.disparity, below+b.weight; below >= 0.5 {
+			break
+		}
+	}
+	var sum, weight float32
+	for _, b := range ballots {
+		if off := b.disparity - median; off*off < surface*surface {
+			sum, weight = sum+b.weight*off, weight+b.weight
+		}
+	}
+	return median + sum/weight
+}
