@@ -43,9 +43,9 @@ type Voter struct{ network *nn.Network }
 
 // New returns a voter that leaves maps nearly as they are until a [Task] has trained it.
 func New(seed uint64) (*Voter, error) {
-	const channels, headStart = 32, 4
+	const channels, headStart = 48, 4
 	a := nn.Architecture{Inputs: features}
-	for _, dilation := range []int{1, 2, 4, 8, 16, 1, 1} {
+	for _, dilation := range []int{1, 2, 4, 8, 16, 8, 4, 2, 1} {
 		a.Layers = append(a.Layers, nn.Layer{Kernel: 3, Channels: channels, Dilation: dilation, Activation: nn.ReLU})
 	}
 	a.Layers = append(a.Layers, nn.Layer{Kernel: 1, Channels: candidates, Dilation: 1, Activation: nn.None})
