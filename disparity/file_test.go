@@ -160,3 +160,15 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAStrayPixelDoesNotDarkenThePicture(t *testing.T) {
+	m := New(100, 20)
+	for i := range m.Pix {
+		m.Pix[i] = float32(i % 100)
+	}
+	want := m.Colour(99).RGBAAt(50, 10)
+	m.Pix[0] = 400
+	if got := m.Colour(0).RGBAAt(50, 10); got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"image"
 	"image/color"
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot/palette"
 	"gonum.org/v1/plot/palette/moreland"
@@ -20,11 +21,14 @@ func shades(colours palette.ColorMap) []color.Color {
 	return colours.Palette(256).Colors()
 }
 
-// Colour draws the map from dark at 0 to light at limit, or at its own greatest disparity if limit is 0.
-// Unknown pixels are black.
+// Colour draws the map from dark at 0 to light at limit. Unknown pixels are black. If limit is 0, it is the greatest
+// disparity but for a thousandth of the pixels, so that a few stray ones do not darken the picture.
 func (m *Map) Colour(limit float32) *image.RGBA {
 	if limit <= 0 {
-		_, limit, _ = m.Range()
+		known := slices.DeleteFunc(slices.Clone(m.Pix), func(d float32) bool { return !Known(d) })
+		if slices.Sort(known); len(known) > 0 {
+			limit = known[len(known)-1-len(known)/1000]
+		}
 	}
 	return m.paint(disparityColours, func(i int) float64 {
 		// The ends of the palette are black and white: keep clear of them.
