@@ -10,7 +10,7 @@ func (a *app) adaptCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "adapt --data PATH --out DIR",
 		Short: "Fine-tune a model on your own pairs, without truth",
-		Long: `The model keeps the disparities that it is sure of, and then learns them from harder copies of the images.
+		Long: `The model labels each pair with the median of eight predictions, and then learns those labels from harder copies of the images.
 The folder is a run like that of train: its config.toml lists every setting, and --set changes any of them.`,
 		Example: `  liftcrf adapt --data recordings --out ours
   liftcrf adapt --data recordings --calibration camchain.yaml --init synthetic --out ours

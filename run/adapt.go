@@ -17,7 +17,7 @@ import (
 )
 
 // Adapting is the [Change] that fine-tunes a model, by default the built-in one, on pairs that need no truth.
-// The model labels the pixels that it is sure of, and then learns those labels from augmented crops.
+// The model labels the pairs with its [stereo.Predictor.Consensus], and then learns those labels from augmented crops.
 func Adapting(s *Settings) error {
 	s.Adapt, s.Init = true, cmp.Or(s.Init, stereo.BuiltIn)
 	return nil
@@ -29,8 +29,7 @@ const adaptedItems = 64
 const labelsFolder = "labels"
 
 func (s *Settings) adaptDefaults() {
-	s.Val, s.PretrainEpochs, s.PretrainRate, s.Schedule, s.Tune = "none", 12, 6e-4, nil, false
-	s.Augmentation.Noise = 0.15
+	s.Val, s.PretrainEpochs, s.PretrainRate, s.Schedule, s.Tune = "none", 12, 2e-3, nil, false
 }
 
 func isRecorded(path string) bool { return !corpus.IsSynthetic(path) }
@@ -95,7 +94,7 @@ func (t *training) labelPair(ctx context.Context, entry *dataset.Entry) error {
 	}
 	path := filepath.Join(t.folder.path(labelsFolder), fmt.Sprintf("%s-%s.pfm", Fingerprint(t.labeller.Model)[:8], pair.Fingerprint()))
 	if _, err := os.Stat(path); err != nil {
-		labels, err := t.labeller.SureDisparities(ctx, pair)
+		labels, err := t.labeller.Consensus(ctx, pair)
 		if err != nil {
 			return err
 		}

@@ -113,27 +113,3 @@ func TestHintsMendOtherPixelsAndWrongOnesDoLittleHarm(t *testing.T) {
 		}
 	}
 }
-
-func TestSureDisparitiesAreBetterThanTheRest(t *testing.T) {
-	p := shipped(t, func(s *stereo.Inference) { s.Labels = 48 })
-	var all, sure disparity.Score
-	for seed := range uint64(4) {
-		pair := procedural.New(9, 1, dataset.Options{}).Entries[0].Draw(256, 128, 48, seed)
-		labels, err := p.SureDisparities(t.Context(), pair)
-		if err != nil {
-			t.Fatal(err)
-		}
-		own, _ := disparity.Compare(predict(t, p, pair), pair.Truth)
-		all.Add(own)
-		own, _ = disparity.Compare(pair.Truth, labels)
-		sure.Add(own)
-	}
-	if sure.Pixels < all.Pixels/2 || sure.Bad(3) > 0.75*all.Bad(3) {
-		t.Errorf("bad3 is %v on %d sure pixels, and %v on all %d", sure.Bad(3), sure.Pixels, all.Bad(3), all.Pixels)
-	}
-	agreeing, err := p.Disagreement(t.Context(), wall(200, 64, 11))
-	unrelated := &dataset.Pair{Left: wall(200, 64, 11).Left, Right: wall(200, 64, 120).Right}
-	if disagreeing, _ := p.Disagreement(t.Context(), unrelated); err != nil || agreeing > 2 || disagreeing < 20 {
-		t.Errorf("the views disagree on %v%% of a wall, and on %v%% of unrelated images (%v)", agreeing, disagreeing, err)
-	}
-}
