@@ -128,7 +128,7 @@ func (a *app) bench(ctx context.Context, s run.Settings) (r benchResult, err err
 // shortened returns the settings of a run that visits each phase briefly.
 func shortened(s run.Settings) trainer.Config {
 	c := s.Config.Config
-	c.Tune = false // it is no part of a step
+	c.Tune, c.Retune = false, false // they are no part of a step
 	c.PretrainEpochs, c.SamplesPerItem, c.Schedule = benchPretrainEpochs, 1, slices.Clone(c.Schedule)
 	if s.Init != "" {
 		c.PretrainEpochs, c.PretrainRate = benchEpochs, c.Rate

@@ -39,7 +39,7 @@ commonest label, costs weight * min(1, (n - m) / truncation). Missing weights an
 	flags := command.Flags()
 	flags.StringVar(&s.Solver, "solver", "", strings.Join(schedules.SolverNames(), ", ")+" (default: fastpd, or another if that does not suit the CRF)")
 	flags.IntVar(&s.Iterations, "iterations", 0, "stop the solver after `N` iterations; 0 runs until the energy stops falling")
-	flags.StringVar(&s.Level, "level", "", "solve at this `LEVEL`: unpruned (the default), ground, topK[+cpN][+connected] or unary")
+	flags.StringVar(&s.Level, "level", "", "solve at this `LEVEL`: unpruned (the default), ground, topK[+cpN][+connected], blocks2, blocks4 or unary")
 	flags.StringVar(&paths.Pruner, "pruner", "", "the `FILE` from ibyl fit that the level ground prunes with; implies that level")
 	flags.StringVarP(&paths.Labels, "out", "o", "", "write the labels to a .npy `FILE`, as int32 of shape (H, W) or (N,)")
 	flags.StringVar(&paths.MinMarginals, "min-marginals", "", "write to a .npy `FILE` what each label of each node would add to the energy; implies trws")

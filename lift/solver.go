@@ -2,7 +2,7 @@
 //
 // It is steps 6 to 8 of Algorithm 2 in "Lifted Inference for Faster Training (LIFT) in End-to-End Neural-CRF
 // Models" (Nandwani, Anand, Mausam and Singla): lift the unaries, run inference, and ground the labels.
-// [TopK] makes the clusters, and [ColourPass] and [Connected] refine them.
+// [TopK] makes the clusters, and [ColourPass] and [Connected] refine them. [Blocks] clusters by position alone.
 package lift
 
 import (

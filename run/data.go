@@ -86,6 +86,9 @@ func (d *Data) Task(model *stereo.Model, s Settings) (*stereo.Task, error) {
 		return nil, err
 	}
 	predictor := stereo.NewPredictor(model)
+	if predictor.Solver, err = s.Validator(); err != nil {
+		return nil, err
+	}
 	predictor.Memory, predictor.ProcessMemory = int64(s.Memory), validation
 	for _, pair := range d.ValidationSurvey.Pairs {
 		if err := predictor.CheckSize(stereo.Size{Width: pair.Width, Height: pair.Height}); err != nil {

@@ -3,11 +3,13 @@ package run
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/internal/isa"
 	"github.com/liftcrf/liftcrf/internal/outputs"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/vote"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -59,6 +61,11 @@ func (t *training) open() (err error) {
 	}
 	if warning := t.settings.Arithmetic.Warning(); warning != "" {
 		t.Warn(warning)
+	}
+	for _, phase := range t.settings.Schedule {
+		if t.settings.PairwiseRate > 0 && !slices.Contains([]string{"unpruned", "ground", schedules.CrossEntropy}, phase.Level) {
+			t.Warn(fmt.Sprintf("learning the pairwise term at the level %s can ruin the model: use unpruned or ground, or pairwise_rate = 0", phase.Level))
+		}
 	}
 	if t.model, err = stereo.NewModel(t.settings.Config); err != nil {
 		return err

@@ -64,6 +64,7 @@ var liftedLevel = regexp.MustCompile(`^top([1-9]\d{0,3})((?:\+connected|\+cp\d{1
 // Level returns the level of a name:
 //
 //	topK[+cpN][+connected]  clusters by the K best labels, refined by N rounds of colour passing, then split up
+//	blocks2, blocks4        clusters by squares of 2x2 or 4x4 pixels
 //	ground                  the full CRF, pruned by classifiers that are fitted as it goes (see [Ground])
 //	unpruned                the full CRF with all its labels
 //	unary                   no CRF: each node's cheapest label
@@ -76,6 +77,10 @@ func (s Solvers) Level(name string) (Level, error) {
 		}
 	}
 	switch strings.ToLower(name) {
+	case "blocks2":
+		return func(base crf.Solver) crf.Solver { return &lift.Blocks{Base: base, Side: 2} }, nil
+	case "blocks4":
+		return func(base crf.Solver) crf.Solver { return &lift.Blocks{Base: base, Side: 4} }, nil
 	case "ground":
 		if s.Pruner != nil {
 			return func(base crf.Solver) crf.Solver { return Pruned(base, s.Pruner) }, nil
@@ -88,7 +93,7 @@ func (s Solvers) Level(name string) (Level, error) {
 	}
 	parts := liftedLevel.FindStringSubmatch(strings.ToLower(name))
 	if parts == nil {
-		known := append([]string{"topK[+cpN][+connected]", "ground", "unpruned", "unary"}, slices.Sorted(maps.Keys(s.Custom))...)
+		known := append([]string{"topK[+cpN][+connected]", "blocks2", "blocks4", "ground", "unpruned", "unary"}, slices.Sorted(maps.Keys(s.Custom))...)
 		return nil, fmt.Errorf("there is no level %q: choose from %s", name, strings.Join(known, ", "))
 	}
 	k, _ := strconv.Atoi(parts[1])

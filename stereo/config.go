@@ -1,6 +1,7 @@
 package stereo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/nn"
@@ -32,6 +34,8 @@ type Config struct {
 
 	trainer.Config
 
+	ValidationSolver string `toml:"validation_solver" comment:"the solver of which validation runs ten iterations; none means trws"`
+
 	Pairwise     Pairwise             `toml:"pairwise" comment:"weight * exp(-contrast * |grey difference|^0.9) * min(|disparity difference| - discount, truncation)"`
 	Margin       Margin               `toml:"margin" comment:"stage 2's loss: scale * min(max(|error| - slack, 0), limit)"`
 	Augmentation dataset.Augmentation `toml:"augmentation"`
@@ -44,6 +48,11 @@ func (c Config) design() nn.Design {
 		return c.Design.Design
 	}
 	return nn.Architecture{Inputs: c.Network.Inputs, Layers: slices.Clone(c.Network.Layers)}
+}
+
+// Validator returns the solver that validates.
+func (c Config) Validator() (crf.Solver, error) {
+	return schedules.NewSolver(cmp.Or(c.ValidationSolver, "trws"), trws.ValidationIterations)
 }
 
 // Preset returns the settings "pyramid", "fast", "paper" or "lift-paper".
@@ -89,7 +98,8 @@ func Preset(name string) (Config, error) {
 
 // Check reports the first setting that cannot work.
 func (c Config) Check() error {
-	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.check(), c.Augmentation.Check(), checkDesign(c.design())} {
+	_, noSolver := c.Validator()
+	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.check(), c.Augmentation.Check(), checkDesign(c.design()), noSolver} {
 		if err != nil {
 			return err
 		}

@@ -45,23 +45,22 @@ func factorOf(output float32) (factor, slope float32) {
 	return float32(math.Exp(bound * t)), float32(1 - t*t)
 }
 
-// edges returns a crop's edges, with the weights that the pairwise term and the edge network give them.
-func (m *Model) edges(ctx context.Context, crop *dataset.Crop) ([]crf.Edge, error) {
-	edges := m.Pairwise.edges(crop)
+// edges returns a crop's edges, with the weights that the pairwise term and the edge network give them, and that network's outputs.
+func (m *Model) edges(ctx context.Context, crop *dataset.Crop) (edges []crf.Edge, outputs []float32, err error) {
+	edges = m.Pairwise.edges(crop)
 	if m.Edges == nil {
-		return edges, nil
+		return edges, nil, nil
 	}
-	outputs, err := m.Edges.Outputs(ctx, leftOf(crop))
-	if err != nil {
-		return nil, err
+	if outputs, err = m.Edges.Outputs(ctx, leftOf(crop)); err != nil {
+		return nil, nil, err
 	} else if len(outputs) != directions*crop.Width*crop.Height {
-		return nil, fmt.Errorf("the edge network must have %d outputs at each pixel", directions)
+		return nil, nil, fmt.Errorf("the edge network must have %d outputs at each pixel", directions)
 	}
 	for k, e := range edges[:gridEdges(crop)] {
 		factor, _ := factorOf(outputs[outputOf(e, crop.Width)])
 		edges[k].Weight *= factor
 	}
-	return edges, nil
+	return edges, outputs, nil
 }
 
 // The learned weights are the discount, the truncation in units that let it move as fast as the others, and the edge network's.
@@ -91,11 +90,7 @@ func (t *Task) SetPairwiseWeights(weights []float32) {
 }
 
 // pairwiseGradient returns the derivative of E(truth) - E(solution) by the learned weights.
-func (m *Model) pairwiseGradient(crop *dataset.Crop, edges []crf.Edge, truth, solution crf.Labelling) ([]float32, error) {
-	outputs, err := m.Edges.Outputs(context.Background(), leftOf(crop))
-	if err != nil {
-		return nil, err
-	}
+func (m *Model) pairwiseGradient(crop *dataset.Crop, edges []crf.Edge, outputs []float32, truth, solution crf.Labelling) ([]float32, error) {
 	var discount, truncation float64
 	byOutput := make([]float32, len(outputs))
 	add := func(x crf.Labelling, sign float64) {
@@ -119,6 +114,6 @@ func (m *Model) pairwiseGradient(crop *dataset.Crop, edges []crf.Edge, truth, so
 	add(truth, 1)
 	add(solution, -1)
 	clear(m.Edges.Gradient())
-	err = m.Edges.BackpropagateOutputs(leftOf(crop), byOutput)
+	err := m.Edges.BackpropagateOutputs(leftOf(crop), byOutput)
 	return slices.Concat([]float32{float32(discount), float32(truncation)}, m.Edges.Gradient()), err
 }

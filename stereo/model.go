@@ -103,7 +103,7 @@ func (m *Model) crfOf(ctx context.Context, crop *dataset.Crop, unaries []float32
 
 func (m *Model) crfAround(ctx context.Context, crop *dataset.Crop, unaries []float32) (*crf.Model, error) {
 	cells := m.cells(crop)
-	edges, err := m.edges(ctx, cells)
+	edges, _, err := m.edges(ctx, cells)
 	if err != nil {
 		return nil, err
 	}

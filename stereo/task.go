@@ -78,7 +78,7 @@ func (t *Task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 	}
 	model, crop := t.Predictor.Model, drawn.Crop
 	cells, margin := model.cells(crop), t.Margin.inLabels(model.stride())
-	edges, err := model.edges(context.Background(), cells)
+	edges, outputs, err := model.edges(context.Background(), cells)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (t *Task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 		MarginScale: t.Margin.Scale,
 		Model:       func(unaries []float32) *crf.Model { return model.Pairwise.model(cells, unaries, edges) },
 		PairwiseGradient: func(truth, solution crf.Labelling) ([]float32, error) {
-			return model.pairwiseGradient(cells, edges, truth, solution)
+			return model.pairwiseGradient(cells, edges, outputs, truth, solution)
 		},
 	}
 	if crop.Truth != nil && model.stride() > 1 {

@@ -34,7 +34,7 @@ func (t *Task) Tune(ctx context.Context) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	weights, temperatures := []float64{0.05, 0.1, 0.2, 0.4, 0.8, 1.6}, []float64{0.5, 0.7, 1, 1.4}
+	weights, temperatures := []float64{0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6}, []float64{0.5, 0.7, 1, 1.4}
 	losses := make([]float64, len(weights)*len(temperatures))
 	model, solver := *t.Predictor.Model, &trws.Solver{Iterations: trws.PredictionIterations, Fast: true}
 	var unaries []float32

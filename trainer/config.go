@@ -22,7 +22,8 @@ type Config struct {
 	PretrainEpochs int     `toml:"pretrain_epochs" comment:"the epochs of stage 1, whose loss is by default cross-entropy"`
 	PretrainRate   float64 `toml:"pretrain_rate" comment:"the peak of stage 1's one-cycle learning rate"`
 
-	Tune bool `toml:"tune" comment:"after stage 1, fit the pairwise weight and the scores' temperature on training crops"`
+	Tune   bool `toml:"tune" comment:"after stage 1, fit the pairwise weight and the scores' temperature on training crops"`
+	Retune bool `toml:"retune" comment:"do the same after stage 2"`
 
 	Schedule schedules.Schedule `toml:"schedule,inline" comment:"the levels of stage 2, whose loss is by default the structured SVM"`
 	Rate     float64            `toml:"rate" comment:"stage 2's first learning rate"`
@@ -78,6 +79,9 @@ var optimisers = map[string]func(c Config, n *nn.Network) nn.Optimiser{
 func (c Config) newOptimiser(n *nn.Network) nn.Optimiser {
 	return optimisers[strings.ToLower(c.Optimiser)](c, n)
 }
+
+// tunesAfter reports whether tuning follows a stage.
+func (c Config) tunesAfter(stage int) bool { return stage == 1 && c.Tune || stage == 2 && c.Retune }
 
 // objective returns what a phase minimises.
 func (c Config) objective(phase schedules.Phase) Objective {

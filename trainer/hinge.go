@@ -162,7 +162,7 @@ func (l *level) violation(ctx context.Context, s *Sample, unaries []float32, lat
 		}
 	}
 	if latent {
-		v.Latent, err = s.latent(ctx, l.direct.Solver, model)
+		v.Latent, err = s.latent(ctx, l.second().Solver, model)
 	}
 	return v, err
 }

@@ -45,6 +45,15 @@ func newLevel(c Config, phase schedules.Phase, state []byte) (*level, error) {
 	return l, err
 }
 
+// second returns the solver that completes the truth for the pairwise term's gradient. Fixed clusters are the same in both solves,
+// so the term learns from a coarser CRF. Clusters by the best labels would differ between the two, which ruins it.
+func (l *level) second() *stopwatch {
+	if s, ok := l.whole.Solver.(interface{ FixedClusters() bool }); ok && s.FixedClusters() {
+		return &l.whole
+	}
+	return &l.direct
+}
+
 // save returns what the solver has learnt, if it is of the kind that learns.
 func (l *level) save() ([]byte, error) {
 	if learner, ok := l.whole.Solver.(encoding.BinaryMarshaler); ok {
@@ -72,7 +81,7 @@ func (l *level) withMargin(sample *Sample) *Sample {
 func (l *level) learn(ctx context.Context, network *nn.Network, sample *Sample, scale float32) (tally, error) {
 	step := &Step{Network: network, Sample: l.withMargin(sample), Scale: scale, PairwiseGradient: l.pairwise}
 	if l.whole.Solver != nil {
-		step.Solver, step.Base = l.whole.reset(), l.direct.reset()
+		step.Solver, step.Base, step.second = l.whole.reset(), l.direct.reset(), l.second()
 		l.inner.reset()
 	}
 	began := time.Now()

@@ -31,6 +31,8 @@ type Step struct {
 
 	// PairwiseGradient collects the gradient of a [PairwiseTask]'s weights. It is nil unless they are being learnt.
 	PairwiseGradient []float32
+
+	second crf.Solver // for the second solve of PairwiseSVM; nil means Base
 }
 
 // CrossEntropy is stage 1's default objective: -Σ Target·log softmax(score), as a mean over the nodes with truth.

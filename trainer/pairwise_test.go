@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"context"
 	"errors"
 	"math"
 	"slices"
@@ -67,6 +68,27 @@ func TestPairwiseSubgradientWithSparseTruth(t *testing.T) {
 	}
 	if !moved {
 		t.Error("every subgradient is 0")
+	}
+}
+
+func TestBlocksMakeBothSolves(t *testing.T) {
+	for level, want := range map[string]bool{"blocks2": true, "blocks4": true, "top1": false} {
+		task, inBlocks := &potts{newStripes(t, small), 0}, true
+		c := testConfig(t, 0, level+":1")
+		c.PairwiseRate = 1e-6
+		c.Objective = func(ctx context.Context, s *Step) (float64, error) {
+			s.Sample.PairwiseGradient = func(latent, _ crf.Labelling) ([]float32, error) {
+				for i, label := range latent {
+					x, y := i%small.Width, i/small.Width
+					inBlocks = inBlocks && label == latent[y/2*2*small.Width+x/2*2]
+				}
+				return []float32{0}, nil
+			}
+			return PairwiseSVM(ctx, s)
+		}
+		if train(t, task, c); inBlocks != want {
+			t.Errorf("at the level %s, that the completed truth is constant in each block is %v", level, inBlocks)
+		}
 	}
 }
 

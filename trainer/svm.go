@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,12 +20,13 @@ func StructuredSVM(ctx context.Context, s *Step) (float64, error) { return hinge
 // That subgradient needs a true label at every node. As in a latent structured SVM, a second solve completes the truth. It adds
 // the loss to the energy where the first took it away, which makes the hinge a ramp (Do et al., 2008). Clamping the nodes
 // instead would turn each stray measurement into a spike, and teach the edges to allow spikes.
+// The second solve is that of s.Base, unless the level's solver has a method FixedClusters that returns true, as lift.Blocks does.
 func PairwiseSVM(ctx context.Context, s *Step) (float64, error) {
 	if s.PairwiseGradient == nil {
 		return StructuredSVM(ctx, s)
 	}
 	return hinge(ctx, s, func(augmented *crf.Model, solution crf.Labelling, scale float32) error {
-		latent, err := s.Sample.latent(ctx, s.Base, augmented)
+		latent, err := s.Sample.latent(ctx, cmp.Or(s.second, s.Base), augmented)
 		if err != nil {
 			return err
 		}
@@ -72,9 +74,9 @@ func (s *Sample) violate(ctx context.Context, solver crf.Solver, model *crf.Mode
 }
 
 // latent makes the second solve of [PairwiseSVM]. It overwrites the loss-augmented unaries.
-func (s *Sample) latent(ctx context.Context, base crf.Solver, augmented *crf.Model) (crf.Labelling, error) {
+func (s *Sample) latent(ctx context.Context, solver crf.Solver, augmented *crf.Model) (crf.Labelling, error) {
 	s.Augment(augmented, 2)
-	result, err := base.Solve(ctx, augmented, nil)
+	result, err := solver.Solve(ctx, augmented, nil)
 	return result.Labelling, err
 }
 

@@ -23,7 +23,7 @@ type Task interface {
 }
 
 // A TunedTask is a [Task] with a few settings that are found by search, and not by their gradient.
-// With [Config.Tune], the trainer tunes them when stage 1 ends, and keeps them in its checkpoints.
+// The trainer tunes them after stage 1 with [Config.Tune], and after stage 2 with [Config.Retune]. Its checkpoints keep them.
 type TunedTask interface {
 	Task
 

@@ -52,8 +52,8 @@ func New(task Task, c Config) (*Trainer, error) {
 	if task.Items() == 0 {
 		return nil, errors.New("there is nothing to train on")
 	}
-	if _, ok := task.(TunedTask); c.Tune && !ok {
-		return nil, errors.New("tune is set, but the task has nothing to tune")
+	if _, ok := task.(TunedTask); (c.Tune || c.Retune) && !ok {
+		return nil, errors.New("tune or retune is set, but the task has nothing to tune")
 	}
 	pairwise, err := newPairwiseLearner(task, c)
 	if err != nil {
@@ -188,7 +188,7 @@ func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
 	}
 	next := t.plan.after(t.state.Position, previous.Loss, record.Loss)
 	endOfStage := next == len(t.plan.epochs) || t.plan.epochs[next].stage != epoch.stage
-	if endOfStage && epoch.stage == 1 && t.plan.Tune {
+	if endOfStage && t.plan.tunesAfter(epoch.stage) {
 		began := time.Now()
 		if err := t.tune(ctx); err != nil {
 			return nil, fmt.Errorf("tuning: %w", err)

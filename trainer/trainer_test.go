@@ -219,6 +219,15 @@ func TestTuningFollowsStage1AndSurvivesResuming(t *testing.T) {
 	}
 }
 
+func TestRetuningFollowsStage2(t *testing.T) {
+	c := testConfig(t, 1, "unpruned:2")
+	c.Retune = true
+	task := &tuned{stripes: newStripes(t, small)}
+	if train(t, task, c); task.value != float64(task.network.Weights()[0]) {
+		t.Errorf("the setting is %v, and the last weights call for %v", task.value, task.network.Weights()[0])
+	}
+}
+
 func TestEachStageTakesAnObjectiveOfYourOwn(t *testing.T) {
 	c := testConfig(t, 1, "top1:1,cross-entropy:1")
 	c.PretrainObjective = func(_ context.Context, s *Step) (float64, error) {

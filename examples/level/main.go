@@ -1,4 +1,5 @@
 // Level is liftcrf with one more level, "blocks", in which each square of 2x2 pixels shares a label.
+// It solves what the built-in level blocks2 does.
 //
 //	go run ./examples/level compare --schedule baseline --schedule blocks:6,ground:3
 package main

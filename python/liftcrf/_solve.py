@@ -63,7 +63,8 @@ def solve(
     A single number stands for a whole array of weights.
 
     With no solver, one is chosen that suits the CRF. With 0 iterations, it runs until the energy stops falling.
-    A level is "unpruned", "ground", "topK[+cpN][+connected]" or "unary". A pruner is a file from `liftcrf ibyl fit`.
+    A level is "unpruned", "ground", "topK[+cpN][+connected]", "blocks2", "blocks4" or "unary".
+    A pruner is a file from `liftcrf ibyl fit`.
     """
     given = {
         "unary": unary,
