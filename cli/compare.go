@@ -33,7 +33,7 @@ func (a *app) compareCommand() *cobra.Command {
 		Long: `The first schedule is the reference. Calling it again with the same --out resumes, and reuses every run that
 has finished, so schedules and seeds can be added later.`,
 		Example: `  liftcrf compare --data kitti2015 --preset paper --schedule baseline --schedule paper --out table
-  liftcrf compare    # a short try on the built-in scenes
+  liftcrf compare    # a short try on the built-in scenes, with one seed
   liftcrf compare --data kitti2015 --schedule ground:5 --vary pruning.lambda=0.1,1,10 --control-seeds 0
   liftcrf compare --data kitti2015 --seeds 5 --threads 4 --slurm -- --partition=batch --time=2:00:00 --mem=4G`,
 		Annotations: map[string]string{hasSettings: "yes"},
@@ -65,6 +65,9 @@ has finished, so schedules and seeds can be added later.`,
 		}
 		if err := c.completeDesign(append(a.trainChanges(flags, &bound, names), fastUnlessNamed)); err != nil {
 			return err
+		}
+		if len(c.design.Variants[0].Settings.Data) == 0 && !flags.Changed("schedule") && !flags.Changed("seeds") {
+			c.design.Seeds = 1 // the short try
 		}
 		config, _ := flags.GetString("config")
 		return a.compare(command.Context(), c, append(c.schedules, config))

@@ -57,11 +57,55 @@ func TestAControlOfEqualCostKeepsEachPhasesSolver(t *testing.T) {
 	w := newWorkshop(t)
 	var controls []string
 	for _, solver := range []string{"expansion", "trws"} {
-		results := callJSON[experiment.Results](t, w.args("compare", solver, "--schedule", "top1:2:solver=trws,ground:1:solver=fastpd", "--seeds", "1", "--solver", solver)...)
+		results := callJSON[experiment.Results](t, w.args("compare", solver, "--schedule", "top1:2:solver=trws,ground:1:solver=fastpd", "--seeds", "1", "--solver", solver, "--crop", "32x8")...)
 		controls = append(controls, results.Arms[1].Schedule)
 	}
 	if controls[0] != controls[1] || !regexp.MustCompile(`^unpruned:\d+steps:solver=trws,unpruned:\d+steps:solver=fastpd$`).MatchString(controls[0]) {
 		t.Errorf("the controls are %q", controls)
+	}
+}
+
+func TestOnlyAFullCRFShouldTeachThePairwiseTerm(t *testing.T) {
+	w := newWorkshop(t)
+	args := w.args("compare", "out", "--schedule", "ground:1", "--set", "pairwise_rate=0.01", "--seeds", "1", "--crop", "32x8")
+	const warning = "can ruin the model"
+	if status, _, stderr := call(t, args...); status != 0 || strings.Contains(stderr, warning) {
+		t.Errorf("the level ground and its controls give status %d and %q", status, stderr)
+	}
+	if _, _, stderr := call(t, append(args, "--schedule", "top1:1")...); !strings.Contains(stderr, "top1 "+warning) {
+		t.Errorf("a lifted level gives no warning: %q", stderr)
+	}
+}
+
+func TestControlsOfALearnedPairwiseTerm(t *testing.T) {
+	w := newWorkshop(t)
+	results := callJSON[experiment.Results](t, w.args("compare", "out", "--schedule", "blocks2:2", "--seeds", "1", "--crop", "32x8",
+		"--set", "pairwise_rate=0.01", "--set", "validation_solver=expansion")...)
+	if lifted, control := results.Arms[0].Steps, results.Arms[1].Steps; control >= lifted {
+		t.Errorf("%v steps in blocks cost as much as %v unpruned ones", lifted, control)
+	}
+	for _, arm := range results.Arms {
+		folder := w.path("out", arm.Runs[0].Folder)
+		s, err := run.Folder(folder).Settings()
+		if learns, tunes := s.PairwiseRate > 0, s.Tune || s.Retune; err != nil || learns == tunes {
+			t.Errorf("%s should either learn or tune the pairwise term, and has %v and %v (%v)", arm.Label(), learns, tunes, err)
+		}
+		scored := callJSON[struct{ Bad3 float64 }](t, "eval", "--data", w.data, "--model", folder,
+			"--level", "unpruned", "--solver", "expansion", "--iterations", "10", "--subpixel=false", "--cross-check=false")
+		if math.Abs(scored.Bad3-float64(arm.Bad3)) > 1e-3 {
+			t.Errorf("%s is validated at %v, and expansion gives %v", arm.Label(), arm.Bad3, scored.Bad3)
+		}
+	}
+	wantRefusal(t, 2, `no solver "best"`, w.args("train", "none", "--set", "validation_solver=best")...)
+}
+
+func TestOnlyTheShortTryHasOneSeed(t *testing.T) {
+	w := newWorkshop(t)
+	for want, args := range map[int][]string{1: {"compare", "--config", w.config, "--out", w.path("try")}, 3: w.args("compare", "data", "--schedule", "none")} {
+		results := callJSON[experiment.Results](t, append(args, "--control-seeds", "0", "--crop", "16x8", "--set", "validate_every=0", "--set", "crops_per_pair=1")...)
+		if seeds := len(results.Arms[0].Runs); seeds != want {
+			t.Errorf("%q has %d seeds, want %d", args, seeds, want)
+		}
 	}
 }
 

@@ -59,7 +59,7 @@ func (e *experiment) addTunedControl(v *variant) {
 	*s = withoutStage2(*s)
 	pairwise := v.Settings.Pairwise
 	pairwise.Weight = s.Pairwise.Weight // tuning replaces it
-	s.Tune, s.Pairwise = true, pairwise
+	s.Tune, s.Pairwise, s.ValidationSolver = true, pairwise, v.Settings.ValidationSolver
 	for _, other := range e.variants {
 		if other.tuned != nil && !ownObjective(*s) && !ownObjective(other.tuned.settings) {
 			if theirs, ours := fields.Difference(other.tuned.settings, *s); theirs == ours {
@@ -85,7 +85,11 @@ func (v *variant) equalCostControls(unpruned map[string]trainer.Work, seeds int)
 			if k == 0 || solver != a.schedule[k-1].Solver {
 				schedule, steps = append(schedule, schedules.Phase{Level: "unpruned", Solver: solver}), 0
 			}
-			steps += v.cost(work, solver) / v.cost(unpruned[solver], solver) / float64(v.Settings.Batch)
+			sample := unpruned[solver]
+			if v.Settings.PairwiseRate > 0 { // the second solve
+				sample.Inference *= 2
+			}
+			steps += v.cost(work, solver) / v.cost(sample, solver) / float64(v.Settings.Batch)
 			schedule[len(schedule)-1].Steps = int(math.Round(steps))
 		}
 		if schedule = slices.DeleteFunc(schedule, func(p schedules.Phase) bool { return p.Steps == 0 }); len(schedule) > 0 {
@@ -127,8 +131,13 @@ func (v *variant) plainControls(seeds int) []*arm {
 	if steps == 0 {
 		return nil
 	}
-	return []*arm{
-		v.newControl("no CRF (unary)", schedules.Schedule{{Level: "unary", Steps: steps}}, seeds),
-		v.newControl("more stage 1", schedules.Schedule{{Level: schedules.CrossEntropy, Steps: steps}}, seeds),
+	unary := v.newControl("no CRF (unary)", schedules.Schedule{{Level: "unary", Steps: steps}}, seeds)
+	more := v.newControl("more stage 1", schedules.Schedule{{Level: schedules.CrossEntropy, Steps: steps}}, seeds)
+	controls := []*arm{unary, more}
+	for _, control := range controls {
+		if s := &control.settings; s.PairwiseRate > 0 { // only a CRF's solution has a gradient for the term, so these tune it
+			s.PairwiseRate, s.Retune = 0, true
+		}
 	}
+	return controls
 }

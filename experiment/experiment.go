@@ -71,6 +71,7 @@ type experiment struct {
 	jobs     []*job
 	controls []*arm
 	levels   []Level
+	starts   startScores
 
 	callbacks sync.Mutex
 	warned    map[string]bool
@@ -215,11 +216,15 @@ func (e *experiment) report() (*Results, error) {
 func (e *experiment) setting() Setting {
 	first := e.variants[0].Settings
 	s := Setting{Preset: first.Preset, Solver: first.Solver, TrainingPairs: len(e.data.Training.Entries), Jobs: e.atOnce(), Target: e.Target}
-	var layouts []string
+	var names []string
 	for _, set := range e.data.Sets {
-		layouts = append(layouts, strings.Replace(set.Layout, "synthetic", "built-in scenes", 1)) // not --data synthetic
+		name := strings.Replace(set.Layout, "synthetic", "built-in scenes", 1) // not --data synthetic
+		if set.Layout == "list" {
+			name = filepath.Base(set.Path)
+		}
+		names = append(names, name)
 	}
-	if s.Data = strings.Join(layouts, " and "); e.data.Region() != "" {
+	if s.Data = strings.Join(names, " and "); e.data.Region() != "" {
 		s.Data += ", " + e.data.Region() + " truth"
 	}
 	for _, pair := range e.data.ValidationSurvey.Pairs {

@@ -2,6 +2,7 @@ package experiment_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -99,6 +100,25 @@ func TestAMovedComparisonWithoutCheckpointsIsReused(t *testing.T) {
 	check(t, os.Remove(checkpoints[0]), os.Remove(checkpoints[1]))
 	if again, trained := compare(t, "moved", d); trained > 0 || again.Arms[0].Bad3 != first.Arms[0].Bad3 || again.Bad3CNN != first.Bad3CNN {
 		t.Errorf("without checkpoints, %d runs were trained, and the results are\n%v", trained, again)
+	}
+}
+
+func TestARunBeginsWithTheSameScoreAloneAndBesideOthers(t *testing.T) {
+	d := newDesign(t)
+	d.Schedules = append(d.Schedules, experiment.Schedule{Phases: schedules.Schedule{{Level: "unary", Steps: 2}}})
+	stiff, tuned := d.Variants[0], d.Variants[0]
+	stiff.Name, stiff.Settings.Pairwise.Weight = "stiff", 5
+	tuned.Name, tuned.Settings.Tune = "tuned", true
+	d.Variants = append(d.Variants, stiff, tuned)
+	together, _ := compare(t, "together", d)
+	for k, v := range d.Variants {
+		alone, _ := compare(t, fmt.Sprint(k), experiment.Design{Variants: []experiment.Variant{v}, Schedules: d.Schedules[1:], Seeds: 1})
+		if got, want := together.Arms[2*k+1].Curve[0].Bad3, alone.Arms[0].Curve[0].Bad3; got != want {
+			t.Errorf("variant %d begins at %v beside the others, and at %v alone", k, got, want)
+		}
+	}
+	if first, second := together.Arms[0].Curve[0].Bad3, together.Arms[2].Curve[0].Bad3; first == second {
+		t.Errorf("both pairwise weights begin at %v", first)
 	}
 }
 

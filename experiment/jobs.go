@@ -56,7 +56,8 @@ func (e *experiment) add(name string, s run.Settings, parent *job) *job {
 // withoutStage2 gives the preset's values to the settings that do not change stage 1's weights.
 func withoutStage2(s run.Settings) run.Settings {
 	preset, _ := stereo.Preset(s.Preset) // it has been checked
-	s.Tune, s.Rate, s.Decay, s.ValidateEvery, s.Objective = preset.Tune, preset.Rate, preset.Decay, preset.ValidateEvery, nil
+	s.Tune, s.Retune, s.ValidationSolver = preset.Tune, preset.Retune, preset.ValidationSolver
+	s.Rate, s.Decay, s.ValidateEvery, s.Objective = preset.Rate, preset.Decay, preset.ValidateEvery, nil
 	s.Solvers, s.Margin, s.Pairwise, s.PairwiseRate = preset.Solvers, preset.Margin, preset.Pairwise, preset.PairwiseRate
 	return s
 }
@@ -130,19 +131,16 @@ func (e *experiment) trainJob(ctx context.Context, j *job) error {
 			e.Progress(j.name, p)
 		}
 	}}}
-	if j.parent != nil && j.parent.settings.Pairwise == j.settings.Pairwise && j.parent.settings.Tune == j.settings.Tune {
-		o.FirstScore = j.parent.log[len(j.parent.log)-1].Validation
-	}
+	o.FirstScore = e.starts.of(j)
 	if err := j.folder.Prepare(j.settings, o.Observer); err != nil {
 		return err
 	}
-	result, err := run.Train(ctx, j.folder, j.settings, o)
-	if errors.Is(err, run.ErrNoCheckpoint) && j.readLog() { // the folder's name vouches for the data
-		return nil
-	} else if err != nil {
+	if result, err := run.Train(ctx, j.folder, j.settings, o); err == nil {
+		j.log, j.processors = result.Log, result.Processors
+	} else if !errors.Is(err, run.ErrNoCheckpoint) || !j.readLog() { // else the folder's name vouches for the data
 		return err
 	}
-	j.log, j.processors = result.Log, result.Processors
+	e.starts.note(j)
 	return nil
 }
 

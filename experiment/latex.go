@@ -13,7 +13,7 @@ var latexEscapes = strings.NewReplacer(
 
 // latexDocument is a table that needs no package. It becomes a document of its own where \documentclass may still be used.
 const latexDocument = `%% Compile this file, or \input it into a paper.
-\ifx\documentclass\usepackage \def\endresults{} \else \def\endresults{\end{document}}\documentclass{article}\begin{document} \fi
+\ifx\documentclass\usepackage \def\endresults{} \else \def\endresults{\end{document}}\documentclass{article}\textwidth=6.5in \oddsidemargin=0in \begin{document} \fi
 \begin{table*}
 \centering\footnotesize\setlength{\tabcolsep}{3pt}
 \begin{tabular}{p{0.25\linewidth}rrrrrr}
@@ -57,7 +57,7 @@ func (d *Difference) latex() string {
 	case d == nil:
 		return ""
 	case !d.Low.Valid():
-		return fmt.Sprintf("$%+.2f$", d.Mean)
+		return "$" + signed(d.Mean) + "$"
 	}
-	return fmt.Sprintf(`$%+.2f\,[%+.2f, %+.2f]$`, d.Mean, float64(d.Low), float64(d.High))
+	return fmt.Sprintf(`$%s\,[%s, %s]$`, signed(d.Mean), signed(float64(d.Low)), signed(float64(d.High)))
 }

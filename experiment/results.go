@@ -62,7 +62,7 @@ type Arm struct {
 	// The differences from the controls. Each is nil if there is no such control, and a control has only the first.
 	AgainstTuned       *Difference `json:"against_tuned"`
 	AgainstEqualCost   *Difference `json:"against_equal_cost"`
-	AgainstBestControl *Difference `json:"against_best_control"` // the one that leaves the arm the least gain
+	AgainstBestControl *Difference `json:"against_best_control"` // of those with no CRF in their loss, the one that leaves the arm the least gain
 
 	Picture image.Image `json:"-"`
 
@@ -140,7 +140,10 @@ func (r *Results) compare(arm *Arm) {
 	}
 	arm.Difference, arm.AgainstTuned, arm.AgainstEqualCost = from(r.Arms[0]), from(arm.tuned), from(arm.equalCost)
 	for _, control := range r.Arms {
-		if d, best := from(control), arm.AgainstBestControl; control.Control && !arm.Control && d != nil && (best == nil || d.Mean > best.Mean) {
+		if arm.Control || !control.Control || slices.ContainsFunc(r.Arms, func(a *Arm) bool { return a.equalCost == control }) {
+			continue
+		}
+		if d, best := from(control), arm.AgainstBestControl; d != nil && (best == nil || d.Mean > best.Mean) {
 			arm.AgainstBestControl = d
 		}
 	}

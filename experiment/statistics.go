@@ -40,9 +40,17 @@ func (d *Difference) String() string {
 		return ""
 	}
 	if !d.Low.Valid() {
-		return fmt.Sprintf("%+.2f", d.Mean)
+		return signed(d.Mean)
 	}
-	return fmt.Sprintf("%+.2f (%+.2f to %+.2f)", d.Mean, float64(d.Low), float64(d.High))
+	return fmt.Sprintf("%s (%s to %s)", signed(d.Mean), signed(float64(d.Low)), signed(float64(d.High)))
+}
+
+// signed writes two decimals, and a sign unless they are 0.00.
+func signed(v float64) string {
+	if math.Abs(v) < 0.005 {
+		return "0.00"
+	}
+	return fmt.Sprintf("%+.2f", v)
 }
 
 // difference treats both the seeds and the validation pairs as samples. It adds the variances of the mean over each,

@@ -93,6 +93,20 @@ func TestTimesAndCreditOnPaper(t *testing.T) {
 	}
 }
 
+func TestTheBestControlHasNoCRFInItsLoss(t *testing.T) {
+	ending := func(name string, bad3 float64) *Arm {
+		arm := timedArm(0, trainer.Epoch{Stage: 2, Steps: 1, Validation: &trainer.Score{CRF: bad3}})
+		arm.Name, arm.Control = name, name != "schedule"
+		return arm
+	}
+	arms := []*Arm{ending("schedule", 8), ending("equal cost", 8), ending("unary", 11), ending("tuned", 10)}
+	arms[0].equalCost = arms[1]
+	(&Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: arms}).summarise()
+	if d := arms[0].AgainstBestControl; d.Against != "tuned" || math.Abs(d.Mean+2) > 1e-9 {
+		t.Errorf("got %+v", *d)
+	}
+}
+
 func TestRowsWithFewerSeedsDrawACaveat(t *testing.T) {
 	end := trainer.Epoch{Stage: 2, Level: "unpruned", Steps: 1, Validation: &trainer.Score{CRF: 9}}
 	r := &Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: []*Arm{timedArm(0, end), timedArm(0, end)}}

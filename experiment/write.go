@@ -91,7 +91,7 @@ func (r *Results) findings() (sentences []string) {
 		said := map[string]bool{}
 		for k, d := range []*Difference{arm.AgainstTuned, arm.AgainstEqualCost, arm.AgainstBestControl} {
 			if d != nil && !arm.Control && !said[d.Against] {
-				control := []string{"the tuned CRF", "unpruned training of equal cost", "the best control, " + d.Against}[k]
+				control := []string{"the tuned CRF", "unpruned training of equal cost", "the best control with no CRF in its loss, " + d.Against}[k]
 				sentences, said[d.Against] = append(sentences, fmt.Sprintf("%s against %s: %v, %s", arm.Label(), control, d, d.Verdict)), true
 			}
 		}
