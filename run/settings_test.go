@@ -58,3 +58,10 @@ func TestPrepareTakesNewPathsAndNoOtherTraining(t *testing.T) {
 		t.Errorf("got %+v, %v", stored, err)
 	}
 }
+
+func TestTheExampleConfigCanTrain(t *testing.T) {
+	s, err := run.NewSettings(run.FromFile("../examples/small-network.toml"))
+	if must(t, errors.Join(err, s.Check())); len(s.Network.Layers) != 4 || s.PairwiseRate == 0 || !s.Retune {
+		t.Errorf("the settings are %+v", s)
+	}
+}
