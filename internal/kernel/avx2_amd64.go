@@ -7,6 +7,7 @@ import "github.com/liftcrf/liftcrf/internal/isa"
 func init() {
 	s := &set{lanes: 8}
 	s.tiles = tiles{
+		{tile12x1AVX2},
 		{tile6x1AVX2, tile6x2AVX2},
 		{tile4x1AVX2, tile4x2AVX2},
 		{tile1x1AVX2, tile1x2AVX2},
@@ -69,12 +70,14 @@ func init() {
 	s.combine[Times] = combineTimesAVX2
 	s.combine[AddTimes] = combineAddTimesAVX2
 	s.addScaled = addScaledAVX2
+	s.addNear = addNearAVX2
 	s.softmaxGradient = softmaxGradientAVX2
 	s.prefetch = prefetchAVX2
 	s.softmax = softmaxAVX2
 	register(isa.AVX2, s)
 }
 
+func tile12x1AVX2(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile6x1AVX2(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile6x2AVX2(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile4x1AVX2(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
@@ -139,6 +142,7 @@ func combinePlusAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors in
 func combineTimesAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineAddTimesAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func addScaledAVX2(dst, src *float32, vectors int, factor float32)
+func addNearAVX2(sums, counts, own, others *float32, vectors int, square float32)
 func softmaxGradientAVX2(p, dp, extra *float32, vectors int)
 func prefetchAVX2(src *float32, cacheLines int)
-func softmaxAVX2(dst, src *float32, vectors int, scale float32) (peak, sum float32)
+func softmaxAVX2(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

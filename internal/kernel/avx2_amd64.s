@@ -2,6 +2,142 @@
 
 #include "textflag.h"
 
+// func tile12x1AVX2(c *float32, a *float32, b *float32, cRow int, aRow int, aColumn int, bRow int, depth int, count int, add int)
+// Requires: AVX, FMA3
+TEXT ·tile12x1AVX2(SB), NOSPLIT, $0-80
+	MOVQ c+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ aColumn+40(FP), DX
+	MOVQ bRow+48(FP), BX
+	MOVQ count+64(FP), SI
+
+loop1:
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    add+72(FP), DI
+	TESTQ   DI, DI
+	JS      skip2
+	LEAQ    (AX), DI
+	MOVQ    cRow+24(FP), R8
+	VMOVUPS (DI), Y0
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y1
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y2
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y3
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y4
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y5
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y6
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y7
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y8
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y9
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y10
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Y11
+	LEAQ    (DI)(R8*1), DI
+
+skip2:
+	MOVQ aRow+32(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (CX), R9
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX), R10
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX), R11
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX), R12
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	MOVQ depth+56(FP), R13
+
+loop3:
+	VMOVUPS      (R8), Y12
+	VBROADCASTSS (R9), Y13
+	VFMADD231PS  Y12, Y13, Y0
+	VBROADCASTSS (R9)(DI*1), Y13
+	VFMADD231PS  Y12, Y13, Y1
+	VBROADCASTSS (R9)(DI*2), Y13
+	VFMADD231PS  Y12, Y13, Y2
+	VBROADCASTSS (R10), Y13
+	VFMADD231PS  Y12, Y13, Y3
+	VBROADCASTSS (R10)(DI*1), Y13
+	VFMADD231PS  Y12, Y13, Y4
+	VBROADCASTSS (R10)(DI*2), Y13
+	VFMADD231PS  Y12, Y13, Y5
+	VBROADCASTSS (R11), Y13
+	VFMADD231PS  Y12, Y13, Y6
+	VBROADCASTSS (R11)(DI*1), Y13
+	VFMADD231PS  Y12, Y13, Y7
+	VBROADCASTSS (R11)(DI*2), Y13
+	VFMADD231PS  Y12, Y13, Y8
+	VBROADCASTSS (R12), Y13
+	VFMADD231PS  Y12, Y13, Y9
+	VBROADCASTSS (R12)(DI*1), Y13
+	VFMADD231PS  Y12, Y13, Y10
+	VBROADCASTSS (R12)(DI*2), Y13
+	VFMADD231PS  Y12, Y13, Y11
+	LEAQ         (R9)(DX*1), R9
+	LEAQ         (R10)(DX*1), R10
+	LEAQ         (R11)(DX*1), R11
+	LEAQ         (R12)(DX*1), R12
+	LEAQ         (R8)(BX*1), R8
+	DECQ         R13
+	JNZ          loop3
+	MOVQ         cRow+24(FP), DI
+	VMOVUPS      Y0, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y1, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y2, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y3, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y4, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y5, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y6, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y7, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y8, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y9, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y10, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Y11, (AX)
+	LEAQ         (AX)(DI*1), AX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
 // func tile6x1AVX2(c *float32, a *float32, b *float32, cRow int, aRow int, aColumn int, bRow int, depth int, count int, add int)
 // Requires: AVX, FMA3
 TEXT ·tile6x1AVX2(SB), NOSPLIT, $0-80
@@ -4599,6 +4735,49 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func addNearAVX2(sums *float32, counts *float32, own *float32, others *float32, vectors int, square float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·addNearAVX2(SB), NOSPLIT, $0-44
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	MOVSS        square+40(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         sums+0(FP), AX
+	MOVQ         counts+8(FP), CX
+	MOVQ         own+16(FP), DX
+	MOVQ         others+24(FP), BX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	LEAQ         (BX), BX
+	MOVQ         vectors+32(FP), SI
+
+loop1:
+	VMOVUPS (BX), Y2
+	VMOVUPS (DX), Y3
+	VSUBPS  Y3, Y2, Y3
+	VMULPS  Y3, Y3, Y3
+	VSUBPS  Y3, Y1, Y3
+	VMOVUPS (AX), Y4
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x1e, Y5, Y3, Y5
+	VANDPS  Y2, Y5, Y2
+	VADDPS  Y2, Y4, Y2
+	VMOVUPS Y2, (AX)
+	VMOVUPS (CX), Y2
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x1e, Y4, Y3, Y4
+	VANDPS  Y0, Y4, Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (CX)
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	LEAQ    32(DX), DX
+	LEAQ    32(BX), BX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
 // func softmaxGradientAVX2(p *float32, dp *float32, extra *float32, vectors int)
 // Requires: AVX, FMA3
 TEXT ·softmaxGradientAVX2(SB), NOSPLIT, $0-32
@@ -4658,21 +4837,24 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func softmaxAVX2(dst *float32, src *float32, vectors int, scale float32) (peak float32, sum float32)
+// func softmaxAVX2(dst *float32, src *float32, dstStep int, srcStep int, rows int, vectors int, scale float32) (peak float32, sum float32)
 // Requires: AVX, AVX2, FMA3, SSE
-TEXT ·softmaxAVX2(SB), NOSPLIT, $0-40
-	MOVQ    dst+0(FP), AX
-	MOVQ    src+8(FP), CX
-	VMOVUPS (CX), Y0
-	LEAQ    (CX), DX
-	MOVQ    vectors+16(FP), BX
+TEXT ·softmaxAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ rows+32(FP), DX
 
 loop1:
-	VMOVUPS    (DX), Y1
+	VMOVUPS (CX), Y0
+	LEAQ    (CX), BX
+	MOVQ    vectors+40(FP), SI
+
+loop2:
+	VMOVUPS    (BX), Y1
 	VMAXPS     Y1, Y0, Y0
-	LEAQ       32(DX), DX
-	DECQ       BX
-	JNZ        loop1
+	LEAQ       32(BX), BX
+	DECQ       SI
+	JNZ        loop2
 	VPERM2F128 $0x01, Y0, Y0, Y1
 	VMAXPS     Y1, Y0, Y0
 	VPERMILPS  $0x4e, Y0, Y1
@@ -4680,13 +4862,13 @@ loop1:
 	VPERMILPS  $0xb1, Y0, Y1
 	VMAXPS     Y1, Y0, Y0
 	VXORPS     Y1, Y1, Y1
-	LEAQ       (AX), DX
-	LEAQ       (CX), CX
-	MOVQ       vectors+16(FP), BX
+	LEAQ       (AX), BX
+	LEAQ       (CX), SI
+	MOVQ       vectors+40(FP), DI
 
-loop2:
+loop3:
 	VBROADCASTSS xc1f00000<>+0(SB), Y2
-	VMOVUPS      (CX), Y3
+	VMOVUPS      (SI), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y2, Y2
 	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
@@ -4710,33 +4892,39 @@ loop2:
 	VFMADD231PS  Y5, Y3, Y2
 	VPSLLD       $0x17, Y4, Y3
 	VMULPS       Y3, Y2, Y2
-	VMOVUPS      Y2, (DX)
+	VMOVUPS      Y2, (BX)
 	VADDPS       Y2, Y1, Y1
-	LEAQ         32(DX), DX
-	LEAQ         32(CX), CX
-	DECQ         BX
-	JNZ          loop2
+	LEAQ         32(BX), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop3
 	VPERM2F128   $0x01, Y1, Y1, Y2
 	VADDPS       Y2, Y1, Y1
 	VPERMILPS    $0x4e, Y1, Y2
 	VADDPS       Y2, Y1, Y1
 	VPERMILPS    $0xb1, Y1, Y2
 	VADDPS       Y2, Y1, Y1
-	MOVSS        scale+24(FP), X2
+	MOVSS        scale+48(FP), X2
 	VBROADCASTSS X2, Y2
 	VDIVPS       Y1, Y2, Y2
-	LEAQ         (AX), AX
-	MOVQ         vectors+16(FP), CX
+	LEAQ         (AX), BX
+	MOVQ         vectors+40(FP), SI
 
-loop3:
-	VMOVUPS (AX), Y3
+loop4:
+	VMOVUPS (BX), Y3
 	VMULPS  Y2, Y3, Y3
-	VMOVUPS Y3, (AX)
-	LEAQ    32(AX), AX
-	DECQ    CX
-	JNZ     loop3
-	VMOVSS  X0, peak+32(FP)
-	VMOVSS  X1, sum+36(FP)
+	VMOVUPS Y3, (BX)
+	LEAQ    32(BX), BX
+	DECQ    SI
+	JNZ     loop4
+	VMOVSS  X0, peak+56(FP)
+	VMOVSS  X1, sum+60(FP)
+	MOVQ    dstStep+16(FP), BX
+	LEAQ    (AX)(BX*1), AX
+	MOVQ    srcStep+24(FP), BX
+	LEAQ    (CX)(BX*1), CX
+	DECQ    DX
+	JNZ     loop1
 	VZEROUPPER
 	RET
 

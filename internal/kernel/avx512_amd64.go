@@ -7,11 +7,13 @@ import "github.com/liftcrf/liftcrf/internal/isa"
 func init() {
 	s := &set{lanes: 16}
 	s.tiles = tiles{
+		{tile12x1AVX512},
 		{tile6x1AVX512, tile6x2AVX512, tile6x3AVX512, tile6x4AVX512},
 		{tile4x1AVX512, tile4x2AVX512, tile4x3AVX512, tile4x4AVX512},
 		{tile1x1AVX512, tile1x2AVX512, tile1x3AVX512, tile1x4AVX512},
 	}
 	s.pairTiles = tiles{
+		{pairTile12x1AVX512},
 		{pairTile6x1AVX512, pairTile6x2AVX512, pairTile6x3AVX512, pairTile6x4AVX512},
 		{pairTile4x1AVX512, pairTile4x2AVX512, pairTile4x3AVX512, pairTile4x4AVX512},
 		{pairTile1x1AVX512, pairTile1x2AVX512, pairTile1x3AVX512, pairTile1x4AVX512},
@@ -75,12 +77,14 @@ func init() {
 	s.combine[Times] = combineTimesAVX512
 	s.combine[AddTimes] = combineAddTimesAVX512
 	s.addScaled = addScaledAVX512
+	s.addNear = addNearAVX512
 	s.softmaxGradient = softmaxGradientAVX512
 	s.prefetch = prefetchAVX512
 	s.softmax = softmaxAVX512
 	register(isa.AVX512, s)
 }
 
+func tile12x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile6x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile6x2AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile6x3AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
@@ -93,6 +97,7 @@ func tile1x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, ad
 func tile1x2AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile1x3AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile1x4AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
+func pairTile12x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func pairTile6x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func pairTile6x2AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func pairTile6x3AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
@@ -164,6 +169,7 @@ func combinePlusAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors 
 func combineTimesAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineAddTimesAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func addScaledAVX512(dst, src *float32, vectors int, factor float32)
+func addNearAVX512(sums, counts, own, others *float32, vectors int, square float32)
 func softmaxGradientAVX512(p, dp, extra *float32, vectors int)
 func prefetchAVX512(src *float32, cacheLines int)
-func softmaxAVX512(dst, src *float32, vectors int, scale float32) (peak, sum float32)
+func softmaxAVX512(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

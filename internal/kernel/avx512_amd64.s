@@ -2,6 +2,142 @@
 
 #include "textflag.h"
 
+// func tile12x1AVX512(c *float32, a *float32, b *float32, cRow int, aRow int, aColumn int, bRow int, depth int, count int, add int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tile12x1AVX512(SB), NOSPLIT, $0-80
+	MOVQ c+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ aColumn+40(FP), DX
+	MOVQ bRow+48(FP), BX
+	MOVQ count+64(FP), SI
+
+loop1:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    add+72(FP), DI
+	TESTQ   DI, DI
+	JS      skip2
+	LEAQ    (AX), DI
+	MOVQ    cRow+24(FP), R8
+	VMOVUPS (DI), Z0
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z1
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z2
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z3
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z4
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z5
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z6
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z7
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z8
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z9
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z10
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z11
+	LEAQ    (DI)(R8*1), DI
+
+skip2:
+	MOVQ aRow+32(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (CX), R9
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX), R10
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX), R11
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX), R12
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	MOVQ depth+56(FP), R13
+
+loop3:
+	VMOVUPS      (R8), Z12
+	VBROADCASTSS (R9), Z13
+	VFMADD231PS  Z12, Z13, Z0
+	VBROADCASTSS (R9)(DI*1), Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS (R9)(DI*2), Z13
+	VFMADD231PS  Z12, Z13, Z2
+	VBROADCASTSS (R10), Z13
+	VFMADD231PS  Z12, Z13, Z3
+	VBROADCASTSS (R10)(DI*1), Z13
+	VFMADD231PS  Z12, Z13, Z4
+	VBROADCASTSS (R10)(DI*2), Z13
+	VFMADD231PS  Z12, Z13, Z5
+	VBROADCASTSS (R11), Z13
+	VFMADD231PS  Z12, Z13, Z6
+	VBROADCASTSS (R11)(DI*1), Z13
+	VFMADD231PS  Z12, Z13, Z7
+	VBROADCASTSS (R11)(DI*2), Z13
+	VFMADD231PS  Z12, Z13, Z8
+	VBROADCASTSS (R12), Z13
+	VFMADD231PS  Z12, Z13, Z9
+	VBROADCASTSS (R12)(DI*1), Z13
+	VFMADD231PS  Z12, Z13, Z10
+	VBROADCASTSS (R12)(DI*2), Z13
+	VFMADD231PS  Z12, Z13, Z11
+	LEAQ         (R9)(DX*1), R9
+	LEAQ         (R10)(DX*1), R10
+	LEAQ         (R11)(DX*1), R11
+	LEAQ         (R12)(DX*1), R12
+	LEAQ         (R8)(BX*1), R8
+	DECQ         R13
+	JNZ          loop3
+	MOVQ         cRow+24(FP), DI
+	VMOVUPS      Z0, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z1, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z2, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z3, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z4, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z5, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z6, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z7, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z8, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z9, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z10, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z11, (AX)
+	LEAQ         (AX)(DI*1), AX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
 // func tile6x1AVX512(c *float32, a *float32, b *float32, cRow int, aRow int, aColumn int, bRow int, depth int, count int, add int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·tile6x1AVX512(SB), NOSPLIT, $0-80
@@ -1054,6 +1190,142 @@ loop3:
 	VMOVUPS      Z1, 64(AX)
 	VMOVUPS      Z2, 128(AX)
 	VMOVUPS      Z3, 192(AX)
+	LEAQ         (AX)(DI*1), AX
+	DECQ         SI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func pairTile12x1AVX512(c *float32, a *float32, b *float32, cRow int, aRow int, aColumn int, bRow int, depth int, count int, add int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512BF16
+TEXT ·pairTile12x1AVX512(SB), NOSPLIT, $0-80
+	MOVQ c+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ aColumn+40(FP), DX
+	MOVQ bRow+48(FP), BX
+	MOVQ count+64(FP), SI
+
+loop1:
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    add+72(FP), DI
+	TESTQ   DI, DI
+	JS      skip2
+	LEAQ    (AX), DI
+	MOVQ    cRow+24(FP), R8
+	VMOVUPS (DI), Z0
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z1
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z2
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z3
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z4
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z5
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z6
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z7
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z8
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z9
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z10
+	LEAQ    (DI)(R8*1), DI
+	VMOVUPS (DI), Z11
+	LEAQ    (DI)(R8*1), DI
+
+skip2:
+	MOVQ aRow+32(FP), DI
+	MOVQ b+16(FP), R8
+	LEAQ (CX), R9
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX), R10
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX), R11
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX), R12
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	LEAQ (CX)(DI*1), CX
+	MOVQ depth+56(FP), R13
+
+loop3:
+	VMOVUPS      (R8), Z12
+	VBROADCASTSS (R9), Z13
+	LONG $0x4816d262; WORD $0xc452 // VDPBF16PS Z12, Z13, Z0
+	VBROADCASTSS (R9)(DI*1), Z13
+	LONG $0x4816d262; WORD $0xcc52 // VDPBF16PS Z12, Z13, Z1
+	VBROADCASTSS (R9)(DI*2), Z13
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS Z12, Z13, Z2
+	VBROADCASTSS (R10), Z13
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS Z12, Z13, Z3
+	VBROADCASTSS (R10)(DI*1), Z13
+	LONG $0x4816d262; WORD $0xe452 // VDPBF16PS Z12, Z13, Z4
+	VBROADCASTSS (R10)(DI*2), Z13
+	LONG $0x4816d262; WORD $0xec52 // VDPBF16PS Z12, Z13, Z5
+	VBROADCASTSS (R11), Z13
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS Z12, Z13, Z6
+	VBROADCASTSS (R11)(DI*1), Z13
+	LONG $0x4816d262; WORD $0xfc52 // VDPBF16PS Z12, Z13, Z7
+	VBROADCASTSS (R11)(DI*2), Z13
+	LONG $0x48165262; WORD $0xc452 // VDPBF16PS Z12, Z13, Z8
+	VBROADCASTSS (R12), Z13
+	LONG $0x48165262; WORD $0xcc52 // VDPBF16PS Z12, Z13, Z9
+	VBROADCASTSS (R12)(DI*1), Z13
+	LONG $0x48165262; WORD $0xd452 // VDPBF16PS Z12, Z13, Z10
+	VBROADCASTSS (R12)(DI*2), Z13
+	LONG $0x48165262; WORD $0xdc52 // VDPBF16PS Z12, Z13, Z11
+	LEAQ         (R9)(DX*1), R9
+	LEAQ         (R10)(DX*1), R10
+	LEAQ         (R11)(DX*1), R11
+	LEAQ         (R12)(DX*1), R12
+	LEAQ         (R8)(BX*1), R8
+	DECQ         R13
+	JNZ          loop3
+	MOVQ         cRow+24(FP), DI
+	VMOVUPS      Z0, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z1, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z2, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z3, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z4, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z5, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z6, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z7, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z8, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z9, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z10, (AX)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      Z11, (AX)
 	LEAQ         (AX)(DI*1), AX
 	DECQ         SI
 	JNZ          loop1
@@ -6307,6 +6579,49 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func addNearAVX512(sums *float32, counts *float32, own *float32, others *float32, vectors int, square float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·addNearAVX512(SB), NOSPLIT, $0-44
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVSS        square+40(FP), X1
+	VBROADCASTSS X1, Z1
+	MOVQ         sums+0(FP), AX
+	MOVQ         counts+8(FP), CX
+	MOVQ         own+16(FP), DX
+	MOVQ         others+24(FP), BX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	LEAQ         (BX), BX
+	MOVQ         vectors+32(FP), SI
+
+loop1:
+	VMOVUPS   (BX), Z2
+	VMOVUPS   (DX), Z3
+	VSUBPS    Z3, Z2, Z3
+	VMULPS    Z3, Z3, Z3
+	VSUBPS    Z3, Z1, Z3
+	VMOVUPS   (AX), Z4
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x1e, Z5, Z3, K1
+	VMOVAPS.Z Z2, K1, Z2
+	VADDPS    Z2, Z4, Z2
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   (CX), Z2
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x1e, Z4, Z3, K1
+	VMOVAPS.Z Z0, K1, Z3
+	VADDPS    Z3, Z2, Z2
+	VMOVUPS   Z2, (CX)
+	LEAQ      64(AX), AX
+	LEAQ      64(CX), CX
+	LEAQ      64(DX), DX
+	LEAQ      64(BX), BX
+	DECQ      SI
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
 // func softmaxGradientAVX512(p *float32, dp *float32, extra *float32, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·softmaxGradientAVX512(SB), NOSPLIT, $0-32
@@ -6368,21 +6683,24 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func softmaxAVX512(dst *float32, src *float32, vectors int, scale float32) (peak float32, sum float32)
+// func softmaxAVX512(dst *float32, src *float32, dstStep int, srcStep int, rows int, vectors int, scale float32) (peak float32, sum float32)
 // Requires: AVX, AVX512DQ, AVX512F, SSE
-TEXT ·softmaxAVX512(SB), NOSPLIT, $0-40
-	MOVQ    dst+0(FP), AX
-	MOVQ    src+8(FP), CX
-	VMOVUPS (CX), Z0
-	LEAQ    (CX), DX
-	MOVQ    vectors+16(FP), BX
+TEXT ·softmaxAVX512(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ rows+32(FP), DX
 
 loop1:
-	VMOVUPS    (DX), Z1
+	VMOVUPS (CX), Z0
+	LEAQ    (CX), BX
+	MOVQ    vectors+40(FP), SI
+
+loop2:
+	VMOVUPS    (BX), Z1
 	VMAXPS     Z1, Z0, Z0
-	LEAQ       64(DX), DX
-	DECQ       BX
-	JNZ        loop1
+	LEAQ       64(BX), BX
+	DECQ       SI
+	JNZ        loop2
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VMAXPS     Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -6392,13 +6710,13 @@ loop1:
 	VPERMILPS  $0xb1, Z0, Z1
 	VMAXPS     Z1, Z0, Z0
 	VXORPS     Z1, Z1, Z1
-	LEAQ       (AX), DX
-	LEAQ       (CX), CX
-	MOVQ       vectors+16(FP), BX
+	LEAQ       (AX), BX
+	LEAQ       (CX), SI
+	MOVQ       vectors+40(FP), DI
 
-loop2:
+loop3:
 	VBROADCASTSS xc1f00000<>+0(SB), Z2
-	VMOVUPS      (CX), Z3
+	VMOVUPS      (SI), Z3
 	VSUBPS       Z0, Z3, Z3
 	VMAXPS       Z3, Z2, Z2
 	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
@@ -6422,12 +6740,12 @@ loop2:
 	VFMADD231PS  Z5, Z3, Z2
 	VPSLLD       $0x17, Z4, Z3
 	VMULPS       Z3, Z2, Z2
-	VMOVUPS      Z2, (DX)
+	VMOVUPS      Z2, (BX)
 	VADDPS       Z2, Z1, Z1
-	LEAQ         64(DX), DX
-	LEAQ         64(CX), CX
-	DECQ         BX
-	JNZ          loop2
+	LEAQ         64(BX), BX
+	LEAQ         64(SI), SI
+	DECQ         DI
+	JNZ          loop3
 	VSHUFF32X4   $0x4e, Z1, Z1, Z2
 	VADDPS       Z2, Z1, Z1
 	VSHUFF32X4   $0xb1, Z1, Z1, Z2
@@ -6436,21 +6754,27 @@ loop2:
 	VADDPS       Z2, Z1, Z1
 	VPERMILPS    $0xb1, Z1, Z2
 	VADDPS       Z2, Z1, Z1
-	MOVSS        scale+24(FP), X2
+	MOVSS        scale+48(FP), X2
 	VBROADCASTSS X2, Z2
 	VDIVPS       Z1, Z2, Z2
-	LEAQ         (AX), AX
-	MOVQ         vectors+16(FP), CX
+	LEAQ         (AX), BX
+	MOVQ         vectors+40(FP), SI
 
-loop3:
-	VMOVUPS (AX), Z3
+loop4:
+	VMOVUPS (BX), Z3
 	VMULPS  Z2, Z3, Z3
-	VMOVUPS Z3, (AX)
-	LEAQ    64(AX), AX
-	DECQ    CX
-	JNZ     loop3
-	VMOVSS  X0, peak+32(FP)
-	VMOVSS  X1, sum+36(FP)
+	VMOVUPS Z3, (BX)
+	LEAQ    64(BX), BX
+	DECQ    SI
+	JNZ     loop4
+	VMOVSS  X0, peak+56(FP)
+	VMOVSS  X1, sum+60(FP)
+	MOVQ    dstStep+16(FP), BX
+	LEAQ    (AX)(BX*1), AX
+	MOVQ    srcStep+24(FP), BX
+	LEAQ    (CX)(BX*1), CX
+	DECQ    DX
+	JNZ     loop1
 	VZEROUPPER
 	RET
 

@@ -52,6 +52,25 @@ func AddScaled(dst []float32, factor float32, src []float32) {
 	}
 }
 
+// AddNear adds others[i] to sums[i], and 1 to counts[i], where others[i] is less than a gap from own[i]. own may have any length.
+func AddNear(sums, counts, own, others []float32, gap float32) {
+	whole := wholeVectors(len(own))
+	if whole > 0 {
+		_, _, _ = sums[whole-1], counts[whole-1], others[whole-1]
+		active.addNear(&sums[0], &counts[0], &own[0], &others[0], active.vectors(whole), gap*gap)
+	}
+	addNearGo(sums[whole:], counts[whole:], own[whole:], others[whole:], gap)
+}
+
+func addNearGo(sums, counts, own, others []float32, gap float32) {
+	for i, v := range others[:len(own)] {
+		if (v-own[i])*(v-own[i]) < gap*gap {
+			sums[i] += v
+			counts[i]++
+		}
+	}
+}
+
 // wholeVectors returns how many of n numbers the assembly takes. The rest are left to the Go twin.
 func wholeVectors(n int) int {
 	if active == nil {

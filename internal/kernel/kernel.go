@@ -2,7 +2,7 @@
 //
 // [Multiply] does nearly all the arithmetic, and [Pack] rounds its operands to bfloat16. [Transform] applies one of
 // Winograd's matrices and a [Finish], such as an activation. [Softmax] turns scores into probabilities.
-// [Combine] and [AddScaled] work number by number.
+// [Combine], [AddScaled] and [AddNear] work number by number.
 // Each has a plain Go twin, which says what it computes, and assembly that the program in ./gen writes for
 // AVX2, AVX-512 and NEON from one description.
 //
@@ -27,9 +27,10 @@ type set struct {
 	finish           [finishes]func(dst, src, bias *float32, vectors int)
 	combine          [operations]func(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 	addScaled        func(dst, src *float32, vectors int, factor float32)
+	addNear          func(sums, counts, own, others *float32, vectors int, square float32)
 	softmaxGradient  func(p, dp, extra *float32, vectors int)
 	prefetch         func(src *float32, cacheLines int)
-	softmax          func(dst, src *float32, vectors int, scale float32) (peak, sum float32)
+	softmax          func(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)
 }
 
 var (

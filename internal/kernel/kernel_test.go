@@ -41,7 +41,7 @@ func agree(t *testing.T, got, want []float32, tolerance float64, what ...any) {
 func TestMultiplyMatchesItsTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 1000 {
-			p := Product{Rows: 1 + trial%19, Columns: Pad(1) * (1 + trial%9), Depth: 1 + random.IntN(13), Add: random.IntN(2) == 0, Pairs: random.IntN(2) == 0}
+			p := Product{Rows: 1 + trial%31, Columns: Pad(1) * (1 + trial%9), Depth: 1 + random.IntN(13), Add: random.IntN(2) == 0, Pairs: random.IntN(2) == 0}
 			p.ARow, p.AColumn, p.BRow, p.CRow = random.IntN(20), random.IntN(20), random.IntN(200), p.Columns+random.IntN(5)
 			a, b, got := normal(random, 20*(p.Rows+p.Depth)), normal(random, 200*p.Depth+p.Columns), normal(random, (p.Rows+1)*p.CRow)
 			if p.Pairs {
@@ -117,6 +117,36 @@ func TestSoftmaxMatchesItsTwin(t *testing.T) {
 	})
 }
 
+func TestSoftmaxRowsAreEachASoftmax(t *testing.T) {
+	eachSet(t, func(t *testing.T, random *rand.Rand) {
+		r := Rows{Count: 5, Length: Pad(20), Dst: Pad(20) + 3, A: Pad(20) + 7}
+		x, got, want := normal(random, r.Count*r.A), make([]float32, r.Count*r.Dst), make([]float32, r.Count*r.Dst)
+		SoftmaxRows(r, got, x, 2)
+		for i := range r.Count {
+			softmaxGo(want[i*r.Dst:], x[i*r.A:][:r.Length], 2)
+		}
+		agree(t, got, want, 1e-6, r)
+	})
+}
+
+func TestGatherTransposesInBothDirections(t *testing.T) {
+	eachSet(t, func(t *testing.T, random *rand.Rand) {
+		const rows = 5
+		for columns := 1; columns < 40; columns++ {
+			src, n := normal(random, rows*columns), Pad(columns)
+			forward, backward := make([]float32, rows*n), make([]float32, rows*n)
+			for k, v := range src {
+				forward[k%rows*n+k/rows], backward[k%rows*n+columns-1-k/rows] = v, v
+			}
+			for step, want := range map[int][]float32{rows: forward, -rows: backward} {
+				got := normal(random, rows*n)
+				Gather(got, n, src, rows, 1, columns, step)
+				agree(t, got, want, 0, columns, step)
+			}
+		}
+	})
+}
+
 func TestNumberByNumberKernelsMatchTheirTwins(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 300 {
@@ -136,6 +166,12 @@ func TestNumberByNumberKernelsMatchTheirTwins(t *testing.T) {
 			agree(t, got, want, 1e-6, "AddScaled", r.Length)
 
 			copy(got, want)
+			b[trial%r.Length] = float32(math.NaN())
+			AddNear(got, got[100:], a[:r.Length], b, 1)
+			addNearGo(want, want[100:], a[:r.Length], b, 1)
+			agree(t, got, want, 0, "AddNear", r.Length)
+			b[trial%r.Length] = 0
+
 			f.Apply(got, a[:r.Length], b)
 			f.applyGo(want, a[:r.Length], b)
 			agree(t, got, want, 1e-5, f, r.Length)

@@ -13,7 +13,8 @@ type Product struct {
 }
 
 // tileRows lists the heights of the tiles of C that the assembly keeps in registers.
-var tileRows = [...]int{6, 4, 1}
+// The tallest is one vector wide: at that width, six sums are too few to hide the latency of adding to them.
+var tileRows = [...]int{12, 6, 4, 1}
 
 // tiles holds a routine for each height, and for each width from one vector up. It computes count tiles, one below the other.
 type tiles [len(tileRows)][]func(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
@@ -34,9 +35,9 @@ func Multiply(p *Product, c, a, b []float32) {
 	if p.Add {
 		add = 1
 	}
-	counts := splitRows(p.Rows)
 	for j := 0; j < p.Columns; {
-		i, width := 0, min(active.vectors(p.Columns-j), len(routines[0]))
+		i, width := 0, min(active.vectors(p.Columns-j), len(routines[1]))
+		counts := splitRows(p.Rows, width)
 		for height, count := range &counts {
 			if count > 0 {
 				routines[height][width-1](&c[i*p.CRow+j], &a[i*p.ARow], &b[j],
@@ -49,12 +50,15 @@ func Multiply(p *Product, c, a, b []float32) {
 }
 
 // splitRows says how many tiles of each height cover the rows, with as few of the slow single rows as it can.
-func splitRows(rows int) [len(tileRows)]int {
+func splitRows(rows, width int) [len(tileRows)]int {
 	sixes, rest := rows/6, rows%6
 	if sixes > 0 && (rest == 2 || rest == 3) {
 		sixes, rest = sixes-1, rest+6
 	}
-	return [...]int{sixes, rest / 4, rest % 4}
+	if width == 1 {
+		return [...]int{sixes / 2, sixes % 2, rest / 4, rest % 4}
+	}
+	return [...]int{0, sixes, rest / 4, rest % 4}
 }
 
 func multiplyGo(p *Product, c, a, b []float32) {
@@ -84,23 +88,29 @@ func addScaled(dst []float32, factor float32, src []float32) {
 
 const maxLanes = 16
 
-var identity = func() []float32 {
-	m := make([]float32, maxLanes*maxLanes)
+// identity is that matrix, and exchange the same with its rows in reverse order.
+var identity, exchange = func() (m, reversed []float32) {
+	m, reversed = make([]float32, maxLanes*maxLanes), make([]float32, maxLanes*maxLanes)
 	for i := range maxLanes {
-		m[i*maxLanes+i] = 1
+		m[i*maxLanes+i], reversed[(maxLanes-1-i)*maxLanes+i] = 1, 1
 	}
-	return m
+	return m, reversed
 }()
 
 // Gather copies a matrix of finite numbers to one whose rows are dstRow apart, and pads those with zeros:
 //
 //	dst[i*dstRow+j] = src[i*rowStep+j*columnStep]    for i < rows and j < columns
 //
+// With a negative columnStep, src starts with the last column.
 // It multiplies by the identity, which transposes faster than a scalar loop does.
 func Gather(dst []float32, dstRow int, src []float32, rows, rowStep, columns, columnStep int) {
 	lanes := Pad(1)
 	for j := 0; j < columns; j += lanes {
-		p := Product{Rows: rows, Columns: lanes, Depth: min(lanes, columns-j), ARow: rowStep, AColumn: columnStep, BRow: maxLanes, CRow: dstRow}
-		Multiply(&p, dst[j:], src[j*columnStep:], identity)
+		p := Product{Rows: rows, Columns: lanes, Depth: min(lanes, columns-j), ARow: rowStep, AColumn: max(columnStep, -columnStep), BRow: maxLanes, CRow: dstRow}
+		if columnStep < 0 {
+			Multiply(&p, dst[j:], src[(columns-j-p.Depth)*p.AColumn:], exchange[(maxLanes-p.Depth)*maxLanes:])
+		} else {
+			Multiply(&p, dst[j:], src[j*columnStep:], identity)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import "github.com/liftcrf/liftcrf/internal/isa"
 func init() {
 	s := &set{lanes: 4}
 	s.tiles = tiles{
+		{tile12x1NEON},
 		{tile6x1NEON, tile6x2NEON, tile6x3NEON, tile6x4NEON},
 		{tile4x1NEON, tile4x2NEON, tile4x3NEON, tile4x4NEON},
 		{tile1x1NEON, tile1x2NEON, tile1x3NEON, tile1x4NEON},
@@ -69,12 +70,14 @@ func init() {
 	s.combine[Times] = combineTimesNEON
 	s.combine[AddTimes] = combineAddTimesNEON
 	s.addScaled = addScaledNEON
+	s.addNear = addNearNEON
 	s.softmaxGradient = softmaxGradientNEON
 	s.prefetch = prefetchNEON
 	s.softmax = softmaxNEON
 	register(isa.NEON, s)
 }
 
+func tile12x1NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile6x1NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile6x2NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile6x3NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
@@ -145,6 +148,7 @@ func combinePlusNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors in
 func combineTimesNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineAddTimesNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func addScaledNEON(dst, src *float32, vectors int, factor float32)
+func addNearNEON(sums, counts, own, others *float32, vectors int, square float32)
 func softmaxGradientNEON(p, dp, extra *float32, vectors int)
 func prefetchNEON(src *float32, cacheLines int)
-func softmaxNEON(dst, src *float32, vectors int, scale float32) (peak, sum float32)
+func softmaxNEON(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

@@ -2,6 +2,185 @@
 
 #include "textflag.h"
 
+// func tile12x1NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
+TEXT ·tile12x1NEON(SB), NOSPLIT, $0-80
+	MOVD c+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD aColumn+40(FP), R2
+	MOVD bRow+48(FP), R3
+	MOVD count+64(FP), R4
+loop1:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD add+72(FP), R5
+	TBNZ $63, R5, skip2
+	MOVD $0(R0), R5
+	MOVD cRow+24(FP), R6
+	FMOVQ 0(R5), F0
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F1
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F2
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F3
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F4
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F5
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F6
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F7
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F8
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F9
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F10
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+	FMOVQ 0(R5), F11
+	ADD R6<<0, R5, R16
+	MOVD $0(R16), R5
+skip2:
+	MOVD aRow+32(FP), R5
+	MOVD b+16(FP), R6
+	MOVD $0(R1), R7
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD $0(R1), R8
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD $0(R1), R9
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD $0(R1), R10
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD depth+56(FP), R11
+loop3:
+	FMOVQ 0(R6), F12
+	VLD1R 0(R7), [V13.S4]
+	VFMLA V12.S4, V13.S4, V0.S4
+	ADD R5<<0, R7, R16
+	VLD1R 0(R16), [V13.S4]
+	VFMLA V12.S4, V13.S4, V1.S4
+	ADD R5<<1, R7, R16
+	VLD1R 0(R16), [V13.S4]
+	VFMLA V12.S4, V13.S4, V2.S4
+	VLD1R 0(R8), [V13.S4]
+	VFMLA V12.S4, V13.S4, V3.S4
+	ADD R5<<0, R8, R16
+	VLD1R 0(R16), [V13.S4]
+	VFMLA V12.S4, V13.S4, V4.S4
+	ADD R5<<1, R8, R16
+	VLD1R 0(R16), [V13.S4]
+	VFMLA V12.S4, V13.S4, V5.S4
+	VLD1R 0(R9), [V13.S4]
+	VFMLA V12.S4, V13.S4, V6.S4
+	ADD R5<<0, R9, R16
+	VLD1R 0(R16), [V13.S4]
+	VFMLA V12.S4, V13.S4, V7.S4
+	ADD R5<<1, R9, R16
+	VLD1R 0(R16), [V13.S4]
+	VFMLA V12.S4, V13.S4, V8.S4
+	VLD1R 0(R10), [V13.S4]
+	VFMLA V12.S4, V13.S4, V9.S4
+	ADD R5<<0, R10, R16
+	VLD1R 0(R16), [V13.S4]
+	VFMLA V12.S4, V13.S4, V10.S4
+	ADD R5<<1, R10, R16
+	VLD1R 0(R16), [V13.S4]
+	VFMLA V12.S4, V13.S4, V11.S4
+	ADD R2<<0, R7, R16
+	MOVD $0(R16), R7
+	ADD R2<<0, R8, R16
+	MOVD $0(R16), R8
+	ADD R2<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R2<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R3<<0, R6, R16
+	MOVD $0(R16), R6
+	SUB $1, R11
+	CBNZ R11, loop3
+	MOVD cRow+24(FP), R5
+	FMOVQ F0, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F1, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F2, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F3, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F4, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F5, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F6, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F7, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F8, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F9, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F10, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	FMOVQ F11, 0(R0)
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
 // func tile6x1NEON(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 TEXT ·tile6x1NEON(SB), NOSPLIT, $0-80
 	MOVD c+0(FP), R0
@@ -5913,6 +6092,45 @@ loop1:
 	CBNZ R1, loop1
 	RET
 
+// func addNearNEON(sums, counts, own, others *float32, vectors int, square float32)
+TEXT ·addNearNEON(SB), NOSPLIT, $0-44
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	MOVWU square+40(FP), R16
+	VDUP R16, V1.S4
+	MOVD sums+0(FP), R0
+	MOVD counts+8(FP), R1
+	MOVD own+16(FP), R2
+	MOVD others+24(FP), R3
+	MOVD $0(R0), R4
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD $0(R3), R2
+	MOVD vectors+32(FP), R3
+loop1:
+	FMOVQ 0(R2), F2
+	FMOVQ 0(R1), F3
+	WORD $0x4ea3d444 // FSUB V4.4S, V2.4S, V3.4S
+	WORD $0x6e24dc83 // FMUL V3.4S, V4.4S, V4.4S
+	WORD $0x4ea3d424 // FSUB V4.4S, V1.4S, V3.4S
+	FMOVQ 0(R4), F3
+	WORD $0x4ea0c89f // FCMGT V31.4S, V4.4S, #0.0
+	VAND V31.B16, V2.B16, V5.B16
+	WORD $0x4e25d462 // FADD V2.4S, V3.4S, V5.4S
+	FMOVQ F2, 0(R4)
+	FMOVQ 0(R0), F2
+	WORD $0x4ea0c89f // FCMGT V31.4S, V4.4S, #0.0
+	VAND V31.B16, V0.B16, V3.B16
+	WORD $0x4e23d444 // FADD V4.4S, V2.4S, V3.4S
+	FMOVQ F4, 0(R0)
+	MOVD $16(R4), R4
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	SUB $1, R3
+	CBNZ R3, loop1
+	RET
+
 // func softmaxGradientNEON(p, dp, extra *float32, vectors int)
 TEXT ·softmaxGradientNEON(SB), NOSPLIT, $0-32
 	MOVD p+0(FP), R0
@@ -5963,31 +6181,33 @@ loop1:
 	CBNZ R1, loop1
 	RET
 
-// func softmaxNEON(dst, src *float32, vectors int, scale float32) (peak, sum float32)
-TEXT ·softmaxNEON(SB), NOSPLIT, $0-40
+// func softmaxNEON(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)
+TEXT ·softmaxNEON(SB), NOSPLIT, $0-64
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
-	FMOVQ 0(R1), F0
-	MOVD $0(R1), R2
-	MOVD vectors+16(FP), R3
+	MOVD rows+32(FP), R2
 loop1:
-	FMOVQ 0(R2), F1
+	FMOVQ 0(R1), F0
+	MOVD $0(R1), R3
+	MOVD vectors+40(FP), R4
+loop2:
+	FMOVQ 0(R3), F1
 	WORD $0x4e21f400 // FMAX V0.4S, V0.4S, V1.4S
-	MOVD $16(R2), R2
-	SUB $1, R3
-	CBNZ R3, loop1
+	MOVD $16(R3), R3
+	SUB $1, R4
+	CBNZ R4, loop2
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21f402 // FMAX V2.4S, V0.4S, V1.4S
 	VREV64 V2.S4, V0.S4
 	WORD $0x4e20f441 // FMAX V1.4S, V2.4S, V0.4S
 	VMOVI $0, V0.B16
-	MOVD $0(R0), R2
-	MOVD $0(R1), R3
-	MOVD vectors+16(FP), R1
-loop2:
+	MOVD $0(R0), R3
+	MOVD $0(R1), R4
+	MOVD vectors+40(FP), R5
+loop3:
 	MOVW $0xc1f00000, R16
 	VDUP R16, V2.S4
-	FMOVQ 0(R3), F3
+	FMOVQ 0(R4), F3
 	WORD $0x4ea1d464 // FSUB V4.4S, V3.4S, V1.4S
 	WORD $0x4e24f443 // FMAX V3.4S, V2.4S, V4.4S
 	MOVW $0x3fb8aa3b, R16
@@ -6021,28 +6241,36 @@ loop2:
 	VFMLA V6.S4, V3.S4, V2.S4
 	VSHL $23, V4.S4, V3.S4
 	WORD $0x6e23dc44 // FMUL V4.4S, V2.4S, V3.4S
-	FMOVQ F4, 0(R2)
+	FMOVQ F4, 0(R3)
 	WORD $0x4e24d400 // FADD V0.4S, V0.4S, V4.4S
-	MOVD $16(R2), R2
 	MOVD $16(R3), R3
-	SUB $1, R1
-	CBNZ R1, loop2
+	MOVD $16(R4), R4
+	SUB $1, R5
+	CBNZ R5, loop3
 	VEXT $8, V0.B16, V0.B16, V2.B16
 	WORD $0x4e22d403 // FADD V3.4S, V0.4S, V2.4S
 	VREV64 V3.S4, V0.S4
 	WORD $0x4e20d462 // FADD V2.4S, V3.4S, V0.4S
-	MOVWU scale+24(FP), R16
+	MOVWU scale+48(FP), R16
 	VDUP R16, V0.S4
 	WORD $0x6e22fc03 // FDIV V3.4S, V0.4S, V2.4S
-	MOVD $0(R0), R1
-	MOVD vectors+16(FP), R0
-loop3:
-	FMOVQ 0(R1), F0
+	MOVD $0(R0), R3
+	MOVD vectors+40(FP), R4
+loop4:
+	FMOVQ 0(R3), F0
 	WORD $0x6e23dc04 // FMUL V4.4S, V0.4S, V3.4S
-	FMOVQ F4, 0(R1)
-	MOVD $16(R1), R1
-	SUB $1, R0
-	CBNZ R0, loop3
-	FMOVS F1, peak+32(FP)
-	FMOVS F2, sum+36(FP)
+	FMOVQ F4, 0(R3)
+	MOVD $16(R3), R3
+	SUB $1, R4
+	CBNZ R4, loop4
+	FMOVS F1, peak+56(FP)
+	FMOVS F2, sum+60(FP)
+	MOVD dstStep+16(FP), R3
+	ADD R3<<0, R0, R16
+	MOVD $0(R16), R0
+	MOVD srcStep+24(FP), R3
+	ADD R3<<0, R1, R16
+	MOVD $0(R16), R1
+	SUB $1, R2
+	CBNZ R2, loop1
 	RET

@@ -12,11 +12,19 @@ const expFloor = -30
 // Softmax writes scale·softmax(x) to dst, which may be x, and returns max(x) and Σ exp(x - max(x)).
 // Pad x with -Inf.
 func Softmax(dst, x []float32, scale float32) (peak, sum float32) {
+	return SoftmaxRows(Rows{Count: 1, Length: len(x)}, dst, x, scale)
+}
+
+// SoftmaxRows is [Softmax] for at least one row of dst and of a, and returns what that does for the last.
+func SoftmaxRows(r Rows, dst, a []float32, scale float32) (peak, sum float32) {
 	if active == nil {
-		return softmaxGo(dst, x, scale)
+		for i := range r.Count {
+			peak, sum = softmaxGo(dst[i*r.Dst:], a[i*r.A:][:r.Length], scale)
+		}
+		return peak, sum
 	}
-	_ = dst[len(x)-1]
-	return active.softmax(&dst[0], &x[0], active.vectors(len(x)), scale)
+	_, _ = dst[(r.Count-1)*r.Dst+r.Length-1], a[(r.Count-1)*r.A+r.Length-1]
+	return active.softmax(&dst[0], &a[0], r.Dst*floatBytes, r.A*floatBytes, r.Count, active.vectors(r.Length), scale)
 }
 
 func softmaxGo(dst, x []float32, scale float32) (peak, sum float32) {

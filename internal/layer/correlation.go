@@ -7,7 +7,7 @@ import (
 
 // A group is a few left pixels of one row, close enough to be matched with nearly the same right pixels.
 const (
-	groupSize = 12
+	groupSize = 16
 	groupSpan = 48
 )
 
@@ -20,13 +20,17 @@ type matcher struct {
 	y int
 
 	positions    int
-	right        []float32 // [position][channel]
+	right        []float32 // [position][channel]; only for gradients
 	rightColumns []float32 // [channel][position]
+	prior        []float32 // the row, and a vector more
+	blends       []float32 // [pixel of a run][column of the prior]
 
 	group  []int     // ascending x
 	left   []float32 // [pixel of the group][channel]
 	scores []float32 // [pixel of the group][position - that of the last pixel's label 0]
 	stride int       // of scores
+	step   int       // from one pixel's scores to its neighbour's: whole vectors, so that all lie alike in the cache's lines
+	memory []float32 // that scores lies in
 
 	leftGradient, rightGradient []float32 // laid out like the left row and like right
 	priorGradient               []float32
@@ -45,21 +49,24 @@ func (w *matcher) load(m Match, y int) {
 	w.Match, w.y = m, y
 	n, channels := m.Left.stride(), m.Left.Channels
 	w.left = buffer.Resize(w.left, groupSize*n)
-	w.stride = kernel.Pad(m.Labels) + groupSpan
+	w.prior = buffer.Resize(w.prior, m.Prior.Width*m.Labels+kernel.Pad(1))
+	copy(w.prior, m.Prior.row(y))
 	if !w.paired() {
-		w.stride = n
-	}
-	w.scores = buffer.Resize(w.scores, groupSize*w.stride)
-	if !w.paired() {
-		w.positions = 0
+		w.positions, w.stride, w.step = 0, n, n
+		w.memory = buffer.Resize(w.memory, groupSize*n)
+		w.scores = w.memory
 		return
 	}
+	w.step = kernel.Pad(m.Labels) + groupSpan
+	w.stride = w.step + 1
+	w.memory = buffer.Resize(w.memory, 1+groupSize*w.stride)
+	w.scores = w.memory[1:] // a full group's first label is groupSize-1 further on
+
 	// Positions go on beyond the last label for whole vectors, and to cover a right row that is wider than the labels reach.
 	w.positions = kernel.Pad(max(m.Left.Width+m.Labels+kernel.Pad(1), m.Right.Width))
-	w.right, w.rightColumns = buffer.Resize(w.right, w.positions*n), buffer.Resize(w.rightColumns, w.positions*n)
-	mirror(w.right, n, m.Right.row(y)[w.outside()*channels:], channels, m.Right.Width-w.outside())
-	clear(w.right[(m.Right.Width-w.outside())*n:])
-	kernel.Gather(w.rightColumns, w.positions, w.right, channels, 1, w.positions, n)
+	kernel.Prefetch(m.Right.row(y))
+	w.rightColumns = zeros(w.rightColumns, w.positions*channels)
+	kernel.Gather(w.rightColumns, w.positions, m.Right.row(y)[w.outside()*channels:], channels, 1, m.Right.Width-w.outside(), -channels)
 }
 
 // outside returns how many pixels at the start of the right row lie outside the image.
@@ -86,15 +93,17 @@ func (w *matcher) shift(i int) int {
 	return w.group[len(w.group)-1] - w.group[i]
 }
 
-func (w *matcher) scoresOf(i int) []float32 { return w.scores[i*w.stride+w.shift(i):][:w.Labels] }
+func (w *matcher) scoresOf(i int) []float32 { return w.from(i)[:w.Labels] }
 
-// gather copies the group's features to w.left, and returns how far apart they are there.
-func (w *matcher) gather() int {
+// from returns the scores from those of the group's ith pixel on.
+func (w *matcher) from(i int) []float32 { return w.scores[i*w.stride+w.shift(i):] }
+
+// gather copies the group's features to w.left.
+func (w *matcher) gather() {
 	n, channels, row := w.Left.stride(), w.Left.Channels, w.Left.row(w.y)
 	for i, x := range w.group {
 		copy(w.left[i*n:], row[x*channels:][:channels])
 	}
-	return n
 }
 
 // eachGroup calls do for groups that cover the loaded row.
@@ -108,21 +117,41 @@ func (w *matcher) eachGroup(do func()) {
 
 // score computes the group's scores.
 func (w *matcher) score() {
-	n := w.gather()
+	left, step := w.Left.row(w.y)[w.group[0]*w.Left.Channels:], w.Left.Channels
+	if !w.paired() || w.shift(0) >= len(w.group) { // a group without gaps is read where it lies
+		w.gather()
+		left, step = w.left, w.Left.stride()
+	}
 	if w.paired() {
 		first, count := w.window()
-		product := kernel.Product{Rows: len(w.group), Columns: kernel.Pad(count), Depth: w.Left.Channels, ARow: n, AColumn: 1, BRow: w.positions, CRow: w.stride}
-		kernel.Multiply(&product, w.scores, w.left, w.rightColumns[first:])
+		product := kernel.Product{Rows: len(w.group), Columns: kernel.Pad(count), Depth: w.Left.Channels, ARow: step, AColumn: 1, BRow: w.positions, CRow: w.stride}
+		kernel.Multiply(&product, w.scores, left, w.rightColumns[first:])
 	} else {
-		copy(w.scores, w.left)
+		copy(w.scores, left)
 	}
-	for i := 0; i < len(w.group) && w.Blends != nil; i++ {
-		b := w.Blends[w.group[i]]
-		for k, weight := range b.Weights {
-			kernel.AddScaled(w.scoresOf(i), weight, w.Prior.Data[(w.y*w.Prior.Width+b.First+k)*w.Labels:])
+	for i, next := 0, 1; i < len(w.group) && w.Blends != nil; next++ {
+		if next == len(w.group) || w.group[next] > w.group[next-1]+1 { // a run of neighbours ends
+			w.addPrior(w.from(i), w.Blends[w.group[i]:][:next-i])
+			i = next
 		}
 	}
 	w.divideByTemperature()
+}
+
+// addPrior adds their blends of the prior to the scores of some neighbours.
+func (w *matcher) addPrior(scores []float32, blends []Blend) {
+	first, last := w.Prior.Width, 0
+	for _, b := range blends {
+		first, last = min(first, b.First), max(last, b.First+len(b.Weights))
+	}
+	w.blends = zeros(w.blends, len(blends)*(last-first))
+	for i, b := range blends {
+		for k, weight := range b.Weights {
+			w.blends[i*(last-first)+b.First-first+k] = weight
+		}
+	}
+	product := kernel.Product{Rows: len(blends), Columns: kernel.Pad(w.Labels), Depth: last - first, ARow: last - first, AColumn: 1, BRow: w.Labels, CRow: w.step, Add: true}
+	kernel.Multiply(&product, scores, w.blends, w.prior[first*w.Labels:])
 }
 
 // divideByTemperature divides the group's scores, or their gradient.
@@ -133,6 +162,10 @@ func (w *matcher) divideByTemperature() {
 }
 
 func (w *matcher) beginGradient() {
+	w.right = zeros(w.right, w.positions*w.Left.stride())
+	if channels := w.Right.Channels; w.paired() {
+		mirror(w.right, w.Left.stride(), w.Right.row(w.y)[w.outside()*channels:], channels, w.Right.Width-w.outside())
+	}
 	w.leftGradient = zeros(w.leftGradient, len(w.Left.row(w.y)))
 	w.priorGradient = zeros(w.priorGradient, w.Prior.Width*w.Labels)
 	w.rightGradient = zeros(w.rightGradient, w.positions*w.Left.stride())
@@ -152,6 +185,7 @@ func (w *matcher) addGradient() {
 	}
 	left := w.scores
 	if w.paired() {
+		w.gather()
 		first, count := w.window()
 		toRight := kernel.Product{Rows: count, Columns: n, Depth: len(w.group), ARow: 1, AColumn: w.stride, BRow: n, CRow: n, Add: true}
 		kernel.Multiply(&toRight, w.rightGradient[first*n:], w.scores, w.left)

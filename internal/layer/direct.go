@@ -14,7 +14,7 @@ import (
 type rowConvolver struct {
 	padder
 	bordered []float32 // a row of the input between zeros
-	padded   []float32 // a row of the output, or of either gradient
+	padded   []float32 // rows of the output, or one of either gradient
 }
 
 // taps returns how many weights join an input channel to an output channel.
@@ -73,27 +73,72 @@ func (w *rowConvolver) border(c Convolution, row []float32, channels int) []floa
 	return w.bordered
 }
 
-// store finishes w.padded into a row of m.
-func (w *rowConvolver) store(m *Map, row int, finish kernel.Finish, bias []float32) {
-	w.dst.Starts[0], w.src.Starts[0], w.src.Step = m.row(row), w.padded, m.stride()
-	w.collect(winograd.F11, finish, bias, m.Width, m.Channels)
+// store finishes w.padded into so many rows of m.
+func (w *rowConvolver) store(m *Map, row, rows int, finish kernel.Finish, bias []float32) {
+	w.dst.Starts[0], w.src.Starts[0], w.src.Step = m.Data[row*m.Width*m.Channels:][:rows*m.Width*m.Channels], w.padded, m.stride()
+	w.collect(winograd.F11, finish, bias, rows*m.Width, m.Channels)
 }
 
-func (c Convolution) forwardRows(s *Workspace, out, in Map, filter []float32) {
-	order, n := byInput(&in, &out, c.taps(), in.Channels), out.stride()
-	s.taps, s.rowConvolvers = order.arrange(s.taps, filter), perThread(s.rowConvolvers)
-	product := kernel.Product{Rows: out.Width, Columns: n, Depth: c.run() * in.Channels, ARow: c.Stride * in.Channels, AColumn: 1, BRow: n, CRow: n, Add: true}
-	parallel.For(out.Depth*out.Height, func(worker, row int) {
-		w := s.rowConvolvers[worker]
-		w.padded = zeros(w.padded, out.Width*n)
-		for tap, source := range c.partners(row, &out, &in, c.source) {
-			source = w.border(c, source, in.Channels)
-			for u := 0; u < c.Kernel; u += c.run() {
-				kernel.Multiply(&product, w.padded, source[u*c.Dilation*in.Channels:], s.taps[(tap+u)*order.step:])
+// A span is some consecutive outputs along an axis, for which the same consecutive taps lie inside the input.
+type span struct{ first, count, tap, taps int }
+
+// spans covers a row of the output, so that no product reads outside the input's row.
+func (c Convolution) spans(outputs, inputs int) (spans []span) {
+	for u := 0; u < c.Kernel; u += c.run() {
+		for x := range outputs {
+			start := x*c.Stride + (u-c.Lead)*c.Dilation
+			own := span{x, 1, u + max(-start, 0), min(c.run(), inputs-start) - max(-start, 0)}
+			if last := len(spans) - 1; last >= 0 && spans[last].tap == own.tap && spans[last].taps == own.taps {
+				spans[last].count++
+			} else if own.taps > 0 {
+				spans = append(spans, own)
 			}
 		}
-		w.store(&out, row, c.Activation, s.bias)
+	}
+	return spans
+}
+
+// forwardRows takes an image a row at a time. A volume's rows are short, so it takes all those of one depth together.
+func (c Convolution) forwardRows(s *Workspace, out, in Map, filter []float32) {
+	order, spans, n, rows := byInput(&in, &out, c.taps(), in.Channels), c.spans(out.Width, in.Width), out.stride(), 1
+	if c.Volume {
+		rows = out.Height
+	}
+	s.taps, s.rowConvolvers = order.arrange(s.taps, filter), perThread(s.rowConvolvers)
+	parallel.For(out.Depth*out.Height/rows, func(worker, i int) {
+		w, top := s.rowConvolvers[worker], i*rows%out.Height
+		w.padded = zeros(w.padded, rows*out.Width*n)
+		for k := range c.taps() / c.Kernel {
+			z, shift := 0, c.Offset+(k%c.Kernel-c.Lead)*c.Dilation
+			if c.Volume {
+				z = c.source(i, k/c.Kernel, 0, in.Depth)
+			}
+			first, last := max(ceil(max(-shift, 0), c.Stride), top), min(ceil(max(in.Height-shift, 0), c.Stride), top+rows)
+			if z >= 0 && first < last {
+				source := in.Data[(z*in.Height+first*c.Stride+shift)*in.Width*in.Channels:]
+				c.addProducts(out.With(w.padded[(first-top)*out.Width*n:]), in.With(source), s.taps[k*c.Kernel*order.step:], last-first, spans)
+			}
+		}
+		w.store(&out, i*rows, rows, c.Activation, s.bias)
 	})
+}
+
+// addProducts adds what one row of the filter gives to so many rows of padded sums. Each span makes a rectangle of those,
+// and the products run along its longer side.
+func (c Convolution) addProducts(sums, in Map, taps []float32, rows int, spans []span) {
+	type side struct{ count, inStep, sumStep int }
+	n := sums.stride()
+	for _, s := range spans {
+		long, short := side{s.count, c.Stride * in.Channels, n}, side{rows, c.Stride * in.Width * in.Channels, sums.Width * n}
+		if long.count < short.count {
+			long, short = short, long
+		}
+		product := kernel.Product{Rows: long.count, Columns: n, Depth: s.taps * in.Channels, ARow: long.inStep, AColumn: 1, BRow: n, CRow: long.sumStep, Add: true}
+		source := in.Data[(s.first*c.Stride+(s.tap-c.Lead)*c.Dilation)*in.Channels:]
+		for j := range short.count {
+			kernel.Multiply(&product, sums.Data[s.first*n+j*short.sumStep:], source[j*short.inStep:], taps[s.tap*in.Channels*n:])
+		}
+	}
 }
 
 // The weights' gradient comes first, since the input's may overwrite the input.
@@ -118,7 +163,7 @@ func (c Convolution) backwardRows(s *Workspace, dOut, in Map, filter []float32, 
 	parallel.For(in.Depth*in.Height, func(worker, row int) {
 		w := s.rowConvolvers[worker]
 		w.inputGradient(c, s.taps, order, &dOut, &in, row)
-		w.store(&result, row, dIn.Activation.Slope(), nil)
+		w.store(&result, row, 1, dIn.Activation.Slope(), nil)
 	})
 }
 

@@ -53,6 +53,7 @@ func AddRepeated(dst, x, small Map, factor int) {
 	parallel.Tiles(x.Depth*x.Height, ceil(piece, x.Width*c), func(from, to int) {
 		for row := from; row < to; row++ {
 			source := small.row(row/x.Height/factor*small.Height + row%x.Height/factor)
+			kernel.Prefetch(x.row(row)) // each pass below skips pixels, which the processor foresees badly
 			for first := range min(factor, x.Width) {
 				rows := kernel.Rows{Count: ceil(x.Width-first, factor), Length: c, Dst: factor * c, A: factor * c, B: c}
 				kernel.Combine(kernel.Plus, rows, dst.row(row)[first*c:], x.row(row)[first*c:], source)

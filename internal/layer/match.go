@@ -46,36 +46,39 @@ func (m *Match) maps() []*Map {
 }
 
 // Scores writes the scores to dst, at index pixel*Labels+label.
-func (m Match) Scores(s *Workspace, dst []float32) {
-	m.eachPixel(s, dst, func(_ *matcher, dst, scores []float32) { copy(dst, scores) })
-}
+func (m Match) Scores(s *Workspace, dst []float32) { m.eachGroup(s, dst, (*matcher).copyTo) }
 
 // Softmax writes scale·softmax(scores) to dst.
 func (m Match) Softmax(s *Workspace, dst []float32, scale float32) {
-	m.eachPixel(s, dst, func(w *matcher, dst, scores []float32) {
+	m.eachGroup(s, dst, func(w *matcher, dst []float32) {
 		if m.Labels == kernel.Pad(m.Labels) {
-			kernel.Softmax(dst, scores, scale)
+			kernel.SoftmaxRows(kernel.Rows{Count: len(w.group), Length: m.Labels, Dst: m.Labels, A: w.step}, dst, w.from(0), scale)
 			return
 		}
-		w.softmax(scores, scale)
-		copy(dst, scores)
+		w.softmax(0, len(w.group), scale)
+		w.copyTo(dst)
 	})
 }
 
-// eachPixel calls store with each pixel's scores, and its place in dst.
-func (m Match) eachPixel(s *Workspace, dst []float32, store func(w *matcher, dst, scores []float32)) {
+// eachGroup scores all pixels, and calls store with each group's place in dst.
+func (m Match) eachGroup(s *Workspace, dst []float32, store func(w *matcher, dst []float32)) {
 	s.matchers = perThread(s.matchers)
 	parallel.For(m.Left.Height, func(worker, y int) {
 		w, row := s.matchers[worker], dst[y*m.Left.Width*m.Labels:]
 		w.load(m, y)
 		w.eachGroup(func() {
-			kernel.Prefetch(row[w.group[0]*m.Labels:][:len(w.group)*m.Labels])
+			place := row[w.group[0]*m.Labels:][:len(w.group)*m.Labels]
+			kernel.Prefetch(place)
 			w.score()
-			for i, x := range w.group {
-				store(w, row[x*m.Labels:], w.scoresOf(i))
-			}
+			store(w, place)
 		})
 	})
+}
+
+func (w *matcher) copyTo(dst []float32) {
+	for i := range w.group {
+		copy(dst[i*w.Labels:], w.scoresOf(i))
+	}
 }
 
 // A matchGradient is where a Match writes the gradients of its maps.
@@ -102,7 +105,6 @@ func (m Match) Backward(s *Workspace, dScores []float32, gradients ...Gradient) 
 		w.load(m, y)
 		w.beginGradient()
 		w.eachGroup(func() {
-			w.gather()
 			for i, x := range w.group {
 				copy(w.scoresOf(i), row[x*m.Labels:])
 			}
@@ -175,9 +177,9 @@ func (w *matcher) differentiate(loss Loss, entries []Entry, rowStart int) (sum f
 		w.score()
 		for i := range w.group {
 			if loss == CrossEntropy {
-				sum += w.crossEntropy(w.scoresOf(i), own[i])
+				sum += w.crossEntropy(i, own[i])
 			} else {
-				sum += w.linear(w.scoresOf(i), own[i])
+				sum += w.linear(i, own[i])
 			}
 		}
 		w.addGradient()
@@ -185,23 +187,25 @@ func (w *matcher) differentiate(loss Loss, entries []Entry, rowStart int) (sum f
 	return sum
 }
 
-// crossEntropy returns one pixel's loss, and replaces its scores by their gradient, p·Σ Value - Value.
-func (w *matcher) crossEntropy(scores []float32, entries []Entry) float64 {
+// crossEntropy returns the loss of the group's ith pixel, and replaces its scores by their gradient, p·Σ Value - Value.
+func (w *matcher) crossEntropy(i int, entries []Entry) float64 {
+	scores := w.scoresOf(i)
 	var mass, loss float64
 	for _, e := range entries {
 		mass += float64(e.Value)
 		loss -= float64(e.Value) * float64(scores[e.Label])
 	}
-	peak, sum := w.softmax(scores, float32(mass))
+	peak, sum := w.softmax(i, 1, float32(mass))
 	for _, e := range entries {
 		scores[e.Label] -= e.Value
 	}
 	return loss + mass*(float64(peak)+math.Log(float64(sum)))
 }
 
-// linear returns one pixel's loss, and replaces its scores by their gradient, p·(Σ Value·p - Value).
-func (w *matcher) linear(scores []float32, entries []Entry) float64 {
-	w.softmax(scores, 1)
+// linear returns the loss of the group's ith pixel, and replaces its scores by their gradient, p·(Σ Value·p - Value).
+func (w *matcher) linear(i int, entries []Entry) float64 {
+	w.softmax(i, 1, 1)
+	scores := w.scoresOf(i)
 	w.weighted = w.weighted[:0]
 	var mean float32
 	for _, e := range entries {
@@ -211,17 +215,19 @@ func (w *matcher) linear(scores []float32, entries []Entry) float64 {
 	for label := range scores {
 		scores[label] *= mean
 	}
-	for i, e := range entries {
-		scores[e.Label] -= w.weighted[i]
+	for k, e := range entries {
+		scores[e.Label] -= w.weighted[k]
 	}
 	return -float64(mean)
 }
 
-// softmax pads scores, which have room for it, and replaces them by scale·softmax(scores).
-func (w *matcher) softmax(scores []float32, scale float32) (peak, sum float32) {
-	padded := scores[:kernel.Pad(w.Labels)]
-	for i := w.Labels; i < len(padded); i++ {
-		padded[i] = float32(math.Inf(-1))
+// softmax pads the scores of so many neighbours from the group's ith pixel on, and replaces them by scale·softmax(scores).
+func (w *matcher) softmax(i, count int, scale float32) (peak, sum float32) {
+	scores, padded := w.from(i), kernel.Pad(w.Labels)
+	for label := w.Labels; label < padded; label++ {
+		for k := range count {
+			scores[k*w.step+label] = float32(math.Inf(-1))
+		}
 	}
-	return kernel.Softmax(padded, padded, scale)
+	return kernel.SoftmaxRows(kernel.Rows{Count: count, Length: padded, Dst: w.step, A: w.step}, scores, scores, scale)
 }

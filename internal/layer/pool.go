@@ -13,18 +13,14 @@ func (m Match) Pool(s *Workspace, dst Map, factor int) {
 			w.load(m, y)
 			w.eachGroup(func() {
 				w.score()
-				for i, x := range w.group {
-					means, probabilities := c.sums(w, x/factor)
-					scores := w.scoresOf(i)
-					kernel.Linear.Apply(means, scores, means)
-					w.softmax(scores, 1)
-					kernel.Linear.Apply(probabilities, scores, probabilities)
-				}
+				c.add(w, 0)
+				w.softmax(0, len(w.group), 1)
+				c.add(w, 1)
 			})
 		}
 		c.each(w, func(share float32, pooled, sums []float32) {
-			for l, sum := range sums {
-				pooled[c.places[l]] = share * sum
+			for l, place := range c.places[:len(sums)] {
+				pooled[place] = share * sums[l]
 			}
 		})
 	})
@@ -44,9 +40,9 @@ func (m Match) PoolBackward(s *Workspace, dPooled Map, factor int, gradients ...
 			w.beginGradient()
 			w.eachGroup(func() {
 				w.score()
+				w.softmax(0, len(w.group), 1)
 				for i, x := range w.group {
 					dMeans, dProbabilities := c.sums(w, x/factor)
-					w.softmax(w.scoresOf(i), 1)
 					kernel.SoftmaxGradient(w.scoresOf(i)[:len(dMeans)], dProbabilities, dMeans)
 				}
 				w.addGradient()
@@ -82,6 +78,15 @@ func (m Match) eachRowOfCells(s *Workspace, pooled Map, factor int, do func(w *m
 func (c *cellRow) sums(w *matcher, cell int) (scores, probabilities []float32) {
 	n := kernel.Pad(w.Labels)
 	return w.cells[2*cell*c.padded:][:n], w.cells[(2*cell+1)*c.padded:][:n]
+}
+
+// add adds what a group of neighbours holds to the first or the second vector of their cells.
+func (c *cellRow) add(w *matcher, kind int) {
+	for i := range min(c.factor, len(w.group)) {
+		sums := w.cells[(2*(w.group[i]/c.factor)+kind)*c.padded:]
+		rows := kernel.Rows{Count: ceil(len(w.group)-i, c.factor), Length: w.Labels, Dst: 2 * c.padded, A: 2 * c.padded, B: c.factor * w.step}
+		kernel.Combine(kernel.Plus, rows, sums, sums, w.from(i))
+	}
 }
 
 // each calls do with both vectors of sums of each cell, their place in the volume, and each pixel's share of the cell.

@@ -130,6 +130,19 @@ func (r *routine) addScaled() {
 	}, r.arg("dst"), r.arg("src"))
 }
 
+func (r *routine) addNear() {
+	square, one := r.vector(), r.variable(1)
+	r.floatArgument(square, "square")
+	r.eachVector(func(p []integer) {
+		other := r.read(at(p[3], 0))
+		apart := r.do(subtract, other, r.read(at(p[2], 0)))
+		near := r.do(subtract, square, r.do(multiply, apart, apart))
+		for i, term := range []vector{other, one} {
+			r.store(at(p[i], 0), r.do(add, r.read(at(p[i], 0)), r.do(wherePositive, near, term)))
+		}
+	}, r.arg("sums"), r.arg("counts"), r.arg("own"), r.arg("others"))
+}
+
 func (r *routine) softmaxGradient() {
 	probabilities, dp, mean := r.arg("p"), r.arg("dp"), r.variable(0)
 	r.eachVector(func(p []integer) { r.operate(accumulate, mean, r.read(at(p[0], 0)), r.read(at(p[1], 0))) }, probabilities, dp)
@@ -253,8 +266,16 @@ func (r *routine) exp(x vector, rate float64) vector {
 }
 
 func (r *routine) softmax() {
-	const expFloor = -30 // as in package kernel
 	dst, src := r.arg("dst"), r.arg("src")
+	r.repeat(r.arg("rows"), func() {
+		r.softmaxRow(dst, src)
+		r.advance(dst, r.arg("dstStep"))
+		r.advance(src, r.arg("srcStep"))
+	})
+}
+
+func (r *routine) softmaxRow(dst, src integer) {
+	const expFloor = -30 // as in package kernel
 	peak := r.read(at(src, 0))
 	r.eachVector(func(p []integer) { r.operate(maximum, peak, peak, r.read(at(p[0], 0))) }, src)
 	peak = r.reduce(maximum, peak)

@@ -88,9 +88,10 @@ func (f *file) set() string {
 		code += fmt.Sprintf("s.combine[%s] = %s\n", name, routine)
 	}
 	code += "s.addScaled = " + f.define("addScaled", "(dst, src *float32, vectors int, factor float32)", (*routine).addScaled) + "\n"
+	code += "s.addNear = " + f.define("addNear", "(sums, counts, own, others *float32, vectors int, square float32)", (*routine).addNear) + "\n"
 	code += "s.softmaxGradient = " + f.define("softmaxGradient", "(p, dp, extra *float32, vectors int)", (*routine).softmaxGradient) + "\n"
 	code += "s.prefetch = " + f.define("prefetch", "(src *float32, cacheLines int)", (*routine).prefetchLines) + "\n"
-	return code + "s.softmax = " + f.define("softmax", "(dst, src *float32, vectors int, scale float32) (peak, sum float32)", (*routine).softmax) + "\n"
+	return code + "s.softmax = " + f.define("softmax", "(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)", (*routine).softmax) + "\n"
 }
 
 func (f *file) transform(method winograd.Method, role winograd.Role, name string, finishes ...string) (code string) {
@@ -104,10 +105,10 @@ func (f *file) transform(method winograd.Method, role winograd.Role, name string
 
 func (f *file) tiles(name string, product operation) string {
 	code := "tiles{\n"
-	for _, rows := range []int{6, 4, 1} {
+	for _, rows := range []int{12, 6, 4, 1} {
 		var names []string
-		// The tallest tile needs seven registers for each vector of its width, and one for an element of A.
-		for width := 1; 7*width < f.registers; width++ {
+		// A tile of six rows needs seven registers for each vector of its width, and one for an element of A.
+		for width := 1; 7*width < f.registers && (rows <= 6 || width == 1); width++ {
 			names = append(names, f.define(fmt.Sprintf("%s%dx%d", name, rows, width),
 				"(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)", func(r *routine) { r.tile(rows, width, product) }))
 		}
