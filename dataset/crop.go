@@ -31,16 +31,21 @@ func (p *Pair) Whole(labels int) *Crop { return p.Crop(p.Left.Bounds(), labels) 
 
 // Crop returns the part of a window that lies inside the pair.
 func (p *Pair) Crop(window image.Rectangle, labels int) *Crop {
+	return p.CropReusing(Crop{}, window, labels)
+}
+
+// CropReusing is [Pair.Crop] in the memory of a crop that is no longer needed, as far as that is enough.
+func (p *Pair) CropReusing(spare Crop, window image.Rectangle, labels int) *Crop {
 	p.normalise()
 	window = window.Intersect(p.Left.Bounds())
 	wide := window
 	wide.Min.X -= labels - 1
 	crop := &Crop{
 		X: window.Min.X, Y: window.Min.Y, Width: window.Dx(), Height: window.Dy(),
-		Left:    p.left.window(p.Left, window),
-		Right:   p.right.window(p.Right, wide),
+		Left:    p.left.window(spare.Left, p.Left, window),
+		Right:   p.right.window(spare.Right, p.Right, wide),
 		Outside: max(0, -wide.Min.X),
-		Grey:    p.Left.grey(window),
+		Grey:    p.Left.grey(spare.Grey, window),
 	}
 	if p.Truth != nil {
 		crop.Truth = p.Truth.Crop(window)

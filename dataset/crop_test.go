@@ -42,6 +42,17 @@ func TestCropOnPaper(t *testing.T) {
 	}
 }
 
+func TestASpareCropLeavesNoTrace(t *testing.T) {
+	pair, window := scene(t), image.Rect(3, 2, 40, 20)
+	spare, want := pair.Whole(1), pair.Crop(window, 16)
+	got := pair.CropReusing(*spare, window, 16)
+	if !slices.Equal(slices.Concat(got.Left, got.Right, got.Grey), slices.Concat(want.Left, want.Right, want.Grey)) {
+		t.Error("the crop differs from one in new memory")
+	} else if &got.Right[0] != &spare.Right[0] {
+		t.Error("the spare crop's memory was not used")
+	}
+}
+
 func TestCropsArePartsOfTheWhole(t *testing.T) {
 	const labels = 32
 	pair := scene(t)

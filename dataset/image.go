@@ -11,6 +11,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
@@ -95,13 +96,13 @@ func (m *Image) Compact() image.Image {
 	return compact
 }
 
-// grey returns the luma (ITU-R BT.601) of a window, from 0 to 1.
-func (m *Image) grey(window image.Rectangle) []float32 {
-	grey := make([]float32, window.Dx()*window.Dy())
+// grey returns the luma (ITU-R BT.601) of a window, from 0 to 1, in spare's memory if that is enough.
+func (m *Image) grey(spare []float32, window image.Rectangle) []float32 {
+	grey := buffer.Resize(spare, window.Dx()*window.Dy())
 	parallel.For(window.Dy(), func(_, y int) {
 		row, p := grey[y*window.Dx():][:window.Dx()], m.span(window.Min.Y+y, window.Min.X, window.Max.X)
-		for x := range row {
-			row[x] = float32(299*int(p[x*Channels])+587*int(p[x*Channels+1])+114*int(p[x*Channels+2])) / (1000 * math.MaxUint16)
+		for x := 0; x < len(row) && len(p) >= Channels; x, p = x+1, p[Channels:] {
+			row[x] = float32(299*int(p[0])+587*int(p[1])+114*int(p[2])) / (1000 * math.MaxUint16)
 		}
 	})
 	return grey

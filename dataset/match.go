@@ -50,10 +50,10 @@ func matchCorners(leftImage, rightImage *Image, rows int) []match {
 
 // refine sets the match to the peak of the images' correlation near a shift, at full size and between the pixels.
 func (m *match) refine(left, right *Image, shift image.Point, reach int) {
-	own := left.grey(m.patch)
+	own := left.grey(nil, m.patch)
 	score := func(shift image.Point) float64 {
 		if window := m.patch.Add(shift); window.In(right.Bounds()) {
-			return correlation(own, right.grey(window))
+			return correlation(own, right.grey(nil, window))
 		}
 		return math.NaN()
 	}
@@ -95,7 +95,7 @@ type slopes struct {
 
 func slopesOf(m *Image, shrink int) slopes {
 	width, height := m.Width/shrink, m.Height/shrink
-	grey := m.grey(image.Rect(0, 0, width*shrink, height*shrink))
+	grey := m.grey(nil, image.Rect(0, 0, width*shrink, height*shrink))
 	if shrink > 1 {
 		small := make([]float32, width*height)
 		for i, v := range grey {

@@ -4,6 +4,7 @@ import (
 	"image"
 	"math"
 
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
@@ -108,11 +109,12 @@ func (n *normaliser) scale(to []float32, from []uint16) {
 	}
 }
 
-// window returns the normalised pixels of a window. Columns to the left of the image are 0.
-func (n *normaliser) window(m *Image, window image.Rectangle) []float32 {
-	values := make([]float32, window.Dx()*window.Dy()*Channels)
+// window returns the normalised pixels of a window, in spare's memory if that is enough. Columns to the left of the image are 0.
+func (n *normaliser) window(spare []float32, m *Image, window image.Rectangle) []float32 {
+	values := buffer.Resize(spare, window.Dx()*window.Dy()*Channels)
 	outside := max(0, -window.Min.X)
 	parallel.For(window.Dy(), func(_, y int) {
+		clear(values[y*window.Dx()*Channels:][:outside*Channels])
 		to := values[(y*window.Dx()+outside)*Channels:]
 		from := m.span(window.Min.Y+y, window.Min.X+outside, window.Max.X)
 		if !n.banded() {

@@ -52,6 +52,7 @@ type Predictor struct {
 	ChooseLabels, ChooseScale bool
 
 	unaries []float32
+	band    dataset.Crop
 }
 
 // NewPredictor returns the predictor that validates during training: ten iterations of TRW-S with all labels, and
@@ -133,7 +134,8 @@ func (p *Predictor) view(ctx context.Context, model *Model, pair *dataset.Pair, 
 	width, height, overlap := pair.Left.Width, pair.Left.Height, p.overlap()
 	whole := &Prediction{}
 	for top := 0; top < height; top += rows {
-		band := model.crop(pair, image.Rect(0, top-overlap, width, top+rows+overlap))
+		band := pair.CropReusing(p.band, image.Rect(0, top-overlap, width, top+rows+overlap), model.cropLabels())
+		p.band = *band
 		part, err := p.solve(ctx, model, band, hints, forVote)
 		if err == nil && model.stride() > 1 {
 			part, err = p.enlarge(ctx, model, band, part)

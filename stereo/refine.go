@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
@@ -27,20 +28,19 @@ func smoothed(m *disparity.Map) *disparity.Map {
 
 // smoothedWithin reads every stride-th pixel within the radius. Disparities less than surface apart lie on one.
 func smoothedWithin(m *disparity.Map, radius, stride int, surface float32) *disparity.Map {
-	smooth := disparity.New(m.Width, m.Height)
+	smooth := &disparity.Map{Width: m.Width, Height: m.Height, Pix: make([]float32, len(m.Pix))}
 	parallel.For(m.Height, func(_, y int) {
-		for x := range m.Width {
-			// The window stays centred at the border, or a slanted surface would bend there.
-			across, down := min(radius, x, m.Width-1-x)/stride*stride, min(radius, y, m.Height-1-y)/stride*stride
-			own, sum, count := m.Pix[y*m.Width+x], float32(0), float32(0)
-			for v := y - down; v <= y+down; v += stride {
-				for u := x - across; u <= x+across; u += stride {
-					if d := m.Pix[v*m.Width+u]; (d-own)*(d-own) < surface*surface {
-						sum, count = sum+d, count+1
-					}
-				}
+		// The window stays centred at the border, or a slanted surface would bend there.
+		own, sums, counts := m.Pix[y*m.Width:][:m.Width], smooth.Pix[y*m.Width:][:m.Width], make([]float32, m.Width)
+		down, across := min(radius, y, m.Height-1-y)/stride*stride, min(radius, (m.Width-1)/2)/stride*stride
+		for v := y - down; v <= y+down; v += stride {
+			for u := -across; u <= across; u += stride {
+				border := max(u, -u)
+				kernel.AddNear(sums[border:], counts[border:], own[border:m.Width-border], m.Pix[v*m.Width+border+u:], surface)
 			}
-			smooth.Pix[y*m.Width+x] = sum / count
+		}
+		for x, count := range counts {
+			sums[x] /= count
 		}
 	})
 	return smooth

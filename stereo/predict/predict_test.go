@@ -28,7 +28,7 @@ const (
 	left, right   = lefts + "/000000_10.png", rights + "/000000_10.png"
 )
 
-func must(t *testing.T, errs ...error) {
+func must(t testing.TB, errs ...error) {
 	t.Helper()
 	if err := errors.Join(errs...); err != nil {
 		t.Fatal(err)
