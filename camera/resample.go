@@ -7,7 +7,7 @@ import (
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
-// A tap says where one rectified pixel lies among four raw ones.
+// A tap says where one rectified pixel lies among four raw ones. The assembly knows its layout.
 type tap struct {
 	corner       int32 // the index of the top left one
 	across, down uint8 // how far towards the others, in parts of whole
@@ -40,13 +40,15 @@ func (w *view) taps(focal, centreX, centreY float64, size image.Point) []tap {
 }
 
 // resample interpolates an image bilinearly. With eightBits, its values are multiples of 257, and so are the result's.
-func resample(taps []tap, raw []uint16, width int, eightBits bool) []uint16 {
+func resample(taps []tap, raw []uint16, size image.Point, eightBits bool) []uint16 {
+	_ = raw[size.X*size.Y*channels-1] // the assembly checks no bounds
 	rectified := make([]uint16, len(taps)*channels)
 	parallel.Tiles(len(taps), 1<<14, func(from, to int) {
 		if eightBits {
-			resample8(rectified[from*channels:], taps[from:to], raw, width)
+			from += resample8Vectors(rectified[from*channels:], taps[from:to], raw, size.X)
+			resample8(rectified[from*channels:], taps[from:to], raw, size.X)
 		} else {
-			resample16(rectified[from*channels:], taps[from:to], raw, width)
+			resample16(rectified[from*channels:], taps[from:to], raw, size.X)
 		}
 	})
 	return rectified

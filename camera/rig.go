@@ -55,8 +55,7 @@ func (r *Rig) Rectify(left, right []uint16, eightBits bool) (_, _ []uint16) {
 	if !r.Rectifies() {
 		return left, right
 	}
-	width := r.views[0].size.X
-	return resample(r.taps[0], left, width, eightBits), resample(r.taps[1], right, width, eightBits)
+	return resample(r.taps[0], left, r.views[0].size, eightBits), resample(r.taps[1], right, r.views[1].size, eightBits)
 }
 
 // Disparities converts the depths of the left camera's own image, in metres along its axis, into the disparities of the
