@@ -37,7 +37,7 @@ func (c Convolution) tiled(out, in *Map) bool {
 func (c Convolution) Forward(s *Workspace, out, in Map, w Weights) {
 	s.bias = zeros(s.bias, out.stride())
 	copy(s.bias, w.Bias)
-	if c.Kernel > 1 && c.tiled(&out, &in) {
+	if (c.Kernel > 1 || c.BFloat16) && c.tiled(&out, &in) { // a tile of one pixel is otherwise only a copy
 		c.forwardTiles(s, out, in, w.Filter)
 	} else {
 		c.forwardRows(s, out, in, w.Filter)
