@@ -23,7 +23,7 @@ type Convolution struct {
 // Weights are a convolution's, or their gradient.
 type Weights struct{ Filter, Bias []float32 }
 
-// tiled reports whether Winograd's tiles compute the convolution. Otherwise it is computed row by row.
+// tiled reports whether Winograd's tiles can compute the convolution. Otherwise it is computed row by row.
 func (c Convolution) tiled(out, in *Map) bool {
 	const enough = 1000 // positions of a volume, to repay the transform of its filter
 	if c.Volume {
@@ -37,7 +37,8 @@ func (c Convolution) tiled(out, in *Map) bool {
 func (c Convolution) Forward(s *Workspace, out, in Map, w Weights) {
 	s.bias = zeros(s.bias, out.stride())
 	copy(s.bias, w.Bias)
-	if (c.Kernel > 1 || c.BFloat16) && c.tiled(&out, &in) { // a tile of one pixel is otherwise only a copy
+	// Tiles of one pixel would only add a copy, but they alone have bfloat16.
+	if (c.Kernel > 1 || c.BFloat16) && c.tiled(&out, &in) {
 		c.forwardTiles(s, out, in, w.Filter)
 	} else {
 		c.forwardRows(s, out, in, w.Filter)

@@ -49,6 +49,11 @@ func (c Convolution) reader(position, tap, offset, size int) int {
 	return -1
 }
 
+// inside returns the outputs, from first up to last, for which a tap with this shift lies inside so many inputs.
+func (c Convolution) inside(shift, inputs int) (first, last int) {
+	return ceil(max(-shift, 0), c.Stride), ceil(max(inputs-shift, 0), c.Stride)
+}
+
 // partners yields the first tap of each row of the filter, with the row of the other map that it joins to one of own.
 func (c Convolution) partners(row int, own, other *Map, find func(position, tap, offset, size int) int) iter.Seq2[int, []float32] {
 	return func(yield func(int, []float32) bool) {
@@ -113,8 +118,8 @@ func (c Convolution) forwardRows(s *Workspace, out, in Map, filter []float32) {
 			if c.Volume {
 				z = c.source(i, k/c.Kernel, 0, in.Depth)
 			}
-			first, last := max(ceil(max(-shift, 0), c.Stride), top), min(ceil(max(in.Height-shift, 0), c.Stride), top+rows)
-			if z >= 0 && first < last {
+			first, last := c.inside(shift, in.Height)
+			if first, last = max(first, top), min(last, top+rows); z >= 0 && first < last {
 				source := in.Data[(z*in.Height+first*c.Stride+shift)*in.Width*in.Channels:]
 				c.addProducts(out.With(w.padded[(first-top)*out.Width*n:]), in.With(source), s.taps[k*c.Kernel*order.step:], last-first, spans)
 			}
@@ -191,8 +196,8 @@ func (w *rowConvolver) inputGradient(c Convolution, taps []float32, order tapOrd
 	for tap, reader := range c.partners(row, in, dOut, c.reader) {
 		for u := range c.Kernel {
 			shift := (u - c.Lead) * c.Dilation
-			first, last := ceil(max(-shift, 0), c.Stride), min(ceil(max(in.Width-shift, 0), c.Stride), dOut.Width)
-			if product.Rows = last - first; product.Rows > 0 {
+			first, last := c.inside(shift, in.Width)
+			if product.Rows = min(last, dOut.Width) - first; product.Rows > 0 {
 				kernel.Multiply(&product, w.padded[(first*c.Stride+shift)*m:], reader[first*dOut.Channels:], taps[order.first+(tap+u)*order.step:])
 			}
 		}

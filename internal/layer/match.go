@@ -46,11 +46,11 @@ func (m *Match) maps() []*Map {
 }
 
 // Scores writes the scores to dst, at index pixel*Labels+label.
-func (m Match) Scores(s *Workspace, dst []float32) { m.eachGroup(s, dst, (*matcher).copyTo) }
+func (m Match) Scores(s *Workspace, dst []float32) { m.scoreAll(s, dst, (*matcher).copyTo) }
 
 // Softmax writes scale·softmax(scores) to dst.
 func (m Match) Softmax(s *Workspace, dst []float32, scale float32) {
-	m.eachGroup(s, dst, func(w *matcher, dst []float32) {
+	m.scoreAll(s, dst, func(w *matcher, dst []float32) {
 		if m.Labels == kernel.Pad(m.Labels) {
 			kernel.SoftmaxRows(kernel.Rows{Count: len(w.group), Length: m.Labels, Dst: m.Labels, A: w.step}, dst, w.from(0), scale)
 			return
@@ -60,8 +60,8 @@ func (m Match) Softmax(s *Workspace, dst []float32, scale float32) {
 	})
 }
 
-// eachGroup scores all pixels, and calls store with each group's place in dst.
-func (m Match) eachGroup(s *Workspace, dst []float32, store func(w *matcher, dst []float32)) {
+// scoreAll scores all pixels, and calls store with each group's place in dst.
+func (m Match) scoreAll(s *Workspace, dst []float32, store func(w *matcher, dst []float32)) {
 	s.matchers = perThread(s.matchers)
 	parallel.For(m.Left.Height, func(worker, y int) {
 		w, row := s.matchers[worker], dst[y*m.Left.Width*m.Labels:]
