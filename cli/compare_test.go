@@ -151,6 +151,9 @@ func TestAFailedRunLosesNoOtherAndNamesStayText(t *testing.T) {
 	if pdf, err := os.ReadFile(w.path("out", "bad3.pdf")); err != nil || !strings.HasPrefix(string(pdf), "%PDF") {
 		t.Errorf("there is no plot: %v", err)
 	}
+	if !strings.Contains(string(w.read(t, "out", "bad3.svg")), "@font-face") {
+		t.Error("the plot does not embed its font")
+	}
 }
 
 func TestTheReportSaysWhenProcessorsDiffer(t *testing.T) {

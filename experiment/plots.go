@@ -13,6 +13,8 @@ import (
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgpdf"
+	"gonum.org/v1/plot/vg/vgsvg"
 )
 
 // colours is Okabe and Ito's, which readers with colour blindness can tell apart.
@@ -34,6 +36,7 @@ const (
 	chartWidth = 8.4 * vg.Centimeter
 	textSize   = 8
 	legendRow  = textSize + 2
+	gap        = 4 // around the plot
 )
 
 func newChart(x, y string, height vg.Length) chart {
@@ -70,17 +73,23 @@ func wrapped(name string, letters int) string {
 
 var afterBreaks = regexp.MustCompile(`[^, ]+[, ]*`)
 
-func (c chart) encode(w io.Writer, format string) error {
-	const gap = 4
-	below := vg.Length(legendRow**c.rows + gap)
-	canvas, err := draw.NewFormattedCanvas(chartWidth, c.height+below, format)
-	if err != nil {
-		return err
-	}
+// writeSVG embeds the font, since a viewer's substitute may be wider and overlap the plot.
+func (c chart) writeSVG(w io.Writer) error {
+	return c.write(w, vgsvg.NewWith(vgsvg.UseWH(c.size()), vgsvg.EmbedFonts(true)))
+}
+
+func (c chart) writePDF(w io.Writer) error { return c.write(w, vgpdf.New(c.size())) }
+
+func (c chart) size() (width, height vg.Length) {
+	return chartWidth, c.height + vg.Length(legendRow**c.rows+gap)
+}
+
+func (c chart) write(w io.Writer, canvas vg.CanvasWriterTo) error {
+	_, height := c.size()
 	whole := draw.New(canvas)
-	c.Draw(draw.Crop(whole, gap, -gap, below, -gap))
+	c.Draw(draw.Crop(whole, gap, -gap, height-c.height, -gap))
 	c.legend.Draw(draw.Crop(whole, gap, 0, 0, -c.height-gap))
-	_, err = canvas.WriteTo(w)
+	_, err := canvas.WriteTo(w)
 	return err
 }
 

@@ -38,9 +38,9 @@ func (r *Results) write(dir string) error {
 		"results.json": func(w io.Writer) error { return json.NewEncoder(w).Encode(r) },
 		"results.csv":  r.writeCSV,
 		"results.tex":  r.writeLaTeX,
-		"bad3.pdf":     func(w io.Writer) error { return progress.encode(w, "pdf") },
-		"bad3.svg":     func(w io.Writer) error { return progress.encode(w, "svg") },
-		"time.pdf":     func(w io.Writer) error { return times.encode(w, "pdf") },
+		"bad3.pdf":     progress.writePDF,
+		"bad3.svg":     progress.writeSVG,
+		"time.pdf":     times.writePDF,
 		ReportFile:     func(w io.Writer) error { return report.Execute(w, page{r, progress, times}) },
 	} {
 		if err := atomicfile.Write(filepath.Join(dir, name), encode); err != nil {
@@ -137,7 +137,7 @@ var reportText string
 
 var report = template.Must(template.New("report").Funcs(template.FuncMap{
 	"svg": func(c chart) (template.URL, error) {
-		return embedded("image/svg+xml", func(w io.Writer) error { return c.encode(w, "svg") })
+		return embedded("image/svg+xml", c.writeSVG)
 	},
 	"jpeg": func(picture image.Image) (template.URL, error) {
 		return embedded("image/jpeg", func(w io.Writer) error { return jpeg.Encode(w, picture, &jpeg.Options{Quality: 85}) })

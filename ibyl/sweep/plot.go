@@ -33,7 +33,7 @@ func (s *Sweep) WriteSVG(w io.Writer) error {
 		p.Title.Text = figure.title
 		plots = append(plots, p)
 	}
-	canvas := vgsvg.New(20*vg.Centimeter, 14*vg.Centimeter)
+	canvas := vgsvg.NewWith(vgsvg.UseWH(20*vg.Centimeter, 14*vg.Centimeter), vgsvg.EmbedFonts(true))
 	page := draw.New(canvas)
 	page.FillPolygon(color.White, []vg.Point{page.Min, {X: page.Max.X}, page.Max, {Y: page.Max.Y}})
 	tiles := plot.Align([][]*plot.Plot{plots[:2], plots[2:]}, draw.Tiles{Rows: 2, Cols: 2, PadX: 18, PadY: 8, PadTop: 4, PadRight: 8, PadLeft: 4}, page)
