@@ -10,9 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/limited"
-	"github.com/liftcrf/liftcrf/internal/textfile"
 	"github.com/liftcrf/liftcrf/internal/usage"
 )
 
@@ -85,11 +84,11 @@ func (r *Reader) read(path string) (_ *entries, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := limited.ReadAll(file, largestFile)
+	content, err := fileio.ReadAll(file, largestFile)
 	if err != nil {
 		return nil, err
 	}
-	text, decodeErr := textfile.Decode(content)
+	text, decodeErr := fileio.DecodeText(content)
 	e, err := parse(text)
 	return e, cmp.Or(decodeErr, err)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/internal/isa"
-	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
@@ -110,7 +109,7 @@ func (a *app) bench(ctx context.Context, s run.Settings) (r benchResult, err err
 	if err != nil {
 		return r, err
 	}
-	r = benchResult{isa.Active, kernel.HasBFloat16(), runtime.GOMAXPROCS(0), kernel.Peak() / 1e9, s.Preset, s.Crop, s.Labels, s.Arithmetic, nil}
+	r = benchResult{isa.Active, nn.BFloat16.Supported(), runtime.GOMAXPROCS(0), nn.PeakFlops() / 1e9, s.Preset, s.Crop, s.Labels, s.Arithmetic, nil}
 	if err := t.Run(ctx, nil); err != nil {
 		return r, err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
-	"github.com/liftcrf/liftcrf/internal/folderlock"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 func enterScenes(t *testing.T, pairs int) {
@@ -67,7 +67,7 @@ func TestInspectRunAndModel(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantInspection(t, "r/"+checkpointFile, 0, "stopped; go on with liftcrf train --resume --out r")
-	unlock, err := folderlock.Take("r", nil)
+	unlock, err := fileio.Lock("r", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
-	"github.com/liftcrf/liftcrf/internal/folderlock"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/run"
 )
 
@@ -176,7 +176,7 @@ func TestWithoutOutAFolderOfOtherFilesIsPassedOver(t *testing.T) {
 
 func TestARunningRunKeepsOthersOut(t *testing.T) {
 	w := newWorkshop(t)
-	unlock, err := folderlock.Take(w.path("busy"), nil)
+	unlock, err := fileio.Lock(w.path("busy"), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

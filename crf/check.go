@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
@@ -46,7 +46,7 @@ func (m *Model) check(x Labelling) (largestCost float32, err error) {
 func (m *Model) largestCost() float32 {
 	const tile = 1 << 18
 	largest := make([]float32, len(m.Unary)/tile+1)
-	parallel.Tiles(len(m.Unary), tile, func(from, to int) { largest[from/tile] = labelwise.Magnitude(m.Unary[from:to]) })
+	parallel.Tiles(len(m.Unary), tile, func(from, to int) { largest[from/tile] = crfkernel.Magnitude(m.Unary[from:to]) })
 	for _, d := range m.AllDistances() {
 		largest = append(largest, d.largest, -d.least)
 	}

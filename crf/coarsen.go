@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
@@ -82,13 +82,13 @@ const shortSum = 16
 // sumUnaries sets costs to the nodes' total unary for each of the labels. sums is scratch memory.
 func sumUnaries(m *Model, nodes, labels []int32, costs []float32, sums []float64) {
 	if m.Active == nil && len(nodes) <= shortSum {
-		labelwise.SumRows(costs, m.Unary, nodes)
+		crfkernel.SumRows(costs, m.Unary, nodes)
 		return
 	}
 	clear(sums)
 	if m.Active == nil {
 		for few := range slices.Chunk(nodes, shortSum) {
-			labelwise.SumRows(costs, m.Unary, few)
+			crfkernel.SumRows(costs, m.Unary, few)
 			for label, cost := range costs {
 				sums[label] += float64(cost)
 			}

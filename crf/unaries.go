@@ -2,7 +2,7 @@ package crf
 
 import (
 	"github.com/liftcrf/liftcrf/internal/buffer"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
@@ -27,7 +27,7 @@ func (m *Model) Best(k int) []int32 {
 				costs = rest
 			}
 			for rank := range k {
-				winner := labelwise.Argmin(costs)
+				winner := crfkernel.Argmin(costs)
 				if rank > 0 && costs[winner] == infinity {
 					best[i*k+rank] = -1
 					continue

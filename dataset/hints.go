@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/outputs"
 )
 
 // Hints say where [Pair.Hints] come from. In their files, 0, NaN and infinity mark a pixel without a hint.
@@ -47,7 +47,7 @@ func (h Hints) fileOf(pair string) string {
 		return h.Path // reading it names the fault
 	}
 	for _, extension := range []string{".pfm", ".npy", ".png", ".pgm", ".tif", ".tiff", ".PFM", ".NPY", ".PNG"} {
-		file := filepath.Join(h.Path, outputs.Name(pair)+extension)
+		file := filepath.Join(h.Path, fileio.OutputName(pair)+extension)
 		if _, err := os.Lstat(file); err == nil {
 			return file
 		}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/textfile"
 )
 
 // Split takes the pairs whose number is divisible by 5 for validation, and the others for training.
@@ -106,7 +106,7 @@ func ReadNames(path string) ([]string, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := textfile.Read(path)
+	text, err := fileio.ReadText(path)
 	if err != nil {
 		return nil, imagefile.Named(path, err)
 	}

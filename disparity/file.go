@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
 
@@ -45,7 +45,7 @@ func WriteFile(path string, m *Map) error {
 	if err := CheckName(path); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, func(w io.Writer) error { return Encode(w, path, m) })
+	return fileio.Write(path, func(w io.Writer) error { return Encode(w, path, m) })
 }
 
 // Encode writes a map in the format that the extension of name gives: .png (KITTI's), .pfm or .npy.

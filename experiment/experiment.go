@@ -16,8 +16,7 @@ import (
 	"sync"
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
-	"github.com/liftcrf/liftcrf/internal/folderlock"
-	"github.com/liftcrf/liftcrf/internal/outputs"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -99,7 +98,7 @@ func (e *experiment) with(ctx context.Context, work func() error) error {
 	if run.Folder(e.folder).HoldsRun() {
 		return fmt.Errorf("%s holds a run of train: choose another --out", e.folder)
 	}
-	unlock, err := folderlock.Take(e.folder, e.warn)
+	unlock, err := fileio.Lock(e.folder, e.warn)
 	if err != nil {
 		return err
 	}
@@ -135,7 +134,7 @@ func (e *experiment) memory() (most memory.Bytes) {
 }
 
 func (e *experiment) checkOutputs(pairs *corpus.Corpus) error {
-	plan := outputs.Plan{Reads: append(pairs.Files(), e.Inputs...)}
+	plan := fileio.Plan{Reads: append(pairs.Files(), e.Inputs...)}
 	for _, v := range e.Variants {
 		plan.Reads = append(plan.Reads, stereo.FileOf(v.Settings.Init))
 	}

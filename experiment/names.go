@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
 	"github.com/liftcrf/liftcrf/internal/fields"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -93,7 +93,7 @@ func (e *experiment) reuse(firstName, name string, start *stereo.Model) (bool, e
 		!slices.Equal(model.Edges.Weights(), start.Edges.Weights()) { // stage 1 leaves them as they were
 		return false, nil
 	}
-	return true, atomicfile.WriteBytes(note, []byte(name))
+	return true, fileio.WriteBytes(note, []byte(name))
 }
 
 func (e *experiment) path(name string) run.Folder { return run.Folder(filepath.Join(e.folder, name)) }

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/liftcrf/liftcrf/experiment/internal/slurm"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/run"
 )
@@ -175,5 +175,5 @@ func copyProgram(to string) error {
 	}
 	defer program.Close()
 	copyTo := func(w io.Writer) error { _, err := io.Copy(w, program); return err }
-	return errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), atomicfile.Write(to, copyTo), os.Chmod(to, 0o755))
+	return errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), fileio.Write(to, copyTo), os.Chmod(to, 0o755))
 }

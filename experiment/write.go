@@ -19,7 +19,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 // ReportFile is the name of the report in a comparison's folder.
@@ -43,7 +43,7 @@ func (r *Results) write(dir string) error {
 		"time.pdf":     times.writePDF,
 		ReportFile:     func(w io.Writer) error { return report.Execute(w, page{r, progress, times}) },
 	} {
-		if err := atomicfile.Write(filepath.Join(dir, name), encode); err != nil {
+		if err := fileio.Write(filepath.Join(dir, name), encode); err != nil {
 			return err
 		}
 	}

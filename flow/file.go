@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
 
@@ -25,7 +25,7 @@ func ReadFile(path string) (*Field, error) { return imagefile.ReadFile(path, Dec
 
 // WriteFile writes a .flo file, whole or not at all.
 func WriteFile(path string, f *Field) error {
-	return atomicfile.Write(path, func(w io.Writer) error { return Encode(w, f) })
+	return fileio.Write(path, func(w io.Writer) error { return Encode(w, f) })
 }
 
 // Decode reads a field in Middlebury's .flo format.

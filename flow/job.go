@@ -16,8 +16,8 @@ import (
 	"github.com/liftcrf/liftcrf/crf/npz"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/ibyl"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/outputs"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/schedules"
@@ -108,7 +108,7 @@ func (j Job) check(first, second string) error {
 			return fmt.Errorf("%s: cannot tell the format from the name; end it in .flo, .png or .npz", path)
 		}
 	}
-	err := outputs.Plan{Reads: []string{first, second, j.Truth, j.Pruner}, Writes: j.Out}.Check()
+	err := fileio.Plan{Reads: []string{first, second, j.Truth, j.Pruner}, Writes: j.Out}.Check()
 	if j.Window != nil {
 		err = errors.Join(err, j.Window.Check())
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/counting"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 )
 
 // The poster's features of label l at node i, given the scale's solution x, are
@@ -42,7 +42,7 @@ const strength = 0.5
 type featureMap struct {
 	*Scale
 	custom   []Feature
-	distance *labelwise.Distance
+	distance *crfkernel.Distance
 
 	firstChild, children []int32
 	strong               []bool    // PSD
@@ -62,7 +62,7 @@ type link struct {
 }
 
 // reset turns z to a solved scale, keeping its memory.
-func (z *featureMap) reset(s *Scale, distance *labelwise.Distance, custom Custom) {
+func (z *featureMap) reset(s *Scale, distance *crfkernel.Distance, custom Custom) {
 	m, x := s.Model, s.Labelling
 	z.Scale, z.distance, z.custom = s, distance, custom.Features
 	z.firstChild, z.children = s.Partition.Members()
@@ -141,14 +141,14 @@ func meanWeight(m *crf.Model) float64 {
 // A scorer is one thread's view of a feature map.
 type scorer struct {
 	*featureMap
-	scoring        labelwise.Scoring
+	scoring        crfkernel.Scoring
 	scores, values []float32
 }
 
 func (z *featureMap) newScorer() *scorer {
 	labels := z.Model.Labels()
 	return &scorer{featureMap: z, scores: make([]float32, labels), values: make([]float32, labels),
-		scoring: labelwise.Scoring{Table: &z.distance.Table[0], Fine: &z.Finer.Unary[0], Clip: z.rho / 2}}
+		scoring: crfkernel.Scoring{Table: &z.distance.Table[0], Fine: &z.Finer.Unary[0], Clip: z.rho / 2}}
 }
 
 // score returns f's value for each label of node i, until the next call.
@@ -163,7 +163,7 @@ func (s *scorer) score(i int, f *classifier) []float32 {
 	k.NearWeight, k.BestWeight, k.AroundWeight = weights[nearbyLabel], weights[bestChild], weights[areaExcess]
 
 	rows, near, fine, around := k.Rows[:0], k.Near[:0], k.Children[:0], k.Around[:0]
-	around = append(around, labelwise.Term{Value: unary[own]})
+	around = append(around, crfkernel.Term{Value: unary[own]})
 	atOwn := float32(k.UnaryWeight * unary[own])
 	for _, link := range s.links[s.firstLink[i]:s.firstLink[i+1]] {
 		weight := float32(link.weight * weights[localEnergyVariation])
@@ -171,20 +171,20 @@ func (s *scorer) score(i int, f *classifier) []float32 {
 		if last := len(rows) - 1; last >= 0 && rows[last].Offset == link.distances { // most neighbours agree
 			rows[last].Value += weight
 		} else {
-			rows = append(rows, labelwise.Term{Offset: link.distances, Value: weight})
+			rows = append(rows, crfkernel.Term{Offset: link.distances, Value: weight})
 		}
 		j := int64(link.neighbour)
-		around = append(around, labelwise.Term{Offset: (j - int64(i)) * labels, Value: s.Model.Unary[j*labels+int64(s.Labelling[j])]})
+		around = append(around, crfkernel.Term{Offset: (j - int64(i)) * labels, Value: s.Model.Unary[j*labels+int64(s.Labelling[j])]})
 	}
 	for label := range s.nearby.of(i) {
-		near = append(near, labelwise.Term{Offset: s.distancesTo(label)})
+		near = append(near, crfkernel.Term{Offset: s.distancesTo(label)})
 	}
 	for _, child := range children {
 		offset := int64(child) * labels
-		fine = append(fine, labelwise.Term{Offset: offset, Value: s.Finer.Unary[offset+own]})
+		fine = append(fine, crfkernel.Term{Offset: offset, Value: s.Finer.Unary[offset+own]})
 	}
 	k.Rows, k.Near, k.Children, k.Around, k.Bias = rows, near, fine, around, f.Bias-atOwn
-	labelwise.Score(s.scores, k)
+	crfkernel.Score(s.scores, k)
 
 	for n, feature := range s.custom {
 		if weight := f.Weights[builtin+n]; weight != 0 {

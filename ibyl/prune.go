@@ -3,7 +3,7 @@ package ibyl
 import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
@@ -35,7 +35,7 @@ func (p *pruning) prune(z *featureMap, f *classifiers) *crf.Model {
 		for i := from; i < to; i++ {
 			scores, first := scorer.score(i, f.of(z.strong[i])), len(labels)
 			scores[z.Labelling[i]] = 0
-			labels = labelwise.Keep(labels, scores)
+			labels = crfkernel.Keep(labels, scores)
 			p.counts[i] = int32(len(labels) - first)
 			for _, child := range z.childrenOf(i) { // scoring has just brought them into the cache
 				costs := z.Finer.Unary[int(child)*len(scores):]

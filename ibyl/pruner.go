@@ -9,10 +9,8 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
-	"github.com/liftcrf/liftcrf/internal/limited"
-	"github.com/liftcrf/liftcrf/internal/textfile"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 const version = 1
@@ -42,12 +40,12 @@ func (p *Pruner) Lambda() float64 { return p.stored.Lambda }
 
 // ReadFile reads a pruner that [Pruner.WriteFile] wrote.
 func ReadFile(path string) (*Pruner, error) {
-	content, err := limited.ReadFile(path, maxFileBytes)
+	content, err := fileio.ReadFile(path, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}
 	p := new(Pruner)
-	text, err := textfile.Decode(content)
+	text, err := fileio.DecodeText(content)
 	if err == nil {
 		err = p.UnmarshalJSON([]byte(text))
 	}
@@ -63,7 +61,7 @@ func (p *Pruner) WriteFile(path string) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteBytes(path, append(text, '\n'))
+	return fileio.WriteBytes(path, append(text, '\n'))
 }
 
 // MarshalJSON implements [json.Marshaler].
@@ -121,7 +119,7 @@ func (s *stored) check() error {
 	}
 	for n, scale := range s.Scales {
 		for _, c := range []classifier{scale.Smooth, scale.Discontinuous} {
-			if len(c.Weights) != len(s.Features) || !labelwise.Finite(c.Weights) || !labelwise.Finite([]float32{c.Bias}) {
+			if len(c.Weights) != len(s.Features) || !crfkernel.Finite(c.Weights) || !crfkernel.Finite([]float32{c.Bias}) {
 				return fmt.Errorf("a classifier of scale %d needs %d finite weights and a bias", n+1, len(s.Features))
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 )
 
 const defaultScales = 5
@@ -21,7 +21,7 @@ type pyramid struct {
 	custom Custom
 	z      featureMap
 
-	distance   labelwise.Distance
+	distance   crfkernel.Distance
 	distanceOf []*crf.Distance
 
 	pruning pruning
@@ -31,7 +31,7 @@ type pyramid struct {
 // reset builds the pyramid over a model.
 func (p *pyramid) reset(m *crf.Model, scales int, custom Custom) error {
 	if distances := m.AllDistances(); !slices.Equal(p.distanceOf, distances) {
-		p.distance, p.distanceOf = labelwise.NewDistance(labelwise.Lanes, distances...), slices.Clone(distances)
+		p.distance, p.distanceOf = crfkernel.NewDistance(crfkernel.Lanes, distances...), slices.Clone(distances)
 	}
 	p.scales, p.custom, p.active = buffer.Resize(p.scales, scales), custom, nil
 	p.scales[0].Model = m

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/liftcrf/liftcrf/internal/isa"
-	"github.com/liftcrf/liftcrf/internal/kernel"
+	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
 // An Arithmetic says how a network computes its 2D convolutions of up to 3x3 with no stride. All others are [Plain].
@@ -37,6 +37,12 @@ func (a *Arithmetic) UnmarshalText(text []byte) error {
 	return fmt.Errorf("unknown arithmetic %q; use %s, %s or %s", text, Plain, Float32, BFloat16)
 }
 
+// Supported reports whether this processor has the arithmetic.
+func (a Arithmetic) Supported() bool { return a != BFloat16 || kernel.HasBFloat16() }
+
+// PeakFlops measures the most arithmetic that the kernels do in a second, on all threads.
+func PeakFlops() float64 { return kernel.Peak() }
+
 // Warning says why the arithmetic is a poor choice on this processor, or is empty.
 func (a Arithmetic) Warning() string {
 	if a == BFloat16 && cpu.X86.HasAMXBF16 { // such processors multiply bfloat16 fast only in AMX, which the kernels do not use
@@ -50,7 +56,7 @@ func (n *Network) SetArithmetic(a Arithmetic) error {
 	if err := a.UnmarshalText([]byte(a)); err != nil {
 		return err
 	}
-	if a == BFloat16 && !kernel.HasBFloat16() {
+	if !a.Supported() {
 		return fmt.Errorf("the %s kernels have no %s on this processor; use the arithmetic %s", isa.Active, BFloat16, Float32)
 	}
 	n.arithmetic = a

@@ -6,8 +6,8 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/internal/kernel"
-	"github.com/liftcrf/liftcrf/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/kernel"
+	"github.com/liftcrf/liftcrf/nn/internal/layer"
 )
 
 // An Activation is a function that is applied to each number.

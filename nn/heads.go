@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/liftcrf/liftcrf/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/layer"
 )
 
 // An Array is a head's numbers, or their gradient, in row-major order.

@@ -3,8 +3,8 @@ package nn
 import (
 	"math"
 
-	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
 // Muon returns Muon (Jordan et al., 2024) for this network and others of its design. It takes each filter as a matrix with

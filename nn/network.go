@@ -18,7 +18,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/liftcrf/liftcrf/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/layer"
 )
 
 // A Network is a [Design] with weights. It is not safe for concurrent use.

@@ -5,7 +5,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/layer"
 )
 
 // GroupNorm gives each group of consecutive channels the mean 0 and the variance 1 over the whole input (Wu and He, 2018).

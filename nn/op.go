@@ -6,8 +6,8 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/internal/kernel"
-	"github.com/liftcrf/liftcrf/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/kernel"
+	"github.com/liftcrf/liftcrf/nn/internal/layer"
 )
 
 // An Op is a function on arrays, with its gradient. [Graph.Apply] makes it a node.

@@ -8,7 +8,7 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/liftcrf/liftcrf/internal/kernel"
+	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
 // An Optimiser is a Gorgonia solver whose learning rate can follow a schedule, and whose state can be saved.

@@ -6,7 +6,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/layer"
 )
 
 // MaxPool shrinks each of the first axes by its factor, and keeps the maximum of each cell. MaxPool(x, 2, 2) halves an image.

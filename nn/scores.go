@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
-	"github.com/liftcrf/liftcrf/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/layer"
 )
 
 // An Entry is one element of a sparse matrix with a row for each pixel of the head [Scores], y*width+x,

@@ -7,7 +7,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
 )
@@ -30,7 +30,7 @@ func (t *training) keepIfBest(p trainer.Progress) error {
 	if t.Brief || p.Finished == nil || !lastIsBest(t.trainer.Log()) {
 		return nil
 	}
-	return atomicfile.Write(t.folder.path(bestFile), t.model.Encode)
+	return fileio.Write(t.folder.path(bestFile), t.model.Encode)
 }
 
 // writeModels fits the parts that only prediction needs, to the last model and to the best, and writes both.
@@ -43,7 +43,7 @@ func (t *training) writeModels(ctx context.Context) error {
 			return err
 		}
 	}
-	return atomicfile.Write(t.folder.path(modelFile), t.model.Encode)
+	return fileio.Write(t.folder.path(modelFile), t.model.Encode)
 }
 
 func (t *training) finishBest(ctx context.Context) error {
@@ -59,7 +59,7 @@ func (t *training) finishBest(ctx context.Context) error {
 			return err
 		}
 	}
-	return atomicfile.Write(t.folder.path(bestFile), best.Encode)
+	return fileio.Write(t.folder.path(bestFile), best.Encode)
 }
 
 func (t *training) fitForPrediction(ctx context.Context, m *stereo.Model) error {

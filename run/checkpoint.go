@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/liftcrf/liftcrf/ibyl"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/isa"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo/vote"
@@ -63,7 +63,7 @@ func (f Folder) writeCheckpoint(t *trainer.Trainer, p provenance, voter *vote.Vo
 		}
 		file.Others[voterKey] = voter.Network()
 	}
-	return atomicfile.Write(f.path(checkpointFile), file.Encode)
+	return fileio.Write(f.path(checkpointFile), file.Encode)
 }
 
 // readCheckpoint returns a nil file if the run has no checkpoint yet.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/liftcrf/liftcrf/internal/tfevents"
+	"github.com/liftcrf/liftcrf/run/internal/tfevents"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 

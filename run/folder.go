@@ -10,9 +10,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
 	"github.com/liftcrf/liftcrf/internal/fields"
-	"github.com/liftcrf/liftcrf/internal/folderlock"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -66,7 +65,7 @@ func (f Folder) Prepare(s Settings, o Observer) error {
 	} else if err := s.Check(); err != nil {
 		return err
 	}
-	unlock, err := folderlock.Take(string(f), o.complete().Warn)
+	unlock, err := fileio.Lock(string(f), o.complete().Warn)
 	if err != nil {
 		return err
 	}
@@ -91,7 +90,7 @@ func (f Folder) writeSettings(s Settings) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteBytes(f.path(configFile), text)
+	return fileio.WriteBytes(f.path(configFile), text)
 }
 
 // hasModel reads the model, to be sure of it. An empty file, as a crash of the file system may leave, counts as none.

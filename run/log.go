@@ -8,9 +8,8 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/isa"
-	"github.com/liftcrf/liftcrf/internal/limited"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -38,7 +37,7 @@ func (r Record) TrainerEpoch() trainer.Epoch {
 }
 
 func (f Folder) writeLog(log []trainer.Epoch) error {
-	return atomicfile.Write(f.path(logFile), func(w io.Writer) error {
+	return fileio.Write(f.path(logFile), func(w io.Writer) error {
 		for _, epoch := range log {
 			r := Record{Version: logVersion, Epoch: epoch, Kernels: string(isa.Active)}
 			if score := epoch.Validation; score != nil {
@@ -54,7 +53,7 @@ func (f Folder) writeLog(log []trainer.Epoch) error {
 
 // readLog returns no records if the run has none yet.
 func (f Folder) readLog() ([]Record, error) {
-	content, err := limited.ReadFile(f.path(logFile), largestLog)
+	content, err := fileio.ReadFile(f.path(logFile), largestLog)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

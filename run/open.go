@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/isa"
-	"github.com/liftcrf/liftcrf/internal/outputs"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -44,7 +44,7 @@ func (t *training) checkFolder(pairs *corpus.Corpus) (err error) {
 	} else if t.finished && !f.has(checkpointFile) {
 		return fmt.Errorf("cannot resume %s: %w", f, ErrNoCheckpoint)
 	}
-	plan := outputs.Plan{Reads: append(pairs.Files(), stereo.FileOf(t.settings.Init))}
+	plan := fileio.Plan{Reads: append(pairs.Files(), stereo.FileOf(t.settings.Init))}
 	for _, name := range runFiles {
 		plan.Writes = append(plan.Writes, f.path(name))
 	}

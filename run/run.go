@@ -13,7 +13,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/folderlock"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/trainer"
 )
@@ -117,7 +117,7 @@ func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error
 		return nil, err
 	}
 	if t.leads() {
-		unlock, err := folderlock.Take(string(f), t.Warn)
+		unlock, err := fileio.Lock(string(f), t.Warn)
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/internal/fields"
-	"github.com/liftcrf/liftcrf/internal/textfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/tomlfile"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/memory"
@@ -54,7 +54,7 @@ func FromData(paths ...string) Change { return func(s *Settings) error { s.Data 
 
 // FromFile takes the settings that a TOML file names, such as a run's config.toml.
 func FromFile(path string) Change {
-	read := sync.OnceValues(func() (string, error) { return textfile.Read(path) }) // a pipe can be read only once
+	read := sync.OnceValues(func() (string, error) { return fileio.ReadText(path) }) // a pipe can be read only once
 	return func(s *Settings) error {
 		text, err := read()
 		if err != nil {

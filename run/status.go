@@ -1,6 +1,6 @@
 package run
 
-import "github.com/liftcrf/liftcrf/internal/folderlock"
+import "github.com/liftcrf/liftcrf/internal/fileio"
 
 // A State says how a run stands.
 type State string
@@ -37,7 +37,7 @@ func (f Folder) Status() (*Status, error) {
 	s := &Status{State: Stopped, Settings: settings, Processors: stored.Processors}
 	if finished {
 		s.State = Finished
-	} else if folderlock.Held(string(f)) {
+	} else if fileio.Locked(string(f)) {
 		s.State = Running
 	}
 	if s.Log, err = f.readLog(); err != nil {

@@ -11,9 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
-	"github.com/liftcrf/liftcrf/internal/folderlock"
-	"github.com/liftcrf/liftcrf/internal/outputs"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/vote"
@@ -76,11 +74,11 @@ func FitVote(ctx context.Context, out string, s VoteSettings, o Observer) (*Vote
 	}
 	defer pairs.Close()
 	v := &voteFitting{Observer: o.complete(), settings: s, model: model, folder: Folder(out + ".unfinished")}
-	plan := outputs.Plan{Reads: append(pairs.Files(), stereo.FileOf(s.Model)), Writes: []string{out}}
+	plan := fileio.Plan{Reads: append(pairs.Files(), stereo.FileOf(s.Model)), Writes: []string{out}}
 	if err := errors.Join(refuseExisting(out), plan.Check()); err != nil {
 		return nil, err
 	}
-	unlock, err := folderlock.Take(string(v.folder), v.Warn)
+	unlock, err := fileio.Lock(string(v.folder), v.Warn)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +93,7 @@ func FitVote(ctx context.Context, out string, s VoteSettings, o Observer) (*Vote
 	if err := refuseExisting(out); err != nil { // it may have appeared since
 		return nil, err
 	}
-	if err := atomicfile.Write(out, model.Encode); err != nil {
+	if err := fileio.Write(out, model.Encode); err != nil {
 		return nil, err
 	}
 	result.Model = out
@@ -121,8 +119,8 @@ type voteFitting struct {
 // tidy unlocks the folder, and removes it if it holds nothing else.
 func (v *voteFitting) tidy(unlock func()) {
 	unlock()
-	if entries, _ := os.ReadDir(string(v.folder)); len(entries) == 1 && entries[0].Name() == folderlock.File {
-		_ = os.Remove(v.folder.path(folderlock.File)) // an empty folder does no harm
+	if entries, _ := os.ReadDir(string(v.folder)); len(entries) == 1 && entries[0].Name() == fileio.LockFile {
+		_ = os.Remove(v.folder.path(fileio.LockFile)) // an empty folder does no harm
 		_ = os.Remove(string(v.folder))
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/liftcrf/liftcrf/internal/textfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/tomlfile"
 )
 
@@ -47,7 +47,7 @@ func Parse(spec string) (Schedule, error) {
 		return parseFile(name, string(content))
 	}
 	if _, err := os.Stat(spec); err == nil || strings.HasSuffix(name, ".toml") {
-		text, err := textfile.Read(spec)
+		text, err := fileio.ReadText(spec)
 		if err != nil {
 			return nil, err
 		}

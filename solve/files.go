@@ -9,9 +9,8 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf/npz"
 	"github.com/liftcrf/liftcrf/ibyl"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/npy"
-	"github.com/liftcrf/liftcrf/internal/outputs"
 	"github.com/liftcrf/liftcrf/internal/usage"
 )
 
@@ -41,7 +40,7 @@ func Files(ctx context.Context, paths Paths, s Settings) (r *Result, err error) 
 	if err := s.complete(); err != nil {
 		return nil, err
 	}
-	if err := (outputs.Plan{Reads: []string{paths.CRF, paths.Pruner}, Writes: writes}).Check(); err != nil {
+	if err := (fileio.Plan{Reads: []string{paths.CRF, paths.Pruner}, Writes: writes}).Check(); err != nil {
 		return nil, err
 	}
 	p, err := npz.ReadFile(paths.CRF, s.limit())
@@ -61,5 +60,5 @@ func write[T float32 | int32](path string, shape []int, values []T) error {
 	if path == "" {
 		return nil
 	}
-	return atomicfile.Write(path, func(w io.Writer) error { return npy.Write(w, shape, values) })
+	return fileio.Write(path, func(w io.Writer) error { return npy.Write(w, shape, values) })
 }

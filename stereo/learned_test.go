@@ -8,7 +8,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 )
 
 func TestPairwiseGradientAgainstFiniteDifferences(t *testing.T) {
@@ -61,7 +61,7 @@ func TestEveryLearnedDistanceKeepsMessagesLinear(t *testing.T) {
 	for range 300 {
 		p := Pairwise{Truncation: 14 * random.Float64(), Discount: random.Float64()}
 		distance := crf.DistanceFunc(32, func(a, b int) float32 { return float32(p.distance(a, b)) })
-		if !labelwise.NewDistance(labelwise.Lanes, distance).Stepped {
+		if !crfkernel.NewDistance(crfkernel.Lanes, distance).Stepped {
 			t.Fatalf("%+v has the profile %v", p, distance.Profile())
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/memory"
 )
@@ -199,7 +199,7 @@ func (p *Predictor) solve(ctx context.Context, model *Model, crop *dataset.Crop,
 	parallel.Tiles(width*height, 1<<12, func(from, to int) {
 		for node := from; node < to; node++ {
 			own := unaries[node*labels:][:labels]
-			cheapest := int32(labelwise.Argmin(own))
+			cheapest := int32(crfkernel.Argmin(own))
 			label := cheapest
 			if p.Solver != nil {
 				label = solution.Labelling[node]

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
@@ -36,7 +35,7 @@ func smoothedWithin(m *disparity.Map, radius, stride int, surface float32) *disp
 		for v := y - down; v <= y+down; v += stride {
 			for u := -across; u <= across; u += stride {
 				border := max(u, -u)
-				kernel.AddNear(sums[border:], counts[border:], own[border:m.Width-border], m.Pix[v*m.Width+border+u:], surface)
+				addNear(sums[border:], counts[border:], own[border:m.Width-border], m.Pix[v*m.Width+border+u:], surface)
 			}
 		}
 		for x, count := range counts {
@@ -44,6 +43,17 @@ func smoothedWithin(m *disparity.Map, radius, stride int, surface float32) *disp
 		}
 	})
 	return smooth
+}
+
+// addNear adds others[i] to sums[i], and 1 to counts[i], where others[i] is less than a gap from own[i].
+func addNear(sums, counts, own, others []float32, gap float32) {
+	sums, counts, others = sums[:len(own)], counts[:len(own)], others[:len(own)]
+	for i, v := range others {
+		if (v-own[i])*(v-own[i]) < gap*gap {
+			sums[i] += v
+			counts[i]++
+		}
+	}
 }
 
 // tolerance is how far the two views may disagree, in pixels.

@@ -80,11 +80,14 @@ func (l *level) withMargin(sample *Sample) *Sample {
 // learn adds one sample's gradient, times scale, to the network's, and returns its part of the log.
 func (l *level) learn(ctx context.Context, network *nn.Network, sample *Sample, scale float32) (tally, error) {
 	step := &Step{Network: network, Sample: l.withMargin(sample), Scale: scale, PairwiseGradient: l.pairwise}
+	began := time.Now()
 	if l.whole.Solver != nil {
+		if err := sample.prepare(ctx); err != nil {
+			return tally{}, err
+		}
 		step.Solver, step.Base, step.second = l.whole.reset(), l.direct.reset(), l.second()
 		l.inner.reset()
 	}
-	began := time.Now()
 	loss, err := l.objective(ctx, step)
 	elapsed := time.Since(began)
 	switch {

@@ -53,6 +53,10 @@ type Sample struct {
 	// MarginScale is the factor in Loss that a phase's own margin replaces. 0 stands for 1.
 	MarginScale float64
 
+	// Prepare, if not nil, does what Model needs and what depends on the weights, which may change after the sample was drawn.
+	// It is called just before an objective that has a solver.
+	Prepare func(ctx context.Context) error
+
 	// Model returns the CRF around the network's unaries. It shares the slice and has no active lists.
 	Model func(unaries []float32) *crf.Model
 
@@ -61,6 +65,13 @@ type Sample struct {
 
 	// Extra holds whatever else an [Objective] of your own needs to know of the sample.
 	Extra map[string]nn.Image
+}
+
+func (s *Sample) prepare(ctx context.Context) error {
+	if s.Prepare == nil {
+		return nil
+	}
+	return s.Prepare(ctx)
 }
 
 // A Score is a validation error: lower is better.

@@ -13,7 +13,7 @@ import (
 	"github.com/liftcrf/liftcrf/flow"
 	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/ibyl/sweep"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -108,5 +108,5 @@ func sweepClassical(ctx context.Context, name string) error {
 		}
 		fmt.Println()
 	}
-	return atomicfile.Write(filepath.Join(*out, "ibyl-"+name+".svg"), result.WriteSVG)
+	return fileio.Write(filepath.Join(*out, "ibyl-"+name+".svg"), result.WriteSVG)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/bench/internal/peer"
 	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -131,7 +130,7 @@ func (b *bench) peak() {
 		seconds = append(seconds, step.turn())
 		log.Printf("round %d of %d done", round, *rounds)
 	}
-	speed, peak := flops/median(seconds), kernel.Peak()
+	speed, peak := flops/median(seconds), nn.PeakFlops()
 	fmt.Printf("a step takes %.1f ms, for which plain convolutions would need %.0f GFLOP/s: %.0f%% of the peak, %.0f GFLOP/s\n",
 		1e3*median(seconds), speed/1e9, 100*speed/peak, peak/1e9)
 }

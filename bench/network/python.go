@@ -12,7 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/nn"
 )
 
@@ -55,7 +55,7 @@ func (b *bench) python(environment []string, extras ...map[string][]float32) *py
 			maps.Copy(file.Extra, extras[i])
 		}
 		args = append(args, filepath.Join(b.scratch, fmt.Sprint(i, ".safetensors")))
-		check(atomicfile.Write(args[i+1], file.Encode))
+		check(fileio.Write(args[i+1], file.Encode))
 	}
 	process := exec.CommandContext(b.ctx, cmp.Or(os.Getenv("PYTHON"), "python3"), args...)
 	process.Env, process.Stderr = append(os.Environ(), environment...), os.Stderr

@@ -10,7 +10,6 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/liftcrf/liftcrf/internal/kernel"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/trainer"
 )
@@ -74,7 +73,7 @@ func timed(work func()) float64 {
 
 // arithmetics returns the fast ones that this processor has.
 func arithmetics() []nn.Arithmetic {
-	if kernel.HasBFloat16() {
+	if nn.BFloat16.Supported() {
 		return []nn.Arithmetic{nn.Float32, nn.BFloat16}
 	}
 	return []nn.Arithmetic{nn.Float32}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 	"github.com/liftcrf/liftcrf/internal/npy"
 )
 
@@ -98,7 +98,7 @@ func (f *file) costs(name string, want shape, run int, shifted func(term int, of
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", name, err)
 	}
-	if labelwise.Finite(costs) {
+	if crfkernel.Finite(costs) {
 		return costs, nil
 	}
 	if k := slices.IndexFunc(costs, func(v float32) bool { return !(v >= -math.MaxFloat32) }); k >= 0 {

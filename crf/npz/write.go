@@ -6,14 +6,14 @@ import (
 	"io"
 
 	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/npy"
 )
 
 // WriteFile writes a model without compression. The format has no place for active lists.
 // A grid with edge types is written as a graph, and a clique's node once for each time that it counts.
 func WriteFile(path string, m *crf.Model) error {
-	return atomicfile.Write(path, func(w io.Writer) error { return write(w, m) })
+	return fileio.Write(path, func(w io.Writer) error { return write(w, m) })
 }
 
 func write(w io.Writer, m *crf.Model) error {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 )
 
 const (
@@ -31,7 +31,7 @@ func (d *dense) reset(m *crf.Model) float64 {
 	if d.compact = d.mayCompact && d.chooseUnit(); d.compact {
 		return d.graph.reset(m.Nodes, m.Edges, m.EdgeTypes, d.Stride/2)
 	}
-	d.setDistances(m.AllDistances(), labelwise.Lanes)
+	d.setDistances(m.AllDistances(), crfkernel.Lanes)
 	return d.graph.reset(m.Nodes, m.Edges, m.EdgeTypes, d.Stride)
 }
 
@@ -44,7 +44,7 @@ func (d *dense) chooseUnit() bool {
 	if m.EdgeTypes != nil || len(m.Edges) == 0 {
 		return false
 	}
-	d.setDistances(m.AllDistances(), labelwise.CompactLanes)
+	d.setDistances(m.AllDistances(), crfkernel.CompactLanes)
 	d.Paid = buffer.Resize(d.Paid, m.Nodes)
 	weights, total := d.Paid, 0.0 // of each node's edges, in memory that is idle until the first pass
 	clear(weights)
@@ -53,7 +53,7 @@ func (d *dense) chooseUnit() bool {
 		weights[e.To] += e.Weight
 		total += float64(e.Weight)
 	}
-	d.PerUnit = labelwise.NodeCounts / (labelwise.Magnitude(weights) * d.Limit)
+	d.PerUnit = crfkernel.NodeCounts / (crfkernel.Magnitude(weights) * d.Limit)
 	d.Unit = 1 / float64(d.PerUnit)
 	step := d.Limit
 	for _, s := range d.Steps {
@@ -98,7 +98,7 @@ func (d *dense) visit(p pass, worker, from, to int, bound float64) float64 {
 		} else {
 			run.Unary = &d.model.Unary[run.First*d.Stride]
 		}
-		run.Prefetch = run.Step * labelwise.RoundUp(prefetchBytes, 4*d.Stride)
+		run.Prefetch = run.Step * crfkernel.RoundUp(prefetchBytes, 4*d.Stride)
 		if d.compact {
 			d.VisitCompact(run)
 		} else {

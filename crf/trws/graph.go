@@ -7,7 +7,7 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/counting"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
@@ -15,7 +15,7 @@ var infinity = float32(math.Inf(1))
 
 // A graph is what the two engines have in common.
 type graph struct {
-	labelwise.Graph
+	crfkernel.Graph
 	distances []*crf.Distance // that Graph.Distance was made from
 	workers   []worker
 
@@ -28,7 +28,7 @@ type graph struct {
 
 // A worker is one thread's memory.
 type worker struct {
-	run   labelwise.Run
+	run   crfkernel.Run
 	unary []float32
 	_     [64]byte // keeps threads off each other's cache lines
 }
@@ -37,8 +37,8 @@ func (g *graph) common() *graph { return g }
 
 // setDistances finds the forms of the distances, with rows that are a multiple of so many lanes.
 func (g *graph) setDistances(distances []*crf.Distance, lanes int) {
-	if !slices.Equal(g.distances, distances) || g.Stride != labelwise.RoundUp(g.Labels, lanes) {
-		g.distances, g.Distance = slices.Clone(distances), labelwise.NewDistance(lanes, distances...)
+	if !slices.Equal(g.distances, distances) || g.Stride != crfkernel.RoundUp(g.Labels, lanes) {
+		g.distances, g.Distance = slices.Clone(distances), crfkernel.NewDistance(lanes, distances...)
 	}
 }
 
@@ -63,17 +63,17 @@ func (g *graph) reset(nodes int, edges []crf.Edge, types []int32, floats int) (c
 		if types != nil {
 			row = types[k] * int32(g.Labels)
 		}
-		arcs[sort.Place(side(e.From, e.To))] = labelwise.Arc{Slot: uint32(slot), Neighbour: e.To, Weight: e.Weight, Row: row}
-		arcs[sort.Place(side(e.To, e.From))] = labelwise.Arc{Slot: uint32(slot), Neighbour: e.From, Weight: e.Weight, Row: int32(g.Mirror) - row}
+		arcs[sort.Place(side(e.From, e.To))] = crfkernel.Arc{Slot: uint32(slot), Neighbour: e.To, Weight: e.Weight, Row: row}
+		arcs[sort.Place(side(e.To, e.From))] = crfkernel.Arc{Slot: uint32(slot), Neighbour: e.From, Weight: e.Weight, Row: int32(g.Mirror) - row}
 		if g.Count == nil {
-			slot += uint(floats) / labelwise.ListLanes
+			slot += uint(floats) / crfkernel.ListLanes
 		} else {
-			slot += uint(max(g.Count[e.From], g.Count[e.To])+labelwise.ListLanes-1) / labelwise.ListLanes
+			slot += uint(max(g.Count[e.From], g.Count[e.To])+crfkernel.ListLanes-1) / crfkernel.ListLanes
 		}
 		constant += float64(e.Weight) * float64(g.Floor)
 	}
 	g.Start, g.Arcs = sort.Starts(), arcs
-	g.Messages = buffer.Resize(g.Messages, int(slot)*labelwise.ListLanes)
+	g.Messages = buffer.Resize(g.Messages, int(slot)*crfkernel.ListLanes)
 	g.Decoded, g.Paid = buffer.Resize(g.Decoded, nodes), buffer.Resize(g.Paid, nodes)
 
 	g.workers = make([]worker, parallel.Workers())
@@ -84,7 +84,7 @@ func (g *graph) reset(nodes int, edges []crf.Edge, types []int32, floats int) (c
 }
 
 // begin sets the worker's run to the nodes from to to-1.
-func (w *worker) begin(p pass, from, to int, bound float64) *labelwise.Run {
+func (w *worker) begin(p pass, from, to int, bound float64) *crfkernel.Run {
 	r := &w.run
 	r.First, r.Count, r.Step = from, to-from, 1
 	if p.backward {

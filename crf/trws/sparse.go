@@ -5,7 +5,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/buffer"
-	"github.com/liftcrf/liftcrf/internal/labelwise"
+	"github.com/liftcrf/liftcrf/internal/crfkernel"
 )
 
 // hasShortLists reports whether messages between lists, which cost the product of their lengths, are cheaper than
@@ -35,7 +35,7 @@ type sparse struct {
 
 func (s *sparse) reset(m *crf.Model) float64 {
 	constant := s.copyNodes(m) + s.copyEdges(m)
-	s.setDistances(m.AllDistances(), labelwise.Lanes)
+	s.setDistances(m.AllDistances(), crfkernel.Lanes)
 	return constant + s.graph.reset(len(s.Count), s.edges, s.types, 0)
 }
 
@@ -49,18 +49,18 @@ func (s *sparse) copyNodes(m *crf.Model) (constant float64) {
 			constant += float64(m.Unary[first])
 		} else {
 			s.settled[i], nodes = ^int32(len(nodes)), append(nodes, int32(i))
-			size += labelwise.RoundUp(int(end-first), labelwise.ListLanes)
+			size += crfkernel.RoundUp(int(end-first), crfkernel.ListLanes)
 		}
 		s.before[i+1] = int32(len(nodes))
 	}
 	s.nodes, s.Offset, s.Count = nodes, buffer.Resize(s.Offset, len(nodes)+1), buffer.Resize(s.Count, len(nodes))
 	s.Label, s.Unary = buffer.Resize(s.Label, size), buffer.Resize(s.Unary, size)
-	const lanes = labelwise.ListLanes
+	const lanes = crfkernel.ListLanes
 	padding := [lanes]float32(slices.Repeat([]float32{infinity}, lanes))
 	for k, i := range nodes {
 		labels, costs := m.Node(int(i))
 		offset := int(s.Offset[k])
-		end := offset + labelwise.RoundUp(len(labels), lanes)
+		end := offset + crfkernel.RoundUp(len(labels), lanes)
 		*(*[lanes]int32)(s.Label[end-lanes:]), *(*[lanes]float32)(s.Unary[end-lanes:]) = [lanes]int32{}, padding
 		for l, label := range labels {
 			s.Label[offset+l], s.Unary[offset+l] = label, costs[l]

@@ -12,7 +12,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 // Write stores a set under dir/training as KITTI 2015 does, with 8-bit images and pairs numbered from 0.
@@ -31,7 +31,7 @@ func Write(dir string, set *dataset.Set) error {
 			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 				return err
 			}
-			return atomicfile.Write(path, encode)
+			return fileio.Write(path, encode)
 		}
 		err = errors.Join(write("image_2", eightBits(pair.Left)), write("image_3", eightBits(pair.Right)))
 		if err == nil && pair.Truth != nil {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/internal/tree"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/textfile"
 )
 
 // A row is the paths on one line of a list: left, right and perhaps truth.
@@ -98,7 +98,7 @@ func (l listings) respell(onDisk func(string) string, file string) string {
 
 func decodeList(r io.Reader, sideBySide bool) ([]row, error) {
 	const advice = "give a folder, a zip archive or a text file that lists pairs"
-	text, err := textfile.ReadAll(r)
+	text, err := fileio.ReadAllText(r)
 	if err != nil {
 		return nil, fmt.Errorf("%w, and %s", err, advice)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/ibyl"
-	"github.com/liftcrf/liftcrf/internal/outputs"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/schedules"
 )
@@ -67,7 +67,7 @@ func Fit(ctx context.Context, scenes []Scene, f Fitting, out string) (*Fitted, e
 	if err := f.Check(); err != nil {
 		return nil, err
 	}
-	if err := (outputs.Plan{Reads: Files(scenes), Writes: []string{out}}).Check(); err != nil {
+	if err := (fileio.Plan{Reads: Files(scenes), Writes: []string{out}}).Check(); err != nil {
 		return nil, err
 	}
 	fitted, models := new(Fitted), make([]*crf.Model, len(scenes))

@@ -10,8 +10,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/ibyl/scenes"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
-	"github.com/liftcrf/liftcrf/internal/outputs"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 )
 
@@ -40,7 +39,7 @@ func Run(ctx context.Context, list []scenes.Scene, s Settings) (*Sweep, error) {
 		return nil, err
 	}
 	if s.Out != "" {
-		if err := (outputs.Plan{Reads: scenes.Files(list), Writes: []string{figures, plots}, Folders: []string{s.Out}}).Check(); err != nil {
+		if err := (fileio.Plan{Reads: scenes.Files(list), Writes: []string{figures, plots}, Folders: []string{s.Out}}).Check(); err != nil {
 			return nil, err
 		}
 		if err := os.MkdirAll(s.Out, 0o777); err != nil {
@@ -55,7 +54,7 @@ func Run(ctx context.Context, list []scenes.Scene, s Settings) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	return result, errors.Join(atomicfile.WriteBytes(figures, text), atomicfile.Write(plots, result.WriteSVG))
+	return result, errors.Join(fileio.WriteBytes(figures, text), fileio.Write(plots, result.WriteSVG))
 }
 
 func (s Settings) check(scenes int) error {

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp" // registers the format
 
-	"github.com/liftcrf/liftcrf/internal/limited"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 // Extensions are those of the formats that [Decode] reads.
@@ -50,7 +50,7 @@ func Decode(r io.Reader) (*Image, error) {
 		return nil, err
 	}
 	limit, _ := largestFile() // decodeConfig has checked the setting
-	content, err := limited.ReadAll(io.MultiReader(&header, buffered), limit)
+	content, err := fileio.ReadAll(io.MultiReader(&header, buffered), limit)
 	if err != nil {
 		return nil, Damaged(err)
 	}

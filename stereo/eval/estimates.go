@@ -9,7 +9,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/outputs"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 )
 
@@ -35,7 +35,7 @@ func (j Job) Estimates(ctx context.Context, e Estimates) (Result, error) {
 	}
 	defer s.corpus.Close()
 	files, err := j.listEstimates(e)
-	if err := cmp.Or(err, outputs.CheckNames(s.names())); err != nil {
+	if err := cmp.Or(err, fileio.CheckNames(s.names())); err != nil {
 		return Result{}, err
 	}
 	if _, err := s.survey(ctx, files.all); err != nil {
@@ -52,7 +52,7 @@ func (j Job) Estimates(ctx context.Context, e Estimates) (Result, error) {
 	})
 	files.report(j)
 	if unused := files.untaken(); err == nil && len(unused) > 0 {
-		j.warn("%s: not scored, since the split %s has no truth of that name; see --split", outputs.List(unused), s.Split)
+		j.warn("%s: not scored, since the split %s has no truth of that name; see --split", fileio.ListNames(unused), s.Split)
 	}
 	return result, err
 }
@@ -93,9 +93,9 @@ func (j Job) Files(ctx context.Context, e Estimates, truth string) (Result, erro
 		return Result{}, err
 	}
 	if unused := truths.untaken(); len(unused) > 0 {
-		j.warn("only %d of the %d files in %s have an estimate; there is none for %s", len(paths), len(paths)+len(unused), truth, outputs.List(unused))
+		j.warn("only %d of the %d files in %s have an estimate; there is none for %s", len(paths), len(paths)+len(unused), truth, fileio.ListNames(unused))
 		for _, path := range unused {
-			if other := estimates.others[outputs.Key(stem(path))]; other != "" {
+			if other := estimates.others[fileio.NameKey(stem(path))]; other != "" {
 				j.warn("%v", unreadFormat(other))
 				break
 			}

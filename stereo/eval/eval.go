@@ -14,10 +14,10 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/outputs"
-	"github.com/liftcrf/liftcrf/internal/pipeline"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/internal/pipeline"
 )
 
 // A Job says which pairs to score. Its zero value takes the validation pairs of the built-in scenes.
@@ -167,7 +167,7 @@ func (s *split) score(ctx context.Context, overlap bool, estimate func(ctx conte
 		},
 		Work: func(ctx context.Context, t *task) (err error) {
 			if t.pair.Truth != nil {
-				t.estimate, err = estimate(ctx, outputs.Name(t.name), t.pair)
+				t.estimate, err = estimate(ctx, fileio.OutputName(t.name), t.pair)
 			}
 			return err
 		},

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/outputs"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 // mapFiles are the maps of a folder, or one map, by their names without the extension.
@@ -28,7 +28,7 @@ func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), f
 func (j Job) list(path string) (*mapFiles, error) {
 	f := &mapFiles{path: path, maps: map[string]string{}, others: map[string]string{}, doubtedIn: map[string][]string{}}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		f.all, f.maps[outputs.Key(stem(path))] = []string{path}, path
+		f.all, f.maps[fileio.NameKey(stem(path))] = []string{path}, path
 		return f, err
 	}
 	entries, err := os.ReadDir(path)
@@ -36,7 +36,7 @@ func (j Job) list(path string) (*mapFiles, error) {
 		return nil, err
 	}
 	for _, entry := range entries {
-		switch file, key := filepath.Join(path, entry.Name()), outputs.Key(stem(entry.Name())); {
+		switch file, key := filepath.Join(path, entry.Name()), fileio.NameKey(stem(entry.Name())); {
 		case strings.HasPrefix(entry.Name(), ".") || entry.IsDir():
 		case !disparity.CanRead(file):
 			f.others[key] = file
@@ -55,7 +55,7 @@ func (j Job) list(path string) (*mapFiles, error) {
 
 // take returns the file of a name, once.
 func (f *mapFiles) take(name string) (string, error) {
-	key := outputs.Key(name)
+	key := fileio.NameKey(name)
 	path := f.maps[key]
 	delete(f.maps, key)
 	switch {
@@ -72,7 +72,7 @@ func unreadFormat(path string) error {
 }
 
 func (f *mapFiles) untaken() []string {
-	return slices.DeleteFunc(slices.Clone(f.all), func(path string) bool { return f.maps[outputs.Key(stem(path))] != path })
+	return slices.DeleteFunc(slices.Clone(f.all), func(path string) bool { return f.maps[fileio.NameKey(stem(path))] != path })
 }
 
 // note keeps what reading a file has found doubtful, so that report can state each doubt once.
@@ -87,6 +87,6 @@ func (f *mapFiles) note(path string, warnings []string) {
 
 func (f *mapFiles) report(j Job) {
 	for _, doubt := range f.doubts {
-		j.warn("%s: %s", outputs.List(f.doubtedIn[doubt]), doubt)
+		j.warn("%s: %s", fileio.ListNames(f.doubtedIn[doubt]), doubt)
 	}
 }

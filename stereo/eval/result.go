@@ -8,8 +8,8 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/outputs"
 	"github.com/liftcrf/liftcrf/internal/picture"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -60,15 +60,15 @@ func (s *scorer) plan(names, inputs []string) error {
 	if s.total = len(names); s.ErrorPictures == "" {
 		return nil
 	}
-	plan := outputs.Plan{Reads: slices.Concat(inputs, s.Keep), Folders: []string{s.ErrorPictures}}
+	plan := fileio.Plan{Reads: slices.Concat(inputs, s.Keep), Folders: []string{s.ErrorPictures}}
 	for _, name := range names {
 		plan.Writes = append(plan.Writes, s.picture(name))
 	}
-	return cmp.Or(outputs.CheckNames(names), plan.Check())
+	return cmp.Or(fileio.CheckNames(names), plan.Check())
 }
 
 func (s *scorer) picture(pair string) string {
-	return filepath.Join(s.ErrorPictures, outputs.Name(pair)+"-errors.png")
+	return filepath.Join(s.ErrorPictures, fileio.OutputName(pair)+"-errors.png")
 }
 
 // add scores one pair. Without truth it needs no estimate.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 	"github.com/liftcrf/liftcrf/internal/picture"
 )
@@ -97,11 +97,11 @@ func (w *worker) write(t *task, f Files) error {
 			return imagefile.WritePNG(path, picture.Range(0, 1, "").Inset(r.confidence.Colour(1)))
 		}},
 		{f.Cloud, func(path string) error {
-			return atomicfile.Write(path, func(to io.Writer) error { return r.calibration.EncodePLY(to, r.disparities, pair.Left) })
+			return fileio.Write(path, func(to io.Writer) error { return r.calibration.EncodePLY(to, r.disparities, pair.Left) })
 		}},
 		{left, func(path string) error { return imagefile.WritePNG(path, pair.Left.Compact()) }},
 		{right, func(path string) error { return imagefile.WritePNG(path, pair.Right.Compact()) }},
-		{calibration, func(path string) error { return atomicfile.Write(path, pair.Rig.Encode) }},
+		{calibration, func(path string) error { return fileio.Write(path, pair.Rig.Encode) }},
 	} {
 		if file.path != "" {
 			if err := file.write(file.path); err != nil {

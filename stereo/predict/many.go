@@ -12,10 +12,10 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/outputs"
-	"github.com/liftcrf/liftcrf/internal/pipeline"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/internal/pipeline"
 )
 
 // Folders writes the files of each pair in two folders of images with matching names.
@@ -73,13 +73,13 @@ func (j Job) plan(set *dataset.Set) (files []Files, err error) {
 	if err := usage.Mark(disparity.CheckName(extension)); err != nil {
 		return nil, err
 	}
-	plan := outputs.Plan{Reads: slices.Concat(set.Files, j.Keep), Folders: j.Out.folders()}
+	plan := fileio.Plan{Reads: slices.Concat(set.Files, j.Keep), Folders: j.Out.folders()}
 	var names []string
 	for i, entry := range set.Entries {
-		names, files = append(names, entry.Name), append(files, j.Out.of(outputs.Name(entry.Name), extension))
+		names, files = append(names, entry.Name), append(files, j.Out.of(fileio.OutputName(entry.Name), extension))
 		plan.Writes = append(plan.Writes, files[i].paths()...)
 	}
-	if err := cmp.Or(outputs.CheckNames(names), plan.Check()); err != nil {
+	if err := cmp.Or(fileio.CheckNames(names), plan.Check()); err != nil {
 		return nil, err
 	}
 	if k := slices.IndexFunc(plan.Writes, exists); k >= 0 && !j.Overwrite {

@@ -16,8 +16,8 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/outputs"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -70,7 +70,7 @@ func (j Job) one(ctx context.Context, images []string, read func() (*dataset.Pai
 		return Result{}, err
 	}
 	captured, err := j.Capture.Files(images[0])
-	plan := outputs.Plan{Reads: slices.Concat(images, captured, j.Keep), Writes: j.Out.paths(), Folders: []string{j.Out.Rectified}}
+	plan := fileio.Plan{Reads: slices.Concat(images, captured, j.Keep), Writes: j.Out.paths(), Folders: []string{j.Out.Rectified}}
 	if err := cmp.Or(err, plan.Check()); err != nil {
 		return Result{}, err
 	}

@@ -11,8 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/atomicfile"
-	"github.com/liftcrf/liftcrf/internal/outputs"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 // A benchmark is what KITTI's server takes: a map for each of the pairs 000000_10 and on, in a folder of the zip.
@@ -31,7 +30,7 @@ func (j Job) Submission(ctx context.Context, data, archive string) (Result, erro
 		return Result{}, err
 	}
 	defer set.Close()
-	if err := (outputs.Plan{Reads: slices.Concat(set.Files, j.Keep), Writes: []string{archive}}).Check(); err != nil {
+	if err := (fileio.Plan{Reads: slices.Concat(set.Files, j.Keep), Writes: []string{archive}}).Check(); err != nil {
 		return Result{}, err
 	}
 	w := &worker{Job: j}
@@ -39,7 +38,7 @@ func (j Job) Submission(ctx context.Context, data, archive string) (Result, erro
 	if err := w.survey(ctx, set); err != nil {
 		return Result{}, err
 	}
-	err = atomicfile.Write(archive, func(file io.Writer) error {
+	err = fileio.Write(archive, func(file io.Writer) error {
 		members := zip.NewWriter(file)
 		err := w.predictEach(ctx, set, func(i int, t *task) error {
 			return addMember(members, path.Join(benchmarks[set.Layout].folder, set.Entries[i].Name+".png"), t.prediction.Disparity)
@@ -78,10 +77,10 @@ func submissionWarnings(set *dataset.Set) (warnings []string) {
 		}
 	}
 	if len(missing) > 0 {
-		warnings = append(warnings, fmt.Sprintf("the submission is incomplete: %s has %d testing pairs, and this lacks %s", set.Layout, b.pairs, outputs.List(missing)))
+		warnings = append(warnings, fmt.Sprintf("the submission is incomplete: %s has %d testing pairs, and this lacks %s", set.Layout, b.pairs, fileio.ListNames(missing)))
 	}
 	if len(unknown) > 0 {
-		warnings = append(warnings, fmt.Sprintf("the testing pairs of %s do not include %s", set.Layout, outputs.List(unknown)))
+		warnings = append(warnings, fmt.Sprintf("the testing pairs of %s do not include %s", set.Layout, fileio.ListNames(unknown)))
 	}
 	return warnings
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/procedural"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/outputs"
 	"github.com/liftcrf/liftcrf/internal/picture"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -45,7 +45,7 @@ func (j Job) Run(ctx context.Context) (Result, error) {
 	const width, height, labels = 768, 256, 96
 	const unseenScenes = 1 << 20 // training draws its scenes from other sets
 	left, right, truth := j.file("left.png"), j.file("right.png"), j.file("disparity.pfm")
-	if err := (outputs.Plan{Reads: j.Keep, Writes: []string{j.Picture, left, right, truth}, Folders: []string{j.Files}}).Check(); err != nil {
+	if err := (fileio.Plan{Reads: j.Keep, Writes: []string{j.Picture, left, right, truth}, Folders: []string{j.Files}}).Check(); err != nil {
 		return Result{}, err
 	}
 	for _, path := range []string{left, right, truth} {

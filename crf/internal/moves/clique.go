@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/internal/maxflow"
+	"github.com/liftcrf/liftcrf/crf/internal/maxflow"
 )
 
 // In the move to α, let d be a clique's commonest label other than α, and θ its weight W over its truncation. It costs

@@ -3,7 +3,7 @@ package moves
 import (
 	"slices"
 
-	"github.com/liftcrf/liftcrf/internal/maxflow"
+	"github.com/liftcrf/liftcrf/crf/internal/maxflow"
 )
 
 // A move saves a label's cost if all the nodes that have the label switch (Delong et al., 2012). One more node of the

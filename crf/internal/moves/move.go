@@ -3,7 +3,7 @@ package moves
 import (
 	"slices"
 
-	"github.com/liftcrf/liftcrf/internal/maxflow"
+	"github.com/liftcrf/liftcrf/crf/internal/maxflow"
 )
 
 // A move offers one label, α, to the nodes, and those on the source's side of its cut take it.

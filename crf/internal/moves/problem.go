@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/crf/internal/maxflow"
 	"github.com/liftcrf/liftcrf/internal/buffer"
-	"github.com/liftcrf/liftcrf/internal/maxflow"
 )
 
 // span bounds the sum of a node's pairwise costs, which leaves room in an int32 for its excess and its flows.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/internal/maxflow"
+	"github.com/liftcrf/liftcrf/crf/internal/maxflow"
 )
 
 // smooth gives each node in turn the best of its own label and its neighbours'. That clears most of the speckle

@@ -12,8 +12,8 @@ import (
 
 	"github.com/liftcrf/liftcrf/camera"
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/textfile"
 )
 
 // truthExtensions are in order of preference, as imagefile.Extensions are.
@@ -211,7 +211,7 @@ func (b *builder) findCalibration(p listed, preparer *dataset.Preparer) {
 
 // decodeScale returns the first number in a text file.
 func decodeScale(r io.Reader) (scale float64, err error) {
-	text, err := textfile.ReadAll(r)
+	text, err := fileio.ReadAllText(r)
 	if err != nil {
 		return 0, err
 	}

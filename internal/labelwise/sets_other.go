@@ -1,7 +1,0 @@
-//go:build !amd64
-
-package labelwise
-
-import "github.com/liftcrf/liftcrf/internal/isa"
-
-func kernelsOf(isa.Set) kernels { return twins }

@@ -1,0 +1,65 @@
+// Package kernel holds the inner loops of the network, on float32 vectors.
+//
+// [Multiply] does nearly all the arithmetic, and [Pack] rounds its operands to bfloat16. [Transform] applies one of
+// Winograd's matrices and a [Finish], such as an activation. [Softmax] turns scores into probabilities.
+// [Combine], [AddScaled] and [AddNear] work number by number.
+// Each has a plain Go twin, which says what it computes, and assembly that the program in ./gen writes for
+// AVX2, AVX-512 and NEON from one description.
+//
+// Unless it says otherwise, every length along which a kernel works is a multiple of the vector width: see [Pad].
+package kernel
+
+//go:generate go run ./gen
+
+import (
+	"math/bits"
+
+	"github.com/liftcrf/liftcrf/internal/isa"
+	"github.com/liftcrf/liftcrf/nn/internal/kernel/winograd"
+)
+
+// A set is the assembly for one instruction set. Its routines take strides in bytes and lengths in vectors.
+type set struct {
+	lanes            int
+	tiles, pairTiles tiles
+	pack             func(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)
+	transform        [winograd.Methods][winograd.Filter][finishes]func(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+	finish           [finishes]func(dst, src, bias *float32, vectors int)
+	combine          [operations]func(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+	addScaled        func(dst, src *float32, vectors int, factor float32)
+	addNear          func(sums, counts, own, others *float32, vectors int, square float32)
+	softmaxGradient  func(p, dp, extra *float32, vectors int)
+	prefetch         func(src *float32, cacheLines int)
+	softmax          func(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)
+}
+
+var (
+	sets   = map[isa.Set]*set{} // filled by the generated files
+	active *set                 // nil selects the Go twins
+)
+
+func register(name isa.Set, s *set) {
+	sets[name] = s
+	active = sets[isa.Active]
+}
+
+// Pad rounds n up to a whole number of vectors.
+func Pad(n int) int {
+	if active == nil {
+		return (n + 3) &^ 3
+	}
+	return (n + active.lanes - 1) &^ (active.lanes - 1)
+}
+
+// Prefetch starts to bring x, which is not empty, into the second-level cache.
+func Prefetch(x []float32) {
+	const cacheLine = 16
+	if active != nil {
+		active.prefetch(&x[0], (len(x)+cacheLine-1)/cacheLine)
+	}
+}
+
+// vectors returns how many vectors hold n numbers.
+func (s *set) vectors(n int) int { return n >> bits.TrailingZeros(uint(s.lanes)) }
+
+const floatBytes = 4

@@ -1,0 +1,129 @@
+package layer
+
+import (
+	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/nn/internal/kernel"
+)
+
+// piece is how many numbers a thread takes at a time, where each costs little.
+const piece = 1 << 13
+
+var noBias [piece]float32
+
+// Copy is the built-in copy, on all threads.
+func Copy(dst, src []float32) {
+	parallel.Tiles(len(src), piece, func(from, to int) { copy(dst[from:to], src[from:to]) })
+}
+
+// Add sets dst = a + b. In this function and those below, dst may be the first operand.
+func Add(dst, a, b []float32) {
+	parallel.Tiles(len(a), piece, func(from, to int) { kernel.Linear.Apply(dst[from:], a[from:to], b[from:]) })
+}
+
+// Multiply sets dst = a·b. b lacks a's axis, so it is repeated along that.
+func (axis Axis) Multiply(dst, a, b []float32) {
+	axis.eachRepeat(len(a), func(rows kernel.Rows, whole, short int) {
+		kernel.Combine(kernel.Times, rows, dst[whole:], a[whole:], b[short:])
+	})
+}
+
+// SumProducts sets dst to the sum of a·b along the axis.
+func (axis Axis) SumProducts(dst, a, b []float32) {
+	axis.eachRepeat(len(a), func(rows kernel.Rows, whole, short int) {
+		clear(dst[short:][:rows.Length])
+		rows.Dst, rows.B = 0, rows.A
+		kernel.Combine(kernel.AddTimes, rows, dst[short:], a[whole:], b[whole:])
+	})
+}
+
+// eachRepeat calls do for pieces of an array, with where they start in that and in one that lacks the axis.
+func (axis Axis) eachRepeat(numbers int, do func(rows kernel.Rows, whole, short int)) {
+	if axis.Size == 1 {
+		parallel.Tiles(numbers, piece, func(from, to int) { do(kernel.Rows{Count: 1, Length: to - from}, from, from) })
+		return
+	}
+	eachPixel(numbers, axis.Size*axis.Inner, func(start int) {
+		do(kernel.Rows{Count: axis.Size, Length: axis.Inner, Dst: axis.Inner, A: axis.Inner}, start, start/axis.Size)
+	})
+}
+
+// AddRepeated sets dst to x plus a smaller map, each of whose pixels is repeated by a factor along each axis.
+func AddRepeated(dst, x, small Map, factor int) {
+	c := x.Channels
+	parallel.Tiles(x.Depth*x.Height, ceil(piece, x.Width*c), func(from, to int) {
+		for row := from; row < to; row++ {
+			source := small.row(row/x.Height/factor*small.Height + row%x.Height/factor)
+			kernel.Prefetch(x.row(row)) // each pass below skips pixels, which the processor foresees badly
+			for first := range min(factor, x.Width) {
+				rows := kernel.Rows{Count: ceil(x.Width-first, factor), Length: c, Dst: factor * c, A: factor * c, B: c}
+				kernel.Combine(kernel.Plus, rows, dst.row(row)[first*c:], x.row(row)[first*c:], source)
+			}
+		}
+	})
+}
+
+// SumRepeated takes the gradient of AddRepeated back to the smaller map.
+func SumRepeated(dSmall, dOut Map, factor int) {
+	c := dOut.Channels
+	parallel.Tiles(dSmall.Depth*dSmall.Height, ceil(piece, dOut.Width*c*factor), func(from, to int) {
+		for row := from; row < to; row++ {
+			sum, top, front := dSmall.row(row), row%dSmall.Height*factor, row/dSmall.Height*factor
+			clear(sum)
+			for z := front; z < min(front+factor, dOut.Depth); z++ {
+				for y := top; y < min(top+factor, dOut.Height); y++ {
+					for first := range min(factor, dOut.Width) {
+						rows := kernel.Rows{Count: ceil(dOut.Width-first, factor), Length: c, Dst: c, A: c, B: factor * c}
+						kernel.Combine(kernel.Plus, rows, sum, sum, dOut.row(z*dOut.Height + y)[first*c:])
+					}
+				}
+			}
+		}
+	})
+}
+
+// Activate sets dst = f(x).
+func Activate(f kernel.Finish, dst, x []float32) {
+	parallel.Tiles(len(x), piece, func(from, to int) { f.Apply(dst[from:], x[from:to], noBias[:]) })
+}
+
+// Slope takes the gradient of y = f(x) back to x.
+func Slope(f kernel.Finish, dst, y, dy []float32) {
+	parallel.Tiles(len(y), piece, func(from, to int) {
+		copy(dst[from:to], y[from:to])
+		f.Slope().Apply(dst[from:], dy[from:to], nil)
+	})
+}
+
+// eachPixel calls do with the start of each of the pixels, which have so many channels, on all threads.
+func eachPixel(numbers, channels int, do func(start int)) {
+	parallel.Tiles(numbers, ceil(piece, channels)*channels, func(from, to int) {
+		for start := from; start < to; start += channels {
+			do(start)
+		}
+	})
+}
+
+// CopyChannels copies count channels of each pixel, from src's channel srcFirst on, to dst's from dstFirst on.
+func CopyChannels(dst Map, dstFirst int, src Map, srcFirst, count int) {
+	eachPixel(len(src.Data), src.Channels, func(start int) {
+		copy(dst.Data[start/src.Channels*dst.Channels+dstFirst:], src.Data[start+srcFirst:][:count])
+	})
+}
+
+// SoftmaxBackward takes the gradient of the probabilities p back to their scores: dst = p·(dp - Σ p·dp).
+func SoftmaxBackward(dst, p, dp []float32, channels int) {
+	eachPixel(len(p), channels, func(start int) {
+		dst, p, dp := dst[start:][:channels], p[start:][:channels], dp[start:][:channels]
+		mean := dot(p, dp)
+		for c, v := range p {
+			dst[c] = v * (dp[c] - mean)
+		}
+	})
+}
+
+func dot(a, b []float32) (sum float32) {
+	for i, v := range a {
+		sum += v * b[i]
+	}
+	return sum
+}
