@@ -47,6 +47,7 @@ type app struct {
 	sets    []string // KEY=VALUE, less those that named a flag
 	started bool     // cobra has accepted the call
 	args    []string
+	flags   *pflag.FlagSet // of the command that runs
 }
 
 // Run runs the command that args name, until it ends, ctx does, or the process is interrupted.
@@ -72,7 +73,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	if err == nil {
 		return 0
 	}
-	message := strings.Join(strings.Fields(err.Error()), " ")
+	message := withFlags(strings.Join(strings.Fields(err.Error()), " "), command.Flags())
 	if usage.Is(err) || !a.started {
 		fmt.Fprintf(p.Stderr, "liftcrf: %s (see %s --help)\n", message, command.CommandPath())
 		return 2
@@ -107,7 +108,8 @@ const hasSettings = "has settings"
 
 // start applies the shared flags.
 func (a *app) start(command *cobra.Command) error {
-	a.warnOfRepeats(command.Flags())
+	a.flags = command.Flags()
+	a.warnOfRepeats(a.flags)
 	sets := a.sets
 	a.sets = nil
 	for _, set := range sets {
@@ -152,7 +154,7 @@ func (a *app) warnOfRepeats(flags *pflag.FlagSet) {
 func wrongCall(err error) error { return usage.Mark(err) }
 
 // warn tells the user of something that does not stop the command.
-func (a *app) warn(message string) { fmt.Fprintln(a.Stderr, "warning:", message) }
+func (a *app) warn(message string) { fmt.Fprintln(a.Stderr, "warning:", withFlags(message, a.flags)) }
 
 // printResult writes a command's result to stdout: as JSON with --json, and else as its text.
 func (a *app) printResult(result fmt.Stringer) error {
