@@ -32,7 +32,7 @@ func (s *Settings) adaptDefaults() {
 	s.Val, s.PretrainEpochs, s.PretrainRate, s.Schedule, s.Tune = "none", 12, 2e-3, nil, false
 }
 
-func isRecorded(path string) bool { return !corpus.IsSynthetic(path) }
+func isRecorded(path string) bool { return !corpus.IsProcedural(path) }
 
 // Adapted compares a model before and after adapting, by [stereo.Predictor.Disagreement].
 type Adapted struct {

@@ -192,7 +192,7 @@ func (s *Settings) paths() []*string {
 		paths = append(paths, &s.Init)
 	}
 	for i, path := range s.Data {
-		if !corpus.IsSynthetic(path) {
+		if !corpus.IsProcedural(path) {
 			paths = append(paths, &s.Data[i])
 		}
 	}

@@ -17,7 +17,7 @@ import (
 
 // Settings say which pairs to use, and how to split them. The zero value takes the built-in scenes, and validates on every fifth.
 type Settings struct {
-	Data            []string        `toml:"data" comment:"the data sets; with none, the built-in scenes"` // paths, as for [layout.Open]; see [IsSynthetic]
+	Data            []string        `toml:"data" comment:"the data sets; with none, the built-in scenes"` // paths, as for [layout.Open]; see [IsProcedural]
 	SyntheticShare  float64         `toml:"synthetic_share,omitempty" comment:"the share of crops from synthetic scenes, beside real pairs; 0 is a third"`
 	Region          string          `toml:"region" comment:"which truth to use: occ or noc; empty takes occ where there is one"`
 	TruthScale      float64         `toml:"truth_scale" comment:"the stored value of a disparity of 1 in PNG truth; 0 is KITTI's format"`
@@ -70,7 +70,7 @@ func Open(s Settings) (*Corpus, error) {
 	if len(s.Data) == 0 {
 		c.Sets = append(c.Sets, synthetic.New(1, 30))
 	}
-	paths := slices.DeleteFunc(slices.Clone(s.Data), IsSynthetic)
+	paths := slices.DeleteFunc(slices.Clone(s.Data), IsProcedural)
 	if len(paths) == 0 && s.Capture != (dataset.Capture{}) {
 		return nil, usage.Errorf("a calibration, hints and --min-disparity are for recorded pairs: give those with --data")
 	}

@@ -88,7 +88,7 @@ func TestRectifiedFilesGiveTheSameDepthsAgain(t *testing.T) {
 	job.Out, job.Filter = predict.Files{Disparity: "d.pfm", Depth: "z.pfm"}, depth.Filter{}
 	succeeds(t)(job.Pair(t.Context(), "rectified/left.png", "rectified/right.png"))
 
-	millimetres, err := disparity.ReadScaled("z.png", 1)
+	millimetres, _, err := disparity.ReadTruth("z.png", disparity.Encoding{Scale: 1})
 	must(t, err)
 	disparities, atTwoMetres := readMap(t, "d.pfm"), 0
 	for i, z := range readMap(t, "z.pfm").Pix {

@@ -15,9 +15,9 @@ import (
 // scenesAlone is the size of the set "synthetic" when there are no real pairs. It decides the length of an epoch.
 const scenesAlone = 40
 
-// IsSynthetic reports whether a path stands for the scenes of [procedural.New].
+// IsProcedural reports whether a path stands for the scenes of [procedural.New].
 // The name "synthetic" does, unless the working directory holds a data set of that name.
-func IsSynthetic(path string) bool {
+func IsProcedural(path string) bool {
 	if path != procedural.Name {
 		return false
 	}

@@ -56,7 +56,7 @@ func TestSyntheticScenesMixAtTheirShare(t *testing.T) {
 
 func TestADataSetCalledSyntheticKeepsItsName(t *testing.T) {
 	t.Chdir(t.TempDir())
-	if err := os.Mkdir("synthetic", 0o777); err != nil || !corpus.IsSynthetic("synthetic") {
+	if err := os.Mkdir("synthetic", 0o777); err != nil || !corpus.IsProcedural("synthetic") {
 		t.Errorf("a folder without pairs hides the scenes (%v)", err)
 	}
 	if err := kitti.Write("synthetic", synthetic.New(1, 5)); err != nil {
