@@ -20,7 +20,7 @@ func interpret(files []*entries, settings Settings, of images) (s stated, err er
 		first = merged(files)
 		s = first.openCV(settings.Lens)
 	case len(files) == 2:
-		return s, errors.New("two files must both be ROS's, EuRoC's or OpenCV's; any other calibration describes both cameras, so leave out --calibration-right")
+		return s, errors.New("two files must both be ROS's, EuRoC's or OpenCV's; any other calibration describes both cameras, so leave out `calibration_right`")
 	case first.has("cam0.intrinsics"):
 		s = first.kalibr()
 	case first.has("STEREO.Baseline") || slices.ContainsFunc(zedModes, first.hasMode):
@@ -107,7 +107,7 @@ func ros(files []*entries, model string) (s stated) {
 	case s.rectified.Baseline == 0 && len(files) == 2:
 		files[0].fail("neither projection_matrix has a baseline; calibrate the cameras together, as a stereo pair")
 	case s.rectified.Baseline == 0:
-		files[0].fail("its projection_matrix has no baseline, as a left camera's has none; give the right camera's file as --calibration-right")
+		files[0].fail("its projection_matrix has no baseline, as a left camera's has none; give the right camera's file as `calibration_right`")
 	}
 	return s
 }
@@ -144,7 +144,7 @@ func (e *entries) kalibr() stated {
 func euroc(files []*entries) stated {
 	left, right := files[0], files[len(files)-1]
 	if len(files) == 1 {
-		left.fail("it describes one camera; give cam0's file as --calibration and cam1's as --calibration-right")
+		left.fail("it describes one camera; give cam0's file as `calibration` and cam1's as `calibration_right`")
 	}
 	return stated{
 		lenses: []lens{left.pinhole(""), right.pinhole("")}, size: left.size("resolution"),

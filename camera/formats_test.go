@@ -182,8 +182,8 @@ func TestDoubtsAndFaultsAreNamed(t *testing.T) {
 		return s
 	}
 	for cause, s := range map[string]Settings{
-		"warning: ... --calibration-right":       settingsOf(t, ros[1]),
-		"warning: ... --lens equidistant":        {Calibration: "testdata/equidistant.json"},
+		"warning: ... `calibration_right`":       settingsOf(t, ros[1]),
+		"warning: ... `lens = equidistant`":      {Calibration: "testdata/equidistant.json"},
 		"warning: ... raw left camera's focal":   forced(settingsOf(t, kalibr), false),
 		"warning: ... more than two cameras":     settingsOf(t, kalibr+"cam2:\n  intrinsics: [1, 1, 1, 1]\n"),
 		"warning: ... not to distort":            changed(idealOpenCV, "D1", "bend"),
@@ -191,7 +191,7 @@ func TestDoubtsAndFaultsAreNamed(t *testing.T) {
 		"warning: ... 250 metres":                changed(idealOpenCV, "-0.25", "-250"),
 		"error: ... describes one raw camera":    forced(settingsOf(t, ros[1]), true),
 		"error: ... cannot rectify":              forced(settingsOf(t, "100 0 80 0 100 60 0 0 1 0.25"), true),
-		"error: ... go with --calibration":       forced(Settings{}, true),
+		"error: ... go with `calibration`":       forced(Settings{}, true),
 		"error: ... has no baseline":             settingsOf(t, ros[0]),
 		"error: ... exchange the two files":      settingsOf(t, ros[1], ros[0]),
 		"error: ... as a stereo pair":            settingsOf(t, ros[0], ros[0]),
@@ -204,7 +204,7 @@ func TestDoubtsAndFaultsAreNamed(t *testing.T) {
 		"error: ... distortion is \"fov\"":       changed(kalibr, "radtan", "fov"),
 		"error: ... equidistant lens needs 4":    changed(kalibr, "radtan", "equidistant"),
 		"error: ... describes one camera":        settingsOf(t, strings.Split(kalibr, "cam1")[0]),
-		"error: ... --calibration-scale 0.5 ":    changed(kalibr, "[160, 120]", "[320, 240]"),
+		"error: ... `calibration_scale = 0.5` ":  changed(kalibr, "[160, 120]", "[320, 240]"),
 		"error: ... is not a rotation":           changed(idealOpenCV, "R: [0, 0, 0]", "R: [1, 0, 0, 0, 1, 0, 0, 0, -1]"),
 		"error: ... above or behind":             changed(idealOpenCV, "-0.25, 0", "0, -0.25"),
 		"error: ... no view in common":           changed(idealOpenCV, "R: [0, 0, 0]\nT: [-0.25, 0, 0]", "R: [1.2, 0, 0]\nT: [-0.25, 0, 0]"),
@@ -243,7 +243,7 @@ func FuzzCalibration(f *testing.F) {
 			r := Reader{Settings: Settings{CalibrationScale: 1.0 / 8}, files: []*entries{file}, images: images{size: image.Pt(84, 47)}}
 			if rig, err := r.build(); err == nil {
 				raw := make([]uint16, 84*47*channels)
-				if left, _ := rig.Rectify(raw, raw, true); rig.Check() != nil || len(left) != rig.Size.X*rig.Size.Y*channels {
+				if left, _ := rig.Rectify(raw, raw, true); rig.check() != nil || len(left) != rig.Size.X*rig.Size.Y*channels {
 					t.Errorf("accepted %+v", rig.Calibration)
 				}
 			}

@@ -53,7 +53,7 @@ func (e *entries) openCV(model string) (s stated) {
 	}
 	if !e.has(name(matrixKeys, 0)) {
 		if s.rectified.Focal == 0 {
-			e.fail("it has neither camera matrices nor projections; give the file with M1, D1, M2 and D2 as --calibration, and this one as --calibration-right")
+			e.fail("it has neither camera matrices nor projections; give the file with M1, D1, M2 and D2 as `calibration`, and this one as `calibration_right`")
 		}
 		return s
 	}
@@ -72,12 +72,12 @@ func (e *entries) openCV(model string) (s stated) {
 		}
 	}
 	if model == "" && len(e.list(name(distortionKeys, 0))) == 4 && s.lenses[0].distorts() {
-		s.warnings = append(s.warnings, "its four coefficients of distortion are read as k1, k2, p1 and p2; give --lens equidistant if they are from cv::fisheye, or else --lens radtan")
+		s.warnings = append(s.warnings, "its four coefficients of distortion are read as k1, k2, p1 and p2; give `lens = equidistant` if they are from cv::fisheye, or else `lens = radtan`")
 	}
 	if translation := e.first("T", "translation", "trans"); e.has(translation) {
 		s.leftToRight = &pose{e.rotation(e.first("R", "rotation", "rot")), vector(e.numbers(translation, 3))}
 	} else if s.rotations == nil {
-		e.fail("it has neither R and T, nor R1, R2, P1 and P2; give the file that has them as --calibration-right")
+		e.fail("it has neither R and T, nor R1, R2, P1 and P2; give the file that has them as `calibration_right`")
 	}
 	return s
 }

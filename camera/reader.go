@@ -44,7 +44,7 @@ func (r *Reader) Rig(pair string, size image.Point, isGrey func() bool) (*Rig, e
 	}
 	if !r.Given() {
 		if r.Rectify != nil && *r.Rectify || r.CalibrationScale != 0 || r.Lens+r.BaselineUnit != "" {
-			return nil, usage.Errorf("--rectify, --lens, --calibration-scale and --baseline-unit go with --calibration")
+			return nil, usage.Errorf("`rectify`, `lens`, `calibration_scale` and `baseline_unit` go with `calibration`")
 		}
 		return nil, nil
 	}

@@ -22,8 +22,8 @@ type Calibration struct {
 	Offset           float64 // how far to the right of it the right camera's lies, which Middlebury calls doffs
 }
 
-// Check reports a calibration that gives no depths.
-func (c Calibration) Check() error {
+// check reports a calibration that gives no depths.
+func (c Calibration) check() error {
 	if !(c.Focal > 0 && c.Baseline > 0) || math.IsInf(c.Focal*c.Baseline, 0) {
 		return fmt.Errorf("the focal length is %v and the baseline %v, and both must be positive", c.Focal, c.Baseline)
 	}

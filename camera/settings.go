@@ -52,13 +52,13 @@ func (s Settings) Check() error {
 	case !known:
 		return fmt.Errorf("the lens is %q: choose radtan or equidistant", s.Lens)
 	case s.Calibration == "" && s.CalibrationRight != "":
-		return errors.New("--calibration-right goes with --calibration, which is the left camera's file")
+		return errors.New("`calibration_right` goes with `calibration`, which is the left camera's file")
 	case s.Focal == 0 && s.Baseline == 0:
 		return nil
 	case s.Calibration != "":
 		return errors.New("give a calibration file, or a focal length and a baseline, but not both")
 	}
-	return Calibration{Focal: s.Focal, Baseline: s.Baseline}.Check()
+	return Calibration{Focal: s.Focal, Baseline: s.Baseline}.check()
 }
 
 // Files returns the calibration files of the pair that has a name.

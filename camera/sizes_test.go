@@ -27,7 +27,7 @@ func TestSizesAndUnits(t *testing.T) {
 		warning       string
 	}{
 		"its own size":              {Settings{Calibration: sized}, 640, 480, full, ""},
-		"halved":                    {Settings{Calibration: sized}, 320, 240, full, "--calibration-scale 0.5"},
+		"halved":                    {Settings{Calibration: sized}, 320, 240, full, "`calibration_scale = 0.5`"},
 		"one view taken as a frame": {Settings{Calibration: sized}, 320, 480, full, "needs the width 1280"},
 		"cropped below":             {Settings{Calibration: sized}, 640, 400, full, "height 480"},
 		"halved, no stated size":    {Settings{Calibration: unsized}, 320, 240, full, "another size"},
@@ -36,8 +36,8 @@ func TestSizesAndUnits(t *testing.T) {
 		"said to be cropped":        {Settings{Calibration: sized, CalibrationScale: 1}, 320, 240, full, ""},
 		"said to be what it is not": {Settings{Calibration: sized, CalibrationScale: 0.5}, 640, 480, half, "larger than"},
 		"Middlebury's, halved":      {Settings{Calibration: save(t, middlebury(250)), CalibrationScale: 0.5}, 320, 240, half, ""},
-		"KITTI's in mm":             {Settings{Calibration: save(t, kitti(250))}, 640, 480, full, "--baseline-unit"},
-		"Middlebury's in m":         {Settings{Calibration: save(t, middlebury(0.25))}, 640, 480, full, "--baseline-unit"},
+		"KITTI's in mm":             {Settings{Calibration: save(t, kitti(250))}, 640, 480, full, "`baseline_unit`"},
+		"Middlebury's in m":         {Settings{Calibration: save(t, middlebury(0.25))}, 640, 480, full, "`baseline_unit`"},
 		"said to be in mm":          {Settings{Calibration: save(t, kitti(250)), BaselineUnit: "MM"}, 640, 480, full, ""},
 		"said to be in m":           {Settings{Calibration: save(t, middlebury(0.25)), BaselineUnit: "m"}, 640, 480, full, ""},
 		"a flag in cm":              {Settings{Focal: 800, Baseline: 6.3}, 640, 480, full, "6.3 metres"},

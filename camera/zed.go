@@ -33,7 +33,7 @@ func (e *entries) zed(size image.Point, scale float64) stated {
 				sizes = append(sizes, fmt.Sprintf("%dx%d", m.size.X, m.size.Y))
 			}
 		}
-		e.fail("it is for images of the sizes [%s], and these are %dx%d; give --calibration-scale S if they were resized", strings.Join(sizes, ", "), size.X, size.Y)
+		e.fail("it is for images of the sizes [%s], and these are %dx%d; give `calibration_scale = S` if they were resized", strings.Join(sizes, ", "), size.X, size.Y)
 		return stated{}
 	}
 	mode := zedModes[k]

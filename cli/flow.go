@@ -35,9 +35,6 @@ and .npz the CRF, for solve and ibyl.`,
 		}
 		if flags.Changed("radius") {
 			job.Window = new(flow.Square(*radius))
-			if err := job.Window.Check(); err != nil {
-				return usage.Errorf("--radius %d: %w", *radius, err)
-			}
 		}
 		if job.Solver, err = schedules.NewSolver(*solver, *iterations); err != nil {
 			return wrongCall(err)

@@ -94,7 +94,7 @@ func TestFlowRefusals(t *testing.T) {
 	wantRefusal(t, 2, "also the input truth.flo", "flow", "a.png", "b.png", "--truth", "truth.flo", "-o", "truth.flo")
 	wantRefusal(t, 2, "also the input p.npz", "flow", "a.png", "b.png", "--pruner", "p.npz", "-o", "p.npz")
 	wantRefusal(t, 2, "also the output f.flo", "flow", "a.png", "b.png", "-o", "f.flo", "-o", "f.flo")
-	wantRefusal(t, 2, "--radius 40", "flow", "a.png", "b.png", "-o", "f.flo", "--radius", "40")
+	wantRefusal(t, 2, "6561 labels", "flow", "a.png", "b.png", "-o", "f.flo", "--radius", "40")
 	wantRefusal(t, 1, "other.png: the second frame is 50x40", "flow", "a.png", "other.png", "-o", "f.flo")
 	wantRefusal(t, 1, "truth.flo is 48x32", "flow", "other.png", "other.png", "--truth", "truth.flo")
 	wantRefusal(t, 1, "raise the setting memory", "flow", "a.png", "b.png", "-o", "f.flo", "--memory", "1MB")

@@ -19,7 +19,7 @@ type Capture struct {
 	// SideBySide says that each file holds the left image and then the right one.
 	SideBySide bool `toml:"side_by_side,omitempty" comment:"each image holds both views"`
 
-	// MinDisparity is the disparity of the first label. It may be negative. See [Pair.Shifted].
+	// MinDisparity is the disparity of the first label. It may be negative.
 	MinDisparity int `toml:"min_disparity,omitempty" comment:"the disparity of the first label"`
 
 	// TruthDepth says that the truth's files hold depths, in the left camera's own image. That takes a calibration.
@@ -40,7 +40,7 @@ func (c Capture) Check() error {
 	case c.MinDisparity < -widest || c.MinDisparity > widest:
 		return fmt.Errorf("the least disparity is %d; give one from %d to %d", c.MinDisparity, -widest, widest)
 	case c.TruthDepth && !c.Given():
-		return errors.New("--truth-depth goes with --calibration, or with --focal and --baseline")
+		return errors.New("`truth_depth` goes with `calibration`, or with `focal` and `baseline`")
 	}
 	return errors.Join(c.Settings.Check(), c.Hints.check())
 }
@@ -88,7 +88,7 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 		left, right := rig.Rectify(recorded.Left.Pix, recorded.Right.Pix, pair.eightBits)
 		pair.Left, pair.Right = &Image{rig.Size.X, rig.Size.Y, left}, &Image{rig.Size.X, rig.Size.Y, right}
 		if !p.Quick && recorded.alignedBetterThan(pair) {
-			pair.Notes = append(pair.Notes, "the images look rectified already, and rectifying them again moves their rows apart; give --rectify=false")
+			pair.Notes = append(pair.Notes, "the images look rectified already, and rectifying them again moves their rows apart; give `rectify = false`")
 		}
 	}
 	if err := p.addTruth(pair, recorded); err != nil {
@@ -98,9 +98,9 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 		return nil, err
 	}
 	if p.MinDisparity <= -pair.Left.Width || p.MinDisparity >= pair.Left.Width {
-		return nil, fmt.Errorf("%s: at --min-disparity %d, images of width %d have no pixel in common", pair.Name, p.MinDisparity, pair.Left.Width)
+		return nil, fmt.Errorf("%s: at `min_disparity = %d`, images of width %d have no pixel in common", pair.Name, p.MinDisparity, pair.Left.Width)
 	}
-	return pair.Shifted(p.MinDisparity), nil
+	return pair.shifted(p.MinDisparity), nil
 }
 
 func (p Preparer) addTruth(pair, recorded *Pair) (err error) {

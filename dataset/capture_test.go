@@ -54,13 +54,13 @@ func TestShiftingKeepsEveryMatch(t *testing.T) {
 					pair.Truth.Pix[i] = float32(d)
 				}
 			}
-			shifted := pair.Shifted(least)
+			shifted := prepare(t, dataset.Capture{MinDisparity: least}, pair)
 			for i, label := range shifted.Truth.Pix {
 				if disparity.Known(label) && (label < 0 || shifted.Left.Pix[i*dataset.Channels] != shifted.Right.Pix[(i-int(label))*dataset.Channels]) {
 					t.Fatalf("from %d up, at the disparity %d: pixel %d has no match at the label %v", least, d, i, label)
 				}
 			}
-			if want := fmt.Sprint(pair.Truth); shifted.Check() != nil || shifted.Unshifted() != pair || fmt.Sprint(shifted.Restore(shifted.Truth)) != want {
+			if want := fmt.Sprint(pair.Truth); shifted.Check() != nil || shifted.Unshifted().Left != pair.Left || fmt.Sprint(shifted.Restore(shifted.Truth)) != want {
 				t.Errorf("from %d up, the disparity %d is not restored", least, d)
 			}
 		}
@@ -91,7 +91,7 @@ func TestRectifyingUndoesARollAndNamesASecondTime(t *testing.T) {
 	wantWarning(t, prepare(t, c, &dataset.Pair{Left: sound.Left, Right: sound.Right}), "rectified already, and")
 	c.Rectify = new(false)
 	if pair := prepare(t, c, sound); pair.Right != sound.Right {
-		t.Error("--rectify=false changes the images")
+		t.Error("`rectify = false` changes the images")
 	}
 }
 
@@ -129,8 +129,8 @@ func TestHintsAsDisparitiesOrDepths(t *testing.T) {
 			}
 		}
 	}
-	wantWarning(t, prepare(t, dataset.Capture{Settings: cameras, Hints: dataset.Hints{Path: "millimetres.png"}}, sound), "--depth-scale")
-	wantWarning(t, prepare(t, dataset.Capture{Hints: dataset.Hints{Path: "metres.npy"}}, sound), "--hints-as")
+	wantWarning(t, prepare(t, dataset.Capture{Settings: cameras, Hints: dataset.Hints{Path: "millimetres.png"}}, sound), "`depth_scale`")
+	wantWarning(t, prepare(t, dataset.Capture{Hints: dataset.Hints{Path: "metres.npy"}}, sound), "`hints_as`")
 	wantWarning(t, prepare(t, dataset.Capture{Hints: dataset.Hints{Path: t.TempDir()}}, sound), "has no hints")
 	saveMap(t, "small.npy", disparity.New(3, 2))
 	if _, err := (dataset.Capture{Hints: dataset.Hints{Path: "small.npy"}}).Preparer().Prepare(sound); err == nil || !strings.Contains(err.Error(), "small.npy is 3x2") {

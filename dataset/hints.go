@@ -36,7 +36,7 @@ func (h Hints) check() error {
 	case h.As != "" && !h.isDepth(false) && !strings.EqualFold(h.As, "disparity"):
 		return fmt.Errorf("the hints are said to be %q: choose disparity or depth", h.As)
 	case h.As != "" && h.Path == "" && h.Map == nil:
-		return errors.New("--hints-as goes with --hints")
+		return errors.New("`hints_as` goes with `hints`")
 	}
 	return nil
 }

@@ -2,10 +2,10 @@ package dataset
 
 import "github.com/liftcrf/liftcrf/disparity"
 
-// Shifted returns the pair with its right image moved so that the disparity least becomes 0, and with its truth and hints
+// shifted returns the pair with its right image moved so that the disparity least becomes 0, and with its truth and hints
 // lowered to match. For a negative least, both images gain as many columns, so that no pixel loses its match.
 // [Pair.Unshifted] and [Pair.Restore] lead back.
-func (p *Pair) Shifted(least int) *Pair {
+func (p *Pair) shifted(least int) *Pair {
 	if least == 0 {
 		return p
 	}
@@ -32,7 +32,7 @@ func (p *Pair) Shifted(least int) *Pair {
 	return shifted
 }
 
-// Unshifted returns the pair that p was [Pair.Shifted] from, or else p.
+// Unshifted returns the pair that p was shifted from for [Capture.MinDisparity], or else p.
 func (p *Pair) Unshifted() *Pair {
 	if p.unshifted == nil {
 		return p
@@ -52,7 +52,7 @@ func (p *Pair) Restore(found *disparity.Map) *disparity.Map {
 	return found
 }
 
-// Trim returns any map of p's left image without the columns that [Pair.Shifted] has added.
+// Trim returns any map of p's left image without the columns that a negative [Capture.MinDisparity] has added.
 func (p *Pair) Trim(m *disparity.Map) *disparity.Map {
 	if p.least >= 0 {
 		return m

@@ -23,12 +23,12 @@ func (p *Pair) Warnings() []string {
 		warnings = append(warnings, fault)
 	}
 	if p.Hints != nil && fault == "" && wronglyScaled(only(matches, isLevel), p.Hints) {
-		warnings = append(warnings, "the hints disagree with the images; say what they hold with --hints-as depth or disparity, and check --depth-scale")
+		warnings = append(warnings, "the hints disagree with the images; say what they hold with `hints_as`, and check `depth_scale`")
 	}
 	if p.Truth == nil {
 		return warnings
 	}
-	const setScale = "set --truth-scale (--truth-float-scale for PFM and NumPy files)"
+	const setScale = "set `truth_scale` (`truth_float_scale` for PFM and NumPy files)"
 	switch least, greatest, known := p.Truth.Range(); {
 	case known == 0:
 	case least < 0 && greatest <= 0:
@@ -38,7 +38,7 @@ func (p *Pair) Warnings() []string {
 	case greatest < 1:
 		warnings = append(warnings, "all the truth is under one pixel, so its scale looks wrong; "+setScale)
 	case warnings == nil && wronglyScaled(only(matches, isLevel), p.Truth):
-		warnings = append(warnings, "the truth disagrees with the images, so its scale looks wrong; give --truth-depth if it holds depth, or "+setScale)
+		warnings = append(warnings, "the truth disagrees with the images, so its scale looks wrong; give `truth_depth` if it holds depth, or "+setScale)
 	}
 	return warnings
 }
@@ -118,15 +118,15 @@ func (p *Pair) fault(matches []match) string {
 		return "the scene lies further right in the right image, so its disparities are negative; left and right look swapped"
 	case share(distinct, func(m match) bool { return m.level && m.disparity < negative }) > 0.08:
 		return "part of the scene lies further right in the right image, and no label reaches such negative disparities; " +
-			"give a lower --min-disparity, or rectify the pair so that the most distant points have the disparity 0"
+			"give a lower `min_disparity`, or rectify the pair so that the most distant points have the disparity 0"
 	}
 	return ""
 }
 
 func (p *Pair) rowsAdvice() string {
-	advice := "rectify the pair with --calibration, and check that both images show one scene"
+	advice := "rectify the pair with `calibration`, and check that both images show one scene"
 	if p.Rig.Rectifies() {
-		advice = "check that the calibration is for these cameras and in their order, or give --rectify=false if the images were rectified already"
+		advice = "check that the calibration is for these cameras and in their order, or give `rectify = false` if the images were rectified already"
 	}
 	if p.halves {
 		advice += "; one image is read as a side-by-side frame"

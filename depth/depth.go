@@ -7,9 +7,13 @@ import (
 	"io"
 	"math"
 
+	"github.com/liftcrf/liftcrf/camera"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 )
+
+// A Calibration describes a rectified pair of cameras. That of a pair's rig converts to it.
+type Calibration camera.Calibration
 
 // Map returns each pixel's distance along the optical axis, in metres: Focal · Baseline / (disparity + Offset).
 // A pixel at infinity or beyond is unknown.

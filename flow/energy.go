@@ -30,7 +30,7 @@ func CRF(first, second *dataset.Image, window Window) (*crf.Model, error) {
 		return nil, fmt.Errorf("the second frame is %dx%d and the first %dx%d; they must have one size",
 			second.Width, second.Height, first.Width, first.Height)
 	}
-	if err := window.Check(); err != nil {
+	if err := window.check(); err != nil {
 		return nil, err
 	}
 	grid, from := crf.Grid{Width: first.Width, Height: first.Height}, colours(first)

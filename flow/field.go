@@ -15,8 +15,8 @@ type Vector struct {
 
 var unknown = Vector{float32(math.NaN()), float32(math.NaN())}
 
-// Known reports whether v is a motion and not the mark of an unknown one.
-func (v Vector) Known() bool { return !math.IsNaN(float64(v.U + v.V)) }
+// known reports whether v is a motion and not the mark of an unknown one.
+func (v Vector) known() bool { return !math.IsNaN(float64(v.U + v.V)) }
 
 func (v Vector) length() float64 { return math.Hypot(float64(v.U), float64(v.V)) }
 
@@ -26,8 +26,8 @@ type Field struct {
 	Pix           []Vector // the pixel (x, y) is Pix[y*Width+x]
 }
 
-// New returns a field in which every pixel is unknown.
-func New(width, height int) *Field {
+// newField returns a field in which every pixel is unknown.
+func newField(width, height int) *Field {
 	return &Field{Width: width, Height: height, Pix: slices.Repeat([]Vector{unknown}, width*height)}
 }
 
@@ -40,10 +40,10 @@ func EndPointError(estimate, truth *Field) (float64, error) {
 	}
 	var sum, pixels float64
 	for i, miss := range truth.Pix {
-		if !miss.Known() {
+		if !miss.known() {
 			continue
 		}
-		if v := estimate.Pix[i]; v.Known() {
+		if v := estimate.Pix[i]; v.known() {
 			miss = Vector{miss.U - v.U, miss.V - v.V}
 		}
 		sum, pixels = sum+miss.length(), pixels+1

@@ -83,7 +83,7 @@ func TestWindows(t *testing.T) {
 	if err != nil || w != (Window{-5, 3, 1, 3}) || w.Labels() != 27 {
 		t.Errorf("got %v, %v", w, err)
 	}
-	if _, err := Covering(New(2, 2)); err == nil {
+	if _, err := Covering(newField(2, 2)); err == nil {
 		t.Error("found a window for no motion")
 	}
 	pixel := greyImage(1, 0)
@@ -102,10 +102,10 @@ func TestEndPointError(t *testing.T) {
 	if got, _ := EndPointError(estimate, &Field{Width: 3, Height: 1, Pix: []Vector{{1, 1}, unknown, {0, 2}}}); got != 3.5 {
 		t.Errorf("got %v, want the mean of 5 and 2", got)
 	}
-	if got, _ := EndPointError(estimate, New(3, 1)); !math.IsNaN(got) {
+	if got, _ := EndPointError(estimate, newField(3, 1)); !math.IsNaN(got) {
 		t.Errorf("got %v without truth", got)
 	}
-	if _, err := EndPointError(estimate, New(1, 3)); err == nil {
+	if _, err := EndPointError(estimate, newField(1, 3)); err == nil {
 		t.Error("accepted fields of two sizes")
 	}
 }
@@ -116,7 +116,7 @@ func TestColourWheel(t *testing.T) {
 		255, 0, 0, 255, 255, 230, 0, 255, 0, 209, 255, 255, 88, 0, 255, 255,
 		255, 128, 128, 255, 255, 255, 255, 255, 0, 0, 0, 255,
 	}
-	if got := field.Colour(0).Pix; !slices.Equal(got, want) {
+	if got := field.paint().Pix; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -128,11 +128,11 @@ func TestStoredFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	field, err := ReadFile("testdata/small.flo")
-	if err != nil || field.Width != 3 || field.Height != 2 || field.Pix[1] != (Vector{2.5, -3}) || field.Pix[5].Known() {
+	if err != nil || field.Width != 3 || field.Height != 2 || field.Pix[1] != (Vector{2.5, -3}) || field.Pix[5].known() {
 		t.Fatalf("got %v, %v", field, err)
 	}
 	var again bytes.Buffer
-	if err := Encode(&again, field); err != nil || !bytes.Equal(again.Bytes(), stored) {
+	if err := encode(&again, field); err != nil || !bytes.Equal(again.Bytes(), stored) {
 		t.Errorf("wrote %q, %v; want %q", again.Bytes(), err, stored)
 	}
 	for content, cause := range map[string]string{
@@ -140,7 +140,7 @@ func TestStoredFile(t *testing.T) {
 		"\x89PNG":                              "not a .flo file",
 		"PIEH\xff\xff\xff\x7f\xff\xff\xff\x7f": imagefile.LimitVariable,
 	} {
-		if _, err := Decode(strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := decode(strings.NewReader(content)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
@@ -162,7 +162,7 @@ func TestMiddlebury(t *testing.T) {
 	}
 	window, _ := Covering(truth)
 	got, _ := EndPointError(solve(t, pair.Left, pair.Right, window), truth)
-	still, _ := EndPointError(New(truth.Width, truth.Height), truth)
+	still, _ := EndPointError(newField(truth.Width, truth.Height), truth)
 	if window != (Window{-5, 3, -3, 3}) || got > still/2 {
 		t.Errorf("the error is %.2f in the window %v, and %.2f for no motion", got, window, still)
 	}
@@ -173,13 +173,13 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte("PIEH\x01\x00\x00\x00\x01\x00\x00\x00\x00\x00\x80\x3f\x00\x00\xc0\x7f"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		var field *Field
-		memtest.Within(t, 1<<20+10*len(content), func() { field, _ = Decode(bytes.NewReader(content)) })
+		memtest.Within(t, 1<<20+10*len(content), func() { field, _ = decode(bytes.NewReader(content)) })
 		if field == nil {
 			return
 		}
-		field.Colour(0)
+		field.paint()
 		var written bytes.Buffer
-		if err := Encode(&written, field); err != nil || written.Len() > len(content) {
+		if err := encode(&written, field); err != nil || written.Len() > len(content) {
 			t.Errorf("%d bytes became %d, %v", len(content), written.Len(), err)
 		}
 	})

@@ -88,11 +88,11 @@ func (j Job) Run(ctx context.Context, first, second string) (*Result, error) {
 	r.Seconds, r.Field = time.Since(began).Seconds(), r.Window.Field(model.Grid, r.Solution.Labelling)
 	if truth != nil {
 		r.EndPointError, _ = EndPointError(r.Field, truth) // pose has compared the sizes
-		if !slices.ContainsFunc(truth.Pix, Vector.Known) {
+		if !slices.ContainsFunc(truth.Pix, Vector.known) {
 			r.Warnings = append(r.Warnings, j.Truth+": no pixel has a known motion, so there is nothing to score")
 		}
 	} else if share := r.Window.shareAtEdge(r.Solution.Labelling); share > 0.2 && r.Window.Labels() > 1 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%.0f%% of the motions are at the edge of the window %v; try a larger --radius", 100*share, r.Window))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%.0f%% of the motions are at the edge of the window %v; try a larger `radius`", 100*share, r.Window))
 	}
 	for _, path := range j.Out {
 		if err := writers[extension(path)](path, model, r.Field); err != nil {
@@ -110,7 +110,7 @@ func (j Job) check(first, second string) error {
 	}
 	err := fileio.Plan{Reads: []string{first, second, j.Truth, j.Pruner}, Writes: j.Out}.Check()
 	if j.Window != nil {
-		err = errors.Join(err, j.Window.Check())
+		err = errors.Join(err, j.Window.check())
 	}
 	return err
 }
@@ -131,7 +131,7 @@ func (j Job) pose(first, second string, r *Result) (model *crf.Model, truth *Fie
 	}
 	if r.Window = *cmp.Or(j.Window, new(Square(DefaultRadius))); j.Window == nil && truth != nil {
 		if r.Window, err = Covering(truth); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w; give --radius", j.Truth, err)
+			return nil, nil, fmt.Errorf("%s: %w; give `radius`", j.Truth, err)
 		}
 	}
 	if err := j.checkMemory(from, r.Window.Labels()); err != nil {

@@ -24,16 +24,14 @@ var wheel = []struct {
 	{55, [3]float64{1, 0, 0}},
 }
 
-// Colour draws direction as hue and speed as saturation, from white at rest to full colour at limit, or at the
-// field's own greatest speed if limit is 0. Unknown pixels are black.
-func (f *Field) Colour(limit float64) *image.RGBA {
-	if limit <= 0 {
-		limit = f.greatestSpeed()
-	}
+// paint draws direction as hue and speed as saturation, from white at rest to full colour at the greatest speed.
+// Unknown pixels are black.
+func (f *Field) paint() *image.RGBA {
+	limit := f.greatestSpeed()
 	painted := image.NewRGBA(image.Rect(0, 0, f.Width, f.Height))
 	for i, v := range f.Pix {
 		c := color.RGBA{A: math.MaxUint8}
-		if v.Known() {
+		if v.known() {
 			c = shade(math.Atan2(float64(v.V), float64(v.U)), min(v.length()/limit, 1))
 		}
 		painted.SetRGBA(i%f.Width, i/f.Width, c)
@@ -44,7 +42,7 @@ func (f *Field) Colour(limit float64) *image.RGBA {
 func (f *Field) greatestSpeed() float64 {
 	greatest := float64(math.SmallestNonzeroFloat32)
 	for _, v := range f.Pix {
-		if v.Known() {
+		if v.known() {
 			greatest = max(greatest, v.length())
 		}
 	}
@@ -61,7 +59,7 @@ func (f *Field) withScale() *image.RGBA {
 		}
 	}
 	scale := picture.Scale{Key: key, After: fmt.Sprintf("%.1f px at the rim", f.greatestSpeed())}
-	return scale.Inset(f.Colour(0))
+	return scale.Inset(f.paint())
 }
 
 func shade(angle, saturation float64) color.RGBA {

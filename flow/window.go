@@ -8,8 +8,8 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 )
 
-// MaxLabels limits a window. The table of distances between so many labels takes 64 MiB.
-const MaxLabels = 4096
+// maxLabels limits a window. The table of distances between so many labels takes 64 MiB.
+const maxLabels = 4096
 
 // A Window is a label set: the whole-pixel motions from (MinU, MinV) to (MaxU, MaxV), both included,
 // numbered in reading order.
@@ -21,11 +21,11 @@ type Window struct {
 // Square returns the window of all motions up to radius pixels along each axis.
 func Square(radius int) Window { return Window{-radius, radius, -radius, radius} }
 
-// Covering returns the smallest window that covers a field's known motions, if [Window.Check] accepts it.
+// Covering returns the smallest window that covers a field's known motions, if it is not too large.
 func Covering(truth *Field) (Window, error) {
 	w := Window{MinU: math.MaxInt32, MaxU: math.MinInt32, MinV: math.MaxInt32, MaxV: math.MinInt32}
 	for _, v := range truth.Pix {
-		if v.Known() {
+		if v.known() {
 			w.MinU, w.MaxU = min(w.MinU, int(math.Floor(float64(v.U)))), max(w.MaxU, int(math.Ceil(float64(v.U))))
 			w.MinV, w.MaxV = min(w.MinV, int(math.Floor(float64(v.V)))), max(w.MaxV, int(math.Ceil(float64(v.V))))
 		}
@@ -33,18 +33,18 @@ func Covering(truth *Field) (Window, error) {
 	if w.MinU > w.MaxU {
 		return Window{}, errors.New("no motion is known, so there is no window that covers it")
 	}
-	return w, w.Check()
+	return w, w.check()
 }
 
-// Check returns an error if the window is empty or has more than MaxLabels labels.
-func (w Window) Check() error {
+// check returns an error if the window is empty or has more than maxLabels labels.
+func (w Window) check() error {
 	across, down := float64(w.MaxU)-float64(w.MinU)+1, float64(w.MaxV)-float64(w.MinV)+1
 	if across < 1 || down < 1 {
 		return fmt.Errorf("the window %v is empty", w)
 	}
-	if across*down > MaxLabels {
+	if across*down > maxLabels {
 		return fmt.Errorf("the window %v has %.0f labels, and the limit is %d; scale the frames down, or use a smaller window",
-			w, across*down, MaxLabels)
+			w, across*down, maxLabels)
 	}
 	return nil
 }
@@ -65,7 +65,7 @@ func (w Window) motion(label int) (u, v int) {
 
 // Field returns the flow that a labelling of a grid stands for.
 func (w Window) Field(grid crf.Grid, x crf.Labelling) *Field {
-	field := New(grid.Width, grid.Height)
+	field := newField(grid.Width, grid.Height)
 	for i, label := range x {
 		u, v := w.motion(int(label))
 		field.Pix[i] = Vector{float32(u), float32(v)}

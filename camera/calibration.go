@@ -35,17 +35,17 @@ func (s stated) rig(settings Settings, size image.Point) (*Rig, error) {
 	}
 	r, scale := &Rig{Size: size, Warnings: s.warnings}, cmp.Or(settings.CalibrationScale, 1)
 	raw := !s.aligned()
-	const bothFiles = "it describes one raw camera; to rectify, give the left camera's file as --calibration and the right one's as --calibration-right"
+	const bothFiles = "it describes one raw camera; to rectify, give the left camera's file as `calibration` and the right one's as `calibration_right`"
 	switch {
 	case settings.Rectify == nil && s.oneLens:
-		r.Warnings = append(r.Warnings, bothFiles+", or give --rectify=false if the images are rectified already")
+		r.Warnings = append(r.Warnings, bothFiles+", or give `rectify = false` if the images are rectified already")
 	case settings.Rectify == nil:
 	case !*settings.Rectify:
 		raw = false
 	case s.oneLens:
 		return nil, errors.New(bothFiles)
 	case s.lenses == nil:
-		return nil, errors.New("the calibration describes only rectified cameras, so it cannot rectify; leave out --rectify")
+		return nil, errors.New("the calibration describes only rectified cameras, so it cannot rectify; leave out `rectify`")
 	}
 	doubt, certain := s.sizeDoubt(size, settings.CalibrationScale)
 	if certain && (raw || s.strict && s.size.X != size.X) {
@@ -54,7 +54,7 @@ func (s stated) rig(settings Settings, size image.Point) (*Rig, error) {
 		r.Warnings = append(r.Warnings, doubt)
 	}
 	r.Calibration = s.camera().resized(scale)
-	if err := r.Check(); err != nil {
+	if err := r.check(); err != nil {
 		return nil, err
 	}
 	switch {
@@ -64,13 +64,13 @@ func (s stated) rig(settings Settings, size image.Point) (*Rig, error) {
 		}
 	case s.rectified.Focal == 0 && !s.aligned():
 		r.Warnings = append(r.Warnings, "it does not state the rectified cameras, so depths rest on the raw left camera's focal length; "+
-			"give the calibration that the rectifying program wrote, or --focal and --baseline")
+			"give the calibration that the rectifying program wrote, or `focal` and `baseline`")
 	case s.focalDown != 0 && math.Abs(s.focalDown/s.rectified.Focal-1) > 0.01:
 		r.Warnings = append(r.Warnings, "its focal lengths across and down differ, and a cloud is made with the first alone")
 	}
 	r.Baseline /= unitsPerMetre[strings.ToLower(cmp.Or(settings.BaselineUnit, s.unit, "m"))]
 	r.Warnings = append(r.Warnings, r.unitDoubts(settings.BaselineUnit != "")...)
-	return r, r.Check()
+	return r, r.check()
 }
 
 // orient makes the first lens the left one, and refuses cameras that are not side by side.
@@ -162,14 +162,14 @@ func (s stated) rectify(r *Rig, scale float64) error {
 
 // sizeDoubt says why the files seem to be for images of another size, or returns "". It is certain if they state one.
 func (s stated) sizeDoubt(size image.Point, scale float64) (doubt string, certain bool) {
-	const settle = "give --calibration-scale %s if they were resized, or 1 if they were cropped"
+	const settle = "give `calibration_scale = %s` if they were resized, or 1 if they were cropped"
 	width, height, c := float64(size.X), float64(size.Y), s.camera()
 	switch widest := float64(s.size.X) * scale; {
 	case widest > 0 && width > 1.01*widest+1:
-		return fmt.Sprintf("at --calibration-scale %v it is for images of width %.0f, and these are larger than that", scale, widest), false
+		return fmt.Sprintf("at `calibration_scale = %v` it is for images of width %.0f, and these are larger than that", scale, widest), false
 	case scale != 0:
 	case s.size == image.Pt(2*size.X, size.Y):
-		return fmt.Sprintf("it is for views of width %v, and these have half of that; a side-by-side frame needs the width %v, and cropped images --calibration-scale 1", s.size.X, 2*s.size.X), true
+		return fmt.Sprintf("it is for views of width %v, and these have half of that; a side-by-side frame needs the width %v, and cropped images `calibration_scale = 1`", s.size.X, 2*s.size.X), true
 	case s.size.X > 0 && s.size.X != size.X:
 		return fmt.Sprintf("it is for images of width %v, and these have %v; "+settle, s.size.X, size.X, fmt.Sprintf("%.6g", width/float64(s.size.X))), true
 	case s.size.Y > 0 && s.size.Y != size.Y:
@@ -184,11 +184,11 @@ func (s stated) sizeDoubt(size image.Point, scale float64) (doubt string, certai
 func (r *Rig) unitDoubts(unitGiven bool) (warnings []string) {
 	const shortest, longest = 0.002, 2.5 // metres: under an endoscope's, and over a lorry's
 	if !unitGiven && (r.Baseline < shortest || r.Baseline > longest) {
-		warnings = append(warnings, fmt.Sprintf("the baseline is read as %.4g metres, which is unusual; give its unit with --baseline-unit m, cm or mm", r.Baseline))
+		warnings = append(warnings, fmt.Sprintf("the baseline is read as %.4g metres, which is unusual; give `baseline_unit` as m, cm or mm", r.Baseline))
 	}
 	if r.Focal < float64(r.Size.X)/5 { // a view wider than 136 degrees
 		warnings = append(warnings, fmt.Sprintf("a focal length of %.4g pixels is very short for images of width %d; "+
-			"if it is in millimetres, divide it by the width of a pixel and give that as --focal", r.Focal, r.Size.X))
+			"if it is in millimetres, divide it by the width of a pixel and give that as `focal`", r.Focal, r.Size.X))
 	}
 	return warnings
 }

@@ -21,15 +21,15 @@ var magic = [4]byte{'P', 'I', 'E', 'H'}
 const largestMotion, unknownMotion = 1e9, 1e10
 
 // ReadFile reads a .flo file.
-func ReadFile(path string) (*Field, error) { return imagefile.ReadFile(path, Decode) }
+func ReadFile(path string) (*Field, error) { return imagefile.ReadFile(path, decode) }
 
 // WriteFile writes a .flo file, whole or not at all.
 func WriteFile(path string, f *Field) error {
-	return fileio.Write(path, func(w io.Writer) error { return Encode(w, f) })
+	return fileio.Write(path, func(w io.Writer) error { return encode(w, f) })
 }
 
-// Decode reads a field in Middlebury's .flo format.
-func Decode(r io.Reader) (*Field, error) {
+// decode reads a field in Middlebury's .flo format.
+func decode(r io.Reader) (*Field, error) {
 	var h header
 	if err := binary.Read(r, binary.LittleEndian, &h); err != nil || h.Magic != magic {
 		return nil, errors.New(`not a .flo file, which starts with "PIEH"; save the flow in Middlebury's format`)
@@ -38,7 +38,7 @@ func Decode(r io.Reader) (*Field, error) {
 		return nil, err
 	}
 	f, piece := &Field{Width: int(h.Width), Height: int(h.Height)}, make([]float32, 2*1024)
-	for left := f.Width * f.Height; left > 0; left -= len(piece) / 2 { // it gpieces with the file, whatever the header claims
+	for left := f.Width * f.Height; left > 0; left -= len(piece) / 2 { // it grows with the file, whatever the header claims
 		piece = piece[:min(len(piece), 2*left)]
 		if err := binary.Read(r, binary.LittleEndian, piece); err != nil {
 			return nil, imagefile.Damaged(err)
@@ -54,11 +54,11 @@ func Decode(r io.Reader) (*Field, error) {
 	return f, nil
 }
 
-// Encode writes a field in Middlebury's .flo format.
-func Encode(w io.Writer, f *Field) error {
+// encode writes a field in Middlebury's .flo format.
+func encode(w io.Writer, f *Field) error {
 	values := make([]float32, 0, 2*len(f.Pix))
 	for _, v := range f.Pix {
-		if !v.Known() {
+		if !v.known() {
 			v = Vector{unknownMotion, unknownMotion}
 		}
 		values = append(values, v.U, v.V)
