@@ -7,7 +7,6 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
-	"io"
 	"math"
 	"slices"
 
@@ -28,13 +27,10 @@ type Image struct {
 // NewImage copies any of Go's images. Transparency is ignored.
 func NewImage(source image.Image) *Image { return fromFile(imagefile.Convert(source)) }
 
-// ReadImage is [DecodeImage] for a file.
-func ReadImage(path string) (*Image, error) { return imagefile.ReadFile(path, DecodeImage) }
-
-// DecodeImage reads a PNG, JPEG, PPM, PGM, TIFF, BMP or WebP image. One of more than 36 megapixels is refused from
+// ReadImage reads a PNG, JPEG, PPM, PGM, TIFF, BMP or WebP image. One of more than 36 megapixels is refused from
 // its header, unless the environment variable LIFTCRF_MAX_MEGAPIXELS allows it.
-func DecodeImage(r io.Reader) (*Image, error) {
-	decoded, err := imagefile.Decode(r)
+func ReadImage(path string) (*Image, error) {
+	decoded, err := imagefile.ReadFile(path, imagefile.Decode)
 	if err != nil {
 		return nil, err
 	}

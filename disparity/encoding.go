@@ -60,15 +60,15 @@ func (e Encoding) Check() error {
 	return err
 }
 
-// A role is what a map is read as, with the flags that describe its files.
-type role struct{ noun, scaleFlag, floatScaleFlag, holesFlag, forEightBits string }
+// A role is what a map is read as, with the settings that describe its files.
+type role struct{ noun, scale, floatScale, holes, forEightBits string }
 
 const onePixel = "give the value that stands for one pixel of disparity with "
 
 var (
-	asTruth    = role{"truth", "--truth-scale", "--truth-float-scale", "--truth-holes", onePixel + "--truth-scale"}
-	asEstimate = role{"estimate", "--pred-scale", "--pred-scale", "--pred-holes", onePixel + "--pred-scale"}
-	asDepth    = role{forEightBits: "give the value that stands for one metre with --depth-scale"}
+	asTruth    = role{"truth", "truth_scale", "truth_float_scale", "truth_holes", onePixel + "`truth_scale`"}
+	asEstimate = role{"estimate", "pred_scale", "pred_scale", "pred_holes", onePixel + "`pred_scale`"}
+	asDepth    = role{forEightBits: "give the value that stands for one metre with `depth_scale`"}
 	asHints    = role{forEightBits: "save the hints in that format, or as PFM or NumPy"}
 )
 
@@ -127,7 +127,7 @@ func ReadTruth(path string, e Encoding) (truth *Map, warnings []string, err erro
 }
 
 // DecodeTruth reads a map in the format that the extension of name gives. It never guesses what the values mean.
-// Where some look like holes or have the wrong sign, a warning names the flag that settles it, but not the file.
+// Where some look like holes or have the wrong sign, a warning names the setting that settles it, but not the file.
 func DecodeTruth(r io.Reader, name string, e Encoding) (truth *Map, warnings []string, err error) {
 	stored, err := e.decode(r, name, asTruth)
 	if err != nil {
@@ -171,4 +171,29 @@ func Interpret(estimate, truth *Map, ofEstimate, ofTruth Encoding) (warnings []s
 	interpret(estimate, ofEstimate, asEstimate)
 	interpret(truth, ofTruth, asTruth)
 	return append(warnings, doubtEstimate(estimate, truth, cmp.Or(ofEstimate.FloatScale, 1))...), nil
+}
+
+// DecodeDepths reads a map of depths, and returns it in metres. The encoding's scales are the values that stand for one metre.
+// A depth that is not positive is unknown.
+func DecodeDepths(r io.Reader, name string, e Encoding) (*Map, error) {
+	stored, err := e.decode(r, name, asDepth)
+	if err != nil {
+		return nil, err
+	}
+	depths := stored.disparities()
+	for i, z := range depths.Pix {
+		if z <= 0 {
+			depths.Pix[i] = unknown
+		}
+	}
+	return depths, nil
+}
+
+// DecodeHints reads sparse disparities as [ReadFile] does, and takes 0 for unknown in any format.
+func DecodeHints(r io.Reader, name string) (*Map, error) {
+	stored, err := Encoding{Holes: "0"}.decode(r, name, asHints)
+	if err != nil {
+		return nil, err
+	}
+	return stored.disparities(), nil
 }

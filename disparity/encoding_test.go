@@ -55,13 +55,13 @@ func TestDoubtsAboutTruth(t *testing.T) {
 		flags   []string
 		settled Encoding
 	}{
-		{marked(1, 0), []string{"--truth-holes=0,"}, Encoding{Holes: "0"}},
-		{marked(1, -1), []string{"--truth-holes=-1,"}, Encoding{Holes: "-1"}},
-		{marked(1, -999, 0), []string{"--truth-holes=-999,0,"}, Encoding{Holes: "-999, 0"}},
-		{marked(1, -999, -1), []string{"--truth-holes=-999,", "part of the truth is negative"}, Encoding{Holes: "-999,-1"}},
-		{marked(1, math.MaxFloat32), []string{"--truth-holes=3.4028235e+38,"}, Encoding{Holes: "3.4028235e+38"}},
-		{marked(-1, hole), []string{"--truth-float-scale=-1"}, Encoding{FloatScale: -1}},
-		{marked(-1, 0), []string{"--truth-holes=0,", "--truth-float-scale=-1"}, Encoding{FloatScale: -1, Holes: "0"}},
+		{marked(1, 0), []string{"`truth_holes = 0`"}, Encoding{Holes: "0"}},
+		{marked(1, -1), []string{"`truth_holes = -1`"}, Encoding{Holes: "-1"}},
+		{marked(1, -999, 0), []string{"`truth_holes = -999,0`"}, Encoding{Holes: "-999, 0"}},
+		{marked(1, -999, -1), []string{"`truth_holes = -999`", "part of the truth is negative"}, Encoding{Holes: "-999,-1"}},
+		{marked(1, math.MaxFloat32), []string{"`truth_holes = 3.4028235e+38`"}, Encoding{Holes: "3.4028235e+38"}},
+		{marked(-1, hole), []string{"`truth_float_scale = -1`"}, Encoding{FloatScale: -1}},
+		{marked(-1, 0), []string{"`truth_holes = 0`", "`truth_float_scale = -1`"}, Encoding{FloatScale: -1, Holes: "0"}},
 	} {
 		for _, name := range []string{"a.pfm", "a.npy"} {
 			path := written(t, name, c.stored)
@@ -76,10 +76,10 @@ func TestDoubtsAboutTruth(t *testing.T) {
 		}
 	}
 	_, warnings, err := ReadTruth(written(t, "a.png", marked(1, 300)), Encoding{})
-	wantWarnings(t, warnings, err, "--truth-holes=65535,")
+	wantWarnings(t, warnings, err, "`truth_holes = 65535`")
 	fewZeros := slope(func(i int, d float32) float32 { return d * float32(min(i%500, 1)) })
 	_, warnings, err = ReadTruth(written(t, "a.npy", fewZeros), Encoding{})
-	wantWarnings(t, warnings, err, "--truth-holes=0,")
+	wantWarnings(t, warnings, err, "`truth_holes = 0`")
 	_, warnings, err = ReadTruth(written(t, "a.pfm", marked(1, 0, -1)), Encoding{Holes: "None"})
 	wantWarnings(t, warnings, err)
 	if _, _, err := ReadTruth(written(t, "a.pfm", sound), Encoding{Holes: "zero"}); err == nil {
@@ -106,10 +106,10 @@ func TestDoubtsAboutEstimates(t *testing.T) {
 		scale  float64
 		holes  Holes
 	}{
-		{"a.npy", marked(16, -16), []string{"--pred-holes=-16,", "--pred-scale=16,"}, 16, "-16"},
-		{"a.pfm", marked(-1, hole), []string{"--pred-scale=-1"}, -1, ""},
-		{"a.pfm", marked(-2, hole), []string{"--pred-scale=-1", "--pred-scale=-2,"}, -2, ""},
-		{"a.png", marked(1.0/2, hole), []string{"--pred-scale=128,"}, 128, ""},
+		{"a.npy", marked(16, -16), []string{"`pred_holes = -16`", "`pred_scale = 16`"}, 16, "-16"},
+		{"a.pfm", marked(-1, hole), []string{"`pred_scale = -1`"}, -1, ""},
+		{"a.pfm", marked(-2, hole), []string{"`pred_scale = -1`", "`pred_scale = -2`"}, -2, ""},
+		{"a.png", marked(1.0/2, hole), []string{"`pred_scale = 128`"}, 128, ""},
 	} {
 		path := written(t, c.name, c.stored)
 		_, warnings, err := ReadEstimate(path, 0, "", sound)

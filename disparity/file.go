@@ -9,30 +9,17 @@ import (
 
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/npy"
 )
 
 // ReadFile reads a map in the format that its extension names: .png (KITTI's 16 bits), .pfm or .npy.
-func ReadFile(path string) (*Map, error) { return ReadScaled(path, 0) }
-
-// ReadScaled is ReadFile for a file whose whole numbers are scale times the disparity. See [Decode].
-func ReadScaled(path string, scale float64) (*Map, error) {
-	return imagefile.ReadFile(path, func(r io.Reader) (*Map, error) { return Decode(r, path, scale) })
+// [ReadTruth] reads other encodings.
+func ReadFile(path string) (*Map, error) {
+	m, _, err := ReadTruth(path, Encoding{Holes: noHoles})
+	return m, err
 }
 
-// Decode reads a map in the format that the extension of name gives.
-//
-// An image file holds scale times the disparity, and 0 where that is unknown. A scale of 0 stands for KITTI's
-// format, which has 16 bits and the scale 256. PFM and NumPy files hold disparities as they are, whatever the scale.
-// [DecodeTruth] reads other encodings.
-func Decode(r io.Reader, name string, scale float64) (*Map, error) {
-	stored, err := Encoding{Scale: scale}.decode(r, name, asTruth)
-	if err != nil {
-		return nil, err
-	}
-	return stored.disparities(), nil
-}
-
-// CanRead reports whether a file's name has the extension of a format that [Decode] reads.
+// CanRead reports whether a file's name has the extension of a format that [ReadFile] reads.
 func CanRead(name string) bool { return slices.Contains(readable, extension(name)) }
 
 var (
@@ -66,5 +53,15 @@ func CheckName(name string) error {
 }
 
 var encoders = map[string]func(io.Writer, *Map) error{".png": encodePNG, ".pfm": encodePFM, ".npy": encodeNumPy}
+
+func decodeNumPy(r io.Reader) (*Map, error) {
+	width, height, pix, err := npy.DecodeMatrix(r, imagefile.CheckSize)
+	if err != nil {
+		return nil, err
+	}
+	return &Map{Width: width, Height: height, Pix: pix}, nil
+}
+
+func encodeNumPy(w io.Writer, m *Map) error { return npy.Write(w, npy.Shape{m.Height, m.Width}, m.Pix) }
 
 func extension(name string) string { return strings.ToLower(filepath.Ext(name)) }

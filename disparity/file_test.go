@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image"
 	"image/png"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -69,7 +70,7 @@ func TestStoredFiles(t *testing.T) {
 func TestNumPyAxesOfLengthOne(t *testing.T) {
 	for _, shape := range []string{"(1, 1, 2, 3), }", "(2, 3, 1), }   "} {
 		content := strings.Replace(stored(t, "small.npy"), "(2, 3), }      ", shape, 1)
-		if got, err := Decode(strings.NewReader(content), "a.npy", 0); err != nil || !equal(got, small) {
+		if got, err := decodeScaled(strings.NewReader(content), "a.npy", 0); err != nil || !equal(got, small) {
 			t.Errorf("%s: got %v, %v", shape, got, err)
 		}
 	}
@@ -90,14 +91,14 @@ func TestScales(t *testing.T) {
 		"P5 2 1 255 \x00\x12":          "a.pgm",
 		"P5 2 1 4095 \x00\x00\x00\x12": "a.pgm",
 	} {
-		if got, err := Decode(strings.NewReader(content), name, 4); err != nil || !equal(got, mapOf(2, hole, 4.5)) {
+		if got, err := decodeScaled(strings.NewReader(content), name, 4); err != nil || !equal(got, mapOf(2, hole, 4.5)) {
 			t.Errorf("%q holds %v, %v", content, got, err)
 		}
 	}
-	if _, err := Decode(strings.NewReader(eightBits), "a.png", 0); err == nil || !strings.Contains(err.Error(), "--truth-scale") {
+	if _, err := decodeScaled(strings.NewReader(eightBits), "a.png", 0); err == nil || !strings.Contains(err.Error(), "`truth_scale`") {
 		t.Errorf("8 bits without a scale gave %v", err)
 	}
-	if _, err := Decode(strings.NewReader(eightBits), "a.png", math.NaN()); err == nil {
+	if _, err := decodeScaled(strings.NewReader(eightBits), "a.png", math.NaN()); err == nil {
 		t.Error("accepted the scale NaN")
 	}
 }
@@ -108,7 +109,7 @@ func TestPFM(t *testing.T) {
 		"Pf\n2 2\n-1.0\n" + little, "Pf\r\n2 2\r\n-0.003922\r\n" + little, "Pf\n2\n2\n256\n" + big,
 		"Pf\n2 2\n-1.0 \n" + little, "Pf \n2 2 \n1\t\r\n" + big + "\n", "Pf\n2 2\n-1\n\n" + little,
 	} {
-		if got, err := Decode(strings.NewReader(content), "a.pfm", 0); err != nil || !equal(got, mapOf(2, hole, 0, 1, hole)) {
+		if got, err := decodeScaled(strings.NewReader(content), "a.pfm", 0); err != nil || !equal(got, mapOf(2, hole, 0, 1, hole)) {
 			t.Errorf("%q holds %v, %v", content, got, err)
 		}
 	}
@@ -164,7 +165,7 @@ func FuzzDecode(f *testing.F) {
 		if err := Encode(&written, ".pfm", m); err != nil {
 			t.Fatal(err)
 		}
-		if again, err := Decode(&written, ".pfm", 0); err != nil || !equal(again, m) {
+		if again, err := decodeScaled(&written, ".pfm", 0); err != nil || !equal(again, m) {
 			t.Errorf("%v came back as %v, %v", m, again, err)
 		}
 	})
@@ -180,4 +181,9 @@ func TestAStrayPixelDoesNotDarkenThePicture(t *testing.T) {
 	if got := m.Colour(0).RGBAAt(50, 10); got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
+}
+
+func decodeScaled(r io.Reader, name string, scale float64) (*Map, error) {
+	m, _, err := DecodeTruth(r, name, Encoding{Scale: scale})
+	return m, err
 }

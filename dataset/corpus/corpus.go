@@ -44,9 +44,9 @@ func (s Settings) Options() dataset.Options {
 func (s Settings) Check() error {
 	switch val := strings.ToLower(s.Val); {
 	case val != "" && val != "fifth" && val != "none":
-		return fmt.Errorf("val is %q: choose fifth or none, or give --val-list", s.Val)
+		return fmt.Errorf("val is %q: choose fifth or none, or give `val_list`", s.Val)
 	case val == "none" && s.ValList != "":
-		return errors.New("--val none and --val-list contradict each other")
+		return errors.New("`val = none` and `val_list` contradict each other")
 	case !(s.SyntheticShare >= 0 && s.SyntheticShare <= 0.95):
 		return fmt.Errorf("the synthetic share is %g: give a number from 0 to 0.95", s.SyntheticShare)
 	}
@@ -72,7 +72,7 @@ func Open(s Settings) (*Corpus, error) {
 	}
 	paths := slices.DeleteFunc(slices.Clone(s.Data), IsProcedural)
 	if len(paths) == 0 && s.Capture != (dataset.Capture{}) {
-		return nil, usage.Errorf("a calibration, hints and --min-disparity are for recorded pairs: give those with --data")
+		return nil, usage.Errorf("a calibration, hints and `min_disparity` are for recorded pairs: give those with `data`")
 	}
 	for _, path := range paths {
 		set, err := layout.Open(path, s.Options())
@@ -91,7 +91,7 @@ func Open(s Settings) (*Corpus, error) {
 	if named && len(paths) > 0 {
 		c.mixInScenes()
 	} else if s.SyntheticShare > 0 {
-		return nil, errors.Join(usage.Errorf("a synthetic share needs both --data synthetic and real pairs"), c.Close())
+		return nil, errors.Join(usage.Errorf("a synthetic share needs both `data = synthetic` and real pairs"), c.Close())
 	}
 	return c, nil
 }

@@ -2,7 +2,6 @@ package kitti
 
 import (
 	"errors"
-	"fmt"
 	"image"
 	"image/draw"
 	"image/png"
@@ -27,7 +26,7 @@ func Write(dir string, set *dataset.Set) error {
 			return err
 		}
 		write := func(folder string, encode func(io.Writer) error) error {
-			path := filepath.Join(dir, "training", folder, fmt.Sprintf("%06d_10.png", i))
+			path := filepath.Join(dir, "training", folder, pairName(i)+".png")
 			if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 				return err
 			}

@@ -72,7 +72,7 @@ func TestDepthsServeAsTruth(t *testing.T) {
 			t.Errorf("%s gives %v, %q and %q", path, pair.Truth, pair.Notes, warnings)
 		}
 	}
-	if pair, warnings := firstPair(t, "own", dataset.Capture{}); pair.Truth != nil || !strings.Contains(fmt.Sprint(warnings), "only with --calibration") {
+	if pair, warnings := firstPair(t, "own", dataset.Capture{}); pair.Truth != nil || !strings.Contains(fmt.Sprint(warnings), "only with `calibration`") {
 		t.Errorf("without a calibration, got %v and %q", pair.Truth, warnings)
 	}
 }

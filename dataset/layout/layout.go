@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/internal/tree"
@@ -42,10 +43,18 @@ func Register(l Layout) {
 	if l.Truth != "" {
 		row.Truth = []string{l.Truth}
 	}
-	if err := tree.Register(row); err != nil {
+	if err := row.Check(); err != nil {
 		panic(fmt.Errorf("layout %q: %w", l.Name, err))
 	}
+	mutex.Lock()
+	defer mutex.Unlock()
+	registered = append(registered, row)
 }
+
+var (
+	mutex      sync.Mutex
+	registered []tree.Row
+)
 
 // Open lists the pairs at a path, without reading them. The path is a text file with a line "left right [truth]"
 // for each pair, or a folder or zip archive that holds a data set at its top or below. The built-in layouts are
@@ -73,18 +82,15 @@ func Open(path string, options dataset.Options) (*dataset.Set, error) {
 	return openList(path, options)
 }
 
-// OpenFolders lists the pairs of two folders of images. Their names match, or differ as left_001 and right_001 do.
-func OpenFolders(left, right string) (*dataset.Set, error) {
-	return OpenCaptured(left, right, dataset.Capture{})
-}
-
-// OpenCaptured is [OpenFolders] for images that were recorded as a capture says.
+// OpenCaptured lists the pairs of two folders of images, which were recorded as a capture says.
+// Their names match, or differ as left_001 and right_001 do.
 func OpenCaptured(left, right string, capture dataset.Capture) (*dataset.Set, error) {
 	source, err := tree.TwoFolders(left, right)
 	if err != nil {
 		return nil, err
 	}
-	set, err := tree.Open(source, tree.Rows(tree.Folders, tree.Subfolders), dataset.Options{Capture: capture})
+	rows := slices.DeleteFunc(slices.Clone(builtIn), func(r tree.Row) bool { return r.Name != tree.Folders && r.Name != subfolders })
+	set, err := tree.Open(source, rows, dataset.Options{Capture: capture})
 	if errors.Is(err, dataset.ErrNoPairs) {
 		return nil, fmt.Errorf("%s holds no images (%s)", left, strings.Join(imagefile.Extensions, ", "))
 	}
@@ -92,7 +98,12 @@ func OpenCaptured(left, right string, capture dataset.Capture) (*dataset.Set, er
 }
 
 func openTree(source *tree.Source, options dataset.Options) (*dataset.Set, error) {
-	rows := tree.Rows()
+	mutex.Lock()
+	rows := slices.Concat(registered, builtIn)
+	mutex.Unlock()
+	if options.Capture.SideBySide {
+		rows = frames
+	}
 	set, err := tree.Open(source, rows, options)
 	if errors.Is(err, dataset.ErrNoPairs) {
 		var names []string

@@ -84,10 +84,10 @@ func (l listings) respell(onDisk func(string) string, file string) string {
 			l[dir] = map[string][]string{}
 			entries, _ := os.ReadDir(dir) // without them, nothing fits
 			for _, entry := range entries {
-				l[dir][tree.Key(entry.Name())] = append(l[dir][tree.Key(entry.Name())], entry.Name())
+				l[dir][fileio.NameKey(entry.Name())] = append(l[dir][fileio.NameKey(entry.Name())], entry.Name())
 			}
 		}
-		names := l[dir][tree.Key(part)]
+		names := l[dir][fileio.NameKey(part)]
 		if len(names) != 1 {
 			return ""
 		}
@@ -143,7 +143,7 @@ func namesOf(rows []row) []string {
 	for i, r := range rows {
 		long[i] = strings.TrimSuffix(r.paths[0], filepath.Ext(r.paths[0]))
 		short[i] = filepath.Base(long[i])
-		seen[tree.Key(short[i])] = true
+		seen[fileio.NameKey(short[i])] = true
 	}
 	if len(seen) < len(rows) {
 		return long

@@ -116,7 +116,7 @@ func TestEncodingsOfTruth(t *testing.T) {
 			dataset.Options{}, "FlyingThings3D subset [2 6 -0] []",
 		},
 		{own, dataset.Options{TruthFloatScale: -4, TruthHoles: "0"}, "left and right folders [0.5 1.5 NaN] []"},
-		{own, dataset.Options{TruthHoles: "none"}, "left and right folders [-2 -6 0] [the truth is negative, so its sign looks wrong; give --truth-float-scale=-1]"},
+		{own, dataset.Options{TruthHoles: "none"}, "left and right folders [-2 -6 0] [the truth is negative, so its sign looks wrong; give `truth_float_scale = -1`]"},
 	} {
 		t.Chdir(t.TempDir())
 		for path, content := range c.files {
@@ -157,19 +157,19 @@ func TestFilesOnDisk(t *testing.T) {
 		set, err := Open(path, dataset.Options{})
 		check(want, set, err)
 	}
-	set, err := OpenFolders("k/image_2", "k/image_3")
+	set, err := OpenCaptured("k/image_2", "k/image_3", dataset.Capture{})
 	check("k/image_2/a.png k/image_3/a.png", set, err)
 }
 
 func TestTwoFolders(t *testing.T) {
 	enter(t, "cam0/left_7.png cam1/right_7.tif empty/notes.txt")
-	if set, err := OpenFolders("cam0", "cam1"); err != nil || len(set.Entries) != 1 || set.Entries[0].Name != "left_7" {
+	if set, err := OpenCaptured("cam0", "cam1", dataset.Capture{}); err != nil || len(set.Entries) != 1 || set.Entries[0].Name != "left_7" {
 		t.Errorf("got %+v, %v", set, err)
 	}
 	for cause, folders := range map[string][2]string{
 		"left_7.png has no partner in empty": {"cam0", "empty"}, "empty holds no images": {"empty", "empty"}, "absent": {"cam0", "absent"},
 	} {
-		if _, err := OpenFolders(folders[0], folders[1]); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := OpenCaptured(folders[0], folders[1], dataset.Capture{}); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}

@@ -1,4 +1,5 @@
-// Package synthetic draws stereo pairs with exact truth, for trying and testing without a download.
+// Package synthetic draws the built-in scenes: small, simple pairs with exact truth, for trying and testing without a download.
+// The rich scenes that a model can be trained on, which the setting data calls "synthetic", are in package procedural.
 //
 // A scene is a far wall, a floor and a few slanted objects that hide one another. Their textures fade out in
 // places and repeat in others, and each camera adds noise of its own, so that matching small patches is not
@@ -27,7 +28,7 @@ const noise = 0.03
 // New returns a set of pairs, each drawn when it is read. Pair i depends on the seed and on i alone.
 // All its pixels have truth, the occluded ones too.
 func New(seed uint64, pairs int) *dataset.Set {
-	set := &dataset.Set{Path: "built-in scenes", Layout: "synthetic", Region: dataset.Occ}
+	set := &dataset.Set{Path: "built-in scenes", Layout: "built-in scenes", Region: dataset.Occ}
 	for i := range pairs {
 		name := fmt.Sprintf("%06d_10", i)
 		set.Entries = append(set.Entries, &dataset.Entry{Name: name, Read: func() (*dataset.Pair, error) {

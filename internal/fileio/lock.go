@@ -31,9 +31,9 @@ func Lock(folder string, warn func(string)) (release func(), err error) {
 		warn(fmt.Sprintf("the file system of %s has no locks (%v), so nothing keeps a second process out of it", folder, err))
 		return func() {}, nil
 	} else if !locked {
-		return nil, fmt.Errorf("a run is still going in %s: wait for it, or choose another --out", folder)
+		return nil, fmt.Errorf("a run is still going in %s: wait for it, or choose another `out`", folder)
 	}
-	_ = RemoveLeftovers(folder) // they only take room
+	_ = removeLeftovers(folder) // they only take room
 	return func() { _ = lock.Unlock() }, nil
 }
 

@@ -3,6 +3,7 @@ package fileio
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -11,7 +12,12 @@ import (
 func OutputName(pair string) string { return strings.NewReplacer("/", "-", `\`, "-").Replace(pair) }
 
 // NameKey returns the form in which file names are compared. macOS stores an accent apart from its letter.
-func NameKey(name string) string { return norm.NFC.String(strings.ToLower(name)) }
+func NameKey(name string) string {
+	if !utf8.ValidString(name) { // lowering would make all such bytes one
+		return name
+	}
+	return norm.NFC.String(strings.ToLower(name))
+}
 
 // CheckNames refuses pairs whose files would have one name.
 func CheckNames(pairs []string) error {

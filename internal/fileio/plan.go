@@ -1,4 +1,3 @@
-// It compares files by identity, so links, absolute paths and other spellings make no difference.
 package fileio
 
 import (
@@ -11,30 +10,20 @@ import (
 )
 
 // A Plan lists the paths that a call reads and writes. Empty paths are ignored.
+// It compares files by identity, so links, absolute paths and other spellings make no difference.
 type Plan struct {
 	Reads  []string // files, and folders that must not be among Folders
 	Writes []string // files, each in a folder that exists or lies within one of Folders
 
 	// Folders are created if need be, and written into. Each is listed once.
 	Folders []string
-
-	// Removes are folders that the call may delete with all that they hold.
-	Removes []string
 }
 
 // Check returns an error that names the first output which cannot be written without a loss.
 func (p Plan) Check() error {
-	var read, written, folders, removed places
+	var read, written, folders places
 	for _, path := range p.Reads {
 		read.add(locate(path))
-	}
-	for _, path := range p.Removes {
-		removed.add(locate(path))
-	}
-	for _, path := range p.Reads {
-		if folder := removed.around(path); folder != "" {
-			return usage.Errorf("%s is removed at the end, and holds the input %s; move the input, or choose another output", folder, path)
-		}
 	}
 	claim := func(path string) error {
 		at := locate(path)

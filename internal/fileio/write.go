@@ -56,8 +56,8 @@ func WriteBytes(path string, content []byte) error {
 	})
 }
 
-// RemoveLeftovers deletes the temporary files that killed writers left in a folder. No other process may be writing there.
-func RemoveLeftovers(folder string) error {
+// removeLeftovers deletes the temporary files that killed writers left in a folder. No other process may be writing there.
+func removeLeftovers(folder string) error {
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), prefix) && strings.HasSuffix(entry.Name(), suffix) {

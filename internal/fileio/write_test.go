@@ -64,7 +64,7 @@ func TestAFileThatCannotBeReplacedLosesNoWork(t *testing.T) {
 	if content, _ := os.ReadFile(kept); string(content) != "hours of work" {
 		t.Errorf("got %v", err)
 	}
-	if err := errors.Join(os.Remove(taken), WriteBytes(filepath.Join(folder, "mine.partial"), []byte("x")), RemoveLeftovers(folder)); err != nil {
+	if err := errors.Join(os.Remove(taken), WriteBytes(filepath.Join(folder, "mine.partial"), []byte("x")), removeLeftovers(folder)); err != nil {
 		t.Fatal(err)
 	}
 	wantFiles(t, folder, map[string]string{"mine.partial": "x"})

@@ -31,8 +31,3 @@ func DecodeMatrix(r io.Reader, check func(width, height int) error) (width, heig
 	}
 	return s[1], s[0], elements, nil
 }
-
-// EncodeMatrix writes a .npy stream of float32 with the shape (height, width).
-func EncodeMatrix(w io.Writer, width, height int, elements []float32) error {
-	return Write(w, Shape{height, width}, elements)
-}

@@ -81,7 +81,7 @@ func (b *builder) build(groups []*group) error {
 		if p.Scenes {
 			return p.position - q.position
 		}
-		return cmp.Compare(Key(p.stem), Key(q.stem))
+		return cmp.Compare(fileio.NameKey(p.stem), fileio.NameKey(q.stem))
 	})
 	b.set.Layout = strings.Join(layouts, " and ")
 	region, err := b.region(pairs)
@@ -136,14 +136,14 @@ func (b *builder) region(pairs []listed) (dataset.Region, error) {
 	case part.Truth == nil || hasFolder(part):
 		return region, nil
 	case b.options.Region != "":
-		return "", fmt.Errorf("%s has no folder %s for the region %s; unpack it, or leave out --region", b.set.Path, path.Dir(part.Truth[0]), region)
+		return "", fmt.Errorf("%s has no folder %s for the region %s; unpack it, or leave out `region`", b.set.Path, path.Dir(part.Truth[0]), region)
 	}
 	return dataset.Noc, nil
 }
 
 // NoRegion refuses a region for a set that has one kind of truth.
 func NoRegion(name string) error {
-	return fmt.Errorf("%s does not say which pixels are occluded; leave out --region", name)
+	return fmt.Errorf("%s does not say which pixels are occluded; leave out `region`", name)
 }
 
 func (b *builder) filesOf(p listed, region dataset.Region) (Files, error) {
@@ -164,7 +164,7 @@ func (b *builder) filesOf(p listed, region dataset.Region) (Files, error) {
 		if files.Preparer.Rigs.Given() {
 			files.Truth, files.Preparer.TruthDepth = depths, true
 		} else {
-			b.warn(depths.path, "is", "are", "left out, since depths serve as truth only with --calibration, or with --focal and --baseline")
+			b.warn(depths.path, "is", "are", "left out, since depths serve as truth only with `calibration`, or with `focal` and `baseline`")
 		}
 		return files, nil
 	}
@@ -173,7 +173,7 @@ func (b *builder) filesOf(p listed, region dataset.Region) (Files, error) {
 		return files, nil
 	}
 	if !complete {
-		return files, fmt.Errorf("%s has no mask for the region %s; leave out --region", truth.file, region)
+		return files, fmt.Errorf("%s has no mask for the region %s; leave out `region`", truth.file, region)
 	}
 	files.Truth, files.masks = truth.file, truth.masks
 	e := &files.Encoding

@@ -2,59 +2,16 @@ package tree
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
-
-var (
-	mutex      sync.Mutex
-	registered []Row
-)
-
-// Register adds a row, which comes before the built-in ones.
-func Register(row Row) error {
-	if row.Name == "" || row.Left == "" || row.Right == "" {
-		return errors.New("a layout needs a name, a left pattern and a right one")
-	}
-	for _, text := range append([]string{row.Left, row.Right}, row.Truth...) {
-		if _, err := compile(text, row.Left); err != nil {
-			return err
-		}
-	}
-	if err := row.Encoding.Check(); err != nil {
-		return err
-	}
-	mutex.Lock()
-	defer mutex.Unlock()
-	registered = append(registered, row)
-	return nil
-}
-
-// Rows returns the rows of the given families, or all if none is given.
-func Rows(families ...string) []Row {
-	mutex.Lock()
-	defer mutex.Unlock()
-	return slices.DeleteFunc(slices.Concat(registered, builtIn), func(r Row) bool { return families != nil && !slices.Contains(families, r.family()) })
-}
-
-func (r *Row) family() string { return cmp.Or(r.Family, r.Name) }
-
-// pattern compiles one of the row's patterns, which Register or a test has checked.
-func (r *Row) pattern(text string) *pattern {
-	p, err := compile(text, r.Left)
-	if err != nil {
-		panic(err)
-	}
-	return p
-}
 
 // A group is the images that one row finds from one root.
 type group struct {
@@ -74,9 +31,6 @@ type image struct {
 // Open lists the pairs of a source by the first family of rows that finds any, and names the pairs of other families
 // in warnings. If no row finds an image, the error is [dataset.ErrNoPairs].
 func Open(s *Source, rows []Row, options dataset.Options) (*dataset.Set, error) {
-	if options.Capture.SideBySide {
-		rows = frames
-	}
 	files, err := s.walk()
 	if err != nil {
 		return nil, err
@@ -98,7 +52,7 @@ func Open(s *Source, rows []Row, options dataset.Options) (*dataset.Set, error) 
 		return nil, err
 	}
 	for _, g := range groups {
-		// KITTI 2012's grey images show the pairs that are taken, and --submission takes the other split.
+		// Another row of the layout shows the pairs that are taken, and the option Testing takes the other split.
 		other := !slices.Contains(chosen, g) && (g.Name != first.Name || g.root != first.root && !isSplit(g.root))
 		for _, left := range g.pairs {
 			if other && !b.kept[left.path] { // what is kept already is the set's truth
@@ -197,7 +151,7 @@ func (s *Source) nameOf(m match, row *Row) string {
 }
 
 func isSplit(root string) bool {
-	return slices.Contains([]string{"training", "testing"}, Key(path.Base(root)))
+	return slices.Contains([]string{"training", "testing"}, fileio.NameKey(path.Base(root)))
 }
 
 // choose picks the training or the testing folder among the outermost sets. A lone folder of another name serves as either.
@@ -215,14 +169,14 @@ func (s *Source) choose(groups []*group, testing bool) (*group, error) {
 	if testing {
 		unwanted = "training"
 	}
-	wanted := slices.DeleteFunc(slices.Clone(outermost), func(g *group) bool { return Key(path.Base(g.root)) == unwanted })
+	wanted := slices.DeleteFunc(slices.Clone(outermost), func(g *group) bool { return fileio.NameKey(path.Base(g.root)) == unwanted })
 	switch {
 	case len(wanted) == 1:
 		return wanted[0], nil
 	case len(wanted) > 1:
 		return nil, fmt.Errorf("%s holds more than one set; give one of them, such as %s or %s", s.name, s.shown(wanted[0].root), s.shown(wanted[1].root))
 	case testing:
-		return nil, fmt.Errorf("%s holds KITTI's training pairs and not its testing pairs; unpack the folder testing too", s.name)
+		return nil, fmt.Errorf("%s holds the training pairs and not the testing pairs; unpack the folder testing too", s.name)
 	}
 	return outermost[0], nil
 }

@@ -9,10 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/unicode/norm"
-
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
 
@@ -72,14 +70,6 @@ func (s *Source) file(path string) *File {
 	return &File{files: s.files, path: path, shown: s.shown(path)}
 }
 
-// Key returns the form in which names are compared. macOS stores an accent apart from its letter.
-func Key(name string) string {
-	if !utf8.ValidString(name) {
-		return name
-	}
-	return norm.NFC.String(strings.ToLower(name))
-}
-
 func withoutExtension(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
@@ -109,7 +99,7 @@ func (s *Source) list(dir string) *folder {
 		case isFolder:
 			f.folders = append(f.folders, name)
 		default:
-			key := Key(withoutExtension(name))
+			key := fileio.NameKey(withoutExtension(name))
 			f.files, f.byStem[key] = append(f.files, name), append(f.byStem[key], name)
 		}
 	}
@@ -129,7 +119,7 @@ func (s *Source) folder(dir, relative string) (_ string, found bool) {
 		names := s.list(dir).folders
 		k, exact := slices.BinarySearch(names, name)
 		if !exact {
-			if k = slices.IndexFunc(names, func(other string) bool { return Key(other) == Key(name) }); k < 0 {
+			if k = slices.IndexFunc(names, func(other string) bool { return fileio.NameKey(other) == fileio.NameKey(name) }); k < 0 {
 				return "", false
 			}
 		}
@@ -142,7 +132,7 @@ func (s *Source) folder(dir, relative string) (_ string, found bool) {
 func (s *Source) named(dir, relative string) (paths []string) {
 	folders, stem := path.Split(relative)
 	if dir, found := s.folder(dir, folders); found {
-		for _, name := range s.list(dir).byStem[Key(stem)] {
+		for _, name := range s.list(dir).byStem[fileio.NameKey(stem)] {
 			paths = append(paths, dir+name)
 		}
 	}

@@ -1,28 +1,14 @@
-package middlebury_test
+package layout
 
 import (
 	"fmt"
-	"log"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/dataset/middlebury"
+	"github.com/liftcrf/liftcrf/dataset/internal/tree"
 )
-
-func ExampleOpen() {
-	files := fstest.MapFS{ // or os.DirFS, or a zip.Reader
-		"2006/Aloe/view1.png": {}, "2006/Aloe/view5.png": {}, "2006/Aloe/disp1.png": {},
-		"Teddy/im0.png": {}, "Teddy/im1.png": {}, "Teddy/disp0GT.pfm": {},
-	}
-	set, err := middlebury.Open(files, "middlebury", dataset.Options{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(set.Entries[0].Name, set.Entries[1].Name)
-	// Output: 2006/Aloe Teddy
-}
 
 // folder holds images one row high. Each is 48 throughout, but a mask is white at its first pixel alone.
 func folder(width int, names string) fstest.MapFS {
@@ -42,8 +28,8 @@ func folder(width int, names string) fstest.MapFS {
 	return files
 }
 
-func firstPair(files fstest.MapFS, options dataset.Options) (*dataset.Pair, error) {
-	set, err := middlebury.Open(files, "scene", options)
+func firstScene(files fstest.MapFS, options dataset.Options) (*dataset.Pair, error) {
+	set, err := openTree(tree.FS(files, "scene"), options)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +57,7 @@ func TestScalesAndMasks(t *testing.T) {
 		{9, "im0.png im1.png disp0GT.pfm mask0nocc.png", dataset.Options{}, 48, 9},
 		{9, "im0.png im1.png disp0.pfm mask0nocc.png", dataset.Options{Region: dataset.Noc}, 48, 1},
 	} {
-		pair, err := firstPair(folder(c.width, c.names), c.options)
+		pair, err := firstScene(folder(c.width, c.names), c.options)
 		if err != nil || pair.Truth == nil {
 			t.Errorf("%v: got no truth, %v", c, err)
 		} else if _, disparity, known := pair.Truth.Range(); disparity != c.disparity || known != c.known {
@@ -80,7 +66,7 @@ func TestScalesAndMasks(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestMiddleburyRefusals(t *testing.T) {
 	for _, c := range []struct {
 		names  string
 		region dataset.Region
@@ -88,10 +74,10 @@ func TestRefusals(t *testing.T) {
 	}{
 		{"view1.png disp1.png", "", "no partner view5"},
 		{"view1.png view5.png disp1.png", dataset.Noc, "no mask"},
-		{"imL.png imR.png groundtruth.png", "", "--truth-scale"},
+		{"imL.png imR.png groundtruth.png", "", "`truth_scale`"},
 		{"photo.png", "", dataset.ErrNoPairs.Error()},
 	} {
-		if _, err := firstPair(folder(9, c.names), dataset.Options{Region: c.region}); err == nil || !strings.Contains(err.Error(), c.cause) {
+		if _, err := firstScene(folder(9, c.names), dataset.Options{Region: c.region}); err == nil || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%v: got %v", c, err)
 		}
 	}

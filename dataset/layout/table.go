@@ -1,90 +1,42 @@
-// Package tree finds the pairs of a data set in a tree of files, by a table of layouts.
-package tree
+package layout
 
 import (
 	"errors"
 	"io"
 	"math"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/liftcrf/liftcrf/dataset/internal/tree"
+	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
 
-// A Row describes one layout. Its files are patterns, which package layout explains.
-type Row struct {
-	Name string
-
-	// Family, if not empty, is shared by rows whose pairs may form one set. Otherwise it is the name.
-	Family string
-
-	// Scenes says that every folder in which the patterns match adds to one set. Otherwise each is a set.
-	Scenes bool
-
-	Left, Right string
-	Truth       []string // the first that exists
-	Depth       []string // the same for truth that holds depths
-	Parts       []Part   // the regions that the set marks
-	Calibration []string // the YAML files of the left and the right camera, if the images are raw
-
-	Skip       func(stem string) bool // picks out images that are no pairs
-	NeedsTruth bool                   // the images' names alone do not tell the layout
-	Gaps       bool                   // a camera may have dropped frames, so an image without its partner is no error
-
-	Encoding  disparity.Encoding
-	Scale     func(scene string, width int) float64 // in place of the encoding's
-	ScaleFile string                                // a text file that may start with the scale
-	Decode    func(io.Reader) (*disparity.Map, error)
-}
-
-// A Part is the files of a dataset.Part. Those named occ and noc are also the regions.
-type Part struct {
-	Name  string
-	Truth []string // nil stands for the row's
-	Masks []Mask
-}
-
-// A Mask is an image that says where the truth counts.
-type Mask struct {
-	Files    []string // the first that exists
-	Counts   func(value uint16) bool
-	Optional bool
-}
-
-// Families that have a package or a function of their own.
-const (
-	KITTI      = "KITTI"
-	Middlebury = "Middlebury"
-	Folders    = "left and right folders"
-	Subfolders = "left and right folders with subfolders"
-)
+const subfolders = tree.Folders + " with subfolders"
 
 // builtIn is in order of preference. A file belongs to the first row that makes a pair of it.
-var builtIn = []Row{
-	kitti("KITTI 2012", "colored_0", "colored_1", "disp_occ", "disp_noc"),
-	kitti("KITTI 2012", "image_0", "image_1", "disp_occ", "disp_noc"),
-	kitti("KITTI 2015", "image_2", "image_3", "disp_occ_0", "disp_noc_0"),
+var builtIn = slices.Concat(kitti.Stereo, []tree.Row{
 	{
-		Name: "Scene Flow", Scenes: true, Parts: []Part{{Name: "occ"}}, Encoding: disparity.Encoding{Holes: "none"},
+		Name: "Scene Flow", Scenes: true, Parts: []tree.Part{{Name: "occ"}}, Encoding: disparity.Encoding{Holes: "none"},
 		Left: "{set}frames_{pass:(clean|final)pass(_webp)?}/{scene...}/left/{frame}", Right: "{set}frames_{pass}/{scene}/right/{frame}",
 		Truth: []string{"{set}disparity/{scene}/left/{frame}"},
 	},
 	{
-		Name: "FlyingThings3D subset", Scenes: true, Parts: []Part{{Name: "occ"}}, Encoding: disparity.Encoding{FloatScale: -1, Holes: "none"},
+		Name: "FlyingThings3D subset", Scenes: true, Parts: []tree.Part{{Name: "occ"}}, Encoding: disparity.Encoding{FloatScale: -1, Holes: "none"},
 		Left: "image_clean/left/{frame}", Right: "image_clean/right/{frame}", Truth: []string{"disparity/left/{frame}"},
 	},
-	{Name: Folders, Left: "left/{name}", Right: "right/{name}", Truth: []string{"disparity/{name}"}, Depth: []string{"depth/{name}"}},
+	{Name: tree.Folders, Left: "left/{name}", Right: "right/{name}", Truth: []string{"disparity/{name}"}, Depth: []string{"depth/{name}"}},
 	{
-		Name: Folders, Left: "left/{a}left{gap:[-_ ]?}{b}", Right: "right/{a}right{gap}{b}",
+		Name: tree.Folders, Left: "left/{a}left{gap:[-_ ]?}{b}", Right: "right/{a}right{gap}{b}",
 		Truth: []string{"disparity/{a}left{gap}{b}", "disparity/{a}disparity{gap}{b}", "disparity/{a}disp{gap}{b}", "disparity/{a}{b}"},
 		Depth: []string{"depth/{a}left{gap}{b}", "depth/{a}depth{gap}{b}", "depth/{a}{b}"},
 	},
 	{
-		Name: "ETH3D", Family: Middlebury, Scenes: true, Left: "two_view_{split:training|test}/{scene}/im0", Right: "two_view_{split}/{scene}/im1",
+		Name: "ETH3D", Family: "Middlebury", Scenes: true, Left: "two_view_{split:training|test}/{scene}/im0", Right: "two_view_{split}/{scene}/im1",
 		Truth: []string{"two_view_{split}_gt/{scene}/disp0GT", "two_view_{split}/{scene}/disp0GT"},
-		Parts: []Part{{Name: "occ"}, {Name: "noc", Masks: []Mask{{
+		Parts: []tree.Part{{Name: "occ"}, {Name: "noc", Masks: []tree.Mask{{
 			Files: []string{"two_view_{split}_gt/{scene}/mask0nocc", "two_view_{split}/{scene}/mask0nocc"}, Counts: white,
 		}}}},
 	},
@@ -97,7 +49,7 @@ var builtIn = []Row{
 	{
 		Name: "Sintel", Scenes: true, Left: "{pass:clean|final}_left/{scene}/{frame}", Right: "{pass}_right/{scene}/{frame}",
 		Truth: []string{"disparities/{scene}/{frame}"}, Decode: decodeSintel,
-		Parts: []Part{{Name: "occ"}, {Name: "noc", Masks: []Mask{
+		Parts: []tree.Part{{Name: "occ"}, {Name: "noc", Masks: []tree.Mask{
 			{Files: []string{"occlusions/{scene}/{frame}"}, Counts: black}, {Files: []string{"outofframe/{scene}/{frame}"}, Counts: black},
 		}}},
 	},
@@ -106,8 +58,7 @@ var builtIn = []Row{
 	drivingStereo("DrivingStereo", "%-half-size/{frame...}", 256),
 	drivingStereo("DrivingStereo at full size", "test-%/%-full-size/{drive}/{frame}", 128),
 	drivingStereo("DrivingStereo at full size", "%-full-size/{frame...}", 128),
-	{Name: "KITTI raw", Scenes: true, Left: "image_02/data/{frame}", Right: "image_03/data/{frame}"},
-	{Name: "KITTI raw in grey", Scenes: true, Left: "image_00/data/{frame}", Right: "image_01/data/{frame}"},
+}, kitti.Raw, []tree.Row{
 	{
 		Name: "EuRoC", Scenes: true, Gaps: true, Left: "cam0/data/{frame}", Right: "cam1/data/{frame}",
 		Calibration: []string{"cam0/sensor", "cam1/sensor"},
@@ -121,42 +72,22 @@ var builtIn = []Row{
 		Truth: []string{"{a}disparity{b}", "{a}disp{b}"}, Depth: []string{"{a}depth{b}"},
 	},
 	{
-		Name: Subfolders, Left: "left/{folder}/{name}", Right: "right/{folder}/{name}",
+		Name: subfolders, Left: "left/{folder}/{name}", Right: "right/{folder}/{name}",
 		Truth: []string{"disparity/{folder}/{name}"}, Depth: []string{"depth/{folder}/{name}"},
 	},
-}
+})
 
 // frames are the rows for side-by-side frames, each of which is its own partner. Any image fits them.
-var frames = []Row{
+var frames = []tree.Row{
 	{Name: "side-by-side frames", Left: "frames/{name}", Right: "frames/{name}", Truth: []string{"disparity/{name}"}, Depth: []string{"depth/{name}"}},
 	{Name: "side-by-side frames", Left: "{name}", Right: "{name}", Truth: []string{"disparity/{name}"}, Depth: []string{"depth/{name}"}},
 }
 
-func white(value uint16) bool    { return value == math.MaxUint16 }
-func black(value uint16) bool    { return value == 0 }
-func notBlack(value uint16) bool { return value != 0 }
-
-// kitti has the rows of KITTI's table as its parts. In 2015's obj_map, 0 is the background and each car has a number.
-func kitti(name, left, right, occ, noc string) Row {
-	row := Row{Name: name, Family: KITTI, Left: left + "/{name}", Right: right + "/{name}", Skip: otherFrame}
-	objects := []string{"obj_map/{name}"}
-	for _, region := range []Part{{Name: "occ", Truth: []string{occ + "/{name}"}}, {Name: "noc", Truth: []string{noc + "/{name}"}}} {
-		row.Parts = append(row.Parts, region,
-			Part{region.Name + " background", region.Truth, []Mask{{Files: objects, Counts: black}}},
-			Part{region.Name + " foreground", region.Truth, []Mask{{Files: objects, Counts: notBlack}}})
-	}
-	return row
-}
-
-// Only frame 10 of each sequence has truth. The download has frame 11 too, and the multi-view extension 0 to 20.
-var kittiFrame = regexp.MustCompile(`^[0-9]{6}_[0-9]{2}$`)
-
-func otherFrame(stem string) bool {
-	return kittiFrame.MatchString(stem) && !strings.HasSuffix(stem, "10")
-}
+func white(value uint16) bool { return value == math.MaxUint16 }
+func black(value uint16) bool { return value == 0 }
 
 // middlebury lets a scene's files start with its name, since the MRF benchmark keeps several scenes in one folder.
-func middlebury(left, right string, scale func(string, int) float64, scaleFile string, truth ...string) Row {
+func middlebury(left, right string, scale func(string, int) float64, scaleFile string, truth ...string) tree.Row {
 	files := func(stems ...string) (patterns []string) {
 		for _, stem := range stems {
 			folder, name := path.Split(stem)
@@ -164,13 +95,13 @@ func middlebury(left, right string, scale func(string, int) float64, scaleFile s
 		}
 		return patterns
 	}
-	return Row{
-		Name: Middlebury, Scenes: true, Left: "{scene:|[^/]*-}" + left, Right: "{scene}" + right,
+	return tree.Row{
+		Name: "Middlebury", Scenes: true, Left: "{scene:|[^/]*-}" + left, Right: "{scene}" + right,
 		Truth: files(truth...), Scale: scale, ScaleFile: scaleFile,
-		Parts: []Part{
-			{Name: "occ", Masks: []Mask{{Files: files("all"), Counts: white, Optional: true}}},
-			{Name: "noc", Masks: []Mask{{Files: files("mask0nocc", "nonocc", "occl"), Counts: white}}},
-			{Name: "disc", Masks: []Mask{{Files: files("disc"), Counts: white}}},
+		Parts: []tree.Part{
+			{Name: "occ", Masks: []tree.Mask{{Files: files("all"), Counts: white, Optional: true}}},
+			{Name: "noc", Masks: []tree.Mask{{Files: files("mask0nocc", "nonocc", "occl"), Counts: white}}},
+			{Name: "disc", Masks: []tree.Mask{{Files: files("disc"), Counts: white}}},
 		},
 	}
 }
@@ -191,9 +122,9 @@ func scalesByName(scales map[string]float64) func(string, int) float64 {
 }
 
 // drivingStereo puts the kind of file in place of each % in a pattern.
-func drivingStereo(name, pattern string, scale float64) Row {
+func drivingStereo(name, pattern string, scale float64) tree.Row {
 	of := func(kind string) string { return strings.ReplaceAll(pattern, "%", kind) }
-	return Row{
+	return tree.Row{
 		Name: name, Scenes: true, Left: of("left-image"), Right: of("right-image"),
 		Truth: []string{of("disparity-map")}, Encoding: disparity.Encoding{Scale: scale},
 	}

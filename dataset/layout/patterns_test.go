@@ -1,4 +1,4 @@
-package tree
+package layout
 
 import (
 	"io/fs"
@@ -7,22 +7,20 @@ import (
 	"testing/fstest"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/internal/tree"
 	"github.com/liftcrf/liftcrf/internal/memtest"
 )
 
 func TestEveryPatternCompiles(t *testing.T) {
 	for _, row := range builtIn {
-		patterns := append([]string{row.Left, row.Right}, row.Truth...)
 		for _, part := range row.Parts {
-			patterns = append(patterns, part.Truth...)
+			row.Truth = append(row.Truth, part.Truth...)
 			for _, m := range part.Masks {
-				patterns = append(patterns, m.Files...)
+				row.Truth = append(row.Truth, m.Files...)
 			}
 		}
-		for _, text := range patterns {
-			if _, err := compile(text, row.Left); err != nil {
-				t.Errorf("%s: %v", row.Name, err)
-			}
+		if err := row.Check(); err != nil {
+			t.Errorf("%s: %v", row.Name, err)
 		}
 	}
 }
@@ -40,7 +38,7 @@ func FuzzOpen(f *testing.F) {
 			}
 		}
 		memtest.Within(t, 32<<20+1000*len(content), func() {
-			set, err := Open(FS(files, "top"), builtIn, dataset.Options{Parts: true})
+			set, err := openTree(tree.FS(files, "top"), dataset.Options{Parts: true})
 			if err == nil && (len(set.Entries) == 0 || set.Layout == "") {
 				t.Errorf("got %+v and no error", set)
 			}

@@ -33,16 +33,16 @@ func (s storedMap) doubts(e Encoding, as role) (warnings []string) {
 			words = append(words, strconv.FormatFloat(float64(mark), 'g', -1, 32))
 		}
 		list := strings.TrimPrefix(string(holes)+","+strings.Join(words, ","), ",")
-		warnings = append(warnings, fmt.Sprintf("the %s holds the value %s, which may mark holes and is read as a disparity; give %s=%s, or %[3]s=%[5]s",
-			as.noun, strings.Join(words, " and "), as.holesFlag, list, noHoles))
+		warnings = append(warnings, fmt.Sprintf("the %s holds the value %s, which may mark holes and is read as a disparity; give `%s = %s`, or `%[3]s = %[5]s`",
+			as.noun, strings.Join(words, " and "), as.holes, list, noHoles))
 	}
 	switch {
 	case e.Signed:
 	case negative > 9*positive:
-		warnings = append(warnings, fmt.Sprintf("the %s is negative, so its sign looks wrong; give %s=%g", as.noun, as.floatScaleFlag, -s.scale))
+		warnings = append(warnings, fmt.Sprintf("the %s is negative, so its sign looks wrong; give `%s = %g`", as.noun, as.floatScale, -s.scale))
 	case negative > (negative+positive)/100 && holes == "":
 		warnings = append(warnings, fmt.Sprintf("part of the %s is negative, and is read as disparities below 0; "+
-			"list the values that mark holes in %s, or give %[2]s=%s", as.noun, as.holesFlag, noHoles))
+			"list the values that mark holes in `%s`, or give `%[2]s = %s`", as.noun, as.holes, noHoles))
 	}
 	return warnings
 }
@@ -127,8 +127,8 @@ func doubtUnits(estimate, truth *Map, scale float64) []string {
 	if power := math.Exp2(math.Round(math.Log2(ratio))); math.Abs(ratio/power-1) < 0.05 {
 		ratio = power
 	}
-	return []string{fmt.Sprintf("the estimate is about %.3g times the truth, so a scale looks wrong; give %s=%.4g, or set the truth's scale",
-		ratio, asEstimate.scaleFlag, math.Copysign(ratio*scale, signOf(estimate)*scale))}
+	return []string{fmt.Sprintf("the estimate is about %.3g times the truth, so a scale looks wrong; give `%s = %.4g`, or set the truth's scale",
+		ratio, asEstimate.scale, math.Copysign(ratio*scale, signOf(estimate)*scale))}
 }
 
 // signOf returns a number with the sign that most of a map has.
