@@ -1,4 +1,4 @@
-// Command solvers races the three solvers against alpha-expansion in C++, which it builds first.
+// Command solvers races our solvers against alpha-expansion in C++, which it builds first.
 //
 //	go run ./bench/solvers -middlebury DIR tsukuba venus teddy
 //	go run ./bench/solvers -model FILE -left FILE -right FILE potts contrast crops growth
@@ -10,6 +10,7 @@
 //	contrast               the same with the model's own pairwise term
 //	crops                  the mean time on the training crops that tile potts (no plot)
 //	growth                 time and memory on potts, against the mean of its ten tenths (no plot)
+//	cliques                expansion on a made-up segmentation, with 1,000 cliques and without (no plot)
 package main
 
 import (
@@ -27,11 +28,12 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/stereo"
+	_ "github.com/liftcrf/liftcrf/stereo/pretrained" // registers the built-in models
 )
 
 var (
 	middlebury = flag.String("middlebury", ".", "the `folder` of the Middlebury MRF benchmark's images")
-	modelFile  = flag.String("model", "", "a trained model `file`")
+	modelFile  = flag.String("model", "", "a `model`: a file, or a name such as built-in-1")
 	left       = flag.String("left", "", "the left `image` of a pair that the model was not trained on")
 	right      = flag.String("right", "", "its right `image`")
 	only       = flag.String("only", "", "run only these `contenders`, such as c++,trws (default: all)")
@@ -50,7 +52,7 @@ func main() {
 
 func run(ctx context.Context, scenes []string) error {
 	if len(scenes) == 0 || *runs < 1 {
-		return errors.New("give a positive -runs and some scenes: tsukuba, venus, teddy, potts, contrast, crops or growth")
+		return errors.New("give a positive -runs and some scenes: tsukuba, venus, teddy, potts, contrast, crops, growth or cliques")
 	}
 	dir, err := os.MkdirTemp("", "peer")
 	if err != nil {
@@ -76,6 +78,9 @@ func run(ctx context.Context, scenes []string) error {
 }
 
 func measure(ctx context.Context, scene string, field []contender) error {
+	if scene == "cliques" {
+		return printCliques(ctx)
+	}
 	learnt := slices.Contains([]string{"potts", "contrast", "crops", "growth"}, scene)
 	load := classicalCRF
 	if learnt {
@@ -117,7 +122,7 @@ func learntCRF(ctx context.Context, scene string) (*crf.Model, error) {
 	if *modelFile == "" || *left == "" || *right == "" {
 		return nil, errors.New("give -model, -left and -right")
 	}
-	model, modelErr := stereo.ReadFile(*modelFile)
+	model, modelErr := stereo.Open(*modelFile)
 	pair, pairErr := dataset.ReadPair(*left, *right)
 	if err := errors.Join(modelErr, pairErr); err != nil {
 		return nil, err

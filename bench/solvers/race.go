@@ -29,12 +29,15 @@ type outcome struct {
 	bytes uint64  // all that it allocated, or 0 if that is not known
 }
 
+type observer = func(crf.Progress)
+
+func newExpansion(o observer) crf.Solver { return &expansion.Solver{Observe: o} }
+
 // contenders lists the baseline first. The next two make exactly the same moves, so they compare the max-flows alone.
 func contenders(driver peer.Driver, iterations int) []contender {
-	type observer = func(crf.Progress)
-	newExpansion := func(o observer) crf.Solver { return &expansion.Solver{Observe: o} }
 	newFastPD := func(o observer) crf.Solver { return &fastpd.Solver{Observe: o} }
 	newTRWS := func(o observer) crf.Solver { return &trws.Solver{Iterations: iterations, Observe: o} }
+	newFast := func(o observer) crf.Solver { return &trws.Solver{Fast: true, Iterations: iterations, Observe: o} }
 	return []contender{
 		external("c++", driver.Solve),
 		external("c++/same-moves", driver.SolveCommonestFirst),
@@ -42,6 +45,7 @@ func contenders(driver peer.Driver, iterations int) []contender {
 		ours("expansion", 1, newExpansion, nil),
 		ours("fastpd", 1, newFastPD, nil),
 		ours("trws", 1, newTRWS, nil),
+		ours("fast-trws", 1, newFast, nil),
 		ours("expansion/2-cores", 2, newExpansion, nil),
 		ours("fastpd/2-cores", 2, newFastPD, nil),
 		ours("trws/2-cores", 2, newTRWS, nil),
@@ -58,7 +62,7 @@ func external(name string, solve func(context.Context, *crf.Model) (crf.Labellin
 	}}
 }
 
-func ours(name string, threads int, newSolver func(observe func(crf.Progress)) crf.Solver, startOf func(*crf.Model) crf.Labelling) contender {
+func ours(name string, threads int, newSolver func(observer) crf.Solver, startOf func(*crf.Model) crf.Labelling) contender {
 	return contender{name, func(ctx context.Context, m *crf.Model) (outcome, error) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 		debug.FreeOSMemory() // so that it pays for its page faults, as the driver does

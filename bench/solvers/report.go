@@ -83,8 +83,11 @@ func cell(format string, v float64) string {
 }
 
 var (
-	colours = map[string]color.RGBA{"c++": {0, 0, 0, 255}, "expansion": {230, 159, 0, 255}, "fastpd": {0, 114, 178, 255}, "trws": {0, 158, 115, 255}}
-	dashes  = map[string][]vg.Length{"same-moves": {5, 3}, "2-cores": {1, 2}}
+	colours = map[string]color.RGBA{
+		"c++": {0, 0, 0, 255}, "expansion": {230, 159, 0, 255}, "fastpd": {0, 114, 178, 255},
+		"trws": {0, 158, 115, 255}, "fast-trws": {204, 121, 167, 255},
+	}
+	dashes = map[string][]vg.Length{"same-moves": {5, 3}, "2-cores": {1, 2}}
 )
 
 // draw plots energy against time, with a dot at each of the first iterations.

@@ -1,6 +1,3 @@
-// Package compatibility holds only tests. They check that the commands still give what release 8e6459a gave, and still
-// open what it stored. scripts/apidiff checks the exported names.
-//
-// That release's program wrote everything under testdata, on the built-in scenes with AVX-512 kernels.
-// testdata/README.md gives the commands.
+// Package compatibility holds only tests. They check that what earlier releases stored still opens whole: models give
+// the same maps, runs resume to the same weights, and comparisons are reused. testdata/README.md says how each file was made.
 package compatibility

@@ -39,11 +39,13 @@ func TestStoredModelsGiveTheReleasesMaps(t *testing.T) {
 	must(t, kitti.Write(dir, synthetic.New(7, 1)))
 	left, right := filepath.Join(dir, "training/image_2/000000_10.png"), filepath.Join(dir, "training/image_3/000000_10.png")
 	for name, flags := range map[string][]string{
-		"map-v1":        {"--model", "../../stereo/testdata/model-v1.safetensors"},
-		"map-v1-no-crf": {"--model", "../../stereo/testdata/model-v1.safetensors", "--no-crf"},
-		"map-v2":        {"--model", "../../stereo/testdata/model-v2.safetensors"},
-		"map-v2-vote":   {"--model", modelWithVote(t)},
-		"map-built-in":  {"--model", "built-in-1", "--labels", "32"},
+		"map-v1":         {"--model", "../../stereo/testdata/model-v1.safetensors"},
+		"map-v1-no-crf":  {"--model", "../../stereo/testdata/model-v1.safetensors", "--no-crf"},
+		"map-v2":         {"--model", "../../stereo/testdata/model-v2.safetensors"},
+		"map-v2-vote":    {"--model", modelWithVote(t)},
+		"map-v3":         {"--model", "../../stereo/testdata/model-v3.safetensors"},
+		"map-v3-pyramid": {"--model", "../../stereo/testdata/model-v3-pyramid.safetensors"},
+		"map-built-in":   {"--model", "built-in-1", "--labels", "32"},
 	} {
 		out := filepath.Join(dir, name+".pfm")
 		liftcrf(t, append([]string{"predict", left, right, "-o", out}, flags...)...)
@@ -63,9 +65,21 @@ func TestStoredModelsGiveTheReleasesMaps(t *testing.T) {
 	}
 }
 
+// Sums in another order, as on other kernels, change a gradient by rounding. That may switch a ReLU, and in stage 2 give
+// a pixel another label. A learning rate that is 3% off fails both tolerances.
+const (
+	stage1Tolerance = 1e-2
+	stage2Tolerance = 2e-2
+)
+
 // Each run was interrupted within an epoch, so its checkpoint holds the optimiser's moments and a part of a tally.
 func TestStoredCheckpointsResumeToTheReleasesWeights(t *testing.T) {
-	for name, tolerance := range map[string]float64{"run-in-stage1": stage1Tolerance, "run-in-stage2": stage2Tolerance} {
+	for name, tolerance := range map[string]float64{
+		"run-in-stage1":         stage1Tolerance,
+		"run-in-stage2":         stage2Tolerance,
+		"run-pyramid-in-stage1": stage1Tolerance,
+		"run-pyramid-in-stage2": stage2Tolerance,
+	} {
 		dir := copyOf(t, name)
 		stored, err := os.Open(filepath.Join(dir, "checkpoint.safetensors"))
 		must(t, err)
@@ -90,19 +104,20 @@ type comparison struct {
 	}
 }
 
-const tunedFlags = "--init ../../stereo/testdata/model-v2.safetensors --crop 64x32 --pretrain-epochs 0 --schedule top1:2steps --control-seeds 0"
+const tunedFlags = "--preset fast --init ../../stereo/testdata/model-v2.safetensors --crop 64x32 --pretrain-epochs 0 --schedule top1:2steps --control-seeds 0"
 
 // The seconds come from the stored logs, so a run that was trained again would change them.
 func TestStoredComparisonsAreReusedWithoutTraining(t *testing.T) {
 	for name, flags := range map[string]string{
-		"comparison":       "--config testdata/tiny.toml --schedule unpruned:4steps --schedule top1+connected:2steps,ground:2steps",
-		"comparison-tuned": tunedFlags,
+		"comparison":         "--preset fast --config testdata/tiny.toml --schedule unpruned:4steps --schedule top1+connected:2steps,ground:2steps",
+		"comparison-tuned":   tunedFlags,
+		"comparison-pyramid": "--preset pyramid --config testdata/tiny-pyramid.toml --schedule top1+connected:2steps,ground:2steps --control-seeds 0",
 	} {
 		dir := copyOf(t, name)
 		var got, want comparison
 		stored, err := os.ReadFile(filepath.Join(dir, "results.json"))
 		must(t, errors.Join(err, json.Unmarshal(stored, &want)))
-		stdout, stderr := liftcrf(t, append(strings.Fields("compare --preset fast --seeds 1 --json "+flags), "--out", dir)...)
+		stdout, stderr := liftcrf(t, append(strings.Fields("compare --seeds 1 --json "+flags), "--out", dir)...)
 		must(t, json.Unmarshal([]byte(stdout), &got))
 		got.Schedules = got.Schedules[:min(len(got.Schedules), len(want.Schedules))] // the tuned CRF is a later control, with no schedule
 		if stderr = regexp.MustCompile("seed-1/none-.*").ReplaceAllString(stderr, ""); strings.Contains(stderr, " epoch ") || len(want.Schedules) == 0 || !reflect.DeepEqual(got, want) {
@@ -111,17 +126,14 @@ func TestStoredComparisonsAreReusedWithoutTraining(t *testing.T) {
 	}
 }
 
-// That release's names leave out the edge network of the model to start from.
+// The names in comparison-tuned leave out the edge network of the model to start from.
 func TestAStoredComparisonIsNotReusedForAnotherEdgeNetwork(t *testing.T) {
-	if *release != "" {
-		t.Skip("the release reuses it")
-	}
 	model := readModel(t, "../../stereo/testdata/model-v2.safetensors")
 	model.Edges.Weights()[0]++
 	other, err := os.Create(filepath.Join(t.TempDir(), "other"))
 	must(t, errors.Join(err, model.Encode(other), other.Close()))
 	for _, reusedBefore := range []bool{false, true} {
-		compare := append(strings.Fields("compare --preset fast --seeds 1 "+tunedFlags), "--out", copyOf(t, "comparison-tuned"))
+		compare := append(strings.Fields("compare --seeds 1 "+tunedFlags), "--out", copyOf(t, "comparison-tuned"))
 		if reusedBefore {
 			liftcrf(t, compare...)
 		}
