@@ -64,3 +64,10 @@ func Fingerprint(m *stereo.Model) string {
 }
 
 func shortSum(h hash.Hash) string { return fmt.Sprintf("%x", h.Sum(nil)[:12]) }
+
+// StartFingerprint identifies what a run takes from the model that it starts from.
+func StartFingerprint(m *stereo.Model) string {
+	used := *m
+	used.Labels, used.Pairwise, used.Pruner = 0, stereo.Pairwise{}, nil
+	return Fingerprint(&used)
+}
