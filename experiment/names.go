@@ -10,8 +10,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/liftcrf/liftcrf/dataset/corpus"
-	"github.com/liftcrf/liftcrf/internal/fields"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -19,30 +17,11 @@ import (
 
 var unsafeInNames = regexp.MustCompile(`[^a-z0-9+.]+`)
 
-// hashedWhenZero are the only settings whose zero values enter a hash. A later release can thus add settings, and
-// still find the runs that leave them at zero.
-var hashedWhenZero = []string{"memory", "cache", "crop", "schedule"}
-
-// folderName returns the name of a run's folder within the comparison's. It ends in a hash of the settings, without
-// their format, paths and limits, and of origin, which stands for all else that the run depends on.
+// folderName returns the name of a run's folder within the comparison's. It ends in a hash of the settings and of origin,
+// which stands for all else that the run depends on.
 func folderName(title string, s run.Settings, origin string) string {
-	s.Version, s.Settings, s.Init, s.Memory, s.Cache = 1, corpus.Settings{}, "", 0, 0
-	hash := sha256.New()
-	var last fields.Field
-	for _, f := range fields.Of(s) {
-		if f.Zero && (f.Table != "" || !slices.Contains(hashedWhenZero, f.Key)) {
-			continue
-		}
-		if begins := f.Table != last.Table || f.Item != last.Item; begins && f.Item > 0 {
-			fmt.Fprintf(hash, "[[%s]]\n", f.Table)
-		} else if begins {
-			fmt.Fprintf(hash, "[%s]\n", f.Table)
-		}
-		fmt.Fprintf(hash, "%s = %s\n", f.Key, f.Value)
-		last = f
-	}
-	fmt.Fprint(hash, origin)
-	return fmt.Sprintf("seed-%d/%.48s-%x", s.Seed, unsafeInNames.ReplaceAllString(title, "-"), hash.Sum(nil)[:4])
+	hash := sha256.Sum256([]byte(encode(hashed(s)) + origin))
+	return fmt.Sprintf("seed-%d/%.48s-%x", s.Seed, unsafeInNames.ReplaceAllString(title, "-"), hash[:4])
 }
 
 // stage2Name returns the name of a run that starts from a stage 1, whose own name stands for the data.
@@ -58,8 +37,7 @@ func stage2Name(v *variant, s run.Settings, stage1 string) string {
 func (e *experiment) stage1Name(v *variant, s run.Settings) (string, error) {
 	origin, firstOrigin := e.data.PairsFingerprint()+"\ntruth "+e.data.TruthFingerprint(), e.data.PairsFingerprint()
 	if v.start != nil {
-		used := stereo.Model{Network: v.start.Network, Edges: v.start.Edges, Voter: v.start.Voter, Temperature: v.start.Temperature, Detail: v.start.Detail, TrainedOn: v.start.TrainedOn}
-		origin += "\nstart " + run.Fingerprint(&used)
+		origin += "\nstart " + run.StartFingerprint(v.start)
 		firstOrigin += fmt.Sprint(v.start.Network.Weights())
 	}
 	if s.Memory > 0 { // pairs that do not fit are validated in bands, which changes their scores a little

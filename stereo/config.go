@@ -34,7 +34,7 @@ type Config struct {
 
 	trainer.Config
 
-	ValidationSolver string `toml:"validation_solver" comment:"the solver of which validation runs ten iterations; none means trws"`
+	ValidationSolver string `toml:"validation_solver" comment:"the solver that the model stores, for validation and prediction; none means its kind's"`
 
 	Pairwise     Pairwise             `toml:"pairwise" comment:"weight * exp(-contrast * |grey difference|^0.9) * min(|disparity difference| - discount, truncation)"`
 	Margin       Margin               `toml:"margin" comment:"stage 2's loss: scale * min(max(|error| - slack, 0), limit)"`
@@ -99,7 +99,7 @@ func Preset(name string) (Config, error) {
 // Check reports the first setting that cannot work.
 func (c Config) Check() error {
 	_, noSolver := c.Validator()
-	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.check(), c.Augmentation.Check(), checkDesign(c.design()), noSolver} {
+	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.Check(), c.Augmentation.Check(), checkDesign(c.design()), noSolver} {
 		if err != nil {
 			return err
 		}

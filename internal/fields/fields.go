@@ -1,6 +1,6 @@
 // Package fields lists the values in a struct of settings under their TOML keys, so that settings can be compared and hashed.
 //
-// The names of a comparison's folders are hashes of these lists. So neither the order nor the form of a value may change.
+// The names of a comparison's folders are hashes of keys and values, so the form of a value cannot change.
 package fields
 
 import (
@@ -23,9 +23,12 @@ type Field struct {
 	Comment string // what it means, from its tag
 }
 
+// Path returns the key with its tables, such as "pairwise.weight".
+func (f Field) Path() string { return strings.TrimPrefix(f.Table+"."+f.Key, ".") }
+
 // String returns the setting as a message shows it.
 func (f Field) String() string {
-	text := strings.TrimPrefix(f.Table+"."+f.Key, ".") + " = " + f.Value
+	text := f.Path() + " = " + f.Value
 	if f.Item > 0 {
 		text += fmt.Sprintf(" in entry %d", f.Item)
 	}
