@@ -2,6 +2,7 @@
 package corpus
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -110,11 +111,7 @@ func (c *Corpus) split() error {
 	}
 	sets := c.Sets
 	if len(sets) > 1 && (trainingNames != nil || validationNames != nil) { // a list may name pairs of any set
-		all := &dataset.Set{Path: strings.Join(c.settings.Data, ", ")}
-		for _, set := range sets {
-			all.Entries = append(all.Entries, set.Entries...)
-		}
-		sets = []*dataset.Set{all}
+		sets = []*dataset.Set{c.All()}
 	}
 	for _, set := range sets {
 		training, validation, err := set.SplitBy(trainingNames, validationNames)
@@ -125,6 +122,24 @@ func (c *Corpus) split() error {
 		c.Validation.Entries = append(c.Validation.Entries, validation.Entries...)
 	}
 	return nil
+}
+
+// All returns every pair of the data sets, whichever split it is in.
+func (c *Corpus) All() *dataset.Set {
+	all := &dataset.Set{Path: strings.Join(c.settings.Data, ", ")}
+	for _, set := range c.Sets {
+		all.Entries = append(all.Entries, set.Entries...)
+	}
+	return all
+}
+
+// Survey is [dataset.Set.Survey] for both splits.
+func (c *Corpus) Survey(ctx context.Context, cache *dataset.Cache) (training, validation *dataset.Survey, err error) {
+	if training, err = c.Training.Survey(ctx, cache); err != nil {
+		return nil, nil, err
+	}
+	validation, err = c.Validation.Survey(ctx, cache)
+	return training, validation, err
 }
 
 // Close releases the archives that the pairs are read from.
