@@ -2,7 +2,6 @@ package nn
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/nn/internal/layer"
@@ -14,43 +13,84 @@ type Array struct {
 	Data  []float32
 }
 
-// Heads returns each of the network's heads by its name.
-func (n *Network) Heads(ctx context.Context, in Input) (heads map[string]Array, err error) {
-	err = n.runHeads(ctx, in, false, func(p *pass, c *Call) error {
-		heads = p.named(c.In)
-		for name, head := range heads {
-			heads[name] = Array{head.Shape, slices.Clone(head.Data)}
+// Heads returns the network's heads by their names. If names are given, it computes only what those heads depend on.
+func (n *Network) Heads(ctx context.Context, in Input, names ...string) (map[string]Array, error) {
+	bands, err := n.headBands(in, false, names)
+	if err != nil {
+		return nil, err
+	}
+	heads := bands[0].zeros()
+	for _, b := range bands {
+		err := n.run(ctx, b, func(c *Call) error {
+			for i, name := range b.pass.heads {
+				layer.Copy(b.partOf(heads[name]), c.In[i])
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	return heads, err
+	}
+	return heads, nil
 }
 
 // BackpropagateHeads computes the heads and calls loss, which adds its gradient with respect to each to arrays of zeros.
-// From those it adds the weights' gradient to Gradient. loss must not change the heads, keep the arrays, or use n.
-// An error from loss is returned as it is, and leaves Gradient unchanged.
+// From those it adds the weights' gradient to the network's. loss must not change the heads, keep the arrays, or use n.
+// An error from loss is returned as it is, and leaves the gradient unchanged.
 func (n *Network) BackpropagateHeads(ctx context.Context, in Input, loss func(heads, gradients map[string]Array) error) error {
-	return n.runHeads(ctx, in, true, func(p *pass, c *Call) error {
-		gradients := slices.Clone(c.DIn)
-		for i := range gradients {
-			if clear(gradients[i]); gradients[i] == nil { // no parameter affects this head
-				gradients[i] = make([]float32, len(c.In[i]))
-			}
-		}
-		return loss(p.named(c.In), p.named(gradients))
-	})
-}
-
-func (n *Network) runHeads(ctx context.Context, in Input, training bool, read func(p *pass, c *Call) error) error {
-	if err := in.check(); err != nil {
-		return err
-	}
-	p, err := n.pass(wholeBand(in), allHeads, training)
+	bands, err := n.headBands(in, true, nil)
 	if err != nil {
 		return err
 	}
-	return n.run(ctx, p, wholeBand(in), func(c *Call) error { return read(p, c) })
+	gradients := bands[0].zeros()
+	if len(bands) > 1 { // the loss needs every band's heads, so those are computed twice
+		heads, err := n.Heads(ctx, in)
+		if err == nil {
+			err = loss(heads, gradients)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, b := range bands {
+		err := n.run(ctx, b, func(c *Call) error {
+			if len(bands) == 1 {
+				if err := loss(b.pass.named(c.In), gradients); err != nil {
+					return err
+				}
+			}
+			for i, name := range b.pass.heads {
+				layer.Copy(c.DIn[i], b.partOf(gradients[name])[:len(c.DIn[i])])
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
+
+func (n *Network) headBands(in Input, training bool, names []string) ([]bandPass, error) {
+	if err := in.check(); err != nil {
+		return nil, err
+	}
+	return n.bands(in, 0, in.Left.Height, readout{heads: names}, training)
+}
+
+// zeros returns an array for each head of the whole input.
+func (b bandPass) zeros() map[string]Array {
+	arrays := map[string]Array{}
+	for i, name := range b.pass.heads {
+		shape := slices.Clone(b.pass.shapes[i])
+		shape[0] += b.whole.Left.Height - (b.bottom - b.top)
+		arrays[name] = Array{shape, make([]float32, sizeOf(shape))}
+	}
+	return arrays
+}
+
+// partOf returns a head of the whole input from the band's first row on.
+func (b bandPass) partOf(head Array) []float32 { return head.Data[b.top*sizeOf(head.Shape[1:]):] }
 
 func (p *pass) named(data [][]float32) map[string]Array {
 	arrays := map[string]Array{}
@@ -58,50 +98,4 @@ func (p *pass) named(data [][]float32) map[string]Array {
 		arrays[name] = Array{slices.Clone(p.shapes[i]), data[i]}
 	}
 	return arrays
-}
-
-// Outputs returns the head [Scores] for one image, with no softmax, at index pixel*channels+channel.
-func (n *Network) Outputs(ctx context.Context, image Image) (outputs []float32, err error) {
-	err = n.runOutputs(ctx, image, false, func(c *Call, first, size int) error {
-		if outputs == nil {
-			outputs = make([]float32, size)
-		}
-		layer.Copy(outputs[first:], c.In[0])
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return outputs, nil
-}
-
-// BackpropagateOutputs takes a gradient with respect to [Network.Outputs], and adds that of the weights to Gradient.
-func (n *Network) BackpropagateOutputs(image Image, gradient []float32) error {
-	return n.runOutputs(context.Background(), image, true, func(c *Call, first, size int) error {
-		if len(gradient) != size {
-			return fmt.Errorf("nn: a gradient of %d numbers for %d outputs", len(gradient), size)
-		}
-		layer.Copy(c.DIn[0], gradient[first:][:len(c.In[0])])
-		return nil
-	})
-}
-
-// runOutputs calls read for each band, with where its outputs start and how many the whole image has.
-func (n *Network) runOutputs(ctx context.Context, image Image, training bool, read func(c *Call, first, size int) error) error {
-	in := Input{Left: image}
-	if err := in.check(); err != nil {
-		return err
-	}
-	bands, err := n.bands(in, 0, image.Height, plainScores, training)
-	if err != nil {
-		return err
-	}
-	for _, b := range bands {
-		row := sizeOf(b.pass.shapes[0][1:])
-		size := (b.pass.shapes[0][0] + image.Height - (b.bottom - b.top)) * row
-		if err := n.run(ctx, b.pass, b.band, func(c *Call) error { return read(c, b.top*row, size) }); err != nil {
-			return err
-		}
-	}
-	return nil
 }

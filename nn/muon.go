@@ -15,7 +15,7 @@ func (n *Network) Muon() Optimiser {
 	for i, p := range parameters {
 		starts = append(starts, starts[i]+sizeOf(p.Shape))
 	}
-	return &optimiser{rate: initialRate, order: 2, size: n.weightCount(), update: func(weights, gradient, moments []float32, rate float64, step int64) {
+	return &optimiser{rate: initialRate, order: 2, size: n.WeightCount(), update: func(weights, gradient, moments []float32, rate float64, step int64) {
 		parallel.For(len(parameters), func(_, i int) {
 			from, to := starts[i], starts[i+1]
 			if !parameters[i].isFilter() {

@@ -93,7 +93,8 @@ func (n *Network) declare(name string, start Initialiser, shape []int) {
 	n.parameters = append(n.parameters, Parameter{Name: name, Shape: slices.Clone(shape), start: start})
 }
 
-func (n *Network) weightCount() (count int) {
+// WeightCount returns the number of weights.
+func (n *Network) WeightCount() (count int) {
 	for _, p := range n.parameters {
 		count += sizeOf(p.Shape)
 	}
@@ -101,7 +102,7 @@ func (n *Network) weightCount() (count int) {
 }
 
 func (n *Network) allocate() {
-	n.weights, n.gradient = make([]float32, n.weightCount()), make([]float32, n.weightCount())
+	n.weights, n.gradient = make([]float32, n.WeightCount()), make([]float32, n.WeightCount())
 	from := 0
 	for i := range n.parameters {
 		p := &n.parameters[i]
@@ -123,6 +124,18 @@ func (n *Network) Weights() []float32 { return n.weights }
 // Gradient returns the gradient collected since the last Step, laid out like Weights. The caller may change it too.
 func (n *Network) Gradient() []float32 { return n.gradient }
 
+// SetWeights replaces the weights, which are laid out as [Network.Weights] gives them.
+func (n *Network) SetWeights(weights []float32) error {
+	if len(weights) != len(n.weights) {
+		return fmt.Errorf("nn: the network has %d weights, and was given %d", len(n.weights), len(weights))
+	}
+	copy(n.weights, weights)
+	return nil
+}
+
+// ZeroGradient discards the gradient that has been collected.
+func (n *Network) ZeroGradient() { clear(n.gradient) }
+
 // SameDesign reports whether two networks have the same design and settings, so that one can take the other's weights.
 func (n *Network) SameDesign(other *Network) bool {
 	return sameDesign(n.design, other.design) && len(n.weights) == len(other.weights)
@@ -135,7 +148,7 @@ func (n *Network) Multiplications(in Input) (int64, error) {
 		return 0, err
 	}
 	in.Outside = 0 // changes no count, and would need a pass of its own
-	p, err := n.pass(wholeBand(in), allHeads, false)
+	p, err := n.pass(wholeBand(in), readout{}, false)
 	if err != nil {
 		return 0, err
 	}

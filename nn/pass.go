@@ -13,14 +13,13 @@ import (
 )
 
 // A readout is what a pass does with the network's heads. It is the last op of the graph.
-type readout int
+type readout struct {
+	heads       []string // none stands for all
+	softmax     bool     // of the head Scores, through a layer.Match, so that a correlation's scores are never stored
+	auxiliaries bool     // and of those too
+}
 
-const (
-	softmaxOfScores readout = iota // through a layer.Match, so that a correlation's scores are never stored
-	softmaxWithAuxiliaries
-	plainScores
-	allHeads
-)
+var softmaxOfScores = readout{heads: []string{Scores}, softmax: true}
 
 // A pass is the network compiled for one readout of inputs of one size: forward, and in training backward too.
 type pass struct {
@@ -47,7 +46,7 @@ type passKey struct {
 	images          string // their names and sizes
 	labels, outside int
 	margins         [2]int
-	readout         readout
+	readout         string
 	training        bool
 }
 
@@ -57,7 +56,7 @@ const mostPasses = 64
 // pass returns the pass for a band.
 func (n *Network) pass(b band, r readout, training bool) (*pass, error) {
 	in := b.input()
-	key := passKey{in.sizes(), in.Labels, in.Outside, b.margins, r, training}
+	key := passKey{in.sizes(), in.Labels, in.Outside, b.margins, fmt.Sprint(r), training}
 	if p := n.passes[key]; p != nil {
 		return p, nil
 	}
@@ -107,13 +106,14 @@ func (g *Graph) compile(r readout, training bool) (p *pass, err error) {
 
 // addReadout ends the graph with the op that calls p.read.
 func (p *pass) addReadout(g *Graph, r readout, training bool) *gorgonia.Node {
-	if p.heads = []string{Scores}; r == allHeads {
+	if p.heads = slices.Clone(r.heads); len(p.heads) == 0 {
 		p.heads = slices.Sorted(maps.Keys(g.heads))
-	} else if g.heads[Scores] == nil {
-		panic(fmt.Errorf("nn: the network has no head %q", Scores))
 	}
 	var inputs gorgonia.Nodes
 	for _, name := range p.heads {
+		if g.heads[name] == nil {
+			panic(fmt.Errorf("nn: the network has no head %q", name))
+		}
 		inputs, p.shapes = append(inputs, g.heads[name]), append(p.shapes, g.heads[name].Shape())
 	}
 	read := func(c *Call) error { return p.read(c) }
@@ -121,7 +121,7 @@ func (p *pass) addReadout(g *Graph, r readout, training bool) *gorgonia.Node {
 	if training {
 		op.Forward, op.Backward, op.NeedsInputs = func(*Call) error { return nil }, read, true
 	}
-	if r == softmaxOfScores || r == softmaxWithAuxiliaries {
+	if r.softmax {
 		inputs, op.gradientInPlace, op.takesSlopes = p.addSoftmaxes(g, r), true, true
 	}
 	return g.Apply(op, inputs...)
@@ -130,7 +130,7 @@ func (p *pass) addReadout(g *Graph, r readout, training bool) *gorgonia.Node {
 // addSoftmaxes returns the features that they read.
 func (p *pass) addSoftmaxes(g *Graph, r readout) (inputs gorgonia.Nodes) {
 	all := []auxiliary{{g.heads[Scores], 1}}
-	if r == softmaxWithAuxiliaries {
+	if r.auxiliaries {
 		all = append(all, g.auxiliaries...)
 	}
 	for _, a := range all {
@@ -155,8 +155,9 @@ func (n *Network) reserved(p *pass) int {
 }
 
 // run takes a band through a pass. In training it adds the weights' gradient, unless it fails.
-func (n *Network) run(ctx context.Context, p *pass, b band, read func(c *Call) error) error {
-	p.band, p.read, n.memory = b, read, buffer.Resize(n.memory, n.reserved(p))
+func (n *Network) run(ctx context.Context, b bandPass, read func(c *Call) error) error {
+	p := b.pass
+	p.band, p.read, n.memory = b.band, read, buffer.Resize(n.memory, n.reserved(p))
 	defer func() {
 		p.band, p.read = band{}, nil
 		p.release()

@@ -39,7 +39,7 @@ func (n *Network) Unaries(ctx context.Context, in Input, dst []float32) ([]float
 	}
 	dst = buffer.Resize(dst, bands[0].scoredPixels()*in.Labels)
 	for _, b := range bands {
-		err := n.run(ctx, b.pass, b.band, func(c *Call) error {
+		err := n.run(ctx, b, func(c *Call) error {
 			b.match(0, c).Softmax(&n.workspace, dst[b.top*in.Left.Width*in.Labels:], -1)
 			return nil
 		})
@@ -71,7 +71,7 @@ func (n *Network) Backpropagate(in Input, loss func(unaries []float32) ([]Entry,
 	}
 	if b := bands[0]; len(bands) == 1 {
 		n.unaries = buffer.Resize(n.unaries, b.scoredPixels()*in.Labels)
-		return n.run(context.Background(), b.pass, b.band, func(c *Call) error {
+		return n.run(context.Background(), b, func(c *Call) error {
 			match := b.match(0, c)
 			match.Softmax(&n.workspace, n.unaries, -1)
 			entries, err := loss(n.unaries)
@@ -103,9 +103,7 @@ func (n *Network) differentiate(in Input, loss layer.Loss, entries []Entry) (sum
 	}
 	rowOf := func(e Entry) int { return min(max(int(e.Pixel)/in.Left.Width, 0), in.Left.Height-1) }
 	top, r := rowOf(entries[0]), softmaxOfScores
-	if loss == layer.CrossEntropy {
-		r = softmaxWithAuxiliaries
-	}
+	r.auxiliaries = loss == layer.CrossEntropy
 	bands, err := n.bands(in, top, max(top, rowOf(entries[len(entries)-1]))+1, r, true)
 	if err != nil {
 		return 0, err
@@ -114,7 +112,7 @@ func (n *Network) differentiate(in Input, loss layer.Loss, entries []Entry) (sum
 		return 0, err
 	}
 	for _, b := range bands {
-		err := n.run(context.Background(), b.pass, b.band, func(c *Call) error {
+		err := n.run(context.Background(), b, func(c *Call) error {
 			for i, s := range b.pass.softmaxes {
 				sum += b.match(i, c).Differentiate(&n.workspace, loss, n.weighted(entries, s.weight), b.top, c.gradients()[s.from:s.to]...)
 			}

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-func TestOutputsAndTheirGradient(t *testing.T) {
+func TestAChainsHeadAndItsGradient(t *testing.T) {
 	a := Architecture{3, []Layer{{3, 5, 2, Tanh}, {1, 2, 1, Tanh}}}
 	random := rand.New(rand.NewPCG(3, 4))
 	image, upstream := randomImage(random, 9, 31, 3), randomImage(random, 9, 31, 2).Pix
@@ -17,11 +17,15 @@ func TestOutputsAndTheirGradient(t *testing.T) {
 		n := must(New(a, 1))
 		n.budget = budget
 		weights := widen(n.Weights())
-		if got := must(n.Outputs(t.Context(), image)); !floats.EqualApprox(widen(got), referenceFeatures(a, weights, image), 1e-4) {
+		if got := must(n.Heads(t.Context(), Input{Left: image}))[Scores].Data; !floats.EqualApprox(widen(got), referenceFeatures(a, weights, image), 1e-4) {
 			t.Error("the outputs differ from their definition")
 		}
-		if n.BackpropagateOutputs(image, upstream[1:]) == nil || n.BackpropagateOutputs(image, upstream) != nil {
-			t.Fatal("only the gradient of the wrong size should be refused")
+		err := n.BackpropagateHeads(t.Context(), Input{Left: image}, func(_, gradients map[string]Array) error {
+			copy(gradients[Scores].Data, upstream)
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
 		}
 		for k, got := range n.Gradient() {
 			at := func(step float64) float64 {
