@@ -28,11 +28,11 @@ func (a *app) ibylCommand() *cobra.Command {
 }
 
 // fitFlags adds the flags that fit and sweep share.
-func fitFlags(flags *pflag.FlagSet, s *scenes.Settings, f *scenes.Fitting) {
-	flags.StringVar(&s.Model, "model", "", "take the unaries of images from this model `FILE`, or folder of a run")
-	flags.StringVar(&s.Energy, "energy", "", "or from the classical energy `NAME`: middlebury (the default), teddy, tsukuba or venus")
-	flags.IntVar(&s.Labels, "labels", 0, "disparities are 0 to `N`-1 (default: the model's or the energy's)")
-	flags.TextVar(&s.Memory, "memory", memory.Default, "one scene may take at most `SIZE`")
+func fitFlags(flags *pflag.FlagSet, s *sceneFlags, f *scenes.Fitting) {
+	flags.StringVar(&s.model, "model", "", "take the unaries of images from this model `FILE`, or folder of a run")
+	flags.StringVar(&s.energy, "energy", "", "or from the classical energy `NAME`: middlebury (the default), teddy, tsukuba or venus")
+	flags.IntVar(&s.labels, "labels", 0, "disparities are 0 to `N`-1 (default: the model's or the energy's)")
+	flags.TextVar(&s.memory, "memory", memory.Default, "one scene may take at most `SIZE`")
 	flags.StringVar(&f.Solver, "solver", "", strings.Join(schedules.SolverNames(), ", ")+" (default: fastpd, or expansion for cliques and label costs)")
 	flags.IntVar(&f.Iterations, "iterations", 0, "stop each solve after `N` iterations; 0 runs until the energy stops falling")
 	flags.IntVar(&f.Options.Scales, "scales", 5, "the pyramid has `N` scales, the ground included")
@@ -48,7 +48,7 @@ func (a *app) fitCommand() *cobra.Command {
   liftcrf ibyl fit Art/view1.png Art/view5.png --energy middlebury -o pruner.json`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	s, fitting := scenes.Settings{}, scenes.Fitting{Lambdas: make([]float64, 1)}
+	s, fitting := sceneFlags{}, scenes.Fitting{Lambdas: make([]float64, 1)}
 	fitFlags(command.Flags(), &s, &fitting)
 	command.Flags().Float64Var(&fitting.Lambdas[0], "lambda", 1, "weigh the labels to keep by `X`; a larger one prunes less")
 	out := command.Flags().StringP("out", "o", "", "write the pruner to `FILE`, as JSON")
@@ -56,7 +56,7 @@ func (a *app) fitCommand() *cobra.Command {
 		if *out == "" {
 			return wrongCall(errors.New("give -o, the file for the pruner"))
 		}
-		list, err := scenes.List(args, s)
+		list, err := s.list(args)
 		if err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/liftcrf/liftcrf/ibyl/scenes"
 	"github.com/liftcrf/liftcrf/ibyl/sweep"
 )
 
@@ -19,10 +18,10 @@ the pyramid with no pruning, and keeping each node's K cheapest labels. Times in
   liftcrf ibyl sweep tsukuba-imL.png tsukuba-imR.png venus-imL.png venus-imR.png --energy tsukuba --labels 20`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	var sceneSettings scenes.Settings
+	var given sceneFlags
 	var s sweep.Settings
 	flags := command.Flags()
-	fitFlags(flags, &sceneSettings, &s.Fitting)
+	fitFlags(flags, &given, &s.Fitting)
 	flags.Float64SliceVar(&s.Lambdas, "lambda", nil, "the values `X,Y,...` of λ (default 0.01,0.1,1,10)")
 	flags.IntSliceVar(&s.Keep, "keep", []int{8}, "the control keeps each node's `K,...` cheapest labels")
 	flags.BoolVar(&s.OneSolver, "one-solver", false, "use --solver at every scale, as the poster does; otherwise TRW-S gives graph cuts their start")
@@ -33,7 +32,7 @@ the pyramid with no pruning, and keeping each node's K cheapest labels. Times in
 		if len(s.Lambdas) == 0 {
 			s.Lambdas = []float64{0.01, 0.1, 1, 10}
 		}
-		list, err := scenes.List(args, sceneSettings)
+		list, err := given.list(args)
 		if err != nil {
 			return err
 		}

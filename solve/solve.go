@@ -89,7 +89,7 @@ func Problem(ctx context.Context, p *npz.Problem, s Settings) (*Result, error) {
 	if m.CheckTerms(crf.TermsOf(base)) != nil {
 		if err := m.CheckTerms(crf.TermsOf(solver)); err != nil {
 			if s.MinMarginals {
-				return nil, fmt.Errorf("--min-marginals needs %s: %w", s.Solver, err)
+				return nil, fmt.Errorf("`min_marginals` needs %s: %w", s.Solver, err)
 			}
 			return nil, fmt.Errorf("%s: %w", s.Solver, err)
 		}
@@ -128,9 +128,9 @@ func (s *Settings) complete() error {
 	case err != nil:
 		return err
 	case s.Pruner != nil && s.Level != "ground":
-		return usage.Errorf("--pruner is for --level ground, not %s", s.Level)
+		return usage.Errorf("`pruner` is for `level = ground`, not %s", s.Level)
 	case s.MinMarginals && (!gives || s.Level != "unpruned"):
-		return usage.Errorf("--min-marginals needs --solver trws and --level unpruned")
+		return usage.Errorf("`min_marginals` needs `solver = trws` and `level = unpruned`")
 	}
 	return nil
 }
@@ -167,7 +167,7 @@ func metric(m *crf.Model) bool {
 
 func (s *Settings) warnings(p *npz.Problem, base crf.Solver) (warnings []string) {
 	if len(p.Unused) > 0 {
-		warnings = append(warnings, fmt.Sprintf("the arrays %q are no part of a CRF and were not used; solve --help lists the names", p.Unused))
+		warnings = append(warnings, fmt.Sprintf("the arrays %q are no part of a CRF and were not used", p.Unused))
 	}
 	if _, cuts := base.(schedules.LocalSolver); cuts && s.Level != "unary" && !metric(p.Model) {
 		warning := "pairwise is not a metric, so " + s.Solver + " may stop well above the least energy"
@@ -181,7 +181,7 @@ func (s *Settings) warnings(p *npz.Problem, base crf.Solver) (warnings []string)
 			warnings = append(warnings, err.Error())
 		}
 	} else if s.Level == "ground" {
-		warnings = append(warnings, "with no --pruner, one is fitted on this CRF first, which takes longer than --level unpruned")
+		warnings = append(warnings, "with no `pruner`, one is fitted on this CRF first, which takes longer than `level = unpruned`")
 	}
 	return warnings
 }

@@ -8,12 +8,11 @@ import (
 	"path/filepath"
 
 	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/crf/fastpd"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/flow"
 	"github.com/liftcrf/liftcrf/ibyl"
+	"github.com/liftcrf/liftcrf/ibyl/scenes"
 	"github.com/liftcrf/liftcrf/ibyl/sweep"
-	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -78,35 +77,24 @@ func coveredFrames(folder string) (*crf.Model, error) {
 }
 
 func sweepClassical(ctx context.Context, name string) error {
-	var result *sweep.Sweep
+	var list []scenes.Scene
 	for _, s := range classical[name] {
-		m, err := s.pose(filepath.Join(*data, "middlebury", s.folder))
-		if err != nil {
-			return err
-		}
-		if result == nil {
-			base := &fastpd.Solver{}
-			pruners, err := ibyl.FitEach(ctx, []*crf.Model{m}, base, ibyl.Options{PosterFeatures: *poster}, []float64{0.01, 0.1, 1, 10})
-			if err != nil {
-				return err
-			}
-			result = sweep.New(base, *oneSolver, pruners, []int{8})
-			continue
-		}
-		if err := result.Measure(ctx, fmt.Sprintf("%s (%d labels)", filepath.Base(s.folder), m.Labels()), m, cmp.Or(*rounds, 1)); err != nil {
-			return err
-		}
+		list = append(list, scenes.Scene{Name: filepath.Base(s.folder), Read: func(context.Context) (*crf.Model, []string, error) {
+			m, err := s.pose(filepath.Join(*data, "middlebury", s.folder))
+			return m, nil, err
+		}})
 	}
-	if result == nil {
+	if list == nil {
 		return errors.New("there is no such case")
 	}
-	fmt.Println(result)
-	for _, c := range result.Contenders {
-		fmt.Printf("%20s, by scene:", c.Name)
-		for _, f := range c.Scenes {
-			fmt.Printf("  %5.1fx at %.4f", f.SpeedUp, f.EnergyRatio)
-		}
-		fmt.Println()
+	result, err := sweep.Run(ctx, list, sweep.Settings{
+		Fitting: scenes.Fitting{Solver: "fastpd", Options: ibyl.Options{PosterFeatures: *poster}, Lambdas: []float64{0.01, 0.1, 1, 10}},
+		Fit:     1, Rounds: cmp.Or(*rounds, 1), Keep: []int{8}, OneSolver: *oneSolver,
+		Out: filepath.Join(*out, "ibyl-"+name),
+	})
+	if err != nil {
+		return err
 	}
-	return fileio.Write(filepath.Join(*out, "ibyl-"+name+".svg"), result.WriteSVG)
+	fmt.Println(result)
+	return nil
 }

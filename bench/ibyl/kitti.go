@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,6 @@ import (
 	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/ibyl"
-	"github.com/liftcrf/liftcrf/ibyl/sweep"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -82,9 +82,14 @@ func raceOnKITTI(ctx context.Context, potts bool) error {
 			columns[k] = append(columns[k], f[k])
 		}
 	}
-	median := func(k int) float64 { return sweep.Median(columns[k]) }
-	fmt.Printf(row, "median", median(0), median(1), median(2), median(3), median(4), median(5), median(6), median(7))
+	of := func(k int) float64 { return median(columns[k]) }
+	fmt.Printf(row, "median", of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7))
 	return nil
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 func kittiCRF(ctx context.Context, model *stereo.Model, name string) (*crf.Model, error) {
@@ -123,13 +128,15 @@ func (r *race) measure(ctx context.Context, m *crf.Model) (columns [8]float64, e
 		if err != nil {
 			return columns, err
 		}
-		var seconds float64
-		if result, seconds, err = sweep.Time(ctx, r.pruned, m); err != nil {
+		runtime.GC()
+		began := time.Now()
+		if result, err = r.pruned.Solve(ctx, m, nil); err != nil {
 			return columns, err
 		}
-		pruned, unpruned = append(pruned, seconds), append(unpruned, trace.SecondsTo(target))
+		pruned = append(pruned, time.Since(began).Seconds())
+		unpruned = append(unpruned, trace.SecondsTo(target))
 	}
-	ours, direct, end := sweep.Median(pruned), sweep.Median(unpruned), external.Last().Seconds
+	ours, direct, end := median(pruned), median(unpruned), external.Last().Seconds
 	return [...]float64{100 * (result.Energy - best) / span, 100 * result.ActiveRatio, ours, direct, direct / ours, end, end / ours, external.SecondsTo(target)}, nil
 }
 

@@ -26,7 +26,7 @@ var (
 	rounds    = flag.Int("rounds", 0, "take the median of this many interleaved runs (default: 1 for a sweep, 5 on KITTI)")
 	poster    = flag.Bool("poster-features", false, "use only the three features of the poster")
 	oneSolver = flag.Bool("one-solver", false, "in a sweep, use Fast-PD at every scale as the poster does, and no start from TRW-S")
-	out       = flag.String("out", ".", "the `folder` for a sweep's plots")
+	out       = flag.String("out", ".", "the `folder` for each sweep's folder of figures and plots")
 
 	modelFile  = flag.String("model", "", "a trained model `file`, for KITTI")
 	fitPair    = flag.String("fit", "000005", "the KITTI `pair` to fit on")

@@ -43,13 +43,13 @@ func (f Fitting) Check() error {
 		return usage.Mark(err)
 	}
 	if k := slices.IndexFunc(f.Lambdas, func(lambda float64) bool { return !(lambda > 0) || math.IsInf(lambda, 1) }); k >= 0 {
-		return usage.Errorf("--lambda is %v, and must be a positive number such as 1", f.Lambdas[k])
+		return usage.Errorf("`lambda` is %v, and must be a positive number such as 1", f.Lambdas[k])
 	}
 	if len(f.Lambdas) == 0 {
-		return usage.Errorf("give at least one --lambda")
+		return usage.Errorf("give at least one `lambda`")
 	}
 	if scales := f.Options.Scales; scales != 0 && (scales < 2 || scales > ibyl.MaxScales) {
-		return usage.Errorf("--scales must be from 2 to %d", ibyl.MaxScales)
+		return usage.Errorf("`scales` must be from 2 to %d", ibyl.MaxScales)
 	}
 	return nil
 }

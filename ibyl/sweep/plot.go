@@ -18,9 +18,9 @@ import (
 // Two of Okabe and Ito's colours, which readers with colour blindness can tell apart.
 var blue, orange = color.RGBA{0, 114, 178, 255}, color.RGBA{213, 94, 0, 255}
 
-// WriteSVG draws the poster's four figures against λ: the median as a line, and each scene as a dot.
+// writeSVG draws the poster's four figures against λ: the median as a line, and each scene as a dot.
 // The contenders that have no λ are level lines, where they fit in the picture.
-func (s *Sweep) WriteSVG(w io.Writer) error {
+func (s *Sweep) writeSVG(w io.Writer) error {
 	var plots []*plot.Plot
 	for _, figure := range []struct {
 		title string

@@ -21,8 +21,10 @@ type Settings struct {
 	Fit    int // the pruners are fitted on so many of the first scenes, and measured on the others
 	Rounds int // each solve is timed so often
 
-	// Keep and OneSolver are as for [New].
-	Keep      []int
+	// Keep adds a control for each number, which keeps so many of each node's cheapest labels.
+	Keep []int
+
+	// OneSolver takes the base solver at every scale, as the poster does. Otherwise the pyramid is that of the level ground.
 	OneSolver bool
 
 	// Out, if not empty, is the folder for sweep.json and sweep.svg.
@@ -54,12 +56,12 @@ func Run(ctx context.Context, list []scenes.Scene, s Settings) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	return result, errors.Join(fileio.WriteBytes(figures, text), fileio.Write(plots, result.WriteSVG))
+	return result, errors.Join(fileio.WriteBytes(figures, text), fileio.Write(plots, result.writeSVG))
 }
 
 func (s Settings) check(scenes int) error {
 	if slices.Min(append([]int{s.Fit, s.Rounds}, s.Keep...)) < 1 {
-		return usage.Errorf("--fit, --rounds and --keep must be at least 1")
+		return usage.Errorf("`fit`, `rounds` and `keep` must be at least 1")
 	}
 	if scenes <= s.Fit {
 		return usage.Errorf("give at least %d scenes: the pruners are measured on scenes that they were not fitted on", s.Fit+1)
@@ -76,7 +78,7 @@ func (s Settings) measure(ctx context.Context, list []scenes.Scene) (*Sweep, err
 	if err != nil {
 		return nil, err
 	}
-	result := New(fitted.Base, s.OneSolver, fitted.Pruners, s.Keep)
+	result := newSweep(fitted.Base, s.OneSolver, fitted.Pruners, s.Keep)
 	result.Warnings = fitted.Warnings
 	for k, scene := range list[s.Fit:] {
 		s.Progress(s.Fit+k, "solving")
@@ -88,7 +90,7 @@ func (s Settings) measure(ctx context.Context, list []scenes.Scene) (*Sweep, err
 			warnings = append(warnings, fmt.Sprintf("%s: %v", scene.Name, err))
 		}
 		result.Warnings = append(result.Warnings, warnings...)
-		if err := result.Measure(ctx, scene.Name, m, s.Rounds); err != nil {
+		if err := result.measure(ctx, scene.Name, m, s.Rounds); err != nil {
 			return nil, err
 		}
 	}

@@ -19,10 +19,10 @@ import (
 
 // A Contender is one way to solve the scenes, with its figures on each so far.
 type Contender struct {
-	Name   string     `json:"name"`
-	Lambda float64    `json:"lambda,omitempty"` // if it prunes by IbyL
-	Keep   int        `json:"keep,omitempty"`   // if it keeps each node's best labels
-	Solver crf.Solver `json:"-"`
+	Name   string  `json:"name"`
+	Lambda float64 `json:"lambda,omitempty"` // if it prunes by IbyL
+	Keep   int     `json:"keep,omitempty"`   // if it keeps each node's best labels
+	solver crf.Solver
 
 	Median Figures   `json:"median"`
 	Scenes []Figures `json:"scenes"`
@@ -45,31 +45,31 @@ type Sweep struct {
 	Warnings   []string     `json:"-"` // from [Run], for the user to read
 }
 
-// New returns the sweep of base: direct, on the pyramid with no pruning, with each pruner, and with each number
+// newSweep returns the sweep of base: direct, on the pyramid with no pruning, with each pruner, and with each number
 // of cheapest labels. The pyramid is that of [schedules.Pruned] or, with oneSolver, the poster's: base at every scale.
-func New(base crf.Solver, oneSolver bool, pruners []*ibyl.Pruner, keep []int) *Sweep {
+func newSweep(base crf.Solver, oneSolver bool, pruners []*ibyl.Pruner, keep []int) *Sweep {
 	pyramid := func(pruner *ibyl.Pruner) crf.Solver {
 		if oneSolver {
 			return &ibyl.Solver{Base: base, Pruner: pruner}
 		}
 		return schedules.Pruned(base, pruner)
 	}
-	s := &Sweep{Contenders: []*Contender{{Name: "direct", Solver: base}, {Name: "pyramid, no pruning", Solver: pyramid(nil)}}}
+	s := &Sweep{Contenders: []*Contender{{Name: "direct", solver: base}, {Name: "pyramid, no pruning", solver: pyramid(nil)}}}
 	for _, p := range pruners {
-		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint("λ = ", p.Lambda()), Lambda: p.Lambda(), Solver: pyramid(p)})
+		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint("λ = ", p.Lambda()), Lambda: p.Lambda(), solver: pyramid(p)})
 	}
 	for _, k := range keep {
-		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint(k, " cheapest labels"), Keep: k, Solver: keepBest{base, k}})
+		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint(k, " cheapest labels"), Keep: k, solver: keepBest{base, k}})
 	}
 	return s
 }
 
-// Measure lets the contenders solve a scene in turn, for some rounds, and records each one's median time.
-func (s *Sweep) Measure(ctx context.Context, scene string, m *crf.Model, rounds int) error {
+// measure lets the contenders solve a scene in turn, for some rounds, and records each one's median time.
+func (s *Sweep) measure(ctx context.Context, scene string, m *crf.Model, rounds int) error {
 	results, seconds := make([]crf.Result, len(s.Contenders)), make([][]float64, len(s.Contenders))
 	for range rounds {
 		for k, c := range s.Contenders {
-			result, took, err := Time(ctx, c.Solver, m)
+			result, took, err := timed(ctx, c.solver, m)
 			if err != nil {
 				return fmt.Errorf("%s: %w", scene, err)
 			}
@@ -81,7 +81,7 @@ func (s *Sweep) Measure(ctx context.Context, scene string, m *crf.Model, rounds 
 	s.Scenes = append(s.Scenes, scene)
 	for k, c := range s.Contenders {
 		c.add(Figures{
-			Seconds: Median(seconds[k]), SpeedUp: ratio(Median(seconds[0]), Median(seconds[k])), Active: 100 * results[k].ActiveRatio,
+			Seconds: median(seconds[k]), SpeedUp: ratio(median(seconds[0]), median(seconds[k])), Active: 100 * results[k].ActiveRatio,
 			EnergyRatio: 1 + ratio(results[k].Energy-direct.Energy, math.Abs(direct.Energy)),
 			Gap:         100 * crf.Gap(results[k].Energy, best.Energy, cheapest),
 			Agreement:   100 * agreement(results[k].Labelling, best.Labelling),
@@ -90,8 +90,8 @@ func (s *Sweep) Measure(ctx context.Context, scene string, m *crf.Model, rounds 
 	return nil
 }
 
-// Time solves a model, after collecting the garbage of whatever ran before.
-func Time(ctx context.Context, solver crf.Solver, m *crf.Model) (result crf.Result, seconds float64, err error) {
+// timed solves a model, after collecting the garbage of whatever ran before.
+func timed(ctx context.Context, solver crf.Solver, m *crf.Model) (result crf.Result, seconds float64, err error) {
 	runtime.GC()
 	began := time.Now()
 	result, err = solver.Solve(ctx, m, nil)
@@ -107,7 +107,7 @@ func (c *Contender) add(f Figures) {
 		for k := range c.Scenes {
 			values = append(values, *field(&c.Scenes[k]))
 		}
-		*field(&c.Median) = Median(values)
+		*field(&c.Median) = median(values)
 	}
 }
 
@@ -117,8 +117,8 @@ func energyRatio(f *Figures) *float64 { return &f.EnergyRatio }
 func gap(f *Figures) *float64         { return &f.Gap }
 func agreed(f *Figures) *float64      { return &f.Agreement }
 
-// Median returns the middle one of some values, or the mean of the middle two.
-func Median(values []float64) float64 {
+// median returns the middle one of some values, or the mean of the middle two.
+func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
