@@ -23,6 +23,7 @@ the pyramid with no pruning, and keeping each node's K cheapest labels. Times in
 	flags := command.Flags()
 	fitFlags(flags, &given, &s.Fitting)
 	flags.Float64SliceVar(&s.Lambdas, "lambda", nil, "the values `X,Y,...` of λ (default 0.01,0.1,1,10)")
+	flags.Lookup("lambda").DefValue = "" // or the help would add "(default [])"
 	flags.IntSliceVar(&s.Keep, "keep", []int{8}, "the control keeps each node's `K,...` cheapest labels")
 	flags.BoolVar(&s.OneSolver, "one-solver", false, "use --solver at every scale, as the poster does; otherwise TRW-S gives graph cuts their start")
 	flags.IntVar(&s.Fit, "fit", 1, "fit on the first `N` scenes")

@@ -1,4 +1,4 @@
-// Package docs_test checks the manual: its links, its generated pages and the commands of its guides.
+// Package docs_test checks the manual: its links, its generated pages, and the results of its guides and examples.
 package docs_test
 
 import (

@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	"errors"
 	"fmt"
+	"image"
+	"image/color"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +15,11 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
+
+const guidePairs = 6
 
 // shortRuns stands in for liftcrf in the guides. It adds flags that make training take seconds.
 const shortRuns = `liftcrf() {
@@ -33,9 +39,23 @@ cam1: {camera_model: pinhole, intrinsics: [200, 200, %[1]d, %[2]d], resolution: 
   T_cn_cnm1: [[1, 0, 0, -0.1], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]]}
 `
 
+// millimetresAtOnePixel is camchain's focal length times its baseline.
+const millimetresAtOnePixel = 200 * 100
+
+// lidar returns the depths of every fourth row, in millimetres.
+func lidar(truth *disparity.Map) image.Image {
+	depths := image.NewGray16(image.Rect(0, 0, truth.Width, truth.Height))
+	for i, d := range truth.Pix {
+		if x, y := i%truth.Width, i/truth.Width; y%4 == 0 && d >= 1 {
+			depths.SetGray16(x, y, color.Gray16{Y: uint16(millimetresAtOnePixel / d)})
+		}
+	}
+	return depths
+}
+
 // writeInputs fills a folder with small files under the names that the guides use.
 func writeInputs(dir string) error {
-	scenes, at := synthetic.New(1, 6), func(path string) string { return filepath.Join(dir, path) }
+	scenes, at := synthetic.New(1, guidePairs), func(path string) string { return filepath.Join(dir, path) }
 	pair := must(scenes.Entries[0].Read())
 	width, height := pair.Left.Width, pair.Left.Height
 	err := errors.Join(
@@ -46,7 +66,7 @@ func writeInputs(dir string) error {
 		os.CopyFS(at("recordings/right"), os.DirFS(at("unpacked/training/image_3"))),
 		os.Link(at("recordings/left/000000_10.png"), at("left.png")),
 		os.Link(at("recordings/right/000000_10.png"), at("right.png")),
-		os.Link(at("unpacked/training/disp_occ_0/000000_10.png"), at("lidar.png")),
+		imagefile.WritePNG(at("lidar.png"), lidar(pair.Truth)),
 		os.WriteFile(at("camchain.yaml"), fmt.Appendf(nil, camchain, width/2, height/2, width, height), 0o600),
 		os.Symlink(must(filepath.Abs("..")), at("liftcrf")),
 	)
@@ -78,8 +98,12 @@ func TestTheGuidesRun(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	for _, guide := range must(filepath.Glob("guides/*.md")) {
-		t.Run(strings.TrimSuffix(filepath.Base(guide), ".md"), func(t *testing.T) {
+		name := strings.TrimSuffix(filepath.Base(guide), ".md")
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if guideChecks[name] == nil {
+				t.Fatal("guideChecks says nothing of this guide's results")
+			}
 			shell := exec.CommandContext(t.Context(), "bash", "-euxo", "pipefail", "-c", script(string(must(os.ReadFile(guide)))))
 			shell.Dir, shell.Env = t.TempDir(), append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"))
 			if err := writeInputs(shell.Dir); err != nil {
@@ -87,8 +111,9 @@ func TestTheGuidesRun(t *testing.T) {
 			}
 			output, err := shell.CombinedOutput()
 			if t.Log(string(output)); err != nil {
-				t.Error(err)
+				t.Fatal(err)
 			}
+			guideChecks[name](outcome{t, shell.Dir, string(output)})
 		})
 	}
 }

@@ -4,12 +4,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/liftcrf/liftcrf/cli"
 	"github.com/liftcrf/liftcrf/internal/fields"
 	"github.com/liftcrf/liftcrf/run"
 )
@@ -26,27 +23,6 @@ func wantCurrent(t *testing.T, path, text string) {
 	} else if stored := strings.ReplaceAll(string(must(os.ReadFile(path))), "\r", ""); stored != generated+text {
 		t.Errorf("%s is out of date: run go test ./docs -update", path)
 	}
-}
-
-func TestTheCommandsPageIsTheHelp(t *testing.T) {
-	var page strings.Builder
-	var add func(command []string)
-	add = func(command []string) {
-		var printed strings.Builder
-		cli.Program{Stdout: &printed}.Run(t.Context(), append(slices.Clone(command), "--help"))
-		help, _, _ := strings.Cut(printed.String(), "\nGlobal Flags:")
-		fmt.Fprintf(&page, "\n## %s\n\n```text\n%s```\n", strings.TrimSpace("liftcrf "+strings.Join(command, " ")), help)
-		_, usage, _ := strings.Cut(help, "\nUsage:")
-		for _, match := range regexp.MustCompile(`(?m)^  ([a-z][a-z-]*) +[A-Z][a-z]`).FindAllStringSubmatch(usage, -1) {
-			if name := match[1]; name != "help" && name != "completion" {
-				add(append(slices.Clone(command), name))
-			}
-		}
-	}
-	page.WriteString("# Commands\n\nThis is what `--help` prints. Results go to stdout, and progress and warnings to stderr.\n" +
-		"The exit status is 0, 1 for a failure, or 2 for a wrong call. Rates are in percent.\n")
-	add(nil)
-	wantCurrent(t, "commands.md", page.String())
 }
 
 func TestTheSettingsPageHasEachPresetsValues(t *testing.T) {

@@ -47,7 +47,7 @@ func Files(ctx context.Context, paths Paths, s Settings) (r *Result, err error) 
 	if err != nil {
 		return nil, err
 	}
-	if r, err = Problem(ctx, p, s); err != nil {
+	if r, err = problem(ctx, p, s); err != nil {
 		return nil, err
 	}
 	if err := write(paths.Labels, r.Shape, r.Labelling); err != nil {

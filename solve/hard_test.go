@@ -1,4 +1,4 @@
-package solve_test
+package solve
 
 import (
 	"math"
@@ -8,7 +8,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/crf/npz"
-	"github.com/liftcrf/liftcrf/solve"
 )
 
 const height, width, labels = 3, 24, 4
@@ -75,7 +74,7 @@ func TestEverySolverAndLevelKeepsHardConstraints(t *testing.T) {
 			least := optimum(m)
 			for level, margin := range map[string]float64{"unpruned": 1.1, "ground": 1.25, "top1": 1.8, "top2+connected": 1.5} {
 				for _, solver := range []string{"", "expansion", "fastpd", "trws"} {
-					result, err := solve.Problem(t.Context(), &npz.Problem{Model: m}, solve.Settings{Solver: solver, Level: level})
+					result, err := problem(t.Context(), &npz.Problem{Model: m}, Settings{Solver: solver, Level: level})
 					if err != nil {
 						t.Fatal(err)
 					}

@@ -66,7 +66,7 @@ func Arrays(ctx context.Context, arrays map[string]npz.Array, s Settings) (*Resu
 	if err != nil {
 		return nil, err
 	}
-	return Problem(ctx, p, s)
+	return problem(ctx, p, s)
 }
 
 // A marginaliser is a solver that gives min-marginals.
@@ -74,8 +74,8 @@ type marginaliser interface {
 	MinMarginals(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, []float32, error)
 }
 
-// Problem solves a CRF that has been read, or that the caller has built.
-func Problem(ctx context.Context, p *npz.Problem, s Settings) (*Result, error) {
+// problem solves a CRF that has been read.
+func problem(ctx context.Context, p *npz.Problem, s Settings) (*Result, error) {
 	m := p.Model
 	if err := cmp.Or(s.complete(), m.Check(p.Start)); err != nil {
 		return nil, err

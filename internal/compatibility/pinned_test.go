@@ -23,6 +23,13 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+}
+
 // liftcrf runs a command that must succeed.
 func liftcrf(t *testing.T, args ...string) (stdout, stderr string) {
 	t.Helper()

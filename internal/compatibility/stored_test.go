@@ -74,6 +74,7 @@ const (
 
 // Each run was interrupted within an epoch, so its checkpoint holds the optimiser's moments and a part of a tally.
 func TestStoredCheckpointsResumeToTheReleasesWeights(t *testing.T) {
+	slow(t)
 	for name, tolerance := range map[string]float64{
 		"run-in-stage1":         stage1Tolerance,
 		"run-in-stage2":         stage2Tolerance,
@@ -108,6 +109,7 @@ const tunedFlags = "--preset fast --init ../../stereo/testdata/model-v2.safetens
 
 // The seconds come from the stored logs, so a run that was trained again would change them.
 func TestStoredComparisonsAreReusedWithoutTraining(t *testing.T) {
+	slow(t)
 	for name, flags := range map[string]string{
 		"comparison":         "--preset fast --config testdata/tiny.toml --schedule unpruned:4steps --schedule top1+connected:2steps,ground:2steps",
 		"comparison-tuned":   tunedFlags,
@@ -128,6 +130,7 @@ func TestStoredComparisonsAreReusedWithoutTraining(t *testing.T) {
 
 // The names in comparison-tuned leave out the edge network of the model to start from.
 func TestAStoredComparisonIsNotReusedForAnotherEdgeNetwork(t *testing.T) {
+	slow(t)
 	model := readModel(t, "../../stereo/testdata/model-v2.safetensors")
 	model.Edges.Weights()[0]++
 	other, err := os.Create(filepath.Join(t.TempDir(), "other"))
