@@ -42,7 +42,6 @@ has finished, so schedules and seeds can be added later.`,
 	flags := command.Flags()
 	var bound run.Settings
 	names := trainFlags(flags, &bound)
-	flags.Lookup("preset").Usage = "the network, CRF and solver to start from: pyramid, fast, paper or lift-paper (default: fast)"
 	flags.StringVar(&c.out, "out", "comparison", "keep the runs and the report in `DIR`")
 	flags.StringArrayVar(&c.schedules, "schedule", []string{"baseline", "paper", "refine"}, "a schedule to compare, as a `SPEC` (repeatable)")
 	flags.StringArrayVar(&c.vary, "vary", nil, "run each schedule with each value of a setting, as `KEY=A,B` (repeatable)")
@@ -63,7 +62,10 @@ has finished, so schedules and seeds can be added later.`,
 		if c.slurm.on && !flags.Changed("jobs") { // each job has its own cores
 			c.jobs = 0
 		}
-		if err := c.completeDesign(append(a.trainChanges(flags, &bound, names), fastUnlessNamed)); err != nil {
+		if slices.ContainsFunc(a.sets, func(set string) bool { return keyOf(set) == "schedule" }) {
+			return wrongCall(errors.New("give each schedule to compare as --schedule, not with --set"))
+		}
+		if err := c.completeDesign(append(a.trainChanges(flags, &bound, names), experiment.PresetsOf(c.out))); err != nil {
 			return err
 		}
 		if len(c.design.Variants[0].Settings.Data) == 0 && !flags.Changed("schedule") && !flags.Changed("seeds") {
@@ -73,6 +75,12 @@ has finished, so schedules and seeds can be added later.`,
 		return a.compare(command.Context(), c, append(c.schedules, config))
 	}
 	return command
+}
+
+// keyOf returns the key of KEY=VALUE.
+func keyOf(assignment string) string {
+	key, _, _ := strings.Cut(assignment, "=")
+	return strings.ToLower(strings.TrimSpace(key))
 }
 
 // completeDesign adds the schedules, and a variant for each combination of the values of --vary.
@@ -87,7 +95,7 @@ func (c *compareFlags) completeDesign(changes []run.Change) error {
 	combinations := [][]string{nil}
 	for _, vary := range c.vary {
 		key, values, ok := strings.Cut(vary, "=")
-		if k := strings.ToLower(key); !ok || k == "schedule" || k == "seed" {
+		if k := keyOf(vary); !ok || k == "schedule" || k == "seed" {
 			return wrongCall(fmt.Errorf("write --vary %s as KEY=A,B; schedules and seeds have flags of their own", vary))
 		}
 		var longer [][]string
@@ -98,9 +106,9 @@ func (c *compareFlags) completeDesign(changes []run.Change) error {
 		}
 		combinations = longer
 	}
-	noSchedule := func(s *run.Settings) error { s.Schedule = nil; return nil }
+	reference := func(s *run.Settings) error { s.Schedule = c.design.Schedules[0].Phases; return nil }
 	for _, sets := range combinations {
-		settings, err := run.NewSettings(slices.Concat(changes, []run.Change{setChange(sets), noSchedule})...)
+		settings, err := run.NewSettings(slices.Concat(changes, setChanges(sets), []run.Change{reference})...)
 		if err != nil {
 			return err
 		}
@@ -137,12 +145,4 @@ func (a *app) printComparison(folder string, results *experiment.Results) error 
 	}
 	fmt.Fprintln(a.Stderr, "the report is", filepath.Join(folder, experiment.ReportFile))
 	return a.printResult(results)
-}
-
-// fastUnlessNamed gives a comparison that names no network the preset fast, so that the same call finds an earlier release's runs.
-func fastUnlessNamed(s *run.Settings) error {
-	if s.Preset == "" && s.Init == "" && s.Design.Design == nil {
-		s.Preset = "fast"
-	}
-	return nil
 }

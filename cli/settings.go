@@ -2,11 +2,11 @@ package cli
 
 import (
 	"fmt"
-	"reflect"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/liftcrf/liftcrf/internal/fields"
 	"github.com/liftcrf/liftcrf/internal/tomlfile"
 )
 
@@ -26,25 +26,18 @@ func apply[Settings any](settings *Settings, overrides ...override[Settings]) er
 
 // flagOverride takes the settings whose flags were given. Each of the named flags is bound to the field of bound that has its name as TOML key.
 func flagOverride[Settings any](flags *pflag.FlagSet, bound *Settings, names []string) override[Settings] {
-	given := map[string]bool{}
-	for _, name := range names {
-		given[strings.ReplaceAll(name, "-", "_")] = flags.Changed(name)
-	}
-	return func(s *Settings) error {
-		copyFields(reflect.ValueOf(s).Elem(), reflect.ValueOf(bound).Elem(), given)
-		return nil
-	}
+	keys := givenKeys(flags, names)
+	return func(s *Settings) error { return fields.Copy(s, *bound, keys) }
 }
 
-// copyFields copies the fields that have the given TOML keys, those of embedded structs among them.
-func copyFields(to, from reflect.Value, keys map[string]bool) {
-	for field := range to.Type().Fields() {
-		if key, _, _ := strings.Cut(field.Tag.Get("toml"), ","); keys[key] {
-			to.FieldByIndex(field.Index).Set(from.FieldByIndex(field.Index))
-		} else if field.Anonymous && field.Type.Kind() == reflect.Struct {
-			copyFields(to.FieldByIndex(field.Index), from.FieldByIndex(field.Index), keys)
+// givenKeys returns the keys of those named flags that were given.
+func givenKeys(flags *pflag.FlagSet, names []string) (keys []string) {
+	for _, name := range names {
+		if flags.Changed(name) {
+			keys = append(keys, strings.ReplaceAll(name, "-", "_"))
 		}
 	}
+	return keys
 }
 
 // setOverride takes each KEY=VALUE of --set.

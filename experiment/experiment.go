@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,8 +18,10 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/run"
+	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
 )
@@ -156,11 +159,18 @@ func (e *experiment) checkOutputs(pairs *corpus.Corpus) error {
 
 func (e *experiment) addVariant(asked Variant) (err error) {
 	v := &variant{Variant: asked}
-	for _, s := range e.Schedules {
-		v.Settings.Schedule = s.Phases
-		if v.Settings, err = e.data.Complete(v.Settings); err != nil {
-			return err
-		}
+	v.Settings.Schedule = e.Schedules[0].Phases
+	if v.Settings, err = e.data.Complete(v.Settings); err != nil {
+		return err
+	}
+	scale := 1.0 // what Epochs has made of the reference, by which the other schedules are scaled too
+	if before, after := epochsOf(e.Schedules[0].Phases), epochsOf(v.Settings.Schedule); before > 0 {
+		scale = float64(after) / float64(before)
+	} else if asked.Settings.Epochs > 0 {
+		scale = float64(v.Settings.PretrainEpochs) / float64(asked.Settings.PretrainEpochs)
+	}
+	if scale == 0 {
+		return usage.Errorf("stage 1 takes all of the %d `epochs`, and leaves no schedule to compare", asked.Settings.Epochs)
 	}
 	v.Settings.Schedule = nil
 	if v.Settings.Init != "" {
@@ -168,11 +178,26 @@ func (e *experiment) addVariant(asked Variant) (err error) {
 			return err
 		}
 	}
-	for _, s := range e.Schedules {
-		v.arms = append(v.arms, v.newArm(s.name(), s.Phases, e.Seeds))
+	for _, schedule := range e.Schedules {
+		s := v.Settings
+		s.Schedule, s.PretrainEpochs = schedule.Phases, 0
+		if asked.Settings.Epochs > 0 && len(s.Schedule) > 0 {
+			s.Epochs = max(1, int(math.Round(scale*float64(epochsOf(s.Schedule)))))
+		}
+		if s, err = e.data.Complete(s); err != nil {
+			return err
+		}
+		v.arms = append(v.arms, v.newArm(schedule.name(), s.Schedule, e.Seeds))
 	}
 	e.variants = append(e.variants, v)
 	return nil
+}
+
+func epochsOf(s schedules.Schedule) (epochs int) {
+	for _, phase := range s {
+		epochs += phase.Epochs
+	}
+	return epochs
 }
 
 func (e *experiment) arms() (arms []*arm) {

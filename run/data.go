@@ -66,10 +66,10 @@ func (d *Data) survey(ctx context.Context, set *dataset.Set, o Observer) (*datas
 // Complete returns the settings as a run on these pairs stores them, with Labels set from the truth if it is 0.
 // It refuses settings that cannot work, or that need too much memory.
 func (d *Data) Complete(s Settings) (Settings, error) {
-	if s.normalise(); s.Labels == 0 {
+	if s.Labels == 0 {
 		s.Labels = int(min(max(math.Ceil((float64(d.TrainingSurvey.Greatest)+1)/16), 1)*16, stereo.MaxLabels))
 	}
-	if err := s.Check(); err != nil {
+	if err := s.settle(); err != nil {
 		return s, err
 	}
 	model, err := stereo.NewModel(s.Config)

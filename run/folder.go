@@ -49,20 +49,47 @@ func (f Folder) Settings(changes ...Change) (Settings, error) {
 	if _, err := os.Lstat(f.path(configFile)); err != nil {
 		return Settings{}, err
 	}
-	return NewSettings(append([]Change{FromFile(f.path(configFile))}, changes...)...)
+	stored := f.storedRequest()
+	s, err := resolve(append([]Change{stored.change}, changes...))
+	if err != nil {
+		return s, err
+	}
+	if c := stored.values; s.Epochs > 0 && s.Epochs == c.allEpochs() && !s.origin.keepsStage1 { // stage 1 has been scaled already
+		s.PretrainEpochs, s.origin.keepsStage1 = c.PretrainEpochs, true
+		if len(c.Schedule) == 0 {
+			s.Schedule = nil
+		}
+	}
+	return s, s.Check()
 }
+
+// Preset returns that of the stored settings, or "" if they cannot be read.
+func (f Folder) Preset() string { return f.storedRequest().values.Preset }
 
 // storedSettings does not check them, since they may name levels that only another program has.
 func (f Folder) storedSettings() (Settings, error) {
-	return applyToDefaults(FromFile(f.path(configFile)))
+	s, err := resolve([]Change{f.storedRequest().change})
+	if err == nil {
+		err = s.scale()
+	}
+	return s, err
+}
+
+func (f Folder) storedRequest() request {
+	r := readConfig(f.path(configFile))
+	if s := &r.values; s.Version <= 2 && s.Design.Design != nil { // these versions stored a chain's settings beside a design, and ignored them
+		s.Network.Layers, s.IdentityStart = nil, false
+	}
+	return r
 }
 
 // Prepare stores the settings of a run that is to be resumed later, perhaps by another process.
 // A run that is there already takes the new paths and limits, but must agree in [stereo.Config].
 func (f Folder) Prepare(s Settings, o Observer) error {
-	if s.normalise(); s.Labels == 0 {
+	if s.Labels == 0 {
 		return errors.New("set Labels before a run is prepared")
-	} else if err := s.Check(); err != nil {
+	}
+	if err := s.settle(); err != nil {
 		return err
 	}
 	unlock, err := fileio.Lock(string(f), o.complete().Warn)

@@ -30,12 +30,12 @@ func TestWhichPresetIsTheDefault(t *testing.T) {
 		"nothing":               {run.FromData("kitti"), "pyramid", true},
 		"a config of today":     {config("version = 2\nseed = 2"), "pyramid", true},
 		"a pyramid to start on": {run.FromModel(storedPyramid), "pyramid", false},
-		"a weight":              {func(s *run.Settings) error { s.Pairwise.Weight = 0; return nil }, "pyramid", false},
+		"a weight":              {run.FromText("pairwise.weight=0"), "pyramid", false},
 		"an old config":         {config("version = 1\nseed = 2"), "fast", false},
 		"a config of any age":   {config("seed = 2"), "fast", false},
 		"an old model":          {run.FromModel("../stereo/testdata/model-v1.safetensors"), "fast", false},
-		"a chain's layers":      {func(s *run.Settings) error { s.Network.Layers = nn.Paper().Layers; return nil }, "fast", false},
-		"a chain's start":       {func(s *run.Settings) error { s.IdentityStart = true; return nil }, "fast", false},
+		"a chain's layers":      {run.FromNetwork(nn.Paper()), "fast", false},
+		"a chain's start":       {run.FromText("identity_start=true"), "fast", false},
 	} {
 		s, err := run.NewSettings(c.change)
 		must(t, err)

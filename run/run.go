@@ -100,8 +100,7 @@ type Result struct {
 func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error) {
 	t := &training{Options: o, folder: f, settings: s}
 	t.Observer = o.complete()
-	t.settings.normalise()
-	if err := t.settings.Check(); err != nil {
+	if err := t.settings.settle(); err != nil {
 		return nil, err
 	}
 	if s.Batch < t.ranks() {

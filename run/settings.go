@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
-	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/internal/fields"
-	"github.com/liftcrf/liftcrf/internal/fileio"
-	"github.com/liftcrf/liftcrf/internal/tomlfile"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
@@ -23,7 +18,8 @@ import (
 )
 
 // settingsVersion is the format of config.toml. Version 1 wrote memory as 4 GB if it was not given, and limited only one CRF by it.
-const settingsVersion = 2
+// Up to version 2, a file that names no preset has another default; see [defaultPresets].
+const settingsVersion = 3
 
 // Settings are all that it takes to repeat a run, which stores them as config.toml. Make them with [NewSettings].
 // Labels may be 0, which stands for enough for the training truth.
@@ -31,149 +27,84 @@ const settingsVersion = 2
 // Levels and objectives of your own are code, which no file stores. Give the same ones when you resume.
 type Settings struct {
 	Version int    `toml:"version"`
-	Preset  string `toml:"preset" comment:"pyramid, fast, paper or lift-paper; it gives whatever this file leaves out"`
+	Preset  string `toml:"preset" comment:"the named defaults that give whatever this file leaves out"`
 	Init    string `toml:"init" comment:"a model to start from"`                                                     // a name for [stereo.Open]
 	Adapt   bool   `toml:"adapt,omitempty" comment:"train on labels from the model to start from, and not on truth"` // see [Adapting]
 	corpus.Settings
 	Memory memory.Bytes `toml:"memory" comment:"the most that the process may take, apart from the cache; 0 limits only one CRF, to 4 GB"`
 	Cache  memory.Bytes `toml:"cache" comment:"the most that decoded pairs may take"`
+
+	// Epochs, if not 0, scales stage 1 and each phase of the schedule. A run stores the scaled lengths in its place.
+	Epochs int `toml:"epochs,omitempty" comment:"scale stage 1 and the schedule's phases to so many epochs in all"`
 	stereo.Config
+
+	origin origin
 }
 
-// A Change sets some settings, and leaves the others alone. It may be called more than once.
-type Change = func(*Settings) error
+// origin is what the fields of [Settings] do not show of how they came about.
+type origin struct {
+	preset         string  // that gave the defaults
+	weight         float64 // the default pairwise weight
+	tunesByDefault bool    // Tune is on, and nobody has asked for it
+	pretrainEpochs int     // before any change of the caller's own
+	keepsStage1    bool    // Epochs leaves PretrainEpochs as it is
 
-// FromPreset takes the defaults from one of [stereo.Preset].
-func FromPreset(name string) Change { return func(s *Settings) error { s.Preset = name; return nil } }
-
-// FromModel starts from the weights of a model, which [stereo.Open] finds. Its network and pairwise term become the defaults.
-func FromModel(name string) Change { return func(s *Settings) error { s.Init = name; return nil } }
-
-// FromData trains on the data sets at the paths, in place of the built-in scenes.
-func FromData(paths ...string) Change { return func(s *Settings) error { s.Data = paths; return nil } }
-
-// FromFile takes the settings that a TOML file names, such as a run's config.toml.
-func FromFile(path string) Change {
-	read := sync.OnceValues(func() (string, error) { return fileio.ReadText(path) }) // a pipe can be read only once
-	return func(s *Settings) error {
-		text, err := read()
-		if err != nil {
-			return err
-		}
-		s.Version = 0
-		if err := tomlfile.Decode(text, settingsVersion, s); err != nil {
-			return usage.Errorf("%s: %w", path, err)
-		}
-		if s.Version == 1 && s.Memory == memory.Default {
-			s.Memory = 0
-		}
-		if s.Version < 2 && s.Preset == "" { // the default when the file was written
-			s.Preset = "fast"
-		}
-		s.Version = settingsVersion
-		return nil
-	}
+	inquiry *request // see [requestOf]
 }
 
-// NewSettings applies the changes in turn to the defaults, and checks the result.
-// The defaults depend on the preset, the data and the model that the changes name. Any other field may also be set later.
+// NewSettings applies the changes in turn to the defaults, and checks the result. The defaults depend on the preset,
+// the network, the data and the model that this package's changes name. Any field but Preset may also be set later.
 func NewSettings(changes ...Change) (Settings, error) {
-	s, err := applyToDefaults(changes...)
+	s, err := resolve(changes)
 	if err != nil {
 		return s, err
 	}
 	return s, s.Check()
 }
 
-func applyToDefaults(changes ...Change) (Settings, error) {
-	var asked Settings
-	asked.Pairwise.Weight = math.NaN() // tells a weight of 0 from none
-	if err := asked.apply(changes); err != nil {
-		return asked, err
-	}
-	s, err := defaults(asked)
-	if err == nil {
-		err = s.apply(changes)
-	}
-	s.normalise()
-	return s, err
-}
-
-func (s *Settings) apply(changes []Change) error {
-	for _, change := range changes {
-		if err := change(s); err != nil {
-			return err
+func resolve(changes []Change) (Settings, error) {
+	var asked basis
+	changes = slices.Clone(changes)
+	for k, change := range changes {
+		if r, ok := requestOf(change); ok {
+			if err := asked.add(r); err != nil {
+				return Settings{}, err
+			}
+			changes[k] = r.apply
 		}
 	}
-	return nil
-}
-
-func defaults(asked Settings) (s Settings, err error) {
-	var start *stereo.Model
-	design := asked.Design.Design
-	switch { // a config that names its network no longer needs the model
-	case design != nil:
-	case len(asked.Network.Layers) > 0:
-		design = nn.Architecture{Inputs: dataset.Channels}
-	case asked.Init != "":
-		if start, err = stereo.Open(asked.Init); err != nil {
-			return s, err
-		}
-		design = start.Network.Design()
+	start, err := asked.openStart()
+	if err != nil {
+		return Settings{}, err
 	}
-	s = Settings{Preset: cmp.Or(asked.Preset, defaultPreset(asked, design)), Cache: 4e9, Settings: corpus.Settings{Val: "fifth"}}
-	if s.Config, err = stereo.Preset(s.Preset); err != nil {
+	s, err := asked.defaults(start)
+	if err != nil {
 		return s, usage.Mark(err)
 	}
-	if len(asked.Data) == 0 {
-		s.shortenForBuiltInScenes()
-	}
-	if chain, ok := design.(nn.Architecture); ok {
-		s.Network, s.Design.Design = chain, nil
-	} else if design != nil {
-		s.Design.Design = design
-	}
-	if start != nil {
-		s.Pairwise, s.EdgeNetwork = start.Pairwise, start.Edges != nil
-		if _, strided := design.(stereo.Strided); strided {
-			s.fineTune()
+	for _, change := range changes {
+		if err := change(&s); err != nil {
+			return s, err
 		}
 	}
-	if asked.Adapt {
-		s.adaptDefaults()
-	}
-	s.Tune = s.Tune && math.IsNaN(asked.Pairwise.Weight) // a weight that is given is meant
+	s.normalise()
 	return s, nil
 }
 
-// defaultPreset returns the preset that suits a design, which is nil if the settings name none.
-func defaultPreset(asked Settings, design nn.Design) string {
-	if _, strided := design.(stereo.Strided); strided || design == nil && !asked.IdentityStart && asked.Network.Inputs == 0 {
-		return "pyramid"
-	}
-	return "fast"
-}
-
-// shortenForBuiltInScenes makes a first try take about a minute.
-func (s *Settings) shortenForBuiltInScenes() {
-	s.Crop, s.PretrainEpochs, s.Rate = stereo.Size{Width: 128, Height: 64}, 6, 4e-4
-	s.Margin.Scale *= 0.4 // all their pixels have truth, where a fifth of KITTI's do
-}
-
-// fineTune keeps what a trained pyramid knows. It learns briefly and slowly, and its pairwise term stays as it is.
-func (s *Settings) fineTune() {
-	s.PretrainEpochs, s.PretrainRate, s.Batch = 10, 2e-4, 4
-	s.WeightDecay, s.Tune, s.Schedule = 0, false, nil
-}
-
-// normalise gives each name one spelling, and makes paths hold from any folder.
+// normalise leaves one network, gives each name one spelling, and makes paths hold from any folder.
 func (s *Settings) normalise() {
-	s.Version, s.Data, s.Network.Layers = settingsVersion, slices.Clone(s.Data), slices.Clone(s.Network.Layers)
+	s.Version, s.Data = cmp.Or(s.Version, settingsVersion), slices.Clone(s.Data)
+	s.Network.Layers = slices.Clone(s.Network.Layers)
+	if network, err := s.ChosenNetwork(); err == nil { // Check reports the error
+		s.SetNetwork(network)
+	}
 	for _, name := range []*string{&s.Preset, &s.Region, &s.Val, &s.Solver, &s.Optimiser} {
 		*name = strings.ToLower(*name)
 	}
 	for i, layer := range s.Network.Layers {
 		s.Network.Layers[i].Activation = nn.Activation(strings.ToLower(string(layer.Activation)))
+	}
+	if s.Adapt {
+		s.Init = cmp.Or(s.Init, stereo.BuiltIn)
 	}
 	if s.Init == stereo.BuiltIn && s.Design.Design == nil && len(s.Network.Layers) > 0 { // written when that model was a chain
 		s.Init = stereo.BuiltIn1
@@ -183,6 +114,20 @@ func (s *Settings) normalise() {
 			*path = absolute
 		}
 	}
+}
+
+// settle normalises and checks the settings, and works out those that follow from others. What it leaves means just what it says.
+func (s *Settings) settle() error {
+	s.normalise()
+	if err := s.Check(); err != nil {
+		return err
+	}
+	if s.origin.tunesByDefault && s.Pairwise.Weight != s.origin.weight {
+		s.Tune = false // tuning would replace a weight that was set
+	}
+	err := s.scale()
+	s.origin = origin{preset: s.origin.preset}
+	return usage.Mark(err)
 }
 
 // paths returns the settings that name files.
@@ -205,14 +150,20 @@ func (s Settings) Check() error {
 		s.Labels = 1
 	}
 	_, presetErr := stereo.Preset(s.Preset)
+	if from := s.origin.preset; presetErr == nil && from != "" && !strings.EqualFold(from, s.Preset) {
+		return usage.Errorf("the settings have the defaults of the preset %s: give FromPreset(%q) to NewSettings, in place of setting Preset", from, s.Preset)
+	}
+	if s.Version != 0 && s.Version != settingsVersion {
+		return usage.Errorf("version is the format of a file, and cannot be set")
+	}
 	_, designErr := s.Design.MarshalText() // it may not have been registered
 	for _, path := range s.paths() {
 		if !utf8.ValidString(*path) {
 			return usage.Errorf("the path %q is not UTF-8, so %s cannot hold it: rename it, or give a link to it", *path, configFile)
 		}
 	}
-	if s.Adapt && (s.Init == "" || !slices.ContainsFunc(s.Data, isRecorded)) {
-		return usage.Errorf("adapting needs a model to start from, and your own pairs as --data")
+	if s.Adapt && !slices.ContainsFunc(s.Data, isRecorded) {
+		return usage.Errorf("adapting needs your own pairs as `data`")
 	}
 	if s.Pruner != nil {
 		return usage.Errorf("a run fits its own pruner: leave Pruner nil")
@@ -220,7 +171,7 @@ func (s Settings) Check() error {
 	if err := errors.Join(presetErr, s.Settings.Check(), s.Config.Check()); err != nil {
 		return usage.Mark(err)
 	}
-	return usage.Mark(designErr)
+	return usage.Mark(cmp.Or(designErr, s.scale()))
 }
 
 // differenceFrom names the first setting that would make s train otherwise than stored.

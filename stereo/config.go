@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +27,7 @@ type Config struct {
 	Crop       Size          `toml:"crop" comment:"the size of a training sample: WxH, or full"`
 	Arithmetic nn.Arithmetic `toml:"arithmetic" comment:"plain, float32 or bfloat16"`
 
-	// Design, if it is set, replaces Network. It takes both images and has the head [nn.Scores], at the left one's size.
+	// Set either Design or Network's layers; each replaces the preset's network. A design takes both images and has the head [nn.Scores], at the left one's size.
 	Design nn.DesignSetting `toml:"design" comment:"a registered network and its settings, in place of [network]"`
 
 	IdentityStart bool `toml:"identity_start" comment:"the inner layers start near the identity"`
@@ -40,14 +41,49 @@ type Config struct {
 	Margin       Margin               `toml:"margin" comment:"stage 2's loss: scale * min(max(|error| - slack, 0), limit)"`
 	Augmentation dataset.Augmentation `toml:"augmentation"`
 	Network      nn.Architecture      `toml:"network"`
+
+	former nn.Design // what SetNetwork last set
 }
 
-// design returns that of the network to train.
-func (c Config) design() nn.Design {
-	if c.Design.Design != nil {
-		return c.Design.Design
+// SetNetwork makes a chain or a registered design the network to train.
+func (c *Config) SetNetwork(d nn.Design) {
+	c.Design.Design, c.Network.Layers, c.former = d, nil, d
+	if chain, ok := d.(nn.Architecture); ok {
+		c.Design.Design, c.Network = nil, chain
+		c.Network.Layers = slices.Clone(chain.Layers)
 	}
-	return nn.Architecture{Inputs: c.Network.Inputs, Layers: slices.Clone(c.Network.Layers)}
+}
+
+// ChosenNetwork returns the network to train. If Design and Network both hold one, that which was there first gives way.
+func (c Config) ChosenNetwork() (nn.Design, error) {
+	chain := nn.Architecture{Inputs: c.Network.Inputs, Layers: slices.Clone(c.Network.Layers)}
+	switch design := c.Design.Design; {
+	case design == nil:
+		return chain, nil
+	case len(chain.Layers) == 0 || reflect.DeepEqual(c.former, chain):
+		return design, nil
+	case reflect.DeepEqual(c.former, design):
+		return chain, nil
+	}
+	return c.Design.Design, errors.New("`design` and [network] both give a network: leave one out")
+}
+
+// design returns that of the network to train, once the settings have been checked.
+func (c Config) design() nn.Design {
+	d, _ := c.ChosenNetwork()
+	return d
+}
+
+// checkNetwork also refuses a chain's settings beside another design.
+func (c Config) checkNetwork() error {
+	d, err := c.ChosenNetwork()
+	if _, isChain := d.(nn.Architecture); isChain || err != nil {
+		return cmp.Or(err, checkDesign(d))
+	}
+	if c.IdentityStart || c.Network.Inputs != 0 && c.Network.Inputs != dataset.Channels {
+		return errors.New("`identity_start` and network.inputs are for a chain of layers, and this network is a `design`")
+	}
+	return nil
 }
 
 // Validator returns the solver that validates.
@@ -55,51 +91,10 @@ func (c Config) Validator() (crf.Solver, error) {
 	return schedules.NewSolver(cmp.Or(c.ValidationSolver, "trws"), trws.ValidationIterations)
 }
 
-// Preset returns the settings "pyramid", "fast", "paper" or "lift-paper".
-// Their Labels are 0, and must be set to suit the data.
-func Preset(name string) (Config, error) {
-	c := Config{
-		Crop: Size{384, 64}, Arithmetic: nn.Float32,
-		Config: trainer.Config{
-			Seed: 1, Batch: 1, SamplesPerItem: 2, Optimiser: "adam", Momentum: 0.9,
-			PretrainEpochs: 48, PretrainRate: 2e-3, Decay: 0.1, ValidateEvery: 1,
-			Solvers: schedules.Solvers{Solver: "trws", Iterations: trws.TrainingIterations, Pruning: schedules.Pruning{Lambda: 10, Refit: 64}},
-		},
-	}
-	schedule := "refine"
-	switch strings.ToLower(name) {
-	case "pyramid":
-		c.Design.Design, c.Network.Inputs = Pyramid{Features: []int{16, 32, 48, 64}, Aggregation: []int{16, 32, 48}}, dataset.Channels
-		c.Crop, c.Batch, c.SamplesPerItem, c.PretrainEpochs = Size{384, 160}, 2, 8, 80
-		c.Optimiser, c.PretrainRate, c.WeightDecay, c.Tune = "muon", 4e-3, 0.15, true
-		c.Augmentation = dataset.Augmentation{
-			Mirror: 0.5, Grey: 0.4, Warp: 1, Zoom: 0.35, Slant: 0.03, Jitter: 0.3, Stretch: 0.06, Shift: 0.15,
-			Light: 0.25, Noise: 0.04, Colour: 0.15, Erase: 0.4, Paste: 0.6, Clip: 0.25,
-		}
-		c.Pairwise, c.Margin, c.Rate = Pairwise{Weight: 0.3, Contrast: 30, Truncation: 6}, Margin{Scale: 0.25, Limit: 3}, 2e-5
-		c.Solver, c.Iterations, c.Pruning.Lambda, schedule = "fast-trws", 3, 3, "top1+connected:1,ground:1"
-	case "fast":
-		c.Network, c.Pairwise = nn.Fast(), Pairwise{Weight: 0.3, Contrast: 20, Truncation: 8}
-		c.Margin, c.Rate = Margin{Scale: 0.15, Slack: 1, Limit: 3}, 1e-4
-	case "lift-paper":
-		schedule = "paper"
-		fallthrough
-	case "paper":
-		c.Network, c.Pairwise = nn.Paper(), Pairwise{Weight: 0.2, Truncation: 1}
-		c.Margin, c.Rate = Margin{Scale: 0.1, Limit: 3}, 6e-4
-		c.SamplesPerItem, c.Solver, c.Iterations = 1, "expansion", 0
-	default:
-		return c, fmt.Errorf("there is no preset %q: choose pyramid, fast, paper or lift-paper", name)
-	}
-	var err error
-	c.Schedule, err = schedules.Parse(schedule)
-	return c, err
-}
-
 // Check reports the first setting that cannot work.
 func (c Config) Check() error {
 	_, noSolver := c.Validator()
-	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.Check(), c.Augmentation.Check(), checkDesign(c.design()), noSolver} {
+	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.Check(), c.Augmentation.Check(), c.checkNetwork(), noSolver} {
 		if err != nil {
 			return err
 		}

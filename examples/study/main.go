@@ -77,14 +77,14 @@ func short(s *run.Settings) error {
 
 // trainWithABreak runs stage 1. It stops within the second epoch, as Ctrl-C would, and then resumes.
 func trainWithABreak(ctx context.Context, folder run.Folder) (*run.Result, error) {
-	settings, err := run.NewSettings(short)
-	if err != nil {
-		return nil, err
-	}
-	settings.Network.Layers = []nn.Layer{
+	network := nn.Architecture{Inputs: 3, Layers: []nn.Layer{
 		{Kernel: 3, Channels: 16, Dilation: 1, Activation: nn.ReLU},
 		{Kernel: 3, Channels: 16, Dilation: 2, Activation: nn.ReLU},
 		{Kernel: 3, Channels: 16, Dilation: 1, Activation: nn.None},
+	}}
+	settings, err := run.NewSettings(run.FromNetwork(network), short)
+	if err != nil {
+		return nil, err
 	}
 	settings.Pairwise = stereo.Pairwise{Weight: 0.1, Truncation: 2}
 	settings.PretrainEpochs, settings.PretrainRate, settings.Schedule = 4, 0.01, nil

@@ -7,9 +7,13 @@ import (
 	"cmp"
 	"encoding"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // A Field is one setting.
@@ -103,6 +107,63 @@ func quote(text string) string {
 		return strconv.Quote(text)
 	}
 	return "'" + text + "'"
+}
+
+// Keys returns the keys of all settings in a struct, with their tables. A list of tables is one setting.
+func Keys[Settings any]() []string {
+	return slices.Sorted(maps.Keys(indices(reflect.TypeFor[Settings]())))
+}
+
+// indices finds each setting by its key, as [reflect.Value.FieldByIndex] takes it.
+func indices(t reflect.Type) map[string][]int {
+	found := map[string][]int{}
+	for field := range t.Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+		name := cmp.Or(key, strings.ToLower(field.Name))
+		switch {
+		case key == "-" || !field.IsExported():
+		case isTable(field.Type):
+			table := name + "."
+			if field.Anonymous && key == "" {
+				table = ""
+			}
+			for inner, index := range indices(field.Type) {
+				found[table+inner] = slices.Concat(field.Index, index)
+			}
+		default:
+			found[name] = field.Index
+		}
+	}
+	return found
+}
+
+// Copy copies the settings that have the keys.
+func Copy[Settings any](to *Settings, from Settings, keys []string) error {
+	known := indices(reflect.TypeFor[Settings]())
+	for _, key := range keys {
+		index := known[key]
+		if index == nil {
+			return Unknown(key, Keys[Settings]())
+		}
+		reflect.ValueOf(to).Elem().FieldByIndex(index).Set(reflect.ValueOf(from).FieldByIndex(index))
+	}
+	return nil
+}
+
+// Unknown returns the error for a key that does not exist. It suggests the nearest one that does, if that is near,
+// with or without its table.
+func Unknown(key string, known []string) error {
+	nearest, least := "", len(key)/3+2
+	for _, k := range known {
+		bare := k[strings.LastIndex(k, ".")+1:]
+		if distance := min(levenshtein.ComputeDistance(key, k), levenshtein.ComputeDistance(key, bare)); distance < least {
+			nearest, least = k, distance
+		}
+	}
+	if nearest == "" {
+		return fmt.Errorf("there is no setting %q", key)
+	}
+	return fmt.Errorf("there is no setting %q: did you mean %s?", key, nearest) //nolint:staticcheck // it is a question
 }
 
 // Difference returns the first setting in which a and b differ, as each has it. Both are empty if there is none.

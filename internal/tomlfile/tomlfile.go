@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/liftcrf/liftcrf/internal/fields"
 )
 
 // wrongType matches the library's message that names Go's structs.
@@ -44,13 +47,34 @@ func Decode[Settings any](text string, newest int, settings *Settings) error {
 	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(settings)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
-		return &Error{line, fmt.Sprintf("there is no setting %q", strings.Join(unknown.Errors[0].Key(), "."))}
+		return &Error{line, fields.Unknown(strings.Join(unknown.Errors[0].Key(), "."), fields.Keys[Settings]()).Error()}
 	}
 	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := invalid.Position()
 		return &Error{line, wrongType.ReplaceAllString(strings.TrimPrefix(invalid.Error(), "toml: "), "the setting is of type $2, and its value is a TOML $1")}
 	}
 	return err
+}
+
+// DecodeKeys is [Decode], and also returns the keys of the settings that text names.
+func DecodeKeys[Settings any](text string, newest int, settings *Settings) ([]string, error) {
+	var tree map[string]any
+	if err := Decode(text, newest, settings); err != nil {
+		return nil, err
+	}
+	err := toml.Unmarshal([]byte(lowered(text)), &tree)
+	return slices.DeleteFunc(fields.Keys[Settings](), func(key string) bool { return !holds(tree, key) }), err
+}
+
+// holds reports whether a table has a value at a dotted key.
+func holds(table map[string]any, key string) bool {
+	first, rest, nested := strings.Cut(key, ".")
+	for name, value := range table {
+		if inner, _ := value.(map[string]any); strings.EqualFold(name, first) && (!nested || holds(inner, rest)) {
+			return true
+		}
+	}
+	return false
 }
 
 // An Error is a fault at one line.
@@ -63,14 +87,20 @@ func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Cau
 
 // Set changes the one setting that "KEY=VALUE" names. A value that is not TOML is a string, and a key may have - for _.
 func Set[Settings any](assignment string, settings *Settings) error {
+	_, err := Assign(assignment, settings)
+	return err
+}
+
+// Assign is [Set], and also returns the keys that it has set. A table has several.
+func Assign[Settings any](assignment string, settings *Settings) ([]string, error) {
 	key, value, _ := strings.Cut(assignment, "=")
 	if toml.Unmarshal([]byte("v = "+lowered(value)), &struct{}{}) != nil {
 		line, _ := toml.Marshal(struct{ V string }{value}) // any string can be written
 		value = strings.TrimPrefix(string(line), "V = ")
 	}
-	err := Decode(strings.ReplaceAll(key, "-", "_")+" = "+value, math.MaxInt, settings)
+	keys, err := DecodeKeys(strings.ReplaceAll(key, "-", "_")+" = "+value, math.MaxInt, settings)
 	if located, ok := errors.AsType[*Error](err); ok {
-		return errors.New(located.Cause) // the user typed no lines
+		return nil, errors.New(located.Cause) // the user typed no lines
 	}
-	return err
+	return keys, err
 }
