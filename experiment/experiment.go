@@ -242,7 +242,7 @@ func (e *experiment) setting() Setting {
 	s := Setting{Preset: first.Preset, Solver: first.Solver, TrainingPairs: len(e.data.Training.Entries), Jobs: e.atOnce(), Target: e.Target}
 	var names []string
 	for _, set := range e.data.Sets {
-		name := strings.Replace(set.Layout, "synthetic", "built-in scenes", 1) // not --data synthetic
+		name := set.Layout
 		if set.Layout == "list" {
 			name = filepath.Base(set.Path)
 		}

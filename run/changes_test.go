@@ -37,7 +37,7 @@ schedule = 'ground:2'
 rate = 0.01
 iterations = 1
 pruning.refit = 4
-pairwise = {weight = 0.3, long_range = 0.5, reach = 3}
+pairwise = {weight = 0.1, long_range = 0.5, reach = 3}
 augmentation.warp = 0.5
 network.layers = [{kernel = 3, channels = 4, dilation = 1, activation = 'tanh'}, {kernel = 3, channels = 4, dilation = 1, activation = 'tanh'},
 	{kernel = 1, channels = 4, dilation = 1, activation = 'none'}]
@@ -46,7 +46,7 @@ network.layers = [{kernel = 3, channels = 4, dilation = 1, activation = 'tanh'},
 // otherValues has a line for each setting of training, with a value that neither everyPart nor the default preset has.
 const otherValues = `labels = 24
 crop = '32x8'
-arithmetic = 'bfloat16'
+arithmetic = 'plain'
 design = 'two-layers {"Channels":4}'
 identity_start = true
 edge_network = true
@@ -172,7 +172,7 @@ func TestEachSettingOfTrainingChangesTheRun(t *testing.T) {
 		must(t, err)
 		text := fmt.Sprint(model.Network.Weights(), model.Temperature, model.Edges != nil)
 		for _, epoch := range result.Log {
-			text += fmt.Sprint(epoch.Loss, epoch.Validation)
+			text += fmt.Sprint(epoch.Loss, epoch.Work, epoch.Validation)
 		}
 		return text, nil
 	}
