@@ -55,7 +55,7 @@ func (a *app) benchCommand() *cobra.Command {
 	var bound run.Settings
 	names := append(trainFlags(command.Flags(), &bound), "schedule")
 	scheduleFlag(command.Flags(), &bound.Schedule, "time the levels of this `SPEC` (default: the preset's)")
-	for _, unused := range []string{"pretrain-epochs", "crops-per-pair"} {
+	for _, unused := range []string{"epochs", "pretrain-epochs", "crops-per-pair"} {
 		command.Flag(unused).Hidden = true
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -95,8 +95,7 @@ func (a *app) bench(ctx context.Context, s run.Settings) (r benchResult, err err
 		if err != nil {
 			return r, err
 		}
-		model.Network = start.Network
-		if err := model.Network.SetArithmetic(s.Arithmetic); err != nil {
+		if err := model.Network.SetWeights(start.Network.Weights()); err != nil {
 			return r, err
 		}
 	}

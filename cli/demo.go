@@ -28,7 +28,7 @@ func (a *app) demoCommand() *cobra.Command {
 	flags.Uint64Var(&job.Seed, "seed", 9, "each number `N` gives another scene")
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		model := cmp.Or(inference.model, stereo.BuiltIn)
-		if job.Predictor, _, err = a.newPredictor(model, inference); err != nil {
+		if job.Predictor, err = a.newPredictor(model, inference); err != nil {
 			return err
 		}
 		job.Keep = []string{stereo.FileOf(model)}

@@ -83,12 +83,17 @@ func (a *app) evalModel(ctx context.Context, job eval.Job, inference *inferenceF
 		name = string(first)
 	}
 	result.Model = cmp.Or(name, stereo.BuiltIn)
-	predictor, settings, err := a.newPredictor(result.Model, inference)
+	predictor, err := a.newPredictor(result.Model, inference)
 	if err != nil {
 		return err
 	}
-	defer settings.Memory.Enforce()()
-	job.Keep, result.Inference, result.PostProcessing = []string{stereo.FileOf(result.Model)}, &settings, settings.PostProcessing()
+	defer predictor.Memory.Enforce()()
+	settings, err := predictor.InEffect()
+	if err != nil {
+		return err
+	}
+	result.Inference, result.PostProcessing, result.summary = &settings, settings.PostProcessing(), predictor.String()
+	job.Keep = []string{stereo.FileOf(result.Model)}
 	result.Result, err = job.Model(ctx, predictor)
 	return err
 }
@@ -99,13 +104,14 @@ type evalResult struct {
 	Model          string            `json:"model,omitempty"`
 	PostProcessing []string          `json:"post_processing"`
 	Inference      *stereo.Inference `json:"inference,omitempty"`
+	summary        string            // of Inference
 }
 
 func (r *evalResult) String() string {
 	var text strings.Builder
 	text.WriteString(english.Plural(r.Pairs, "pair", ""))
 	if r.Inference != nil {
-		fmt.Fprintf(&text, " (split %s); model %s; %v", r.Split, r.Model, r.Inference)
+		fmt.Fprintf(&text, " (split %s); model %s; %v", r.Split, r.Model, r.summary)
 	}
 	if r.Region != "" {
 		fmt.Fprintf(&text, "; %s truth", r.Region)

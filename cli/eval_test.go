@@ -30,7 +30,7 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 	eval := func(more ...string) evalResult {
 		return callJSON[evalResult](t, append([]string{"eval", "--model", trained.Model, "--data", w.data, "--level=unpruned", "--iterations=10", "--subpixel=false", "--cross-check=false"}, more...)...)
 	}
-	if got := eval(); got.Bad3 != trained.Bad3 || got.Pairs != 1 || got.Split != "val" || got.Region != "occ" || got.Seen != 0 {
+	if got := callJSON[evalResult](t, "eval", "--model", trained.Model, "--data", w.data); got.Bad3 != trained.Bad3 || got.Pairs != 1 || got.Split != "val" || got.Region != "occ" || got.Seen != 0 {
 		t.Errorf("eval gives %+v, and train %+v", got, trained)
 	}
 	for _, flags := range [][]string{{"--no-crf"}, {"--set", "pairwise.weight=0"}} {

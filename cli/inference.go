@@ -12,44 +12,45 @@ import (
 
 // inferenceFlags say which model eval and predict apply, and how.
 type inferenceFlags struct {
-	model string
-	noCRF bool
-	names []string // of the flags that are settings
-	given override[stereo.Inference]
+	model             string
+	noCRF, half, fine bool
+	names             []string // of the flags that are settings
+	given             override[stereo.Inference]
 }
 
 func newInferenceFlags(flags *pflag.FlagSet) *inferenceFlags {
-	f, s := &inferenceFlags{}, stereo.DefaultInference(&stereo.Model{})
+	f, s := &inferenceFlags{}, stereo.Inference{}
 	flags.StringVar(&f.model, "model", "", "a `MODEL`: built-in, synthetic, built-in-1, a file, or the folder of a run (default: built-in, which is not for commercial use)")
 	flags.BoolVar(&f.noCRF, "no-crf", false, "give each pixel the network's best label, and nothing more unless a flag asks for it")
 	flags.IntVar(&s.Labels, "labels", 0, "disparities are 0 to `N`-1 (default: chosen for each pair; built-in-1 and the presets fast and paper keep their own)")
-	flags.StringVar(&s.Solver, "solver", s.Solver, "the CRF's solver, by `NAME`: "+strings.Join(schedules.SolverNames(), ", "))
-	flags.IntVar(&s.Iterations, "iterations", s.Iterations, "stop the solver after `N` iterations; 0 runs until the energy stops falling")
-	flags.StringVar(&s.Level, "level", "", "solve at this `LEVEL` (default: ground, with the model's pruner)")
-	flags.BoolVar(&s.Subpixel, "subpixel", s.Subpixel, "refine disparities between the labels; --subpixel=false keeps whole numbers")
-	flags.BoolVar(&s.CrossCheck, "cross-check", s.CrossCheck, "find the right view too, and fill what it cannot see")
+	flags.StringVar(&s.Solver, "solver", "", "the CRF's solver, by `NAME`: "+strings.Join(schedules.SolverNames(), ", ")+" (default: the model's)")
+	flags.IntVar(&s.Iterations, "iterations", 0, "stop the solver after `N` iterations; 0 runs until the energy stops falling (default: the model's)")
+	flags.StringVar(&s.Level, "level", "", "solve at this `LEVEL` (default: the model's; ground uses its pruner)")
+	flags.BoolVar(&s.Subpixel, "subpixel", true, "refine disparities between the labels; --subpixel=false keeps whole numbers")
+	flags.BoolVar(&s.CrossCheck, "cross-check", true, "find the right view too, and fill what it cannot see")
 	flags.BoolVar(&s.Detail, "detail", true, "let the model's full-size CRF, if it has one, place depth edges to the pixel")
 	flags.BoolVar(&s.Vote, "vote", true, "let the model's learned vote, if it has one, correct the disparities")
 	flags.BoolVar(&s.Fast, "fast", false, "trade accuracy for time: leave out the CRFs; built-in-1 and the presets fast and paper work at half the size instead")
-	flags.BoolVar(&s.Half, "half", false, "work at half the size; with --fast, this is the quickest setting")
-	flags.BoolVar(&s.Fine, "fine", false, "work at twice the size, which keeps fine structures; without --labels, a small pair is matched at both sizes")
+	flags.BoolVar(&f.half, "half", false, "work at half the size; with --fast, this is the quickest setting")
+	flags.BoolVar(&f.fine, "fine", false, "work at twice the size, which keeps fine structures; without --labels, a small pair is matched at both sizes")
 	f.names = []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "detail", "vote", "fast", "half", "fine"}
 	f.given = func(to *stereo.Inference) error { return flagOverride(flags, &s, f.names)(to) }
 	return f
 }
 
-// newPredictor opens a model, and returns its predictor with the settings that are in effect.
-func (a *app) newPredictor(name string, f *inferenceFlags) (*stereo.Predictor, stereo.Inference, error) {
+// newPredictor opens a model, and returns its predictor.
+func (a *app) newPredictor(name string, f *inferenceFlags) (*stereo.Predictor, error) {
 	model, err := stereo.Open(name)
 	if err != nil {
-		return nil, stereo.Inference{}, err
+		return nil, err
 	}
 	s := stereo.DefaultInference(model)
 	if f.noCRF {
 		s.Subpixel, s.CrossCheck, s.Detail, s.Vote = false, false, false, false
 	}
-	if err := apply(&s, f.given, setOverride[stereo.Inference](a.sets)); err != nil {
-		return nil, s, err
+	scale := func(s *stereo.Inference) error { return s.SetScale(f.half, f.fine) }
+	if err := apply(&s, f.given, scale, setOverride[stereo.Inference](a.sets)); err != nil {
+		return nil, err
 	}
 	if f.noCRF {
 		if s.Level != stereo.DefaultInference(model).Level && !strings.EqualFold(s.Level, "unary") {
@@ -57,13 +58,12 @@ func (a *app) newPredictor(name string, f *inferenceFlags) (*stereo.Predictor, s
 		}
 		s.Level = "unary"
 	}
-	s = s.InEffect(model)
 	s.Levels = a.Levels
 	if warning := s.Arithmetic.Warning(); warning != "" {
 		a.warn(warning)
 	}
 	predictor, err := s.Predictor(model)
-	return predictor, s, wrongCall(err)
+	return predictor, wrongCall(err)
 }
 
 // sayChoices tells the user what the predictor chose, if it chose anything.

@@ -3,12 +3,15 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 type modelReport struct {
@@ -19,10 +22,10 @@ type modelReport struct {
 	Weights      int              `json:"weights"`
 	Labels       int              `json:"labels"`
 	Temperature  float64          `json:"temperature,omitempty"`
-	Detail       []float32        `json:"detail,omitempty"`
+	Solving      kind.Solving     `json:"solving"`
 	Pairwise     stereo.Pairwise  `json:"pairwise"`
 	EdgeWeights  int              `json:"edge_weights,omitempty"` // of the edge network
-	VoterWeights int              `json:"voter_weights,omitempty"`
+	Parts        map[string]int   `json:"parts,omitempty"`        // the weights of each that its kind has fitted
 	PrunerLambda float64          `json:"pruner_lambda,omitempty"`
 	TrainedOn    []string         `json:"trained_on"` // fingerprints
 }
@@ -33,17 +36,22 @@ func (a *app) inspectModel(path string) error {
 		return err
 	}
 	r := modelReport{
-		Kind: "model", Path: path, Network: m.Network.Architecture(), Weights: len(m.Network.Weights()),
-		Labels: m.Labels, Pairwise: m.Pairwise, Temperature: m.Temperature, Detail: m.Detail, TrainedOn: m.TrainedOn,
+		Kind: "model", Path: path, Weights: m.Network.WeightCount(), Parts: map[string]int{},
+		Labels: m.Labels, Pairwise: m.Pairwise, Temperature: m.Temperature, Solving: m.Solving, TrainedOn: m.TrainedOn,
 	}
-	if len(r.Network.Layers) == 0 {
+	if chain, ok := m.Network.Design().(nn.Architecture); ok {
+		r.Network = chain
+	} else {
 		r.Design.Design = m.Network.Design()
 	}
 	if m.Edges != nil {
-		r.EdgeWeights = len(m.Edges.Weights())
+		r.EdgeWeights = m.Edges.WeightCount()
 	}
-	if m.Voter != nil {
-		r.VoterWeights = len(m.Voter.Weights())
+	for name, numbers := range m.Numbers {
+		r.Parts[name] = len(numbers)
+	}
+	for name, network := range m.Networks {
+		r.Parts[name] = network.WeightCount()
 	}
 	if m.Pruner != nil {
 		r.PrunerLambda = m.Pruner.Lambda()
@@ -69,14 +77,14 @@ func (r modelReport) String() string {
 	if r.Temperature > 0 {
 		facts.add("temperature", "%g", r.Temperature)
 	}
-	if r.Detail != nil {
-		facts.add("full-size CRF", "%d weights", len(r.Detail))
+	if s := r.Solving; s.Solver != "" {
+		facts.add("solved by", "%d iterations of %s, at level %s", s.Iterations, s.Solver, s.Level)
 	}
 	if r.EdgeWeights > 0 {
 		facts.add("edge network", "%d weights", r.EdgeWeights)
 	}
-	if r.VoterWeights > 0 {
-		facts.add("vote", "%d weights", r.VoterWeights)
+	for _, name := range slices.Sorted(maps.Keys(r.Parts)) {
+		facts.add(name, "%d weights", r.Parts[name])
 	}
 	if r.PrunerLambda > 0 {
 		facts.add("pruner", "fitted with lambda %g", r.PrunerLambda)

@@ -50,7 +50,7 @@ func TestInspectData(t *testing.T) {
 }
 
 func TestInspectAPyramid(t *testing.T) {
-	wantInspection(t, "../stereo/testdata/model-v3-pyramid.safetensors", 0, `design pyramid {"features":[16,8,8,8]`, "temperature", "full-size CRF 12 weights")
+	wantInspection(t, "../stereo/testdata/model-v3-pyramid.safetensors", 0, `design pyramid {"features":[16,8,8,8]`, "temperature", "detail 12 weights", "3 iterations of trws, at level ground")
 }
 
 func TestInspectRunAndModel(t *testing.T) {

@@ -47,11 +47,11 @@ The built-in model was trained on KITTI, whose licence rules out commercial use.
 			return usage.Errorf("give LEFT RIGHT -o OUT, FRAME -o OUT, --data PATH -o DIR, or --data PATH --submission OUT.zip")
 		}
 		model := cmp.Or(inference.model, stereo.BuiltIn)
-		predictor, settings, err := a.newPredictor(model, inference)
+		predictor, err := a.newPredictor(model, inference)
 		if err != nil {
 			return err
 		}
-		defer settings.Memory.Enforce()()
+		defer predictor.Memory.Enforce()()
 		pairs := &pairMeter{app: a, what: "predicting"}
 		job.Predictor, job.Keep, job.Warn, job.Progress = predictor, []string{stereo.FileOf(model)}, pairs.warn, pairs.show
 		var result predict.Result

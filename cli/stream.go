@@ -41,11 +41,11 @@ With --depth-scale, depths are 16 bits with 0 there (gray16le). A picture is rgb
 		if file, ok := a.Stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 			return usage.Errorf("the maps are binary; send them to a file or a pipe")
 		}
-		predictor, settings, err := a.newPredictor(cmp.Or(inference.model, stereo.BuiltIn), inference)
+		predictor, err := a.newPredictor(cmp.Or(inference.model, stereo.BuiltIn), inference)
 		if err != nil {
 			return err
 		}
-		defer settings.Memory.Enforce()()
+		defer predictor.Memory.Enforce()()
 		job.Predictor, job.Warn = predictor, a.warn
 		began := time.Now()
 		result, err := job.Stream(command.Context(), frames, command.InOrStdin(), a.Stdout)

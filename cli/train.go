@@ -156,10 +156,8 @@ func (r trainResult) String() string {
 		return fmt.Sprintf("pixels at which the two views disagree, on %s, in percent\n  before %6v\n  after  %6v\nthe model is %s",
 			english.Plural(a.Pairs, "pair", ""), a.Before, a.After, r.Model)
 	}
-	text := fmt.Sprintf("bad3 on %d validation pairs, in percent\n  CNN alone     %6v\n  with the CRF  %6v\n", r.Pairs, r.Bad3CNN, r.Bad3CRF)
-	if r.Log[len(r.Log)-1].Stage == 2 {
-		text += fmt.Sprintf("  after stage 2 %6v\n", r.Bad3)
+	if r.Pairs == 0 {
+		return "the model is " + r.Model
 	}
-	text += fmt.Sprintf("  liftcrf eval  %6v   (with sub-pixel disparities and the other steps after the solver)\n", r.Bad3Eval)
-	return text + "the model is " + r.Model
+	return fmt.Sprintf("bad3 is %v%% on %s\nthe model is %s", r.Bad3Eval, english.Plural(r.Pairs, "validation pair", ""), r.Model)
 }

@@ -139,7 +139,7 @@ func (i *interrupter) Write(line []byte) (int, error) {
 func TestResume(t *testing.T) {
 	w := newWorkshop(t)
 	w.train(t, "unbroken")
-	for _, word := range []string{"training on", "stage 1  epoch  2", "top1+connected", "ground"} {
+	for _, word := range []string{"training on", "stage 1  epoch  2", "top1+connected"} {
 		ctx, cancel := context.WithCancel(t.Context())
 		stderr := &interrupter{word: word, cancel: cancel}
 		status := Program{Stderr: stderr}.Run(ctx, w.args("train", "broken", "--resume"))
@@ -238,7 +238,7 @@ func TestConfigAsEditorsSaveIt(t *testing.T) {
 
 func TestTrainingOnEverythingHasNoScore(t *testing.T) {
 	w := newWorkshop(t)
-	if _, stdout, _ := call(t, w.args("train", "all", "--val", "none", "--schedule", "none")...); !strings.Contains(stdout, "n/a") {
+	if _, stdout, _ := call(t, w.args("train", "all", "--val", "none", "--schedule", "none")...); !strings.HasPrefix(stdout, "the model is") {
 		t.Errorf("got %q", stdout)
 	}
 	if _, _, stderr := call(t, w.args("train", "tuned", "--init", w.path("all"), "--schedule", "none")...); !strings.Contains(stderr, "training pairs, so the scores flatter") {

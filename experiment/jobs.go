@@ -131,7 +131,7 @@ func (e *experiment) trainJob(ctx context.Context, j *job) error {
 			e.Progress(j.name, p)
 		}
 	}}}
-	o.FirstScore = e.starts.of(j)
+	o.FirstScore, o.BareScores = e.starts.of(j), slices.ContainsFunc(e.jobs, (*job).beganBare)
 	if err := j.folder.Prepare(j.settings, o.Observer); err != nil {
 		return err
 	}
@@ -154,6 +154,15 @@ func (j *job) readLog() bool {
 		j.log = append(j.log, record.TrainerEpoch())
 	}
 	return true
+}
+
+// beganBare reports whether the job is a stage 1 with [run.Options.BareScores]. All other runs then need those too.
+func (j *job) beganBare() bool {
+	if j.parent != nil {
+		return false
+	}
+	status, err := j.folder.Status()
+	return err == nil && len(status.Log) > 0 && status.Log[0].Version == 1
 }
 
 func (j *job) finished() bool {

@@ -19,7 +19,7 @@ import (
 // Adapting is the [Change] that fine-tunes a model, by default the built-in one, on pairs that need no truth.
 // The model labels the pairs with its [stereo.Predictor.Consensus], and then learns those labels from augmented crops.
 func Adapting(s *Settings) error {
-	s.Adapt, s.Init = true, cmp.Or(s.Init, stereo.BuiltIn)
+	s.Adapt = true
 	return nil
 }
 
@@ -82,7 +82,7 @@ func openPredictor(name string) (*stereo.Predictor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stereo.DefaultInference(model).Predictor(model)
+	return stereo.NewPredictor(model), nil
 }
 
 // labelPair makes an entry read its labels as truth, and writes them first if the folder lacks them.

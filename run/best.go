@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/liftcrf/liftcrf/crf/trws"
-	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -35,10 +33,10 @@ func (t *training) keepIfBest(p trainer.Progress) error {
 
 // writeModels fits the parts that only prediction needs, to the last model and to the best, and writes both.
 func (t *training) writeModels(ctx context.Context) error {
-	if err := t.fitForPrediction(ctx, t.model); err != nil {
-		return err
-	}
 	if !t.Brief {
+		if err := t.fit(ctx, t.model); err != nil {
+			return err
+		}
 		if err := t.finishBest(ctx); err != nil {
 			return err
 		}
@@ -46,60 +44,50 @@ func (t *training) writeModels(ctx context.Context) error {
 	return fileio.Write(t.folder.path(modelFile), t.model.Encode)
 }
 
-func (t *training) finishBest(ctx context.Context) error {
+func (t *training) finishBest(ctx context.Context) (err error) {
 	best := t.model
 	if !lastIsBest(t.trainer.Log()) {
-		var err error
 		if best, err = stereo.ReadFile(t.folder.path(bestFile)); errors.Is(err, fs.ErrNotExist) { // nothing was validated
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if err := errors.Join(best.Network.SetArithmetic(t.settings.Arithmetic), t.fitForPrediction(ctx, best)); err != nil {
+		best.Pruner, best.Numbers, best.Networks = t.provenance.Pruner, t.provenance.Numbers, t.provenance.Networks // it may have been fitted before
+		if err := errors.Join(best.Network.SetArithmetic(t.settings.Arithmetic), t.fit(ctx, best)); err != nil {
 			return err
 		}
 	}
 	return fileio.Write(t.folder.path(bestFile), best.Encode)
 }
 
-func (t *training) fitForPrediction(ctx context.Context, m *stereo.Model) error {
+func (t *training) fit(ctx context.Context, m *stereo.Model) error {
 	t.task.Predictor = stereo.NewPredictor(m) // lets go of validation's memory
-	if m.Pruner = t.provenance.Pruner; m.Pruner == nil {
-		if err := t.task.FitPruner(ctx, &trws.Solver{Iterations: trws.ValidationIterations}, t.settings.Pruning.Lambda); err != nil {
-			return err
-		}
-	}
-	m.Detail = t.provenance.Detail
-	return t.task.FitDetail(ctx)
+	return t.task.Fit(ctx, t.settings.Pruning.Lambda)
 }
 
-// evaluate returns the validation bad3 of the run's model, as liftcrf eval applies it with no flags.
-func (t *training) evaluate(ctx context.Context) (disparity.Figure, error) {
+// evaluate returns the score of the run's model as liftcrf eval gives it with no flags, or nil if there is none.
+func (t *training) evaluate(ctx context.Context) (*trainer.Score, error) {
 	if t.Brief || !t.leads() {
-		return noFigure, nil
+		return nil, nil
 	}
 	model, err := stereo.ReadFile(t.folder.path(modelFile))
 	if err != nil {
-		return noFigure, err
+		return nil, err
 	}
 	task, err := t.Data.Task(model, t.settings)
 	if err != nil {
-		return noFigure, err
+		return nil, err
 	}
 	t.model, t.task, t.trainer = nil, nil, nil // lets go of their memory
-	limit := task.Predictor.ProcessMemory
-	if task.Predictor, err = stereo.DefaultInference(model).Predictor(model); err != nil {
-		return noFigure, err
+	task.Predictor.Reserved = 0
+	if !t.finished {
+		task.Validated = t.drawValidation
 	}
-	task.Predictor.ProcessMemory = limit
-	score, err := task.Validate(ctx)
-	if errors.Is(err, stereo.ErrMemory) {
-		t.Warn("the model is complete, but evaluating it needs more memory than the run may take: " + err.Error())
-	} else if err != nil {
-		return noFigure, err
-	}
-	if score == nil {
-		return noFigure, nil
-	}
-	return disparity.Figure(score.CRF), nil
+	return task.Validate(ctx)
+}
+
+// bare returns the settings of [Options.BareScores].
+func bare(s stereo.Inference, m *stereo.Model) stereo.Inference {
+	s.Labels, s.Subpixel, s.CrossCheck, s.Detail, s.Vote = m.Labels, false, false, false, false
+	return s
 }

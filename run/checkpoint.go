@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/isa"
 	"github.com/liftcrf/liftcrf/nn"
-	"github.com/liftcrf/liftcrf/stereo/vote"
+	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -23,12 +23,10 @@ type provenance struct {
 
 	OwnObjectives [2]bool `json:"own_objectives,omitzero"` // whether each stage's is the user's
 
-	// Pruner is that of the model that the run started from, if the result is to keep it.
-	Pruner *ibyl.Pruner `json:"pruner,omitempty"`
+	kind.Parts // of the model that the run started from
 
-	// Those of the model that the run started from.
-	Temperature float64   `json:"temperature,omitempty"`
-	Detail      []float32 `json:"detail,omitempty"`
+	// FullScores says that validation applies the model as eval does; see [Options.BareScores].
+	FullScores bool `json:"full_scores,omitempty"`
 
 	Kernels    isa.Set  `json:"kernels"`
 	TrainedOn  []string `json:"trained_on"`
@@ -44,25 +42,16 @@ func (p provenance) sameData(now provenance) bool {
 // unknownTruth is the warning for a checkpoint without provenance.Truth.
 const unknownTruth = "the stored work is from a release that noted only the range of the truth, so it is reused on trust that the truth has not changed"
 
-const (
-	provenanceKey = "run"
-	voterKey      = "voter"
-)
+const provenanceKey = "run"
 
-// writeCheckpoint also keeps the voter of the model that the run started from, if it is not nil.
-func (f Folder) writeCheckpoint(t *trainer.Trainer, p provenance, voter *vote.Voter) error {
+func (f Folder) writeCheckpoint(t *trainer.Trainer, p provenance) error {
 	file, err := t.Checkpoint()
 	if err != nil {
 		return err
 	}
 	text, _ := json.Marshal(p) // strings can always be written
 	file.Metadata[provenanceKey] = string(text)
-	if voter != nil {
-		if file.Others == nil {
-			file.Others = map[string]*nn.Network{}
-		}
-		file.Others[voterKey] = voter.Network()
-	}
+	file.Others = p.Networks
 	return fileio.Write(f.path(checkpointFile), file.Encode)
 }
 
@@ -79,6 +68,9 @@ func (f Folder) readCheckpoint() (*nn.File, provenance, error) {
 	file, err := nn.Decode(stored)
 	if err == nil && json.Unmarshal([]byte(file.Metadata[provenanceKey]), &p) != nil {
 		err = errors.New("it is not a run's checkpoint")
+	}
+	if err == nil {
+		p.Parts, err = stereo.DecodeParts(file.Metadata[provenanceKey], file.Others)
 	}
 	if err != nil {
 		return nil, p, fmt.Errorf("%s: %w", stored.Name(), err)

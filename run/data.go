@@ -32,35 +32,26 @@ func ReadData(ctx context.Context, c *corpus.Corpus, cache memory.Bytes, o Obser
 		}
 	}
 	if len(c.Training.Entries) == 0 {
-		return nil, errors.New("every pair is kept for validation; give --val none to train on them")
+		return nil, errors.New("every pair is kept for validation; give `val = none` to train on them")
 	}
 	if container := memory.Limit(0); container > 0 {
 		cache = min(cache, container/2)
 	}
 	d := &Data{Corpus: c, cache: dataset.NewCache(int64(cache)), cacheLimit: cache}
 	var err error
-	if d.TrainingSurvey, err = d.survey(ctx, &c.Training, o); err != nil {
+	if d.TrainingSurvey, d.ValidationSurvey, err = c.Survey(ctx, d.cache); err != nil {
 		return nil, err
-	} else if d.TrainingSurvey.Labelled == 0 {
+	}
+	for _, warning := range slices.Concat(d.TrainingSurvey.Warnings, d.ValidationSurvey.Warnings) {
+		o.Warn(warning)
+	}
+	if d.TrainingSurvey.Labelled == 0 {
 		return nil, errors.New("no training pair has any truth")
 	}
-	if d.ValidationSurvey, err = d.survey(ctx, &c.Validation, o); err != nil {
-		return nil, err
-	} else if d.ValidationSurvey.Labelled == 0 && len(c.Validation.Entries) > 0 {
+	if d.ValidationSurvey.Labelled == 0 && len(c.Validation.Entries) > 0 {
 		o.Warn("no validation pair has any truth, so there will be no scores")
 	}
 	return d, nil
-}
-
-func (d *Data) survey(ctx context.Context, set *dataset.Set, o Observer) (*dataset.Survey, error) {
-	survey, err := set.Survey(ctx, d.cache)
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range survey.Warnings {
-		o.Warn(warning)
-	}
-	return survey, nil
 }
 
 // Complete returns the settings as a run on these pairs stores them, with Labels set from the truth if it is 0.
@@ -81,24 +72,22 @@ func (d *Data) Complete(s Settings) (Settings, error) {
 
 // Task returns the task of training a model on these pairs, with complete settings. It refuses one that needs too much memory.
 func (d *Data) Task(model *stereo.Model, s Settings) (*stereo.Task, error) {
-	validation, err := d.checkMemory(model, s)
-	if err != nil {
-		return nil, err
-	}
 	predictor := stereo.NewPredictor(model)
-	if predictor.Solver, err = s.Validator(); err != nil {
+	predictor.Memory = s.Memory
+	task := &stereo.Task{
+		Predictor: predictor, Crop: s.Crop, Margin: s.Margin, Augmentation: s.Augmentation,
+		Training: d.Training.Entries, Validation: d.Validation.Entries, Cache: d.cache,
+	}
+	var err error
+	if predictor.Reserved, err = d.checkMemory(task, s); err != nil {
 		return nil, err
 	}
-	predictor.Memory, predictor.ProcessMemory = int64(s.Memory), validation
 	for _, pair := range d.ValidationSurvey.Pairs {
 		if err := predictor.CheckSize(stereo.Size{Width: pair.Width, Height: pair.Height}); err != nil {
 			return nil, fmt.Errorf("validating on %s, in the memory that training leaves: %w", pair.Name, err)
 		}
 	}
-	return &stereo.Task{
-		Predictor: predictor, Crop: s.Crop, Margin: s.Margin, Augmentation: s.Augmentation,
-		Training: d.Training.Entries, Validation: d.Validation.Entries, Cache: d.cache,
-	}, nil
+	return task, nil
 }
 
 // addTraining returns the sorted fingerprints of the pairs that a model has seen, before and now.

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	logVersion = 1
+	logVersion = 2       // version 1 has [Options.BareScores]
 	largestLog = 1 << 28 // bytes
 )
 
@@ -36,10 +36,14 @@ func (r Record) TrainerEpoch() trainer.Epoch {
 	return r.Epoch
 }
 
-func (f Folder) writeLog(log []trainer.Epoch) error {
+func (f Folder) writeLog(log []trainer.Epoch, fullScores bool) error {
+	version := logVersion
+	if !fullScores {
+		version = 1
+	}
 	return fileio.Write(f.path(logFile), func(w io.Writer) error {
 		for _, epoch := range log {
-			r := Record{Version: logVersion, Epoch: epoch, Kernels: string(isa.Active)}
+			r := Record{Version: version, Epoch: epoch, Kernels: string(isa.Active)}
 			if score := epoch.Validation; score != nil {
 				r.Bad3, r.Bad3CNN, r.Bad3Pairs, r.Validation = &score.CRF, &score.Network, score.Items, nil
 			}

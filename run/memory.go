@@ -15,60 +15,47 @@ func (d *Data) Cached() memory.Bytes {
 	return min(d.cacheLimit, memory.Bytes(perPixel*(d.TrainingSurvey.Pixels+d.ValidationSurvey.Pixels)))
 }
 
-// prunerCrop is the size of the crops on which [stereo.Task.FitPruner] fits.
-var prunerCrop = stereo.Size{Width: 512, Height: 128}
-
-// checkMemory refuses a run that would not fit in the setting memory or in its container. It returns what the process
-// may take while it validates, beside what the training steps keep. That is 0 if there is no limit.
-func (d *Data) checkMemory(model *stereo.Model, s Settings) (validation memory.Bytes, err error) {
-	var crop, fitted stereo.Size
-	var largest int
+// checkMemory refuses a run that would not fit in the setting memory or in its container.
+// It returns how much of that limit validation cannot use.
+func (d *Data) checkMemory(task *stereo.Task, s Settings) (reserved memory.Bytes, err error) {
+	var crop, largest stereo.Size
 	for _, pair := range d.TrainingSurvey.Pairs {
-		size := s.Crop.Within(pair.Width, pair.Height)
-		if err := model.CheckMemory(size, int64(cmp.Or(s.Memory, memory.Default))); err != nil {
-			return 0, fmt.Errorf("a crop of %s: %w, or a smaller --crop", pair.Name, err)
-		}
-		crop, fitted, largest = larger(crop, size), larger(fitted, prunerCrop.Within(pair.Width, pair.Height)), max(largest, pair.Width*pair.Height)
+		crop = larger(crop, s.Crop.Within(pair.Width, pair.Height))
+		largest = larger(largest, stereo.Size{Width: pair.Width, Height: pair.Height})
 	}
-	if memory.Limit(s.Memory) == 0 {
-		return 0, nil
-	}
-	step, err := stepMemory(model, s, crop)
+	limit, container := memory.Limit(s.Memory), memory.Limit(0)
+	needs, err := task.Needs(crop, largest, limit == 0)
 	if err != nil {
 		return 0, err
 	}
-	network, crf, err := model.Memory(fitted, false)
-	if err != nil {
-		return 0, err
-	}
-	reading := memory.Bytes(48 * largest * min(runtime.GOMAXPROCS(0), len(d.TrainingSurvey.Pairs)))
-	fitting := network + 3*crf // four sets of unaries, and a pyramid with its solver
-	need := memory.Program + max(reading, step+fitting)
+	step := stepMemory(task.Predictor.Model, s, crop, needs)
+	reading := memory.Bytes(48 * largest.Width * largest.Height * min(runtime.GOMAXPROCS(0), len(d.TrainingSurvey.Pairs)))
+	need := memory.Program + max(reading, step+needs.Fitting)
 
-	what := fmt.Sprintf("crops of %dx%d pixels with %d labels, their network and the fitting of a pruner", crop.Width, crop.Height, s.Labels)
-	container := memory.Limit(0)
-	if err := cmp.Or(memory.Check(what, need, s.Memory), memory.Check(what, need+d.Cached(), container)); err != nil {
-		return 0, fmt.Errorf("%w, or a smaller --crop", err)
+	crops := fmt.Sprintf("crops of %dx%d pixels with %d labels", crop.Width, crop.Height, s.Labels)
+	all := crops + ", their network and the fitting at the end"
+	err = cmp.Or(memory.Check(crops, needs.CRF, cmp.Or(s.Memory, memory.Default)), memory.Check(all, need, s.Memory), memory.Check(all, need+d.Cached(), container))
+	if err != nil {
+		return 0, fmt.Errorf("%w, or a smaller `crop`", err)
 	}
-	if container > 0 && (s.Memory == 0 || container-d.Cached() < s.Memory) {
-		return container - d.Cached() - step, nil
+	if container > 0 { // it counts the cache too
+		return step + max(limit-(container-d.Cached()), 0), nil
 	}
-	return s.Memory - step, nil
+	return step, nil
 }
 
 // stepMemory estimates what a training step takes, most of which is kept for the next.
-func stepMemory(model *stereo.Model, s Settings, crop stereo.Size) (memory.Bytes, error) {
+func stepMemory(model *stereo.Model, s Settings, crop stereo.Size, needs stereo.Needs) memory.Bytes {
 	const copies = 16 // of the weights: the gradient and its shares, the optimiser's moments, and a checkpoint
-	network, crf, err := model.Memory(crop, true)
-	perPixel := 128 // the crop and its targets
+	perPixel := 128   // the crop and its targets
 	if model.Edges != nil {
 		perPixel += 512
 	}
-	need := network + memory.Bytes(4*copies*len(model.Network.Weights())+perPixel*crop.Width*crop.Height)
+	need := needs.Network + memory.Bytes(4*copies*model.Network.WeightCount()+perPixel*crop.Width*crop.Height)
 	if len(s.Schedule) > 0 {
-		need += 2 * crf // the CRF, and its lifted or pruned copies
+		need += 2 * needs.CRF // the CRF, and its lifted or pruned copies
 	}
-	return need, err
+	return need
 }
 
 func larger(a, b stereo.Size) stereo.Size {

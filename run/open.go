@@ -11,7 +11,6 @@ import (
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -82,6 +81,7 @@ func (t *training) open() (err error) {
 	t.provenance = provenance{
 		Data: t.Data.PairsFingerprint(), Truth: t.Data.TruthFingerprint(), Kernels: isa.Active, Ranks: t.ranks(),
 		OwnObjectives: [2]bool{t.settings.PretrainObjective != nil, t.settings.Objective != nil},
+		FullScores:    !t.BareScores,
 	}
 	checkpoint, stored, err := t.folder.readCheckpoint()
 	if checkpoint != nil {
@@ -94,6 +94,9 @@ func (t *training) open() (err error) {
 	}
 	if err := t.checkTeam(); err != nil {
 		return err
+	}
+	if !t.provenance.FullScores {
+		t.task.Predictor.Inference = bare(t.task.Predictor.Inference, t.model)
 	}
 	t.model.TrainedOn = t.provenance.TrainedOn
 	t.Data.warnIfSeen(t.model, t.Observer)
@@ -120,12 +123,8 @@ func (t *training) restore(checkpoint *nn.File, stored provenance) error {
 		t.Warn(unknownTruth)
 	}
 	stored.Truth = t.provenance.Truth
-	t.provenance, t.model.Temperature = stored, stored.Temperature
-	err := t.trainer.Restore(*checkpoint)
-	if voter := checkpoint.Others[voterKey]; voter != nil && err == nil {
-		t.model.Voter, err = vote.FromNetwork(voter)
-	}
-	if err != nil {
+	t.provenance, t.model.Parts = stored, stored.Parts
+	if err := t.trainer.Restore(*checkpoint); err != nil {
 		return fmt.Errorf("%s: %w", t.folder.path(checkpointFile), err)
 	}
 	if t.finished && !t.trainer.Done() {
@@ -147,18 +146,14 @@ func (t *training) initialise() error {
 	if !start.Network.SameDesign(t.model.Network) {
 		return fmt.Errorf("%s has other layers than the settings give; leave [network] and design out of them", t.settings.Init)
 	}
-	copy(t.model.Network.Weights(), start.Network.Weights())
+	err = t.model.Network.SetWeights(start.Network.Weights())
 	if t.model.Edges != nil && start.Edges != nil {
-		copy(t.model.Edges.Weights(), start.Edges.Weights())
+		err = errors.Join(err, t.model.Edges.SetWeights(start.Edges.Weights()))
 	}
-	t.model.Temperature, t.provenance.Temperature, t.provenance.Detail = start.Temperature, start.Temperature, start.Detail
-	if t.model.Voter = start.Voter; start.Voter != nil {
-		t.Warn("the result keeps the vote of the model that it starts from, which was fitted to the old weights: fit-vote fits a new one, and --vote=false leaves it out")
-		// The vote has learnt the errors that remain with this pruner, and one fitted on a few new crops tends to be worse.
-		if s := t.settings; start.Pruner != nil && start.Pruner.Lambda() == s.Pruning.Lambda && start.Pairwise == s.Pairwise && s.PairwiseRate == 0 {
-			t.provenance.Pruner = start.Pruner
-		}
+	t.model.Parts, t.provenance.Parts = start.Parts, start.Parts
+	for name := range start.Networks {
+		t.Warn(fmt.Sprintf("the result keeps the %s of the model that it starts from, which was fitted to the old weights", name))
 	}
 	t.provenance.TrainedOn = t.Data.addTraining(start.TrainedOn)
-	return nil
+	return err
 }

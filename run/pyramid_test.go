@@ -69,16 +69,18 @@ func TestARunKeepsItsBestModelAndEndsWithEvalsFigure(t *testing.T) {
 	byDefault := func(m *stereo.Model) *stereo.Predictor {
 		p, err := stereo.DefaultInference(m).Predictor(m)
 		must(t, err)
-		if m.Pruner == nil || m.Detail == nil {
+		if m.Pruner == nil || m.Numbers["detail"] == nil {
 			t.Error("a model lacks the parts that prediction needs")
 		}
 		return p
 	}
-	if got := score("whole", byDefault); got != float64(result.Bad3Eval) {
+	if got := score("whole", byDefault); got != float64(result.Bad3Eval) || result.Bad3 != result.Bad3Eval {
 		t.Errorf("eval gives %v, and the run says %v", got, result.Bad3Eval)
 	}
-	score("whole/best.safetensors", byDefault)
-	if best := score("whole/best.safetensors", stereo.NewPredictor); best != float64(result.Bad3CRF) || best >= float64(result.Bad3) {
+	if status, err := run.Folder("whole").Status(); err != nil || *status.Log[len(status.Log)-1].Bad3 != float64(result.Bad3) {
+		t.Errorf("the log does not end with eval's figure: %+v, %v", status, err)
+	}
+	if best := score("whole/best.safetensors", byDefault); best > 1.2*float64(result.Bad3CRF) || best >= float64(result.Bad3) {
 		t.Errorf("the best model scores %v; stage 1 gave %v, and the end %v", best, result.Bad3CRF, result.Bad3)
 	}
 
@@ -106,7 +108,7 @@ func TestFineTuningStartsFromTheWholeModel(t *testing.T) {
 	must(t, err)
 	s := fineTuning(t)
 	s.PretrainEpochs, s.Schedule, s.Tune = 0, nil, false
-	if model := train(t, "run", s); model.Temperature != first.Temperature || model.Pairwise != first.Pairwise || len(model.Detail) != len(first.Detail) {
+	if model := train(t, "run", s); model.Temperature != first.Temperature || model.Pairwise != first.Pairwise || len(model.Numbers["detail"]) != len(first.Numbers["detail"]) {
 		t.Errorf("the model was %+v, and is %+v", first, model)
 	}
 }

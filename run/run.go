@@ -70,8 +70,12 @@ type Options struct {
 	// The garbage collector's limit is then the caller's to set; see [memory.Bytes.Enforce].
 	Data *Data
 
-	// Brief leaves out the best model's file and [Result.Bad3Eval], as the runs of a comparison do.
+	// Brief leaves out the best model's file, the parts that are fitted at the end and [Result.Bad3Eval], as the runs of a comparison do.
 	Brief bool
+
+	// BareScores makes a new run validate as those with a log of version 1 do: with the model's labels, and no steps
+	// after the solver. A run keeps the scores that it began with, so that they can be compared.
+	BareScores bool
 
 	// FirstScore, if not nil, is the known score of the first weights. A run without stage 1 then skips validating them.
 	FirstScore *trainer.Score
@@ -83,8 +87,8 @@ type Result struct {
 	Pairs    int              `json:"pairs"`     // validated on
 	Bad3CNN  disparity.Figure `json:"bad3_cnn"`  // after stage 1
 	Bad3CRF  disparity.Figure `json:"bad3_crf"`  // after stage 1
-	Bad3     disparity.Figure `json:"bad3"`      // in the end
-	Bad3Eval disparity.Figure `json:"bad3_eval"` // in the end, as liftcrf eval gives it with no flags
+	Bad3     disparity.Figure `json:"bad3"`      // the last validation
+	Bad3Eval disparity.Figure `json:"bad3_eval"` // as liftcrf eval gives it with no flags; unless the scores are bare, that is Bad3
 	Seconds  float64          `json:"seconds"`   // of training, without validation
 
 	// Adapted, if the run adapts a model, compares that model with the result.
@@ -104,7 +108,7 @@ func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error
 		return nil, err
 	}
 	if s.Batch < t.ranks() {
-		return nil, usage.Errorf("a batch of %d leaves some of the %d ranks idle: raise --batch, or start fewer", s.Batch, t.ranks())
+		return nil, usage.Errorf("a batch of %d leaves some of the %d ranks idle: raise `batch`, or start fewer", s.Batch, t.ranks())
 	}
 	var pairs *corpus.Corpus
 	var err error
@@ -145,12 +149,12 @@ func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error
 	if err := t.finish(ctx); err != nil {
 		return nil, t.resumable(ctx, err)
 	}
-	result := t.result()
-	if result.Bad3Eval, err = t.evaluate(ctx); err == nil && t.settings.Adapt {
+	result, err := t.conclude(ctx)
+	if err == nil && t.settings.Adapt {
 		result.Adapted, err = t.compareWithStart(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is complete, but evaluating it failed: %w", result.Model, err)
+		return nil, fmt.Errorf("%s is complete, but evaluating it failed: %w", f.Model(), err)
 	}
 	return result, nil
 }
@@ -169,10 +173,10 @@ func (t *training) resumable(ctx context.Context, err error) error {
 
 var noFigure = disparity.Figure(math.NaN())
 
-func (t *training) result() *Result {
+func (t *training) result(log []trainer.Epoch) *Result {
 	r := &Result{
 		Model: t.folder.path(modelFile), Pairs: len(t.Data.Validation.Entries), Bad3CNN: noFigure, Bad3CRF: noFigure, Bad3: noFigure,
-		Log: t.trainer.Log(), Processors: t.provenance.Processors,
+		Bad3Eval: noFigure, Log: log, Processors: t.provenance.Processors,
 	}
 	for _, epoch := range r.Log {
 		r.Seconds += epoch.Seconds.Training()

@@ -179,9 +179,9 @@ func writeModel(t *testing.T, path string, m *stereo.Model) {
 func TestFineTuningKeepsTheVoteAndItsPrunerAcrossAnInterruption(t *testing.T) {
 	s := start(t)
 	first := train(t, "first", s)
-	var err error
-	first.Voter, err = vote.New(3)
+	voter, err := vote.New(3)
 	must(t, err)
+	first.SetNetwork(vote.Part, voter.Network())
 	writeModel(t, "voting", first)
 	s.Init, s.Seed = "voting", 2
 	interrupt(t, "tuned", s)
@@ -194,10 +194,10 @@ func TestFineTuningKeepsTheVoteAndItsPrunerAcrossAnInterruption(t *testing.T) {
 	if slices.Equal(tuned.Network.Weights(), first.Network.Weights()) {
 		t.Error("the network has not changed")
 	}
-	if tuned.Network = first.Network; run.Fingerprint(tuned) != run.Fingerprint(first) {
+	if tuned.Network, tuned.Solving = first.Network, first.Solving; run.Fingerprint(tuned) != run.Fingerprint(first) {
 		t.Error("another part than the network has changed")
 	}
-	if refitted.Voter == nil || refitted.Pruner.Lambda() != 2*first.Pruner.Lambda() {
+	if refitted.Networks[vote.Part] == nil || refitted.Pruner.Lambda() != 2*first.Pruner.Lambda() {
 		t.Error("with another lambda, the vote is lost or the pruner is the old one")
 	}
 }

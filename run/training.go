@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/isa"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -29,6 +30,7 @@ type training struct {
 	task       *stereo.Task
 	trainer    *trainer.Trainer
 	provenance provenance
+	last       *trainer.Progress // of the last epoch, which is reported with the finished model's score
 
 	// When adapting, the predictor that labels, and the pairs on which it is compared with the result.
 	labeller *stereo.Predictor
@@ -49,7 +51,11 @@ func (t *training) finish(ctx context.Context) error {
 		t.provenance.Processors = append(t.provenance.Processors, here)
 	}
 	observe := func(p trainer.Progress) error {
-		t.Progress(p)
+		if p.Finished != nil && t.trainer.Done() && !t.Brief {
+			t.last = &p
+		} else {
+			t.Progress(p)
+		}
 		return t.keepIfBest(p)
 	}
 	if err := runAndSave(ctx, t.trainer, observe, t.save); err != nil {
@@ -59,10 +65,40 @@ func (t *training) finish(ctx context.Context) error {
 }
 
 func (t *training) save() error {
-	if err := t.folder.writeCheckpoint(t.trainer, t.provenance, t.model.Voter); err != nil {
+	if err := t.folder.writeCheckpoint(t.trainer, t.provenance); err != nil {
 		return err
 	}
-	return errors.Join(t.folder.writeLog(t.trainer.Log()), t.folder.writeEvents(t.trainer.Log()))
+	return t.writeLogs(t.trainer.Log())
+}
+
+func (t *training) writeLogs(log []trainer.Epoch) error {
+	return errors.Join(t.folder.writeLog(log, t.provenance.FullScores), t.folder.writeEvents(log))
+}
+
+// conclude scores the finished model, which has the parts that are fitted at the end, and makes that the last validation.
+func (t *training) conclude(ctx context.Context) (*Result, error) {
+	log := slices.Clone(t.trainer.Log())
+	score, err := t.evaluate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	last := &log[len(log)-1]
+	if score != nil && t.provenance.FullScores {
+		last.Validation = score
+	}
+	if t.last != nil {
+		t.last.Finished = last
+		t.Progress(*t.last)
+	}
+	result := t.result(log)
+	if score == nil {
+		return result, nil
+	}
+	result.Bad3Eval = disparity.Figure(score.CRF)
+	if t.finished {
+		return result, nil
+	}
+	return result, t.writeLogs(log)
 }
 
 // checkpointEvery bounds the work that a crash loses within a long epoch. It decides nothing about the weights.

@@ -44,7 +44,7 @@ func (s VoteSettings) config(examples int) trainer.Config {
 
 func (s VoteSettings) check() error {
 	if s.Crops < 1 || s.Crops > 1e6 {
-		return usage.Errorf("--crops must be from 1 to a million")
+		return usage.Errorf("`crops` must be from 1 to a million")
 	}
 	return usage.Mark(errors.Join(s.Check(), s.config(1).Check()))
 }
@@ -159,12 +159,13 @@ func (v *voteFitting) fit(ctx context.Context) (*VoteResult, error) {
 		err = t.Restore(*checkpoint)
 	}
 	if err == nil {
-		err = runAndSave(ctx, t, func(p trainer.Progress) error { v.Progress(p); return nil }, func() error { return v.folder.writeCheckpoint(t, origin, nil) })
+		err = runAndSave(ctx, t, func(p trainer.Progress) error { v.Progress(p); return nil }, func() error { return v.folder.writeCheckpoint(t, origin) })
 	}
 	if err != nil {
 		return nil, err
 	}
-	v.model.Voter, v.model.TrainedOn = task.Voter, v.data.addTraining(v.model.TrainedOn)
+	v.model.SetNetwork(vote.Part, task.Voter.Network())
+	v.model.TrainedOn = v.data.addTraining(v.model.TrainedOn)
 	result, log := &VoteResult{Pairs: len(task.Validation), Bad3Before: noFigure, Bad3: noFigure}, t.Log()
 	if score := log[len(log)-1].Validation; score != nil {
 		result.Bad3Before, result.Bad3 = disparity.Figure(score.Network), disparity.Figure(score.CRF)
@@ -174,10 +175,7 @@ func (v *voteFitting) fit(ctx context.Context) (*VoteResult, error) {
 
 // newTask predicts the pairs that have truth, and the right views of those for training. A copy of a pair costs nothing more.
 func (v *voteFitting) newTask(ctx context.Context) (*vote.Task, error) {
-	predictor, err := stereo.DefaultInference(v.model).Predictor(v.model)
-	if err != nil {
-		return nil, err
-	}
+	predictor := stereo.NewPredictor(v.model)
 	task, known := &vote.Task{}, map[string][]vote.Evidence{}
 	entries := slices.Concat(v.data.Training.Entries, v.data.Validation.Entries)
 	for done, entry := range entries {
@@ -203,6 +201,7 @@ func (v *voteFitting) newTask(ctx context.Context) (*vote.Task, error) {
 			*examples = append(*examples, &vote.Example{Name: pair.Name, Evidence: known[fingerprint][k], Truth: view.Truth})
 		}
 	}
-	task.Voter, err = vote.New(v.settings.Seed)
+	voter, err := vote.New(v.settings.Seed)
+	task.Voter = voter
 	return task, err
 }

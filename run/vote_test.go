@@ -6,6 +6,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -32,10 +33,14 @@ func TestAnUnfinishedVoteNoticesAnyOtherModelOrTruth(t *testing.T) {
 	if _, err := run.FitVote(ctx, "out", s, observer); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want an interruption", err)
 	}
-	weights := model.Network.Weights()
+	change := func(n *nn.Network, edit func([]float32)) {
+		weights := n.Weights()
+		edit(weights)
+		must(t, n.SetWeights(weights))
+	}
 	for name, toggle := range map[string]func(){
-		"an edge weight":      func() { model.Edges.Weights()[0] *= -1 },
-		"two swapped weights": func() { weights[0], weights[1] = weights[1], weights[0] },
+		"an edge weight":      func() { change(model.Edges, func(w []float32) { w[0] *= -1 }) },
+		"two swapped weights": func() { change(model.Network, func(w []float32) { w[0], w[1] = w[1], w[0] }) },
 		"the labels":          func() { model.Labels ^= 1 },
 		"the truth":           func() { swapTruth(t, "000001") },
 	} {

@@ -4,22 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/trainer"
 )
-
-// MaxLabels is the most disparities that a model may tell apart.
-const MaxLabels = 4096
 
 // Config holds the settings of training.
 type Config struct {
@@ -86,21 +78,16 @@ func (c Config) checkNetwork() error {
 	return nil
 }
 
-// Validator returns the solver that validates.
-func (c Config) Validator() (crf.Solver, error) {
-	return schedules.NewSolver(cmp.Or(c.ValidationSolver, "trws"), trws.ValidationIterations)
-}
-
 // Check reports the first setting that cannot work.
 func (c Config) Check() error {
-	_, noSolver := c.Validator()
-	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.Check(), c.Augmentation.Check(), c.checkNetwork(), noSolver} {
+	var noSolver error
+	if c.ValidationSolver != "" {
+		_, noSolver = schedules.NewSolver(c.ValidationSolver, 0)
+	}
+	for _, err := range []error{c.Config.Check(), checkLabels(c.Labels), c.Pairwise.Check(), c.Margin.Check(), c.Augmentation.Check(), c.checkNetwork(), noSolver} {
 		if err != nil {
 			return err
 		}
-	}
-	if !usable(c.Margin.Scale, c.Margin.Slack, c.Margin.Limit) {
-		return errors.New("the margin's scale, slack and limit must be numbers from 0 to a million")
 	}
 	if c.Margin.Scale == 0 && slices.ContainsFunc(c.Schedule, func(p schedules.Phase) bool { return p.Margin > 0 }) {
 		return errors.New("a phase has a margin of its own, so margin.scale cannot be 0")
@@ -125,68 +112,4 @@ func checkDesign(d nn.Design) error {
 		return fmt.Errorf("the network has %d inputs, but images have %d channels", a.Inputs, dataset.Channels)
 	}
 	return a.Check()
-}
-
-func usable(values ...float64) bool {
-	for _, v := range values {
-		if !(v >= 0 && v <= 1e6) {
-			return false
-		}
-	}
-	return true
-}
-
-// A Margin is the loss by which a wrong disparity should lose to the truth in stage 2:
-//
-//	Scale · min(max(|disparity - truth| - Slack, 0), Limit)
-type Margin struct {
-	Scale float64 `toml:"scale" comment:"the loss for each pixel of error"`
-	Slack float64 `toml:"slack" comment:"errors up to this cost nothing"`
-	Limit float64 `toml:"limit" comment:"the error beyond which the loss stays the same"`
-}
-
-// inLabels returns the same margin for errors that are counted in labels of stride pixels.
-func (m Margin) inLabels(stride int) Margin {
-	return Margin{m.Scale * float64(stride), m.Slack / float64(stride), m.Limit / float64(stride)}
-}
-
-// fill writes the margin of each label.
-func (m Margin) fill(margins []float32, truth float64) {
-	for d := range margins {
-		margins[d] = float32(m.Scale * m.Limit)
-	}
-	reach := m.Slack + m.Limit
-	for d := max(0, int(truth-reach)); d <= min(len(margins)-1, int(truth+reach)); d++ {
-		margins[d] = float32(m.Scale * min(max(math.Abs(float64(d)-truth)-m.Slack, 0), m.Limit))
-	}
-}
-
-// A Size is that of a crop. As text it is "WxH", or "full" for the zero Size, which stands for the whole pair.
-type Size struct{ Width, Height int }
-
-// MarshalText implements [encoding.TextMarshaler].
-func (s Size) MarshalText() ([]byte, error) {
-	if s == (Size{}) {
-		return []byte("full"), nil
-	}
-	return fmt.Appendf(nil, "%dx%d", s.Width, s.Height), nil
-}
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (s *Size) UnmarshalText(text []byte) error {
-	width, height, _ := strings.Cut(strings.ToLower(string(text)), "x")
-	s.Width, _ = strconv.Atoi(width) // 0 if it is no number
-	s.Height, _ = strconv.Atoi(height)
-	if min(s.Width, s.Height) < 1 && !strings.EqualFold(string(text), "full") {
-		return fmt.Errorf("%q is not a size: write it like 384x64, or full", text)
-	}
-	return nil
-}
-
-// Within returns the size of a crop from a pair of the given size.
-func (s Size) Within(width, height int) Size {
-	if s.Width < 1 || s.Height < 1 {
-		return Size{width, height}
-	}
-	return Size{min(s.Width, width), min(s.Height, height)}
 }

@@ -42,9 +42,9 @@ func encoded(t *testing.T, model *stereo.Model) []byte {
 }
 
 func TestEachVersionOpensWhole(t *testing.T) {
-	for _, version := range []string{"v1", "v2", "v3"} {
+	for _, version := range []string{"v1", "v2", "v3", "v4"} {
 		model := decoded(t, stored(t, version))
-		if model.Labels == 0 || model.Pairwise.Weight == 0 || model.Pruner == nil || len(model.TrainedOn) == 0 || (model.Edges == nil) != (version == "v1") {
+		if model.Labels == 0 || model.Pairwise.Weight == 0 || model.Pruner == nil || len(model.TrainedOn) == 0 || (model.Edges == nil) != (version == "v1" || version == "v4") {
 			t.Errorf("%s lacks a part: %+v", version, model)
 		}
 		again := decoded(t, encoded(t, model))
@@ -56,15 +56,16 @@ func TestEachVersionOpensWhole(t *testing.T) {
 		}
 	}
 	// The file of version 3 holds the same model as that of version 2.
-	if !bytes.Equal(encoded(t, decoded(t, stored(t, "v2"))), stored(t, "v3")) {
-		t.Error("version 2 does not migrate to the file of version 3")
+	if !bytes.Equal(encoded(t, decoded(t, stored(t, "v2"))), encoded(t, decoded(t, stored(t, "v3")))) {
+		t.Error("version 2 does not migrate to the model of version 3")
 	}
 }
 
 func TestAVoterIsStoredWithItsModel(t *testing.T) {
 	model := decoded(t, stored(t, "v1"))
-	model.Voter, _ = vote.New(5)
-	if again := decoded(t, encoded(t, model)); again.Voter == nil || !slices.Equal(again.Voter.Weights(), model.Voter.Weights()) {
+	voter, _ := vote.New(5)
+	model.SetNetwork(vote.Part, voter.Network())
+	if again := decoded(t, encoded(t, model)); again.Networks[vote.Part] == nil || !slices.Equal(again.Networks[vote.Part].Weights(), voter.Network().Weights()) {
 		t.Errorf("got %+v", again)
 	}
 }
@@ -73,7 +74,9 @@ func TestAVoterIsStoredWithItsModel(t *testing.T) {
 func older(t *testing.T, spoil func(weights, edges []float32)) []byte {
 	network, _ := nn.New(nn.Fast(), 1)
 	edges := decoded(t, stored(t, "v2")).Edges.Weights()
-	spoil(network.Weights(), edges)
+	weights := network.Weights()
+	spoil(weights, edges)
+	_ = network.SetWeights(weights)
 	var raw bytes.Buffer
 	file := nn.File{Network: network, Metadata: map[string]string{"stereo": `{"version":2,"labels":8}`}, Extra: map[string][]float32{"edges": edges}}
 	if err := file.Encode(&raw); err != nil {

@@ -6,93 +6,40 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/liftcrf/liftcrf/crf/trws"
-	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
-	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
-// Inference holds the settings of liftcrf eval and predict, which say how a model is applied. Start from [DefaultInference].
-type Inference struct {
-	Labels     int      `toml:"labels" json:"labels"`         // disparities are 0 to Labels-1; with 0, a [Strided] model suits them and its scale to each pair
-	Solver     string   `toml:"solver" json:"solver"`         // as for [schedules.NewSolver]
-	Iterations int      `toml:"iterations" json:"iterations"` // 0 runs until the energy stops falling
-	Level      string   `toml:"level" json:"level"`           // as for [schedules.Solvers.Level]
-	Pairwise   Pairwise `toml:"pairwise" json:"pairwise"`
+// Inference holds the settings of liftcrf eval and predict, with the fields of [kind.Inference]. Start from [DefaultInference].
+type Inference kind.Inference
 
-	// The steps after the solver, as in [Predictor].
-	Subpixel   bool `toml:"subpixel" json:"subpixel"`
-	CrossCheck bool `toml:"cross_check" json:"cross_check"`
-	Vote       bool `toml:"vote" json:"vote"`
-	Detail     bool `toml:"detail" json:"detail"`
-
-	Fast       bool          `toml:"fast" json:"fast"` // work at [HalfSize]; a [Strided] model does so already, and leaves out its CRFs
-	Fine       bool          `toml:"fine" json:"fine"` // work at [DoubleSize]
-	Half       bool          `toml:"half" json:"half"` // work at [HalfSize], whatever the model
-	Arithmetic nn.Arithmetic `toml:"arithmetic" json:"arithmetic"`
-
-	// Memory is the most that the process may take. If it is 0, one CRF may take [DefaultMemory]. A container's limit holds too.
-	Memory memory.Bytes `toml:"memory" json:"-"`
-
-	// Levels holds the user's own levels by name.
-	Levels map[string]schedules.Level `toml:"-" json:"-"`
-}
-
-// DefaultInference returns the settings that liftcrf eval and predict apply a model with, when there are no flags.
+// DefaultInference returns the settings that validation applies a model with, and liftcrf eval and predict when there are no flags.
 func DefaultInference(m *Model) Inference {
-	s := Inference{
-		Labels: m.Labels, Solver: "trws", Iterations: trws.PredictionIterations, Level: "ground", Pairwise: m.Pairwise,
-		Subpixel: true, CrossCheck: true, Vote: m.Voter != nil, Detail: m.Detail != nil, Arithmetic: nn.Float32,
-	}
-	if m.Pruner == nil {
-		s.Level = "unpruned"
-	}
-	if m.Network != nil && m.stride() > 1 {
-		s.Labels = 0
-	}
+	s := Inference(m.kind().Traits().Inference)
+	s.Solving, s.Pairwise, s.Arithmetic = m.Solving, m.Pairwise, nn.Float32
 	return s
 }
 
-// Predictor returns the predictor of a model with these settings. It shares the model's networks, and sets their arithmetic.
+// Predictor returns the predictor of a model with these settings, or says why they do not suit it.
 func (s Inference) Predictor(m *Model) (*Predictor, error) {
-	model := *m
-	choose := s.Labels == 0 && m.stride() > 1
-	if model.Pairwise = s.Pairwise; !choose {
-		model.Labels = s.Labels
-	}
-	base, baseErr := schedules.NewSolver(s.Solver, s.Iterations)
-	level, levelErr := schedules.Solvers{Custom: s.Levels, Pruner: m.Pruner}.Level(s.Level)
-	if err := errors.Join(model.Check(), m.Network.SetArithmetic(s.Arithmetic), baseErr, levelErr); err != nil {
+	p := &Predictor{Model: m, Inference: s}
+	if _, err := p.job(); err != nil {
 		return nil, err
-	}
-	p := &Predictor{
-		Model: &model, Solver: level(base), Subpixel: s.Subpixel, CrossCheck: s.CrossCheck, Vote: s.Vote, Detail: s.Detail,
-		Memory: int64(s.Memory), ProcessMemory: memory.Limit(s.Memory), ChooseLabels: choose, ChooseScale: choose && !s.Fast,
-	}
-	if s.Half {
-		p.Scale = HalfSize
-	}
-	switch {
-	case s.Fine && (s.Fast || s.Half):
-		return nil, errors.New("give --fast or --half, or else --fine, but not both")
-	case s.Fast && m.stride() > 1:
-		p.Solver, p.Detail = nil, false
-	case s.Fast:
-		p.Scale = HalfSize
-	case s.Fine:
-		p.Scale = DoubleSize
 	}
 	return p, nil
 }
 
-// InEffect returns the settings as [Inference.Predictor] applies them to a model: without the steps that do not run.
-func (s Inference) InEffect(m *Model) Inference {
-	if s.Fast && m.stride() > 1 {
-		s.Level, s.Detail = "unary", false
+// SetScale takes the scale from the settings half and fine, if either is given.
+func (s *Inference) SetScale(half, fine bool) error {
+	switch {
+	case half && fine:
+		return errors.New("give `half` or `fine`, but not both")
+	case half:
+		s.Scale = HalfSize
+	case fine:
+		s.Scale = DoubleSize
 	}
-	s.Solver, s.Level = strings.ToLower(s.Solver), strings.ToLower(s.Level)
-	s.Vote, s.Detail = s.Vote && m.Voter != nil, s.Detail && m.Detail != nil
-	return s
+	return nil
 }
 
 // PostProcessing names the steps that run after the solver.
@@ -113,22 +60,24 @@ func (s Inference) PostProcessing() []string {
 	return steps
 }
 
-// String sums the settings up in a line.
-func (s Inference) String() string {
-	parts := []string{fmt.Sprint(s.Labels, " labels"), fmt.Sprintf("%s at level %s", s.Solver, s.Level)}
+// String sums up the settings that are in effect.
+func (p *Predictor) String() string {
+	s, err := p.InEffect()
+	if err != nil {
+		return err.Error()
+	}
+	parts := []string{fmt.Sprint(s.Labels, " labels"), strings.TrimSpace(s.Solver + " at level " + s.Level)}
 	if s.Labels == 0 {
-		parts[0] = "labels to suit each pair"
+		parts[0] = p.Model.kind().Traits().Search
 	}
 	if s.Level == "unary" {
 		parts[1] = "no CRF"
 	}
 	if s.Fast {
 		parts = append(parts, "fast")
-	} else if s.Fine {
-		parts = append(parts, "double size")
 	}
-	if s.Half {
-		parts = append(parts, "half size")
+	if s.Scale != FullSize {
+		parts = append(parts, s.Scale.String()+" size")
 	}
 	return strings.Join(append(parts, cmp.Or(strings.Join(s.PostProcessing(), ", "), "no post-processing")), ", ")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -73,8 +74,9 @@ func TestBandsAgreeWithTheWhole(t *testing.T) {
 	}
 	tall.Left.Height, tall.Right.Height = 3*synthetic.Height, 3*synthetic.Height
 	p := newPredictor(t)
+	p.Level, p.Iterations, p.Subpixel, p.CrossCheck = "unpruned", 10, false, false
 	whole := predict(t, p, tall)
-	p.Memory = 22e6 // about 130 rows
+	p.Memory = tight(t, p, tall)
 	differing := 0
 	for i, d := range predict(t, p, tall).Pix {
 		if !(math.Abs(float64(d-whole.Pix[i])) <= 1) {
@@ -88,4 +90,17 @@ func TestBandsAgreeWithTheWhole(t *testing.T) {
 	if _, err := p.Predict(t.Context(), tall); !errors.Is(err, stereo.ErrMemory) {
 		t.Errorf("got %v, want a refusal", err)
 	}
+}
+
+// tight returns about the least memory in which a pair can be predicted, so that it is cut into narrow bands.
+func tight(t *testing.T, p *stereo.Predictor, pair *dataset.Pair) memory.Bytes {
+	t.Helper()
+	limited := *p
+	limited.Memory = memory.Program
+	for limited.CheckSize(stereo.Size{Width: pair.Left.Width, Height: pair.Left.Height}) != nil {
+		if limited.Memory += 4e6; limited.Memory > 1e9 {
+			t.Fatal("no band fits")
+		}
+	}
+	return limited.Memory
 }

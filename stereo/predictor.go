@@ -6,230 +6,155 @@ import (
 	"fmt"
 	"image"
 
-	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/crf/trws"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/crfkernel"
-	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/memory"
+	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/kind"
+	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
-// A Predictor finds disparities. It keeps memory between pairs, so one goroutine uses it at a time.
+// A Predictor is a model with its settings, which may change between pairs.
+// It keeps memory from one pair to the next, so one goroutine uses it at a time.
 type Predictor struct {
 	Model *Model
+	Inference
 
-	// Solver minimises the CRF's energy. If it is nil, each pixel takes the network's best label.
-	Solver crf.Solver
+	// Reserved is the part of the limit on memory that the process needs for other work.
+	Reserved memory.Bytes
 
-	// Memory is the most that one CRF may take, in bytes; 0 means DefaultMemory.
-	// A pair that needs more is solved in overlapping bands of rows.
-	Memory int64
-
-	// ProcessMemory, if not 0, is the most that the whole process may take while it predicts: the images, the networks,
-	// the CRF and the maps. It makes the bands narrower. See [memory.Bytes.Enforce] for the garbage.
-	ProcessMemory memory.Bytes
-
-	// Subpixel moves each disparity towards the neighbouring label that the network finds more likely,
-	// and then averages it with those nearby on the same surface.
-	Subpixel bool
-
-	// CrossCheck finds the right image's disparities too, and fills the pixels that it cannot see from the background.
-	// Then doubtful pixels that stand out take the median of their surroundings.
-	// A [Strided] model takes the right image's disparities from the same scores, at almost no cost.
-	CrossCheck bool
-
-	// Detail lets a [Strided] model's full-size CRF, if it has one, place the depth edges to the pixel.
-	Detail bool
-
-	// Vote lets the model's voter, if it has one, correct the result. It has learnt from maps with Subpixel and CrossCheck.
-	Vote bool
-
-	Scale Scale
-
-	// ChooseLabels lets a [Strided] model take a first look at each pair, and use as many labels as that needs in place of its own.
-	// With ChooseScale too, a small pair with few labels is also matched at [DoubleSize], and the two results are blended.
-	ChooseLabels, ChooseScale bool
-
-	unaries []float32
-	band    dataset.Crop
+	kind       kind.Kind
+	network    *nn.Network   // that kind is for
+	arithmetic nn.Arithmetic // that it has been given
 }
 
-// NewPredictor returns the predictor that validates during training: ten iterations of TRW-S with all labels, and
-// nothing after them.
+// NewPredictor returns the predictor with a model's [DefaultInference], and with the arithmetic that its network has.
 func NewPredictor(m *Model) *Predictor {
-	return &Predictor{Model: m, Solver: &trws.Solver{Iterations: trws.ValidationIterations}}
+	p := &Predictor{Model: m, Inference: DefaultInference(m)}
+	p.Arithmetic = ""
+	return p
 }
 
-// A Prediction holds maps of the left image's size.
-type Prediction struct {
-	Disparity *disparity.Map
-	Network   *disparity.Map // each pixel's best label, before the CRF
+// InEffect returns the settings as the model's kind applies them, without the steps that do not run.
+func (p *Predictor) InEffect() (Inference, error) {
+	if p.Labels != 0 {
+		if err := checkLabels(p.Labels); err != nil {
+			return p.Inference, err
+		}
+	}
+	if p.Scale < FullSize || p.Scale > DoubleSize {
+		return p.Inference, errors.New("the scale must be FullSize, HalfSize or DoubleSize")
+	}
+	if err := errors.Join(p.Model.check(), p.Pairwise.Check()); err != nil {
+		return p.Inference, err
+	}
+	s, err := p.Model.kind().Resolve(p.Model.data(), kind.Inference(p.Inference))
+	return Inference(s), err
+}
 
-	// Confidence is the network's probability that the disparity is right to within one label,
-	// and 0 where the cross-check contradicts it, or that or the vote replaces it.
-	Confidence *disparity.Map
+func (p *Predictor) job() (*kind.Job, error) {
+	s, err := p.InEffect()
+	if err != nil {
+		return nil, err
+	}
+	if p.network != p.Model.Network {
+		p.kind, p.network, p.arithmetic = p.Model.kind(), p.Model.Network, ""
+	}
+	if s.Arithmetic != "" && s.Arithmetic != p.arithmetic { // setting it discards the network's graphs
+		if err := p.network.SetArithmetic(s.Arithmetic); err != nil {
+			return nil, err
+		}
+		p.arithmetic = s.Arithmetic
+	}
+	model := *p.Model.data()
+	model.Pairwise = s.Pairwise
+	return &kind.Job{Kind: p.kind, Model: &model, Inference: kind.Inference(s), Limit: p.Limit()}, nil
+}
 
-	Labels int   // that were searched, in pixels of the pair
-	Scale  Scale // at which that was done; the greater, if there were two
+// Limit returns the most that the process may take for predicting, or 0 if there is no limit.
+func (p *Predictor) Limit() memory.Bytes {
+	if limit := memory.Limit(p.Memory); limit > 0 {
+		return max(limit-p.Reserved, 1)
+	}
+	return 0
+}
 
-	best, bestConfidence *disparity.Map // Network between the labels, and its own confidence
+// CheckSize refuses a pair of which not even a band fits in memory.
+func (p *Predictor) CheckSize(size Size) error {
+	j, err := p.job()
+	if err != nil {
+		return err
+	}
+	return j.CheckSize(image.Pt(size.Width, size.Height))
 }
 
 // Predict returns the disparities of a pair. The pair's hints, if it has any, enter the CRF's unaries.
 func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Prediction, error) {
-	if !p.ChooseLabels || p.Model.stride() == 1 {
-		return p.predict(ctx, pair)
-	}
-	if err := errors.Join(p.Model.Check(), pair.Check()); err != nil {
+	j, err := p.job()
+	if err := errors.Join(err, pair.Check()); err != nil {
 		return nil, err
 	}
-	return p.predictSuited(ctx, pair)
-}
-
-func (p *Predictor) predict(ctx context.Context, pair *dataset.Pair) (*Prediction, error) {
-	votes := p.Vote && p.Model.Voter != nil
-	prediction, scaled, err := p.match(ctx, pair, votes)
-	if err == nil && votes {
-		err = p.vote(ctx, prediction, scaled)
-	}
+	prediction, err := j.Kind.Predict(ctx, j, pair)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", pair.Name, err)
 	}
-	prediction = p.Scale.undo(prediction, pair.Left.Width, pair.Left.Height)
-	prediction.Labels, prediction.Scale = p.Model.Labels, p.Scale
 	return prediction, nil
 }
 
-// match returns the prediction before the vote, and the pair, both at the predictor's scale.
-// With forVote, the prediction has the maps that only a vote needs.
-func (p *Predictor) match(ctx context.Context, pair *dataset.Pair, forVote bool) (*Prediction, *dataset.Pair, error) {
-	if err := errors.Join(p.Model.Check(), pair.Check()); err != nil {
-		return nil, nil, err
+// Evidence returns what a vote would see of a pair. A [vote.Task] learns from it.
+func (p *Predictor) Evidence(ctx context.Context, pair *dataset.Pair) (vote.Evidence, error) {
+	j, err := p.job()
+	if err := errors.Join(err, pair.Check()); err != nil {
+		return vote.Evidence{}, err
 	}
-	size := Size{pair.Left.Width, pair.Left.Height}
-	if err := p.CheckSize(size); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", pair.Name, err)
+	source, ok := j.Kind.(vote.Source)
+	if !ok {
+		return vote.Evidence{}, errors.New("this kind of network takes no vote")
 	}
-	model, rows := *p.Model, p.bandRows(size)
-	scaled := p.Scale.apply(pair)
-	model.Labels = p.Scale.of(model.Labels)
-	left, err := p.view(ctx, &model, scaled, p.hintCells(pair, false), rows, forVote)
-	if err != nil {
-		return nil, nil, err
-	}
-	if p.CrossCheck && model.stride() == 1 { // a strided model has checked its cells
-		right, err := p.view(ctx, &model, scaled.Mirrored(), p.hintCells(pair, true), rows, false)
-		if err != nil {
-			return nil, nil, err
-		}
-		left.crossCheck(right.Disparity)
-		left.replaceOutliers(model.Labels)
-	}
-	return left, scaled, nil
+	return source.Evidence(ctx, j, pair)
 }
 
-// view finds the disparities of a pair's left image, in bands that each contribute so many rows.
-func (p *Predictor) view(ctx context.Context, model *Model, pair *dataset.Pair, hints *disparity.Map, rows int, forVote bool) (*Prediction, error) {
-	width, height, overlap := pair.Left.Width, pair.Left.Height, p.overlap()
-	whole := &Prediction{}
-	for top := 0; top < height; top += rows {
-		band := pair.CropReusing(p.band, image.Rect(0, top-overlap, width, top+rows+overlap), model.cropLabels())
-		p.band = *band
-		part, err := p.solve(ctx, model, band, hints, forVote)
-		if err == nil && model.stride() > 1 {
-			part, err = p.enlarge(ctx, model, band, part)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", pair.Name, err)
-		}
-		if rows >= height {
-			whole = part
-			break
-		}
-		for k, m := range whole.maps() {
-			if own := *part.maps()[k]; own != nil {
-				if *m == nil {
-					*m = disparity.New(width, height)
-				}
-				copy((*m).Pix[top*width:min(top+rows, height)*width], own.Pix[(top-band.Y)*width:])
-			}
-		}
-	}
-	if p.Subpixel && model.stride() == 1 {
-		whole.Disparity = smoothed(whole.Disparity)
-	}
-	return whole, nil
-}
-
-func (p *Prediction) maps() []**disparity.Map {
-	return []**disparity.Map{&p.Disparity, &p.Network, &p.Confidence, &p.best, &p.bestConfidence}
-}
-
-// solve returns the solution of a crop's CRF, with a pixel for each node and with disparities in labels.
-// The hints, which may be nil, are such a map of the crop's whole pair.
-func (p *Predictor) solve(ctx context.Context, model *Model, crop *dataset.Crop, hints *disparity.Map, forVote bool) (*Prediction, error) {
-	unaries, err := model.unaries(ctx, crop, p.unaries)
-	if err != nil {
-		return nil, err
-	}
-	p.unaries = unaries
-	width, height := ceil(crop.Width, model.stride()), ceil(crop.Height, model.stride())
-	if top := crop.Y / model.stride(); hints != nil {
-		addHints(unaries, hints.Crop(image.Rect(0, top, width, top+height)), crop, model.stride())
-	}
-	var solution crf.Result
-	if p.Solver != nil {
-		m, err := model.crfAround(ctx, crop, unaries)
-		if err != nil {
-			return nil, err
-		}
-		if solution, err = p.Solver.Solve(ctx, m, nil); err != nil {
-			return nil, err
-		}
-	}
-	labels := len(unaries) / (width * height)
-	blank := func() *disparity.Map {
-		return &disparity.Map{Width: width, Height: height, Pix: make([]float32, width*height)}
-	}
-	prediction := &Prediction{Disparity: blank(), Network: blank(), Confidence: blank()}
-	if forVote {
-		prediction.best, prediction.bestConfidence = blank(), blank()
-	}
-	parallel.Tiles(width*height, 1<<12, func(from, to int) {
-		for node := from; node < to; node++ {
-			own := unaries[node*labels:][:labels]
-			cheapest := int32(crfkernel.Argmin(own))
-			label := cheapest
-			if p.Solver != nil {
-				label = solution.Labelling[node]
-			}
-			d, confidence := around(label, own)
-			if !p.Subpixel {
-				d = float32(label)
-			}
-			prediction.Disparity.Pix[node], prediction.Confidence.Pix[node], prediction.Network.Pix[node] = d, confidence, float32(cheapest)
-			if forVote {
-				prediction.best.Pix[node], prediction.bestConfidence.Pix[node] = around(cheapest, own)
-			}
-		}
-	})
-	return prediction, nil
-}
-
-// Warnings says what looks wrong with a prediction of a pair: that the labels do not reach all of its disparities.
+// Warnings says what looks wrong with a prediction of a pair, such as too few labels.
 // [dataset.Pair.Warnings] has the doubts that hold for any predictor.
 func (p *Predictor) Warnings(pair *dataset.Pair, prediction *Prediction) []string {
-	labels, scale := p.Model.Labels, p.Scale
-	if prediction.Labels > 0 {
-		labels, scale = prediction.Labels, prediction.Scale
+	return p.Model.kind().Warnings(pair, prediction)
+}
+
+// Choices sums up what a model's kind chose for some pairs.
+type Choices struct {
+	Pairs       int `json:"pairs"`
+	LeastLabels int `json:"least_labels"`
+	MostLabels  int `json:"most_labels"`
+	Doubled     int `json:"doubled"` // pairs that were also matched at twice their size
+}
+
+// Add counts a prediction, if its labels were chosen.
+func (c *Choices) Add(p *Prediction) {
+	if !p.Chosen {
+		return
 	}
-	if needed := pair.LabelsNeeded(); needed > labels {
-		return []string{fmt.Sprintf("some corners match beyond the last label; try more --labels than %d, at least %d", labels, needed)}
+	c.Pairs++
+	if c.Pairs == 1 {
+		c.LeastLabels = p.Labels
 	}
-	last := (float32(ceil(scale.of(labels), p.Model.stride())) - 1.5) * float32(p.Model.stride()) * scale.step()
-	if share := prediction.Disparity.ShareFrom(last); share > 2 {
-		return []string{fmt.Sprintf("%v%% of the pixels are at the last label; try more --labels than %d", share, labels)}
+	c.LeastLabels, c.MostLabels = min(c.LeastLabels, p.Labels), max(c.MostLabels, p.Labels)
+	if p.Scale == DoubleSize {
+		c.Doubled++
 	}
-	return nil
+}
+
+// String says what was chosen.
+func (c Choices) String() string {
+	text := fmt.Sprintf("chose --labels %d", c.MostLabels)
+	if c.LeastLabels < c.MostLabels {
+		text = fmt.Sprintf("chose --labels from %d to %d", c.LeastLabels, c.MostLabels)
+	}
+	switch c.Doubled {
+	case 0:
+		return text
+	case c.Pairs:
+		return text + ", and matched at double size too"
+	}
+	return fmt.Sprintf("%s, and matched %d of %s at double size too", text, c.Doubled, english.Plural(c.Pairs, "pair", ""))
 }

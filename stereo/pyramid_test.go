@@ -14,15 +14,15 @@ import (
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
-// pyramid returns the default predictor, with the model's labels, of a small pyramid that was trained on the built-in scenes.
-func pyramid(t *testing.T) *stereo.Predictor {
+// storedPyramid returns the default predictor, with the model's labels, of a small pyramid that was trained on the built-in scenes.
+func storedPyramid(t *testing.T) *stereo.Predictor {
 	t.Helper()
 	model := decoded(t, stored(t, "v3-pyramid"))
 	p, err := stereo.DefaultInference(model).Predictor(model)
-	if err != nil || model.Detail == nil || model.Temperature == 0 || model.Pruner == nil {
+	if err != nil || model.Numbers["detail"] == nil || model.Temperature == 0 || model.Pruner == nil {
 		t.Fatalf("the model lacks a part: %+v, %v", model, err)
 	}
-	p.ChooseLabels = false
+	p.Labels = model.Labels
 	return p
 }
 
@@ -37,7 +37,7 @@ func bad(t *testing.T, p *stereo.Predictor, pixels int) float64 {
 }
 
 func TestEachStepAfterThePyramidHelps(t *testing.T) {
-	p := pyramid(t)
+	p := storedPyramid(t)
 	all := bad(t, p, 1)
 	p.Detail = false
 	withoutDetail := bad(t, p, 1)
@@ -48,9 +48,9 @@ func TestEachStepAfterThePyramidHelps(t *testing.T) {
 }
 
 func TestThePyramidTakesAnySizeAndAnyLabels(t *testing.T) {
-	p := pyramid(t)
+	p := storedPyramid(t)
 	for i, size := range []image.Point{{1, 1}, {2, 3}, {37, 23}, {5, 90}, {91, 1}} {
-		p.Model.Labels, p.Scale = []int{1, 2, 7, 33, 200}[i], stereo.Scale(i%3)
+		p.Labels, p.Scale = []int{1, 2, 7, 33, 200}[i], stereo.Scale(i%3)
 		black := dataset.NewImage(image.NewGray(image.Rectangle{Max: size}))
 		prediction, err := p.Predict(t.Context(), &dataset.Pair{Left: black, Right: black})
 		if err != nil {
@@ -62,9 +62,9 @@ func TestThePyramidTakesAnySizeAndAnyLabels(t *testing.T) {
 			}
 		}
 	}
-	p = pyramid(t)
+	p = storedPyramid(t)
 	own := bad(t, p, 3)
-	if p.Model.Labels = 77; bad(t, p, 3) > 2*own {
+	if p.Labels = 77; bad(t, p, 3) > 2*own {
 		t.Errorf("bad3 is %v with the labels of training, and %v with more", own, bad(t, p, 3))
 	}
 }
@@ -76,9 +76,9 @@ func TestThePyramidsBandsAgreeWithTheWhole(t *testing.T) {
 		pair, _ := entry.Read()
 		tall.Left.Pix, tall.Right.Pix = append(tall.Left.Pix, pair.Left.Pix...), append(tall.Right.Pix, pair.Right.Pix...)
 	}
-	p := pyramid(t)
+	p := storedPyramid(t)
 	whole := predict(t, p, tall)
-	p.Memory = 16e6 // about 550 rows
+	p.Memory = tight(t, p, tall)
 	banded, differing := predict(t, p, tall), 0
 	for i, d := range banded.Pix {
 		if !(math.Abs(float64(d-whole.Pix[i])) <= 1) {
@@ -115,9 +115,9 @@ func TestThePyramidLearnsAlikeOnAnyNumberOfThreads(t *testing.T) {
 			err = run.Run(t.Context(), nil)
 		}
 		if err == nil {
-			err = task.FitDetail(t.Context())
+			err = task.Fit(t.Context(), 3)
 		}
-		if err != nil || slices.Equal(first, model.Network.Weights()) || model.Temperature == 0 || model.Detail == nil {
+		if err != nil || slices.Equal(first, model.Network.Weights()) || model.Temperature == 0 || model.Numbers["detail"] == nil {
 			t.Fatalf("got %+v, %v", model, err)
 		}
 		files[i] = encoded(t, model)
@@ -128,7 +128,7 @@ func TestThePyramidLearnsAlikeOnAnyNumberOfThreads(t *testing.T) {
 }
 
 func TestASampleHasOnlyTheLabelsThatItNeeds(t *testing.T) {
-	p := pyramid(t)
+	p := storedPyramid(t)
 	p.Model.Labels = 400
 	for truth, want := range map[float32]int{20: 64, 150: 80, 500: 200} {
 		entry := &dataset.Entry{Read: func() (*dataset.Pair, error) {

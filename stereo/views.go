@@ -52,10 +52,10 @@ func (p *Predictor) Consensus(ctx context.Context, pair *dataset.Pair) (*dispari
 	var maps []*disparity.Map
 	varied := *p
 	for _, e := range ensemble {
+		zoomed := func(labels int) int { return min(int(math.Ceil(e.zoom*float64(labels))), MaxLabels) }
 		model := *p.Model
-		model.Labels = min(int(math.Ceil(e.zoom*float64(model.Labels))), MaxLabels)
-		model.Pairwise.Weight *= e.stiffness
-		varied.Model = &model
+		model.Labels = zoomed(model.Labels)
+		varied.Model, varied.Labels, varied.Pairwise.Weight = &model, zoomed(p.Labels), e.stiffness*p.Pairwise.Weight
 		left, right, err := varied.bothViews(ctx, pair.Zoomed(e.zoom))
 		if err != nil {
 			return nil, err

@@ -22,6 +22,8 @@ import (
 type predictSettings struct {
 	stereo.Inference
 	camera.Settings
+	Half          bool    `toml:"half"`
+	Fine          bool    `toml:"fine"`
 	MinDisparity  int     `toml:"min_disparity"`
 	MinConfidence float64 `toml:"min_confidence"`
 	MaxDepth      float64 `toml:"max_depth"`
@@ -52,6 +54,9 @@ func (a *answer) open(name, lines string) (handle uint64, err error) {
 	if err := apply(lines, &s); err != nil {
 		return 0, err
 	}
+	if err := s.SetScale(s.Half, s.Fine); err != nil {
+		return 0, err
+	}
 	if warning := s.Arithmetic.Warning(); warning != "" {
 		a.warn(warning)
 	}
@@ -63,7 +68,7 @@ func (a *answer) open(name, lines string) (handle uint64, err error) {
 	if s.Warn {
 		job.Warn = func(message string) { m.answer.warn(message) }
 	}
-	if job.Predictor, err = s.InEffect(stored).Predictor(stored); err != nil {
+	if job.Predictor, err = s.Predictor(stored); err != nil {
 		return 0, err
 	}
 	if m.session, err = job.Session(); err != nil {

@@ -45,12 +45,16 @@ func (j Job) warn(format string, args ...any) {
 
 // Model scores a predictor on the job's pairs.
 func (j Job) Model(ctx context.Context, p *stereo.Predictor) (Result, error) {
+	settings, err := p.InEffect()
+	if err != nil {
+		return Result{}, err
+	}
 	s, err := j.open()
 	if err != nil {
 		return Result{}, err
 	}
 	defer s.corpus.Close()
-	if p.ProcessMemory > 0 {
+	if p.Limit() > 0 {
 		s.cache = nil
 	}
 	survey, err := s.survey(ctx, nil)
@@ -64,21 +68,19 @@ func (j Job) Model(ctx context.Context, p *stereo.Predictor) (Result, error) {
 			return Result{}, fmt.Errorf("%s: %w", pair.Name, err)
 		}
 	}
-	if beyond := survey.Beyond(p.Model.Labels); beyond > 0 && !p.ChooseLabels {
-		j.warn("%v%% of the truth lies beyond the %d labels, and is scored like the rest; see --labels", beyond, p.Model.Labels)
+	if beyond := survey.Beyond(settings.Labels); beyond > 0 && settings.Labels > 0 {
+		j.warn("%v%% of the truth lies beyond the %d labels, and is scored like the rest; see `labels`", beyond, settings.Labels)
 	}
 	seen, warning := corpus.Seen(survey, p.Model.TrainedOn)
 	if s.result.Seen = seen; seen > 0 {
 		j.warn("%s", warning)
 	}
-	return s.score(ctx, pipeline.Fits(largest, int64(p.ProcessMemory)), func(ctx context.Context, _ string, pair *dataset.Pair) (*disparity.Map, error) {
+	return s.score(ctx, pipeline.Fits(largest, int64(p.Limit())), func(ctx context.Context, _ string, pair *dataset.Pair) (*disparity.Map, error) {
 		prediction, err := p.Predict(ctx, pair)
 		if err != nil {
 			return nil, err
 		}
-		if p.ChooseLabels {
-			s.result.Chosen.Add(prediction)
-		}
+		s.result.Chosen.Add(prediction)
 		return pair.Restore(prediction.Disparity), nil
 	})
 }
@@ -118,8 +120,11 @@ func (j Job) open() (*split, error) {
 		}
 	}
 	s := &split{&scorer{Job: j, result: Result{Split: j.Split, Region: c.Region()}}, c, &c.Training, dataset.NewCache(256e6)}
-	if j.Split == "val" {
+	switch j.Split {
+	case "val":
 		s.set = &c.Validation
+	case "all":
+		s.set = c.All()
 	}
 	return s, nil
 }

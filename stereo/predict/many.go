@@ -125,5 +125,5 @@ func (w *worker) predictEach(ctx context.Context, set *dataset.Set, write func(i
 			}
 			return err
 		},
-	}.Run(ctx, len(set.Entries), pipeline.Fits(w.largest, int64(w.Predictor.ProcessMemory)))
+	}.Run(ctx, len(set.Entries), pipeline.Fits(w.largest, int64(w.Predictor.Limit())))
 }

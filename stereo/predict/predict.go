@@ -174,9 +174,7 @@ func (j Job) predict(ctx context.Context, t *task) (err error) {
 // report counts a predicted pair, and gives its warnings.
 func (w *worker) report(t *task) {
 	w.pairs, w.spent = w.pairs+1, w.spent+t.spent
-	if w.Predictor.ChooseLabels {
-		w.chosen.Add(t.prediction)
-	}
+	w.chosen.Add(t.prediction)
 	for _, warning := range w.Predictor.Warnings(t.pair, t.prediction) {
 		w.warn("", fmt.Sprintf("%s: %s", t.pair.Name, warning))
 	}

@@ -155,7 +155,7 @@ func TestWarningsHoldAtEverySpeed(t *testing.T) {
 	for name, speed := range map[string]func(*stereo.Inference){
 		"full":   func(*stereo.Inference) {},
 		"fast":   func(s *stereo.Inference) { s.Fast = true },
-		"fine":   func(s *stereo.Inference) { s.Fine = true },
+		"fine":   func(s *stereo.Inference) { s.Scale = stereo.DoubleSize },
 		"no CRF": func(s *stereo.Inference) { s.Level = "unary" },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -170,12 +170,12 @@ func TestWarningsHoldAtEverySpeed(t *testing.T) {
 				must(t, err)
 				wantWarnings(t, warnings, want...)
 			}
-			job.Predictor.Model.Labels = 16
+			job.Predictor.Labels = 16
 			try(160, 72, 8, 0)
 			try(160, 72, 0, 0, "identical")
-			try(160, 72, 40, 0, "more --labels")
-			try(64, 24, 16, 0, "more --labels") // too small for corners
-			job.Predictor.Model.Labels = 128
+			try(160, 72, 40, 0, "more `labels`")
+			try(64, 24, 16, 0, "more `labels`") // too small for corners
+			job.Predictor.Labels = 128
 			try(160, 72, 8, 2, "rectify")
 		})
 	}
@@ -249,7 +249,7 @@ func TestTooLargeAPairIsRefusedFromItsHeader(t *testing.T) {
 	if _, err := job.Pair(t.Context(), left, "large.pgm"); !errors.Is(err, memory.ErrLimit) || !strings.Contains(err.Error(), "large.pgm: 5000x4000") {
 		t.Errorf("got %v", err)
 	}
-	job.Out.Disparity, job.Predictor.ProcessMemory = "maps", memory.Program+memory.GridCRF(synthetic.Width, synthetic.Height, 48)
+	job.Out.Disparity, job.Predictor.Memory = "maps", memory.Program+memory.GridCRF(synthetic.Width, synthetic.Height, 48)
 	if _, err := job.Data(t.Context(), "data"); !errors.Is(err, memory.ErrLimit) {
 		t.Errorf("a limit with room for the CRF alone gives %v", err)
 	}

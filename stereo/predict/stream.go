@@ -64,7 +64,7 @@ var pixelFormats = map[string]pixelFormat{
 }
 
 // Stream writes a map for each frame, as soon as it is found, until the frames end. It does not use j.Out.
-// All frames get the model's labels, so that each takes the same time. Only the first frame is
+// Each frame takes the same time, so none gets labels of its own. Only the first frame is
 // checked for the warnings of [dataset.Pair.Warnings].
 // If it returns before the frames end, one call of their Read may still be under way.
 func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writer) (Result, error) {
@@ -98,7 +98,7 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	}
 
 	steady := *j.Predictor
-	steady.ChooseLabels, j.Predictor = false, &steady
+	steady.Steady, j.Predictor = true, &steady
 	w := &worker{Job: j}
 	var encoded []byte
 	var recorded *dataset.Pair
@@ -130,7 +130,7 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 			_, err := out.Write(encoded)
 			return stop(err)
 		},
-	}.Run(ctx, math.MaxInt, pipeline.Fits(f.Size.Width/2*f.Size.Height, int64(j.Predictor.ProcessMemory)))
+	}.Run(ctx, math.MaxInt, pipeline.Fits(f.Size.Width/2*f.Size.Height, int64(j.Predictor.Limit())))
 	switch {
 	case !errors.Is(err, io.EOF):
 		return w.result(""), err
@@ -179,7 +179,7 @@ func (j Job) appendOutput(to []byte, output string, r results) []byte {
 	var m *disparity.Map
 	switch output {
 	case "picture":
-		for pixel := range slices.Chunk(j.picture(r.disparities, float32(j.Predictor.Model.Labels)).Pix, 4) {
+		for pixel := range slices.Chunk(j.picture(r.disparities, float32(cmp.Or(j.Predictor.Labels, j.Predictor.Model.Labels))).Pix, 4) {
 			to = append(to, pixel[:3]...)
 		}
 		return to

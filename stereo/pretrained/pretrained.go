@@ -28,17 +28,13 @@ func init() {
 func BuiltIn() (*stereo.Model, error) { return stereo.Decode(bytes.NewReader(builtIn)) }
 
 // NewBuiltInPredictor returns the predictor that liftcrf predict uses with no flags.
-func NewBuiltInPredictor() (*stereo.Predictor, error) { return predictorOf(BuiltIn()) }
-
-// Model returns a new copy of the model "built-in-1". [BuiltIn] is much faster, and better indoors.
-func Model() (*stereo.Model, error) { return stereo.Decode(bytes.NewReader(builtIn1)) }
-
-// NewPredictor returns the predictor that liftcrf predict uses with --model built-in-1.
-func NewPredictor() (*stereo.Predictor, error) { return predictorOf(Model()) }
-
-func predictorOf(model *stereo.Model, err error) (*stereo.Predictor, error) {
+func NewBuiltInPredictor() (*stereo.Predictor, error) {
+	model, err := BuiltIn()
 	if err != nil {
 		return nil, err
 	}
-	return stereo.DefaultInference(model).Predictor(model)
+	return stereo.NewPredictor(model), nil
 }
+
+// Model returns a new copy of the model "built-in-1". [BuiltIn] is much faster, and better indoors.
+func Model() (*stereo.Model, error) { return stereo.Decode(bytes.NewReader(builtIn1)) }

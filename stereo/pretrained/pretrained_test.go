@@ -53,7 +53,7 @@ func TestEveryScaleFindsAShift(t *testing.T) {
 		}
 	}
 	for _, scale := range []stereo.Scale{stereo.FullSize, stereo.HalfSize, stereo.DoubleSize} {
-		predictor, _ := pretrained.NewPredictor()
+		predictor := stereo.NewPredictor(must(pretrained.Model()))
 		predictor.Scale, predictor.Model.Labels = scale, 32
 		prediction, err := predictor.Predict(t.Context(), &dataset.Pair{Left: window(0), Right: window(shift)})
 		if err != nil {
@@ -71,7 +71,7 @@ func TestTheModelsAreSmallAndComplete(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if old := name == stereo.BuiltIn1; model.Labels <= 192 || model.Pruner == nil || (model.Voter != nil) != old || (model.Detail == nil) != old {
+		if old := name == stereo.BuiltIn1; model.Labels <= 192 || model.Pruner == nil || (model.Networks["voter"] != nil) != old || (model.Numbers["detail"] == nil) != old {
 			t.Errorf("%s is %+v", name, model)
 		}
 		if file, err := os.Stat(name + ".safetensors"); err != nil || file.Size() >= 2e6 {

@@ -18,12 +18,3 @@ func init() { stereo.Register(stereo.Synthetic, Model) }
 
 // Model returns a new copy of the model.
 func Model() (*stereo.Model, error) { return stereo.Decode(bytes.NewReader(stored)) }
-
-// NewPredictor returns the predictor that liftcrf predict uses with --model synthetic.
-func NewPredictor() (*stereo.Predictor, error) {
-	model, err := Model()
-	if err != nil {
-		return nil, err
-	}
-	return stereo.DefaultInference(model).Predictor(model)
-}

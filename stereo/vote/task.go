@@ -32,36 +32,15 @@ func (t *Task) Items() int { return len(t.Training) }
 // NewTrainer returns a trainer whose objective is the vote's loss.
 func NewTrainer(t *Task, c trainer.Config) (*trainer.Trainer, error) {
 	c.PretrainObjective = objective
-	return trainer.New(crops{t}, c)
+	return trainer.New(t, c)
 }
 
-// crops is a Task whose samples suit objective, and have no Target.
-type crops struct{ *Task }
-
-func (t crops) Sample(item int, seed uint64) (*trainer.Sample, error) {
+// Sample implements [trainer.Task]. It has no Target, and suits only the objective of [NewTrainer].
+func (t *Task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 	if err := t.Training[item].check(); err != nil {
 		return nil, err
 	}
 	return t.Training[item].crop(rand.New(rand.NewPCG(seed, 0x766f7465))).sample(), nil
-}
-
-// Sample implements [trainer.Task]. Its Target gives cross-entropy the gradient of the vote's loss, at the present weights.
-// That costs a forward pass, which [NewTrainer] saves.
-func (t *Task) Sample(item int, seed uint64) (*trainer.Sample, error) {
-	s, err := crops{t}.Sample(item, seed)
-	if err != nil {
-		return nil, err
-	}
-	scores, err := t.Voter.network.Outputs(context.Background(), s.Input.Left)
-	if err != nil {
-		return nil, err
-	}
-	lossOf(s, scores, func(cell int, _, credits *[candidates]float32, _ float32) {
-		for k, credit := range credits {
-			s.Target = append(s.Target, nn.Entry{Pixel: int32(cell), Label: int32(k), Value: credit})
-		}
-	})
-	return s, nil
 }
 
 // Validate implements [trainer.Task].

@@ -13,9 +13,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 // Evidence is what matching has found out about an image. Its maps have the image's size, and no unknown pixels.
@@ -59,23 +61,32 @@ func New(seed uint64) (*Voter, error) {
 	last := weights[len(weights)-(channels+1)*candidates:]
 	clear(last)
 	last[channels*candidates+ownDisparity] = ownBias
-	return &Voter{network}, nil
+	return &Voter{network}, network.SetWeights(weights)
 }
 
-// FromNetwork returns the voter around a network, such as one that a file has stored.
-func FromNetwork(network *nn.Network) (*Voter, error) {
-	probe := nn.Image{Width: 1, Height: 1, Channels: features, Pix: make([]float32, features)}
-	if scores, err := network.Outputs(context.Background(), probe); err != nil || len(scores) != candidates {
+// Part names a voter's network among a model's parts.
+const Part = "voter"
+
+// Of returns a model's voter, or nil if it has none.
+func Of(m *kind.Model) (*Voter, error) {
+	network := m.Networks[Part]
+	if network == nil {
+		return nil, nil
+	}
+	if a, _ := network.Design().(nn.Architecture); a.Inputs != features || a.Layers[len(a.Layers)-1].Channels != candidates {
 		return nil, fmt.Errorf("vote: the network must turn %d features into %d scores", features, candidates)
 	}
 	return &Voter{network}, nil
 }
 
+// A Source is a [kind.Kind] whose predictions a vote can correct.
+type Source interface {
+	// Evidence returns what the vote would see of a pair.
+	Evidence(ctx context.Context, j *kind.Job, pair *dataset.Pair) (Evidence, error)
+}
+
 // Network returns the voter's network, which is all that it needs stored.
 func (v *Voter) Network() *nn.Network { return v.network }
-
-// Weights returns the weights of its network.
-func (v *Voter) Weights() []float32 { return v.network.Weights() }
 
 // Vote returns the corrected map.
 func (v *Voter) Vote(ctx context.Context, e Evidence) (*disparity.Map, error) {
@@ -83,11 +94,11 @@ func (v *Voter) Vote(ctx context.Context, e Evidence) (*disparity.Map, error) {
 		return nil, err
 	}
 	g := newGrid(e)
-	scores, err := v.network.Outputs(ctx, g.features)
+	heads, err := v.network.Heads(ctx, nn.Input{Left: g.features})
 	if err != nil {
 		return nil, err
 	}
-	corrected := disparity.New(e.Image.Width, e.Image.Height)
+	scores, corrected := heads[nn.Scores].Data, disparity.New(e.Image.Width, e.Image.Height)
 	parallel.For(g.height, func(_, y int) {
 		var shared, all []candidate
 		for x := range g.width {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
@@ -78,7 +76,9 @@ func TestEachOutputPointsAtItsCandidate(t *testing.T) {
 	e.Best.Pix[y*160+x], e.Best.Pix[y*160+x+4], e.BestConfidence.Pix[y*160+x+4] = 77, 88, 1
 	for output, want := range map[int]float32{ownDisparity: 1920, ownBest: 77, firstSurest: 88, firstMedian: 1921, firstMedian + 4*compass + 3: 320} {
 		v := newVoter(t)
-		v.Weights()[len(v.Weights())-candidates+output] = 30
+		weights := v.network.Weights()
+		weights[len(weights)-candidates+output] = 30
+		_ = v.network.SetWeights(weights)
 		if got, err := v.Vote(t.Context(), e.Evidence); err != nil || got.Pix[y*160+x] != want {
 			t.Errorf("output %d gives %v, want %v (%v)", output, got.Pix[y*160+x], want, err)
 		}
@@ -110,13 +110,15 @@ func TestAnySizeAndNoOther(t *testing.T) {
 
 func TestTheObjectiveHasTheGradientOfTheLoss(t *testing.T) {
 	v, e, random := newVoter(t), wall(40, 24, 3), rand.New(rand.NewPCG(4, 0))
-	g, weights := newGrid(e.Evidence), v.Weights()
+	g, weights := newGrid(e.Evidence), v.network.Weights()
 	last := len(weights) - 4*candidates
 	for k := last; k < len(weights); k++ {
 		weights[k] = random.Float32()
 	}
 	loss := func() (sum float64) {
-		scores, _ := v.network.Outputs(t.Context(), g.features)
+		_ = v.network.SetWeights(weights)
+		heads, _ := v.network.Heads(t.Context(), nn.Input{Left: g.features})
+		scores := heads[nn.Scores].Data
 		for i, truth := range e.Truth.Pix {
 			x, y := i%40/side, i/40/side
 			shared, shares, mean := g.shared(x, y), softmax(scores[(y*g.width+x)*candidates:]), 0.0
@@ -130,8 +132,9 @@ func TestTheObjectiveHasTheGradientOfTheLoss(t *testing.T) {
 		return sum
 	}
 	_, _, known := e.Truth.Range()
+	want := loss() / float64(known)
 	mean, err := objective(t.Context(), &trainer.Step{Network: v.network, Sample: e.sample(), Scale: float32(known)})
-	if want := loss() / float64(known); err != nil || math.Abs(mean-want) > 1e-5 {
+	if err != nil || math.Abs(mean-want) > 1e-5 {
 		t.Fatalf("the loss is %v, %v; want %v", mean, err, want)
 	}
 	for k := last; k < len(weights); k += 3 {
@@ -144,27 +147,6 @@ func TestTheObjectiveHasTheGradientOfTheLoss(t *testing.T) {
 		if got := float64(v.network.Gradient()[k]); math.Abs(got-want) > 0.01*math.Abs(want)+2e-3 {
 			t.Errorf("weight %d has the derivative %v, and finite differences give %v", k, got, want)
 		}
-	}
-}
-
-func TestTheTargetGivesCrossEntropyTheSameGradient(t *testing.T) {
-	task := &Task{Voter: newVoter(t), Training: []*Example{wall(40, 24, 3)}}
-	sample, err := task.Sample(0, 1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var gradients [2][]float64
-	for i, o := range []trainer.Objective{objective, trainer.CrossEntropy} {
-		clear(task.Network().Gradient())
-		if _, err := o(t.Context(), &trainer.Step{Network: task.Network(), Sample: sample, Scale: 1}); err != nil {
-			t.Fatal(err)
-		}
-		for _, g := range task.Network().Gradient() {
-			gradients[i] = append(gradients[i], float64(g))
-		}
-	}
-	if off := floats.Distance(gradients[0], gradients[1], 2) / floats.Norm(gradients[0], 2); !(off < 1e-4) {
-		t.Errorf("the gradients differ by %g", off)
 	}
 }
 

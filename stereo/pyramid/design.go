@@ -1,4 +1,4 @@
-package stereo
+package pyramid
 
 import (
 	"errors"
@@ -10,31 +10,32 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
-// Pyramid is the network of the preset "pyramid", and is registered under that name. It is [Strided], with cells of 2x2 pixels.
+// Design is the network of the preset "pyramid", and is registered under that name. Its cells have 2x2 pixels.
 //
 // A U-Net gives both images features at half their size, and their correlation scores each label. A second U-Net, in 3D,
 // aggregates those scores at an eighth of the size, guided by the left image. Its result is added to them.
 // No layer depends on the size of the images or on the number of labels.
-type Pyramid struct {
+type Design struct {
 	Features    []int `json:"features"`    // channels at a half of the image's size, at a quarter, and so on; at least four
 	Aggregation []int `json:"aggregation"` // channels at an eighth, at a sixteenth, and so on
 }
 
-func init() { nn.Register[Pyramid]("pyramid") }
+func init() { nn.Register[Design]("pyramid") }
 
-// Stride implements [Strided].
-func (Pyramid) Stride() int { return 2 }
-
-// Reach returns how many rows of context a pixel needs. Rows further away matter very little.
-func (Pyramid) Reach() int { return 110 }
+// Kind implements [kind.Design]. Rows beyond its reach matter very little.
+func (Design) Kind() kind.Kind {
+	const stride, reach = 2, 110
+	return New(stride, reach)
+}
 
 // pooling is how many of the scores' cells and labels make one position of the aggregated volume, along each axis.
 const pooling = 4
 
 // Build implements [nn.Design].
-func (p Pyramid) Build(g *nn.Graph) {
+func (p Design) Build(g *nn.Graph) {
 	if len(p.Features) < 4 || len(p.Aggregation) < 1 || max(len(p.Features), len(p.Aggregation)) > 8 {
 		panic(errors.New("the pyramid needs channels for 4 to 8 sizes of features, and for 1 to 8 sizes of aggregation"))
 	}
@@ -47,7 +48,7 @@ func (p Pyramid) Build(g *nn.Graph) {
 
 // features returns an image's at half its size, and those at an eighth, which know the surroundings.
 // Its layers end in tanh, since with ReLU and no normalisation most of their units stop firing.
-func (p Pyramid) features(g *nn.Graph, image string) (features, context *gorgonia.Node) {
+func (p Design) features(g *nn.Graph, image string) (features, context *gorgonia.Node) {
 	x := g.Conv("features.down0", g.Image(image, dataset.Channels), nn.Conv{Channels: p.Features[0], Kernel: 4, Stride: 2, Activation: nn.Tanh, Start: cosines})
 	skips := gorgonia.Nodes{keepChannels(g, "features.skip0", x, nn.Tanh, 1)}
 	for i := 1; i < len(p.Features); i++ {
@@ -65,7 +66,7 @@ func (p Pyramid) features(g *nn.Graph, image string) (features, context *gorgoni
 }
 
 // aggregate turns the pooled scores into a term to add to each label's score, at the same reduced size.
-func (p Pyramid) aggregate(g *nn.Graph, pooled, context *gorgonia.Node) *gorgonia.Node {
+func (p Design) aggregate(g *nn.Graph, pooled, context *gorgonia.Node) *gorgonia.Node {
 	scales := g.Parameter("aggregation.scale", func(values []float32, _ *rand.Rand) {
 		for i := range values {
 			values[i] = [...]float32{0.15, 4}[i/pooling] // brings scores and probabilities to about one size

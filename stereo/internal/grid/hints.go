@@ -1,4 +1,4 @@
-package stereo
+package grid
 
 import (
 	"math"
@@ -8,25 +8,6 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
-
-// hintCells returns a pair's hints with a pixel for each node of its CRF, and in labels. It is nil if there are none.
-// If mirrored, they are those of [dataset.Pair.Mirrored].
-func (p *Predictor) hintCells(pair *dataset.Pair, mirrored bool) *disparity.Map {
-	hints := pair.Hints
-	if hints == nil {
-		return nil
-	} else if mirrored {
-		hints = hints.Mirrored()
-	}
-	stride := p.Model.stride()
-	cells, side := disparity.New(ceil(p.Scale.of(hints.Width), stride), ceil(p.Scale.of(hints.Height), stride)), p.Scale.step()*float32(stride)
-	for i, d := range hints.Pix {
-		if d >= 0 {
-			cells.Pix[int(float32(i/hints.Width)/side)*cells.Width+int(float32(i%hints.Width)/side)] = d / side
-		}
-	}
-	return cells
-}
 
 // A hint is a measured disparity at a node.
 type hint struct {
@@ -57,7 +38,7 @@ func addHints(unaries []float32, hints *disparity.Map, crop *dataset.Crop, strid
 	}
 	const spacings, farthest = 3, 32 // a hint's reach, in mean distances between hints and in pixels
 	spacing := math.Sqrt(float64(len(hints.Pix)) / float64(count))
-	f.colours, f.reach = shrunk(crop.Left, crop.Width, dataset.Channels, stride), min(int(spacings*spacing), farthest/stride)
+	f.colours, f.reach = Shrunk(crop.Left, crop.Width, dataset.Channels, stride), min(int(spacings*spacing), farthest/stride)
 	parallel.For(len(f.rows), func(_, y int) { f.weigh(y, unaries) })
 	parallel.Tiles(len(f.rows), 8, func(top, bottom int) {
 		votes := make([]float32, f.width*f.labels)

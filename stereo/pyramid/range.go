@@ -1,51 +1,55 @@
-package stereo
+package pyramid
 
 import (
 	"context"
-	"fmt"
 	"image"
 	"slices"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/stereo/internal/grid"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
-// predictSuited chooses the labels for a pair, and matches a small one at two sizes.
-func (p *Predictor) predictSuited(ctx context.Context, pair *dataset.Pair) (*Prediction, error) {
+// chooseAndMatch chooses the labels for a pair, and matches a small one at two sizes.
+func (k Kind) chooseAndMatch(ctx context.Context, j kind.Job, pair *dataset.Pair) (*kind.Prediction, error) {
 	const step = 16 // of the labels, which keeps the sizes of graphs few
-	greatest, err := p.greatestDisparity(ctx, pair)
+	greatest, err := k.greatestDisparity(ctx, j.Model, pair)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", pair.Name, err)
+		return nil, err
 	}
-	suited, model := *p, *p.Model
-	suited.Model, model.Labels = &model, min(ceil(int(1.15*greatest)+step, step)*step, MaxLabels)
-	defer func() { p.unaries = suited.unaries }()
-	prediction, err := suited.predict(ctx, pair)
-	if err != nil || !suited.alsoDoubles(Size{pair.Left.Width, pair.Left.Height}) {
-		return prediction, err
+	j.Labels = min(grid.Ceil(int(1.15*greatest)+step, step)*step, kind.MaxLabels)
+	p, err := k.match(ctx, &j, pair)
+	if err != nil {
+		return nil, err
 	}
-	suited.Scale = DoubleSize
-	fine, err := suited.predict(ctx, pair)
-	if err == nil {
-		fine.blendIn(prediction)
+	p.Chosen = true
+	if !alsoDoubles(j, pair.Left.Bounds().Size()) {
+		return p, nil
 	}
-	return fine, err
+	j.Scale = kind.DoubleSize
+	fine, err := k.match(ctx, &j, pair)
+	if err != nil {
+		return nil, err
+	}
+	fine.Chosen = true
+	blendIn(fine, p)
+	return fine, nil
 }
 
 // alsoDoubles says whether a pair is small enough to be matched at double size too.
-func (p *Predictor) alsoDoubles(size Size) bool {
+func alsoDoubles(j kind.Job, size image.Point) bool {
 	const narrow, smallPixels, smallLabels = 1000, 600_000, 128
-	small := size.Width <= narrow && size.Width*size.Height <= smallPixels && p.Model.Labels <= smallLabels
-	doubled := *p
-	doubled.Scale = DoubleSize
-	return p.ChooseScale && p.Scale == FullSize && small && doubled.CheckSize(size) == nil
+	if j.Fast || j.Scale != kind.FullSize || size.X > narrow || size.X*size.Y > smallPixels || j.Labels > smallLabels {
+		return false
+	}
+	j.Scale = kind.DoubleSize
+	return j.CheckSize(size) == nil
 }
 
 // blendIn adds the result at the pair's own size to that at double size. The first has more context, and so is better on plain surfaces.
 // Each counts for more where its confidence around the pixel is the higher. Where they show different surfaces, one is taken whole.
-func (p *Prediction) blendIn(coarse *Prediction) {
+func blendIn(p, coarse *kind.Prediction) {
 	const radius, surface = 13, 2   // in pixels
 	const handicap, span = 0.1, 0.3 // in confidence, which at double size is that of half as large an error
 	lead := disparity.New(p.Confidence.Width, p.Confidence.Height)
@@ -82,25 +86,25 @@ func boxMean(m *disparity.Map, radius int) []float32 {
 
 // greatestDisparity matches a small copy of the pair over half its width, and returns the disparity of the nearest surface that it is sure of.
 // If it is sure of too little, that is the model's last label.
-func (p *Predictor) greatestDisparity(ctx context.Context, pair *dataset.Pair) (float32, error) {
+func (k Kind) greatestDisparity(ctx context.Context, m *kind.Model, pair *dataset.Pair) (float32, error) {
 	const widest, sure = 400, 0.6
 	factor := 1
 	for pair.Left.Width > widest {
 		pair, factor = pair.Halved(), 2*factor
 	}
-	model := *p.Model
-	model.Labels, model.Edges = ceil(pair.Left.Width, 32)*16, nil
-	cells, err := (&Predictor{Model: &model, Subpixel: true}).solve(ctx, &model, model.crop(pair, pair.Left.Bounds()), nil, false)
+	j := &kind.Job{Model: m}
+	j.Level, j.Subpixel = "unary", true
+	cells, err := k.Solve(ctx, j, pair.Whole(1), grid.Ceil(pair.Left.Width, 32)*16, nil)
 	if err != nil {
 		return 0, err
 	}
-	cells.checkCells()
+	checkCells(cells)
 	found := surfaces(cells.Disparity, cells.Confidence, sure)
 	if len(found) < len(cells.Disparity.Pix)/20+1 {
-		return float32(p.Model.Labels - 1), nil
+		return float32(m.Labels - 1), nil
 	}
 	slices.Sort(found)
-	return found[len(found)-1-len(found)/2000] * float32(factor*model.stride()), nil
+	return found[len(found)-1-len(found)/2000] * float32(factor*k.stride), nil
 }
 
 // surfaces returns the disparity of each block of 2x2 cells that are sure and agree. A false match seldom makes one.
@@ -119,38 +123,4 @@ func surfaces(m, confidence *disparity.Map, sure float32) (found []float32) {
 		}
 	}
 	return found
-}
-
-// Choices sums up what a predictor with [Predictor.ChooseLabels] chose for some pairs.
-type Choices struct {
-	Pairs       int `json:"pairs"`
-	LeastLabels int `json:"least_labels"`
-	MostLabels  int `json:"most_labels"`
-	Doubled     int `json:"doubled"` // pairs that were also matched at twice their size
-}
-
-// Add counts a prediction.
-func (c *Choices) Add(p *Prediction) {
-	if c.Pairs++; c.Pairs == 1 {
-		c.LeastLabels = p.Labels
-	}
-	c.LeastLabels, c.MostLabels = min(c.LeastLabels, p.Labels), max(c.MostLabels, p.Labels)
-	if p.Scale == DoubleSize {
-		c.Doubled++
-	}
-}
-
-// String says what was chosen.
-func (c Choices) String() string {
-	text := fmt.Sprintf("chose --labels %d", c.MostLabels)
-	if c.LeastLabels < c.MostLabels {
-		text = fmt.Sprintf("chose --labels from %d to %d", c.LeastLabels, c.MostLabels)
-	}
-	switch c.Doubled {
-	case 0:
-		return text
-	case c.Pairs:
-		return text + ", and matched at double size too"
-	}
-	return fmt.Sprintf("%s, and matched %d of %s at double size too", text, c.Doubled, english.Plural(c.Pairs, "pair", ""))
 }

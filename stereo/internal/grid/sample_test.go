@@ -1,4 +1,4 @@
-package stereo
+package grid
 
 import (
 	"math"
@@ -9,6 +9,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -21,21 +22,14 @@ func TestTargets(t *testing.T) {
 		3.5,                 // beyond the labels
 	}
 	crop := &dataset.Crop{X: 2, Width: 5, Height: 1, Truth: &disparity.Map{Width: 5, Height: 1, Pix: truth}}
-	nearest, split := nearestLabels(crop.Truth, 4), splitTruth(crop, 4, 1)
+	sample, _ := kind.Margin{}.Sample(truth, 4)
+	nearest, split := sample.Truth, splitTruth(crop, 4, 1)
 	if want := (crf.Labelling{3, 1, trainer.Unknown, 3, trainer.Unknown}); !slices.Equal(nearest, want) {
 		t.Errorf("stage 2's truth is %v, want %v", nearest, want)
 	}
 	want := []nn.Entry{{Pixel: 1, Label: 1, Value: 0.75}, {Pixel: 1, Label: 2, Value: 0.25}, {Pixel: 3, Label: 3, Value: 1}}
 	if !slices.Equal(split, want) {
 		t.Errorf("stage 1's target is %v, want %v", split, want)
-	}
-}
-
-func TestMargin(t *testing.T) {
-	margins := make([]float32, 9)
-	Margin{Scale: 2, Slack: 1, Limit: 3}.fill(margins, 2.5)
-	if want := []float32{3, 1, 0, 0, 1, 3, 5, 6, 6}; !slices.Equal(margins, want) {
-		t.Errorf("got %v, want %v", margins, want)
 	}
 }
 
@@ -56,7 +50,7 @@ func TestPairwiseAgainstItsFormula(t *testing.T) {
 		}
 		return sum / mass
 	}
-	p := Pairwise{Weight: 0.3, Contrast: 20, Truncation: 2, Discount: 0.25}
+	p := term{Weight: 0.3, Contrast: 20, Truncation: 2, Discount: 0.25}
 	m := p.model(crop, make([]float32, width*height*5), p.edges(crop))
 	if err := m.Check(nil); err != nil || !slices.Equal(m.Distance.Row(1), []float32{0.75, 0, 0.75, 1.75, 2}) {
 		t.Fatalf("the distance from label 1 is %v (%v)", m.Distance.Row(1), err)

@@ -1,4 +1,4 @@
-package stereo
+package pyramid
 
 import (
 	"context"
@@ -9,41 +9,42 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/stereo/internal/detail"
+	"github.com/liftcrf/liftcrf/stereo/internal/grid"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
-// enlarge takes a strided model's prediction for the cells of a crop through the steps after the solver, to full size.
-func (p *Predictor) enlarge(ctx context.Context, model *Model, crop *dataset.Crop, cells *Prediction) (*Prediction, error) {
-	e := p.evidenceOf(model, crop, cells)
-	if p.Detail && model.Detail != nil {
-		if err := detail.Weights(model.Detail).Refine(ctx, e); err != nil {
+// enlarge takes the prediction for the cells of a crop through the steps after the solver, to full size.
+func (k Kind) enlarge(ctx context.Context, j *kind.Job, crop *dataset.Crop, cells *kind.Prediction) (*kind.Prediction, error) {
+	e := k.evidenceOf(j, crop, cells)
+	if j.Detail {
+		if err := detail.Weights(j.Model.Numbers[detailPart]).Refine(ctx, e); err != nil {
 			return nil, err
 		}
 	}
 	full := func(m *disparity.Map, gain int) *disparity.Map {
-		return repeated(m, crop.Width, crop.Height, e.Stride, float32(gain))
+		return repeated(m, crop.Width, crop.Height, k.stride, float32(gain))
 	}
-	prediction := &Prediction{Disparity: e.Pixels, Network: full(cells.Network, e.Stride), Confidence: full(cells.Confidence, 1)}
-	if cells.best != nil {
-		prediction.best, prediction.bestConfidence = full(cells.best, e.Stride), full(cells.bestConfidence, 1)
+	p := &kind.Prediction{Disparity: e.Pixels, Network: full(cells.Network, k.stride), Confidence: full(cells.Confidence, 1)}
+	if j.Vote {
+		p.Further = []*disparity.Map{full(cells.Further[0], k.stride), full(cells.Further[1], 1)}
 	}
-	return prediction, nil
+	return p, nil
 }
 
 // evidenceOf takes the steps that come before the full-size CRF.
-func (p *Predictor) evidenceOf(model *Model, crop *dataset.Crop, cells *Prediction) *detail.Evidence {
-	stride := model.stride()
-	if p.CrossCheck {
-		cells.checkCells()
+func (k Kind) evidenceOf(j *kind.Job, crop *dataset.Crop, cells *kind.Prediction) *detail.Evidence {
+	if j.CrossCheck {
+		checkCells(cells)
 	}
-	e := &detail.Evidence{Crop: crop, Stride: stride, Cells: cells.Disparity, Confidence: cells.Confidence}
-	if p.Subpixel {
-		e.Cells = smoothedWithin(e.Cells, 1, 1, 1)
-		e.Pixels = enlarged(e.Cells, crop.Width, crop.Height, stride, float32(stride))
+	e := &detail.Evidence{Crop: crop, Stride: k.stride, Cells: cells.Disparity, Confidence: cells.Confidence}
+	if j.Subpixel {
+		e.Cells = grid.Smoothed(e.Cells, 1, 1, 1)
+		e.Pixels = kind.Enlarged(e.Cells, crop.Width, crop.Height, k.stride, float32(k.stride))
 	} else {
-		e.Pixels = repeated(e.Cells, crop.Width, crop.Height, stride, float32(stride))
+		e.Pixels = repeated(e.Cells, crop.Width, crop.Height, k.stride, float32(k.stride))
 	}
-	if p.Detail {
-		e.Colours = shrunk(crop.Left, crop.Width, dataset.Channels, stride)
+	if j.Detail {
+		e.Colours = grid.Shrunk(crop.Left, crop.Width, dataset.Channels, k.stride)
 	}
 	return e
 }
@@ -52,7 +53,7 @@ func (p *Predictor) evidenceOf(model *Model, crop *dataset.Crop, cells *Predicti
 // probable of the left cells that match it. A left cell that loses to another surface has no confidence. If it is the
 // nearer of the two, a foreground has spread over pixels that it hides, so it gets the background beside it.
 // Other hidden cells, and those beyond the right image's border, keep what the network has inferred for them.
-func (p *Prediction) checkCells() {
+func checkCells(p *kind.Prediction) {
 	const surface = 1.5 // labels
 	const benefit = 0.2 // of the doubt, in probability, for the nearer cell
 	const sure, doubtful = 0.7, 0.35

@@ -1,12 +1,15 @@
-package stereo
+package kind
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
-// A Scale is the size at which a [Predictor] works. Its labels follow, and its maps have the pair's own size.
+// A Scale is the size at which a [Job] works. Its labels follow, and its maps have the pair's own size.
 type Scale int
 
 // Each doubling takes up to eight times as long.
@@ -16,8 +19,8 @@ const (
 	DoubleSize       // keeps structures that are small beside the network's reach
 )
 
-// of returns what becomes of a number of pixels or labels.
-func (s Scale) of(n int) int {
+// Of returns what becomes of a number of pixels or labels.
+func (s Scale) Of(n int) int {
 	switch s {
 	case HalfSize:
 		return (n + 1) / 2
@@ -27,8 +30,26 @@ func (s Scale) of(n int) int {
 	return n
 }
 
+// String returns "full", "half" or "double".
+func (s Scale) String() string { return scaleNames[s] }
+
+var scaleNames = []string{FullSize: "full", HalfSize: "half", DoubleSize: "double"}
+
+// MarshalText implements [encoding.TextMarshaler].
+func (s Scale) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Scale) UnmarshalText(text []byte) error {
+	found := slices.Index(scaleNames, string(text))
+	if found < 0 {
+		return fmt.Errorf("there is no scale %q: choose full, half or double", text)
+	}
+	*s = Scale(found)
+	return nil
+}
+
 // step returns the disparity between two labels, in pixels of the pair.
-func (s Scale) step() float32 { return 2 / float32(s.of(2)) }
+func (s Scale) step() float32 { return 2 / float32(s.Of(2)) }
 
 func (s Scale) apply(pair *dataset.Pair) *dataset.Pair {
 	switch s {
@@ -44,7 +65,7 @@ func (s Scale) apply(pair *dataset.Pair) *dataset.Pair {
 func (s Scale) undo(p *Prediction, width, height int) *Prediction {
 	switch s {
 	case HalfSize:
-		return &Prediction{Disparity: enlarged(p.Disparity, width, height, 2, 2), Network: enlarged(p.Network, width, height, 2, 2), Confidence: enlarged(p.Confidence, width, height, 2, 1)}
+		return &Prediction{Disparity: Enlarged(p.Disparity, width, height, 2, 2), Network: Enlarged(p.Network, width, height, 2, 2), Confidence: Enlarged(p.Confidence, width, height, 2, 1)}
 	case DoubleSize:
 		return &Prediction{Disparity: reduced(p.Disparity, 0.5), Network: reduced(p.Network, 0.5), Confidence: reduced(p.Confidence, 1)}
 	}
@@ -61,9 +82,9 @@ func reduced(double *disparity.Map, gain float32) *disparity.Map {
 	return whole
 }
 
-// enlarged returns a map that is larger by a factor, with its values times gain.
+// Enlarged returns a map that is larger by a factor, with its values times gain.
 // It interpolates only between values that lie within one of the nearest, so that edges stay sharp.
-func enlarged(small *disparity.Map, width, height, factor int, gain float32) *disparity.Map {
+func Enlarged(small *disparity.Map, width, height, factor int, gain float32) *disparity.Map {
 	// second returns the second nearest position of the small map, and its weight.
 	second := func(i, size int) (int, float32) {
 		offset := (float32(i%factor)+0.5)/float32(factor) - 0.5

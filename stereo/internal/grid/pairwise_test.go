@@ -1,4 +1,4 @@
-package stereo
+package grid
 
 import (
 	"maps"
@@ -6,11 +6,12 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 func TestFurtherEdges(t *testing.T) {
 	for _, size := range []crf.Grid{{Width: 7, Height: 5}, {Width: 1, Height: 6}, {Width: 2, Height: 2}, {Width: 1, Height: 1}} {
-		p := Pairwise{Weight: 2, Truncation: 1, Diagonal: 0.5, LongRange: 0.25, Reach: 3}
+		p := term{Weight: 2, Truncation: 1, Diagonal: 0.5, LongRange: 0.25, Reach: 3}
 		nodes := size.Width * size.Height
 		crop := &dataset.Crop{Width: size.Width, Height: size.Height, Grey: make([]float32, nodes)}
 		m := p.model(crop, make([]float32, 2*nodes), p.edges(crop))
@@ -30,8 +31,8 @@ func TestFurtherEdges(t *testing.T) {
 			t.Errorf("%v: got the edges %v (%v), want %v", size, got, err, want)
 		}
 	}
-	for _, p := range []Pairwise{{LongRange: 1}, {LongRange: 1, Reach: 1}, {Diagonal: -1}, {Reach: -2}} {
-		if p.check() == nil {
+	for _, p := range []kind.Pairwise{{LongRange: 1}, {LongRange: 1, Reach: 1}, {Diagonal: -1}, {Reach: -2}} {
+		if p.Check() == nil {
 			t.Errorf("%+v was accepted", p)
 		}
 	}

@@ -63,8 +63,8 @@ func TestThePredictorSuitsThePairUnlessItIsToldOtherwise(t *testing.T) {
 		"a wide pair":               {1100, 33, func(*stereo.Inference) {}, stereo.FullSize, "chose --labels 64"},
 		"beyond the model's labels": {1100, 300, func(*stereo.Inference) {}, stereo.FullSize, "chose --labels 368"},
 		"fast":                      {200, 11, func(s *stereo.Inference) { s.Fast = true }, stereo.FullSize, "chose --labels 32"},
-		"half":                      {200, 11, func(s *stereo.Inference) { s.Half = true }, stereo.HalfSize, "chose --labels 32"},
-		"given labels":              {200, 11, func(s *stereo.Inference) { s.Labels = 20 }, stereo.FullSize, "chose --labels 20"},
+		"half":                      {200, 11, func(s *stereo.Inference) { s.Scale = stereo.HalfSize }, stereo.HalfSize, "chose --labels 32"},
+		"given labels":              {200, 11, func(s *stereo.Inference) { s.Labels = 20 }, stereo.FullSize, "chose --labels 0"},
 	} {
 		pair := wall(c.width, 96, c.shift)
 		prediction, err := shipped(t, c.change).Predict(t.Context(), pair)
@@ -80,14 +80,15 @@ func TestThePredictorSuitsThePairUnlessItIsToldOtherwise(t *testing.T) {
 }
 
 func TestHintsMendOtherPixelsAndWrongOnesDoLittleHarm(t *testing.T) {
-	chain, err := pretrained.NewPredictor()
+	model, err := pretrained.Model()
 	if err != nil {
 		t.Fatal(err)
 	}
-	chain.Vote, chain.Model.Labels = false, 48
-	banded := shipped(t, func(s *stereo.Inference) { s.Labels, s.Fine = 48, true })
-	banded.Memory = 40e6
-	for name, p := range map[string]*stereo.Predictor{"a pyramid": shipped(t, func(s *stereo.Inference) { s.Labels = 48 }), "in bands": banded, "a chain": chain} {
+	old := stereo.NewPredictor(model)
+	old.Vote, old.Labels = false, 48
+	banded := shipped(t, func(s *stereo.Inference) { s.Labels, s.Scale = 48, stereo.DoubleSize })
+	banded.Memory = tight(t, banded, wall(160, 256, 0))
+	for name, p := range map[string]*stereo.Predictor{"a pyramid": shipped(t, func(s *stereo.Inference) { s.Labels = 48 }), "in bands": banded, "a chain": old} {
 		bad2 := func(share, wrong float32) disparity.Figure {
 			var score disparity.Score
 			for seed := range uint64(2) {

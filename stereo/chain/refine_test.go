@@ -1,4 +1,4 @@
-package stereo
+package chain
 
 import (
 	"math"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 func mapOf(width, height int, at func(x, y int) float32) *disparity.Map {
@@ -14,15 +15,6 @@ func mapOf(width, height int, at func(x, y int) float32) *disparity.Map {
 		m.Pix[i] = at(i%width, i/width)
 	}
 	return m
-}
-
-func TestAroundUndoesTheSplitTarget(t *testing.T) {
-	unaries := []float32{-0.2, 0, -0.6, -0.2, 0, 0, 0}
-	for label, want := range map[int32][2]float64{2: {2.25, 0.8}, 3: {2.25, 0.8}, 0: {0, 0.2}, 6: {6, 0}} {
-		if mean, p := around(label, unaries); math.Abs(float64(mean)-want[0]) > 2e-3 || math.Abs(float64(p)-want[1]) > 1e-6 {
-			t.Errorf("label %d gives %v with the probability %v, want %v", label, mean, p, want)
-		}
-	}
 }
 
 // twoPlanes is a slanted surface with a step in it.
@@ -42,24 +34,16 @@ func TestSmoothingRemovesStairsAndKeepsEdges(t *testing.T) {
 	}
 }
 
-func TestEnlargingKeepsPlanesAndEdges(t *testing.T) {
-	half := mapOf(20, 20, func(x, y int) float32 { return twoPlanes(float32(2*x)+0.5, float32(2*y)+0.5) / 2 })
-	truth := mapOf(39, 40, func(x, y int) float32 { return twoPlanes(float32(x), float32(y)) })
-	if score, _ := disparity.Compare(enlarged(half, 39, 40, 2, 2), truth); score.MeanError() > 0.01 {
-		t.Errorf("the mean error is %v", score.MeanError())
-	}
-}
-
 func TestCrossCheckFillsWhatTheRightCameraCannotSee(t *testing.T) {
 	// A near object, at disparity 5, hides the columns 6 to 9 from the right camera, and has bled into them.
 	// Column 0 lies outside its view, and column 17 is simply wrong.
-	p := &Prediction{
+	p := &kind.Prediction{
 		Disparity:  &disparity.Map{Width: 20, Height: 1, Pix: []float32{3, 1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 5, 5, 5, 5, 1, 1, 4, 1, 1}},
 		Confidence: mapOf(20, 1, func(_, _ int) float32 { return 1 }),
 	}
 	right := []float32{1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}
 	slices.Reverse(right)
-	p.crossCheck(&disparity.Map{Width: 20, Height: 1, Pix: right})
+	crossCheck(p, &disparity.Map{Width: 20, Height: 1, Pix: right})
 	if want := []float32{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 5, 5, 5, 5, 5, 1, 1, 4, 1, 1}; !slices.Equal(p.Disparity.Pix, want) {
 		t.Errorf("the disparities are %v, want %v", p.Disparity.Pix, want)
 	}
@@ -70,11 +54,11 @@ func TestCrossCheckFillsWhatTheRightCameraCannotSee(t *testing.T) {
 
 func TestOutvotingRemovesDoubtfulSpotsAndKeepsSureOnes(t *testing.T) {
 	const doubtful, sure = 10, 30 // the columns of two thin poles
-	p := &Prediction{Disparity: mapOf(40, 20, func(_, _ int) float32 { return 7.25 }), Confidence: mapOf(40, 20, func(_, _ int) float32 { return 0.2 })}
+	p := &kind.Prediction{Disparity: mapOf(40, 20, func(_, _ int) float32 { return 7.25 }), Confidence: mapOf(40, 20, func(_, _ int) float32 { return 0.2 })}
 	for y := range 20 {
 		p.Disparity.Pix[y*40+doubtful], p.Disparity.Pix[y*40+sure], p.Confidence.Pix[y*40+sure] = 15, 15, 0.4
 	}
-	p.replaceOutliers(16)
+	replaceOutliers(p, 16)
 	for i, d := range p.Disparity.Pix {
 		want := [2]float32{7.25, 0.2}
 		switch i % 40 {
@@ -86,20 +70,5 @@ func TestOutvotingRemovesDoubtfulSpotsAndKeepsSureOnes(t *testing.T) {
 		if got := [2]float32{d, p.Confidence.Pix[i]}; got != want {
 			t.Fatalf("column %d has the disparity and confidence %v, want %v", i%40, got, want)
 		}
-	}
-}
-
-func TestCheckingCellsTakesBackAForegroundThatHasSpread(t *testing.T) {
-	row := func(values ...float32) *disparity.Map {
-		return &disparity.Map{Width: len(values), Height: 1, Pix: values}
-	}
-	// The foreground starts at cell 7, and hides cells 4 to 6. The doubtful cell 6 has its disparity, and so claims cell 3's match.
-	p := &Prediction{Disparity: row(1, 1, 1, 1, 1, 1, 4, 4, 4, 4), Confidence: row(0.5, 0.9, 0.9, 0.9, 0.5, 0.5, 0.3, 0.8, 0.8, 0.8)}
-	p.checkCells()
-	if want := []float32{1, 1, 1, 1, 1, 1, 1, 4, 4, 4}; !slices.Equal(p.Disparity.Pix, want) {
-		t.Errorf("the disparities are %v, want %v", p.Disparity.Pix, want)
-	}
-	if want := []float32{0, 0.9, 0.9, 0.9, 0, 0, 0, 0.8, 0.8, 0.8}; !slices.Equal(p.Confidence.Pix, want) {
-		t.Errorf("the confidences are %v, want %v", p.Confidence.Pix, want)
 	}
 }

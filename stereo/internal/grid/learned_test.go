@@ -1,6 +1,7 @@
-package stereo
+package grid
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -9,39 +10,46 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/internal/crfkernel"
+	"github.com/liftcrf/liftcrf/stereo/kind"
+	"github.com/liftcrf/liftcrf/trainer"
 )
 
 func TestPairwiseGradientAgainstFiniteDifferences(t *testing.T) {
-	c, _ := Preset("fast")
-	c.Labels, c.EdgeNetwork, c.Pairwise = 8, true, Pairwise{Weight: 0.3, Contrast: 5, Truncation: 4, Discount: 0.4}
-	model, err := NewModel(c)
+	k := New(1, 0)
+	edges, err := k.NewEdges(1)
 	if err != nil {
 		t.Fatal(err)
 	}
-	task := &Task{Predictor: NewPredictor(model), Crop: Size{7, 5}, Training: synthetic.New(1, 1).Entries}
+	model := &kind.Model{Labels: 8, Edges: edges, Pairwise: kind.Pairwise{Weight: 0.3, Contrast: 5, Truncation: 4, Discount: 0.4}}
+	task := &kind.Training{Model: model, Crop: kind.Size{Width: 7, Height: 5}, Pairs: synthetic.New(1, 1).Entries}
+	// prepared sets the weights only after the sample has been drawn, as a trainer that loads ahead does.
+	prepared := func(weights []float32) *trainer.Sample {
+		sample, err := k.Sample(task, 0, 1)
+		k.SetPairwiseWeights(model, weights)
+		if err := errors.Join(err, sample.Prepare(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+		return sample
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	truth, solution := make(crf.Labelling, 35), make(crf.Labelling, 35)
 	for i := range truth {
 		truth[i], solution[i] = random.Int32N(8), random.Int32N(3)
 	}
 	hinge := func(weights []float32) float64 {
-		task.SetPairwiseWeights(weights)
-		sample, _ := task.Sample(0, 1)
-		m := sample.Model(make([]float32, 35*8))
+		m := prepared(weights).Model(make([]float32, 35*8))
 		return m.Energy(truth) - m.Energy(solution)
 	}
-	weights := task.PairwiseWeights()
-	untrained, _ := task.Sample(0, 1)
-	pair, _ := task.Training[0].Read()
-	if !slices.Equal(untrained.Model(make([]float32, 35*8)).Edges, c.Pairwise.edges(pair.RandomCrop(7, 5, 8, 1))) {
+	weights := k.PairwiseWeights(model)
+	untrained := prepared(weights)
+	pair, _ := task.Pairs[0].Read()
+	if !slices.Equal(untrained.Model(make([]float32, 35*8)).Edges, term(model.Pairwise).edges(pair.RandomCrop(7, 5, 8, 1))) {
 		t.Error("an edge network that has learnt nothing changes the edges")
 	}
 	for k := edgeWeights; k < len(weights); k++ {
 		weights[k] += 0.05 * float32(random.NormFloat64())
 	}
-	task.SetPairwiseWeights(weights)
-	sample, _ := task.Sample(0, 1)
-	gradient, err := sample.PairwiseGradient(truth, solution)
+	gradient, err := prepared(weights).PairwiseGradient(truth, solution)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +67,7 @@ func TestPairwiseGradientAgainstFiniteDifferences(t *testing.T) {
 func TestEveryLearnedDistanceKeepsMessagesLinear(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 300 {
-		p := Pairwise{Truncation: 14 * random.Float64(), Discount: random.Float64()}
+		p := term{Truncation: 14 * random.Float64(), Discount: random.Float64()}
 		distance := crf.DistanceFunc(32, func(a, b int) float32 { return float32(p.distance(a, b)) })
 		if !crfkernel.NewDistance(crfkernel.Lanes, distance).Stepped {
 			t.Fatalf("%+v has the profile %v", p, distance.Profile())

@@ -1,0 +1,98 @@
+package grid
+
+import (
+	"context"
+	"image"
+	"math"
+	"slices"
+
+	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/crf/trws"
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/ibyl"
+	"github.com/liftcrf/liftcrf/stereo/kind"
+	"github.com/liftcrf/liftcrf/stereo/vote"
+)
+
+// prunerCrop is the size of the crops on which a pruner is fitted and tried.
+var prunerCrop = image.Pt(512, 128)
+
+// Fit gives the model a pruner, and the cheapest way of solving that does no harm on crops of the training pairs.
+// The pruner that training uses would not do, since it has seen only loss-augmented unaries.
+func (k *Kind) Fit(ctx context.Context, t *kind.Training) error {
+	m := t.Model
+	// A vote has learnt the errors that remain with its model's pruner, and one fitted on a few new crops tends to be worse.
+	if m.Networks[vote.Part] == nil || m.Pruner == nil || m.Pruner.Lambda() != t.Lambda {
+		var problems []*crf.Model
+		err := k.eachCRF(ctx, t, 0, func(problem *crf.Model, _ *disparity.Map) error {
+			problems = append(problems, problem)
+			return nil
+		})
+		if err == nil {
+			m.Pruner, err = ibyl.Fit(ctx, problems, &trws.Solver{Iterations: trws.ValidationIterations}, ibyl.Options{Lambda: t.Lambda})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return k.chooseSolving(ctx, t)
+}
+
+// eachCRF visits the CRFs of crops from a few training pairs, with their cells' truth. Round 1 has other crops than round 0.
+func (k *Kind) eachCRF(ctx context.Context, t *kind.Training, round int, visit func(*crf.Model, *disparity.Map) error) error {
+	m, count := k.on(t.Model, 0), min(4*k.stride*k.stride, len(t.Pairs)) // about as many nodes with any stride
+	for i := range count {
+		pair, err := t.Cache.Read(t.Pairs[(2*i+round)*len(t.Pairs)/(2*count)])
+		if err != nil {
+			return err
+		}
+		at := pair.RandomCrop(prunerCrop.X, prunerCrop.Y, m.labels, uint64(round*count+i))
+		crop := pair.Crop(image.Rect(at.X, at.Y, at.X+at.Width, at.Y+at.Height), m.cropLabels())
+		problem, err := m.crfOf(ctx, crop, nil)
+		if err == nil {
+			err = visit(problem, m.cells(crop).Truth)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// chooseSolving tries the pruner and fewer iterations. Both can ruin a weak network, whose stiff edges do most of the work.
+func (k *Kind) chooseSolving(ctx context.Context, t *kind.Training) error {
+	const tolerance = 1.03 // on the number of wrong cells; less would be chance
+	m := t.Model
+	ways := []kind.Solving{ // the cheapest first
+		{Solver: m.Solving.Solver, Iterations: trws.PredictionIterations, Level: "ground"},
+		{Solver: m.Solving.Solver, Iterations: trws.ValidationIterations, Level: "ground"},
+		{Solver: m.Solving.Solver, Iterations: trws.PredictionIterations, Level: "unpruned"},
+		thorough(m.Solving.Solver),
+	}
+	wrong, tried := make([]float64, len(ways)), false
+	err := k.eachCRF(ctx, t, 1, func(problem *crf.Model, truth *disparity.Map) error {
+		for i := 0; i < len(ways) && truth != nil; i++ {
+			solver, err := newSolver(ways[i], nil, m.Pruner)
+			if err != nil {
+				return err
+			}
+			solution, err := solver.Solve(ctx, problem, nil)
+			if err != nil {
+				return err
+			}
+			for node, d := range truth.Pix {
+				tried = tried || disparity.Known(d)
+				if math.Abs(float64(float32(solution.Labelling[node])-d))*float64(k.stride) > 3 {
+					wrong[i]++
+				}
+			}
+		}
+		return nil
+	})
+	last := len(ways) - 1
+	m.Solving = ways[last]
+	if tried {
+		m.Solving = ways[slices.IndexFunc(wrong, func(cells float64) bool { return cells <= tolerance*wrong[last] })]
+	}
+	return err
+}
