@@ -33,8 +33,9 @@ func newInferenceFlags(flags *pflag.FlagSet) *inferenceFlags {
 	flags.BoolVar(&s.Fast, "fast", false, "trade accuracy for time: leave out the CRFs; built-in-1 and the presets fast and paper work at half the size instead")
 	flags.BoolVar(&f.half, "half", false, "work at half the size; with --fast, this is the quickest setting")
 	flags.BoolVar(&f.fine, "fine", false, "work at twice the size, which keeps fine structures; without --labels, a small pair is matched at both sizes")
-	f.names = []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "detail", "vote", "fast", "half", "fine"}
-	f.given = func(to *stereo.Inference) error { return flagOverride(flags, &s, f.names)(to) }
+	settings := []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "detail", "vote", "fast"}
+	f.names = append([]string{"half", "fine"}, settings...)
+	f.given = func(to *stereo.Inference) error { return flagOverride(flags, &s, settings)(to) }
 	return f
 }
 

@@ -15,16 +15,16 @@ import (
 )
 
 // ErrNoCheckpoint marks the refusal to resume in a folder that has a model and no checkpoint.
-var ErrNoCheckpoint = errors.New("it holds a model but no checkpoint, so the model stays as it is; to train it further, give it as --init with another --out")
+var ErrNoCheckpoint = errors.New("it holds a model but no checkpoint, so the model stays as it is; to train it further, give it as `init` with another `out`")
 
 // checkFolder refuses, before the pairs are read, a folder in which training would lose something.
 func (t *training) checkFolder(pairs *corpus.Corpus) (err error) {
 	f := t.folder
 	if !t.Resume || !f.has(configFile) {
 		if f.HoldsRun() && t.Resume {
-			return fmt.Errorf("%s holds another run, which cannot be resumed without its %s: choose another --out, with --init to start from its model", f, configFile)
+			return fmt.Errorf("%s holds another run, which cannot be resumed without its %s: choose another `out`, with `init` to start from its model", f, configFile)
 		} else if f.HoldsRun() {
-			return fmt.Errorf("%s holds another run: give --resume to go on with it, or choose another --out", f)
+			return fmt.Errorf("%s holds another run: give `resume` to go on with it, or choose another `out`", f)
 		}
 		return nil
 	}

@@ -103,6 +103,27 @@ func TestARunKeepsItsBestModelAndEndsWithEvalsFigure(t *testing.T) {
 	}
 }
 
+func TestARunKeepsTheScoresThatItBeganWith(t *testing.T) {
+	s := start(t)
+	ctx, observer := afterAStep(t)
+	if _, err := run.Train(ctx, "run", s, run.Options{Observer: observer, BareScores: true}); err == nil {
+		t.Fatal("it was not interrupted")
+	}
+	result, err := run.Train(t.Context(), "run", s, run.Options{Resume: true})
+	must(t, err)
+	model, err := stereo.Open("run")
+	must(t, err)
+	bare := stereo.NewPredictor(model)
+	bare.Level, bare.Iterations, bare.Subpixel, bare.CrossCheck = "unpruned", 10, false, false
+	scored, err := eval.Job{Data: s.Settings}.Model(t.Context(), bare)
+	must(t, err)
+	status, err := run.Folder("run").Status()
+	must(t, err)
+	if result.Bad3 != scored.Bad3 || result.Bad3 == result.Bad3Eval || status.Log[0].Version != 1 {
+		t.Errorf("the run gives %v and %v in a log of version %d, and the bare score is %v", result.Bad3, result.Bad3Eval, status.Log[0].Version, scored.Bad3)
+	}
+}
+
 func TestFineTuningStartsFromTheWholeModel(t *testing.T) {
 	first, err := stereo.Open(storedPyramid)
 	must(t, err)

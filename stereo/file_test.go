@@ -107,3 +107,13 @@ func TestDamagedModelsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// The fingerprints are those that the program of version 3 gives.
+func TestFingerprintsStay(t *testing.T) {
+	for version, want := range map[string]string{"v1": "ce4f072d20b9661c28faeec4", "v2": "0dae716257a4c66836e3df2d", "v3-pyramid": "82891445ba1a711f94cd852a"} {
+		model := decoded(t, stored(t, version))
+		if got := decoded(t, encoded(t, model)).Fingerprint(); got != want || model.Fingerprint() != want {
+			t.Errorf("%s has the fingerprint %s, want %s", version, got, want)
+		}
+	}
+}

@@ -11,7 +11,7 @@ import (
 )
 
 // asMap rewrites a message about an estimate's file, since a map that is read here may as well be truth.
-var asMap = strings.NewReplacer(" --pred-", " ", "the estimate", "the map")
+var asMap = strings.NewReplacer("`pred_", "`", "the estimate", "the map")
 
 // A mapError has such a message.
 type mapError struct{ error }

@@ -119,13 +119,11 @@ func statusOf(err error) C.liftcrf_status {
 	return C.LIFTCRF_INVALID
 }
 
-// flag matches those of the command's flags that are settings or arguments here.
-var flag = regexp.MustCompile(`(^|\s)--(solver|level|pruner|labels|fast|fine|half|focal|lens|rectify|` +
-	`(min|max|calibration|baseline|hints|truth|pred)(-[a-z]+)*)\b`)
+var setting = regexp.MustCompile("`[a-z][a-z0-9_]*( = [^`]+)?`")
 
-// asSettings rewrites a message that names flags: --min-marginals becomes min_marginals.
+// asSettings writes the settings that a message names as they are given here: `truth_holes = -1` becomes truth_holes=-1.
 func asSettings(message string) string {
-	return flag.ReplaceAllStringFunc(message, strings.NewReplacer("--", "", "-float", "", "-", "_").Replace)
+	return setting.ReplaceAllStringFunc(message, strings.NewReplacer("`", "", " = ", "=", "_float", "").Replace)
 }
 
 // watch returns a context that ends when *stop is not 0. After done, nothing reads *stop.

@@ -44,7 +44,7 @@ func (j Job) Estimates(ctx context.Context, e Estimates) (Result, error) {
 	result, err := s.score(ctx, false, func(_ context.Context, name string, pair *dataset.Pair) (*disparity.Map, error) {
 		path, err := files.take(name)
 		if err != nil {
-			return nil, fmt.Errorf("%w; see --split for the pairs that are scored", err)
+			return nil, fmt.Errorf("%w; see `split` for the pairs that are scored", err)
 		}
 		estimate, warnings, err := disparity.ReadEstimate(path, e.Scale, e.Holes, pair.Unshifted().Truth)
 		files.note(path, warnings)
@@ -52,7 +52,7 @@ func (j Job) Estimates(ctx context.Context, e Estimates) (Result, error) {
 	})
 	files.report(j)
 	if unused := files.untaken(); err == nil && len(unused) > 0 {
-		j.warn("%s: not scored, since the split %s has no truth of that name; see --split", fileio.ListNames(unused), s.Split)
+		j.warn("%s: not scored, since the split %s has no truth of that name; see `split`", fileio.ListNames(unused), s.Split)
 	}
 	return result, err
 }
@@ -64,10 +64,10 @@ func (j Job) Files(ctx context.Context, e Estimates, truth string) (Result, erro
 		return Result{}, usage.Mark(err)
 	}
 	if j.Data.Region+j.Data.TrainList+j.Data.ValList != "" {
-		j.warn("--region, --train-list and --val-list go with --data; all the files are scored, on all their truth")
+		j.warn("`region`, `train_list` and `val_list` go with `data`; all the files are scored, on all their truth")
 	}
 	if j.Data.Capture != (dataset.Capture{}) {
-		return Result{}, usage.Errorf("a calibration, hints and --min-disparity go with --data, and not with --truth")
+		return Result{}, usage.Errorf("a calibration, hints and `min_disparity` go with `data`, and not with `truth`")
 	}
 	estimates, err := j.listEstimates(e)
 	if err != nil {

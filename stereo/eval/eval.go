@@ -103,7 +103,7 @@ func (j Job) open() (*split, error) {
 	}
 	if j.Split == "all" {
 		if j.Data.TrainList+j.Data.ValList != "" {
-			j.warn("--split all scores every pair, whatever --train-list and --val-list name")
+			j.warn("`split = all` scores every pair, whatever `train_list` and `val_list` name")
 		}
 		j.Data.Val, j.Data.TrainList, j.Data.ValList = "none", "", ""
 	}
@@ -139,7 +139,7 @@ func (s *split) names() (names []string) {
 // survey checks the outputs against the data and the other inputs. Then it reads each pair once, so that a bad file is named before any long work.
 func (s *split) survey(ctx context.Context, inputs []string) (*dataset.Survey, error) {
 	if len(s.set.Entries) == 0 {
-		return nil, fmt.Errorf("the split %s has no pairs; try --split all", s.Split)
+		return nil, fmt.Errorf("the split %s has no pairs; try `split = all`", s.Split)
 	}
 	if err := s.plan(s.names(), slices.Concat(inputs, s.corpus.Files())); err != nil {
 		return nil, err

@@ -85,8 +85,8 @@ func TestWhatIsNotScoredIsNamed(t *testing.T) {
 	r.Split = "val"
 	r.said(1, "000001_10.png: not scored")(r.Estimates(ctx, estimates))
 	r.Split, r.Data.ValList = "all", "list"
-	r.said(2, "--val-list")(r.Estimates(ctx, estimates))
-	r.said(2, "--val-list")(r.Files(ctx, estimates, truths))
+	r.said(2, "`val_list`")(r.Estimates(ctx, estimates))
+	r.said(2, "`val_list`")(r.Files(ctx, estimates, truths))
 	r.Data.ValList = ""
 
 	must(t, os.Rename("pred/000001_10.png", "pred/000001_10.exr"))

@@ -139,7 +139,7 @@ func (w *worker) writeDepths(path string, depths *disparity.Map) error {
 			}
 		}
 	} else if scale != 0 && w.Capture.Hints == (dataset.Hints{}) {
-		w.warn("", "--depth-scale is for PNG files; PFM and NumPy files hold metres")
+		w.warn("", "`depth_scale` is for PNG files; PFM and NumPy files hold metres")
 	}
 	return disparity.WriteFile(path, depths)
 }
@@ -161,7 +161,7 @@ func (w *worker) warnIfLost(depths *disparity.Map) {
 		}
 	}
 	if 4*lost > len(depths.Pix) {
-		w.warn("", fmt.Sprintf("over a quarter of the depths are written as unknown, since 16 bits at --depth-scale %v hold only %.3g to %.3g m", scale, 1/scale, math.MaxUint16/scale))
+		w.warn("", fmt.Sprintf("over a quarter of the depths are written as unknown, since 16 bits at `depth_scale = %v` hold only %.3g to %.3g m", scale, 1/scale, math.MaxUint16/scale))
 	}
 }
 

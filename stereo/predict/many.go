@@ -83,7 +83,7 @@ func (j Job) plan(set *dataset.Set) (files []Files, err error) {
 		return nil, err
 	}
 	if k := slices.IndexFunc(plan.Writes, exists); k >= 0 && !j.Overwrite {
-		return nil, fmt.Errorf("%s exists: choose another folder, or give --overwrite", plan.Writes[k])
+		return nil, fmt.Errorf("%s exists: choose another folder, or give `overwrite`", plan.Writes[k])
 	}
 	return files, nil
 }

@@ -119,9 +119,9 @@ func (j Job) checkCalibrated(calibrated bool) error {
 	switch {
 	case calibrated:
 	case j.Out.Depth+j.Out.Cloud != "":
-		return errors.New("--depth or --cloud goes with --calibration, or with --focal and --baseline")
+		return errors.New("`depth` or `cloud` goes with `calibration`, or with `focal` and `baseline`")
 	case j.Filter.MaxDepth != 0:
-		return errors.New("--max-depth goes with --calibration, or with --focal and --baseline")
+		return errors.New("`max_depth` goes with `calibration`, or with `focal` and `baseline`")
 	}
 	return nil
 }

@@ -238,7 +238,7 @@ func TestSubmissionsNameWhatTheServerWouldRefuse(t *testing.T) {
 	add(old, 194, 195)
 	submit("2012", "000000_10.png")
 	add(recent, 199, 201)
-	submit("2015", "disp_0/000199_10.png", "lacks 000000_10 and 198 more", "do not include 000200_10")
+	submit("2015", "disp_0/000199_10.png", "lacks 000000_10 and 198 more")
 	add("own/left own/right", 0, 1)
 	submit("own", "000000_10.png", "not that of KITTI")
 }

@@ -105,7 +105,7 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	err = pipeline.Stages[*task]{
 		Read: func(i int) (*task, error) {
 			if n, err := io.ReadFull(in, frame); errors.Is(err, io.ErrUnexpectedEOF) {
-				return nil, fmt.Errorf("the stream ends after %d of the %d bytes of frame %d; check --size and --pixels", n, len(frame), i+1)
+				return nil, fmt.Errorf("the stream ends after %d of the %d bytes of frame %d; check `size` and `pixels`", n, len(frame), i+1)
 			} else if err != nil {
 				return nil, err
 			}
@@ -143,15 +143,15 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 func (j Job) checkStream(f Frames) error {
 	switch {
 	case f.Size.Width < 2 || f.Size.Width%2 != 0 || f.Size.Height < 1:
-		return errors.New("give --size as WxH of a whole frame, whose even width holds both views")
+		return errors.New("give `size` as WxH of a whole frame, whose even width holds both views")
 	case pixelFormats[f.Pixels].size == 0:
 		return fmt.Errorf("the pixels are %q: choose one of %s", f.Pixels, strings.Join(slices.Sorted(maps.Keys(pixelFormats)), ", "))
 	case !slices.Contains([]string{"disparity", "depth", "confidence", "picture"}, f.Output):
 		return fmt.Errorf("the output is %q: choose disparity, depth, confidence or picture", f.Output)
 	case (f.Output == "depth" || j.Filter.MaxDepth != 0) && !j.Capture.Given():
-		return errors.New("--output depth or --max-depth goes with --calibration, or with --focal and --baseline")
+		return errors.New("`output = depth` or `max_depth` goes with `calibration`, or with `focal` and `baseline`")
 	case f.Output != "depth" && j.Capture.DepthScale != 0:
-		return errors.New("--depth-scale goes with --output depth")
+		return errors.New("`depth_scale` goes with `output = depth`")
 	}
 	return cmp.Or(j.Capture.Check(), j.Filter.Check())
 }
