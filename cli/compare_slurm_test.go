@@ -14,6 +14,7 @@ import (
 
 func TestDryRunPrintsScriptsInWhichNamesStayText(t *testing.T) {
 	w := newWorkshop(t)
+	t.Setenv("SLURM_CONF", w.write(t, "slurm.conf", "")) // so that scontrol asks no cluster
 	const out = "it's $(touch made) <script>"
 	args := w.args("compare", out, "--schedule", "top1:1", "--schedule", "ground:1", "--seeds", "2", "--jobs", "3", "--slurm", "--dry-run")
 	result := callJSON[submission](t, args...)

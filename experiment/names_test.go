@@ -3,6 +3,7 @@ package experiment
 import (
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/internal/fields"
@@ -35,7 +36,7 @@ func TestFolderNamesAreThoseOfARelease(t *testing.T) {
 
 func TestTheEncodingIgnoresTheOrderOfFieldsAndNoticesNewOnes(t *testing.T) {
 	known := hashed(storedSettings(t, "all"))
-	settings := append(known, fields.Field{Key: "b", Value: "1"}, fields.Field{Table: "margin", Key: "a", Value: "1"})
+	settings := slices.Concat(known, []fields.Field{{Key: "b", Value: "1"}, {Table: "margin", Key: "a", Value: "1"}})
 	want := encode(settings)
 	if want == encode(known) {
 		t.Error("new settings leave the encoding as it was")

@@ -9,7 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
+	"github.com/liftcrf/liftcrf/dataset/kitti"
+	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/internal/fields"
 	"github.com/liftcrf/liftcrf/internal/tomlfile"
 	"github.com/liftcrf/liftcrf/nn"
@@ -154,8 +157,26 @@ func TestEachSettingIsStoredOrRefusedHoweverItIsSet(t *testing.T) {
 	}
 }
 
+// strips returns the top rows of two scenes, which are quick to validate on.
+func strips(rows int) *dataset.Set {
+	set := synthetic.New(2, 2)
+	for _, entry := range set.Entries {
+		read := entry.Read
+		entry.Read = func() (*dataset.Pair, error) {
+			p, err := read()
+			for _, m := range []*dataset.Image{p.Left, p.Right} {
+				m.Pix, m.Height = m.Pix[:len(m.Pix)/m.Height*rows], rows
+			}
+			p.Truth.Pix, p.Truth.Height = p.Truth.Pix[:p.Truth.Width*rows], rows
+			return p, err
+		}
+	}
+	return set
+}
+
 func TestEachSettingOfTrainingChangesTheRun(t *testing.T) {
-	data, base := start(t).Data, fromConfig(t, everyPart)
+	data, base := []string{filepath.Join(t.TempDir(), "strips")}, fromConfig(t, everyPart)
+	must(t, kitti.Write(data[0], strips(32)))
 	pairs, err := corpus.Open(corpus.Settings{Data: data, Val: "fifth"})
 	must(t, err)
 	defer pairs.Close()
