@@ -58,7 +58,6 @@ func (a Architecture) Check() error {
 		return fmt.Errorf("the network has %d layers; use up to %d", len(a.Layers), maxLayers)
 	}
 	for i, l := range a.Layers {
-		_, known := finishes[l.Activation]
 		switch {
 		case l.Kernel < 1 || l.Kernel > 3:
 			return fmt.Errorf("layer %d has kernel %d; use 1, 2 or 3", i+1, l.Kernel)
@@ -66,7 +65,7 @@ func (a Architecture) Check() error {
 			return fmt.Errorf("layer %d has %d channels; use 1 to %d", i+1, l.Channels, maxChannels)
 		case l.Dilation < 1 || l.Dilation > maxDilation:
 			return fmt.Errorf("layer %d has dilation %d; use 1 to %d", i+1, l.Dilation, maxDilation)
-		case !known:
+		case !l.Activation.known():
 			return fmt.Errorf("layer %d has activation %q; use %s, %s or %s", i+1, l.Activation, None, ReLU, Tanh)
 		}
 	}

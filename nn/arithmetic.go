@@ -59,7 +59,7 @@ func (n *Network) SetArithmetic(a Arithmetic) error {
 	if !a.Supported() {
 		return fmt.Errorf("the %s kernels have no %s on this processor; use the arithmetic %s", isa.Active, BFloat16, Float32)
 	}
-	n.arithmetic = a
+	n.machine.Plain, n.machine.BFloat16 = a == Plain, a == BFloat16
 	clear(n.passes)
 	return nil
 }

@@ -63,7 +63,7 @@ func (n *Network) bands(in Input, top, bottom int, r readout, training bool) ([]
 			if err != nil {
 				return nil, err
 			}
-			bands[i], largest = bandPass{b, p}, max(largest, p.size)
+			bands[i], largest = bandPass{b, p}, max(largest, p.Size)
 		}
 		most := (rows + max(2*reach, 1) - 1) / max(2*reach, 1)
 		if largest <= n.budget || count >= most {

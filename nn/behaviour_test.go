@@ -83,8 +83,8 @@ func TestMemoryDoesNotGrowWithHeight(t *testing.T) {
 		in := randomPair(random, 20, height)
 		must(n.Unaries(t.Context(), in, nil))
 		must(n.CrossEntropy(in, randomEntries(random, in, 0, 0.1)))
-		if cap(n.memory) > n.budget {
-			t.Errorf("%d rows take %d numbers, with a budget of %d", height, cap(n.memory), n.budget)
+		if cap(n.machine.Memory) > n.budget {
+			t.Errorf("%d rows take %d numbers, with a budget of %d", height, cap(n.machine.Memory), n.budget)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // A Conv is the settings of a convolution with a bias. Kernel, Stride and Dilation hold for each axis but the channels.
@@ -30,11 +30,11 @@ type Conv struct {
 // A kernel of even size pads more after the input than before it.
 func (g *Graph) Conv(name string, x *gorgonia.Node, c Conv) *gorgonia.Node {
 	const mostKernel = 31
-	shape := shapeOf(x)
-	in, axes := mapOf(shape), len(shape)-1
-	k := layer.Convolution{
+	shape := spatialShapeOf(x)
+	axes := len(shape) - 1
+	k := op.Convolution{
 		Kernel: c.Kernel, Stride: cmp.Or(c.Stride, 1), Dilation: cmp.Or(c.Dilation, 1), Lead: (c.Kernel - 1) / 2, Offset: c.trimmed[0],
-		Volume: axes == 3, Activation: c.Activation.finish(), Plain: g.network.arithmetic == Plain, BFloat16: g.network.arithmetic == BFloat16,
+		Activation: c.Activation.attribute(),
 	}
 	if min(c.Channels, k.Kernel, k.Stride, k.Dilation) < 1 || k.Kernel > mostKernel || max(c.Channels, k.Stride, k.Dilation) > maxChannels {
 		panic(fmt.Errorf("nn: the convolution %s has %d channels, kernel %d, stride %d and dilation %d; use a kernel from 1 to %d, and 1 to %d for the others",
@@ -43,7 +43,7 @@ func (g *Graph) Conv(name string, x *gorgonia.Node, c Conv) *gorgonia.Node {
 	if c.padsBefore {
 		k.Lead = c.Kernel / 2
 	}
-	filterShape := append([]int{c.Channels, in.Channels}, slices.Repeat([]int{c.Kernel}, axes)...)
+	filterShape := append([]int{c.Channels, shape[axes]}, slices.Repeat([]int{c.Kernel}, axes)...)
 	if c.Start == nil {
 		c.Start = Uniform(c.Activation.bound(sizeOf(filterShape[1:])))
 	}
@@ -54,20 +54,7 @@ func (g *Graph) Conv(name string, x *gorgonia.Node, c Conv) *gorgonia.Node {
 		shape[i] = (shape[i] + k.Stride - 1) / k.Stride
 	}
 	shape[axes] = c.Channels
-	out := mapOf(shape)
-	g.multiplications += int64(sizeOf(shape)) * int64(sizeOf(filterShape[1:])+1)
-	workspace := &g.network.workspace
-	return g.Apply(Op{
-		Name: name, Shape: shape, NeedsInputs: true, activation: k.Activation, gradientInPlace: true, takesSlopes: true,
-		Forward: func(c *Call) error {
-			k.Forward(workspace, out.With(c.Out), in.With(c.In[0]), layer.Weights{Filter: c.In[1], Bias: c.In[2]})
-			return nil
-		},
-		Backward: func(c *Call) error {
-			k.Backward(workspace, out.With(c.DOut), in.With(c.In[0]), c.In[1], layer.Weights{Filter: c.DIn[1], Bias: c.DIn[2]}, c.gradients()[0])
-			return nil
-		},
-	}, x, filter, bias)
+	return g.apply(name, k, shape, x, filter, bias)
 }
 
 // bound returns that of uniform weights which keep the variance of so many inputs through the activation.

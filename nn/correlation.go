@@ -5,12 +5,12 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // A correlation is how some scores come from the features of two images, or of one.
 type correlation struct {
-	match  layer.Match // without its data
+	kind   op.Correlate
 	inputs gorgonia.Nodes
 }
 
@@ -25,23 +25,13 @@ func (g *Graph) Correlate(left, right *gorgonia.Node, labels, outside int) *gorg
 		panic(fmt.Errorf("nn: cannot correlate %v with %v, of which %d columns are outside: the right image must be as high as the left, "+
 			"at least as wide, and have as many channels", l, r, outside))
 	}
-	return g.scoresOf(correlation{layer.Match{Left: mapOf(l), Right: mapOf(r), Labels: labels, Outside: outside}, gorgonia.Nodes{left, right}})
+	return g.scoresOf(correlation{op.Correlate{Paired: true, Labels: labels, Outside: outside}, gorgonia.Nodes{left, right}})
 }
 
 // scoresOf returns the node of a correlation's scores. Layers that can work without them look up the correlation instead.
 func (g *Graph) scoresOf(of correlation) *gorgonia.Node {
-	match, workspace := of.match, &g.network.workspace
-	scores := g.Apply(Op{
-		Name: "correlation", Shape: []int{match.Left.Height, match.Left.Width, match.Labels}, NeedsInputs: true, gradientInPlace: true, takesSlopes: true,
-		Forward: func(c *Call) error {
-			match.With(c.In).Scores(workspace, c.Out)
-			return nil
-		},
-		Backward: func(c *Call) error {
-			match.With(c.In).Backward(workspace, c.DOut, c.gradients()...)
-			return nil
-		},
-	}, of.inputs...)
+	left := of.inputs[0].Shape()
+	scores := g.apply("correlation", of.kind, []int{left[0], left[1], of.kind.Labels}, of.inputs...)
 	g.correlations[scores] = of
 	return scores
 }
@@ -50,24 +40,11 @@ func (g *Graph) scoresOf(of correlation) *gorgonia.Node {
 // A position stands for factor labels in a cell of factor x factor pixels. Its channels are those labels' mean scores over
 // the cell, and then their mean probabilities under a softmax. Labels beyond the last have zeros.
 func (g *Graph) PoolScores(scores *gorgonia.Node, factor int) *gorgonia.Node {
-	of, workspace := g.correlationOf(scores), &g.network.workspace
-	shape, _ := axisOf(scores, 0, factor)
+	of, shape := g.correlationOf(scores), resized(scores, 0, factor)
 	for axis, size := range shape {
 		shape[axis] = (size + factor - 1) / factor
 	}
-	shape = append(shape, 2*factor)
-	pooled := mapOf(shape)
-	return g.Apply(Op{
-		Name: "pooled scores", Shape: shape, NeedsInputs: true, gradientInPlace: true, takesSlopes: true,
-		Forward: func(c *Call) error {
-			of.match.With(c.In).Pool(workspace, pooled.With(c.Out), factor)
-			return nil
-		},
-		Backward: func(c *Call) error {
-			of.match.With(c.In).PoolBackward(workspace, pooled.With(c.DOut), factor, c.gradients()...)
-			return nil
-		},
-	}, of.inputs...)
+	return g.apply("pooled scores", op.PoolScores{Correlate: of.kind, Factor: factor}, append(shape, 2*factor), of.inputs...)
 }
 
 // correlationOf returns the correlation that some scores come from, or else one that reads them as they are.
@@ -79,5 +56,5 @@ func (g *Graph) correlationOf(scores *gorgonia.Node) correlation {
 	if len(shape) != 3 {
 		panic(fmt.Errorf("nn: scores must be height x width x labels, and not %v", shape))
 	}
-	return correlation{layer.Match{Left: mapOf(shape), Labels: shape[2]}, gorgonia.Nodes{scores}}
+	return correlation{op.Correlate{Labels: shape[2]}, gorgonia.Nodes{scores}}
 }

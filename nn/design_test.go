@@ -186,11 +186,11 @@ func TestMemoryIsReusedByLifetime(t *testing.T) {
 		g.Head(Scores, x)
 	}), 1))
 	in := Input{Left: randomImage(rand.New(rand.NewPCG(1, 1)), 32, 32, 16), Labels: 16}
-	if must(n.Unaries(t.Context(), in, nil)); len(n.memory)/size != 2 {
-		t.Errorf("prediction holds %d maps, and needs two at a time", len(n.memory)/size)
+	if must(n.Unaries(t.Context(), in, nil)); len(n.machine.Memory)/size != 2 {
+		t.Errorf("prediction holds %d maps, and needs two at a time", len(n.machine.Memory)/size)
 	}
-	if must(n.CrossEntropy(in, []Entry{{0, 0, 1}})); len(n.memory)/size != layers+1 {
-		t.Errorf("training holds %d maps, and needs each layer's, which its gradient then overwrites", len(n.memory)/size)
+	if must(n.CrossEntropy(in, []Entry{{0, 0, 1}})); len(n.machine.Memory)/size != layers+1 {
+		t.Errorf("training holds %d maps, and needs each layer's, which its gradient then overwrites", len(n.machine.Memory)/size)
 	}
 	if got, want := must(n.Multiplications(in)), int64(32*32*len(n.weights)); got != want {
 		t.Errorf("it counts %d multiplications, want %d", got, want)

@@ -6,8 +6,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/nn/internal/kernel"
-	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // An Activation is a function that is applied to each number.
@@ -20,63 +19,79 @@ const (
 	Tanh Activation = "tanh"
 )
 
-var finishes = map[Activation]kernel.Finish{None: kernel.Linear, ReLU: kernel.ReLU, Tanh: kernel.Tanh}
+func (a Activation) known() bool { return a == None || a == ReLU || a == Tanh }
 
-func (a Activation) finish() kernel.Finish {
-	finish, known := finishes[a]
-	if !known && a != "" {
+// attribute returns the activation as an op holds it.
+func (a Activation) attribute() op.Activation {
+	if a == None {
+		return ""
+	} else if a != "" && !a.known() {
 		panic(fmt.Errorf("nn: there is no activation %q; use %s, %s or %s", a, None, ReLU, Tanh))
 	}
-	return finish
+	return op.Activation(a)
 }
 
 // Activate returns the activation of each number. It is faster to give the activation to the layer before, where that takes one.
 func (g *Graph) Activate(x *gorgonia.Node, a Activation) *gorgonia.Node {
-	finish := a.finish()
-	return g.Apply(Op{Name: string(a), Shape: shapeOf(x), InPlace: true, activation: finish, passesGradient: 1, Forward: func(c *Call) error {
-		layer.Activate(finish, c.Out, c.In[0])
-		return nil
-	}}, x)
+	return g.apply(string(a), op.Activate{Activation: a.attribute()}, shapeOf(x), x)
+}
+
+func (g *Graph) mapped(x *gorgonia.Node, f op.Function, a, b float32) *gorgonia.Node {
+	return g.apply(string(f), op.Map{Function: f, A: a, B: b}, shapeOf(x), x)
+}
+
+// Affine returns factor·x + offset.
+func (g *Graph) Affine(x *gorgonia.Node, factor, offset float32) *gorgonia.Node {
+	return g.mapped(x, op.Affine, factor, offset)
+}
+
+// Clamp returns the nearest numbers from low to high.
+func (g *Graph) Clamp(x *gorgonia.Node, low, high float32) *gorgonia.Node {
+	return g.mapped(x, op.Clamp, low, high)
+}
+
+// Inside returns 1 where low < x < high, and 0 elsewhere. It has no gradient.
+func (g *Graph) Inside(x *gorgonia.Node, low, high float32) *gorgonia.Node {
+	return g.mapped(x, op.Inside, low, high)
+}
+
+// Exp returns eˣ, with x clamped to between -30 and 80.
+func (g *Graph) Exp(x *gorgonia.Node) *gorgonia.Node { return g.mapped(x, op.Exp, 0, 0) }
+
+// Log returns the natural logarithm of x + offset, which must be positive.
+func (g *Graph) Log(x *gorgonia.Node, offset float32) *gorgonia.Node {
+	return g.mapped(x, op.Log, offset, 0)
+}
+
+// Reciprocal returns 1/(x + offset).
+func (g *Graph) Reciprocal(x *gorgonia.Node, offset float32) *gorgonia.Node {
+	return g.mapped(x, op.Reciprocal, offset, 0)
 }
 
 // Add returns a + b. They have equally many axes, and an axis of size 1 is repeated to the other's size.
-func (g *Graph) Add(a, b *gorgonia.Node) *gorgonia.Node {
-	a, b = g.broadcast(a, shapeOf(b)), g.broadcast(b, shapeOf(a))
-	return g.Apply(sum(shapeOf(a)), a, b)
-}
+// That costs least if it is an axis of b, and the one before the last.
+func (g *Graph) Add(a, b *gorgonia.Node) *gorgonia.Node { return g.combine(op.Plus, a, b) }
 
-func sum(shape []int) Op {
-	return Op{Name: "sum", Shape: shape, InPlace: true, passesGradient: 2, Forward: func(c *Call) error {
-		layer.Add(c.Out, c.In[0], c.In[1])
-		return nil
-	}}
-}
+// Subtract returns a - b. It repeats axes as [Graph.Add] does.
+func (g *Graph) Subtract(a, b *gorgonia.Node) *gorgonia.Node { return g.combine(op.Minus, a, b) }
 
 // Multiply returns the product of each number of a with that of b. It repeats axes as [Graph.Add] does.
-func (g *Graph) Multiply(a, b *gorgonia.Node) *gorgonia.Node {
-	// The op itself repeats b along the axis before the channels, as a gate on a volume needs.
+func (g *Graph) Multiply(a, b *gorgonia.Node) *gorgonia.Node { return g.combine(op.Times, a, b) }
+
+func (g *Graph) combine(o op.Operation, a, b *gorgonia.Node) *gorgonia.Node {
 	a = g.broadcast(a, shapeOf(b))
-	shape, repeated := shapeOf(a), shapeOf(a)
-	along := layer.Axis{Size: 1, Inner: sizeOf(shape)}
-	if last := len(shape) - 1; last > 0 && shapeOf(b)[last-1] == 1 {
-		along, repeated[last-1] = layer.Axis{Size: shape[last-1], Inner: shape[last]}, 1
+	kind, shape, wanted := op.Combine{Operation: o}, shapeOf(a), shapeOf(a)
+	if axis := len(shape) - 2; axis >= 0 && shapeOf(b)[axis] < shape[axis] {
+		kind.Repeated, wanted[axis] = true, 1
 	}
-	return g.Apply(Op{
-		Name: "product", Shape: shape, InPlace: true, NeedsInputs: true,
-		Forward: func(c *Call) error {
-			along.Multiply(c.Out, c.In[0], c.In[1])
-			return nil
-		},
-		Backward: func(c *Call) error {
-			if c.DIn[0] != nil {
-				along.Multiply(c.DIn[0], c.DOut, c.In[1])
-			}
-			if c.DIn[1] != nil {
-				along.SumProducts(c.DIn[1], c.DOut, c.In[0])
-			}
-			return nil
-		},
-	}, a, g.broadcast(b, repeated))
+	return g.apply(string(o), kind, shape, a, g.broadcast(b, wanted))
+}
+
+// Sum adds along an axis, and leaves it with size 1.
+func (g *Graph) Sum(x *gorgonia.Node, axis int) *gorgonia.Node {
+	shape := resized(x, axis, 1)
+	shape[axis] = 1
+	return g.apply("sum", op.Sum{Axis: axis}, shape, x)
 }
 
 // broadcast repeats each axis of x that has size 1 to its wanted size.
@@ -87,43 +102,8 @@ func (g *Graph) broadcast(x *gorgonia.Node, wanted []int) *gorgonia.Node {
 	}
 	for axis, size := range slices.Backward(wanted) {
 		if own[axis] < size {
-			x = g.resample("repeat", x, axis, slices.Repeat([]layer.Blend{take(0)}, size))
+			x = g.Extend(x, axis, 0, size)
 		}
 	}
 	return x
-}
-
-// Concat returns the channels of each of its inputs in turn. Their other axes are equal.
-func (g *Graph) Concat(first *gorgonia.Node, others ...*gorgonia.Node) *gorgonia.Node {
-	inputs, shape := append(gorgonia.Nodes{first}, others...), shapeOf(first)
-	last := len(shape) - 1
-	var parts []layer.Map
-	var starts []int
-	var whole layer.Map
-	for _, x := range inputs {
-		own := shapeOf(x)
-		if !slices.Equal(own[:len(own)-1], shape[:last]) {
-			panic(fmt.Errorf("nn: cannot concatenate the channels of %v and %v", shape, own))
-		}
-		parts, starts = append(parts, layer.Map{Channels: own[last]}), append(starts, whole.Channels)
-		whole.Channels += own[last]
-	}
-	shape[last] = whole.Channels
-	return g.Apply(Op{
-		Name: "concatenation", Shape: shape,
-		Forward: func(c *Call) error {
-			for i, p := range parts {
-				layer.CopyChannels(whole.With(c.Out), starts[i], p.With(c.In[i]), 0, p.Channels)
-			}
-			return nil
-		},
-		Backward: func(c *Call) error {
-			for i, p := range parts {
-				if c.DIn[i] != nil {
-					layer.CopyChannels(p.With(c.DIn[i]), 0, whole.With(c.DOut), starts[i], p.Channels)
-				}
-			}
-			return nil
-		},
-	}, inputs...)
 }

@@ -6,29 +6,33 @@ import (
 	"hash"
 	"hash/fnv"
 	"slices"
-	"strings"
 
 	"github.com/chewxy/hm"
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
+
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 var (
 	_ gorgonia.SDOp = (*forward)(nil)
 	_ gorgonia.Op   = (*backward)(nil)
-	_ gorgonia.Op   = (*part)(nil)
+	_ gorgonia.SDOp = (*part)(nil)
 )
 
 // A signature is what Gorgonia asks of every op.
 type signature struct {
 	name   string // unique in the graph, because Gorgonia merges nodes that hash alike
-	shape  []int
+	result op.Format
 	inputs []hm.Type
 }
 
-func (g *Graph) signature(name string, shape []int, inputs gorgonia.Nodes) signature {
+// scalar is the format of a loss, and of a node that stands only for its parts.
+var scalar = op.Format{Shape: []int{1}, Type: op.Float32}
+
+func (g *Graph) signature(name string, result op.Format, inputs gorgonia.Nodes) signature {
 	g.ops++
-	s := signature{name: fmt.Sprintf("%s #%d", name, g.ops), shape: slices.Clone(shape)}
+	s := signature{name: fmt.Sprintf("%s #%d", name, g.ops), result: result}
 	for _, x := range inputs {
 		s.inputs = append(s.inputs, x.Type())
 	}
@@ -36,11 +40,15 @@ func (g *Graph) signature(name string, shape []int, inputs gorgonia.Nodes) signa
 }
 
 func (s *signature) Type() hm.Type {
-	return hm.NewFnType(append(slices.Clip(s.inputs), gorgonia.TensorType{Dims: len(s.shape), Of: tensor.Float32})...)
+	result := gorgonia.TensorType{Dims: len(s.result.Shape), Of: tensor.Float32}
+	if s.result.Type == op.Int32 {
+		result.Of = tensor.Int32
+	}
+	return hm.NewFnType(append(slices.Clip(s.inputs), result)...)
 }
 
 func (s *signature) InferShape(...gorgonia.DimSizer) (tensor.Shape, error) {
-	return slices.Clone(s.shape), nil
+	return slices.Clone(s.result.Shape), nil
 }
 
 func (s *signature) Hashcode() uint32 {
@@ -56,27 +64,54 @@ func (s *signature) CallsExtern() bool     { return false }
 func (s *signature) OverwritesInput() int  { return -1 }
 func (s *signature) String() string        { return s.name }
 
-// The Do methods serve Gorgonia's own machines, and allocate their results. A program calls the Op directly.
+// The Do methods serve Gorgonia's own machines, and allocate their results.
 
 func (f *forward) Do(inputs ...gorgonia.Value) (gorgonia.Value, error) {
-	out := make([]float32, sizeOf(f.shape))
-	return dense(out, f.shape), f.op.Forward(&Call{In: numbersOfEach(inputs), Out: out})
+	f.results = allocated(f.op.Out)
+	err := f.graph.network.machine.Kernel(f.op, false)(&op.Call{In: numbersOfEach(inputs), Out: f.results})
+	return valueOf(f.results[0], f.result), err
 }
 
 func (b *backward) Do(needs ...gorgonia.Value) (gorgonia.Value, error) {
-	b.results = nil
-	for _, x := range b.inputs {
-		b.results = append(b.results, make([]float32, x.Shape().TotalSize()))
-	}
-	return dense([]float32{0}, b.shape), b.op.Backward(b.call(numbersOfEach(needs), b.results))
+	b.results = allocated(b.of.op.In)
+	call := &op.Call{DIn: b.results, Slopes: b.slopes}
+	call.DOut, call.In, call.Out = sorted(b, numbersOfEach(needs))
+	return valueOf([]float32{0}, scalar), b.of.graph.network.machine.Kernel(b.of.op, true)(call)
 }
 
 func (p *part) Do(...gorgonia.Value) (gorgonia.Value, error) {
-	return dense(p.of.results[p.input], p.shape), nil
+	return valueOf((*p.results)[p.index], p.result), nil
 }
 
-func dense(data []float32, shape []int) *tensor.Dense {
-	return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(data))
+func allocated(formats []op.Format) (arrays [][]float32) {
+	for _, f := range formats {
+		arrays = append(arrays, make([]float32, f.Size()))
+	}
+	return arrays
+}
+
+// valueOf returns an array as Gorgonia's own ops take it.
+func valueOf(data []float32, f op.Format) gorgonia.Value {
+	if len(f.Shape) == 0 {
+		return gorgonia.NewF32(data[0])
+	}
+	return tensor.New(tensor.WithShape(f.Shape...), tensor.WithBacking(data))
+}
+
+func formatOf(x *gorgonia.Node) op.Format {
+	if p, ok := x.Op().(*part); ok {
+		return p.result
+	} else if x.Dtype() != gorgonia.Float32 {
+		return op.Format{Type: op.Foreign}
+	}
+	return op.Format{Shape: x.Shape(), Type: op.Float32}
+}
+
+func formatsOf(nodes gorgonia.Nodes) (formats []op.Format) {
+	for _, x := range nodes {
+		formats = append(formats, formatOf(x))
+	}
+	return formats
 }
 
 // numbers returns a value's numbers in row-major order, or nil if they are not float32.
@@ -110,10 +145,14 @@ func children(x *gorgonia.Node) (inputs gorgonia.Nodes) {
 }
 
 // isStockSum reports whether a node is Gorgonia's own sum of two arrays of one shape, which is also how it adds up
-// the gradients of a node with several consumers. The op's type is not exported, so only its text tells.
+// the gradients of a node with several consumers. A graph holds each expression once, so asking for that sum again tells.
 func isStockSum(x *gorgonia.Node, inputs gorgonia.Nodes) bool {
 	fits := func(y *gorgonia.Node) bool { return isArray(y) && slices.Equal(y.Shape(), x.Shape()) }
-	return len(inputs) == 2 && strings.HasPrefix(x.Op().String(), "+ ") && fits(inputs[0]) && fits(inputs[1])
+	if len(inputs) != 2 || !fits(inputs[0]) || !fits(inputs[1]) {
+		return false
+	}
+	sum, err := gorgonia.Add(inputs[0], inputs[1])
+	return err == nil && sum == x
 }
 
 // differentiate adds the gradient of root with respect to those of the parameters that have one.

@@ -10,6 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
+
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // A designFunc is a design without settings.
@@ -227,7 +229,7 @@ func TestRandomGraphsRunAlikeOnGorgoniasOwnMachine(t *testing.T) {
 		gorgonia.Read(g.heads["last"], &values[0])
 		gorgonia.Read(g.heads["another"], &values[1])
 		for _, p := range n.parameters {
-			if err := gorgonia.Let(g.parameters[p.Name], dense(slices.Clone(p.Values), p.Shape)); err != nil {
+			if err := gorgonia.Let(g.parameters[p.Name], valueOf(slices.Clone(p.Values), op.Format{Shape: p.Shape})); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -264,7 +266,7 @@ func TestFastPathsAgreeWithPlainOnes(t *testing.T) {
 	for name, build := range map[string]func(g *Graph, fast bool) node{
 		"Winograd's method in a volume": func(g *Graph, fast bool) node {
 			x := g.Activate(free(g, "x", 9, 17, 7, 16), Tanh)
-			g.network.arithmetic = map[bool]Arithmetic{true: Float32, false: Plain}[fast]
+			g.network.machine.Plain = !fast
 			return g.Conv("b", g.Conv("a", x, Conv{Channels: 32, Kernel: 3, Activation: Tanh}), Conv{Channels: 16, Kernel: 3})
 		},
 		"adding with upsampling": func(g *Graph, fast bool) node {

@@ -9,14 +9,15 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
-// The names of an [Input]'s two images, and of the head that scores the labels.
+// The names of an [Input]'s two images, of the head that scores the labels, and of the one that [Network.Minimise] takes.
 const (
 	Left   = "left"
 	Right  = "right"
 	Scores = "scores"
+	Loss   = "loss"
 )
 
 // A Graph is a Gorgonia graph that a [Design] is building, for inputs of one size. Its methods are the layers.
@@ -35,7 +36,6 @@ type Graph struct {
 	correlations              map[*gorgonia.Node]correlation
 	auxiliaries               []auxiliary
 	ops                       int // so far, to give each a name of its own
-	multiplications           int64
 }
 
 // A network learns its parameters' names and shapes by building one graph, for images of this side and so many labels.
@@ -66,26 +66,26 @@ func recoverAs(err *error) {
 	}
 }
 
-// Expressions returns the Gorgonia graph itself.
-func (g *Graph) Expressions() *gorgonia.ExprGraph { return g.expressions }
-
 // Has reports whether the input has an image of that name. It is true while [NewNetwork] finds the parameters.
 func (g *Graph) Has(name string) bool { return g.in == nil || g.in.image(name).given() }
 
 // Labels returns the input's number of labels. No parameter's shape may depend on it.
-func (g *Graph) Labels() int {
-	if g.in == nil {
-		return exampleLabels
-	}
-	return g.in.Labels
-}
+func (g *Graph) Labels() int { return g.input().Labels }
+
+// FirstLabel returns the value for which the input's label 0 stands.
+func (g *Graph) FirstLabel() int { return g.input().FirstLabel }
 
 // Outside returns how many columns at the start of the right image lie beyond its edge.
-func (g *Graph) Outside() int {
+func (g *Graph) Outside() int { return g.input().Outside }
+
+// Level returns the input's level. It is empty while [NewNetwork] finds the parameters.
+func (g *Graph) Level() string { return g.input().Level }
+
+func (g *Graph) input() *Input {
 	if g.in == nil {
-		return 0
+		return &Input{Labels: exampleLabels}
 	}
-	return g.in.Outside
+	return g.in
 }
 
 // Image returns the input's image of a name: [Left], [Right], or a key of [Input.Others].
@@ -180,19 +180,13 @@ func shapeOf(x *gorgonia.Node) []int {
 	return x.Shape()
 }
 
-// mapOf returns the shape of an image or a volume, with no data.
-func mapOf(shape []int) layer.Map {
+// spatialShapeOf is shapeOf for a layer that takes an image or a volume.
+func spatialShapeOf(x *gorgonia.Node) []int {
+	shape := shapeOf(x)
 	if len(shape) != 3 && len(shape) != 4 {
 		panic(fmt.Errorf("nn: the shape %v is neither an image's nor a volume's", shape))
 	}
-	s := append([]int{1}, shape...)[len(shape)-3:]
-	return layer.Map{Depth: s[0], Height: s[1], Width: s[2], Channels: s[3]}
+	return shape
 }
 
-func sizeOf(shape []int) int {
-	size := 1
-	for _, n := range shape {
-		size *= n
-	}
-	return size
-}
+func sizeOf(shape []int) int { return op.Format{Shape: shape}.Size() }

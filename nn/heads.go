@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // An Array is a head's numbers, or their gradient, in row-major order.
@@ -21,7 +22,7 @@ func (n *Network) Heads(ctx context.Context, in Input, names ...string) (map[str
 	}
 	heads := bands[0].zeros()
 	for _, b := range bands {
-		err := n.run(ctx, b, func(c *Call) error {
+		err := n.run(ctx, b, func(c *op.Call) error {
 			for i, name := range b.pass.heads {
 				layer.Copy(b.partOf(heads[name]), c.In[i])
 			}
@@ -53,7 +54,7 @@ func (n *Network) BackpropagateHeads(ctx context.Context, in Input, loss func(he
 		}
 	}
 	for _, b := range bands {
-		err := n.run(ctx, b, func(c *Call) error {
+		err := n.run(ctx, b, func(c *op.Call) error {
 			if len(bands) == 1 {
 				if err := loss(b.pass.named(c.In), gradients); err != nil {
 					return err
@@ -69,6 +70,25 @@ func (n *Network) BackpropagateHeads(ctx context.Context, in Input, loss func(he
 		}
 	}
 	return nil
+}
+
+// Minimise returns the sum of the head [Loss], and adds its gradient, times scale, to the network's.
+func (n *Network) Minimise(ctx context.Context, in Input, scale float32) (loss float64, err error) {
+	if err := in.check(); err != nil {
+		return 0, err
+	}
+	p, err := n.pass(wholeBand(in), readout{heads: []string{Loss}}, true)
+	if err != nil {
+		return 0, err
+	}
+	err = n.run(ctx, bandPass{wholeBand(in), p}, func(c *op.Call) error {
+		for i, part := range c.In[0] {
+			loss += float64(part)
+			c.DIn[0][i] = scale
+		}
+		return nil
+	})
+	return loss, err
 }
 
 func (n *Network) headBands(in Input, training bool, names []string) ([]bandPass, error) {

@@ -24,6 +24,10 @@ type Input struct {
 	Left, Right     Image
 	Labels, Outside int
 
+	// FirstLabel and Level are for a design that solves CRFs itself: the value for which label 0 stands, and how far to go.
+	FirstLabel int
+	Level      string
+
 	// Temperature, if not 0, divides the scores before their softmax.
 	Temperature float64
 

@@ -5,12 +5,25 @@ import (
 	"slices"
 )
 
+// A value is what one or more nodes hold during a run.
+type value struct {
+	size     int
+	block    *block // where it lies; nil if it is a parameter's
+	lastRead int    // among the steps
+}
+
+// A use is what one step does with memory.
+type use struct {
+	reads, writes []*value // a write is nil if nothing reads it
+	mayOverwrite  []*value // for each of the first writes, a read whose memory it may take
+}
+
 // A block is memory that holds one value after another, from one step up to and including a later one.
 type block struct{ first, last, size, offset int }
 
 // place gives each value that the steps write a block, and returns how much memory the blocks need.
 // A value lives from the step that writes it to the last that reads it, and the results to the end.
-func place(steps []step, results []*value) int {
+func place(steps []use, results []*value) int {
 	for i, s := range steps {
 		for _, v := range s.reads {
 			v.lastRead = i
@@ -26,7 +39,7 @@ func place(steps []step, results []*value) int {
 				continue
 			}
 			if v.block = s.inherited(i, k); v.block == nil {
-				v.block = &block{first: i, size: sizeOf(v.shape)}
+				v.block = &block{first: i, size: v.size}
 				blocks = append(blocks, v.block)
 			}
 			v.block.last = max(i, v.lastRead)
@@ -37,13 +50,12 @@ func place(steps []step, results []*value) int {
 
 // inherited returns the block that the kth write of the ith step takes over from a read, or nil.
 // Nothing else may need that read: no later step, and no other operand of this one.
-func (s step) inherited(i, k int) *block {
+func (s use) inherited(i, k int) *block {
 	if k >= len(s.mayOverwrite) {
 		return nil
 	}
 	old := s.mayOverwrite[k]
-	if old.block == nil || old.lastRead != i || old.block.size != sizeOf(s.writes[k].shape) ||
-		slices.Contains(s.reads[slices.Index(s.reads, old)+1:], old) {
+	if old.block == nil || old.lastRead != i || old.size != s.writes[k].size || slices.Contains(s.reads[slices.Index(s.reads, old)+1:], old) {
 		return nil
 	}
 	return old.block

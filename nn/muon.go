@@ -10,12 +10,12 @@ import (
 // Muon returns Muon (Jordan et al., 2024) for this network and others of its design. It takes each filter as a matrix with
 // a row for each output, and steps along its momentum with all singular values set to about one, so that rare
 // directions learn as fast as common ones. Steps are scaled to the size of Adam's, which biases and scales keep.
-func (n *Network) Muon() Optimiser {
+func (n *Network) Muon() *Optimiser {
 	parameters, starts := n.parameters, []int{0}
 	for i, p := range parameters {
 		starts = append(starts, starts[i]+sizeOf(p.Shape))
 	}
-	return &optimiser{rate: initialRate, order: 2, size: n.WeightCount(), update: func(weights, gradient, moments []float32, rate float64, step int64) {
+	return &Optimiser{state: OptimiserState{Moments: make([]float32, 2*len(n.weights))}, rate: initialRate, order: 2, update: func(weights, gradient, moments []float32, rate float64, step int64) {
 		parallel.For(len(parameters), func(_, i int) {
 			from, to := starts[i], starts[i+1]
 			if !parameters[i].isFilter() {
@@ -36,15 +36,6 @@ func muon(weights, gradient, moments []float32, rate float64, rows int) {
 	}
 	orthogonalise(direction, rows)
 	kernel.AddScaled(weights, -float32(rate*adamsSize*math.Sqrt(float64(max(rows, len(weights)/rows)))), direction)
-}
-
-// NewMuon is [Network.Muon] for networks of one architecture.
-func NewMuon(a Architecture) Optimiser {
-	n, err := declared(a)
-	if err != nil {
-		n = &Network{} // no network has that architecture, so there is nothing to step
-	}
-	return n.Muon()
 }
 
 // orthogonalise keeps a matrix's singular vectors, and brings those of its singular values that are not tiny to between

@@ -32,7 +32,7 @@ func TestOrthogonaliseAgainstTheSVD(t *testing.T) {
 func TestMuonStepsAsFarAsAdamAndResumes(t *testing.T) {
 	n := must(New(Fast(), 1))
 	start := slices.Clone(n.Weights())
-	before, after := NewMuon(Fast()), NewMuon(Fast())
+	before, after := n.Muon(), n.Muon()
 	var squares float32
 	for i, w := range descend(t, n, before, 0, 1).Weights() {
 		squares += (w - start[i]) * (w - start[i])
@@ -43,10 +43,10 @@ func TestMuonStepsAsFarAsAdamAndResumes(t *testing.T) {
 	if err := after.Restore(before.State()); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(descend(t, n, after, 1, 3).Weights(), descend(t, must(New(Fast(), 1)), NewMuon(Fast()), 0, 3).Weights()) {
+	if !slices.Equal(descend(t, n, after, 1, 3).Weights(), descend(t, must(New(Fast(), 1)), n.Muon(), 0, 3).Weights()) {
 		t.Error("the weights differ from those of an unbroken run")
 	}
-	if must(New(Paper(), 1)).Step(NewMuon(Fast())) == nil {
+	if must(New(Paper(), 1)).Step(n.Muon()) == nil {
 		t.Error("another architecture was accepted")
 	}
 }

@@ -18,7 +18,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/nn/internal/cpu"
 	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // A Network is a [Design] with weights. It is not safe for concurrent use.
@@ -27,14 +29,12 @@ type Network struct {
 	parameters        []Parameter
 	index             map[string]int // of each parameter's name
 	weights, gradient []float32
-	arithmetic        Arithmetic
 
-	passes    map[passKey]*pass
-	budget    int
-	memory    []float32 // of the running pass
-	workspace layer.Workspace
-	entries   []layer.Entry
-	unaries   []float32
+	passes  map[passKey]*pass
+	budget  int
+	machine cpu.Machine
+	entries []layer.Entry
+	unaries []float32
 }
 
 // A Parameter is a named part of a network's weights.
@@ -70,7 +70,7 @@ func declared(d Design) (*Network, error) {
 	if d == nil {
 		return nil, errors.New("nn: a network needs a design")
 	}
-	n := &Network{design: d, index: map[string]int{}, arithmetic: Float32, passes: map[passKey]*pass{}, budget: defaultBudget}
+	n := &Network{design: d, index: map[string]int{}, passes: map[passKey]*pass{}, budget: defaultBudget}
 	g, err := n.build(nil, [2]int{})
 	if err != nil {
 		return nil, err
@@ -152,5 +152,11 @@ func (n *Network) Multiplications(in Input) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return p.multiplications, nil
+	var count int64
+	for _, s := range p.Steps {
+		if _, ok := s.Kind.(op.Convolution); ok {
+			count += int64(s.Out[0].Size()) * int64(sizeOf(s.In[1].Shape[1:])+1)
+		}
+	}
+	return count, nil
 }

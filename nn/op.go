@@ -1,16 +1,16 @@
 package nn
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/nn/internal/kernel"
-	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
-// An Op is a function on arrays, with its gradient. [Graph.Apply] makes it a node.
+// An Op is a function of your own on arrays, with its gradient. [Graph.Apply] makes it a node.
 // It declares what it needs, so that the network can reuse all other memory.
 type Op struct {
 	Name  string // for error messages
@@ -27,11 +27,6 @@ type Op struct {
 
 	// InPlace says that Forward also works if Out is the memory of In[0].
 	InPlace bool
-
-	activation      kernel.Finish // that Forward ends with; Backward gets the gradient from before it
-	passesGradient  int           // to so many of the first inputs unchanged, without Backward
-	gradientInPlace bool          // each DIn may be the memory of its In
-	takesSlopes     bool          // Backward writes its DIn through Call.gradients
 }
 
 // A Call holds an [Op]'s arrays, in row-major order. They belong to the network, and are valid until the op returns.
@@ -43,81 +38,108 @@ type Call struct {
 	// DOut and DIn are the loss's gradients with respect to Out and In.
 	DOut []float32
 	DIn  [][]float32
-
-	activations []kernel.Finish // of each input, where the op is to take the gradient back through it
-}
-
-func (c *Call) gradients() (gradients []layer.Gradient) {
-	for i, data := range c.DIn {
-		gradients = append(gradients, layer.Gradient{Data: data, Activation: c.activations[i]})
-	}
-	return gradients
 }
 
 // Apply returns the node for an op of some inputs.
-func (g *Graph) Apply(op Op, inputs ...*gorgonia.Node) *gorgonia.Node {
-	if len(inputs) == 0 || op.Forward == nil || len(op.Shape) == 0 || slices.Min(op.Shape) < 1 {
-		panic(fmt.Errorf("nn: the op %q needs inputs, a Forward, and a shape of positive sizes; its shape is %v", op.Name, op.Shape))
+func (g *Graph) Apply(own Op, inputs ...*gorgonia.Node) *gorgonia.Node {
+	if len(inputs) == 0 || own.Forward == nil || len(own.Shape) == 0 || slices.Min(own.Shape) < 1 {
+		panic(fmt.Errorf("nn: the op %q needs inputs, a Forward, and a shape of positive sizes; its shape is %v", own.Name, own.Shape))
 	}
 	for _, x := range inputs {
 		shapeOf(x)
 	}
-	return g.apply(op, inputs...)
+	calling := func(f func(*Call) error) func(*op.Call) error {
+		return func(c *op.Call) error {
+			return f(&Call{In: c.In, Out: append(c.Out, nil)[0], DOut: c.DOut, DIn: c.DIn})
+		}
+	}
+	traits := op.Traits{NeedsInputs: own.NeedsInputs, NeedsOutputs: own.NeedsOutput, InPlace: own.InPlace}
+	if own.Backward != nil {
+		traits.Varying = op.All
+	}
+	return g.apply(own.Name, op.Host{Own: traits, Forward: calling(own.Forward), Backward: calling(own.Backward)}, own.Shape, inputs...)
 }
 
-func (g *Graph) apply(op Op, inputs ...*gorgonia.Node) *gorgonia.Node {
-	return gorgonia.Must(gorgonia.ApplyOp(&forward{g.signature(op.Name, op.Shape, inputs), op, g}, inputs...))
+// apply returns the node of an op with one output.
+func (g *Graph) apply(name string, kind op.Kind, shape []int, inputs ...*gorgonia.Node) *gorgonia.Node {
+	return g.applyAll(name, kind, []op.Format{{Shape: slices.Clone(shape), Type: op.Float32}}, inputs...)[0]
 }
 
-// A forward is the Gorgonia op of an Op's Forward.
+// applyAll returns a node for each output of an op.
+func (g *Graph) applyAll(name string, kind op.Kind, outputs []op.Format, inputs ...*gorgonia.Node) gorgonia.Nodes {
+	f := &forward{signature: g.signature(name, outputs[0], inputs), graph: g, op: &op.Op{Name: name, Kind: kind, In: formatsOf(inputs), Out: outputs}}
+	f.outputs = gorgonia.Nodes{gorgonia.Must(gorgonia.ApplyOp(f, inputs...))}
+	for i := 1; i < len(outputs); i++ {
+		f.outputs = append(f.outputs, g.part(f.outputs[0], &f.results, i, outputs[i]))
+	}
+	return f.outputs
+}
+
+// A forward is the Gorgonia op of a forward step. Its own result is the step's first output.
 type forward struct {
 	signature
-	op    Op
-	graph *Graph
+	graph   *Graph
+	op      *op.Op
+	outputs gorgonia.Nodes
+	results [][]float32 // where a Gorgonia machine runs it
 }
 
-// A backward is that of its Backward. Its inputs are DOut, and then those of In and Out that it needs.
-// Gorgonia's ops have one result, so each DIn is the result of a part, whose input is the backward's node.
+// A backward is that of a backward step. Its inputs are DOut, and then those of In and Out that it needs.
 type backward struct {
 	signature
-	op          Op
-	inputs      gorgonia.Nodes // of the forward op
-	parts       gorgonia.Nodes
-	activations []kernel.Finish
-	results     [][]float32 // where a Gorgonia machine runs it
+	of      *forward
+	inputs  gorgonia.Nodes // of the forward step
+	parts   gorgonia.Nodes // their gradients
+	slopes  []op.Activation
+	results [][]float32
 }
 
+// Gorgonia's ops have one result. So any other is the result of a part, whose input is the op's node.
 type part struct {
 	signature
-	of    *backward
-	input int
+	results *[][]float32
+	index   int
+}
+
+func (g *Graph) part(of *gorgonia.Node, results *[][]float32, index int, f op.Format) *gorgonia.Node {
+	return gorgonia.Must(gorgonia.ApplyOp(&part{g.signature("part", f, gorgonia.Nodes{of}), results, index}, of))
+}
+
+func (*part) DiffWRT(int) []bool { return []bool{false} }
+
+func (*part) SymDiff(gorgonia.Nodes, *gorgonia.Node, *gorgonia.Node) (gorgonia.Nodes, error) {
+	return nil, errors.New("nn: only an op's first output has a gradient")
 }
 
 func (f *forward) DiffWRT(inputs int) []bool {
-	return slices.Repeat([]bool{f.op.Backward != nil || f.op.passesGradient > 0}, inputs)
+	varies := make([]bool, inputs)
+	for i := range varies {
+		varies[i] = i < f.op.Kind.Traits().Varying
+	}
+	return varies
 }
 
 func (f *forward) SymDiff(inputs gorgonia.Nodes, output, gradient *gorgonia.Node) (gorgonia.Nodes, error) {
-	g, gradient := f.graph, f.throughActivation(output, gradient)
-	passed := slices.Repeat(gorgonia.Nodes{gradient}, f.op.passesGradient)
+	g, traits := f.graph, f.op.Kind.Traits()
+	if _, isView := f.op.Kind.(op.View); isView {
+		return gorgonia.Nodes{g.Reshape(gradient, inputs[0].Shape()...)}, nil
+	}
+	gradient = f.throughActivation(output, gradient)
+	passed := slices.Repeat(gorgonia.Nodes{gradient}, traits.Passes)
 	if len(passed) == len(inputs) {
 		return passed, nil
 	}
 	needs := gorgonia.Nodes{gradient}
-	if f.op.NeedsInputs {
+	if traits.NeedsInputs {
 		needs = append(needs, inputs...)
 	}
-	if f.op.NeedsOutput {
-		needs = append(needs, output)
+	if traits.NeedsOutputs {
+		needs = append(needs, f.outputs...)
 	}
-	b := &backward{
-		signature: g.signature("gradient of "+f.op.Name, []int{1}, needs),
-		op:        f.op, inputs: inputs, activations: make([]kernel.Finish, len(inputs)),
-	}
+	b := &backward{signature: g.signature("gradient of "+f.op.Name, scalar, needs), of: f, inputs: inputs, slopes: make([]op.Activation, len(inputs))}
 	node := gorgonia.Must(gorgonia.ApplyOp(b, needs...))
-	for i, x := range inputs {
-		p := &part{g.signature("part", x.Shape(), gorgonia.Nodes{node}), b, i}
-		b.parts = append(b.parts, gorgonia.Must(gorgonia.ApplyOp(p, node)))
+	for i, format := range f.op.In {
+		b.parts = append(b.parts, g.part(node, &b.results, i, format))
 	}
 	return append(passed, b.parts[len(passed):]...), nil
 }
@@ -125,28 +147,27 @@ func (f *forward) SymDiff(inputs gorgonia.Nodes, output, gradient *gorgonia.Node
 // throughActivation returns the gradient from before the op's activation. If the whole gradient comes from one op,
 // and that op is able to, it applies the slope as it writes.
 func (f *forward) throughActivation(output, gradient *gorgonia.Node) *gorgonia.Node {
-	activation := f.op.activation
-	if activation == kernel.Linear {
+	activation := f.op.Kind.Traits().Activation
+	if activation == "" {
 		return gradient
 	}
-	if p, ok := gradient.Op().(*part); ok && p.of.op.takesSlopes && p.of.inputs[p.input] == output {
-		p.of.activations[p.input] = activation
-		return gradient
+	if p, ok := gradient.Op().(*part); ok {
+		if b := children(gradient)[0].Op().(*backward); b.of.op.Kind.Traits().TakesSlopes && b.inputs[p.index] == output {
+			b.slopes[p.index] = activation
+			return gradient
+		}
 	}
-	return f.graph.apply(Op{Name: "slope of " + f.op.Name, Shape: output.Shape(), InPlace: true, Forward: func(c *Call) error {
-		layer.Slope(activation, c.Out, c.In[0], c.In[1])
-		return nil
-	}}, output, gradient)
+	return f.graph.apply("slope of "+f.op.Name, op.Slope{Activation: activation}, output.Shape(), output, gradient)
 }
 
-// call sorts the arrays of the backward's inputs into their places.
-func (b *backward) call(needs, results [][]float32) *Call {
-	c := &Call{DOut: needs[0], DIn: results, activations: b.activations}
-	if b.op.NeedsInputs {
-		c.In = needs[1 : 1+len(b.inputs)]
+// sorted returns the places of what a backward's inputs stand for.
+func sorted[T *op.Array | []float32](b *backward, needs []T) (dOut T, in, out []T) {
+	traits := b.of.op.Kind.Traits()
+	if traits.NeedsInputs {
+		in = needs[1:][:len(b.inputs)]
 	}
-	if b.op.NeedsOutput {
-		c.Out = needs[len(needs)-1]
+	if traits.NeedsOutputs {
+		out = needs[1+len(in):]
 	}
-	return c
+	return needs[0], in, out
 }

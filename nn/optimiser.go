@@ -5,20 +5,15 @@ import (
 	"math"
 	"slices"
 
-	"gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
-
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
-// An Optimiser is a Gorgonia solver whose learning rate can follow a schedule, and whose state can be saved.
-// The rate starts at 0.001, and is not part of the state.
-type Optimiser interface {
-	gorgonia.Solver
-	SetRate(rate float64)
-	// State returns a copy of what the optimiser has learnt.
-	State() OptimiserState
-	Restore(OptimiserState) error
+// An Optimiser turns gradients into steps. Its rate starts at 0.001, and is not part of its state.
+type Optimiser struct {
+	state  OptimiserState
+	rate   float64
+	order  int // moments for each weight
+	update func(weights, gradient, moments []float32, rate float64, step int64)
 }
 
 // An OptimiserState is all that an Optimiser carries from one step to the next.
@@ -28,7 +23,7 @@ type OptimiserState struct {
 }
 
 // NewAdam returns Adam (Kingma and Ba, 2015) with β₁ = 0.9, β₂ = 0.999 and ε = 1e-8.
-func NewAdam() Optimiser { return &optimiser{rate: initialRate, order: 2, update: adam} }
+func NewAdam() *Optimiser { return &Optimiser{rate: initialRate, order: 2, update: adam} }
 
 func adam(weights, gradient, moments []float32, rate float64, step int64) {
 	const beta1, beta2, epsilon = 0.9, 0.999, 1e-8
@@ -42,8 +37,8 @@ func adam(weights, gradient, moments []float32, rate float64, step int64) {
 }
 
 // NewSGD returns gradient descent with momentum: v = momentum·v + gradient, and weights -= rate·v.
-func NewSGD(momentum float64) Optimiser {
-	return &optimiser{rate: initialRate, order: 1, update: func(weights, gradient, velocity []float32, rate float64, _ int64) {
+func NewSGD(momentum float64) *Optimiser {
+	return &Optimiser{rate: initialRate, order: 1, update: func(weights, gradient, velocity []float32, rate float64, _ int64) {
 		for i, g := range gradient {
 			velocity[i] = flush(float32(momentum)*velocity[i] + g)
 			weights[i] -= float32(rate) * velocity[i]
@@ -62,21 +57,16 @@ func flush(x float32) float32 {
 	return x
 }
 
-type optimiser struct {
-	state  OptimiserState
-	rate   float64
-	order  int // moments for each weight
-	size   int // the number of weights that a parameter must have, or 0 for any
-	update func(weights, gradient, moments []float32, rate float64, step int64)
-}
+// SetRate sets the learning rate of the next steps.
+func (o *Optimiser) SetRate(rate float64) { o.rate = rate }
 
-func (o *optimiser) SetRate(rate float64) { o.rate = rate }
-
-func (o *optimiser) State() OptimiserState {
+// State returns a copy of what the optimiser has learnt.
+func (o *Optimiser) State() OptimiserState {
 	return OptimiserState{o.state.Steps, slices.Clone(o.state.Moments)}
 }
 
-func (o *optimiser) Restore(s OptimiserState) error {
+// Restore goes on from a state.
+func (o *Optimiser) Restore(s OptimiserState) error {
 	if s.Steps < 0 || len(s.Moments)%o.order != 0 || s.Steps > 0 && len(s.Moments) == 0 {
 		return fmt.Errorf("nn: %d moments after %d steps are not a state of this optimiser", len(s.Moments), s.Steps)
 	}
@@ -84,42 +74,8 @@ func (o *optimiser) Restore(s OptimiserState) error {
 	return nil
 }
 
-// Step updates the values, which are float32 tensors, and zeroes their gradients, as Gorgonia's own solvers do.
-func (o *optimiser) Step(model []gorgonia.ValueGrad) error {
-	weights, gradients, count := make([][]float32, len(model)), make([][]float32, len(model)), 0
-	for i, p := range model {
-		gradient, err := p.Grad()
-		if err != nil {
-			return fmt.Errorf("nn: %w", err)
-		}
-		weights[i], _ = p.Value().Data().([]float32)
-		gradients[i], _ = gradient.Data().([]float32)
-		if weights[i] == nil || len(gradients[i]) != len(weights[i]) {
-			return fmt.Errorf("nn: parameter %d and its gradient are not float32 tensors of one size", i)
-		}
-		if o.size > 0 && len(weights[i]) != o.size {
-			return fmt.Errorf("nn: the optimiser is for networks of %d weights, and parameter %d has %d", o.size, i, len(weights[i]))
-		}
-		count += len(weights[i])
-	}
-	if len(o.state.Moments) == 0 {
-		o.state.Moments = make([]float32, o.order*count)
-	}
-	if len(o.state.Moments) != o.order*count {
-		return fmt.Errorf("nn: the optimiser's state is for %d weights, but there are %d", len(o.state.Moments)/o.order, count)
-	}
-	o.state.Steps++
-	moments := o.state.Moments
-	for i := range model {
-		o.update(weights[i], gradients[i], moments, o.rate, o.state.Steps)
-		clear(gradients[i])
-		moments = moments[o.order*len(weights[i]):]
-	}
-	return nil
-}
-
-// Step lets the solver apply Gradient to Weights, and then zeroes Gradient.
-func (n *Network) Step(solver gorgonia.Solver) error { return Update(solver, n.weights, n.gradient) }
+// Step lets the optimiser apply the gradient that has been collected, and then zeroes that.
+func (n *Network) Step(o *Optimiser) error { return Update(o, n.weights, n.gradient) }
 
 // Decay takes a share from each filter's weights, as decoupled weight decay does (Loshchilov and Hutter, 2019).
 func (n *Network) Decay(share float64) {
@@ -131,15 +87,15 @@ func (n *Network) Decay(share float64) {
 }
 
 // Update is [Network.Step] for any weights.
-func Update(solver gorgonia.Solver, weights, gradient []float32) error {
-	if err := solver.Step([]gorgonia.ValueGrad{valueGrad{dense(weights, []int{len(weights)}), dense(gradient, []int{len(gradient)})}}); err != nil {
-		return err
+func Update(o *Optimiser, weights, gradient []float32) error {
+	if len(o.state.Moments) == 0 {
+		o.state.Moments = make([]float32, o.order*len(weights))
 	}
+	if len(o.state.Moments) != o.order*len(weights) || len(gradient) != len(weights) {
+		return fmt.Errorf("nn: the optimiser is for %d weights, but there are %d, with a gradient of %d", len(o.state.Moments)/o.order, len(weights), len(gradient))
+	}
+	o.state.Steps++
+	o.update(weights, gradient, o.state.Moments, o.rate, o.state.Steps)
 	clear(gradient)
 	return nil
 }
-
-type valueGrad struct{ value, gradient *tensor.Dense }
-
-func (p valueGrad) Value() gorgonia.Value         { return p.value }
-func (p valueGrad) Grad() (gorgonia.Value, error) { return p.gradient, nil }

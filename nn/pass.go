@@ -8,8 +8,9 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/internal/buffer"
+	"github.com/liftcrf/liftcrf/nn/internal/cpu"
 	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // A readout is what a pass does with the network's heads. It is the last op of the graph.
@@ -23,16 +24,15 @@ var softmaxOfScores = readout{heads: []string{Scores}, softmax: true}
 
 // A pass is the network compiled for one readout of inputs of one size: forward, and in training backward too.
 type pass struct {
-	*program
-	heads           []string
-	shapes          [][]int                // of the heads
-	softmaxes       []softmax              // the head's, and then the auxiliaries'
-	gradients       map[int]*gorgonia.Node // by the parameter's index
-	multiplications int64
+	*cpu.Executable
+	heads     []string
+	shapes    [][]int           // of the heads
+	softmaxes []softmax         // the head's, and then the auxiliaries'
+	gradients map[int]*op.Array // by the parameter's index
 
 	// These are set for one run. In prediction read sees the heads, and in training it also writes their gradients.
 	band band
-	read func(c *Call) error
+	read func(c *op.Call) error
 }
 
 // A softmax is one of those in a readout.
@@ -43,11 +43,12 @@ type softmax struct {
 }
 
 type passKey struct {
-	images          string // their names and sizes
-	labels, outside int
-	margins         [2]int
-	readout         string
-	training        bool
+	images                 string // their names and sizes
+	level                  string
+	labels, first, outside int
+	margins                [2]int
+	readout                string
+	training               bool
 }
 
 // mostPasses bounds the compiled passes that a network keeps. They are small, and compiling one takes about a millisecond.
@@ -56,7 +57,7 @@ const mostPasses = 64
 // pass returns the pass for a band.
 func (n *Network) pass(b band, r readout, training bool) (*pass, error) {
 	in := b.input()
-	key := passKey{in.sizes(), in.Labels, in.Outside, b.margins, fmt.Sprint(r), training}
+	key := passKey{in.sizes(), in.Level, in.Labels, in.FirstLabel, in.Outside, b.margins, fmt.Sprint(r), training}
 	if p := n.passes[key]; p != nil {
 		return p, nil
 	}
@@ -78,29 +79,30 @@ func (n *Network) pass(b band, r readout, training bool) (*pass, error) {
 func (g *Graph) compile(r readout, training bool) (p *pass, err error) {
 	defer recoverAs(&err)
 	n := g.network
-	p = &pass{gradients: map[int]*gorgonia.Node{}, multiplications: g.multiplications}
+	p = &pass{gradients: map[int]*op.Array{}}
 	results := gorgonia.Nodes{p.addReadout(g, r, training)}
 
+	c := compiler{parameters: map[*gorgonia.Node]string{}, loads: map[*gorgonia.Node]func([]float32){}}
 	var parameters gorgonia.Nodes
-	memory, index := map[*gorgonia.Node][]float32{}, map[*gorgonia.Node]int{}
-	for i, parameter := range n.parameters {
+	memory := map[string][]float32{}
+	for _, parameter := range n.parameters {
 		if x := g.parameters[parameter.Name]; x != nil {
-			parameters, memory[x], index[x] = append(parameters, x), parameter.Values, i
+			parameters, c.parameters[x], memory[parameter.Name] = append(parameters, x), parameter.Name, parameter.Values
 		}
 	}
+	for name, x := range g.images {
+		c.loads[x] = func(dst []float32) { p.band.load(dst, name) }
+	}
+	var varying gorgonia.Nodes
 	if training {
-		if parameters, results, err = differentiate(results[0], parameters); err != nil {
+		if varying, results, err = differentiate(results[0], parameters); err != nil {
 			return nil, err
 		}
-		for k, x := range parameters {
-			p.gradients[index[x]] = results[k]
-		}
 	}
-	loads := map[*gorgonia.Node]func([]float32){}
-	for name, x := range g.images {
-		loads[x] = func(dst []float32) { p.band.load(dst, name) }
+	p.Executable = n.machine.Load(c.compile(results), memory)
+	for k, x := range varying {
+		p.gradients[n.index[c.parameters[x]]] = c.arrays[results[k]]
 	}
-	p.program = newProgram(results, memory, loads)
 	return p, nil
 }
 
@@ -116,15 +118,15 @@ func (p *pass) addReadout(g *Graph, r readout, training bool) *gorgonia.Node {
 		}
 		inputs, p.shapes = append(inputs, g.heads[name]), append(p.shapes, g.heads[name].Shape())
 	}
-	read := func(c *Call) error { return p.read(c) }
-	op := Op{Name: "readout", Shape: []int{1}, Forward: read}
+	read := func(c *op.Call) error { return p.read(c) }
+	kind := op.Host{Forward: read}
 	if training {
-		op.Forward, op.Backward, op.NeedsInputs = func(*Call) error { return nil }, read, true
+		kind = op.Host{Own: op.Traits{Varying: op.All, NeedsInputs: true}, Forward: func(*op.Call) error { return nil }, Backward: read}
 	}
 	if r.softmax {
-		inputs, op.gradientInPlace, op.takesSlopes = p.addSoftmaxes(g, r), true, true
+		inputs, kind.Own.GradientInPlace, kind.Own.TakesSlopes = p.addSoftmaxes(g, r), true, true
 	}
-	return g.Apply(op, inputs...)
+	return g.apply("readout", kind, scalar.Shape, inputs...)
 }
 
 // addSoftmaxes returns the features that they read.
@@ -137,10 +139,10 @@ func (p *pass) addSoftmaxes(g *Graph, r readout) (inputs gorgonia.Nodes) {
 		c := g.correlationOf(a.scores)
 		if !slices.Equal(a.scores.Shape(), p.shapes[0]) {
 			panic(fmt.Errorf("nn: auxiliary scores are %v, and the head %q is %v", a.scores.Shape(), Scores, p.shapes[0]))
-		} else if c.match.Labels != g.Labels() {
-			panic(fmt.Errorf("nn: there are %d labels, but the head %q has %d channels", g.Labels(), Scores, c.match.Labels))
+		} else if c.kind.Labels != g.Labels() {
+			panic(fmt.Errorf("nn: there are %d labels, but the head %q has %d channels", g.Labels(), Scores, c.kind.Labels))
 		}
-		p.softmaxes, inputs = append(p.softmaxes, softmax{c.match, len(inputs), len(inputs) + len(c.inputs), a.weight}), append(inputs, c.inputs...)
+		p.softmaxes, inputs = append(p.softmaxes, softmax{cpu.Match(c.kind, formatsOf(c.inputs)), len(inputs), len(inputs) + len(c.inputs), a.weight}), append(inputs, c.inputs...)
 	}
 	return inputs
 }
@@ -148,25 +150,23 @@ func (p *pass) addSoftmaxes(g *Graph, r readout) (inputs gorgonia.Nodes) {
 // reserved returns how much memory a pass takes. Large ones take the whole budget, of which they touch only their part.
 // Otherwise each band that is a little larger than the last would need new memory.
 func (n *Network) reserved(p *pass) int {
-	if p.size > n.budget/2 {
-		return max(p.size, n.budget)
+	if p.Size > n.budget/2 {
+		return max(p.Size, n.budget)
 	}
-	return p.size
+	return p.Size
 }
 
 // run takes a band through a pass. In training it adds the weights' gradient, unless it fails.
-func (n *Network) run(ctx context.Context, b bandPass, read func(c *Call) error) error {
+func (n *Network) run(ctx context.Context, b bandPass, read func(c *op.Call) error) (err error) {
+	defer recoverAs(&err)
 	p := b.pass
-	p.band, p.read, n.memory = b.band, read, buffer.Resize(n.memory, n.reserved(p))
-	defer func() {
-		p.band, p.read = band{}, nil
-		p.release()
-	}()
-	if err := p.run(ctx, n.memory); err != nil {
+	p.band, p.read = b.band, read
+	defer func() { p.band, p.read = band{}, nil }()
+	if err := p.Run(ctx, n.reserved(p)); err != nil {
 		return err
 	}
-	for i, x := range p.gradients {
-		layer.Add(n.parameters[i].Gradient, n.parameters[i].Gradient, p.values[x].data)
+	for i, gradient := range p.gradients {
+		layer.Add(n.parameters[i].Gradient, n.parameters[i].Gradient, p.Numbers(gradient))
 	}
 	return nil
 }

@@ -2,52 +2,72 @@ package nn
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
 	"gorgonia.org/gorgonia"
+
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
-// A program is the steps that compute some nodes of a graph, and the place of each array in one piece of memory.
-type program struct {
-	steps  []step
-	values map[*gorgonia.Node]*value
-	size   int // of the memory
+// A compiler turns the nodes of a graph into the steps of a program.
+type compiler struct {
+	parameters map[*gorgonia.Node]string              // leaves that have their own memory
+	loads      map[*gorgonia.Node]func(dst []float32) // leaves that a function fills
+
+	arrays  map[*gorgonia.Node]*op.Array
+	values  map[*gorgonia.Node]*value         // a view shares that of its input
+	foreign map[*gorgonia.Node]gorgonia.Value // during a run, what stock ops have given that is not float32
 }
 
-// A value is what a node holds during a run.
-type value struct {
-	shape []int
-	data  []float32
-	other gorgonia.Value // in place of data, if a stock op gives the node another type than float32
-
-	block    *block // where data lies; nil if it is a parameter's
-	lastRead int    // among the steps
-}
-
-// A step runs one op.
-type step struct {
-	reads, writes []*value // a write is nil if nothing reads it
-	mayOverwrite  []*value // for each write, a read whose memory it may take, or nil
-	run           func(reads, writes [][]float32) error
-}
-
-// newProgram plans how to compute the results. Of the leaves, parameters have their own memory, and
-// the others are filled by a function.
-func newProgram(results gorgonia.Nodes, parameters map[*gorgonia.Node][]float32, loads map[*gorgonia.Node]func(dst []float32)) *program {
-	p := &program{values: map[*gorgonia.Node]*value{}}
-	nodes := inOrder(results)
-	for _, x := range nodes {
-		p.values[x] = &value{shape: x.Shape(), data: parameters[x]}
-	}
-	for _, x := range nodes {
-		if _, isPart := x.Op().(*part); !isPart && parameters[x] == nil {
-			p.steps = append(p.steps, p.newStep(x, loads[x]))
+// compile returns the program that computes the results.
+func (c *compiler) compile(results gorgonia.Nodes) *op.Program {
+	c.arrays, c.values, c.foreign = map[*gorgonia.Node]*op.Array{}, map[*gorgonia.Node]*value{}, map[*gorgonia.Node]gorgonia.Value{}
+	var computed gorgonia.Nodes
+	for _, x := range inOrder(results) {
+		f, _ := x.Op().(*forward)
+		_, isPart := x.Op().(*part)
+		switch {
+		case f != nil && isView(f.op.Kind):
+			input := children(x)[0]
+			c.arrays[x], c.values[x] = &op.Array{Format: formatOf(x), Parameter: c.arrays[input].Parameter}, c.values[input]
+		case f != nil: // it writes all its outputs, whether or not they are read
+			c.declare(f.outputs...)
+			computed = append(computed, x)
+		case isPart || c.parameters[x] != "":
+			c.declare(x)
+		default:
+			c.declare(x)
+			computed = append(computed, x)
 		}
 	}
-	p.size = place(p.steps, p.valuesOf(results))
-	return p
+	program := &op.Program{}
+	var uses []use
+	for _, x := range computed {
+		step, use := c.step(x)
+		program.Steps, uses = append(program.Steps, step), append(uses, use)
+	}
+	program.Size = place(uses, lookUp(c.values, results))
+	for x, v := range c.values {
+		if v.block != nil {
+			c.arrays[x].Offset = v.block.offset
+		}
+	}
+	return program
+}
+
+func isView(kind op.Kind) bool {
+	_, is := kind.(op.View)
+	return is
+}
+
+func (c *compiler) declare(nodes ...*gorgonia.Node) {
+	for _, x := range nodes {
+		if c.arrays[x] == nil {
+			c.arrays[x] = &op.Array{Format: formatOf(x), Parameter: c.parameters[x]}
+			c.values[x] = &value{size: c.arrays[x].Size()}
+		}
+	}
 }
 
 // inOrder returns the nodes that the results depend on, each after its inputs, and otherwise in the order of their making.
@@ -71,55 +91,63 @@ func inOrder(results gorgonia.Nodes) (nodes gorgonia.Nodes) {
 	return nodes
 }
 
-func (p *program) valuesOf(nodes gorgonia.Nodes) (values []*value) {
+func lookUp[T op.Array | value](table map[*gorgonia.Node]*T, nodes gorgonia.Nodes) (found []*T) {
 	for _, x := range nodes {
-		values = append(values, p.values[x])
+		found = append(found, table[x])
 	}
-	return values
+	return found
 }
 
-func (p *program) newStep(x *gorgonia.Node, load func(dst []float32)) step {
+// step returns the step that computes a node, and how it uses memory.
+func (c *compiler) step(x *gorgonia.Node) (op.Step, use) {
 	inputs := children(x)
-	s := step{reads: p.valuesOf(inputs), writes: []*value{p.values[x]}}
-	switch op := x.Op().(type) {
-	case *forward:
-		return s.calling(op.op)
-	case *backward:
-		if s.writes = p.valuesOf(op.parts); op.op.gradientInPlace {
-			s.mayOverwrite = p.valuesOf(op.inputs)
+	reads, u := lookUp(c.arrays, inputs), use{reads: lookUp(c.values, inputs)}
+	if b, ok := x.Op().(*backward); ok {
+		step := op.Step{Op: b.of.op, Backward: true, DIn: lookUp(c.arrays, b.parts), Slopes: b.slopes}
+		step.DOut, step.In, step.Out = sorted(b, reads)
+		u.writes = lookUp(c.values, b.parts)
+		if step.Kind.Traits().GradientInPlace {
+			u.mayOverwrite = lookUp(c.values, b.inputs)
 		}
-		s.run = func(reads, writes [][]float32) error { return op.op.Backward(op.call(reads, writes)) }
-		return s
+		return step, u
 	}
-	if load != nil {
-		s.run = func(_, writes [][]float32) error { load(writes[0]); return nil }
-		return s
+	step, outputs := op.Step{In: reads}, gorgonia.Nodes{x}
+	if f, ok := x.Op().(*forward); ok {
+		step.Op, outputs = f.op, f.outputs
+	} else {
+		step.Op = &op.Op{Name: x.Name(), Kind: c.stockKind(x, inputs), In: formatsOf(inputs), Out: formatsOf(outputs)}
+	}
+	step.Out, u.writes = lookUp(c.arrays, outputs), lookUp(c.values, outputs)
+	if step.Kind.Traits().InPlace {
+		u.mayOverwrite = u.reads[:1]
+	}
+	return step, u
+}
+
+// stockKind returns the kind of a node that no layer has made.
+func (c *compiler) stockKind(x *gorgonia.Node, inputs gorgonia.Nodes) op.Kind {
+	if load := c.loads[x]; load != nil {
+		return op.Host{Forward: func(call *op.Call) error {
+			load(call.Out[0])
+			return nil
+		}}
 	}
 	if isStockSum(x, inputs) {
-		return s.calling(sum(x.Shape()))
+		return op.Combine{Operation: op.Plus}
 	}
-	if x.Dtype() != gorgonia.Float32 {
-		s.writes = nil
-	}
-	s.run = func(_, _ [][]float32) error { return runStock(x, p.values[x], s.reads) }
-	return s
-}
-
-func (s step) calling(op Op) step {
-	if op.InPlace {
-		s.mayOverwrite = s.reads[:1]
-	}
-	s.run = func(reads, writes [][]float32) error { return op.Forward(&Call{In: reads, Out: writes[0]}) }
-	return s
+	return op.Host{Forward: func(call *op.Call) error { return c.runStock(x, inputs, call) }}
 }
 
 // runStock computes a node that Gorgonia's own functions made. It copies the result, which may share its inputs' memory.
-func runStock(x *gorgonia.Node, result *value, inputs []*value) (err error) {
+func (c *compiler) runStock(x *gorgonia.Node, inputs gorgonia.Nodes, call *op.Call) (err error) {
 	v := x.Value()
 	if x.Op() != nil {
 		arguments := make([]gorgonia.Value, len(inputs))
 		for i, in := range inputs {
-			arguments[i] = in.stock()
+			arguments[i] = c.foreign[in]
+			if call.In[i] != nil {
+				arguments[i] = valueOf(call.In[i], formatOf(in))
+			}
 		}
 		v, err = x.Op().Do(arguments...)
 	}
@@ -128,60 +156,14 @@ func runStock(x *gorgonia.Node, result *value, inputs []*value) (err error) {
 		return fmt.Errorf("nn: %v: %w", x.Op(), err)
 	case v == nil:
 		return fmt.Errorf("nn: the node %s has no value; make it with Image or Parameter, or give it one", x.Name())
-	case result.data == nil:
-		result.other = v
-	default:
-		data := numbers(v)
-		if copy(result.data, data); len(data) != len(result.data) {
-			return fmt.Errorf("nn: %s gave %d numbers for the shape %v", x.Name(), len(data), result.shape)
-		}
+	case call.Out[0] == nil:
+		c.foreign[x] = v
+		return nil
 	}
+	data := numbers(v)
+	if len(data) != len(call.Out[0]) {
+		return fmt.Errorf("nn: %s gave %d numbers for the shape %v", x.Name(), len(data), x.Shape())
+	}
+	copy(call.Out[0], data)
 	return nil
-}
-
-// stock returns the value as Gorgonia's own ops take it.
-func (v *value) stock() gorgonia.Value {
-	switch {
-	case v.data == nil:
-		return v.other
-	case len(v.shape) == 0:
-		return gorgonia.NewF32(v.data[0])
-	}
-	return dense(v.data, v.shape)
-}
-
-// run takes the steps in the given memory, until one fails or ctx ends.
-func (p *program) run(ctx context.Context, memory []float32) (err error) {
-	defer recoverAs(&err)
-	p.bind(func(v *value) []float32 { return slices.Clip(memory[v.block.offset:][:v.block.size]) })
-	for _, s := range p.steps {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := s.run(dataOf(s.reads), dataOf(s.writes)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// release lets go of the memory of the last run.
-func (p *program) release() { p.bind(func(*value) []float32 { return nil }) }
-
-func (p *program) bind(data func(v *value) []float32) {
-	for _, v := range p.values {
-		if v.other = nil; v.block != nil {
-			v.data = data(v)
-		}
-	}
-}
-
-func dataOf(values []*value) [][]float32 {
-	data := make([][]float32, len(values))
-	for i, v := range values {
-		if v != nil {
-			data[i] = v.data
-		}
-	}
-	return data
 }

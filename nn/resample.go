@@ -6,26 +6,16 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // MaxPool shrinks each of the first axes by its factor, and keeps the maximum of each cell. MaxPool(x, 2, 2) halves an image.
 // An axis of size n becomes one of ⌈n/factor⌉, so the last cell may be smaller than the others.
 func (g *Graph) MaxPool(x *gorgonia.Node, factors ...int) *gorgonia.Node {
 	for axis, factor := range factors {
-		shape, a := axisOf(x, axis, factor)
-		shape[axis] = (a.Size + factor - 1) / factor
-		x = g.Apply(Op{
-			Name: "max pool", Shape: shape, NeedsInputs: true, gradientInPlace: true,
-			Forward: func(c *Call) error {
-				a.MaxPool(c.Out, c.In[0], factor)
-				return nil
-			},
-			Backward: func(c *Call) error {
-				a.MaxPoolBackward(c.DIn[0], c.In[0], c.DOut, factor)
-				return nil
-			},
-		}, x)
+		shape := resized(x, axis, factor)
+		shape[axis] = (shape[axis] + factor - 1) / factor
+		x = g.apply("max pool", op.MaxPool{Axis: axis, Factor: factor}, shape, x)
 	}
 	return x
 }
@@ -33,10 +23,10 @@ func (g *Graph) MaxPool(x *gorgonia.Node, factors ...int) *gorgonia.Node {
 // AveragePool is [Graph.MaxPool] with the mean of each cell.
 func (g *Graph) AveragePool(x *gorgonia.Node, factors ...int) *gorgonia.Node {
 	for axis, factor := range factors {
-		_, a := axisOf(x, axis, factor)
-		x = g.resample("average pool", x, axis, blends((a.Size+factor-1)/factor, func(j int) layer.Blend {
-			count := min(factor, a.Size-j*factor)
-			return layer.Blend{First: j * factor, Weights: slices.Repeat([]float32{1 / float32(count)}, count)}
+		old := resized(x, axis, factor)[axis]
+		x = g.resample("average pool", x, axis, blends((old+factor-1)/factor, func(j int) op.Blend {
+			count := min(factor, old-j*factor)
+			return op.Blend{First: j * factor, Weights: slices.Repeat([]float32{1 / float32(count)}, count)}
 		}))
 	}
 	return x
@@ -61,32 +51,32 @@ func (g *Graph) Upsample(x *gorgonia.Node, how Interpolation, factor int, sizes 
 }
 
 // blends returns how each of so many positions is made from an axis of x.
-func (how Interpolation) blends(x *gorgonia.Node, axis, factor, size int) []layer.Blend {
-	_, a := axisOf(x, axis, factor)
-	if size < 1 || size > a.Size*factor {
-		panic(fmt.Errorf("nn: a factor of %d cannot enlarge an axis of %d to %d", factor, a.Size, size))
+func (how Interpolation) blends(x *gorgonia.Node, axis, factor, size int) []op.Blend {
+	old := resized(x, axis, factor)[axis]
+	if size < 1 || size > old*factor {
+		panic(fmt.Errorf("nn: a factor of %d cannot enlarge an axis of %d to %d", factor, old, size))
 	}
-	return blends(size, func(j int) layer.Blend {
+	return blends(size, func(j int) op.Blend {
 		place := (float32(j)+0.5)/float32(factor) - 0.5
-		if how == Nearest || place <= 0 || int(place) >= a.Size-1 {
+		if how == Nearest || place <= 0 || int(place) >= old-1 {
 			return take(j / factor)
 		}
 		beyond := place - float32(int(place))
-		return layer.Blend{First: int(place), Weights: []float32{1 - beyond, beyond}}
+		return op.Blend{First: int(place), Weights: []float32{1 - beyond, beyond}}
 	})
 }
 
 // AddUpsampled returns x plus a smaller image or volume, which is upsampled to x's size along all axes but the channels.
 // It saves memory and time over [Graph.Add] and [Graph.Upsample].
 func (g *Graph) AddUpsampled(x, small *gorgonia.Node, how Interpolation, factor int) *gorgonia.Node {
-	shape, smallShape := shapeOf(x), shapeOf(small)
+	shape, smallShape := spatialShapeOf(x), shapeOf(small)
 	last := len(shape) - 1
 	if len(smallShape) != len(shape) || smallShape[last] != shape[last] {
 		panic(fmt.Errorf("nn: cannot upsample %v to %v", smallShape, shape))
 	}
-	if of, ok := g.correlations[x]; ok && of.match.Blends == nil {
+	if of, ok := g.correlations[x]; ok && of.kind.Blends == nil {
 		rows := g.Upsample(small, how, factor, shape[0])
-		of.match.Prior, of.match.Blends, of.inputs = mapOf(rows.Shape()), how.blends(rows, 1, factor, shape[1]), append(slices.Clip(of.inputs), rows)
+		of.kind.Blends, of.inputs = how.blends(rows, 1, factor, shape[1]), append(slices.Clip(of.inputs), rows)
 		return g.scoresOf(of)
 	}
 	if how != Nearest {
@@ -95,46 +85,15 @@ func (g *Graph) AddUpsampled(x, small *gorgonia.Node, how Interpolation, factor 
 	for axis, size := range shape[:last] {
 		how.blends(small, axis, factor, size) // checks the sizes
 	}
-	large, repeated := mapOf(shape), mapOf(smallShape)
-	return g.Apply(Op{
-		Name: "sum with upsampling", Shape: shape, InPlace: true, passesGradient: 1,
-		Forward: func(c *Call) error {
-			layer.AddRepeated(large.With(c.Out), large.With(c.In[0]), repeated.With(c.In[1]), factor)
-			return nil
-		},
-		Backward: func(c *Call) error {
-			layer.SumRepeated(repeated.With(c.DIn[1]), large.With(c.DOut), factor)
-			return nil
-		},
-	}, x, small)
-}
-
-// Window returns the positions from one up to another along an axis. Those outside the input are zeros, so it crops and pads.
-func (g *Graph) Window(x *gorgonia.Node, axis, from, to int) *gorgonia.Node {
-	_, a := axisOf(x, axis, to-from)
-	return g.resample("window", x, axis, blends(to-from, func(j int) layer.Blend {
-		if from+j < 0 || from+j >= a.Size {
-			return layer.Blend{}
-		}
-		return take(from + j)
-	}))
-}
-
-// axisOf returns x's shape and one of its axes, after checking a factor or size that is meant for that axis.
-func axisOf(x *gorgonia.Node, axis, setting int) ([]int, layer.Axis) {
-	shape := shapeOf(x)
-	if axis < 0 || axis >= len(shape) || setting < 1 {
-		panic(fmt.Errorf("nn: cannot resample axis %d of %v with the factor or size %d", axis, shape, setting))
-	}
-	return shape, layer.Axis{Size: shape[axis], Inner: sizeOf(shape[axis+1:])}
+	return g.apply("sum with upsampling", op.AddRepeated{Factor: factor}, shape, x, small)
 }
 
 var weightOfOne = []float32{1}
 
-func take(position int) layer.Blend { return layer.Blend{First: position, Weights: weightOfOne} }
+func take(position int) op.Blend { return op.Blend{First: position, Weights: weightOfOne} }
 
-func blends(size int, at func(j int) layer.Blend) []layer.Blend {
-	all := make([]layer.Blend, size)
+func blends(size int, at func(j int) op.Blend) []op.Blend {
+	all := make([]op.Blend, size)
 	for j := range all {
 		all[j] = at(j)
 	}
@@ -142,19 +101,8 @@ func blends(size int, at func(j int) layer.Blend) []layer.Blend {
 }
 
 // resample gives an axis new positions, each a blend of the old ones.
-func (g *Graph) resample(name string, x *gorgonia.Node, axis int, blends []layer.Blend) *gorgonia.Node {
-	shape, from := axisOf(x, axis, len(blends))
+func (g *Graph) resample(name string, x *gorgonia.Node, axis int, blends []op.Blend) *gorgonia.Node {
+	shape := shapeOf(x)
 	shape[axis] = len(blends)
-	to, transposed := layer.Axis{Size: len(blends), Inner: from.Inner}, layer.Transposed(blends, from.Size)
-	return g.Apply(Op{
-		Name: name, Shape: shape,
-		Forward: func(c *Call) error {
-			from.Resample(c.Out, c.In[0], blends)
-			return nil
-		},
-		Backward: func(c *Call) error {
-			to.Resample(c.DIn[0], c.DOut, transposed)
-			return nil
-		},
-	}, x)
+	return g.apply(name, op.Resample{Axis: axis, Blends: blends}, shape, x)
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
+	"github.com/liftcrf/liftcrf/nn/internal/cpu"
 	"github.com/liftcrf/liftcrf/nn/internal/layer"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // An Entry is one element of a sparse matrix with a row for each pixel of the head [Scores], y*width+x,
@@ -22,7 +24,7 @@ func (b bandPass) scoredPixels() int {
 }
 
 // match returns that of the ith softmax, with the features of a call.
-func (b bandPass) match(i int, c *Call) layer.Match {
+func (b bandPass) match(i int, c *op.Call) layer.Match {
 	m := b.pass.softmaxes[i].match.With(c.In[b.pass.softmaxes[i].from:])
 	m.Temperature = float32(b.whole.Temperature)
 	return m
@@ -39,8 +41,8 @@ func (n *Network) Unaries(ctx context.Context, in Input, dst []float32) ([]float
 	}
 	dst = buffer.Resize(dst, bands[0].scoredPixels()*in.Labels)
 	for _, b := range bands {
-		err := n.run(ctx, b, func(c *Call) error {
-			b.match(0, c).Softmax(&n.workspace, dst[b.top*in.Left.Width*in.Labels:], -1)
+		err := n.run(ctx, b, func(c *op.Call) error {
+			b.match(0, c).Softmax(&n.machine.Workspace, dst[b.top*in.Left.Width*in.Labels:], -1)
 			return nil
 		})
 		if err != nil {
@@ -71,15 +73,15 @@ func (n *Network) Backpropagate(in Input, loss func(unaries []float32) ([]Entry,
 	}
 	if b := bands[0]; len(bands) == 1 {
 		n.unaries = buffer.Resize(n.unaries, b.scoredPixels()*in.Labels)
-		return n.run(context.Background(), b, func(c *Call) error {
+		return n.run(context.Background(), b, func(c *op.Call) error {
 			match := b.match(0, c)
-			match.Softmax(&n.workspace, n.unaries, -1)
+			match.Softmax(&n.machine.Workspace, n.unaries, -1)
 			entries, err := loss(n.unaries)
 			if err == nil {
 				err = b.check(entries)
 			}
 			if err == nil {
-				match.Differentiate(&n.workspace, layer.Linear, n.weighted(entries, 1), 0, c.gradients()...)
+				match.Differentiate(&n.machine.Workspace, layer.Linear, n.weighted(entries, 1), 0, cpu.Gradients(c)...)
 			}
 			return err
 		})
@@ -112,9 +114,9 @@ func (n *Network) differentiate(in Input, loss layer.Loss, entries []Entry) (sum
 		return 0, err
 	}
 	for _, b := range bands {
-		err := n.run(context.Background(), b, func(c *Call) error {
+		err := n.run(context.Background(), b, func(c *op.Call) error {
 			for i, s := range b.pass.softmaxes {
-				sum += b.match(i, c).Differentiate(&n.workspace, loss, n.weighted(entries, s.weight), b.top, c.gradients()[s.from:s.to]...)
+				sum += b.match(i, c).Differentiate(&n.machine.Workspace, loss, n.weighted(entries, s.weight), b.top, cpu.Gradients(c)[s.from:s.to]...)
 			}
 			return nil
 		})

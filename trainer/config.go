@@ -70,13 +70,13 @@ func (c Config) Check() error {
 	return c.Solvers.Check(c.Schedule)
 }
 
-var optimisers = map[string]func(c Config, n *nn.Network) nn.Optimiser{
-	"adam": func(Config, *nn.Network) nn.Optimiser { return nn.NewAdam() },
-	"muon": func(_ Config, n *nn.Network) nn.Optimiser { return n.Muon() },
-	"sgd":  func(c Config, _ *nn.Network) nn.Optimiser { return nn.NewSGD(c.Momentum) },
+var optimisers = map[string]func(c Config, n *nn.Network) *nn.Optimiser{
+	"adam": func(Config, *nn.Network) *nn.Optimiser { return nn.NewAdam() },
+	"muon": func(_ Config, n *nn.Network) *nn.Optimiser { return n.Muon() },
+	"sgd":  func(c Config, _ *nn.Network) *nn.Optimiser { return nn.NewSGD(c.Momentum) },
 }
 
-func (c Config) newOptimiser(n *nn.Network) nn.Optimiser {
+func (c Config) newOptimiser(n *nn.Network) *nn.Optimiser {
 	return optimisers[strings.ToLower(c.Optimiser)](c, n)
 }
 

@@ -21,7 +21,7 @@ type PairwiseTask interface {
 // A pairwiseLearner moves the pairwise weights, with an Adam of their own. Those of a plain Task are empty.
 type pairwiseLearner struct {
 	task      PairwiseTask
-	optimiser nn.Optimiser
+	optimiser *nn.Optimiser
 	gradient  []float32
 }
 

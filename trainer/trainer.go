@@ -28,7 +28,7 @@ type Trainer struct {
 	plan    *plan
 
 	pairwise  pairwiseLearner
-	optimiser nn.Optimiser // of the current stage
+	optimiser *nn.Optimiser // of the current stage
 	level     *level       // of the current phase; nil until a step needs it
 	state     state
 }
@@ -64,7 +64,7 @@ func New(task Task, c Config) (*Trainer, error) {
 	return t, nil
 }
 
-func (t *Trainer) newOptimiser() nn.Optimiser { return t.plan.newOptimiser(t.network) }
+func (t *Trainer) newOptimiser() *nn.Optimiser { return t.plan.newOptimiser(t.network) }
 
 // Log returns the record of each finished epoch.
 func (t *Trainer) Log() []Epoch { return slices.Clone(t.state.Log) }

@@ -29,20 +29,22 @@ func For(n int, do func(worker, i int)) {
 			do(worker, i)
 		}
 	}
-	var group sync.WaitGroup
-	for worker := 1; worker < min(n, Workers()); worker++ {
-		group.Add(1)
-		working.Add(1)
+	// A helper that gets no thread until the work is done is not waited for. It then finds the gate shut.
+	var gate sync.RWMutex
+	for worker := 1; worker < min(n, Workers()) && int(waiting.Load()) < Workers()-1; worker++ {
 		start(func() {
-			work(worker)
+			if gate.TryRLock() {
+				working.Add(1)
+				defer working.Add(-1)
+				defer gate.RUnlock()
+				work(worker)
+			}
 			awake <- struct{}{}
-			group.Done()
-			working.Add(-1)
 		})
 	}
 	work(0)
 	spinUntil(func() bool { return working.Load() == 0 })
-	group.Wait()
+	gate.Lock()
 	if cause := failure.Load(); cause != nil {
 		panic(*cause)
 	}

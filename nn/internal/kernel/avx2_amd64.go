@@ -69,8 +69,28 @@ func init() {
 	s.combine[Plus] = combinePlusAVX2
 	s.combine[Times] = combineTimesAVX2
 	s.combine[AddTimes] = combineAddTimesAVX2
+	s.combine[Minus] = combineMinusAVX2
+	s.combine[Greater] = combineGreaterAVX2
+	s.combine[First] = combineFirstAVX2
 	s.addScaled = addScaledAVX2
-	s.addNear = addNearAVX2
+	s.apply[Affine] = applyAffineAVX2
+	s.apply[Clamp] = applyClampAVX2
+	s.apply[Inside] = applyInsideAVX2
+	s.apply[Exp] = applyExpAVX2
+	s.apply[Log] = applyLogAVX2
+	s.apply[Reciprocal] = applyReciprocalAVX2
+	s.apply[ClampSlope] = applyClampSlopeAVX2
+	s.apply[ExpSlope] = applyExpSlopeAVX2
+	s.apply[LogSlope] = applyLogSlopeAVX2
+	s.apply[ReciprocalSlope] = applyReciprocalSlopeAVX2
+	s.unitLength = unitLengthAVX2
+	s.unitLengthBackward = unitLengthBackwardAVX2
+	s.argMax = argMaxAVX2
+	s.lookup = lookupAVX2
+	s.dots = dotsAVX2
+	s.dotsBackward = dotsBackwardAVX2
+	s.send[0], s.send[1] = sendAllAVX2, sendActiveAVX2
+	s.sendBack[0], s.sendBack[1] = sendAllBackAVX2, sendActiveBackAVX2
 	s.softmaxGradient = softmaxGradientAVX2
 	s.prefetch = prefetchAVX2
 	s.softmax = softmaxAVX2
@@ -141,8 +161,30 @@ func finishTanhSlopeAVX2(dst, src, bias *float32, vectors int)
 func combinePlusAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineTimesAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineAddTimesAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineMinusAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineGreaterAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineFirstAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func addScaledAVX2(dst, src *float32, vectors int, factor float32)
-func addNearAVX2(sums, counts, own, others *float32, vectors int, square float32)
+func applyAffineAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyClampAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyInsideAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyExpAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyLogAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyReciprocalAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyClampSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyExpSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyLogSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyReciprocalSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func unitLengthAVX2(dst, x, dy *float32, pixels, vectors int)
+func unitLengthBackwardAVX2(dst, x, dy *float32, pixels, vectors int)
+func argMaxAVX2(greatest, place, x *float32, step, rows, vectors int)
+func lookupAVX2(dst, wanted, values, labels *float32, dstStep, srcStep, dstRows, srcRows, vectors int, weight float32)
+func dotsAVX2(dst, left, right *float32, offsets *int, pixels, vectors int)
+func dotsBackwardAVX2(dLeft, dRight, dDst, left, right *float32, offsets *int, pixels, vectors int)
+func sendAllAVX2(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func sendActiveAVX2(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func sendAllBackAVX2(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func sendActiveBackAVX2(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
 func softmaxGradientAVX2(p, dp, extra *float32, vectors int)
 func prefetchAVX2(src *float32, cacheLines int)
 func softmaxAVX2(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

@@ -4712,6 +4712,111 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func combineMinusAVX2(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX
+TEXT ·combineMinusAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Y0
+	VMOVUPS (R8), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	LEAQ    32(SI), SI
+	LEAQ    32(DI), DI
+	LEAQ    32(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func combineGreaterAVX2(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX
+TEXT ·combineGreaterAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Y0
+	VMOVUPS (R8), Y1
+	VMAXPS  Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	LEAQ    32(SI), SI
+	LEAQ    32(DI), DI
+	LEAQ    32(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func combineFirstAVX2(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX
+TEXT ·combineFirstAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Y0
+	VMOVUPS (R8), Y1
+	VMOVAPS Y0, Y0
+	VMOVUPS Y0, (SI)
+	LEAQ    32(SI), SI
+	LEAQ    32(DI), DI
+	LEAQ    32(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
 // func addScaledAVX2(dst *float32, src *float32, vectors int, factor float32)
 // Requires: AVX, AVX2, FMA3, SSE
 TEXT ·addScaledAVX2(SB), NOSPLIT, $0-28
@@ -4735,45 +4840,1165 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func addNearAVX2(sums *float32, counts *float32, own *float32, others *float32, vectors int, square float32)
-// Requires: AVX, AVX2, SSE
-TEXT ·addNearAVX2(SB), NOSPLIT, $0-44
-	VBROADCASTSS x3f800000<>+0(SB), Y0
-	MOVSS        square+40(FP), X1
+// func applyAffineAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·applyAffineAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X1
 	VBROADCASTSS X1, Y1
-	MOVQ         sums+0(FP), AX
-	MOVQ         counts+8(FP), CX
-	MOVQ         own+16(FP), DX
-	MOVQ         others+24(FP), BX
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
 	LEAQ         (AX), AX
 	LEAQ         (CX), CX
 	LEAQ         (DX), DX
-	LEAQ         (BX), BX
-	MOVQ         vectors+32(FP), SI
+	MOVQ         vectors+24(FP), BX
 
 loop1:
-	VMOVUPS (BX), Y2
-	VMOVUPS (DX), Y3
-	VSUBPS  Y3, Y2, Y3
-	VMULPS  Y3, Y3, Y3
-	VSUBPS  Y3, Y1, Y3
-	VMOVUPS (AX), Y4
-	VXORPS  Y5, Y5, Y5
-	VCMPPS  $0x1e, Y5, Y3, Y5
-	VANDPS  Y2, Y5, Y2
-	VADDPS  Y2, Y4, Y2
-	VMOVUPS Y2, (AX)
+	VMOVUPS     (CX), Y2
+	VMOVAPS     Y1, Y3
+	VFMADD231PS Y2, Y0, Y3
+	VMOVUPS     Y3, (AX)
+	LEAQ        32(AX), AX
+	LEAQ        32(CX), CX
+	LEAQ        32(DX), DX
+	DECQ        BX
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func applyClampAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·applyClampAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
 	VMOVUPS (CX), Y2
+	VMAXPS  Y2, Y0, Y2
+	VMINPS  Y2, Y1, Y2
+	VMOVUPS Y2, (AX)
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	LEAQ    32(DX), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func applyInsideAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·applyInsideAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Y2
+	VBROADCASTSS x3f800000<>+0(SB), Y3
+	VSUBPS       Y0, Y2, Y4
+	VSUBPS       Y2, Y1, Y2
+	VMINPS       Y2, Y4, Y2
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x1e, Y4, Y2, Y4
+	VANDPS       Y3, Y4, Y2
+	VMOVUPS      Y2, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func applyExpAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·applyExpAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS xc1f00000<>+0(SB), Y1
+	VBROADCASTSS x42a00000<>+0(SB), Y2
+	VMAXPS       Y0, Y1, Y0
+	VMINPS       Y0, Y2, Y0
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y1
+	VBROADCASTSS x4b40007f<>+0(SB), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS x4b40007f<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VPSLLD       $0x17, Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA xc1f00000<>+0(SB)/4, $0xc1f00000
+GLOBL xc1f00000<>(SB), RODATA|NOPTR, $4
+
+DATA x42a00000<>+0(SB)/4, $0x42a00000
+GLOBL x42a00000<>(SB), RODATA|NOPTR, $4
+
+DATA x3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
+GLOBL x3fb8aa3b<>(SB), RODATA|NOPTR, $4
+
+// func applyLogAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·applyLogAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Y1
+	VADDPS       Y0, Y1, Y1
+	VBROADCASTSS x3fb504f3<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VSUBPS       Y3, Y1, Y4
+	VADDPS       Y3, Y1, Y1
+	VDIVPS       Y1, Y4, Y1
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS x3e924925<>+0(SB), Y4
+	VBROADCASTSS x3ecccccd<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS x40000000<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS x42fe0000<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS x3f317218<>+0(SB), Y3
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y3, Y2, Y1
+	VMOVUPS      Y1, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA x3fb504f3<>+0(SB)/4, $0x3fb504f3
+GLOBL x3fb504f3<>(SB), RODATA|NOPTR, $4
+
+DATA x3e924925<>+0(SB)/4, $0x3e924925
+GLOBL x3e924925<>(SB), RODATA|NOPTR, $4
+
+DATA x3ecccccd<>+0(SB)/4, $0x3ecccccd
+GLOBL x3ecccccd<>(SB), RODATA|NOPTR, $4
+
+DATA x42fe0000<>+0(SB)/4, $0x42fe0000
+GLOBL x42fe0000<>(SB), RODATA|NOPTR, $4
+
+// func applyReciprocalAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·applyReciprocalAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VADDPS       Y0, Y1, Y1
+	VDIVPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func applyClampSlopeAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·applyClampSlopeAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS (CX), Y2
+	VMOVUPS (DX), Y3
+	VSUBPS  Y0, Y2, Y4
+	VSUBPS  Y2, Y1, Y2
+	VMINPS  Y2, Y4, Y2
 	VXORPS  Y4, Y4, Y4
-	VCMPPS  $0x1e, Y4, Y3, Y4
-	VANDPS  Y0, Y4, Y3
-	VADDPS  Y3, Y2, Y2
-	VMOVUPS Y2, (CX)
+	VCMPPS  $0x1e, Y4, Y2, Y4
+	VANDPS  Y3, Y4, Y2
+	VMOVUPS Y2, (AX)
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	LEAQ    32(DX), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func applyExpSlopeAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·applyExpSlopeAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Y0
+	VBROADCASTSS xc1f00000<>+0(SB), Y1
+	VBROADCASTSS x42a00000<>+0(SB), Y2
+	VMAXPS       Y0, Y1, Y0
+	VMINPS       Y0, Y2, Y0
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y1
+	VBROADCASTSS x4b40007f<>+0(SB), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VBROADCASTSS x4b40007f<>+0(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS x39218489<>+0(SB), Y0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3c1d955b<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x3d635847<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VBROADCASTSS x3f317218<>+0(SB), Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	VFMADD231PS  Y3, Y1, Y0
+	VPSLLD       $0x17, Y2, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      (DX), Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func applyLogSlopeAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·applyLogSlopeAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS (CX), Y1
+	VMOVUPS (DX), Y2
+	VADDPS  Y0, Y1, Y1
+	VDIVPS  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	LEAQ    32(DX), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func applyReciprocalSlopeAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·applyReciprocalSlopeAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS (CX), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS (DX), Y2
+	VDIVPS  Y1, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VSUBPS  Y1, Y3, Y1
+	VDIVPS  Y1, Y2, Y1
+	VMOVUPS Y1, (AX)
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	LEAQ    32(DX), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func unitLengthAVX2(dst *float32, x *float32, dy *float32, pixels int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·unitLengthAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), DX
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	LEAQ   (CX), BX
+	LEAQ   (CX), SI
+	MOVQ   vectors+32(FP), DI
+
+loop2:
+	VMOVUPS      (BX), Y1
+	VMOVUPS      (SI), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	LEAQ         32(BX), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS x2b8cbccc<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VSQRTPS      Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	MOVQ         vectors+32(FP), BX
+
+loop3:
+	VMOVUPS (CX), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	DECQ    BX
+	JNZ     loop3
+	DECQ    DX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+DATA x2b8cbccc<>+0(SB)/4, $0x2b8cbccc
+GLOBL x2b8cbccc<>(SB), RODATA|NOPTR, $4
+
+// func unitLengthBackwardAVX2(dst *float32, x *float32, dy *float32, pixels int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·unitLengthBackwardAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), BX
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	LEAQ   (CX), SI
+	LEAQ   (CX), DI
+	MOVQ   vectors+32(FP), R8
+
+loop2:
+	VMOVUPS      (SI), Y1
+	VMOVUPS      (DI), Y2
+	VFMADD231PS  Y2, Y1, Y0
+	LEAQ         32(SI), SI
+	LEAQ         32(DI), DI
+	DECQ         R8
+	JNZ          loop2
+	VPERM2F128   $0x01, Y0, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VPERMILPS    $0x4e, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VPERMILPS    $0xb1, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS x2b8cbccc<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VSQRTPS      Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	LEAQ         (CX), SI
+	LEAQ         (DX), DI
+	MOVQ         vectors+32(FP), R8
+
+loop3:
+	VMOVUPS     (SI), Y2
+	VMOVUPS     (DI), Y3
+	VFMADD231PS Y3, Y2, Y1
+	LEAQ        32(SI), SI
+	LEAQ        32(DI), DI
+	DECQ        R8
+	JNZ         loop3
+	VPERM2F128  $0x01, Y1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0x4e, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VPERMILPS   $0xb1, Y1, Y2
+	VADDPS      Y2, Y1, Y1
+	VMULPS      Y0, Y0, Y2
+	VMULPS      Y2, Y1, Y1
+	MOVQ        vectors+32(FP), SI
+
+loop4:
+	VMOVUPS      (DX), Y2
+	VMOVUPS      (CX), Y3
+	VMOVAPS      Y2, Y2
+	VFNMADD231PS Y3, Y1, Y2
+	VMULPS       Y2, Y0, Y2
+	VMOVUPS      Y2, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         SI
+	JNZ          loop4
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func argMaxAVX2(greatest *float32, place *float32, x *float32, step int, rows int, vectors int)
+// Requires: AVX
+TEXT ·argMaxAVX2(SB), NOSPLIT, $0-48
+	VBROADCASTSS x3f800000<>+0(SB), Y0
+	MOVQ         step+24(FP), AX
+	MOVQ         greatest+0(FP), CX
+	MOVQ         place+8(FP), DX
+	MOVQ         x+16(FP), BX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	LEAQ         (BX), BX
+	MOVQ         vectors+40(FP), SI
+
+loop1:
+	LEAQ    (BX), DI
+	VMOVUPS (DI), Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    rows+32(FP), R8
+
+loop2:
+	VMOVUPS   (DI), Y4
+	VSUBPS    Y4, Y1, Y5
+	VBLENDVPS Y5, Y3, Y2, Y2
+	VMAXPS    Y4, Y1, Y1
+	VADDPS    Y0, Y3, Y3
+	LEAQ      (DI)(AX*1), DI
+	DECQ      R8
+	JNZ       loop2
+	VMOVUPS   Y1, (CX)
+	VMOVUPS   Y2, (DX)
+	LEAQ      32(CX), CX
+	LEAQ      32(DX), DX
+	LEAQ      32(BX), BX
+	DECQ      SI
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
+// func lookupAVX2(dst *float32, wanted *float32, values *float32, labels *float32, dstStep int, srcStep int, dstRows int, srcRows int, vectors int, weight float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·lookupAVX2(SB), NOSPLIT, $0-76
+	MOVQ         dst+0(FP), AX
+	MOVQ         wanted+8(FP), CX
+	MOVQ         values+16(FP), DX
+	MOVQ         labels+24(FP), BX
+	MOVSS        weight+72(FP), X0
+	VBROADCASTSS X0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	MOVQ         srcStep+40(FP), SI
+	MOVQ         vectors+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	MOVQ dstRows+48(FP), R9
+
+loop2:
+	VMOVUPS (CX)(R8*1), Y3
+	VSUBPS  Y2, Y3, Y4
+	VADDPS  Y2, Y3, Y3
+	VXORPS  Y5, Y5, Y5
+	XORQ    R10, R10
+	MOVQ    srcRows+56(FP), R11
+
+loop3:
+	VMOVUPS     (BX)(R10*1), Y6
+	VSUBPS      Y4, Y6, Y7
+	VSUBPS      Y6, Y3, Y6
+	VMINPS      Y6, Y7, Y6
+	VMAXPS      Y6, Y1, Y6
+	VMOVUPS     (DX)(R10*1), Y7
+	VFMADD231PS Y7, Y6, Y5
+	LEAQ        (R10)(SI*1), R10
+	DECQ        R11
+	JNZ         loop3
+	VMOVUPS     (AX)(R8*1), Y3
+	VMOVAPS     Y3, Y3
+	VFMADD231PS Y5, Y0, Y3
+	VMOVUPS     Y3, (AX)(R8*1)
+	MOVQ        dstStep+32(FP), R10
+	LEAQ        (R8)(R10*1), R8
+	DECQ        R9
+	JNZ         loop2
+	LEAQ        32(AX), AX
+	LEAQ        32(CX), CX
+	LEAQ        32(DX), DX
+	LEAQ        32(BX), BX
+	DECQ        DI
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func dotsAVX2(dst *float32, left *float32, right *float32, offsets *int, pixels int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·dotsAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ left+8(FP), CX
+	MOVQ right+16(FP), DX
+	MOVQ offsets+24(FP), BX
+	MOVQ pixels+32(FP), SI
+
+loop1:
+	MOVQ   (BX), DI
+	VXORPS Y0, Y0, Y0
+	MOVQ   vectors+40(FP), R8
+
+loop2:
+	VMOVUPS     (CX), Y1
+	VMOVUPS     (DX)(DI*1), Y2
+	VFMADD231PS Y2, Y1, Y0
+	LEAQ        32(CX), CX
+	LEAQ        32(DI), DI
+	DECQ        R8
+	JNZ         loop2
+	VPERM2F128  $0x01, Y0, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	VPERMILPS   $0x4e, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	VPERMILPS   $0xb1, Y0, Y1
+	VADDPS      Y1, Y0, Y0
+	VMOVSS      X0, (AX)
+	LEAQ        8(BX), BX
+	LEAQ        4(AX), AX
+	DECQ        SI
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func dotsBackwardAVX2(dLeft *float32, dRight *float32, dDst *float32, left *float32, right *float32, offsets *int, pixels int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·dotsBackwardAVX2(SB), NOSPLIT, $0-64
+	MOVQ dDst+16(FP), AX
+	MOVQ left+24(FP), CX
+	MOVQ right+32(FP), DX
+	MOVQ dLeft+0(FP), BX
+	MOVQ dRight+8(FP), SI
+	MOVQ offsets+40(FP), DI
+	MOVQ pixels+48(FP), R8
+
+loop1:
+	MOVQ         (DI), R9
+	VBROADCASTSS (AX), Y0
+	MOVQ         vectors+56(FP), R10
+
+loop2:
+	VMOVUPS     (BX), Y1
+	VMOVUPS     (DX)(R9*1), Y2
+	VMOVAPS     Y1, Y1
+	VFMADD231PS Y2, Y0, Y1
+	VMOVUPS     Y1, (BX)
+	VMOVUPS     (SI)(R9*1), Y1
+	VMOVUPS     (CX), Y2
+	VMOVAPS     Y1, Y1
+	VFMADD231PS Y2, Y0, Y1
+	VMOVUPS     Y1, (SI)(R9*1)
+	LEAQ        32(CX), CX
+	LEAQ        32(BX), BX
+	LEAQ        32(R9), R9
+	DECQ        R10
+	JNZ         loop2
+	LEAQ        8(DI), DI
+	LEAQ        4(AX), AX
+	DECQ        R8
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func sendAllAVX2(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// Requires: AVX
+TEXT ·sendAllAVX2(SB), NOSPLIT, $0-72
+	MOVQ from+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ rise+16(FP), DX
+	MOVQ fall+24(FP), BX
+	MOVQ limit+32(FP), SI
+	MOVQ count+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	LEAQ 2(R8), R8
+
+loop2:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (BX), Y1
+	VMOVUPS      (SI), Y2
+	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop3:
+	VMOVUPS      128(AX)(R9*1), Y4
+	VMINPS       Y4, Y3, Y3
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop3
+	LEAQ         -448(R9), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Y4
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop4:
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 128(AX)(R9*1), Y5
+	VMINPS  Y5, Y4, Y4
+	VMOVUPS Y4, 128(CX)(R9*1)
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop4
+	LEAQ    -448(R9), R9
+	MOVQ    labels+56(FP), R10
+
+loop5:
+	VADDPS  Y1, Y4, Y0
+	VMOVUPS 128(CX)(R9*1), Y4
+	VMINPS  Y4, Y0, Y4
+	VSUBPS  Y3, Y4, Y0
+	VMINPS  Y0, Y2, Y0
+	VMOVUPS (CX)(R9*1), Y5
+	VADDPS  Y0, Y5, Y5
+	VMOVUPS Y5, 128(CX)(R9*1)
+	VMOVUPS 192(CX)(R9*1), Y5
+	VADDPS  Y0, Y5, Y0
+	VMOVUPS Y0, 192(CX)(R9*1)
+	LEAQ    -448(R9), R9
+	DECQ    R10
+	JNZ     loop5
+	LEAQ    448(R9), R9
 	LEAQ    32(AX), AX
 	LEAQ    32(CX), CX
 	LEAQ    32(DX), DX
 	LEAQ    32(BX), BX
-	DECQ    SI
+	LEAQ    32(SI), SI
+	DECQ    R8
+	JNZ     loop2
+	MOVQ    slotStep+40(FP), R8
+	LEAQ    -64(AX)(R8*1), AX
+	MOVQ    slotStep+40(FP), R8
+	LEAQ    -64(CX)(R8*1), CX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(DX)(R8*1), DX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(BX)(R8*1), BX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(SI)(R8*1), SI
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+DATA x7149f2ca<>+0(SB)/4, $0x7149f2ca
+GLOBL x7149f2ca<>(SB), RODATA|NOPTR, $4
+
+// func sendActiveAVX2(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// Requires: AVX, FMA3
+TEXT ·sendActiveAVX2(SB), NOSPLIT, $0-72
+	MOVQ from+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ rise+16(FP), DX
+	MOVQ fall+24(FP), BX
+	MOVQ limit+32(FP), SI
+	MOVQ count+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	LEAQ 2(R8), R8
+
+loop2:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (BX), Y1
+	VMOVUPS      (SI), Y2
+	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop3:
+	VMOVUPS 128(AX)(R9*1), Y4
+	VMINPS  Y4, Y3, Y3
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop3
+	LEAQ    -448(R9), R9
+	XORQ    R9, R9
+	MOVQ    labels+56(FP), R10
+
+loop4:
+	VMOVUPS      64(CX)(R9*1), Y4
+	VBROADCASTSS x7149f2ca<>+0(SB), Y5
+	XORQ         R11, R11
+	MOVQ         labels+56(FP), R12
+
+loop5:
+	VMOVUPS      64(AX)(R11*1), Y6
+	VMOVUPS      128(AX)(R11*1), Y7
+	VSUBPS       Y6, Y4, Y6
+	VMOVAPS      Y7, Y8
+	VFMADD231PS  Y6, Y0, Y8
+	VMOVAPS      Y7, Y7
+	VFNMADD231PS Y6, Y1, Y7
+	VMAXPS       Y7, Y8, Y6
+	VMINPS       Y6, Y5, Y5
+	LEAQ         448(R11), R11
+	DECQ         R12
+	JNZ          loop5
+	LEAQ         -448(R11), R11
+	VSUBPS       Y3, Y5, Y4
+	VMINPS       Y4, Y2, Y4
+	VMOVUPS      (CX)(R9*1), Y5
+	VADDPS       Y4, Y5, Y5
+	VMOVUPS      Y5, 128(CX)(R9*1)
+	VMOVUPS      192(CX)(R9*1), Y5
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y4, 192(CX)(R9*1)
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop4
+	LEAQ         -448(R9), R9
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	LEAQ         32(BX), BX
+	LEAQ         32(SI), SI
+	DECQ         R8
+	JNZ          loop2
+	MOVQ         slotStep+40(FP), R8
+	LEAQ         -64(AX)(R8*1), AX
+	MOVQ         slotStep+40(FP), R8
+	LEAQ         -64(CX)(R8*1), CX
+	MOVQ         costStep+48(FP), R8
+	LEAQ         -64(DX)(R8*1), DX
+	MOVQ         costStep+48(FP), R8
+	LEAQ         -64(BX)(R8*1), BX
+	MOVQ         costStep+48(FP), R8
+	LEAQ         -64(SI)(R8*1), SI
+	DECQ         DI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func sendAllBackAVX2(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// Requires: AVX
+TEXT ·sendAllBackAVX2(SB), NOSPLIT, $0-72
+	MOVQ from+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ rise+16(FP), DX
+	MOVQ fall+24(FP), BX
+	MOVQ limit+32(FP), SI
+	MOVQ count+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	LEAQ 2(R8), R8
+
+loop2:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (BX), Y1
+	VMOVUPS      (SI), Y2
+	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop3:
+	VMOVUPS      128(AX)(R9*1), Y4
+	VMINPS       Y4, Y3, Y3
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop3
+	LEAQ         -448(R9), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Y4
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop4:
+	VADDPS  Y0, Y4, Y4
+	VMOVUPS 128(AX)(R9*1), Y5
+	VMINPS  Y5, Y4, Y4
+	VMOVUPS Y4, 128(CX)(R9*1)
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop4
+	LEAQ    -448(R9), R9
+	MOVQ    labels+56(FP), R10
+
+loop5:
+	VADDPS  Y1, Y4, Y0
+	VMOVUPS 128(CX)(R9*1), Y4
+	VMINPS  Y4, Y0, Y4
+	VMOVUPS Y4, 64(CX)(R9*1)
+	LEAQ    -448(R9), R9
+	DECQ    R10
+	JNZ     loop5
+	LEAQ    448(R9), R9
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    labels+56(FP), R10
+
+loop6:
+	VMOVUPS 64(CX)(R9*1), Y4
+	VMOVUPS 256(CX)(R9*1), Y5
+	VMOVUPS 320(CX)(R9*1), Y6
+	VADDPS  Y6, Y5, Y5
+	VSUBPS  Y3, Y4, Y4
+	VSUBPS  Y4, Y2, Y4
+	VXORPS  Y6, Y6, Y6
+	VCMPPS  $0x1e, Y6, Y4, Y6
+	VANDPS  Y5, Y6, Y4
+	VSUBPS  Y4, Y5, Y5
+	VMOVUPS 64(SI), Y6
+	VADDPS  Y5, Y6, Y5
+	VMOVUPS Y5, 64(SI)
+	VADDPS  Y4, Y0, Y0
+	VADDPS  Y1, Y4, Y4
+	VMOVUPS 128(CX)(R9*1), Y1
+	VMOVUPS 64(CX)(R9*1), Y5
+	VSUBPS  Y5, Y1, Y1
+	VXORPS  Y5, Y5, Y5
+	VCMPPS  $0x1e, Y5, Y1, Y5
+	VANDPS  Y4, Y5, Y1
+	VMOVUPS 64(BX), Y5
+	VADDPS  Y1, Y5, Y5
+	VMOVUPS Y5, 64(BX)
+	VSUBPS  Y1, Y4, Y4
+	VMOVUPS Y4, 320(CX)(R9*1)
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop6
+	LEAQ    -448(R9), R9
+	MOVQ    labels+56(FP), R10
+
+loop7:
+	VMOVUPS 320(CX)(R9*1), Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS 128(AX)(R9*1), Y1
+	VMOVUPS 128(CX)(R9*1), Y4
+	VSUBPS  Y4, Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x1e, Y4, Y1, Y4
+	VANDPS  Y2, Y4, Y1
+	VMOVUPS 64(DX), Y4
+	VADDPS  Y1, Y4, Y4
+	VMOVUPS Y4, 64(DX)
+	VSUBPS  Y1, Y2, Y2
+	VMOVUPS Y2, 320(AX)(R9*1)
+	LEAQ    -448(R9), R9
+	DECQ    R10
+	JNZ     loop7
+	LEAQ    448(R9), R9
+	XORQ    R9, R9
+	MOVQ    labels+56(FP), R10
+
+loop8:
+	VMOVUPS 128(AX)(R9*1), Y1
+	VSUBPS  Y3, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x1e, Y2, Y1, Y2
+	VANDPS  Y0, Y2, Y1
+	VMOVUPS 320(AX)(R9*1), Y2
+	VSUBPS  Y1, Y0, Y0
+	VSUBPS  Y0, Y2, Y2
+	VMOVAPS Y1, Y0
+	VMOVUPS Y2, 320(AX)(R9*1)
+	VMOVUPS 384(AX)(R9*1), Y1
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, 384(AX)(R9*1)
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop8
+	LEAQ    -448(R9), R9
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	LEAQ    32(DX), DX
+	LEAQ    32(BX), BX
+	LEAQ    32(SI), SI
+	DECQ    R8
+	JNZ     loop2
+	MOVQ    slotStep+40(FP), R8
+	LEAQ    -64(AX)(R8*1), AX
+	MOVQ    slotStep+40(FP), R8
+	LEAQ    -64(CX)(R8*1), CX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(DX)(R8*1), DX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(BX)(R8*1), BX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(SI)(R8*1), SI
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func sendActiveBackAVX2(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// Requires: AVX, FMA3
+TEXT ·sendActiveBackAVX2(SB), NOSPLIT, $0-72
+	MOVQ from+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ rise+16(FP), DX
+	MOVQ fall+24(FP), BX
+	MOVQ limit+32(FP), SI
+	MOVQ count+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	LEAQ 2(R8), R8
+
+loop2:
+	VMOVUPS      (DX), Y0
+	VMOVUPS      (BX), Y1
+	VMOVUPS      (SI), Y2
+	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop3:
+	VMOVUPS 128(AX)(R9*1), Y4
+	VMINPS  Y4, Y3, Y3
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop3
+	LEAQ    -448(R9), R9
+	VXORPS  Y4, Y4, Y4
+	XORQ    R9, R9
+	MOVQ    labels+56(FP), R10
+
+loop4:
+	VXORPS       Y5, Y5, Y5
+	VMOVUPS      64(CX)(R9*1), Y6
+	VBROADCASTSS x7149f2ca<>+0(SB), Y7
+	XORQ         R11, R11
+	MOVQ         labels+56(FP), R12
+
+loop5:
+	VMOVUPS      64(AX)(R11*1), Y8
+	VMOVUPS      128(AX)(R11*1), Y9
+	VSUBPS       Y8, Y6, Y10
+	VMOVAPS      Y9, Y11
+	VFMADD231PS  Y10, Y0, Y11
+	VMOVAPS      Y9, Y9
+	VFNMADD231PS Y10, Y1, Y9
+	VMAXPS       Y9, Y11, Y9
+	VSUBPS       Y7, Y9, Y10
+	VBLENDVPS    Y10, Y8, Y5, Y5
+	VMINPS       Y9, Y7, Y7
+	LEAQ         448(R11), R11
+	DECQ         R12
+	JNZ          loop5
+	LEAQ         -448(R11), R11
+	VMOVUPS      256(CX)(R9*1), Y6
+	VMOVUPS      320(CX)(R9*1), Y8
+	VADDPS       Y8, Y6, Y6
+	VSUBPS       Y3, Y7, Y7
+	VSUBPS       Y7, Y2, Y7
+	VXORPS       Y8, Y8, Y8
+	VCMPPS       $0x1e, Y8, Y7, Y8
+	VANDPS       Y6, Y8, Y7
+	VSUBPS       Y7, Y6, Y6
+	VMOVUPS      64(SI), Y8
+	VADDPS       Y6, Y8, Y6
+	VMOVUPS      Y6, 64(SI)
+	VMOVUPS      64(CX)(R9*1), Y6
+	VSUBPS       Y5, Y6, Y6
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y8, Y6, Y8
+	VMULPS       Y8, Y7, Y9
+	VMOVUPS      64(DX), Y10
+	VADDPS       Y9, Y10, Y9
+	VMOVUPS      Y9, 64(DX)
+	VSUBPS       Y6, Y8, Y6
+	VMULPS       Y6, Y7, Y6
+	VMOVUPS      64(BX), Y8
+	VADDPS       Y6, Y8, Y6
+	VMOVUPS      Y6, 64(BX)
+	VADDPS       Y7, Y4, Y4
+	VMOVUPS      Y7, 320(CX)(R9*1)
+	VMOVUPS      Y5, 128(CX)(R9*1)
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop4
+	LEAQ         -448(R9), R9
+	VBROADCASTSS x3f000000<>+0(SB), Y0
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop6:
+	VMOVUPS 64(AX)(R9*1), Y1
+	VXORPS  Y2, Y2, Y2
+	XORQ    R11, R11
+	MOVQ    labels+56(FP), R12
+
+loop7:
+	VMOVUPS      128(CX)(R11*1), Y5
+	VSUBPS       Y1, Y5, Y5
+	VMOVAPS      Y0, Y6
+	VFNMADD231PS Y5, Y5, Y6
+	VMOVUPS      320(CX)(R11*1), Y5
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y5, Y7, Y5
+	VADDPS       Y5, Y2, Y2
+	LEAQ         448(R11), R11
+	DECQ         R12
+	JNZ          loop7
+	LEAQ         -448(R11), R11
+	VMOVUPS      Y2, 320(AX)(R9*1)
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop6
+	LEAQ         -448(R9), R9
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop8:
+	VMOVUPS 128(AX)(R9*1), Y0
+	VSUBPS  Y3, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VCMPPS  $0x1e, Y1, Y0, Y1
+	VANDPS  Y4, Y1, Y0
+	VMOVUPS 320(AX)(R9*1), Y1
+	VSUBPS  Y0, Y4, Y2
+	VSUBPS  Y2, Y1, Y1
+	VMOVAPS Y0, Y4
+	VMOVUPS Y1, 320(AX)(R9*1)
+	VMOVUPS 384(AX)(R9*1), Y0
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 384(AX)(R9*1)
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop8
+	LEAQ    -448(R9), R9
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	LEAQ    32(DX), DX
+	LEAQ    32(BX), BX
+	LEAQ    32(SI), SI
+	DECQ    R8
+	JNZ     loop2
+	MOVQ    slotStep+40(FP), R8
+	LEAQ    -64(AX)(R8*1), AX
+	MOVQ    slotStep+40(FP), R8
+	LEAQ    -64(CX)(R8*1), CX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(DX)(R8*1), DX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(BX)(R8*1), BX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(SI)(R8*1), SI
+	DECQ    DI
 	JNZ     loop1
 	VZEROUPPER
 	RET
@@ -4927,9 +6152,3 @@ loop4:
 	JNZ     loop1
 	VZEROUPPER
 	RET
-
-DATA xc1f00000<>+0(SB)/4, $0xc1f00000
-GLOBL xc1f00000<>(SB), RODATA|NOPTR, $4
-
-DATA x3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
-GLOBL x3fb8aa3b<>(SB), RODATA|NOPTR, $4

@@ -76,8 +76,28 @@ func init() {
 	s.combine[Plus] = combinePlusAVX512
 	s.combine[Times] = combineTimesAVX512
 	s.combine[AddTimes] = combineAddTimesAVX512
+	s.combine[Minus] = combineMinusAVX512
+	s.combine[Greater] = combineGreaterAVX512
+	s.combine[First] = combineFirstAVX512
 	s.addScaled = addScaledAVX512
-	s.addNear = addNearAVX512
+	s.apply[Affine] = applyAffineAVX512
+	s.apply[Clamp] = applyClampAVX512
+	s.apply[Inside] = applyInsideAVX512
+	s.apply[Exp] = applyExpAVX512
+	s.apply[Log] = applyLogAVX512
+	s.apply[Reciprocal] = applyReciprocalAVX512
+	s.apply[ClampSlope] = applyClampSlopeAVX512
+	s.apply[ExpSlope] = applyExpSlopeAVX512
+	s.apply[LogSlope] = applyLogSlopeAVX512
+	s.apply[ReciprocalSlope] = applyReciprocalSlopeAVX512
+	s.unitLength = unitLengthAVX512
+	s.unitLengthBackward = unitLengthBackwardAVX512
+	s.argMax = argMaxAVX512
+	s.lookup = lookupAVX512
+	s.dots = dotsAVX512
+	s.dotsBackward = dotsBackwardAVX512
+	s.send[0], s.send[1] = sendAllAVX512, sendActiveAVX512
+	s.sendBack[0], s.sendBack[1] = sendAllBackAVX512, sendActiveBackAVX512
 	s.softmaxGradient = softmaxGradientAVX512
 	s.prefetch = prefetchAVX512
 	s.softmax = softmaxAVX512
@@ -168,8 +188,30 @@ func finishTanhSlopeAVX512(dst, src, bias *float32, vectors int)
 func combinePlusAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineTimesAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineAddTimesAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineMinusAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineGreaterAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineFirstAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func addScaledAVX512(dst, src *float32, vectors int, factor float32)
-func addNearAVX512(sums, counts, own, others *float32, vectors int, square float32)
+func applyAffineAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyClampAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyInsideAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyExpAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyLogAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyReciprocalAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyClampSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyExpSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyLogSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyReciprocalSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func unitLengthAVX512(dst, x, dy *float32, pixels, vectors int)
+func unitLengthBackwardAVX512(dst, x, dy *float32, pixels, vectors int)
+func argMaxAVX512(greatest, place, x *float32, step, rows, vectors int)
+func lookupAVX512(dst, wanted, values, labels *float32, dstStep, srcStep, dstRows, srcRows, vectors int, weight float32)
+func dotsAVX512(dst, left, right *float32, offsets *int, pixels, vectors int)
+func dotsBackwardAVX512(dLeft, dRight, dDst, left, right *float32, offsets *int, pixels, vectors int)
+func sendAllAVX512(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func sendActiveAVX512(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func sendAllBackAVX512(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func sendActiveBackAVX512(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
 func softmaxGradientAVX512(p, dp, extra *float32, vectors int)
 func prefetchAVX512(src *float32, cacheLines int)
 func softmaxAVX512(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

@@ -6556,6 +6556,111 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func combineMinusAVX512(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·combineMinusAVX512(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Z0
+	VMOVUPS (R8), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	LEAQ    64(SI), SI
+	LEAQ    64(DI), DI
+	LEAQ    64(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func combineGreaterAVX512(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·combineGreaterAVX512(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Z0
+	VMOVUPS (R8), Z1
+	VMAXPS  Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	LEAQ    64(SI), SI
+	LEAQ    64(DI), DI
+	LEAQ    64(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func combineFirstAVX512(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·combineFirstAVX512(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Z0
+	VMOVUPS (R8), Z1
+	VMOVAPS Z0, Z0
+	VMOVUPS Z0, (SI)
+	LEAQ    64(SI), SI
+	LEAQ    64(DI), DI
+	LEAQ    64(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
 // func addScaledAVX512(dst *float32, src *float32, vectors int, factor float32)
 // Requires: AVX, AVX512F, SSE
 TEXT ·addScaledAVX512(SB), NOSPLIT, $0-28
@@ -6579,45 +6684,1175 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func addNearAVX512(sums *float32, counts *float32, own *float32, others *float32, vectors int, square float32)
-// Requires: AVX, AVX512DQ, AVX512F, SSE
-TEXT ·addNearAVX512(SB), NOSPLIT, $0-44
-	VBROADCASTSS x3f800000<>+0(SB), Z0
-	MOVSS        square+40(FP), X1
+// func applyAffineAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512F, SSE
+TEXT ·applyAffineAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X1
 	VBROADCASTSS X1, Z1
-	MOVQ         sums+0(FP), AX
-	MOVQ         counts+8(FP), CX
-	MOVQ         own+16(FP), DX
-	MOVQ         others+24(FP), BX
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
 	LEAQ         (AX), AX
 	LEAQ         (CX), CX
 	LEAQ         (DX), DX
-	LEAQ         (BX), BX
-	MOVQ         vectors+32(FP), SI
+	MOVQ         vectors+24(FP), BX
 
 loop1:
-	VMOVUPS   (BX), Z2
-	VMOVUPS   (DX), Z3
-	VSUBPS    Z3, Z2, Z3
-	VMULPS    Z3, Z3, Z3
-	VSUBPS    Z3, Z1, Z3
-	VMOVUPS   (AX), Z4
-	VXORPS    Z5, Z5, Z5
-	VCMPPS    $0x1e, Z5, Z3, K1
-	VMOVAPS.Z Z2, K1, Z2
-	VADDPS    Z2, Z4, Z2
-	VMOVUPS   Z2, (AX)
+	VMOVUPS     (CX), Z2
+	VMOVAPS     Z1, Z3
+	VFMADD231PS Z2, Z0, Z3
+	VMOVUPS     Z3, (AX)
+	LEAQ        64(AX), AX
+	LEAQ        64(CX), CX
+	LEAQ        64(DX), DX
+	DECQ        BX
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func applyClampAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512F, SSE
+TEXT ·applyClampAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS (CX), Z2
+	VMAXPS  Z2, Z0, Z2
+	VMINPS  Z2, Z1, Z2
+	VMOVUPS Z2, (AX)
+	LEAQ    64(AX), AX
+	LEAQ    64(CX), CX
+	LEAQ    64(DX), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func applyInsideAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·applyInsideAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Z2
+	VBROADCASTSS x3f800000<>+0(SB), Z3
+	VSUBPS       Z0, Z2, Z4
+	VSUBPS       Z2, Z1, Z2
+	VMINPS       Z2, Z4, Z2
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x1e, Z4, Z2, K1
+	VMOVAPS.Z    Z3, K1, Z2
+	VMOVUPS      Z2, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func applyExpAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512F, SSE
+TEXT ·applyExpAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS xc1f00000<>+0(SB), Z1
+	VBROADCASTSS x42a00000<>+0(SB), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z1
+	VBROADCASTSS x4b40007f<>+0(SB), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS x4b40007f<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VFMADD231PS  Z1, Z0, Z3
+	VBROADCASTSS x39218489<>+0(SB), Z0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3c1d955b<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS x3d635847<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3e75fdf0<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS x3f317218<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VPSLLD       $0x17, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA xc1f00000<>+0(SB)/4, $0xc1f00000
+GLOBL xc1f00000<>(SB), RODATA|NOPTR, $4
+
+DATA x42a00000<>+0(SB)/4, $0x42a00000
+GLOBL x42a00000<>(SB), RODATA|NOPTR, $4
+
+DATA x3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
+GLOBL x3fb8aa3b<>(SB), RODATA|NOPTR, $4
+
+// func applyLogAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512F, SSE
+TEXT ·applyLogAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Z1
+	VADDPS       Z0, Z1, Z1
+	VBROADCASTSS x3fb504f3<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VPSRLD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VSUBPS       Z3, Z1, Z4
+	VADDPS       Z3, Z1, Z1
+	VDIVPS       Z1, Z4, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS x3e924925<>+0(SB), Z4
+	VBROADCASTSS x3ecccccd<>+0(SB), Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z5, Z4
+	VBROADCASTSS x40000000<>+0(SB), Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS x42fe0000<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS x3f317218<>+0(SB), Z3
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z3, Z2, Z1
+	VMOVUPS      Z1, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA x3fb504f3<>+0(SB)/4, $0x3fb504f3
+GLOBL x3fb504f3<>(SB), RODATA|NOPTR, $4
+
+DATA x3e924925<>+0(SB)/4, $0x3e924925
+GLOBL x3e924925<>(SB), RODATA|NOPTR, $4
+
+DATA x3ecccccd<>+0(SB)/4, $0x3ecccccd
+GLOBL x3ecccccd<>(SB), RODATA|NOPTR, $4
+
+DATA x42fe0000<>+0(SB)/4, $0x42fe0000
+GLOBL x42fe0000<>(SB), RODATA|NOPTR, $4
+
+// func applyReciprocalAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512F, SSE
+TEXT ·applyReciprocalAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VADDPS       Z0, Z1, Z1
+	VDIVPS       Z1, Z2, Z1
+	VMOVUPS      Z1, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func applyClampSlopeAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·applyClampSlopeAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
 	VMOVUPS   (CX), Z2
+	VMOVUPS   (DX), Z3
+	VSUBPS    Z0, Z2, Z4
+	VSUBPS    Z2, Z1, Z2
+	VMINPS    Z2, Z4, Z2
 	VXORPS    Z4, Z4, Z4
-	VCMPPS    $0x1e, Z4, Z3, K1
-	VMOVAPS.Z Z0, K1, Z3
-	VADDPS    Z3, Z2, Z2
-	VMOVUPS   Z2, (CX)
+	VCMPPS    $0x1e, Z4, Z2, K1
+	VMOVAPS.Z Z3, K1, Z2
+	VMOVUPS   Z2, (AX)
 	LEAQ      64(AX), AX
+	LEAQ      64(CX), CX
+	LEAQ      64(DX), DX
+	DECQ      BX
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
+// func applyExpSlopeAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512F, SSE
+TEXT ·applyExpSlopeAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Z0
+	VBROADCASTSS xc1f00000<>+0(SB), Z1
+	VBROADCASTSS x42a00000<>+0(SB), Z2
+	VMAXPS       Z0, Z1, Z0
+	VMINPS       Z0, Z2, Z0
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z1
+	VBROADCASTSS x4b40007f<>+0(SB), Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VBROADCASTSS x4b40007f<>+0(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VFMADD231PS  Z1, Z0, Z3
+	VBROADCASTSS x39218489<>+0(SB), Z0
+	VBROADCASTSS x3aaec3ff<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3c1d955b<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS x3d635847<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3e75fdf0<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VBROADCASTSS x3f317218<>+0(SB), Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	VFMADD231PS  Z3, Z1, Z0
+	VPSLLD       $0x17, Z2, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      (DX), Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func applyLogSlopeAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512F, SSE
+TEXT ·applyLogSlopeAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS (CX), Z1
+	VMOVUPS (DX), Z2
+	VADDPS  Z0, Z1, Z1
+	VDIVPS  Z1, Z2, Z1
+	VMOVUPS Z1, (AX)
+	LEAQ    64(AX), AX
+	LEAQ    64(CX), CX
+	LEAQ    64(DX), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func applyReciprocalSlopeAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·applyReciprocalSlopeAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS (CX), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS (DX), Z2
+	VDIVPS  Z1, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VSUBPS  Z1, Z3, Z1
+	VDIVPS  Z1, Z2, Z1
+	VMOVUPS Z1, (AX)
+	LEAQ    64(AX), AX
+	LEAQ    64(CX), CX
+	LEAQ    64(DX), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func unitLengthAVX512(dst *float32, x *float32, dy *float32, pixels int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unitLengthAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), DX
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	LEAQ   (CX), BX
+	LEAQ   (CX), SI
+	MOVQ   vectors+32(FP), DI
+
+loop2:
+	VMOVUPS      (BX), Z1
+	VMOVUPS      (SI), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	LEAQ         64(BX), BX
+	LEAQ         64(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	VSHUFF32X4   $0x4e, Z0, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VPERMILPS    $0x4e, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VPERMILPS    $0xb1, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x2b8cbccc<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	MOVQ         vectors+32(FP), BX
+
+loop3:
+	VMOVUPS (CX), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)
+	LEAQ    64(AX), AX
+	LEAQ    64(CX), CX
+	DECQ    BX
+	JNZ     loop3
+	DECQ    DX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+DATA x2b8cbccc<>+0(SB)/4, $0x2b8cbccc
+GLOBL x2b8cbccc<>(SB), RODATA|NOPTR, $4
+
+// func unitLengthBackwardAVX512(dst *float32, x *float32, dy *float32, pixels int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unitLengthBackwardAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), BX
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	LEAQ   (CX), SI
+	LEAQ   (CX), DI
+	MOVQ   vectors+32(FP), R8
+
+loop2:
+	VMOVUPS      (SI), Z1
+	VMOVUPS      (DI), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	LEAQ         64(SI), SI
+	LEAQ         64(DI), DI
+	DECQ         R8
+	JNZ          loop2
+	VSHUFF32X4   $0x4e, Z0, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VSHUFF32X4   $0xb1, Z0, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VPERMILPS    $0x4e, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VPERMILPS    $0xb1, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x2b8cbccc<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VXORPS       Z1, Z1, Z1
+	LEAQ         (CX), SI
+	LEAQ         (DX), DI
+	MOVQ         vectors+32(FP), R8
+
+loop3:
+	VMOVUPS     (SI), Z2
+	VMOVUPS     (DI), Z3
+	VFMADD231PS Z3, Z2, Z1
+	LEAQ        64(SI), SI
+	LEAQ        64(DI), DI
+	DECQ        R8
+	JNZ         loop3
+	VSHUFF32X4  $0x4e, Z1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VSHUFF32X4  $0xb1, Z1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0x4e, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VPERMILPS   $0xb1, Z1, Z2
+	VADDPS      Z2, Z1, Z1
+	VMULPS      Z0, Z0, Z2
+	VMULPS      Z2, Z1, Z1
+	MOVQ        vectors+32(FP), SI
+
+loop4:
+	VMOVUPS      (DX), Z2
+	VMOVUPS      (CX), Z3
+	VMOVAPS      Z2, Z2
+	VFNMADD231PS Z3, Z1, Z2
+	VMULPS       Z2, Z0, Z2
+	VMOVUPS      Z2, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         SI
+	JNZ          loop4
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func argMaxAVX512(greatest *float32, place *float32, x *float32, step int, rows int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·argMaxAVX512(SB), NOSPLIT, $0-48
+	VBROADCASTSS x3f800000<>+0(SB), Z0
+	MOVQ         step+24(FP), AX
+	MOVQ         greatest+0(FP), CX
+	MOVQ         place+8(FP), DX
+	MOVQ         x+16(FP), BX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	LEAQ         (BX), BX
+	MOVQ         vectors+40(FP), SI
+
+loop1:
+	LEAQ    (BX), DI
+	VMOVUPS (DI), Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    rows+32(FP), R8
+
+loop2:
+	VMOVUPS   (DI), Z4
+	VSUBPS    Z4, Z1, Z5
+	VPMOVD2M  Z5, K1
+	VBLENDMPS Z3, Z2, K1, Z2
+	VMAXPS    Z4, Z1, Z1
+	VADDPS    Z0, Z3, Z3
+	LEAQ      (DI)(AX*1), DI
+	DECQ      R8
+	JNZ       loop2
+	VMOVUPS   Z1, (CX)
+	VMOVUPS   Z2, (DX)
 	LEAQ      64(CX), CX
 	LEAQ      64(DX), DX
 	LEAQ      64(BX), BX
 	DECQ      SI
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
+// func lookupAVX512(dst *float32, wanted *float32, values *float32, labels *float32, dstStep int, srcStep int, dstRows int, srcRows int, vectors int, weight float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·lookupAVX512(SB), NOSPLIT, $0-76
+	MOVQ         dst+0(FP), AX
+	MOVQ         wanted+8(FP), CX
+	MOVQ         values+16(FP), DX
+	MOVQ         labels+24(FP), BX
+	MOVSS        weight+72(FP), X0
+	VBROADCASTSS X0, Z0
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	MOVQ         srcStep+40(FP), SI
+	MOVQ         vectors+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	MOVQ dstRows+48(FP), R9
+
+loop2:
+	VMOVUPS (CX)(R8*1), Z3
+	VSUBPS  Z2, Z3, Z4
+	VADDPS  Z2, Z3, Z3
+	VXORPS  Z5, Z5, Z5
+	XORQ    R10, R10
+	MOVQ    srcRows+56(FP), R11
+
+loop3:
+	VMOVUPS     (BX)(R10*1), Z6
+	VSUBPS      Z4, Z6, Z7
+	VSUBPS      Z6, Z3, Z6
+	VMINPS      Z6, Z7, Z6
+	VMAXPS      Z6, Z1, Z6
+	VMOVUPS     (DX)(R10*1), Z7
+	VFMADD231PS Z7, Z6, Z5
+	LEAQ        (R10)(SI*1), R10
+	DECQ        R11
+	JNZ         loop3
+	VMOVUPS     (AX)(R8*1), Z3
+	VMOVAPS     Z3, Z3
+	VFMADD231PS Z5, Z0, Z3
+	VMOVUPS     Z3, (AX)(R8*1)
+	MOVQ        dstStep+32(FP), R10
+	LEAQ        (R8)(R10*1), R8
+	DECQ        R9
+	JNZ         loop2
+	LEAQ        64(AX), AX
+	LEAQ        64(CX), CX
+	LEAQ        64(DX), DX
+	LEAQ        64(BX), BX
+	DECQ        DI
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func dotsAVX512(dst *float32, left *float32, right *float32, offsets *int, pixels int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dotsAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ left+8(FP), CX
+	MOVQ right+16(FP), DX
+	MOVQ offsets+24(FP), BX
+	MOVQ pixels+32(FP), SI
+
+loop1:
+	MOVQ   (BX), DI
+	VXORPS Z0, Z0, Z0
+	MOVQ   vectors+40(FP), R8
+
+loop2:
+	VMOVUPS     (CX), Z1
+	VMOVUPS     (DX)(DI*1), Z2
+	VFMADD231PS Z2, Z1, Z0
+	LEAQ        64(CX), CX
+	LEAQ        64(DI), DI
+	DECQ        R8
+	JNZ         loop2
+	VSHUFF32X4  $0x4e, Z0, Z0, Z1
+	VADDPS      Z1, Z0, Z0
+	VSHUFF32X4  $0xb1, Z0, Z0, Z1
+	VADDPS      Z1, Z0, Z0
+	VPERMILPS   $0x4e, Z0, Z1
+	VADDPS      Z1, Z0, Z0
+	VPERMILPS   $0xb1, Z0, Z1
+	VADDPS      Z1, Z0, Z0
+	VMOVSS      X0, (AX)
+	LEAQ        8(BX), BX
+	LEAQ        4(AX), AX
+	DECQ        SI
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func dotsBackwardAVX512(dLeft *float32, dRight *float32, dDst *float32, left *float32, right *float32, offsets *int, pixels int, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·dotsBackwardAVX512(SB), NOSPLIT, $0-64
+	MOVQ dDst+16(FP), AX
+	MOVQ left+24(FP), CX
+	MOVQ right+32(FP), DX
+	MOVQ dLeft+0(FP), BX
+	MOVQ dRight+8(FP), SI
+	MOVQ offsets+40(FP), DI
+	MOVQ pixels+48(FP), R8
+
+loop1:
+	MOVQ         (DI), R9
+	VBROADCASTSS (AX), Z0
+	MOVQ         vectors+56(FP), R10
+
+loop2:
+	VMOVUPS     (BX), Z1
+	VMOVUPS     (DX)(R9*1), Z2
+	VMOVAPS     Z1, Z1
+	VFMADD231PS Z2, Z0, Z1
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     (SI)(R9*1), Z1
+	VMOVUPS     (CX), Z2
+	VMOVAPS     Z1, Z1
+	VFMADD231PS Z2, Z0, Z1
+	VMOVUPS     Z1, (SI)(R9*1)
+	LEAQ        64(CX), CX
+	LEAQ        64(BX), BX
+	LEAQ        64(R9), R9
+	DECQ        R10
+	JNZ         loop2
+	LEAQ        8(DI), DI
+	LEAQ        4(AX), AX
+	DECQ        R8
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+// func sendAllAVX512(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// Requires: AVX, AVX512F
+TEXT ·sendAllAVX512(SB), NOSPLIT, $0-72
+	MOVQ from+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ rise+16(FP), DX
+	MOVQ fall+24(FP), BX
+	MOVQ limit+32(FP), SI
+	MOVQ count+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	LEAQ 1(R8), R8
+
+loop2:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (BX), Z1
+	VMOVUPS      (SI), Z2
+	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop3:
+	VMOVUPS      128(AX)(R9*1), Z4
+	VMINPS       Z4, Z3, Z3
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop3
+	LEAQ         -448(R9), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Z4
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop4:
+	VADDPS  Z0, Z4, Z4
+	VMOVUPS 128(AX)(R9*1), Z5
+	VMINPS  Z5, Z4, Z4
+	VMOVUPS Z4, 128(CX)(R9*1)
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop4
+	LEAQ    -448(R9), R9
+	MOVQ    labels+56(FP), R10
+
+loop5:
+	VADDPS  Z1, Z4, Z0
+	VMOVUPS 128(CX)(R9*1), Z4
+	VMINPS  Z4, Z0, Z4
+	VSUBPS  Z3, Z4, Z0
+	VMINPS  Z0, Z2, Z0
+	VMOVUPS (CX)(R9*1), Z5
+	VADDPS  Z0, Z5, Z5
+	VMOVUPS Z5, 128(CX)(R9*1)
+	VMOVUPS 192(CX)(R9*1), Z5
+	VADDPS  Z0, Z5, Z0
+	VMOVUPS Z0, 192(CX)(R9*1)
+	LEAQ    -448(R9), R9
+	DECQ    R10
+	JNZ     loop5
+	LEAQ    448(R9), R9
+	LEAQ    64(AX), AX
+	LEAQ    64(CX), CX
+	LEAQ    64(DX), DX
+	LEAQ    64(BX), BX
+	LEAQ    64(SI), SI
+	DECQ    R8
+	JNZ     loop2
+	MOVQ    slotStep+40(FP), R8
+	LEAQ    -64(AX)(R8*1), AX
+	MOVQ    slotStep+40(FP), R8
+	LEAQ    -64(CX)(R8*1), CX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(DX)(R8*1), DX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(BX)(R8*1), BX
+	MOVQ    costStep+48(FP), R8
+	LEAQ    -64(SI)(R8*1), SI
+	DECQ    DI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+DATA x7149f2ca<>+0(SB)/4, $0x7149f2ca
+GLOBL x7149f2ca<>(SB), RODATA|NOPTR, $4
+
+// func sendActiveAVX512(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// Requires: AVX, AVX512F
+TEXT ·sendActiveAVX512(SB), NOSPLIT, $0-72
+	MOVQ from+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ rise+16(FP), DX
+	MOVQ fall+24(FP), BX
+	MOVQ limit+32(FP), SI
+	MOVQ count+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	LEAQ 1(R8), R8
+
+loop2:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (BX), Z1
+	VMOVUPS      (SI), Z2
+	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop3:
+	VMOVUPS 128(AX)(R9*1), Z4
+	VMINPS  Z4, Z3, Z3
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop3
+	LEAQ    -448(R9), R9
+	XORQ    R9, R9
+	MOVQ    labels+56(FP), R10
+
+loop4:
+	VMOVUPS      64(CX)(R9*1), Z4
+	VBROADCASTSS x7149f2ca<>+0(SB), Z5
+	XORQ         R11, R11
+	MOVQ         labels+56(FP), R12
+
+loop5:
+	VMOVUPS      64(AX)(R11*1), Z6
+	VMOVUPS      128(AX)(R11*1), Z7
+	VSUBPS       Z6, Z4, Z6
+	VMOVAPS      Z7, Z8
+	VFMADD231PS  Z6, Z0, Z8
+	VMOVAPS      Z7, Z7
+	VFNMADD231PS Z6, Z1, Z7
+	VMAXPS       Z7, Z8, Z6
+	VMINPS       Z6, Z5, Z5
+	LEAQ         448(R11), R11
+	DECQ         R12
+	JNZ          loop5
+	LEAQ         -448(R11), R11
+	VSUBPS       Z3, Z5, Z4
+	VMINPS       Z4, Z2, Z4
+	VMOVUPS      (CX)(R9*1), Z5
+	VADDPS       Z4, Z5, Z5
+	VMOVUPS      Z5, 128(CX)(R9*1)
+	VMOVUPS      192(CX)(R9*1), Z5
+	VADDPS       Z4, Z5, Z4
+	VMOVUPS      Z4, 192(CX)(R9*1)
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop4
+	LEAQ         -448(R9), R9
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	LEAQ         64(BX), BX
+	LEAQ         64(SI), SI
+	DECQ         R8
+	JNZ          loop2
+	MOVQ         slotStep+40(FP), R8
+	LEAQ         -64(AX)(R8*1), AX
+	MOVQ         slotStep+40(FP), R8
+	LEAQ         -64(CX)(R8*1), CX
+	MOVQ         costStep+48(FP), R8
+	LEAQ         -64(DX)(R8*1), DX
+	MOVQ         costStep+48(FP), R8
+	LEAQ         -64(BX)(R8*1), BX
+	MOVQ         costStep+48(FP), R8
+	LEAQ         -64(SI)(R8*1), SI
+	DECQ         DI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func sendAllBackAVX512(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sendAllBackAVX512(SB), NOSPLIT, $0-72
+	MOVQ from+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ rise+16(FP), DX
+	MOVQ fall+24(FP), BX
+	MOVQ limit+32(FP), SI
+	MOVQ count+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	LEAQ 1(R8), R8
+
+loop2:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (BX), Z1
+	VMOVUPS      (SI), Z2
+	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop3:
+	VMOVUPS      128(AX)(R9*1), Z4
+	VMINPS       Z4, Z3, Z3
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop3
+	LEAQ         -448(R9), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Z4
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop4:
+	VADDPS  Z0, Z4, Z4
+	VMOVUPS 128(AX)(R9*1), Z5
+	VMINPS  Z5, Z4, Z4
+	VMOVUPS Z4, 128(CX)(R9*1)
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop4
+	LEAQ    -448(R9), R9
+	MOVQ    labels+56(FP), R10
+
+loop5:
+	VADDPS  Z1, Z4, Z0
+	VMOVUPS 128(CX)(R9*1), Z4
+	VMINPS  Z4, Z0, Z4
+	VMOVUPS Z4, 64(CX)(R9*1)
+	LEAQ    -448(R9), R9
+	DECQ    R10
+	JNZ     loop5
+	LEAQ    448(R9), R9
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    labels+56(FP), R10
+
+loop6:
+	VMOVUPS   64(CX)(R9*1), Z4
+	VMOVUPS   256(CX)(R9*1), Z5
+	VMOVUPS   320(CX)(R9*1), Z6
+	VADDPS    Z6, Z5, Z5
+	VSUBPS    Z3, Z4, Z4
+	VSUBPS    Z4, Z2, Z4
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x1e, Z6, Z4, K1
+	VMOVAPS.Z Z5, K1, Z4
+	VSUBPS    Z4, Z5, Z5
+	VMOVUPS   64(SI), Z6
+	VADDPS    Z5, Z6, Z5
+	VMOVUPS   Z5, 64(SI)
+	VADDPS    Z4, Z0, Z0
+	VADDPS    Z1, Z4, Z4
+	VMOVUPS   128(CX)(R9*1), Z1
+	VMOVUPS   64(CX)(R9*1), Z5
+	VSUBPS    Z5, Z1, Z1
+	VXORPS    Z5, Z5, Z5
+	VCMPPS    $0x1e, Z5, Z1, K1
+	VMOVAPS.Z Z4, K1, Z1
+	VMOVUPS   64(BX), Z5
+	VADDPS    Z1, Z5, Z5
+	VMOVUPS   Z5, 64(BX)
+	VSUBPS    Z1, Z4, Z4
+	VMOVUPS   Z4, 320(CX)(R9*1)
+	LEAQ      448(R9), R9
+	DECQ      R10
+	JNZ       loop6
+	LEAQ      -448(R9), R9
+	MOVQ      labels+56(FP), R10
+
+loop7:
+	VMOVUPS   320(CX)(R9*1), Z2
+	VADDPS    Z1, Z2, Z2
+	VMOVUPS   128(AX)(R9*1), Z1
+	VMOVUPS   128(CX)(R9*1), Z4
+	VSUBPS    Z4, Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x1e, Z4, Z1, K1
+	VMOVAPS.Z Z2, K1, Z1
+	VMOVUPS   64(DX), Z4
+	VADDPS    Z1, Z4, Z4
+	VMOVUPS   Z4, 64(DX)
+	VSUBPS    Z1, Z2, Z2
+	VMOVUPS   Z2, 320(AX)(R9*1)
+	LEAQ      -448(R9), R9
+	DECQ      R10
+	JNZ       loop7
+	LEAQ      448(R9), R9
+	XORQ      R9, R9
+	MOVQ      labels+56(FP), R10
+
+loop8:
+	VMOVUPS   128(AX)(R9*1), Z1
+	VSUBPS    Z3, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x1e, Z2, Z1, K1
+	VMOVAPS.Z Z0, K1, Z1
+	VMOVUPS   320(AX)(R9*1), Z2
+	VSUBPS    Z1, Z0, Z0
+	VSUBPS    Z0, Z2, Z2
+	VMOVAPS   Z1, Z0
+	VMOVUPS   Z2, 320(AX)(R9*1)
+	VMOVUPS   384(AX)(R9*1), Z1
+	VADDPS    Z2, Z1, Z1
+	VMOVUPS   Z1, 384(AX)(R9*1)
+	LEAQ      448(R9), R9
+	DECQ      R10
+	JNZ       loop8
+	LEAQ      -448(R9), R9
+	LEAQ      64(AX), AX
+	LEAQ      64(CX), CX
+	LEAQ      64(DX), DX
+	LEAQ      64(BX), BX
+	LEAQ      64(SI), SI
+	DECQ      R8
+	JNZ       loop2
+	MOVQ      slotStep+40(FP), R8
+	LEAQ      -64(AX)(R8*1), AX
+	MOVQ      slotStep+40(FP), R8
+	LEAQ      -64(CX)(R8*1), CX
+	MOVQ      costStep+48(FP), R8
+	LEAQ      -64(DX)(R8*1), DX
+	MOVQ      costStep+48(FP), R8
+	LEAQ      -64(BX)(R8*1), BX
+	MOVQ      costStep+48(FP), R8
+	LEAQ      -64(SI)(R8*1), SI
+	DECQ      DI
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
+// func sendActiveBackAVX512(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sendActiveBackAVX512(SB), NOSPLIT, $0-72
+	MOVQ from+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ rise+16(FP), DX
+	MOVQ fall+24(FP), BX
+	MOVQ limit+32(FP), SI
+	MOVQ count+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	LEAQ 1(R8), R8
+
+loop2:
+	VMOVUPS      (DX), Z0
+	VMOVUPS      (BX), Z1
+	VMOVUPS      (SI), Z2
+	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop3:
+	VMOVUPS 128(AX)(R9*1), Z4
+	VMINPS  Z4, Z3, Z3
+	LEAQ    448(R9), R9
+	DECQ    R10
+	JNZ     loop3
+	LEAQ    -448(R9), R9
+	VXORPS  Z4, Z4, Z4
+	XORQ    R9, R9
+	MOVQ    labels+56(FP), R10
+
+loop4:
+	VXORPS       Z5, Z5, Z5
+	VMOVUPS      64(CX)(R9*1), Z6
+	VBROADCASTSS x7149f2ca<>+0(SB), Z7
+	XORQ         R11, R11
+	MOVQ         labels+56(FP), R12
+
+loop5:
+	VMOVUPS      64(AX)(R11*1), Z8
+	VMOVUPS      128(AX)(R11*1), Z9
+	VSUBPS       Z8, Z6, Z10
+	VMOVAPS      Z9, Z11
+	VFMADD231PS  Z10, Z0, Z11
+	VMOVAPS      Z9, Z9
+	VFNMADD231PS Z10, Z1, Z9
+	VMAXPS       Z9, Z11, Z9
+	VSUBPS       Z7, Z9, Z10
+	VPMOVD2M     Z10, K1
+	VBLENDMPS    Z8, Z5, K1, Z5
+	VMINPS       Z9, Z7, Z7
+	LEAQ         448(R11), R11
+	DECQ         R12
+	JNZ          loop5
+	LEAQ         -448(R11), R11
+	VMOVUPS      256(CX)(R9*1), Z6
+	VMOVUPS      320(CX)(R9*1), Z8
+	VADDPS       Z8, Z6, Z6
+	VSUBPS       Z3, Z7, Z7
+	VSUBPS       Z7, Z2, Z7
+	VXORPS       Z8, Z8, Z8
+	VCMPPS       $0x1e, Z8, Z7, K1
+	VMOVAPS.Z    Z6, K1, Z7
+	VSUBPS       Z7, Z6, Z6
+	VMOVUPS      64(SI), Z8
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      Z6, 64(SI)
+	VMOVUPS      64(CX)(R9*1), Z6
+	VSUBPS       Z5, Z6, Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z8, Z6, Z8
+	VMULPS       Z8, Z7, Z9
+	VMOVUPS      64(DX), Z10
+	VADDPS       Z9, Z10, Z9
+	VMOVUPS      Z9, 64(DX)
+	VSUBPS       Z6, Z8, Z6
+	VMULPS       Z6, Z7, Z6
+	VMOVUPS      64(BX), Z8
+	VADDPS       Z6, Z8, Z6
+	VMOVUPS      Z6, 64(BX)
+	VADDPS       Z7, Z4, Z4
+	VMOVUPS      Z7, 320(CX)(R9*1)
+	VMOVUPS      Z5, 128(CX)(R9*1)
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop4
+	LEAQ         -448(R9), R9
+	VBROADCASTSS x3f000000<>+0(SB), Z0
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop6:
+	VMOVUPS 64(AX)(R9*1), Z1
+	VXORPS  Z2, Z2, Z2
+	XORQ    R11, R11
+	MOVQ    labels+56(FP), R12
+
+loop7:
+	VMOVUPS      128(CX)(R11*1), Z5
+	VSUBPS       Z1, Z5, Z5
+	VMOVAPS      Z0, Z6
+	VFNMADD231PS Z5, Z5, Z6
+	VMOVUPS      320(CX)(R11*1), Z5
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x1e, Z7, Z6, K1
+	VMOVAPS.Z    Z5, K1, Z5
+	VADDPS       Z5, Z2, Z2
+	LEAQ         448(R11), R11
+	DECQ         R12
+	JNZ          loop7
+	LEAQ         -448(R11), R11
+	VMOVUPS      Z2, 320(AX)(R9*1)
+	LEAQ         448(R9), R9
+	DECQ         R10
+	JNZ          loop6
+	LEAQ         -448(R9), R9
+	XORQ         R9, R9
+	MOVQ         labels+56(FP), R10
+
+loop8:
+	VMOVUPS   128(AX)(R9*1), Z0
+	VSUBPS    Z3, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VCMPPS    $0x1e, Z1, Z0, K1
+	VMOVAPS.Z Z4, K1, Z0
+	VMOVUPS   320(AX)(R9*1), Z1
+	VSUBPS    Z0, Z4, Z2
+	VSUBPS    Z2, Z1, Z1
+	VMOVAPS   Z0, Z4
+	VMOVUPS   Z1, 320(AX)(R9*1)
+	VMOVUPS   384(AX)(R9*1), Z0
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, 384(AX)(R9*1)
+	LEAQ      448(R9), R9
+	DECQ      R10
+	JNZ       loop8
+	LEAQ      -448(R9), R9
+	LEAQ      64(AX), AX
+	LEAQ      64(CX), CX
+	LEAQ      64(DX), DX
+	LEAQ      64(BX), BX
+	LEAQ      64(SI), SI
+	DECQ      R8
+	JNZ       loop2
+	MOVQ      slotStep+40(FP), R8
+	LEAQ      -64(AX)(R8*1), AX
+	MOVQ      slotStep+40(FP), R8
+	LEAQ      -64(CX)(R8*1), CX
+	MOVQ      costStep+48(FP), R8
+	LEAQ      -64(DX)(R8*1), DX
+	MOVQ      costStep+48(FP), R8
+	LEAQ      -64(BX)(R8*1), BX
+	MOVQ      costStep+48(FP), R8
+	LEAQ      -64(SI)(R8*1), SI
+	DECQ      DI
 	JNZ       loop1
 	VZEROUPPER
 	RET
@@ -6777,9 +8012,3 @@ loop4:
 	JNZ     loop1
 	VZEROUPPER
 	RET
-
-DATA xc1f00000<>+0(SB)/4, $0xc1f00000
-GLOBL xc1f00000<>(SB), RODATA|NOPTR, $4
-
-DATA x3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
-GLOBL x3fb8aa3b<>(SB), RODATA|NOPTR, $4

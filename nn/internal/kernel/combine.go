@@ -8,6 +8,9 @@ const (
 	Plus     Operation = iota // dst = a + b
 	Times                     // dst = a·b
 	AddTimes                  // dst += a·b
+	Minus                     // dst = a - b
+	Greater                   // dst = max(a, b)
+	First                     // dst = a
 	operations
 )
 
@@ -16,12 +19,14 @@ type Rows struct{ Count, Length, Dst, A, B int }
 
 // Combine applies an operation to each number of the rows, which may have any length.
 func Combine(o Operation, r Rows, dst, a, b []float32) {
-	whole := wholeVectors(r.Length)
-	if whole > 0 && r.Count > 0 {
-		last := r.Count - 1
-		_, _, _ = dst[last*r.Dst+whole-1], a[last*r.A+whole-1], b[last*r.B+whole-1]
-		active.combine[o](&dst[0], &a[0], &b[0], r.Dst*floatBytes, r.A*floatBytes, r.B*floatBytes, r.Count, active.vectors(whole))
+	if r.Count < 1 || r.Length < 1 {
+		return
 	}
+	last := r.Count - 1
+	_, _, _ = dst[last*r.Dst+r.Length-1], a[last*r.A+r.Length-1], b[last*r.B+r.Length-1]
+	whole := inVectors(r.Length, func(s *set, from, vectors int) {
+		s.combine[o](&dst[from], &a[from], &b[from], r.Dst*floatBytes, r.A*floatBytes, r.B*floatBytes, r.Count, vectors)
+	})
 	for i := 0; i < r.Count && whole < r.Length; i++ {
 		o.applyGo(dst[i*r.Dst+whole:][:r.Length-whole], a[i*r.A+whole:], b[i*r.B+whole:])
 	}
@@ -36,6 +41,12 @@ func (o Operation) applyGo(dst, a, b []float32) {
 			dst[j] = a[j] * b[j]
 		case AddTimes:
 			dst[j] += a[j] * b[j]
+		case Minus:
+			dst[j] = a[j] - b[j]
+		case Greater:
+			dst[j] = max(a[j], b[j])
+		case First:
+			dst[j] = a[j]
 		}
 	}
 }
@@ -52,23 +63,16 @@ func AddScaled(dst []float32, factor float32, src []float32) {
 	}
 }
 
-// AddNear adds others[i] to sums[i], and 1 to counts[i], where others[i] is less than a gap from own[i]. own may have any length.
-func AddNear(sums, counts, own, others []float32, gap float32) {
-	whole := wholeVectors(len(own))
-	if whole > 0 {
-		_, _, _ = sums[whole-1], counts[whole-1], others[whole-1]
-		active.addNear(&sums[0], &counts[0], &own[0], &others[0], active.vectors(whole), gap*gap)
-	}
-	addNearGo(sums[whole:], counts[whole:], own[whole:], others[whole:], gap)
-}
-
-func addNearGo(sums, counts, own, others []float32, gap float32) {
-	for i, v := range others[:len(own)] {
-		if (v-own[i])*(v-own[i]) < gap*gap {
-			sums[i] += v
-			counts[i]++
+// inVectors covers as many of n numbers as it can with the active set's vectors, and then with narrower ones.
+// It returns how many that is. The rest are left to the Go twin.
+func inVectors(n int, do func(s *set, from, vectors int)) (whole int) {
+	for s := active; s != nil; s = s.narrower {
+		if vectors := s.vectors(n - whole); vectors > 0 {
+			do(s, whole, vectors)
+			whole += vectors * s.lanes
 		}
 	}
+	return whole
 }
 
 // wholeVectors returns how many of n numbers the assembly takes. The rest are left to the Go twin.

@@ -2,7 +2,8 @@
 //
 // [Multiply] does nearly all the arithmetic, and [Pack] rounds its operands to bfloat16. [Transform] applies one of
 // Winograd's matrices and a [Finish], such as an activation. [Softmax] turns scores into probabilities.
-// [Combine], [AddScaled] and [AddNear] work number by number.
+// [Combine], [AddScaled] and a [Function] work number by number. [Lookup], [ArgMax] and [Dots] serve lists of labels,
+// and a [Chain] passes a CRF's messages.
 // Each has a plain Go twin, which says what it computes, and assembly that the program in ./gen writes for
 // AVX2, AVX-512 and NEON from one description.
 //
@@ -20,17 +21,24 @@ import (
 
 // A set is the assembly for one instruction set. Its routines take strides in bytes and lengths in vectors.
 type set struct {
-	lanes            int
-	tiles, pairTiles tiles
-	pack             func(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)
-	transform        [winograd.Methods][winograd.Filter][finishes]func(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
-	finish           [finishes]func(dst, src, bias *float32, vectors int)
-	combine          [operations]func(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
-	addScaled        func(dst, src *float32, vectors int, factor float32)
-	addNear          func(sums, counts, own, others *float32, vectors int, square float32)
-	softmaxGradient  func(p, dp, extra *float32, vectors int)
-	prefetch         func(src *float32, cacheLines int)
-	softmax          func(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)
+	lanes                          int
+	narrower                       *set // that the same processors run, or nil
+	tiles, pairTiles               tiles
+	pack                           func(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)
+	transform                      [winograd.Methods][winograd.Filter][finishes]func(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
+	finish                         [finishes]func(dst, src, bias *float32, vectors int)
+	combine                        [operations]func(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+	addScaled                      func(dst, src *float32, vectors int, factor float32)
+	apply                          [functions]func(dst, x, dy *float32, vectors int, a, b float32)
+	argMax                         func(greatest, place, x *float32, step, rows, vectors int)
+	lookup                         func(dst, wanted, values, labels *float32, dstStep, srcStep, dstRows, srcRows, vectors int, weight float32)
+	dots                           func(dst, left, right *float32, offsets *int, pixels, vectors int)
+	dotsBackward                   func(dLeft, dRight, dDst, left, right *float32, offsets *int, pixels, vectors int)
+	unitLength, unitLengthBackward func(dst, x, dy *float32, pixels, vectors int)
+	send, sendBack                 [2]func(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int) // with all labels, and with active ones
+	softmaxGradient                func(p, dp, extra *float32, vectors int)
+	prefetch                       func(src *float32, cacheLines int)
+	softmax                        func(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)
 }
 
 var (
@@ -40,6 +48,9 @@ var (
 
 func register(name isa.Set, s *set) {
 	sets[name] = s
+	if wide := sets[isa.AVX512]; wide != nil {
+		wide.narrower = sets[isa.AVX2]
+	}
 	active = sets[isa.Active]
 }
 

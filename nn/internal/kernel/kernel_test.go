@@ -165,13 +165,6 @@ func TestNumberByNumberKernelsMatchTheirTwins(t *testing.T) {
 			addScaled(want[:r.Length], b[0], a)
 			agree(t, got, want, 1e-6, "AddScaled", r.Length)
 
-			copy(got, want)
-			b[trial%r.Length] = float32(math.NaN())
-			AddNear(got, got[100:], a[:r.Length], b, 1)
-			addNearGo(want, want[100:], a[:r.Length], b, 1)
-			agree(t, got, want, 0, "AddNear", r.Length)
-			b[trial%r.Length] = 0
-
 			f.Apply(got, a[:r.Length], b)
 			f.applyGo(want, a[:r.Length], b)
 			agree(t, got, want, 1e-5, f, r.Length)

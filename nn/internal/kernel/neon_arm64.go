@@ -69,8 +69,28 @@ func init() {
 	s.combine[Plus] = combinePlusNEON
 	s.combine[Times] = combineTimesNEON
 	s.combine[AddTimes] = combineAddTimesNEON
+	s.combine[Minus] = combineMinusNEON
+	s.combine[Greater] = combineGreaterNEON
+	s.combine[First] = combineFirstNEON
 	s.addScaled = addScaledNEON
-	s.addNear = addNearNEON
+	s.apply[Affine] = applyAffineNEON
+	s.apply[Clamp] = applyClampNEON
+	s.apply[Inside] = applyInsideNEON
+	s.apply[Exp] = applyExpNEON
+	s.apply[Log] = applyLogNEON
+	s.apply[Reciprocal] = applyReciprocalNEON
+	s.apply[ClampSlope] = applyClampSlopeNEON
+	s.apply[ExpSlope] = applyExpSlopeNEON
+	s.apply[LogSlope] = applyLogSlopeNEON
+	s.apply[ReciprocalSlope] = applyReciprocalSlopeNEON
+	s.unitLength = unitLengthNEON
+	s.unitLengthBackward = unitLengthBackwardNEON
+	s.argMax = argMaxNEON
+	s.lookup = lookupNEON
+	s.dots = dotsNEON
+	s.dotsBackward = dotsBackwardNEON
+	s.send[0], s.send[1] = sendAllNEON, sendActiveNEON
+	s.sendBack[0], s.sendBack[1] = sendAllBackNEON, sendActiveBackNEON
 	s.softmaxGradient = softmaxGradientNEON
 	s.prefetch = prefetchNEON
 	s.softmax = softmaxNEON
@@ -147,8 +167,30 @@ func finishTanhSlopeNEON(dst, src, bias *float32, vectors int)
 func combinePlusNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineTimesNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineAddTimesNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineMinusNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineGreaterNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineFirstNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func addScaledNEON(dst, src *float32, vectors int, factor float32)
-func addNearNEON(sums, counts, own, others *float32, vectors int, square float32)
+func applyAffineNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyClampNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyInsideNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyExpNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyLogNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyReciprocalNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyClampSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyExpSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyLogSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyReciprocalSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
+func unitLengthNEON(dst, x, dy *float32, pixels, vectors int)
+func unitLengthBackwardNEON(dst, x, dy *float32, pixels, vectors int)
+func argMaxNEON(greatest, place, x *float32, step, rows, vectors int)
+func lookupNEON(dst, wanted, values, labels *float32, dstStep, srcStep, dstRows, srcRows, vectors int, weight float32)
+func dotsNEON(dst, left, right *float32, offsets *int, pixels, vectors int)
+func dotsBackwardNEON(dLeft, dRight, dDst, left, right *float32, offsets *int, pixels, vectors int)
+func sendAllNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func sendActiveNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func sendAllBackNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func sendActiveBackNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
 func softmaxGradientNEON(p, dp, extra *float32, vectors int)
 func prefetchNEON(src *float32, cacheLines int)
 func softmaxNEON(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

@@ -1642,7 +1642,7 @@ loop2:
 	MOVD 0(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F0
-	WORD $0x4ea0c81f // FCMGT V31.4S, V0.4S, #0.0
+	WORD $0x4ea0c81f // FCMGT #0.0 V31.4S, V0.4S
 	VAND V31.B16, V1.B16, V0.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F0, 0(R16)
@@ -2019,7 +2019,7 @@ loop2:
 	MOVD 0(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F0
-	WORD $0x4ea0c81f // FCMGT V31.4S, V0.4S, #0.0
+	WORD $0x4ea0c81f // FCMGT #0.0 V31.4S, V0.4S
 	VAND V31.B16, V2.B16, V0.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F0, 0(R16)
@@ -2431,7 +2431,7 @@ loop2:
 	MOVD 0(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F0
-	WORD $0x4ea0c81f // FCMGT V31.4S, V0.4S, #0.0
+	WORD $0x4ea0c81f // FCMGT #0.0 V31.4S, V0.4S
 	VAND V31.B16, V3.B16, V0.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F0, 0(R16)
@@ -3385,7 +3385,7 @@ loop2:
 	MOVD 0(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F8
-	WORD $0x4ea0c91f // FCMGT V31.4S, V8.4S, #0.0
+	WORD $0x4ea0c91f // FCMGT #0.0 V31.4S, V8.4S
 	VAND V31.B16, V11.B16, V8.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F8, 0(R16)
@@ -3395,7 +3395,7 @@ loop2:
 	MOVD 24(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F11
-	WORD $0x4ea0c97f // FCMGT V31.4S, V11.4S, #0.0
+	WORD $0x4ea0c97f // FCMGT #0.0 V31.4S, V11.4S
 	VAND V31.B16, V8.B16, V11.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F11, 0(R16)
@@ -3405,7 +3405,7 @@ loop2:
 	MOVD 48(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F11
-	WORD $0x4ea0c97f // FCMGT V31.4S, V11.4S, #0.0
+	WORD $0x4ea0c97f // FCMGT #0.0 V31.4S, V11.4S
 	VAND V31.B16, V8.B16, V11.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F11, 0(R16)
@@ -3415,7 +3415,7 @@ loop2:
 	MOVD 72(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F10
-	WORD $0x4ea0c95f // FCMGT V31.4S, V10.4S, #0.0
+	WORD $0x4ea0c95f // FCMGT #0.0 V31.4S, V10.4S
 	VAND V31.B16, V8.B16, V10.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F10, 0(R16)
@@ -3425,7 +3425,7 @@ loop2:
 	MOVD 96(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F9
-	WORD $0x4ea0c93f // FCMGT V31.4S, V9.4S, #0.0
+	WORD $0x4ea0c93f // FCMGT #0.0 V31.4S, V9.4S
 	VAND V31.B16, V8.B16, V9.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F9, 0(R16)
@@ -4345,7 +4345,7 @@ loop2:
 	MOVD 0(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F6
-	WORD $0x4ea0c8df // FCMGT V31.4S, V6.4S, #0.0
+	WORD $0x4ea0c8df // FCMGT #0.0 V31.4S, V6.4S
 	VAND V31.B16, V9.B16, V6.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F6, 0(R16)
@@ -4355,7 +4355,7 @@ loop2:
 	MOVD 24(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F9
-	WORD $0x4ea0c93f // FCMGT V31.4S, V9.4S, #0.0
+	WORD $0x4ea0c93f // FCMGT #0.0 V31.4S, V9.4S
 	VAND V31.B16, V6.B16, V9.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F9, 0(R16)
@@ -4365,7 +4365,7 @@ loop2:
 	MOVD 48(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F7
-	WORD $0x4ea0c8ff // FCMGT V31.4S, V7.4S, #0.0
+	WORD $0x4ea0c8ff // FCMGT #0.0 V31.4S, V7.4S
 	VAND V31.B16, V6.B16, V7.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F7, 0(R16)
@@ -4375,7 +4375,7 @@ loop2:
 	MOVD 72(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F7
-	WORD $0x4ea0c8ff // FCMGT V31.4S, V7.4S, #0.0
+	WORD $0x4ea0c8ff // FCMGT #0.0 V31.4S, V7.4S
 	VAND V31.B16, V6.B16, V7.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F7, 0(R16)
@@ -5586,7 +5586,7 @@ loop2:
 	MOVD 0(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F10
-	WORD $0x4ea0c95f // FCMGT V31.4S, V10.4S, #0.0
+	WORD $0x4ea0c95f // FCMGT #0.0 V31.4S, V10.4S
 	VAND V31.B16, V15.B16, V10.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F10, 0(R16)
@@ -5596,7 +5596,7 @@ loop2:
 	MOVD 24(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F15
-	WORD $0x4ea0c9ff // FCMGT V31.4S, V15.4S, #0.0
+	WORD $0x4ea0c9ff // FCMGT #0.0 V31.4S, V15.4S
 	VAND V31.B16, V10.B16, V15.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F15, 0(R16)
@@ -5606,7 +5606,7 @@ loop2:
 	MOVD 48(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F15
-	WORD $0x4ea0c9ff // FCMGT V31.4S, V15.4S, #0.0
+	WORD $0x4ea0c9ff // FCMGT #0.0 V31.4S, V15.4S
 	VAND V31.B16, V10.B16, V15.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F15, 0(R16)
@@ -5616,7 +5616,7 @@ loop2:
 	MOVD 72(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F15
-	WORD $0x4ea0c9ff // FCMGT V31.4S, V15.4S, #0.0
+	WORD $0x4ea0c9ff // FCMGT #0.0 V31.4S, V15.4S
 	VAND V31.B16, V10.B16, V15.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F15, 0(R16)
@@ -5626,7 +5626,7 @@ loop2:
 	MOVD 96(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F11
-	WORD $0x4ea0c97f // FCMGT V31.4S, V11.4S, #0.0
+	WORD $0x4ea0c97f // FCMGT #0.0 V31.4S, V11.4S
 	VAND V31.B16, V10.B16, V11.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F11, 0(R16)
@@ -5637,7 +5637,7 @@ loop2:
 	MOVD 120(R0), R9
 	ADD R6<<0, R9, R16
 	FMOVQ 0(R16), F11
-	WORD $0x4ea0c97f // FCMGT V31.4S, V11.4S, #0.0
+	WORD $0x4ea0c97f // FCMGT #0.0 V31.4S, V11.4S
 	VAND V31.B16, V10.B16, V11.B16
 	ADD R6<<0, R9, R16
 	FMOVQ F11, 0(R16)
@@ -5937,7 +5937,7 @@ TEXT ·finishReLUSlopeNEON(SB), NOSPLIT, $0-32
 loop1:
 	FMOVQ 0(R0), F0
 	FMOVQ 0(R3), F1
-	WORD $0x4ea0c83f // FCMGT V31.4S, V1.4S, #0.0
+	WORD $0x4ea0c83f // FCMGT #0.0 V31.4S, V1.4S
 	VAND V31.B16, V0.B16, V1.B16
 	FMOVQ F1, 0(R3)
 	MOVD $16(R3), R3
@@ -6072,6 +6072,108 @@ loop2:
 	CBNZ R3, loop1
 	RET
 
+// func combineMinusNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+TEXT ·combineMinusNEON(SB), NOSPLIT, $0-64
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD rows+48(FP), R3
+loop1:
+	MOVD $0(R0), R4
+	MOVD $0(R1), R5
+	MOVD $0(R2), R6
+	MOVD vectors+56(FP), R7
+loop2:
+	FMOVQ 0(R5), F0
+	FMOVQ 0(R6), F1
+	WORD $0x4ea1d402 // FSUB V2.4S, V0.4S, V1.4S
+	FMOVQ F2, 0(R4)
+	MOVD $16(R4), R4
+	MOVD $16(R5), R5
+	MOVD $16(R6), R6
+	SUB $1, R7
+	CBNZ R7, loop2
+	MOVD dstStep+24(FP), R4
+	ADD R4<<0, R0, R16
+	MOVD $0(R16), R0
+	MOVD aStep+32(FP), R4
+	ADD R4<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD bStep+40(FP), R4
+	ADD R4<<0, R2, R16
+	MOVD $0(R16), R2
+	SUB $1, R3
+	CBNZ R3, loop1
+	RET
+
+// func combineGreaterNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+TEXT ·combineGreaterNEON(SB), NOSPLIT, $0-64
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD rows+48(FP), R3
+loop1:
+	MOVD $0(R0), R4
+	MOVD $0(R1), R5
+	MOVD $0(R2), R6
+	MOVD vectors+56(FP), R7
+loop2:
+	FMOVQ 0(R5), F0
+	FMOVQ 0(R6), F1
+	WORD $0x4e21f402 // FMAX V2.4S, V0.4S, V1.4S
+	FMOVQ F2, 0(R4)
+	MOVD $16(R4), R4
+	MOVD $16(R5), R5
+	MOVD $16(R6), R6
+	SUB $1, R7
+	CBNZ R7, loop2
+	MOVD dstStep+24(FP), R4
+	ADD R4<<0, R0, R16
+	MOVD $0(R16), R0
+	MOVD aStep+32(FP), R4
+	ADD R4<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD bStep+40(FP), R4
+	ADD R4<<0, R2, R16
+	MOVD $0(R16), R2
+	SUB $1, R3
+	CBNZ R3, loop1
+	RET
+
+// func combineFirstNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+TEXT ·combineFirstNEON(SB), NOSPLIT, $0-64
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD rows+48(FP), R3
+loop1:
+	MOVD $0(R0), R4
+	MOVD $0(R1), R5
+	MOVD $0(R2), R6
+	MOVD vectors+56(FP), R7
+loop2:
+	FMOVQ 0(R5), F0
+	FMOVQ 0(R6), F1
+	VMOV V0.B16, V1.B16
+	FMOVQ F1, 0(R4)
+	MOVD $16(R4), R4
+	MOVD $16(R5), R5
+	MOVD $16(R6), R6
+	SUB $1, R7
+	CBNZ R7, loop2
+	MOVD dstStep+24(FP), R4
+	ADD R4<<0, R0, R16
+	MOVD $0(R16), R0
+	MOVD aStep+32(FP), R4
+	ADD R4<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD bStep+40(FP), R4
+	ADD R4<<0, R2, R16
+	MOVD $0(R16), R2
+	SUB $1, R3
+	CBNZ R3, loop1
+	RET
+
 // func addScaledNEON(dst, src *float32, vectors int, factor float32)
 TEXT ·addScaledNEON(SB), NOSPLIT, $0-28
 	MOVWU factor+24(FP), R16
@@ -6092,43 +6194,1167 @@ loop1:
 	CBNZ R1, loop1
 	RET
 
-// func addNearNEON(sums, counts, own, others *float32, vectors int, square float32)
-TEXT ·addNearNEON(SB), NOSPLIT, $0-44
-	MOVW $0x3f800000, R16
+// func applyAffineNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyAffineNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
 	VDUP R16, V0.S4
-	MOVWU square+40(FP), R16
+	MOVWU b+36(FP), R16
 	VDUP R16, V1.S4
-	MOVD sums+0(FP), R0
-	MOVD counts+8(FP), R1
-	MOVD own+16(FP), R2
-	MOVD others+24(FP), R3
-	MOVD $0(R0), R4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
 	MOVD $0(R1), R0
 	MOVD $0(R2), R1
-	MOVD $0(R3), R2
-	MOVD vectors+32(FP), R3
+	MOVD vectors+24(FP), R2
 loop1:
-	FMOVQ 0(R2), F2
-	FMOVQ 0(R1), F3
-	WORD $0x4ea3d444 // FSUB V4.4S, V2.4S, V3.4S
-	WORD $0x6e24dc83 // FMUL V3.4S, V4.4S, V4.4S
-	WORD $0x4ea3d424 // FSUB V4.4S, V1.4S, V3.4S
-	FMOVQ 0(R4), F3
-	WORD $0x4ea0c89f // FCMGT V31.4S, V4.4S, #0.0
-	VAND V31.B16, V2.B16, V5.B16
-	WORD $0x4e25d462 // FADD V2.4S, V3.4S, V5.4S
-	FMOVQ F2, 0(R4)
 	FMOVQ 0(R0), F2
-	WORD $0x4ea0c89f // FCMGT V31.4S, V4.4S, #0.0
-	VAND V31.B16, V0.B16, V3.B16
-	WORD $0x4e23d444 // FADD V4.4S, V2.4S, V3.4S
-	FMOVQ F4, 0(R0)
-	MOVD $16(R4), R4
+	VMOV V1.B16, V3.B16
+	VFMLA V2.S4, V0.S4, V3.S4
+	FMOVQ F3, 0(R3)
+	MOVD $16(R3), R3
 	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func applyClampNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyClampNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU b+36(FP), R16
+	VDUP R16, V1.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD vectors+24(FP), R2
+loop1:
+	FMOVQ 0(R0), F2
+	WORD $0x4e22f403 // FMAX V3.4S, V0.4S, V2.4S
+	WORD $0x4ea3f422 // FMIN V2.4S, V1.4S, V3.4S
+	FMOVQ F2, 0(R3)
+	MOVD $16(R3), R3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func applyInsideNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyInsideNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU b+36(FP), R16
+	VDUP R16, V1.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD vectors+24(FP), R2
+loop1:
+	FMOVQ 0(R0), F2
+	MOVW $0x3f800000, R16
+	VDUP R16, V3.S4
+	WORD $0x4ea0d444 // FSUB V4.4S, V2.4S, V0.4S
+	WORD $0x4ea2d425 // FSUB V5.4S, V1.4S, V2.4S
+	WORD $0x4ea5f482 // FMIN V2.4S, V4.4S, V5.4S
+	WORD $0x4ea0c85f // FCMGT #0.0 V31.4S, V2.4S
+	VAND V31.B16, V3.B16, V2.B16
+	FMOVQ F2, 0(R3)
+	MOVD $16(R3), R3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func applyExpNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyExpNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU b+36(FP), R16
+	VDUP R16, V0.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD vectors+24(FP), R2
+loop1:
+	FMOVQ 0(R0), F0
+	MOVW $0xc1f00000, R16
+	VDUP R16, V1.S4
+	MOVW $0x42a00000, R16
+	VDUP R16, V2.S4
+	WORD $0x4e20f423 // FMAX V3.4S, V1.4S, V0.4S
+	WORD $0x4ea3f440 // FMIN V0.4S, V2.4S, V3.4S
+	MOVW $0x3fb8aa3b, R16
+	VDUP R16, V1.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V2.S4
+	VFMLA V1.S4, V0.S4, V2.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V3.S4
+	WORD $0x4ea2d464 // FSUB V4.4S, V3.4S, V2.4S
+	VFMLA V1.S4, V0.S4, V4.S4
+	MOVW $0x39218489, R16
+	VDUP R16, V0.S4
+	MOVW $0x3aaec3ff, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3c1d955b, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	MOVW $0x3d635847, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3e75fdf0, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	MOVW $0x3f317218, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	VSHL $23, V2.S4, V1.S4
+	WORD $0x6e21dc02 // FMUL V2.4S, V0.4S, V1.4S
+	FMOVQ F2, 0(R3)
+	MOVD $16(R3), R3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func applyLogNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyLogNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU b+36(FP), R16
+	VDUP R16, V1.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD vectors+24(FP), R2
+loop1:
+	FMOVQ 0(R0), F1
+	WORD $0x4e20d422 // FADD V2.4S, V1.4S, V0.4S
+	MOVW $0x3fb504f3, R16
+	VDUP R16, V1.S4
+	WORD $0x6e21dc43 // FMUL V3.4S, V2.4S, V1.4S
+	VUSHR $23, V3.S4, V1.S4
+	VSHL $23, V1.S4, V3.S4
+	WORD $0x4ea3d444 // FSUB V4.4S, V2.4S, V3.4S
+	WORD $0x4e23d445 // FADD V5.4S, V2.4S, V3.4S
+	WORD $0x6e25fc82 // FDIV V2.4S, V4.4S, V5.4S
+	WORD $0x6e22dc43 // FMUL V3.4S, V2.4S, V2.4S
+	MOVW $0x3e924925, R16
+	VDUP R16, V4.S4
+	MOVW $0x3ecccccd, R16
+	VDUP R16, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V4.S4, V6.S4
+	MOVW $0x3f2aaaab, R16
+	VDUP R16, V4.S4
+	VMOV V4.B16, V5.B16
+	VFMLA V3.S4, V6.S4, V5.S4
+	MOVW $0x40000000, R16
+	VDUP R16, V4.S4
+	VMOV V4.B16, V6.B16
+	VFMLA V3.S4, V5.S4, V6.S4
+	WORD $0x4e21d823 // SCVTF V3.4S, V1.4S
+	MOVW $0x42fe0000, R16
+	VDUP R16, V1.S4
+	WORD $0x4ea1d464 // FSUB V4.4S, V3.4S, V1.4S
+	WORD $0x6e26dc41 // FMUL V1.4S, V2.4S, V6.4S
+	MOVW $0x3f317218, R16
+	VDUP R16, V2.S4
+	VMOV V1.B16, V3.B16
+	VFMLA V2.S4, V4.S4, V3.S4
+	FMOVQ F3, 0(R3)
+	MOVD $16(R3), R3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func applyReciprocalNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyReciprocalNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU b+36(FP), R16
+	VDUP R16, V1.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD vectors+24(FP), R2
+loop1:
+	FMOVQ 0(R0), F1
+	MOVW $0x3f800000, R16
+	VDUP R16, V2.S4
+	WORD $0x4e20d423 // FADD V3.4S, V1.4S, V0.4S
+	WORD $0x6e23fc41 // FDIV V1.4S, V2.4S, V3.4S
+	FMOVQ F1, 0(R3)
+	MOVD $16(R3), R3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func applyClampSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyClampSlopeNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU b+36(FP), R16
+	VDUP R16, V1.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD vectors+24(FP), R2
+loop1:
+	FMOVQ 0(R0), F2
+	FMOVQ 0(R1), F3
+	WORD $0x4ea0d444 // FSUB V4.4S, V2.4S, V0.4S
+	WORD $0x4ea2d425 // FSUB V5.4S, V1.4S, V2.4S
+	WORD $0x4ea5f482 // FMIN V2.4S, V4.4S, V5.4S
+	WORD $0x4ea0c85f // FCMGT #0.0 V31.4S, V2.4S
+	VAND V31.B16, V3.B16, V2.B16
+	FMOVQ F2, 0(R3)
+	MOVD $16(R3), R3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func applyExpSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyExpSlopeNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU b+36(FP), R16
+	VDUP R16, V0.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD vectors+24(FP), R2
+loop1:
+	FMOVQ 0(R0), F0
+	MOVW $0xc1f00000, R16
+	VDUP R16, V1.S4
+	MOVW $0x42a00000, R16
+	VDUP R16, V2.S4
+	WORD $0x4e20f423 // FMAX V3.4S, V1.4S, V0.4S
+	WORD $0x4ea3f440 // FMIN V0.4S, V2.4S, V3.4S
+	MOVW $0x3fb8aa3b, R16
+	VDUP R16, V1.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V2.S4
+	VFMLA V1.S4, V0.S4, V2.S4
+	MOVW $0x4b40007f, R16
+	VDUP R16, V3.S4
+	WORD $0x4ea2d464 // FSUB V4.4S, V3.4S, V2.4S
+	VFMLA V1.S4, V0.S4, V4.S4
+	MOVW $0x39218489, R16
+	VDUP R16, V0.S4
+	MOVW $0x3aaec3ff, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3c1d955b, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	MOVW $0x3d635847, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3e75fdf0, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	MOVW $0x3f317218, R16
+	VDUP R16, V1.S4
+	VFMLA V4.S4, V0.S4, V1.S4
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	VFMLA V4.S4, V1.S4, V0.S4
+	VSHL $23, V2.S4, V1.S4
+	WORD $0x6e21dc02 // FMUL V2.4S, V0.4S, V1.4S
+	FMOVQ 0(R1), F0
+	WORD $0x6e20dc41 // FMUL V1.4S, V2.4S, V0.4S
+	FMOVQ F1, 0(R3)
+	MOVD $16(R3), R3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func applyLogSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyLogSlopeNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU b+36(FP), R16
+	VDUP R16, V1.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD vectors+24(FP), R2
+loop1:
+	FMOVQ 0(R0), F1
+	FMOVQ 0(R1), F2
+	WORD $0x4e20d423 // FADD V3.4S, V1.4S, V0.4S
+	WORD $0x6e23fc41 // FDIV V1.4S, V2.4S, V3.4S
+	FMOVQ F1, 0(R3)
+	MOVD $16(R3), R3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func applyReciprocalSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
+TEXT ·applyReciprocalSlopeNEON(SB), NOSPLIT, $0-40
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU b+36(FP), R16
+	VDUP R16, V1.S4
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD $0(R0), R3
+	MOVD $0(R1), R0
+	MOVD $0(R2), R1
+	MOVD vectors+24(FP), R2
+loop1:
+	FMOVQ 0(R0), F1
+	WORD $0x4e20d422 // FADD V2.4S, V1.4S, V0.4S
+	FMOVQ 0(R1), F1
+	WORD $0x6e22fc23 // FDIV V3.4S, V1.4S, V2.4S
+	VMOVI $0, V1.B16
+	WORD $0x4ea2d424 // FSUB V4.4S, V1.4S, V2.4S
+	WORD $0x6e24fc61 // FDIV V1.4S, V3.4S, V4.4S
+	FMOVQ F1, 0(R3)
+	MOVD $16(R3), R3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func unitLengthNEON(dst, x, dy *float32, pixels, vectors int)
+TEXT ·unitLengthNEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD pixels+24(FP), R2
+loop1:
+	VMOVI $0, V0.B16
+	MOVD $0(R1), R3
+	MOVD $0(R1), R4
+	MOVD vectors+32(FP), R5
+loop2:
+	FMOVQ 0(R3), F1
+	FMOVQ 0(R4), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	MOVD $16(R3), R3
+	MOVD $16(R4), R4
+	SUB $1, R5
+	CBNZ R5, loop2
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d402 // FADD V2.4S, V0.4S, V1.4S
+	VREV64 V2.S4, V0.S4
+	WORD $0x4e20d441 // FADD V1.4S, V2.4S, V0.4S
+	MOVW $0x2b8cbccc, R16
+	VDUP R16, V0.S4
+	WORD $0x4e20d422 // FADD V2.4S, V1.4S, V0.4S
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	WORD $0x6ea1f841 // FSQRT V1.4S, V2.4S
+	WORD $0x6e21fc02 // FDIV V2.4S, V0.4S, V1.4S
+	MOVD vectors+32(FP), R3
+loop3:
+	FMOVQ 0(R1), F0
+	WORD $0x6e20dc41 // FMUL V1.4S, V2.4S, V0.4S
+	FMOVQ F1, 0(R0)
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	SUB $1, R3
+	CBNZ R3, loop3
+	SUB $1, R2
+	CBNZ R2, loop1
+	RET
+
+// func unitLengthBackwardNEON(dst, x, dy *float32, pixels, vectors int)
+TEXT ·unitLengthBackwardNEON(SB), NOSPLIT, $0-40
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD dy+16(FP), R2
+	MOVD pixels+24(FP), R3
+loop1:
+	VMOVI $0, V0.B16
+	MOVD $0(R1), R4
+	MOVD $0(R1), R5
+	MOVD vectors+32(FP), R6
+loop2:
+	FMOVQ 0(R4), F1
+	FMOVQ 0(R5), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	MOVD $16(R4), R4
+	MOVD $16(R5), R5
+	SUB $1, R6
+	CBNZ R6, loop2
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d402 // FADD V2.4S, V0.4S, V1.4S
+	VREV64 V2.S4, V0.S4
+	WORD $0x4e20d441 // FADD V1.4S, V2.4S, V0.4S
+	MOVW $0x2b8cbccc, R16
+	VDUP R16, V0.S4
+	WORD $0x4e20d422 // FADD V2.4S, V1.4S, V0.4S
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	WORD $0x6ea1f841 // FSQRT V1.4S, V2.4S
+	WORD $0x6e21fc02 // FDIV V2.4S, V0.4S, V1.4S
+	VMOVI $0, V0.B16
+	MOVD $0(R1), R4
+	MOVD $0(R2), R5
+	MOVD vectors+32(FP), R6
+loop3:
+	FMOVQ 0(R4), F1
+	FMOVQ 0(R5), F3
+	VFMLA V3.S4, V1.S4, V0.S4
+	MOVD $16(R4), R4
+	MOVD $16(R5), R5
+	SUB $1, R6
+	CBNZ R6, loop3
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d403 // FADD V3.4S, V0.4S, V1.4S
+	VREV64 V3.S4, V0.S4
+	WORD $0x4e20d461 // FADD V1.4S, V3.4S, V0.4S
+	WORD $0x6e22dc40 // FMUL V0.4S, V2.4S, V2.4S
+	WORD $0x6e20dc23 // FMUL V3.4S, V1.4S, V0.4S
+	MOVD vectors+32(FP), R4
+loop4:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R1), F1
+	VMOV V0.B16, V4.B16
+	VFMLS V1.S4, V3.S4, V4.S4
+	WORD $0x6e24dc40 // FMUL V0.4S, V2.4S, V4.4S
+	FMOVQ F0, 0(R0)
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	SUB $1, R4
+	CBNZ R4, loop4
+	SUB $1, R3
+	CBNZ R3, loop1
+	RET
+
+// func argMaxNEON(greatest, place, x *float32, step, rows, vectors int)
+TEXT ·argMaxNEON(SB), NOSPLIT, $0-48
+	MOVW $0x3f800000, R16
+	VDUP R16, V0.S4
+	MOVD step+24(FP), R0
+	MOVD greatest+0(FP), R1
+	MOVD place+8(FP), R2
+	MOVD x+16(FP), R3
+	MOVD $0(R1), R4
+	MOVD $0(R2), R1
+	MOVD $0(R3), R2
+	MOVD vectors+40(FP), R3
+loop1:
+	MOVD $0(R2), R5
+	FMOVQ 0(R5), F1
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD rows+32(FP), R6
+loop2:
+	FMOVQ 0(R5), F4
+	WORD $0x4ea4d425 // FSUB V5.4S, V1.4S, V4.4S
+	WORD $0x4ea0a8bf // CMLT #0 V31.4S, V5.4S
+	VBIT V31.B16, V3.B16, V2.B16
+	WORD $0x4e24f421 // FMAX V1.4S, V1.4S, V4.4S
+	WORD $0x4e20d463 // FADD V3.4S, V3.4S, V0.4S
+	ADD R0<<0, R5, R16
+	MOVD $0(R16), R5
+	SUB $1, R6
+	CBNZ R6, loop2
+	FMOVQ F1, 0(R4)
+	FMOVQ F2, 0(R1)
+	MOVD $16(R4), R4
 	MOVD $16(R1), R1
 	MOVD $16(R2), R2
 	SUB $1, R3
 	CBNZ R3, loop1
+	RET
+
+// func lookupNEON(dst, wanted, values, labels *float32, dstStep, srcStep, dstRows, srcRows, vectors int, weight float32)
+TEXT ·lookupNEON(SB), NOSPLIT, $0-76
+	MOVD dst+0(FP), R0
+	MOVD wanted+8(FP), R1
+	MOVD values+16(FP), R2
+	MOVD labels+24(FP), R3
+	MOVWU weight+72(FP), R16
+	VDUP R16, V0.S4
+	VMOVI $0, V1.B16
+	MOVW $0x3f800000, R16
+	VDUP R16, V2.S4
+	MOVD srcStep+40(FP), R4
+	MOVD vectors+64(FP), R5
+loop1:
+	MOVD $0, R6
+	MOVD dstRows+48(FP), R7
+loop2:
+	ADD R6<<0, R1, R16
+	FMOVQ 0(R16), F3
+	WORD $0x4ea2d464 // FSUB V4.4S, V3.4S, V2.4S
+	WORD $0x4e22d465 // FADD V5.4S, V3.4S, V2.4S
+	VMOVI $0, V3.B16
+	MOVD $0, R8
+	MOVD srcRows+56(FP), R9
+loop3:
+	ADD R8<<0, R3, R16
+	FMOVQ 0(R16), F6
+	WORD $0x4ea4d4c7 // FSUB V7.4S, V6.4S, V4.4S
+	WORD $0x4ea6d4a8 // FSUB V8.4S, V5.4S, V6.4S
+	WORD $0x4ea8f4e6 // FMIN V6.4S, V7.4S, V8.4S
+	WORD $0x4e26f427 // FMAX V7.4S, V1.4S, V6.4S
+	ADD R8<<0, R2, R16
+	FMOVQ 0(R16), F6
+	VFMLA V6.S4, V7.S4, V3.S4
+	ADD R4<<0, R8, R16
+	MOVD $0(R16), R8
+	SUB $1, R9
+	CBNZ R9, loop3
+	ADD R6<<0, R0, R16
+	FMOVQ 0(R16), F4
+	VMOV V4.B16, V5.B16
+	VFMLA V3.S4, V0.S4, V5.S4
+	ADD R6<<0, R0, R16
+	FMOVQ F5, 0(R16)
+	MOVD dstStep+32(FP), R8
+	ADD R8<<0, R6, R16
+	MOVD $0(R16), R6
+	SUB $1, R7
+	CBNZ R7, loop2
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	MOVD $16(R3), R3
+	SUB $1, R5
+	CBNZ R5, loop1
+	RET
+
+// func dotsNEON(dst, left, right *float32, offsets *int, pixels, vectors int)
+TEXT ·dotsNEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD left+8(FP), R1
+	MOVD right+16(FP), R2
+	MOVD offsets+24(FP), R3
+	MOVD pixels+32(FP), R4
+loop1:
+	MOVD 0(R3), R5
+	VMOVI $0, V0.B16
+	MOVD vectors+40(FP), R6
+loop2:
+	FMOVQ 0(R1), F1
+	ADD R5<<0, R2, R16
+	FMOVQ 0(R16), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	MOVD $16(R1), R1
+	MOVD $16(R5), R5
+	SUB $1, R6
+	CBNZ R6, loop2
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d402 // FADD V2.4S, V0.4S, V1.4S
+	VREV64 V2.S4, V0.S4
+	WORD $0x4e20d441 // FADD V1.4S, V2.4S, V0.4S
+	FMOVS F1, 0(R0)
+	MOVD $8(R3), R3
+	MOVD $4(R0), R0
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func dotsBackwardNEON(dLeft, dRight, dDst, left, right *float32, offsets *int, pixels, vectors int)
+TEXT ·dotsBackwardNEON(SB), NOSPLIT, $0-64
+	MOVD dDst+16(FP), R0
+	MOVD left+24(FP), R1
+	MOVD right+32(FP), R2
+	MOVD dLeft+0(FP), R3
+	MOVD dRight+8(FP), R4
+	MOVD offsets+40(FP), R5
+	MOVD pixels+48(FP), R6
+loop1:
+	MOVD 0(R5), R7
+	VLD1R 0(R0), [V0.S4]
+	MOVD vectors+56(FP), R8
+loop2:
+	FMOVQ 0(R3), F1
+	ADD R7<<0, R2, R16
+	FMOVQ 0(R16), F2
+	VMOV V1.B16, V3.B16
+	VFMLA V2.S4, V0.S4, V3.S4
+	FMOVQ F3, 0(R3)
+	ADD R7<<0, R4, R16
+	FMOVQ 0(R16), F1
+	FMOVQ 0(R1), F2
+	VMOV V1.B16, V3.B16
+	VFMLA V2.S4, V0.S4, V3.S4
+	ADD R7<<0, R4, R16
+	FMOVQ F3, 0(R16)
+	MOVD $16(R1), R1
+	MOVD $16(R3), R3
+	MOVD $16(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop2
+	MOVD $8(R5), R5
+	MOVD $4(R0), R0
+	SUB $1, R6
+	CBNZ R6, loop1
+	RET
+
+// func sendAllNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+TEXT ·sendAllNEON(SB), NOSPLIT, $0-72
+	MOVD from+0(FP), R0
+	MOVD to+8(FP), R1
+	MOVD rise+16(FP), R2
+	MOVD fall+24(FP), R3
+	MOVD limit+32(FP), R4
+	MOVD count+64(FP), R5
+loop1:
+	MOVD $0, R6
+	MOVD $4(R6), R6
+loop2:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R3), F1
+	FMOVQ 0(R4), F2
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V3.S4
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop3:
+	ADD R7<<0, R0, R16
+	FMOVQ 128(R16), F4
+	WORD $0x4ea4f463 // FMIN V3.4S, V3.4S, V4.4S
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop3
+	MOVD $-448(R7), R7
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V4.S4
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop4:
+	WORD $0x4e20d485 // FADD V5.4S, V4.4S, V0.4S
+	ADD R7<<0, R0, R16
+	FMOVQ 128(R16), F6
+	WORD $0x4ea6f4a4 // FMIN V4.4S, V5.4S, V6.4S
+	ADD R7<<0, R1, R16
+	FMOVQ F4, 128(R16)
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop4
+	MOVD $-448(R7), R7
+	MOVD labels+56(FP), R8
+loop5:
+	WORD $0x4e21d480 // FADD V0.4S, V4.4S, V1.4S
+	ADD R7<<0, R1, R16
+	FMOVQ 128(R16), F5
+	WORD $0x4ea5f404 // FMIN V4.4S, V0.4S, V5.4S
+	WORD $0x4ea3d480 // FSUB V0.4S, V4.4S, V3.4S
+	WORD $0x4ea0f445 // FMIN V5.4S, V2.4S, V0.4S
+	ADD R7<<0, R1, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e25d406 // FADD V6.4S, V0.4S, V5.4S
+	ADD R7<<0, R1, R16
+	FMOVQ F6, 128(R16)
+	ADD R7<<0, R1, R16
+	FMOVQ 192(R16), F0
+	WORD $0x4e25d406 // FADD V6.4S, V0.4S, V5.4S
+	ADD R7<<0, R1, R16
+	FMOVQ F6, 192(R16)
+	MOVD $-448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop5
+	MOVD $448(R7), R7
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	MOVD $16(R3), R3
+	MOVD $16(R4), R4
+	SUB $1, R6
+	CBNZ R6, loop2
+	MOVD slotStep+40(FP), R6
+	ADD R6<<0, R0, R16
+	MOVD $-64(R16), R0
+	MOVD slotStep+40(FP), R6
+	ADD R6<<0, R1, R16
+	MOVD $-64(R16), R1
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R2, R16
+	MOVD $-64(R16), R2
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R3, R16
+	MOVD $-64(R16), R3
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R4, R16
+	MOVD $-64(R16), R4
+	SUB $1, R5
+	CBNZ R5, loop1
+	RET
+
+// func sendActiveNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+TEXT ·sendActiveNEON(SB), NOSPLIT, $0-72
+	MOVD from+0(FP), R0
+	MOVD to+8(FP), R1
+	MOVD rise+16(FP), R2
+	MOVD fall+24(FP), R3
+	MOVD limit+32(FP), R4
+	MOVD count+64(FP), R5
+loop1:
+	MOVD $0, R6
+	MOVD $4(R6), R6
+loop2:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R3), F1
+	FMOVQ 0(R4), F2
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V3.S4
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop3:
+	ADD R7<<0, R0, R16
+	FMOVQ 128(R16), F4
+	WORD $0x4ea4f463 // FMIN V3.4S, V3.4S, V4.4S
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop3
+	MOVD $-448(R7), R7
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop4:
+	ADD R7<<0, R1, R16
+	FMOVQ 64(R16), F4
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V5.S4
+	MOVD $0, R9
+	MOVD labels+56(FP), R10
+loop5:
+	ADD R9<<0, R0, R16
+	FMOVQ 64(R16), F6
+	ADD R9<<0, R0, R16
+	FMOVQ 128(R16), F7
+	WORD $0x4ea6d488 // FSUB V8.4S, V4.4S, V6.4S
+	VMOV V7.B16, V6.B16
+	VFMLA V8.S4, V0.S4, V6.S4
+	VMOV V7.B16, V9.B16
+	VFMLS V8.S4, V1.S4, V9.S4
+	WORD $0x4e29f4c7 // FMAX V7.4S, V6.4S, V9.4S
+	WORD $0x4ea7f4a5 // FMIN V5.4S, V5.4S, V7.4S
+	MOVD $448(R9), R9
+	SUB $1, R10
+	CBNZ R10, loop5
+	MOVD $-448(R9), R9
+	WORD $0x4ea3d4a4 // FSUB V4.4S, V5.4S, V3.4S
+	WORD $0x4ea4f445 // FMIN V5.4S, V2.4S, V4.4S
+	ADD R7<<0, R1, R16
+	FMOVQ 0(R16), F4
+	WORD $0x4e25d486 // FADD V6.4S, V4.4S, V5.4S
+	ADD R7<<0, R1, R16
+	FMOVQ F6, 128(R16)
+	ADD R7<<0, R1, R16
+	FMOVQ 192(R16), F4
+	WORD $0x4e25d486 // FADD V6.4S, V4.4S, V5.4S
+	ADD R7<<0, R1, R16
+	FMOVQ F6, 192(R16)
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop4
+	MOVD $-448(R7), R7
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	MOVD $16(R3), R3
+	MOVD $16(R4), R4
+	SUB $1, R6
+	CBNZ R6, loop2
+	MOVD slotStep+40(FP), R6
+	ADD R6<<0, R0, R16
+	MOVD $-64(R16), R0
+	MOVD slotStep+40(FP), R6
+	ADD R6<<0, R1, R16
+	MOVD $-64(R16), R1
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R2, R16
+	MOVD $-64(R16), R2
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R3, R16
+	MOVD $-64(R16), R3
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R4, R16
+	MOVD $-64(R16), R4
+	SUB $1, R5
+	CBNZ R5, loop1
+	RET
+
+// func sendAllBackNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+TEXT ·sendAllBackNEON(SB), NOSPLIT, $0-72
+	MOVD from+0(FP), R0
+	MOVD to+8(FP), R1
+	MOVD rise+16(FP), R2
+	MOVD fall+24(FP), R3
+	MOVD limit+32(FP), R4
+	MOVD count+64(FP), R5
+loop1:
+	MOVD $0, R6
+	MOVD $4(R6), R6
+loop2:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R3), F1
+	FMOVQ 0(R4), F2
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V3.S4
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop3:
+	ADD R7<<0, R0, R16
+	FMOVQ 128(R16), F4
+	WORD $0x4ea4f463 // FMIN V3.4S, V3.4S, V4.4S
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop3
+	MOVD $-448(R7), R7
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V4.S4
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop4:
+	WORD $0x4e20d485 // FADD V5.4S, V4.4S, V0.4S
+	ADD R7<<0, R0, R16
+	FMOVQ 128(R16), F6
+	WORD $0x4ea6f4a4 // FMIN V4.4S, V5.4S, V6.4S
+	ADD R7<<0, R1, R16
+	FMOVQ F4, 128(R16)
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop4
+	MOVD $-448(R7), R7
+	MOVD labels+56(FP), R8
+loop5:
+	WORD $0x4e21d480 // FADD V0.4S, V4.4S, V1.4S
+	ADD R7<<0, R1, R16
+	FMOVQ 128(R16), F5
+	WORD $0x4ea5f404 // FMIN V4.4S, V0.4S, V5.4S
+	ADD R7<<0, R1, R16
+	FMOVQ F4, 64(R16)
+	MOVD $-448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop5
+	MOVD $448(R7), R7
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD labels+56(FP), R8
+loop6:
+	ADD R7<<0, R1, R16
+	FMOVQ 64(R16), F4
+	ADD R7<<0, R1, R16
+	FMOVQ 256(R16), F5
+	ADD R7<<0, R1, R16
+	FMOVQ 320(R16), F6
+	WORD $0x4e26d4a7 // FADD V7.4S, V5.4S, V6.4S
+	WORD $0x4ea3d485 // FSUB V5.4S, V4.4S, V3.4S
+	WORD $0x4ea5d444 // FSUB V4.4S, V2.4S, V5.4S
+	WORD $0x4ea0c89f // FCMGT #0.0 V31.4S, V4.4S
+	VAND V31.B16, V7.B16, V4.B16
+	WORD $0x4ea4d4e5 // FSUB V5.4S, V7.4S, V4.4S
+	FMOVQ 64(R4), F6
+	WORD $0x4e25d4c7 // FADD V7.4S, V6.4S, V5.4S
+	FMOVQ F7, 64(R4)
+	WORD $0x4e24d400 // FADD V0.4S, V0.4S, V4.4S
+	WORD $0x4e21d485 // FADD V5.4S, V4.4S, V1.4S
+	ADD R7<<0, R1, R16
+	FMOVQ 128(R16), F4
+	ADD R7<<0, R1, R16
+	FMOVQ 64(R16), F6
+	WORD $0x4ea6d487 // FSUB V7.4S, V4.4S, V6.4S
+	WORD $0x4ea0c8ff // FCMGT #0.0 V31.4S, V7.4S
+	VAND V31.B16, V5.B16, V1.B16
+	FMOVQ 64(R3), F4
+	WORD $0x4e21d486 // FADD V6.4S, V4.4S, V1.4S
+	FMOVQ F6, 64(R3)
+	WORD $0x4ea1d4a4 // FSUB V4.4S, V5.4S, V1.4S
+	ADD R7<<0, R1, R16
+	FMOVQ F4, 320(R16)
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop6
+	MOVD $-448(R7), R7
+	MOVD labels+56(FP), R8
+loop7:
+	ADD R7<<0, R1, R16
+	FMOVQ 320(R16), F2
+	WORD $0x4e21d444 // FADD V4.4S, V2.4S, V1.4S
+	ADD R7<<0, R0, R16
+	FMOVQ 128(R16), F2
+	ADD R7<<0, R1, R16
+	FMOVQ 128(R16), F5
+	WORD $0x4ea5d446 // FSUB V6.4S, V2.4S, V5.4S
+	WORD $0x4ea0c8df // FCMGT #0.0 V31.4S, V6.4S
+	VAND V31.B16, V4.B16, V1.B16
+	FMOVQ 64(R2), F2
+	WORD $0x4e21d445 // FADD V5.4S, V2.4S, V1.4S
+	FMOVQ F5, 64(R2)
+	WORD $0x4ea1d482 // FSUB V2.4S, V4.4S, V1.4S
+	ADD R7<<0, R0, R16
+	FMOVQ F2, 320(R16)
+	MOVD $-448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop7
+	MOVD $448(R7), R7
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop8:
+	ADD R7<<0, R0, R16
+	FMOVQ 128(R16), F1
+	WORD $0x4ea3d422 // FSUB V2.4S, V1.4S, V3.4S
+	WORD $0x4ea0c85f // FCMGT #0.0 V31.4S, V2.4S
+	VAND V31.B16, V0.B16, V1.B16
+	ADD R7<<0, R0, R16
+	FMOVQ 320(R16), F2
+	WORD $0x4ea1d404 // FSUB V4.4S, V0.4S, V1.4S
+	WORD $0x4ea4d445 // FSUB V5.4S, V2.4S, V4.4S
+	VMOV V1.B16, V0.B16
+	ADD R7<<0, R0, R16
+	FMOVQ F5, 320(R16)
+	ADD R7<<0, R0, R16
+	FMOVQ 384(R16), F1
+	WORD $0x4e25d422 // FADD V2.4S, V1.4S, V5.4S
+	ADD R7<<0, R0, R16
+	FMOVQ F2, 384(R16)
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop8
+	MOVD $-448(R7), R7
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	MOVD $16(R3), R3
+	MOVD $16(R4), R4
+	SUB $1, R6
+	CBNZ R6, loop2
+	MOVD slotStep+40(FP), R6
+	ADD R6<<0, R0, R16
+	MOVD $-64(R16), R0
+	MOVD slotStep+40(FP), R6
+	ADD R6<<0, R1, R16
+	MOVD $-64(R16), R1
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R2, R16
+	MOVD $-64(R16), R2
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R3, R16
+	MOVD $-64(R16), R3
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R4, R16
+	MOVD $-64(R16), R4
+	SUB $1, R5
+	CBNZ R5, loop1
+	RET
+
+// func sendActiveBackNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+TEXT ·sendActiveBackNEON(SB), NOSPLIT, $0-72
+	MOVD from+0(FP), R0
+	MOVD to+8(FP), R1
+	MOVD rise+16(FP), R2
+	MOVD fall+24(FP), R3
+	MOVD limit+32(FP), R4
+	MOVD count+64(FP), R5
+loop1:
+	MOVD $0, R6
+	MOVD $4(R6), R6
+loop2:
+	FMOVQ 0(R2), F0
+	FMOVQ 0(R3), F1
+	FMOVQ 0(R4), F2
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V3.S4
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop3:
+	ADD R7<<0, R0, R16
+	FMOVQ 128(R16), F4
+	WORD $0x4ea4f463 // FMIN V3.4S, V3.4S, V4.4S
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop3
+	MOVD $-448(R7), R7
+	VMOVI $0, V4.B16
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop4:
+	VMOVI $0, V5.B16
+	ADD R7<<0, R1, R16
+	FMOVQ 64(R16), F6
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V7.S4
+	MOVD $0, R9
+	MOVD labels+56(FP), R10
+loop5:
+	ADD R9<<0, R0, R16
+	FMOVQ 64(R16), F8
+	ADD R9<<0, R0, R16
+	FMOVQ 128(R16), F9
+	WORD $0x4ea8d4ca // FSUB V10.4S, V6.4S, V8.4S
+	VMOV V9.B16, V11.B16
+	VFMLA V10.S4, V0.S4, V11.S4
+	VMOV V9.B16, V12.B16
+	VFMLS V10.S4, V1.S4, V12.S4
+	WORD $0x4e2cf569 // FMAX V9.4S, V11.4S, V12.4S
+	WORD $0x4ea7d52a // FSUB V10.4S, V9.4S, V7.4S
+	WORD $0x4ea0a95f // CMLT #0 V31.4S, V10.4S
+	VBIT V31.B16, V8.B16, V5.B16
+	WORD $0x4ea9f4e7 // FMIN V7.4S, V7.4S, V9.4S
+	MOVD $448(R9), R9
+	SUB $1, R10
+	CBNZ R10, loop5
+	MOVD $-448(R9), R9
+	ADD R7<<0, R1, R16
+	FMOVQ 256(R16), F6
+	ADD R7<<0, R1, R16
+	FMOVQ 320(R16), F8
+	WORD $0x4e28d4c9 // FADD V9.4S, V6.4S, V8.4S
+	WORD $0x4ea3d4e6 // FSUB V6.4S, V7.4S, V3.4S
+	WORD $0x4ea6d447 // FSUB V7.4S, V2.4S, V6.4S
+	WORD $0x4ea0c8ff // FCMGT #0.0 V31.4S, V7.4S
+	VAND V31.B16, V9.B16, V6.B16
+	WORD $0x4ea6d527 // FSUB V7.4S, V9.4S, V6.4S
+	FMOVQ 64(R4), F8
+	WORD $0x4e27d509 // FADD V9.4S, V8.4S, V7.4S
+	FMOVQ F9, 64(R4)
+	ADD R7<<0, R1, R16
+	FMOVQ 64(R16), F7
+	WORD $0x4ea5d4e8 // FSUB V8.4S, V7.4S, V5.4S
+	VMOVI $0, V7.B16
+	WORD $0x4e27f509 // FMAX V9.4S, V8.4S, V7.4S
+	WORD $0x6e29dcc7 // FMUL V7.4S, V6.4S, V9.4S
+	FMOVQ 64(R2), F10
+	WORD $0x4e27d54b // FADD V11.4S, V10.4S, V7.4S
+	FMOVQ F11, 64(R2)
+	WORD $0x4ea8d527 // FSUB V7.4S, V9.4S, V8.4S
+	WORD $0x6e27dcc8 // FMUL V8.4S, V6.4S, V7.4S
+	FMOVQ 64(R3), F7
+	WORD $0x4e28d4e9 // FADD V9.4S, V7.4S, V8.4S
+	FMOVQ F9, 64(R3)
+	WORD $0x4e26d484 // FADD V4.4S, V4.4S, V6.4S
+	ADD R7<<0, R1, R16
+	FMOVQ F6, 320(R16)
+	ADD R7<<0, R1, R16
+	FMOVQ F5, 128(R16)
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop4
+	MOVD $-448(R7), R7
+	MOVW $0x3f000000, R16
+	VDUP R16, V0.S4
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop6:
+	ADD R7<<0, R0, R16
+	FMOVQ 64(R16), F1
+	VMOVI $0, V2.B16
+	MOVD $0, R9
+	MOVD labels+56(FP), R10
+loop7:
+	ADD R9<<0, R1, R16
+	FMOVQ 128(R16), F5
+	WORD $0x4ea1d4a6 // FSUB V6.4S, V5.4S, V1.4S
+	VMOV V0.B16, V5.B16
+	VFMLS V6.S4, V6.S4, V5.S4
+	ADD R9<<0, R1, R16
+	FMOVQ 320(R16), F6
+	WORD $0x4ea0c8bf // FCMGT #0.0 V31.4S, V5.4S
+	VAND V31.B16, V6.B16, V5.B16
+	WORD $0x4e25d442 // FADD V2.4S, V2.4S, V5.4S
+	MOVD $448(R9), R9
+	SUB $1, R10
+	CBNZ R10, loop7
+	MOVD $-448(R9), R9
+	ADD R7<<0, R0, R16
+	FMOVQ F2, 320(R16)
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop6
+	MOVD $-448(R7), R7
+	MOVD $0, R7
+	MOVD labels+56(FP), R8
+loop8:
+	ADD R7<<0, R0, R16
+	FMOVQ 128(R16), F0
+	WORD $0x4ea3d401 // FSUB V1.4S, V0.4S, V3.4S
+	WORD $0x4ea0c83f // FCMGT #0.0 V31.4S, V1.4S
+	VAND V31.B16, V4.B16, V0.B16
+	ADD R7<<0, R0, R16
+	FMOVQ 320(R16), F1
+	WORD $0x4ea0d482 // FSUB V2.4S, V4.4S, V0.4S
+	WORD $0x4ea2d425 // FSUB V5.4S, V1.4S, V2.4S
+	VMOV V0.B16, V4.B16
+	ADD R7<<0, R0, R16
+	FMOVQ F5, 320(R16)
+	ADD R7<<0, R0, R16
+	FMOVQ 384(R16), F0
+	WORD $0x4e25d401 // FADD V1.4S, V0.4S, V5.4S
+	ADD R7<<0, R0, R16
+	FMOVQ F1, 384(R16)
+	MOVD $448(R7), R7
+	SUB $1, R8
+	CBNZ R8, loop8
+	MOVD $-448(R7), R7
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	MOVD $16(R3), R3
+	MOVD $16(R4), R4
+	SUB $1, R6
+	CBNZ R6, loop2
+	MOVD slotStep+40(FP), R6
+	ADD R6<<0, R0, R16
+	MOVD $-64(R16), R0
+	MOVD slotStep+40(FP), R6
+	ADD R6<<0, R1, R16
+	MOVD $-64(R16), R1
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R2, R16
+	MOVD $-64(R16), R2
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R3, R16
+	MOVD $-64(R16), R3
+	MOVD costStep+48(FP), R6
+	ADD R6<<0, R4, R16
+	MOVD $-64(R16), R4
+	SUB $1, R5
+	CBNZ R5, loop1
 	RET
 
 // func softmaxGradientNEON(p, dp, extra *float32, vectors int)

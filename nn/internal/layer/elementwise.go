@@ -20,10 +20,34 @@ func Add(dst, a, b []float32) {
 	parallel.Tiles(len(a), piece, func(from, to int) { kernel.Linear.Apply(dst[from:], a[from:to], b[from:]) })
 }
 
-// Multiply sets dst = a·b. b lacks a's axis, so it is repeated along that.
-func (axis Axis) Multiply(dst, a, b []float32) {
-	axis.eachRepeat(len(a), func(rows kernel.Rows, whole, short int) {
-		kernel.Combine(kernel.Times, rows, dst[whole:], a[whole:], b[short:])
+// Apply sets dst = f(x). Only a slope reads dy.
+func Apply(f kernel.Function, dst, x, dy []float32, a, b float32) {
+	parallel.Tiles(len(x), piece, func(from, to int) { f.Apply(dst[from:], x[from:to], dy[from:], a, b) })
+}
+
+// Combine applies an operation to a and b. b lacks a's axis, so it is repeated along that.
+func (axis Axis) Combine(o kernel.Operation, dst, a, b []float32) {
+	axis.eachRepeat(len(a), func(rows kernel.Rows, whole, short int) { kernel.Combine(o, rows, dst[whole:], a[whole:], b[short:]) })
+}
+
+// Repeat fills dst's axis with copies of x, which lacks it.
+func (axis Axis) Repeat(dst, x []float32) {
+	axis.eachRepeat(len(dst), func(rows kernel.Rows, whole, short int) {
+		rows.A, rows.B = 0, 0
+		kernel.Combine(kernel.First, rows, dst[whole:], x[short:], x[short:])
+	})
+}
+
+// Sum sets dst to the sum of x along the axis.
+func (axis Axis) Sum(dst, x []float32) { axis.reduce(kernel.Plus, dst, x) }
+
+// NegatedSum sets dst to minus that.
+func (axis Axis) NegatedSum(dst, x []float32) { axis.reduce(kernel.Minus, dst, x) }
+
+func (axis Axis) reduce(o kernel.Operation, dst, x []float32) {
+	axis.eachRepeat(len(x), func(rows kernel.Rows, whole, short int) {
+		clear(dst[short:][:rows.Length])
+		kernel.Combine(o, kernel.Rows{Count: rows.Count, Length: rows.Length, B: rows.A}, dst[short:], dst[short:], x[whole:])
 	})
 }
 
@@ -103,27 +127,13 @@ func eachPixel(numbers, channels int, do func(start int)) {
 	})
 }
 
-// CopyChannels copies count channels of each pixel, from src's channel srcFirst on, to dst's from dstFirst on.
-func CopyChannels(dst Map, dstFirst int, src Map, srcFirst, count int) {
-	eachPixel(len(src.Data), src.Channels, func(start int) {
-		copy(dst.Data[start/src.Channels*dst.Channels+dstFirst:], src.Data[start+srcFirst:][:count])
-	})
-}
-
 // SoftmaxBackward takes the gradient of the probabilities p back to their scores: dst = p·(dp - Σ p·dp).
 func SoftmaxBackward(dst, p, dp []float32, channels int) {
 	eachPixel(len(p), channels, func(start int) {
 		dst, p, dp := dst[start:][:channels], p[start:][:channels], dp[start:][:channels]
-		mean := dot(p, dp)
+		mean := kernel.Dot(p, dp)
 		for c, v := range p {
 			dst[c] = v * (dp[c] - mean)
 		}
 	})
-}
-
-func dot(a, b []float32) (sum float32) {
-	for i, v := range a {
-		sum += v * b[i]
-	}
-	return sum
 }

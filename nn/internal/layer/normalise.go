@@ -7,33 +7,14 @@ import (
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
-// inverseLength is 1/‖x‖, but finite where x is zero.
-func inverseLength(x []float32) float32 {
-	const epsilon = 1e-12
-	return float32(1 / math.Sqrt(float64(dot(x, x))+epsilon))
-}
-
 // UnitLength divides each pixel's channels by their Euclidean length.
 func UnitLength(dst, x []float32, channels int) {
-	eachPixel(len(x), channels, func(start int) {
-		dst, x := dst[start:][:channels], x[start:][:channels]
-		scale := inverseLength(x)
-		for c, v := range x {
-			dst[c] = scale * v
-		}
-	})
+	parallel.Tiles(len(x), ceil(piece, channels)*channels, func(from, to int) { kernel.UnitLength(dst[from:], x[from:to], channels) })
 }
 
-// UnitLengthBackward takes the gradient of y = x/‖x‖ back to x: dst = (dy - y·Σ y·dy)/‖x‖.
+// UnitLengthBackward takes the gradient of that back to x.
 func UnitLengthBackward(dst, x, dy []float32, channels int) {
-	eachPixel(len(x), channels, func(start int) {
-		dst, x, dy := dst[start:][:channels], x[start:][:channels], dy[start:][:channels]
-		scale := inverseLength(x)
-		along := dot(x, dy) * scale * scale
-		for c, v := range x {
-			dst[c] = scale * (dy[c] - along*v)
-		}
-	})
+	parallel.Tiles(len(x), ceil(piece, channels)*channels, func(from, to int) { kernel.UnitLengthBackward(dst[from:], x[from:to], dy[from:], channels) })
 }
 
 // A GroupNorm is group normalisation (Wu and He, 2018):

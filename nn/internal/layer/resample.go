@@ -3,6 +3,7 @@ package layer
 import (
 	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
+	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
 // An Axis is one axis of an array, which is taken as [outer][Size][Inner].
@@ -17,14 +18,11 @@ func (a Axis) each(numbers, positions int, do func(outer, position int)) {
 	})
 }
 
-// A Blend is a weighted sum of consecutive positions on an axis. Without weights it is zero.
-type Blend struct {
-	First   int
-	Weights []float32
-}
+// A Blend is a weighted sum of consecutive positions on an axis.
+type Blend = op.Blend
 
-// Resample sets position j of dst's axis to the jth blend of src's. Average pooling, upsampling, cropping, padding and
-// broadcasting are each that, and their gradient is that of the [Transposed] blends.
+// Resample sets position j of dst's axis to the jth blend of src's. Average pooling and upsampling
+// are each that, and their gradient is that of the [Transposed] blends.
 func (a Axis) Resample(dst, src []float32, blends []Blend) {
 	a.each(len(src), len(blends), func(outer, j int) {
 		b, to := blends[j], dst[(outer*len(blends)+j)*a.Inner:][:a.Inner]

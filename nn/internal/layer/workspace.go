@@ -15,10 +15,11 @@ type Workspace struct {
 	convolvers                  []*convolver
 	rowConvolvers               []*rowConvolver
 	matchers                    []*matcher
+	scratches                   []*scratch
 }
 
 // perThread makes sure that there is a worker for each thread.
-func perThread[T convolver | rowConvolver | matcher](workers []*T) []*T {
+func perThread[T convolver | rowConvolver | matcher | scratch](workers []*T) []*T {
 	for len(workers) < parallel.Workers() {
 		workers = append(workers, new(T))
 	}

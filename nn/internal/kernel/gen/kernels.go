@@ -121,26 +121,12 @@ func (r *routine) combineRows(o operation) {
 }
 
 func (r *routine) addScaled() {
-	factor := r.vector()
-	r.floatArgument(factor, "factor")
+	factor := r.floatArg("factor")
 	r.eachVector(func(p []integer) {
 		v := r.read(at(p[0], 0))
 		r.operate(accumulate, v, factor, r.read(at(p[1], 0)))
 		r.store(at(p[0], 0), v)
 	}, r.arg("dst"), r.arg("src"))
-}
-
-func (r *routine) addNear() {
-	square, one := r.vector(), r.variable(1)
-	r.floatArgument(square, "square")
-	r.eachVector(func(p []integer) {
-		other := r.read(at(p[3], 0))
-		apart := r.do(subtract, other, r.read(at(p[2], 0)))
-		near := r.do(subtract, square, r.do(multiply, apart, apart))
-		for i, term := range []vector{other, one} {
-			r.store(at(p[i], 0), r.do(add, r.read(at(p[i], 0)), r.do(wherePositive, near, term)))
-		}
-	}, r.arg("sums"), r.arg("counts"), r.arg("own"), r.arg("others"))
 }
 
 func (r *routine) softmaxGradient() {
@@ -288,9 +274,7 @@ func (r *routine) softmaxRow(dst, src integer) {
 	}, dst, src)
 	sum = r.reduce(add, sum)
 
-	scale := r.vector()
-	r.floatArgument(scale, "scale")
-	scale = r.do(divide, scale, sum)
+	scale := r.do(divide, r.floatArg("scale"), sum)
 	r.eachVector(func(p []integer) { r.store(at(p[0], 0), r.do(multiply, r.read(at(p[0], 0)), scale)) }, dst)
 	r.result("peak", peak)
 	r.result("sum", sum)

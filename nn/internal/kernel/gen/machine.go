@@ -29,6 +29,10 @@ const (
 	wherePositive // b where a > 0, and otherwise 0
 	toExponent    // a's bits, 23 places to the left
 	move          // a
+	whereNegative // b where a's sign is set; elsewhere dst stays
+	fromExponent  // the exponent field of a, which is positive, as an integer
+	toFloat       // the number that a's bits are as an integer
+	root          // √a
 
 	// Only machines with bfloat16 have these.
 	pair            // a and b, rounded to bfloat16, in the low and the high half
@@ -54,6 +58,7 @@ type machine interface {
 	load(dst vector, src address)
 	broadcast(dst vector, src address)
 	store(dst address, src vector)
+	storeFirst(dst address, src vector) // lane 0 alone
 	operate(o operation, dst, a, b vector)
 	exchange(dst, src vector, distance int) // lane i of dst = lane i XOR distance of src
 }
@@ -82,6 +87,13 @@ func (r *routine) arg(name string) integer {
 	x := r.integer()
 	r.argument(x, name)
 	return x
+}
+
+// floatArg returns a float argument in all lanes.
+func (r *routine) floatArg(name string) vector {
+	v := r.vector()
+	r.floatArgument(v, name)
+	return v
 }
 
 func (r *routine) zero() integer {

@@ -1,6 +1,6 @@
 // Gen writes the assembly of package kernel, and the Go files that declare it, into the current directory.
 //
-// The kernels are described once, in kernels.go, for the abstract machine of machine.go.
+// The kernels are described once, in kernels.go, functions.go, lists.go and chains.go, for the abstract machine of machine.go.
 // x86.go turns that into AVX2 and AVX-512 through avo, and neon.go into NEON.
 package main
 
@@ -65,13 +65,18 @@ func (f *file) define(name, signature string, body func(*routine)) string {
 	return name
 }
 
+// assign defines a routine, and returns the statement that puts it into the set's field of the same name.
+func (f *file) assign(name, signature string, body func(*routine)) string {
+	return fmt.Sprintf("s.%s = %s\n", name, f.define(name, signature, body))
+}
+
 // set defines all the routines, and returns the statements that put them into a kernel.set called s.
 func (f *file) set() string {
 	finishes := []string{"Linear", "ReLU", "Tanh", "Copy", "ReLUSlope", "TanhSlope"}
 	code := "s.tiles = " + f.tiles("tile", accumulate)
 	if f.bfloat16 {
 		code += "s.pairTiles = " + f.tiles("pairTile", accumulatePairs)
-		code += "s.pack = " + f.define("pack", "(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)", (*routine).pack) + "\n"
+		code += f.assign("pack", "(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)", (*routine).pack)
 	}
 	for method := range winograd.Methods {
 		code += f.transform(method, winograd.Input, "input", "Copy")
@@ -82,16 +87,16 @@ func (f *file) set() string {
 		routine := f.define("finish"+name, "(dst, src, bias *float32, vectors int)", func(r *routine) { r.finishVectors(name) })
 		code += fmt.Sprintf("s.finish[%s] = %s\n", name, routine)
 	}
-	for i, name := range []string{"Plus", "Times", "AddTimes"} {
+	for i, name := range []string{"Plus", "Times", "AddTimes", "Minus", "Greater", "First"} {
 		routine := f.define("combine"+name, "(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)",
-			func(r *routine) { r.combineRows([]operation{add, multiply, accumulate}[i]) })
+			func(r *routine) { r.combineRows([]operation{add, multiply, accumulate, subtract, maximum, move}[i]) })
 		code += fmt.Sprintf("s.combine[%s] = %s\n", name, routine)
 	}
-	code += "s.addScaled = " + f.define("addScaled", "(dst, src *float32, vectors int, factor float32)", (*routine).addScaled) + "\n"
-	code += "s.addNear = " + f.define("addNear", "(sums, counts, own, others *float32, vectors int, square float32)", (*routine).addNear) + "\n"
-	code += "s.softmaxGradient = " + f.define("softmaxGradient", "(p, dp, extra *float32, vectors int)", (*routine).softmaxGradient) + "\n"
-	code += "s.prefetch = " + f.define("prefetch", "(src *float32, cacheLines int)", (*routine).prefetchLines) + "\n"
-	return code + "s.softmax = " + f.define("softmax", "(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)", (*routine).softmax) + "\n"
+	code += f.assign("addScaled", "(dst, src *float32, vectors int, factor float32)", (*routine).addScaled)
+	code += f.functions() + f.lists() + f.chains()
+	code += f.assign("softmaxGradient", "(p, dp, extra *float32, vectors int)", (*routine).softmaxGradient)
+	code += f.assign("prefetch", "(src *float32, cacheLines int)", (*routine).prefetchLines)
+	return code + f.assign("softmax", "(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)", (*routine).softmax)
 }
 
 func (f *file) transform(method winograd.Method, role winograd.Role, name string, finishes ...string) (code string) {

@@ -28,8 +28,12 @@ type instruction struct {
 // A register is an integer or a vector.
 type register interface{ pool() []int }
 
+// The spare is V31.
+type spare struct{}
+
 // R16 and V31 are kept for use within one step of the abstract machine, and Go reserves R18 and those from R27.
 func (integer) pool() []int { return []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} }
+func (spare) pool() []int   { return []int{31} }
 func (vector) pool() (numbers []int) {
 	for i := range 31 {
 		numbers = append(numbers, i)
@@ -148,6 +152,8 @@ func (m *arm64) load(dst vector, src address)         { m.access("FMOVQ %s, F#",
 func (m *arm64) broadcast(dst vector, src address)    { m.access("VLD1R %s, [V#.S4]", src, dst) }
 func (m *arm64) store(dst address, src vector)        { m.access("FMOVQ F#, %s", dst, src) }
 
+func (m *arm64) storeFirst(dst address, src vector) { m.access("FMOVS F#, %s", dst, src) }
+
 func (m *arm64) label(name string) string {
 	m.labels++
 	return fmt.Sprint(name, m.labels)
@@ -197,16 +203,30 @@ func (m *arm64) operate(o operation, dst, a, b vector) {
 		m.emit("VFMLA V#.S4, V#.S4, V#.S4", b, a, dst)
 	case deduct:
 		m.emit("VFMLS V#.S4, V#.S4, V#.S4", b, a, dst)
+	case fromExponent:
+		m.emit("VUSHR $23, V#.S4, V#.S4", a, dst)
+	case toFloat:
+		m.unary("SCVTF", 0x4e21d800, dst, a)
+	case root:
+		m.unary("FSQRT", 0x6ea1f800, dst, a)
 	case wherePositive:
-		m.code = append(m.code, instruction{[]register{a}, func(n []int) string {
-			return fmt.Sprintf("WORD $0x%08x // FCMGT V31.4S, V%d.4S, #0.0", 0x4ea0c800|n[0]<<5|31, n[0])
-		}})
+		m.unary("FCMGT #0.0", 0x4ea0c800, spare{}, a)
 		m.emit("VAND V31.B16, V#.B16, V#.B16", b, dst)
+	case whereNegative:
+		m.unary("CMLT #0", 0x4ea0a800, spare{}, a)
+		m.emit("VBIT V31.B16, V#.B16, V#.B16", b, dst)
 	default:
 		m.code = append(m.code, instruction{[]register{dst, a, b}, func(n []int) string {
 			return fmt.Sprintf("WORD $0x%08x // %s V%d.4S, V%d.4S, V%d.4S", words[o].bits|n[2]<<16|n[1]<<5|n[0], words[o].name, n[0], n[1], n[2])
 		}})
 	}
+}
+
+// unary records an instruction with one operand that Go's assembler lacks.
+func (m *arm64) unary(name string, bits int, dst, a register) {
+	m.code = append(m.code, instruction{[]register{dst, a}, func(n []int) string {
+		return fmt.Sprintf("WORD $0x%08x // %s V%d.4S, V%d.4S", bits|n[1]<<5|n[0], name, n[0], n[1])
+	}})
 }
 
 func (m *arm64) exchange(dst, src vector, distance int) {

@@ -106,6 +106,8 @@ func (m *x86) load(dst vector, src address)         { m.VMOVUPS(m.memory(src), m
 func (m *x86) broadcast(dst vector, src address)    { m.VBROADCASTSS(m.memory(src), m.v(dst)) }
 func (m *x86) store(dst address, src vector)        { m.VMOVUPS(m.v(src), m.memory(dst)) }
 
+func (m *x86) storeFirst(dst address, src vector) { m.VMOVSS(m.v(src).AsX(), m.memory(dst)) }
+
 func (m *x86) repeat(count integer, body func()) {
 	loop := m.label("loop")
 	m.Label(loop)
@@ -137,6 +139,20 @@ func (m *x86) operate(o operation, dst, first, second vector) {
 		m.VMOVAPS(a, d)
 	case toExponent:
 		m.VPSLLD(operand.U8(23), a, d)
+	case fromExponent:
+		m.VPSRLD(operand.U8(23), a, d)
+	case toFloat:
+		m.VCVTDQ2PS(a, d)
+	case root:
+		m.VSQRTPS(a, d)
+	case whereNegative:
+		if m.wide() {
+			mask := m.K()
+			m.VPMOVD2M(a, mask)
+			m.VBLENDMPS(b, d, mask, d)
+		} else {
+			m.VBLENDVPS(a, b, d, d)
+		}
 	case wherePositive:
 		const greater = operand.U8(0x1e)
 		zero := m.temporary()

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"fmt"
+	"math"
+)
+
+// functions defines the kernel.Function of each name, and kernel.UnitLength.
+func (f *file) functions() (code string) {
+	for _, name := range []string{"Affine", "Clamp", "Inside", "Exp", "Log", "Reciprocal", "ClampSlope", "ExpSlope", "LogSlope", "ReciprocalSlope"} {
+		routine := f.define("apply"+name, "(dst, x, dy *float32, vectors int, a, b float32)", func(r *routine) {
+			a, b := r.floatArg("a"), r.floatArg("b")
+			r.eachVector(func(p []integer) {
+				r.store(at(p[0], 0), r.function(name, r.read(at(p[1], 0)), at(p[2], 0), a, b))
+			}, r.arg("dst"), r.arg("x"), r.arg("dy"))
+		})
+		code += fmt.Sprintf("s.apply[%s] = %s\n", name, routine)
+	}
+	const signature = "(dst, x, dy *float32, pixels, vectors int)"
+	return code + f.assign("unitLength", signature, func(r *routine) { r.unitLength(false) }) +
+		f.assign("unitLengthBackward", signature, func(r *routine) { r.unitLength(true) })
+}
+
+func (r *routine) function(name string, x vector, dy address, a, b vector) vector {
+	const expFloor, expCeiling = -30, 80 // as in package kernel
+	clamped := func(low, high vector) vector { return r.do(minimum, high, r.do(maximum, low, x)) }
+	inside := func(v vector) vector {
+		return r.do(wherePositive, r.do(minimum, r.do(subtract, x, a), r.do(subtract, b, x)), v)
+	}
+	switch name {
+	case "Affine":
+		return r.fused(accumulate, b, a, x)
+	case "Clamp":
+		return clamped(a, b)
+	case "Inside":
+		return inside(r.number(1))
+	case "Exp":
+		return r.exp(clamped(r.number(expFloor), r.number(expCeiling)), 1)
+	case "Log":
+		return r.log(r.do(add, x, a))
+	case "Reciprocal":
+		return r.do(divide, r.number(1), r.do(add, x, a))
+	case "ClampSlope":
+		return inside(r.read(dy))
+	case "ExpSlope":
+		return r.do(multiply, r.function("Exp", x, dy, a, b), r.read(dy))
+	case "LogSlope":
+		return r.do(divide, r.read(dy), r.do(add, x, a))
+	}
+	sum := r.do(add, x, a)
+	return r.do(divide, r.do(divide, r.read(dy), sum), r.do(subtract, r.number(0), sum))
+}
+
+// fused returns c + a·b with accumulate, or c - a·b with deduct.
+func (r *routine) fused(o operation, c, a, b vector) vector {
+	v := r.do(move, c, c)
+	r.operate(o, v, a, b)
+	return v
+}
+
+// log returns n·ln 2 + 2·artanh z, with 2ⁿ the nearest power of two and z = (x - 2ⁿ)/(x + 2ⁿ).
+// As |z| < 0.172, four terms of Taylor's series leave an error of 3e-8.
+func (r *routine) log(x vector) vector {
+	const bias = 127
+	scaled := r.do(multiply, x, r.number(math.Sqrt2))
+	field := r.do(fromExponent, scaled, scaled)
+	power := r.do(toExponent, field, field)
+	z := r.do(divide, r.do(subtract, x, power), r.do(add, x, power))
+	square, series := r.do(multiply, z, z), r.variable(2.0/7)
+	for _, factor := range []float32{2.0 / 5, 2.0 / 3, 2} {
+		series = r.fused(accumulate, r.number(factor), series, square)
+	}
+	n := r.do(subtract, r.do(toFloat, field, field), r.number(bias))
+	return r.fused(accumulate, r.do(multiply, z, series), n, r.number(math.Ln2))
+}
+
+// dot returns Σ a·b over the argument "vectors", in all lanes.
+func (r *routine) dot(a, b integer) vector {
+	sum := r.variable(0)
+	r.eachVector(func(p []integer) { r.operate(accumulate, sum, r.read(at(p[0], 0)), r.read(at(p[1], 0))) }, a, b)
+	return r.reduce(add, sum)
+}
+
+// along is eachVector, but moves the pointers themselves.
+func (r *routine) along(body func(), pointers ...integer) {
+	r.repeat(r.arg("vectors"), func() {
+		body()
+		for _, p := range pointers {
+			r.step(p, r.bytes())
+		}
+	})
+}
+
+func (r *routine) unitLength(backward bool) {
+	const lengthFloor = 1e-12 // as in package kernel
+	dst, x, dy := r.arg("dst"), r.arg("x"), r.arg("dy")
+	r.repeat(r.arg("pixels"), func() {
+		square := r.do(add, r.dot(x, x), r.number(lengthFloor))
+		scale := r.do(divide, r.number(1), r.do(root, square, square))
+		if !backward {
+			r.along(func() { r.store(at(dst, 0), r.do(multiply, scale, r.read(at(x, 0)))) }, dst, x)
+			return
+		}
+		projection := r.do(multiply, r.dot(x, dy), r.do(multiply, scale, scale))
+		r.along(func() {
+			r.store(at(dst, 0), r.do(multiply, scale, r.fused(deduct, r.read(at(dy, 0)), projection, r.read(at(x, 0)))))
+		}, dst, x, dy)
+	})
+}
