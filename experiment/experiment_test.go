@@ -73,7 +73,9 @@ func TestRunsAreReusedOnlyIfAllThatTheyDependOnIsTheSame(t *testing.T) {
 		{"one weight of the edge network", func() {
 			model, err := stereo.Open("start")
 			check(t, err)
-			model.Edges.Weights()[0]++
+			weights := model.Edges.Weights()
+			weights[0]++
+			check(t, model.Edges.SetWeights(weights))
 			file, err := os.Create("start")
 			check(t, err, model.Encode(file), file.Close())
 		}, 2},

@@ -45,8 +45,8 @@ func TestWeightsDoNotDependOnThreadsOrEarlierCalls(t *testing.T) {
 				}
 			}
 			if threads == 1 {
-				want = n.Weights()
-			} else if !slices.Equal(n.Weights(), want) {
+				want = n.weights
+			} else if !slices.Equal(n.weights, want) {
 				t.Errorf("%s: %d threads give other weights than one", arithmetic, threads)
 			}
 		}
@@ -64,7 +64,7 @@ func TestFastArithmeticStaysCloseToPlain(t *testing.T) {
 			t.Skip(err)
 		}
 		must(n.CrossEntropy(in, target))
-		return widen(n.Gradient())
+		return widen(n.gradient)
 	}
 	want := gradient(t, Plain)
 	for a, tolerance := range map[Arithmetic]float64{Float32: 2e-5, BFloat16: 0.1} {
@@ -100,10 +100,10 @@ func TestErrorsComeThroughAndLeaveNoGradient(t *testing.T) {
 	if err := n.Backpropagate(in, func([]float32) ([]Entry, error) { return nil, failure }); !errors.Is(err, failure) {
 		t.Errorf("the loss's error became %v", err)
 	}
-	if floats.Norm(widen(n.Gradient()), 1) != 0 {
+	if floats.Norm(widen(n.gradient), 1) != 0 {
 		t.Error("a failed step left a gradient")
 	}
-	if loss := must(n.CrossEntropy(in, []Entry{{0, 0, 1}})); !(loss > 0) || floats.Norm(widen(n.Gradient()), 1) == 0 {
+	if loss := must(n.CrossEntropy(in, []Entry{{0, 0, 1}})); !(loss > 0) || floats.Norm(widen(n.gradient), 1) == 0 {
 		t.Errorf("the step after a failed one gave the loss %g, or no gradient", loss)
 	}
 }

@@ -15,12 +15,6 @@ func New(a Architecture, seed uint64) (*Network, error) {
 	return NewNetwork(Architecture{a.Inputs, slices.Clone(a.Layers)}, seed)
 }
 
-// Architecture returns the network's layers if it is a chain, and otherwise none.
-func (n *Network) Architecture() Architecture {
-	a, _ := n.design.(Architecture)
-	return Architecture{a.Inputs, slices.Clone(a.Layers)}
-}
-
 // Build implements [Design]. The scores of a pair are the correlation of its features, and those of one image are its features.
 func (a Architecture) Build(g *Graph) {
 	if err := a.Check(); err != nil {
@@ -79,7 +73,7 @@ func (a Architecture) reachFrom(first int) (rows [2]int) {
 // the identity to it. Like a residual connection, that lets fine detail pass through a deep, dilated network from the first step on.
 func (n *Network) StartNearIdentity() {
 	const shrink = 0.3
-	a := n.Architecture()
+	a, _ := n.design.(Architecture)
 	for i, l := range a.Layers {
 		if i == 0 || i == len(a.Layers)-1 || l.Kernel != 3 || l.Channels != a.channels(i) {
 			continue

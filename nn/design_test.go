@@ -136,8 +136,8 @@ func TestFurtherImagesAndHeadsWithoutParameters(t *testing.T) {
 		gradients["hints"].Data[1], gradients["weighted"].Data[3] = 5, 1
 		return nil
 	})
-	if err != nil || n.Gradient()[0] != 400 {
-		t.Errorf("the gradient is %v, %v", n.Gradient(), err)
+	if err != nil || n.gradient[0] != 400 {
+		t.Errorf("the gradient is %v, %v", n.gradient, err)
 	}
 	if _, err := n.Heads(t.Context(), Input{Left: in.Left}); err == nil || !strings.Contains(err.Error(), `"hints"`) {
 		t.Errorf("a missing image gave %v", err)

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/liftcrf/liftcrf/nn/internal/layer"
 )
 
 // A File is a network, with whatever its owner keeps beside it, in the safetensors format.
@@ -75,7 +76,7 @@ func (f File) Encode(w io.Writer) error {
 		return err
 	}
 	metadata := map[string]string{versionKey: strconv.Itoa(formatVersion), networksKey: string(text)}
-	if len(f.Network.Architecture().Layers) > 0 {
+	if _, isChain := f.Network.design.(Architecture); isChain {
 		metadata[architectureKey] = string(designs[""].Settings)
 	}
 	for key, value := range f.Metadata {
@@ -166,7 +167,7 @@ func restore(name string, stored storedDesign, tensors map[string]Array) (*Netwo
 
 func (n *Network) checkFinite(name string) error {
 	for _, p := range n.parameters {
-		if slices.ContainsFunc(p.Values, func(v float32) bool { return math.IsNaN(float64(v - v)) }) {
+		if !layer.Finite(p.Values) {
 			return fmt.Errorf("the weights %s are not all finite numbers", tensorName(name, p))
 		}
 	}

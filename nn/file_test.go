@@ -24,8 +24,8 @@ func TestVersion1IsReadAndWritten(t *testing.T) {
 	raw := stored()
 	for range 2 {
 		f := must(Decode(bytes.NewReader(raw)))
-		if want := (Architecture{1, []Layer{{2, 2, 3, Tanh}}}); !reflect.DeepEqual(f.Network.Architecture(), want) {
-			t.Errorf("the architecture is %v, want %v", f.Network.Architecture(), want)
+		if want := (Architecture{1, []Layer{{2, 2, 3, Tanh}}}); !reflect.DeepEqual(f.Network.design.(Architecture), want) {
+			t.Errorf("the architecture is %v, want %v", f.Network.design.(Architecture), want)
 		}
 		if !slices.Equal(f.Network.Weights(), []float32{0, 1, 2, 3, 4, 5, 6, 7, -1, -2}) ||
 			!reflect.DeepEqual(f.Metadata, map[string]string{"note": "kept"}) ||

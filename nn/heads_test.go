@@ -16,7 +16,7 @@ func TestAChainsHeadAndItsGradient(t *testing.T) {
 	for _, budget := range []int{defaultBudget, 1} { // one band, and several
 		n := must(New(a, 1))
 		n.budget = budget
-		weights := widen(n.Weights())
+		weights := widen(n.weights)
 		if got := must(n.Heads(t.Context(), Input{Left: image}))[Scores].Data; !floats.EqualApprox(widen(got), referenceFeatures(a, weights, image), 1e-4) {
 			t.Error("the outputs differ from their definition")
 		}
@@ -27,7 +27,7 @@ func TestAChainsHeadAndItsGradient(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for k, got := range n.Gradient() {
+		for k, got := range n.gradient {
 			at := func(step float64) float64 {
 				weights[k] += step
 				defer func() { weights[k] -= step }()
@@ -44,8 +44,8 @@ func TestAnIdentityStartPassesFeaturesOn(t *testing.T) {
 	a := Fast()
 	n, image := must(New(a, 1)), randomImage(rand.New(rand.NewPCG(5, 6)), 12, 12, 3)
 	likeness := func() float64 {
-		first := referenceFeatures(Architecture{3, a.Layers[:1]}, widen(n.Weights()), image)
-		return stat.Correlation(first, referenceFeatures(Architecture{3, a.Layers[:6]}, widen(n.Weights()), image), nil)
+		first := referenceFeatures(Architecture{3, a.Layers[:1]}, widen(n.weights), image)
+		return stat.Correlation(first, referenceFeatures(Architecture{3, a.Layers[:6]}, widen(n.weights), image), nil)
 	}
 	before := likeness()
 	if n.StartNearIdentity(); before > 0.2 || likeness() < 0.6 {

@@ -2,11 +2,11 @@
 //
 // A [Design] is ordinary code that composes layers on a Gorgonia graph: the methods of [Graph], stock Gorgonia ops,
 // and any [Op] of your own. An [Architecture] is the design of a chain of convolutions. A [Network] is a design with
-// weights. It builds the graph for each size of input, lets Gorgonia differentiate it, and runs it on all cores, in
-// memory that it reuses as soon as no op needs it.
+// weights. It builds the graph for each size of input, lets Gorgonia differentiate it, and compiles it to a list of
+// ops. Those run on all cores, in memory that is reused as soon as no op needs it.
 //
-// A network collects gradients from [Network.CrossEntropy], [Network.Backpropagate] and [Network.BackpropagateHeads]
-// until [Network.Step] hands them to an [Optimiser]. A [File] stores it as safetensors.
+// A network collects gradients from [Network.Minimise], [Network.CrossEntropy], [Network.Backpropagate] and
+// [Network.BackpropagateHeads] until [Network.Step] hands them to an [Optimiser]. A [File] stores it as safetensors.
 //
 // Results depend on the instruction set and the [Arithmetic], and never on the number of threads.
 package nn
@@ -114,24 +114,37 @@ func (n *Network) allocate() {
 // Design returns what the network was made from.
 func (n *Network) Design() Design { return n.design }
 
-// Parameters returns the parameters in the order in which the design first uses them.
-func (n *Network) Parameters() []Parameter { return slices.Clone(n.parameters) }
+// Parameters returns copies of the parameters, in the order in which the design first uses them.
+func (n *Network) Parameters() (copies []Parameter) {
+	for _, p := range n.parameters {
+		copies = append(copies, Parameter{Name: p.Name, Shape: slices.Clone(p.Shape), Values: slices.Clone(p.Values), Gradient: slices.Clone(p.Gradient)})
+	}
+	return copies
+}
 
-// Weights returns the weights themselves, which the caller may change between calls: one parameter after another.
+// Weights returns a copy of the weights: one parameter after another.
 // A chain has each layer's filter, as [output][input][row][column], and then its bias.
-func (n *Network) Weights() []float32 { return n.weights }
+func (n *Network) Weights() []float32 { return slices.Clone(n.weights) }
 
-// Gradient returns the gradient collected since the last Step, laid out like Weights. The caller may change it too.
-func (n *Network) Gradient() []float32 { return n.gradient }
+// Gradient returns a copy of the gradient that has been collected since the last Step, laid out like Weights.
+func (n *Network) Gradient() []float32 { return slices.Clone(n.gradient) }
 
 // SetWeights replaces the weights, which are laid out as [Network.Weights] gives them.
-func (n *Network) SetWeights(weights []float32) error {
-	if len(weights) != len(n.weights) {
-		return fmt.Errorf("nn: the network has %d weights, and was given %d", len(n.weights), len(weights))
+func (n *Network) SetWeights(weights []float32) error { return fill(n.weights, weights) }
+
+// SetGradient replaces the gradient, such as by its sum over several processes.
+func (n *Network) SetGradient(gradient []float32) error { return fill(n.gradient, gradient) }
+
+func fill(own, given []float32) error {
+	if len(given) != len(own) {
+		return fmt.Errorf("nn: the network has %d weights, and was given %d numbers", len(own), len(given))
 	}
-	copy(n.weights, weights)
+	copy(own, given)
 	return nil
 }
+
+// GradientIsFinite reports whether the gradient is free of NaN and infinities.
+func (n *Network) GradientIsFinite() bool { return layer.Finite(n.gradient) }
 
 // ZeroGradient discards the gradient that has been collected.
 func (n *Network) ZeroGradient() { clear(n.gradient) }

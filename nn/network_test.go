@@ -65,17 +65,17 @@ func TestUnariesMatchTheDefinition(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := referenceProbabilities(c.Architecture(), widen(c.weights), c.in)
+		want := referenceProbabilities(c.design.(Architecture), widen(c.weights), c.in)
 		floats.Scale(-1, want)
 		if !floats.EqualApprox(widen(got), want, 2e-5) {
-			t.Errorf("%+v: unaries are off by %g", c.Architecture(), floats.Distance(widen(got), want, math.Inf(1)))
+			t.Errorf("%+v: unaries are off by %g", c.design.(Architecture), floats.Distance(widen(got), want, math.Inf(1)))
 		}
 	})
 }
 
 // loss returns -Σ Value·f(p) by the definition.
 func (c trial) loss(weights []float64, f func(p float64) float64) (sum float64) {
-	p := referenceProbabilities(c.Architecture(), weights, c.in)
+	p := referenceProbabilities(c.design.(Architecture), weights, c.in)
 	for _, e := range c.entries {
 		sum -= float64(e.Value) * f(p[int(e.Pixel)*c.in.Labels+int(e.Label)])
 	}
@@ -98,7 +98,7 @@ func (c trial) checkGradient(t *testing.T, f func(p float64) float64) {
 		}
 		got, want := floats.Dot(gradient, direction), (at(step)-at(-step))/(2*step)
 		if norm := floats.Norm(gradient[start:][:len(tensor.Values)], 2); !(math.Abs(got-want) <= 1e-4*(norm+0.2)) {
-			t.Errorf("%+v: the slope along %s is %g, but finite differences give %g", c.Architecture(), tensor.Name, got, want)
+			t.Errorf("%+v: the slope along %s is %g, but finite differences give %g", c.design.(Architecture), tensor.Name, got, want)
 		}
 		start += len(tensor.Values)
 	}

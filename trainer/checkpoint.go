@@ -79,7 +79,6 @@ func (t *Trainer) Restore(file nn.File) error {
 			return err
 		}
 	}
-	copy(t.network.Weights(), file.Network.Weights())
 	t.optimiser, t.level, t.state = optimiser, nil, c.state
-	return nil
+	return t.network.SetWeights(file.Network.Weights())
 }

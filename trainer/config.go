@@ -3,7 +3,9 @@ package trainer
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/nn"
@@ -83,17 +85,16 @@ func (c Config) newOptimiser(n *nn.Network) *nn.Optimiser {
 // tunesAfter reports whether tuning follows a stage.
 func (c Config) tunesAfter(stage int) bool { return stage == 1 && c.Tune || stage == 2 && c.Retune }
 
-// objective returns what a phase minimises.
-func (c Config) objective(phase schedules.Phase) Objective {
-	switch stage1 := phase.Level == schedules.CrossEntropy; {
-	case stage1 && c.PretrainObjective != nil:
-		return c.PretrainObjective
-	case stage1:
-		return CrossEntropy
-	case c.Objective != nil:
-		return c.Objective
-	case c.PairwiseRate > 0:
-		return PairwiseSVM
+// objective returns what a phase minimises, and whether that or its level is the user's own.
+func (c Config) objective(phase schedules.Phase) (o Objective, replaced bool) {
+	usual, own := StructuredSVM, c.Objective
+	if phase.Level == schedules.CrossEntropy {
+		usual, own = CrossEntropy, c.PretrainObjective
+	} else if c.PairwiseRate > 0 {
+		usual = PairwiseSVM
 	}
-	return StructuredSVM
+	if own != nil {
+		return own, true
+	}
+	return usual, slices.ContainsFunc(slices.Collect(maps.Keys(c.Custom)), func(name string) bool { return strings.EqualFold(name, phase.Level) })
 }

@@ -65,9 +65,9 @@ func (l *level) probe(ctx context.Context, task Task, k int) (p probe, err error
 		return build(unaries)
 	}
 	network := task.Network()
-	clear(network.Gradient())
+	network.ZeroGradient()
 	p.tally, err = l.learn(ctx, network, sample, 1)
-	p.energy, p.gradient = l.whole.last.Energy, slices.Clone(network.Gradient())
+	p.energy, p.gradient = l.whole.last.Energy, network.Gradient()
 	return p, err
 }
 

@@ -16,7 +16,9 @@ import (
 
 // A level hands samples to the objective of one phase of a schedule, with that phase's solver, and measures the work.
 type level struct {
+	name      string
 	objective Objective
+	replaced  bool      // the objective, or the level of that name, is the user's own
 	margin    float64   // the phase's own, or 0
 	pairwise  []float32 // see Step.PairwiseGradient
 
@@ -27,7 +29,8 @@ type level struct {
 
 // newLevel makes a phase's solver. One that learns as it goes starts from state, unless that is nil.
 func newLevel(c Config, phase schedules.Phase, state []byte) (*level, error) {
-	l := &level{objective: c.objective(phase), margin: phase.Margin}
+	l := &level{name: phase.Level, margin: phase.Margin}
+	l.objective, l.replaced = c.objective(phase)
 	if phase.Level == schedules.CrossEntropy {
 		return l, nil
 	}
@@ -79,28 +82,59 @@ func (l *level) withMargin(sample *Sample) *Sample {
 
 // learn adds one sample's gradient, times scale, to the network's, and returns its part of the log.
 func (l *level) learn(ctx context.Context, network *nn.Network, sample *Sample, scale float32) (tally, error) {
-	step := &Step{Network: network, Sample: l.withMargin(sample), Scale: scale, PairwiseGradient: l.pairwise}
-	began := time.Now()
-	if l.whole.Solver != nil {
-		if err := sample.prepare(ctx); err != nil {
-			return tally{}, err
-		}
-		step.Solver, step.Base, step.second = l.whole.reset(), l.direct.reset(), l.second()
-		l.inner.reset()
+	sample = l.withMargin(sample)
+	var solved *Solved
+	if sample.Within != nil && !l.replaced {
+		solved = sample.Within(l.name, cmp.Or(l.margin, sample.MarginScale))
 	}
-	loss, err := l.objective(ctx, step)
-	elapsed := time.Since(began)
+	learn := l.withSolver
+	if solved != nil {
+		learn = solved.minimise
+	}
+	t, err := learn(ctx, &Step{Network: network, Sample: sample, Scale: scale, PairwiseGradient: l.pairwise})
 	switch {
 	case errors.Is(err, ErrNoTruth):
 		return tally{Skipped: 1}, nil
 	case err != nil:
 		return tally{}, err
-	case notFinite(loss) || slices.ContainsFunc(network.Gradient(), notFinite):
+	case notFinite(t.Loss) || !network.GradientIsFinite():
 		return tally{}, errors.New("the loss or its gradient is not finite; try a lower learning rate")
 	case slices.ContainsFunc(l.pairwise, notFinite):
 		return tally{}, errors.New("the pairwise term's gradient is not finite; try a lower pairwise_rate")
 	}
+	return t, nil
+}
 
+// minimise takes the network's own loss. Its CRFs are ops among the others, so their time counts as the network's.
+func (solved *Solved) minimise(ctx context.Context, s *Step) (t tally, err error) {
+	if s.Sample.Known() == 0 {
+		return t, ErrNoTruth
+	}
+	t = tally{Samples: 1, Clusters: float64(solved.Clusters), ActiveRatio: 100 * solved.ActiveRatio, Work: Work{Inference: solved.Work}}
+	began := time.Now()
+	if t.Loss, err = s.Network.Minimise(ctx, solved.Input, s.Scale); err != nil {
+		return t, err
+	}
+	t.Seconds.Network = time.Since(began).Seconds()
+	t.Work.Network, err = s.Network.Multiplications(solved.Input)
+	return t, err
+}
+
+// withSolver takes the objective, and gives it the level's solver.
+func (l *level) withSolver(ctx context.Context, s *Step) (tally, error) {
+	began := time.Now()
+	if l.whole.Solver != nil {
+		if err := s.Sample.prepare(ctx); err != nil {
+			return tally{}, err
+		}
+		s.Solver, s.Base, s.second = l.whole.reset(), l.direct.reset(), l.second()
+		l.inner.reset()
+	}
+	loss, err := l.objective(ctx, s)
+	elapsed := time.Since(began)
+	if err != nil {
+		return tally{}, err
+	}
 	t := tally{
 		Samples: 1, Loss: loss, Clusters: float64(l.whole.last.Clusters), ActiveRatio: 100 * l.whole.last.ActiveRatio,
 		Work: Work{Lifting: max(0, l.whole.work-l.inner.work), Inference: l.inner.work + l.direct.work},
@@ -113,7 +147,7 @@ func (l *level) learn(ctx context.Context, network *nn.Network, sample *Sample, 
 	if auditor, ok := l.whole.Solver.(interface{ Audit() *schedules.Audit }); ok {
 		t.Audit = auditor.Audit()
 	}
-	t.Work.Network, err = network.Multiplications(sample.Input)
+	t.Work.Network, err = s.Network.Multiplications(s.Sample.Input)
 	return t, err
 }
 

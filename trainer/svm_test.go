@@ -54,12 +54,14 @@ func TestSubgradientAgainstFiniteDifferences(t *testing.T) {
 	}
 	const step = 2e-3
 	weights := network.Weights()
-	for k, got := range slices.Clone(network.Gradient()) {
+	for k, got := range network.Gradient() {
 		was := weights[k]
-		weights[k] = was + step
-		above := definition()
-		weights[k] = was - step
-		below := definition()
+		at := func(weight float32) float64 {
+			weights[k] = weight
+			_ = network.SetWeights(weights)
+			return definition()
+		}
+		above, below := at(was+step), at(was-step)
 		weights[k] = was
 		if want := (above - below) / (2 * step); math.Abs(float64(got)-want) > 1e-4+0.01*math.Abs(want) {
 			t.Errorf("weight %d has the subgradient %v, and finite differences give %v", k, got, want)

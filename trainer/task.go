@@ -16,6 +16,7 @@ type Task interface {
 	Items() int
 
 	// Sample draws a sample, such as a crop, from an item. It depends on the item and the seed alone.
+	// It runs beside the step before the sample's own, so it must not use the network; see [Sample.Prepare].
 	Sample(item int, seed uint64) (*Sample, error)
 
 	// Validate scores the network as it stands. It returns nil if there is nothing to score it on.
@@ -60,11 +61,23 @@ type Sample struct {
 	// Model returns the CRF around the network's unaries. It shares the slice and has no active lists.
 	Model func(unaries []float32) *crf.Model
 
+	// Within, if not nil, is for a network that solves CRFs itself. It returns nil for a level that the network lacks.
+	// At any other, the default objective is the network's head [nn.Loss], with a margin of this scale.
+	Within func(level string, marginScale float64) *Solved
+
 	// PairwiseGradient returns the derivative of E(truth) - E(solution) by the pairwise weights of a [PairwiseTask].
 	PairwiseGradient func(truth, solution crf.Labelling) ([]float32, error)
 
 	// Extra holds whatever else an [Objective] of your own needs to know of the sample.
 	Extra map[string]nn.Image
+}
+
+// Solved is an input on which a network solves a level's CRFs itself, with what the log shows of them.
+type Solved struct {
+	Input       nn.Input
+	Clusters    int     // the nodes of the last CRF, or 0 if there is none
+	ActiveRatio float64 // the share of its labels that are active
+	Work        int64   // as in [crf.Result], of all the CRFs
 }
 
 func (s *Sample) prepare(ctx context.Context) error {

@@ -2,6 +2,7 @@ package trainer
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 )
 
@@ -49,7 +50,8 @@ func (t *Trainer) exchange(own contribution) ([]contribution, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.Team.Sum(t.network.Gradient()); err != nil {
+	gradient := t.network.Gradient()
+	if err := errors.Join(t.Team.Sum(gradient), t.network.SetGradient(gradient)); err != nil {
 		return nil, err
 	}
 	if t.level.pairwise != nil {

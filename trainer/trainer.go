@@ -29,8 +29,10 @@ type Trainer struct {
 
 	pairwise  pairwiseLearner
 	optimiser *nn.Optimiser // of the current stage
-	level     *level       // of the current phase; nil until a step needs it
+	level     *level        // of the current phase; nil until a step needs it
 	state     state
+
+	ahead func() ([]*Sample, error) // waits for the next step's samples, if they are being drawn
 }
 
 // Progress tells an observer where training stands.
@@ -76,6 +78,7 @@ func (t *Trainer) Done() bool { return t.state.Position == len(t.plan.epochs) }
 // and stops at its error. A step that fails or is cancelled leaves no trace, so Run may be called again, and
 // [Trainer.Checkpoint] may be called from observe or after Run.
 func (t *Trainer) Run(ctx context.Context, observe func(Progress) error) error {
+	defer t.discardSamples()
 	for t.state.Position < len(t.plan.epochs) {
 		epoch := t.plan.epochs[t.state.Position]
 		progress := Progress{Stage: epoch.stage, Level: t.plan.phase(epoch).Level, Steps: t.plan.steps[epoch.stage]}
@@ -144,20 +147,20 @@ func (t *Trainer) learn(ctx context.Context, epoch span) (own contribution, err 
 			t.level.pairwise = t.pairwise.gradient
 		}
 	}
-	clear(t.network.Gradient())
+	t.network.ZeroGradient()
 	clear(t.pairwise.gradient)
-	batch := t.plan.batch(epoch, t.state.Tally.Steps)
-	for _, d := range t.share(batch) {
+	began := time.Now()
+	samples, err := t.samples(epoch, t.state.Tally.Steps)
+	if err != nil {
+		return own, err
+	}
+	own.Tally.Seconds.Data = time.Since(began).Seconds()
+	size := len(t.plan.batch(epoch, t.state.Tally.Steps))
+	for _, sample := range samples {
 		if err := ctx.Err(); err != nil {
 			return own, err
 		}
-		began := time.Now()
-		sample, err := t.task.Sample(d.item, d.seed)
-		if err != nil {
-			return own, err
-		}
-		own.Tally.Seconds.Data += time.Since(began).Seconds()
-		part, err := t.level.learn(ctx, t.network, sample, 1/float32(len(batch)))
+		part, err := t.level.learn(ctx, t.network, sample, 1/float32(size))
 		if err != nil {
 			return own, fmt.Errorf("training on %s: %w", sample.Name, err)
 		}

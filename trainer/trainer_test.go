@@ -234,7 +234,9 @@ func TestEachStageTakesAnObjectiveOfYourOwn(t *testing.T) {
 		if s.Solver != nil || s.Sample.Name == "item 0" {
 			return 0, ErrNoTruth
 		}
-		s.Network.Gradient()[0] += s.Scale
+		gradient := s.Network.Gradient()
+		gradient[0] += s.Scale
+		_ = s.Network.SetGradient(gradient)
 		return 7, nil
 	}
 	c.Objective = func(ctx context.Context, s *Step) (float64, error) {

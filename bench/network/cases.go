@@ -119,8 +119,8 @@ func (b *bench) peak() {
 		target = append(target, nn.Entry{Pixel: int32(pixel), Value: 1})
 	}
 	var flops float64
-	inputs, passes := n.Architecture().Inputs, 2 // the images have no gradient
-	for _, l := range n.Architecture().Layers {
+	inputs, passes := n.Design().(nn.Architecture).Inputs, 2 // the images have no gradient
+	for _, l := range n.Design().(nn.Architecture).Layers {
 		flops += float64(2 * passes * inputs * l.Channels * l.Kernel * l.Kernel * (in.Left.Width + in.Right.Width) * in.Left.Height)
 		inputs, passes = l.Channels, 3
 	}

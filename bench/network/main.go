@@ -106,14 +106,14 @@ func (b *bench) pyramid() bool {
 }
 
 func withTanh(n *nn.Network) *nn.Network {
-	a := n.Architecture()
+	a := n.Design().(nn.Architecture)
 	for i, l := range a.Layers {
 		if l.Activation == nn.ReLU {
 			a.Layers[i].Activation = nn.Tanh
 		}
 	}
 	changed := must(nn.New(a, 0))
-	copy(changed.Weights(), n.Weights())
+	check(changed.SetWeights(n.Weights()))
 	return changed
 }
 

@@ -82,7 +82,7 @@ func arithmetics() []nn.Arithmetic {
 // network returns a copy of the bench's.
 func (b *bench) network(a nn.Arithmetic) *nn.Network {
 	n := must(nn.NewNetwork(b.model.Network.Design(), 0))
-	copy(n.Weights(), b.model.Network.Weights())
+	check(n.SetWeights(b.model.Network.Weights()))
 	check(n.SetArithmetic(a))
 	return n
 }

@@ -132,7 +132,9 @@ func TestStoredComparisonsAreReusedWithoutTraining(t *testing.T) {
 func TestAStoredComparisonIsNotReusedForAnotherEdgeNetwork(t *testing.T) {
 	slow(t)
 	model := readModel(t, "../../stereo/testdata/model-v2.safetensors")
-	model.Edges.Weights()[0]++
+	weights := model.Edges.Weights()
+	weights[0]++
+	must(t, model.Edges.SetWeights(weights))
 	other, err := os.Create(filepath.Join(t.TempDir(), "other"))
 	must(t, errors.Join(err, model.Encode(other), other.Close()))
 	for _, reusedBefore := range []bool{false, true} {

@@ -1,6 +1,8 @@
 package layer
 
 import (
+	"slices"
+
 	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
@@ -136,4 +138,13 @@ func SoftmaxBackward(dst, p, dp []float32, channels int) {
 			dst[c] = v * (dp[c] - mean)
 		}
 	})
+}
+
+// Finite reports whether x is free of NaN and infinities, which alone give NaN when multiplied by zero.
+func Finite(x []float32) bool {
+	var sums [256]float32
+	for part := range slices.Chunk(x, len(sums)) {
+		kernel.AddScaled(sums[:len(part)], 0, part)
+	}
+	return sums == [len(sums)]float32{}
 }
