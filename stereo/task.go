@@ -81,7 +81,7 @@ func (t *Task) SetPairwiseWeights(weights []float32) {
 // Fit gives the trained model the parts that only prediction needs, such as a pruner with this λ, and settles how it is solved.
 func (t *Task) Fit(ctx context.Context, lambda float64) error {
 	m, training := t.Predictor.Model, t.training()
-	training.Lambda = lambda
+	training.HeldOut, training.Lambda = t.Validation, lambda
 	err := m.kind().Fit(ctx, training)
 	t.Predictor.Solving = m.Solving
 	return err

@@ -15,8 +15,9 @@ type Training struct {
 	Margin       Margin
 	Augmentation dataset.Augmentation
 	Pairs        []*dataset.Entry
-	Cache        *dataset.Cache // may be nil
-	Lambda       float64        // of a pruner that [Kind.Fit] fits
+	HeldOut      []*dataset.Entry // on which [Kind.Fit] may try what it has fitted
+	Cache        *dataset.Cache   // may be nil
+	Lambda       float64          // of a pruner that [Kind.Fit] fits
 }
 
 // A Cut takes a crop from a pair. [dataset.Augmentation.Window] takes the same columns of both images,

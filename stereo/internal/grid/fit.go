@@ -8,6 +8,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/crf/trws"
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/stereo/kind"
@@ -17,14 +18,14 @@ import (
 // prunerCrop is the size of the crops on which a pruner is fitted and tried.
 var prunerCrop = image.Pt(512, 128)
 
-// Fit gives the model a pruner, and the cheapest way of solving that does no harm on crops of the training pairs.
+// Fit gives the model a pruner, and the cheapest way of solving that does no harm.
 // The pruner that training uses would not do, since it has seen only loss-augmented unaries.
 func (k *Kind) Fit(ctx context.Context, t *kind.Training) error {
 	m := t.Model
 	// A vote has learnt the errors that remain with its model's pruner, and one fitted on a few new crops tends to be worse.
 	if m.Networks[vote.Part] == nil || m.Pruner == nil || m.Pruner.Lambda() != t.Lambda {
-		var problems []*crf.Model
-		err := k.eachCRF(ctx, t, 0, func(problem *crf.Model, _ *disparity.Map) error {
+		var problems []*crf.Model // about as many nodes with any stride
+		err := k.eachCRF(ctx, t, t.Pairs, 4*k.stride*k.stride, func(problem *crf.Model, _ *disparity.Map) error {
 			problems = append(problems, problem)
 			return nil
 		})
@@ -38,15 +39,15 @@ func (k *Kind) Fit(ctx context.Context, t *kind.Training) error {
 	return k.chooseSolving(ctx, t)
 }
 
-// eachCRF visits the CRFs of crops from a few training pairs, with their cells' truth. Round 1 has other crops than round 0.
-func (k *Kind) eachCRF(ctx context.Context, t *kind.Training, round int, visit func(*crf.Model, *disparity.Map) error) error {
-	m, count := k.on(t.Model, 0), min(4*k.stride*k.stride, len(t.Pairs)) // about as many nodes with any stride
+// eachCRF visits the CRFs of a crop from each of at most count pairs, with their cells' truth.
+func (k *Kind) eachCRF(ctx context.Context, t *kind.Training, pairs []*dataset.Entry, count int, visit func(*crf.Model, *disparity.Map) error) error {
+	m, count := k.on(t.Model, 0), min(count, len(pairs))
 	for i := range count {
-		pair, err := t.Cache.Read(t.Pairs[(2*i+round)*len(t.Pairs)/(2*count)])
+		pair, err := t.Cache.Read(pairs[i*len(pairs)/count])
 		if err != nil {
 			return err
 		}
-		at := pair.RandomCrop(prunerCrop.X, prunerCrop.Y, m.labels, uint64(round*count+i))
+		at := pair.RandomCrop(prunerCrop.X, prunerCrop.Y, m.labels, uint64(i))
 		crop := pair.Crop(image.Rect(at.X, at.Y, at.X+at.Width, at.Y+at.Height), m.cropLabels())
 		problem, err := m.crfOf(ctx, crop, nil)
 		if err == nil {
@@ -60,6 +61,7 @@ func (k *Kind) eachCRF(ctx context.Context, t *kind.Training, round int, visit f
 }
 
 // chooseSolving tries the pruner and fewer iterations. Both can ruin a weak network, whose stiff edges do most of the work.
+// A pruner fails where the network is unsure, and so does well on the training pairs. Only others can show that it is harmless.
 func (k *Kind) chooseSolving(ctx context.Context, t *kind.Training) error {
 	const tolerance = 1.03 // on the number of wrong cells; less would be chance
 	m := t.Model
@@ -69,8 +71,12 @@ func (k *Kind) chooseSolving(ctx context.Context, t *kind.Training) error {
 		{Solver: m.Solving.Solver, Iterations: trws.PredictionIterations, Level: "unpruned"},
 		thorough(m.Solving.Solver),
 	}
+	pairs := t.HeldOut
+	if len(pairs) == 0 {
+		pairs, ways = t.Pairs, ways[2:]
+	}
 	wrong, tried := make([]float64, len(ways)), false
-	err := k.eachCRF(ctx, t, 1, func(problem *crf.Model, truth *disparity.Map) error {
+	err := k.eachCRF(ctx, t, pairs, 8*k.stride, func(problem *crf.Model, truth *disparity.Map) error {
 		for i := 0; i < len(ways) && truth != nil; i++ {
 			solver, err := newSolver(ways[i], nil, m.Pruner)
 			if err != nil {
