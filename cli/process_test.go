@@ -54,6 +54,9 @@ var kills = flag.Int("kills", 6, "how often to kill a run")
 
 // An epoch's line comes just before its checkpoint, so kills that follow it closely land in the writing too.
 func TestKilledAtRandomMomentsResumesToTheSameWeights(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w, random := newWorkshop(t), rand.New(rand.NewPCG(1, 1))
 	schedule := fmt.Sprintf("top1+connected:%d,ground:%d", *kills/2+1, *kills*4)
 	flags := []string{"--resume", "--pretrain-epochs", fmt.Sprint(*kills / 2), "--schedule", schedule, "--set", "validate_every=7"}
@@ -83,6 +86,9 @@ func TestKilledAtRandomMomentsResumesToTheSameWeights(t *testing.T) {
 
 // A limit on the size of files stands for a full disk.
 func TestFullDiskKeepsTheLastCheckpoint(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	if runtime.GOOS == "windows" {
 		t.Skip("there is no ulimit")
 	}

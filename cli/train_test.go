@@ -93,6 +93,9 @@ func (w workshop) wantSameModel(t *testing.T, a, b string) {
 }
 
 func TestTrainLeavesARunThatRepeats(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	result := w.train(t, "first")
 	if result.Pairs != 1 || !(result.Bad3CRF < result.Bad3CNN) || !result.Bad3.Valid() {
@@ -137,6 +140,9 @@ func (i *interrupter) Write(line []byte) (int, error) {
 }
 
 func TestResume(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	w.train(t, "unbroken")
 	for _, word := range []string{"training on", "stage 1  epoch  2", "top1+connected"} {

@@ -9,6 +9,9 @@ import (
 )
 
 func TestFitVoteAgreesWithEvalAndResumes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	trained := w.train(t, "run")
 	fit := func(out string, more ...string) []string {

@@ -92,7 +92,7 @@ func (t *training) labelPair(ctx context.Context, entry *dataset.Entry) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(t.folder.path(labelsFolder), fmt.Sprintf("%s-%s.pfm", Fingerprint(t.labeller.Model)[:8], pair.Fingerprint()))
+	path := filepath.Join(t.folder.path(labelsFolder), fmt.Sprintf("%s-%s.pfm", t.labeller.Model.Fingerprint()[:8], pair.Fingerprint()))
 	if _, err := os.Stat(path); err != nil {
 		labels, err := t.labeller.Consensus(ctx, pair)
 		if err != nil {

@@ -13,6 +13,9 @@ import (
 )
 
 func TestAdaptingUsesNoTruthAndResumes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	s, err := run.NewSettings(run.FromModel(storedPyramid), run.FromData("scenes"), run.Adapting)
 	must(t, err)
 	before, err := stereo.Open(storedPyramid)

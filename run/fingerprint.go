@@ -3,7 +3,6 @@ package run
 import (
 	"crypto/sha256"
 	"fmt"
-	"hash"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -31,17 +30,12 @@ func (d *Data) fingerprint(line func(dataset.Summary) string) string {
 		}
 		fmt.Fprintln(h)
 	}
-	return shortSum(h)
+	return fmt.Sprintf("%x", h.Sum(nil)[:12])
 }
-
-// Fingerprint is [stereo.Model.Fingerprint].
-func Fingerprint(m *stereo.Model) string { return m.Fingerprint() }
-
-func shortSum(h hash.Hash) string { return fmt.Sprintf("%x", h.Sum(nil)[:12]) }
 
 // StartFingerprint identifies what a run takes from the model that it starts from.
 func StartFingerprint(m *stereo.Model) string {
 	used := *m
 	used.Labels, used.Pairwise, used.Pruner, used.Solving = 0, stereo.Pairwise{}, nil, kind.Solving{}
-	return Fingerprint(&used)
+	return used.Fingerprint()
 }

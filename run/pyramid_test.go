@@ -56,6 +56,9 @@ func fineTuning(t *testing.T) run.Settings {
 }
 
 func TestARunKeepsItsBestModelAndEndsWithEvalsFigure(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	s := fineTuning(t)
 	result, err := run.Train(t.Context(), "whole", s, run.Options{})
 	must(t, err)

@@ -19,7 +19,6 @@ import (
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -107,7 +106,7 @@ func TestResumingNoticesTwoChangedPixelsOfTruth(t *testing.T) {
 		wantError(t, resume(t, "finished", s), "other truth")
 		swapTruth(t, pair)
 	}
-	if run.Fingerprint(train(t, "stopped", s)) != run.Fingerprint(train(t, "finished", s)) {
+	if train(t, "stopped", s).Fingerprint() != train(t, "finished", s).Fingerprint() {
 		t.Error("with the first truth, the resumed run differs from the unbroken one")
 	}
 }
@@ -140,12 +139,12 @@ func TestResumingLosesNoModel(t *testing.T) {
 
 func TestAnEmptyModelIsWrittenAgain(t *testing.T) {
 	s, f := start(t), run.Folder("run")
-	want := run.Fingerprint(train(t, f, s))
+	want := train(t, f, s).Fingerprint()
 	must(t, os.Truncate(f.Model(), 0))
 	if status, err := f.Status(); err != nil || status.State != run.Stopped {
 		t.Errorf("got %+v, %v", status, err)
 	}
-	if run.Fingerprint(train(t, f, s)) != want {
+	if train(t, f, s).Fingerprint() != want {
 		t.Error("the new model is another")
 	}
 }
@@ -179,9 +178,9 @@ func writeModel(t *testing.T, path string, m *stereo.Model) {
 func TestFineTuningKeepsTheVoteAndItsPrunerAcrossAnInterruption(t *testing.T) {
 	s := start(t)
 	first := train(t, "first", s)
-	voter, err := vote.New(3)
+	voting, err := stereo.Open(stereo.BuiltIn1)
 	must(t, err)
-	first.SetNetwork(vote.Part, voter.Network())
+	first.Networks = voting.Networks
 	writeModel(t, "voting", first)
 	s.Init, s.Seed = "voting", 2
 	interrupt(t, "tuned", s)
@@ -194,10 +193,10 @@ func TestFineTuningKeepsTheVoteAndItsPrunerAcrossAnInterruption(t *testing.T) {
 	if slices.Equal(tuned.Network.Weights(), first.Network.Weights()) {
 		t.Error("the network has not changed")
 	}
-	if tuned.Network, tuned.Solving = first.Network, first.Solving; run.Fingerprint(tuned) != run.Fingerprint(first) {
+	if tuned.Network, tuned.Solving = first.Network, first.Solving; tuned.Fingerprint() != first.Fingerprint() {
 		t.Error("another part than the network has changed")
 	}
-	if refitted.Networks[vote.Part] == nil || refitted.Pruner.Lambda() != 2*first.Pruner.Lambda() {
+	if refitted.Networks["voter"] == nil || refitted.Pruner.Lambda() != 2*first.Pruner.Lambda() {
 		t.Error("with another lambda, the vote is lost or the pruner is the old one")
 	}
 }
@@ -253,9 +252,9 @@ func TestMemoryCoversMoreThanOneCRF(t *testing.T) {
 
 func TestAGivenMemoryLeavesTheWeightsAsTheyAre(t *testing.T) {
 	s := start(t)
-	want := run.Fingerprint(train(t, "free", s))
+	want := train(t, "free", s).Fingerprint()
 	s.Memory = 150e6
-	if run.Fingerprint(train(t, "bounded", s)) != want {
+	if train(t, "bounded", s).Fingerprint() != want {
 		t.Error("the models differ")
 	}
 }

@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"slices"
 
-	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -132,7 +129,7 @@ func (v *voteFitting) provenance() provenance {
 	}
 	return provenance{
 		Data:  fmt.Sprint(v.data.PairsFingerprint(), v.settings.Crops, v.settings.Seed, sum),
-		Truth: v.data.TruthFingerprint(), Model: Fingerprint(v.model),
+		Truth: v.data.TruthFingerprint(), Model: v.model.Fingerprint(),
 	}
 }
 
@@ -150,11 +147,11 @@ func (v *voteFitting) fit(ctx context.Context) (*VoteResult, error) {
 	case stored.Truth == "":
 		v.Warn(unknownTruth)
 	}
-	task, err := v.newTask(ctx)
+	task, err := stereo.NewVoteTask(ctx, v.model, v.data.Training.Entries, v.data.Validation.Entries, v.settings.Seed, v.Predicting)
 	if err != nil {
 		return nil, err
 	}
-	t, err := vote.NewTrainer(task, v.settings.config(task.Items()))
+	t, err := task.NewTrainer(v.settings.config(task.Items()))
 	if err == nil && checkpoint != nil {
 		err = t.Restore(*checkpoint)
 	}
@@ -164,44 +161,11 @@ func (v *voteFitting) fit(ctx context.Context) (*VoteResult, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.model.SetNetwork(vote.Part, task.Voter.Network())
+	task.AddTo(&v.model.Parts)
 	v.model.TrainedOn = v.data.addTraining(v.model.TrainedOn)
 	result, log := &VoteResult{Pairs: len(task.Validation), Bad3Before: noFigure, Bad3: noFigure}, t.Log()
 	if score := log[len(log)-1].Validation; score != nil {
 		result.Bad3Before, result.Bad3 = disparity.Figure(score.Network), disparity.Figure(score.CRF)
 	}
 	return result, nil
-}
-
-// newTask predicts the pairs that have truth, and the right views of those for training. A copy of a pair costs nothing more.
-func (v *voteFitting) newTask(ctx context.Context) (*vote.Task, error) {
-	predictor := stereo.NewPredictor(v.model)
-	task, known := &vote.Task{}, map[string][]vote.Evidence{}
-	entries := slices.Concat(v.data.Training.Entries, v.data.Validation.Entries)
-	for done, entry := range entries {
-		v.Predicting(done, len(entries))
-		pair, err := entry.Read()
-		if err != nil {
-			return nil, err
-		} else if pair.Truth == nil {
-			continue
-		}
-		views, examples, fingerprint := []*dataset.Pair{pair}, &task.Validation, pair.Fingerprint()
-		if done < len(v.data.Training.Entries) {
-			views, examples = append(views, pair.Mirrored()), &task.Training
-		}
-		for k, view := range views {
-			if len(known[fingerprint]) == k {
-				evidence, err := predictor.Evidence(ctx, view)
-				if err != nil {
-					return nil, err
-				}
-				known[fingerprint] = append(known[fingerprint], evidence)
-			}
-			*examples = append(*examples, &vote.Example{Name: pair.Name, Evidence: known[fingerprint][k], Truth: view.Truth})
-		}
-	}
-	voter, err := vote.New(v.settings.Seed)
-	task.Voter = voter
-	return task, err
 }

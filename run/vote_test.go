@@ -28,6 +28,9 @@ func fitVote(t *testing.T, out string, s run.VoteSettings) error {
 }
 
 func TestAnUnfinishedVoteNoticesAnyOtherModelOrTruth(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	s, model := startVote(t)
 	ctx, observer := afterAStep(t)
 	if _, err := run.FitVote(ctx, "out", s, observer); !errors.Is(err, context.Canceled) {
@@ -61,6 +64,9 @@ func TestAnUnfinishedVoteNoticesAnyOtherModelOrTruth(t *testing.T) {
 }
 
 func TestFittingAVoteRemovesOnlyItsOwnFiles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	s, _ := startVote(t)
 	must(t, os.Rename("scenes", "out.unfinished"))
 	must(t, os.Rename("model", "out.unfinished/model"))

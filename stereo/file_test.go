@@ -11,7 +11,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo"
-	"github.com/liftcrf/liftcrf/stereo/vote"
+	"github.com/liftcrf/liftcrf/stereo/internal/vote"
 )
 
 func stored(t *testing.T, version string) []byte {

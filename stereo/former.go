@@ -13,8 +13,8 @@ import (
 	"github.com/liftcrf/liftcrf/internal/fields"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo/chain"
+	"github.com/liftcrf/liftcrf/stereo/internal/vote"
 	"github.com/liftcrf/liftcrf/stereo/kind"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
 // This file reads what earlier formats stored. A model's version 2 adds the edge network, the discount and the voter, as

@@ -7,7 +7,7 @@ import (
 	"github.com/liftcrf/liftcrf/stereo/pyramid"
 )
 
-// These belong to package kind, where the kinds of network can reach them.
+// Pairwise and these other types belong to package kind, where the kinds of network can reach them.
 type (
 	Pairwise   = kind.Pairwise   // what neighbouring pixels pay for differing in disparity
 	Margin     = kind.Margin     // stage 2's loss

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/crf"
@@ -56,7 +55,7 @@ func NewModel(c Config) (*Model, error) {
 
 // check reports the values that cannot work.
 func (m *Model) check() error {
-	err := errors.Join(checkLabels(m.Labels), m.Pairwise.Check(), m.kind().Check(m.data()))
+	err := errors.Join(checkLabels(m.Labels), m.Pairwise.Check(), checkDesign(m.Network.Design()), m.kind().Check(m.data()))
 	if m.Temperature != 0 && !(m.Temperature >= 1e-3 && m.Temperature <= 1e3) {
 		err = errors.Join(err, errors.New("the temperature must be from 0.001 to 1000"))
 	}
@@ -77,9 +76,3 @@ func (m *Model) CRF(ctx context.Context, pair *dataset.Pair) (*crf.Model, error)
 
 // ErrMemory marks the refusal of a pair that needs more memory than is allowed.
 var ErrMemory = memory.ErrLimit
-
-// CheckMemory refuses a CRF that would take more than limit bytes with its solver.
-func CheckMemory(size Size, labels int, limit int64) error {
-	what := fmt.Sprintf("%dx%d pixels with %d labels", size.Width, size.Height, labels)
-	return memory.Check(what, memory.GridCRF(size.Width, size.Height, labels), max(memory.Bytes(limit), 1))
-}

@@ -107,9 +107,10 @@ func tight(t *testing.T, p *stereo.Predictor, pair *dataset.Pair) memory.Bytes {
 
 func TestAPrunerIsUsedOnlyWhereItWasShownToDoNoHarm(t *testing.T) {
 	scenes := synthetic.New(5, 3).Entries
-	level := func(lambda float64, heldOut []*dataset.Entry) (string, float64) {
+	level := func(weight float64, heldOut []*dataset.Entry) (string, float64) {
 		task := &stereo.Task{Predictor: newPredictor(t), Training: scenes[:2], Validation: heldOut}
-		if err := task.Fit(t.Context(), lambda); err != nil {
+		task.Predictor.Model.Pairwise = stereo.Pairwise{Weight: weight, Contrast: 10, Truncation: 8, Discount: 0.8}
+		if err := task.Fit(t.Context(), 1e-4); err != nil {
 			t.Fatal(err)
 		}
 		p := stereo.NewPredictor(decoded(t, encoded(t, task.Predictor.Model)))
@@ -120,13 +121,13 @@ func TestAPrunerIsUsedOnlyWhereItWasShownToDoNoHarm(t *testing.T) {
 		return stored, pruned / bad(t, p, 3)
 	}
 	for _, c := range []struct {
-		lambda  float64
+		weight  float64
 		heldOut []*dataset.Entry
 		want    string
 		harms   bool
-	}{{0.1, scenes[2:], "ground", false}, {0.1, nil, "unpruned", false}, {1e-4, scenes[2:], "unpruned", true}} {
-		if got, ratio := level(c.lambda, c.heldOut); got != c.want || (ratio > 1.1) != c.harms {
-			t.Errorf("λ %v with %d pairs held out gives the level %s, and pruning multiplies bad3 by %.2f", c.lambda, len(c.heldOut), got, ratio)
+	}{{0.01, scenes[2:], "ground", false}, {0.01, nil, "unpruned", false}, {1, scenes[2:], "unpruned", true}} {
+		if got, ratio := level(c.weight, c.heldOut); got != c.want || (ratio > 1.1) != c.harms {
+			t.Errorf("the weight %v with %d pairs held out gives the level %s, and pruning multiplies bad3 by %.2f", c.weight, len(c.heldOut), got, ratio)
 		}
 	}
 }

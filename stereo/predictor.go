@@ -12,7 +12,6 @@ import (
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo/kind"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
 // A Predictor is a model with its settings, which may change between pairs.
@@ -100,19 +99,6 @@ func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Predictio
 		return nil, fmt.Errorf("%s: %w", pair.Name, err)
 	}
 	return prediction, nil
-}
-
-// Evidence returns what a vote would see of a pair. A [vote.Task] learns from it.
-func (p *Predictor) Evidence(ctx context.Context, pair *dataset.Pair) (vote.Evidence, error) {
-	j, err := p.job()
-	if err := errors.Join(err, pair.Check()); err != nil {
-		return vote.Evidence{}, err
-	}
-	source, ok := j.Kind.(vote.Source)
-	if !ok {
-		return vote.Evidence{}, errors.New("this kind of network takes no vote")
-	}
-	return source.Evidence(ctx, j, pair)
 }
 
 // Warnings says what looks wrong with a prediction of a pair, such as too few labels.

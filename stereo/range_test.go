@@ -80,6 +80,9 @@ func TestThePredictorSuitsThePairUnlessItIsToldOtherwise(t *testing.T) {
 }
 
 func TestHintsMendOtherPixelsAndWrongOnesDoLittleHarm(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	model, err := pretrained.Model()
 	if err != nil {
 		t.Fatal(err)

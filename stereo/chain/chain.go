@@ -7,13 +7,10 @@ package chain
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo/internal/grid"
 	"github.com/liftcrf/liftcrf/stereo/kind"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
 // Kind is a [kind.Kind], and is [kind.Explicit].
@@ -29,14 +26,6 @@ func (k Kind) Traits() kind.Traits {
 	return t
 }
 
-// Check implements [kind.Kind].
-func (k Kind) Check(m *kind.Model) error {
-	if a, ok := m.Network.Design().(nn.Architecture); ok && a.Inputs != dataset.Channels {
-		return fmt.Errorf("the network has %d inputs, but images have %d channels", a.Inputs, dataset.Channels)
-	}
-	return k.Kind.Check(m)
-}
-
 // Resolve implements [kind.Kind]. The labels are the model's unless others are given, and fast means half the size.
 func (k Kind) Resolve(m *kind.Model, s kind.Inference) (kind.Inference, error) {
 	s, err := k.Kind.Resolve(m, s)
@@ -50,11 +39,6 @@ func (k Kind) Resolve(m *kind.Model, s kind.Inference) (kind.Inference, error) {
 // Predict implements [kind.Kind].
 func (k Kind) Predict(ctx context.Context, j *kind.Job, pair *dataset.Pair) (*kind.Prediction, error) {
 	return grid.Match(ctx, j, pair, func(v kind.View) (*kind.Prediction, error) { return k.find(ctx, j, v) })
-}
-
-// Evidence implements [vote.Source].
-func (k Kind) Evidence(ctx context.Context, j *kind.Job, pair *dataset.Pair) (vote.Evidence, error) {
-	return grid.Evidence(j, pair, func(v kind.View) (*kind.Prediction, error) { return k.find(ctx, j, v) })
 }
 
 // find returns a view's prediction before the vote.

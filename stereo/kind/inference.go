@@ -49,7 +49,7 @@ type Prediction struct {
 	Network    *disparity.Map // each pixel's best label, before the CRF
 	Confidence *disparity.Map // that the disparity is right, from 0 to 1
 
-	// Further holds maps for the kind's own later steps. They do not outlast [Job.Match].
+	// Further holds maps for the kind's own later steps. [Job.Match] returns them only at [FullSize].
 	Further []*disparity.Map
 
 	Labels int   // that were searched, in pixels of the pair; 0 if the search had no such bound

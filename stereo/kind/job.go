@@ -33,7 +33,7 @@ func (j *Job) Match(pair *dataset.Pair, find func(View) (*Prediction, error)) (*
 		return nil, err
 	}
 	p = j.Scale.undo(p, size.X, size.Y)
-	p.Labels, p.Scale, p.Further = j.Labels, j.Scale, nil
+	p.Labels, p.Scale = j.Labels, j.Scale
 	return p, nil
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/liftcrf/liftcrf/stereo/internal/detail"
 	"github.com/liftcrf/liftcrf/stereo/internal/grid"
 	"github.com/liftcrf/liftcrf/stereo/kind"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
 // Kind is a [kind.Kind], and is [kind.Explicit].
@@ -64,19 +63,10 @@ func (k Kind) Predict(ctx context.Context, j *kind.Job, pair *dataset.Pair) (*ki
 }
 
 func (k Kind) match(ctx context.Context, j *kind.Job, pair *dataset.Pair) (*kind.Prediction, error) {
-	return grid.Match(ctx, j, pair, func(v kind.View) (*kind.Prediction, error) { return k.find(ctx, j, v) })
-}
-
-// Evidence implements [vote.Source].
-func (k Kind) Evidence(ctx context.Context, j *kind.Job, pair *dataset.Pair) (vote.Evidence, error) {
-	return grid.Evidence(j, pair, func(v kind.View) (*kind.Prediction, error) { return k.find(ctx, j, v) })
-}
-
-// find returns a view's prediction before the vote.
-func (k Kind) find(ctx context.Context, j *kind.Job, v kind.View) (*kind.Prediction, error) {
-	return k.InBands(ctx, j, v, func(crop *dataset.Crop, cells *kind.Prediction) (*kind.Prediction, error) {
+	enlarge := func(crop *dataset.Crop, cells *kind.Prediction) (*kind.Prediction, error) {
 		return k.enlarge(ctx, j, crop, cells)
-	})
+	}
+	return grid.Match(ctx, j, pair, func(v kind.View) (*kind.Prediction, error) { return k.InBands(ctx, j, v, enlarge) })
 }
 
 // Fit implements [kind.Kind]. It also fits the full-size CRF.

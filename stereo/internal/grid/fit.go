@@ -11,8 +11,8 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/ibyl"
+	"github.com/liftcrf/liftcrf/stereo/internal/vote"
 	"github.com/liftcrf/liftcrf/stereo/kind"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
 // prunerCrop is the size of the crops on which a pruner is fitted and tried.

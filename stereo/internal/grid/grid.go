@@ -17,8 +17,8 @@ import (
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/stereo/internal/vote"
 	"github.com/liftcrf/liftcrf/stereo/kind"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
 // Kind has the methods of a [kind.Kind] that depend only on the geometry.

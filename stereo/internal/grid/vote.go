@@ -5,22 +5,22 @@ import (
 	"math"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/stereo/internal/vote"
 	"github.com/liftcrf/liftcrf/stereo/kind"
-	"github.com/liftcrf/liftcrf/stereo/vote"
 )
 
-// Match is [kind.Job.Match], and then the vote if the job asks for it.
+// Match is [kind.Job.Match], and then the vote if the job asks for it and the model has one.
 func Match(ctx context.Context, j *kind.Job, pair *dataset.Pair, find func(kind.View) (*kind.Prediction, error)) (*kind.Prediction, error) {
 	return j.Match(pair, func(v kind.View) (*kind.Prediction, error) {
 		p, err := find(v)
-		if err != nil || !j.Vote {
+		if err != nil || !j.Vote || j.Model.Networks[vote.Part] == nil {
 			return p, err
 		}
 		voter, err := vote.Of(j.Model)
 		if err != nil {
 			return nil, err
 		}
-		voted, err := voter.Vote(ctx, evidence(p, v.Pair))
+		voted, err := voter.Vote(ctx, vote.NewEvidence(v.Pair, p))
 		if err != nil {
 			return nil, err
 		}
@@ -39,20 +39,3 @@ func Match(ctx context.Context, j *kind.Job, pair *dataset.Pair, find func(kind.
 
 // Tolerance is how far two estimates may differ and still confirm each other, in pixels.
 const Tolerance = 2
-
-// Evidence returns what the vote would see after find, with the model's own labels. The job is used up.
-func Evidence(j *kind.Job, pair *dataset.Pair, find func(kind.View) (*kind.Prediction, error)) (e vote.Evidence, err error) {
-	j.Vote, j.Labels = true, j.Model.Labels
-	_, err = j.Match(pair, func(v kind.View) (*kind.Prediction, error) {
-		p, err := find(v)
-		if err == nil {
-			e = evidence(p, v.Pair)
-		}
-		return p, err
-	})
-	return e, err
-}
-
-func evidence(p *kind.Prediction, pair *dataset.Pair) vote.Evidence {
-	return vote.Evidence{Image: leftOf(pair.Whole(1)), Disparity: p.Disparity, Confidence: p.Confidence, Best: p.Further[0], BestConfidence: p.Further[1]}
-}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -16,7 +17,7 @@ type Example struct {
 	Truth *disparity.Map
 }
 
-// A Task trains a voter in a [trainer.Trainer]'s first stage, and has no second one; see [NewTrainer].
+// A Task trains a voter in a [trainer.Trainer]'s first stage, and has no second one; see [Task.NewTrainer].
 // Its score is bad3: Network before the vote, and CRF after it.
 type Task struct {
 	Voter                *Voter
@@ -29,13 +30,16 @@ func (t *Task) Network() *nn.Network { return t.Voter.network }
 // Items implements [trainer.Task].
 func (t *Task) Items() int { return len(t.Training) }
 
+// AddTo makes the voter one of a model's parts.
+func (t *Task) AddTo(parts *kind.Parts) { parts.SetNetwork(Part, t.Voter.network) }
+
 // NewTrainer returns a trainer whose objective is the vote's loss.
-func NewTrainer(t *Task, c trainer.Config) (*trainer.Trainer, error) {
+func (t *Task) NewTrainer(c trainer.Config) (*trainer.Trainer, error) {
 	c.PretrainObjective = objective
 	return trainer.New(t, c)
 }
 
-// Sample implements [trainer.Task]. It has no Target, and suits only the objective of [NewTrainer].
+// Sample implements [trainer.Task]. It has no Target, and suits only the objective of [Task.NewTrainer].
 func (t *Task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 	if err := t.Training[item].check(); err != nil {
 		return nil, err

@@ -28,6 +28,12 @@ type Evidence struct {
 	Best, BestConfidence  *disparity.Map // the matching network's own estimate, before the CRF
 }
 
+// NewEvidence returns that of a prediction whose further maps are Best and BestConfidence.
+func NewEvidence(pair *dataset.Pair, p *kind.Prediction) Evidence {
+	left := nn.Image{Width: pair.Left.Width, Height: pair.Left.Height, Channels: colours, Pix: pair.Whole(1).Left}
+	return Evidence{Image: left, Disparity: p.Disparity, Confidence: p.Confidence, Best: p.Further[0], BestConfidence: p.Further[1]}
+}
+
 const colours = 3
 
 func (e Evidence) check() error {
@@ -77,12 +83,6 @@ func Of(m *kind.Model) (*Voter, error) {
 		return nil, fmt.Errorf("vote: the network must turn %d features into %d scores", features, candidates)
 	}
 	return &Voter{network}, nil
-}
-
-// A Source is a [kind.Kind] whose predictions a vote can correct.
-type Source interface {
-	// Evidence returns what the vote would see of a pair.
-	Evidence(ctx context.Context, j *kind.Job, pair *dataset.Pair) (Evidence, error)
 }
 
 // Network returns the voter's network, which is all that it needs stored.

@@ -155,7 +155,7 @@ func TestTrainingLearnsToFillHoles(t *testing.T) {
 	for seed := range uint64(8) {
 		task.Training, task.Validation = append(task.Training, wall(64, 48, seed)), append(task.Validation, wall(64, 48, 100+seed))
 	}
-	run, err := NewTrainer(task, trainer.Config{
+	run, err := task.NewTrainer(trainer.Config{
 		Batch: 1, SamplesPerItem: 1, Optimiser: "muon", PretrainEpochs: 12, PretrainRate: 1e-2, Rate: 1,
 		Solvers: schedules.Solvers{Solver: "trws", Pruning: schedules.Pruning{Lambda: 1, Refit: 1}},
 	})
