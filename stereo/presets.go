@@ -9,6 +9,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/stereo/cascade"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -26,6 +27,7 @@ type preset struct {
 }
 
 var presets = []preset{
+	{"cascade", "ground:78", cascadePreset, shortCascadeRun, cascadeFineTuning},
 	{"pyramid", "top1+connected:1,ground:1", pyramidPreset, shortRun, gentleFineTuning},
 	{"fast", "refine", fastPreset, shortRun, unchanged},
 	{"paper", "refine", paperPreset, shortRun, unchanged},
@@ -42,6 +44,21 @@ func sharedDefaults() Config {
 			Solvers: schedules.Solvers{Solver: "trws", Iterations: trws.TrainingIterations, Pruning: schedules.Pruning{Lambda: 10, Refit: 64}},
 		},
 	}
+}
+
+func cascadePreset(c *Config) {
+	pyramidPreset(c)
+	c.SetNetwork(cascade.Design{Width: 16})
+	c.PretrainEpochs, c.Tune, c.Rate, c.Decay, c.WeightDecay, c.ValidateEvery = 1, false, 5e-3, 0, 0.1, 10
+	c.Pairwise, c.Margin = Pairwise{Weight: 1}, Margin{Scale: 1.2, Limit: 2.5}
+}
+
+func shortCascadeRun(c *Config) {
+	c.Crop, c.Schedule[0].Epochs = Size{Width: 128, Height: 64}, 20
+}
+
+func cascadeFineTuning(c *Config) {
+	c.PretrainEpochs, c.Schedule, c.Rate, c.Batch, c.WeightDecay = 0, schedules.Schedule{{Level: "ground", Epochs: 10}}, 3e-4, 4, 0
 }
 
 func pyramidPreset(c *Config) {

@@ -21,8 +21,9 @@ func (p *potts) SetPairwiseWeights(weights []float32) { p.weight = max(weights[0
 
 func (p *potts) Sample(item int, seed uint64) (*Sample, error) {
 	sample, err := p.stripes.Sample(item, seed)
-	edges := p.grid.Edges(func(_, _ int) float32 { return p.weight })
+	var edges []crf.Edge
 	sample.Model = func(unaries []float32) *crf.Model {
+		edges = p.grid.Edges(func(_, _ int) float32 { return p.weight })
 		return &crf.Model{Nodes: len(sample.Truth), Unary: unaries, Grid: p.grid, Edges: edges, Distance: crf.Potts(classes)}
 	}
 	sample.PairwiseGradient = func(truth, solution crf.Labelling) ([]float32, error) {

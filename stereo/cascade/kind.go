@@ -1,0 +1,159 @@
+package cascade
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/memory"
+	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/stereo/kind"
+)
+
+// Kind implements [kind.Design].
+func (d Design) Kind() kind.Kind { return &cascade{design: d} }
+
+// A cascade is the kind of a [Design]. It has no step beside the network.
+type cascade struct {
+	design Design
+	band   dataset.Crop // the last, for its memory
+}
+
+func (*cascade) Traits() kind.Traits {
+	return kind.Traits{
+		Preset: "cascade", Search: "every disparity", Overlap: 128, Block: 16, BandMemory: 800_000_000,
+		Inference: kind.Inference{Solving: kind.Solving{Level: "ground"}, Subpixel: true},
+	}
+}
+
+func (*cascade) Check(m *kind.Model) error {
+	if m.Edges != nil || m.Pruner != nil || len(m.Numbers)+len(m.Networks) > 0 {
+		return errors.New("a cascade has no part beside its network")
+	}
+	return checkPairwise(m.Pairwise)
+}
+
+func checkPairwise(p kind.Pairwise) error {
+	if p != (kind.Pairwise{Weight: p.Weight}) {
+		return errors.New("a cascade learns the costs of its edges: of the pairwise term, give only the weight, which scales them")
+	}
+	return nil
+}
+
+func (*cascade) Resolve(_ *kind.Model, s kind.Inference) (kind.Inference, error) {
+	s.Level = strings.ToLower(s.Level)
+	if s.Fast && s.Level == "ground" {
+		s.Level = "blocks2"
+	}
+	own, known := levels[s.Level]
+	switch {
+	case s.Solver != "" || s.Iterations != 0:
+		return s, errors.New("a cascade sweeps its own CRFs, and takes no `solver` or `iterations`: `fast` and `level` trade accuracy for time")
+	case s.Vote || s.Detail || s.CrossCheck:
+		return s, errors.New("a cascade has no `vote`, `detail` or `cross_check`: to leave out doubtful pixels, give `min_confidence`")
+	case !known || own.crossEntropy:
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(levels)), func(name string) bool { return name == schedules.CrossEntropy })
+		return s, fmt.Errorf("a cascade does not predict at the level %q: choose from %s", s.Level, strings.Join(names, ", "))
+	case s.Fast && s.Level != "blocks2":
+		return s, fmt.Errorf("on a cascade, `fast` is the level blocks2: leave out `fast` or the level %s", s.Level)
+	}
+	return s, checkPairwise(s.Pairwise)
+}
+
+// A search is a range of labels at the coarsest scale.
+type search struct{ first, count int }
+
+// searchOf returns the range of the disparities from 0 to labels-1. For 0 labels, it reaches from minus a quarter of the width
+// to all of it. Cameras that converge further than that share too little of their view.
+func searchOf(labels, width int) search {
+	if labels > 0 {
+		return search{0, (labels+coarsest-2)/coarsest + 1}
+	}
+	cells := (width + coarsest - 1) / coarsest
+	return search{-cells / 4, cells + cells/4}
+}
+
+func (s search) holds(d float32) bool {
+	return d >= float32(coarsest*s.first) && d <= float32(coarsest*(s.first+s.count-1))
+}
+
+// input returns the network's for a crop, whose images have the same columns.
+func input(crop *dataset.Crop, s search, level string, weight float64) nn.Input {
+	in := nn.Input{Labels: s.count, FirstLabel: s.first, Level: level, Others: map[string]nn.Image{weightInput: number(weight)}}
+	in.Left = nn.Image{Width: crop.Width, Height: crop.Height, Channels: dataset.Channels, Pix: crop.Left}
+	in.Right = in.Left
+	in.Right.Pix = crop.Right
+	return in
+}
+
+func number(x float64) nn.Image {
+	return nn.Image{Width: 1, Height: 1, Channels: 1, Pix: []float32{float32(x)}}
+}
+
+// weighted returns a map as the network takes it: each disparity that the search holds, and a weight.
+func weighted(m *disparity.Map, s search, weight float32) nn.Image {
+	im := nn.Image{Width: m.Width, Height: m.Height, Channels: 2, Pix: make([]float32, 2*len(m.Pix))}
+	for i, d := range m.Pix {
+		if s.holds(d) {
+			im.Pix[2*i], im.Pix[2*i+1] = d, weight
+		}
+	}
+	return im
+}
+
+func (c *cascade) Predict(ctx context.Context, j *kind.Job, pair *dataset.Pair) (*kind.Prediction, error) {
+	p, err := j.Match(pair, func(v kind.View) (*kind.Prediction, error) {
+		hints, s := v.Hints(1), searchOf(v.Labels, v.Pair.Left.Width)
+		return v.InBands(func(band image.Rectangle) (*kind.Prediction, error) {
+			c.band = *v.Pair.CropReusing(c.band, band, 1)
+			in := input(&c.band, s, j.Level, j.Pairwise.Weight)
+			if hints != nil {
+				in.Others[hintsInput] = weighted(hints.Crop(band), s, 1)
+			}
+			return predict(ctx, j.Model.Network, in)
+		})
+	})
+	if err == nil && !j.Subpixel {
+		for i, d := range p.Disparity.Pix {
+			p.Disparity.Pix[i] = float32(math.Round(float64(d)))
+		}
+	}
+	return p, err
+}
+
+func predict(ctx context.Context, network *nn.Network, in nn.Input) (*kind.Prediction, error) {
+	heads, err := network.Heads(ctx, in, disparityHead, unaryHead, confidenceHead)
+	mapOf := func(head string) *disparity.Map {
+		return &disparity.Map{Width: in.Left.Width, Height: in.Left.Height, Pix: heads[head].Data}
+	}
+	return &kind.Prediction{Disparity: mapOf(disparityHead), Network: mapOf(unaryHead), Confidence: mapOf(confidenceHead)}, err
+}
+
+// Warnings has none, since only a user's own number of labels can leave out a disparity.
+func (*cascade) Warnings(*dataset.Pair, *kind.Prediction) []string { return nil }
+
+// CRFMemory counts the whole graph, of which the CRFs are a part.
+func (c *cascade) CRFMemory(_ *kind.Model, size image.Point, labels int) memory.Bytes {
+	const volumes, perWidth, beside = 6, 5, 100 // arrays of the coarsest scale, and bytes for each pixel
+	perPixel := volumes*4*searchOf(labels, size.X).count/(coarsest*coarsest) + perWidth*c.design.Width + beside
+	return memory.Bytes(size.X * size.Y * perPixel)
+}
+
+// NetworkMemory returns what training takes beyond [cascade.CRFMemory].
+func (c *cascade) NetworkMemory(m *kind.Model, size image.Point, _ int, training bool) (memory.Bytes, error) {
+	if !training {
+		return 0, nil
+	}
+	const times = 4
+	return times * c.CRFMemory(m, size, 0), nil
+}
+
+func (*cascade) Fit(context.Context, *kind.Training) error { return nil }
