@@ -62,9 +62,6 @@ has finished, so schedules and seeds can be added later.`,
 		if c.slurm.on && !flags.Changed("jobs") { // each job has its own cores
 			c.jobs = 0
 		}
-		if slices.ContainsFunc(a.sets, func(set string) bool { return keyOf(set) == "schedule" }) {
-			return wrongCall(errors.New("give each schedule to compare as --schedule, not with --set"))
-		}
 		if err := c.completeDesign(append(a.trainChanges(flags, &bound, names), experiment.PresetsOf(c.out))); err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/liftcrf/liftcrf/experiment"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/stereo"
 )
 
 func labels(results experiment.Results) (names []string) {
@@ -34,7 +35,12 @@ func TestCompareTrainsAsTrainDoesAndReusesRuns(t *testing.T) {
 	if !slices.Equal(labels(first), want) || len(first.Levels) != 4 {
 		t.Fatalf("the arms are %q, with %d levels diagnosed", labels(first), len(first.Levels))
 	}
-	tuned := callJSON[run.Result](t, w.args("train", "tuned", "--schedule", "none", "--set", "tune=true")...)
+	// A comparison fits no pruner at the end, so train's models are scored without theirs.
+	unpruned := func(folder string) evalResult {
+		return callJSON[evalResult](t, "eval", "--data", w.data, "--model", w.path(folder), "--level", "unpruned", "--iterations", "10")
+	}
+	w.train(t, "tuned", "--schedule", "none", "--set", "tune=true")
+	tuned := unpruned("tuned")
 	if d := first.Arms[1].AgainstTuned; first.Arms[5].Bad3 != tuned.Bad3 || math.Abs(d.Mean-float64(first.Arms[1].Bad3-tuned.Bad3)) > 1e-6 {
 		t.Errorf("the tuned control has %v and the difference %v, and train gives %v", first.Arms[5].Bad3, d, tuned.Bad3)
 	}
@@ -42,10 +48,14 @@ func TestCompareTrainsAsTrainDoesAndReusesRuns(t *testing.T) {
 		t.Errorf("the table is\n%s", table)
 	}
 	alone := w.train(t, "alone")
-	if arm := first.Arms[1]; arm.Bad3 != alone.Bad3 || first.Bad3CRF != alone.Bad3CRF {
+	if arm := first.Arms[1]; arm.Bad3 != unpruned("alone").Bad3 || first.Bad3CRF != alone.Bad3CRF {
 		t.Errorf("compare gives %v and then %v, and train %+v", first.Bad3CRF, arm.Bad3, alone)
 	}
-	w.wantSameModel(t, "alone", filepath.Join("both", first.Arms[1].Runs[0].Folder))
+	own, ownErr := stereo.Open(w.path("alone"))
+	compared, err := stereo.Open(w.path("both", first.Arms[1].Runs[0].Folder))
+	if ownErr != nil || err != nil || !slices.Equal(own.Network.Weights(), compared.Network.Weights()) {
+		t.Errorf("compare and train give other weights (%v, %v)", ownErr, err)
+	}
 
 	status, _, stderr := call(t, append(args, "--seeds", "2")...)
 	if status != 0 || strings.Contains(stderr, "seed-1") || !strings.Contains(stderr, "seed-2") {
@@ -90,8 +100,7 @@ func TestControlsOfALearnedPairwiseTerm(t *testing.T) {
 		if learns, tunes := s.PairwiseRate > 0, s.Tune || s.Retune; err != nil || learns == tunes {
 			t.Errorf("%s should either learn or tune the pairwise term, and has %v and %v (%v)", arm.Label(), learns, tunes, err)
 		}
-		scored := callJSON[struct{ Bad3 float64 }](t, "eval", "--data", w.data, "--model", folder,
-			"--level", "unpruned", "--solver", "expansion", "--iterations", "10", "--subpixel=false", "--cross-check=false")
+		scored := callJSON[struct{ Bad3 float64 }](t, "eval", "--data", w.data, "--model", folder, "--solver", "expansion")
 		if math.Abs(scored.Bad3-float64(arm.Bad3)) > 1e-3 {
 			t.Errorf("%s is validated at %v, and expansion gives %v", arm.Label(), arm.Bad3, scored.Bad3)
 		}

@@ -43,6 +43,11 @@ func drawClusters(ctx context.Context, task trainer.Task, solvers schedules.Solv
 	if err != nil {
 		return nil, err
 	}
+	if sample.Prepare != nil {
+		if err := sample.Prepare(ctx); err != nil {
+			return nil, err
+		}
+	}
 	unaries, err := task.Network().Unaries(ctx, sample.Input, nil)
 	if err != nil {
 		return nil, err
