@@ -36,16 +36,15 @@ func (b builder) prune(s scale, coarser solution) start {
 	}
 }
 
-// rank is the classifier. Its features are a label's probability with and without the CRF, and the root of the first, which
-// tells unlikely labels apart. It takes them in the cell and in those around. The guide gives each cell its own weights.
+// rank is the classifier. Its features are a label's probability with and without the CRF, the root of the first, which
+// tells unlikely labels apart, and that of the cells around. The guide gives each cell its own weights.
 func (b builder) rank(weights, labels, logs, unaryLogs, candidates node) node {
 	term := func(i int, usual float32, feature node) node {
 		return b.Multiply(feature, b.Affine(b.Window(weights, 1, i, i+1), usual, 0))
 	}
 	probabilities, roots := b.Exp(logs), b.Exp(b.Affine(logs, 0.5, 0))
 	own := b.Add(b.Add(term(0, 1, probabilities), term(1, 0.05, roots)), term(2, 0.03, b.Exp(unaryLogs)))
-	nearby := b.Add(term(3, 0.03, probabilities), term(4, 0.003, roots))
-	return b.Add(b.Lookup(own, labels, candidates, ownCell), b.Lookup(nearby, labels, candidates, nearbyCell))
+	return b.Add(b.Lookup(own, labels, candidates, ownCell), term(3, 0.03, b.Lookup(probabilities, labels, candidates, nearbyCell)))
 }
 
 // bilinear returns the weights of the coarser cells around one corner of a cell. The corners are in reading order.

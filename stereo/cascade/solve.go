@@ -77,12 +77,12 @@ func (b builder) cosines(s scale, from start, left, right node) node {
 // The planes of a guide's output. Each is a positive factor, which starts as 1.
 const (
 	edgeFactors       = 0 // six: the rise, fall and cap across, and then down
-	classifierFactors = 6 // five
-	matchFactor       = 11
-	sharpnessFactor   = 12
-	priorFactor       = 13
-	leanFactors       = 14 // two, whose difference favours the labels on one side of the best
-	guideFactors      = 16
+	classifierFactors = 6 // four
+	matchFactor       = 10
+	sharpnessFactor   = 11
+	priorFactor       = 12
+	leanFactors       = 13 // two, whose difference favours the labels on one side of the best
+	guideFactors      = 16 // with one to spare, which fills a vector
 )
 
 // solve builds a scale's CRF and sweeps it.
@@ -108,7 +108,7 @@ func (b builder) solve(s scale, from start, left, right node) solution {
 	if b.Has(hintsInput) && b.Level() != "" {
 		scores = b.Add(scores, b.hinted(s, from.labels))
 	}
-	r.costs, r.classifier = b.costs(s, factor(edgeFactors, 6)), factor(classifierFactors, 5)
+	r.costs, r.classifier = b.costs(s, factor(edgeFactors, 6)), factor(classifierFactors, 4)
 
 	marginals := b.Affine(scores, -1, 0)
 	if !b.noCRF {

@@ -2,6 +2,7 @@ package layer
 
 import (
 	"github.com/liftcrf/liftcrf/internal/buffer"
+	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
@@ -86,14 +87,16 @@ func (t tapOrder) arrange(dst, filter []float32) []float32 {
 
 // restore undoes arrange.
 func (t tapOrder) restore(filter, arranged []float32) {
-	for o := range t.outputs {
-		for i := range t.inputs {
-			place, taps := t.first+o*t.output+i*t.input, filter[(o*t.inputs+i)*t.taps:][:t.taps]
-			for tap := range taps {
-				taps[tap] = arranged[place+tap*t.step]
+	parallel.Tiles(t.outputs, ceil(piece, t.inputs*t.taps), func(from, to int) {
+		for o := from; o < to; o++ {
+			own := filter[o*t.inputs*t.taps:][:t.inputs*t.taps]
+			for tap := range t.taps {
+				for i, place := tap, t.first+o*t.output+tap*t.step; i < len(own); i, place = i+t.taps, place+t.input {
+					own[i] = arranged[place]
+				}
 			}
 		}
-	}
+	})
 }
 
 // sumShares lets each share of the work write its part of the weights' gradient, and adds the parts in order.

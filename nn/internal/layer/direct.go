@@ -148,10 +148,10 @@ func (c Convolution) addProducts(sums, in Map, taps []float32, rows int, spans [
 
 // The weights' gradient comes first, since the input's may overwrite the input.
 func (c Convolution) backwardRows(s *Workspace, dOut, in Map, filter []float32, dWeights Weights, dIn Gradient) {
-	const mostShares = 32
+	const mostShares, pixelsPerShare = 32, 240 // a share clears and sums a whole filter, which takes as long as some dozen pixels
 	s.rowConvolvers = perThread(s.rowConvolvers)
 	order, rows := byInput(&in, &dOut, c.taps(), in.Channels), dOut.Depth*dOut.Height
-	shares := min(rows, mostShares)
+	shares := min(rows, mostShares, 2*ceil(rows*dOut.Width, 2*pixelsPerShare))
 	s.sumShares(dWeights, order, shares, func(share func(int) Weights) {
 		parallel.For(shares, func(worker, i int) {
 			part := share(i)
