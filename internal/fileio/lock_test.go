@@ -1,8 +1,10 @@
 package fileio
 
 import (
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -49,5 +51,39 @@ func TestALockThatCannotBeCreatedIsAnError(t *testing.T) {
 	}
 	if _, err := Lock(folder, nil); err == nil {
 		t.Error("there is no error")
+	}
+}
+
+func TestALockRemovesOnlyWhatItsHoldersLeft(t *testing.T) {
+	folder := t.TempDir()
+	lock := func() func() {
+		release, err := Lock(folder, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return release
+	}
+	if err := Write(filepath.Join(folder, "other"), func(io.Writer) error { lock()(); return nil }); err != nil {
+		t.Errorf("a writer without the lock: %v", err)
+	}
+	release := lock()
+	_ = Write(filepath.Join(folder, "killed"), func(io.Writer) error {
+		release() // as when the process ends
+		lock()()
+		if runtime.GOOS != "windows" { // which removes no open file
+			wantFiles(t, folder, map[string]string{"other": "", LockFile: ""})
+		}
+		return nil
+	})
+}
+
+func TestALockLeavesNoEmptyFolder(t *testing.T) {
+	folder := t.TempDir()
+	release, err := Lock(filepath.Join(folder, "refused"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if release(); runtime.GOOS != "windows" {
+		wantFiles(t, folder, nil)
 	}
 }

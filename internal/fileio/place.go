@@ -32,8 +32,25 @@ func locate(path string) place {
 	return at
 }
 
-// resolve returns an absolute path without links. It must not begin with [filepath.Clean], which misreads "link/..".
+// resolve returns an absolute path without links, also where they lead to nothing yet.
 func resolve(path string) string {
+	const mostLinks = 40 // as in Linux
+	for range mostLinks {
+		path = resolveExisting(path)
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Dir(path) + string(filepath.Separator) + target
+		}
+		path = target
+	}
+	return path
+}
+
+// resolveExisting follows the links that lead somewhere. It must not begin with [filepath.Clean], which misreads "link/..".
+func resolveExisting(path string) string {
 	if !filepath.IsAbs(path) && filepath.VolumeName(path) == "" {
 		if here, err := os.Getwd(); err == nil {
 			path = here + string(filepath.Separator) + path
@@ -46,7 +63,7 @@ func resolve(path string) string {
 	if name == "" || folder == "" {
 		return path
 	}
-	return filepath.Join(resolve(folder), name)
+	return filepath.Join(resolveExisting(folder), name)
 }
 
 // places is a set that stays quick with the hundred thousand files of a large data set.

@@ -64,8 +64,27 @@ func TestAFileThatCannotBeReplacedLosesNoWork(t *testing.T) {
 	if content, _ := os.ReadFile(kept); string(content) != "hours of work" {
 		t.Errorf("got %v", err)
 	}
-	if err := errors.Join(os.Remove(taken), WriteBytes(filepath.Join(folder, "mine.partial"), []byte("x")), removeLeftovers(folder)); err != nil {
+	if err := errors.Join(os.Remove(taken), WriteBytes(filepath.Join(folder, "mine.partial"), []byte("x")), os.Remove(kept), removeLeftovers(folder)); err != nil {
 		t.Fatal(err)
 	}
 	wantFiles(t, folder, map[string]string{"mine.partial": "x"})
+}
+
+func TestAnOutputKeepsItsLinkAndMode(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if errors.Join(os.Mkdir("store", 0o777), os.Symlink("file", "store/near"), os.Symlink("store/near", "link"), os.Symlink("loop", "loop")) != nil {
+		t.Skip("no symbolic links here")
+	}
+	for _, mode := range []os.FileMode{0o600, 0o666, 0o440} { // at first, the links lead to nothing
+		if err := errors.Join(WriteBytes("link", nil), os.Chmod("store/file", mode), WriteBytes("link", []byte("new"))); err != nil {
+			t.Fatal(err)
+		}
+		wantFiles(t, "store", map[string]string{"file": "new", "near": "new"})
+		if info, err := os.Stat("store/file"); err != nil || info.Mode() != mode {
+			t.Errorf("the mode %v became %v (%v)", mode, info, err)
+		}
+	}
+	if err := WriteBytes("loop", nil); err == nil {
+		t.Error("a loop of links was replaced")
+	}
 }
