@@ -31,6 +31,9 @@ type Pair struct {
 	// Notes say what was doubtful in the pair's files, such as a value that may mark holes. Names are left out.
 	Notes []string
 
+	// Doubt, if not nil, says that the truth's file can be read in more than one way. Truth then has its values as they stand.
+	Doubt error
+
 	// Rig is the pair's cameras, if a [Capture] has named them. That of a shifted pair is in [Pair.Unshifted].
 	Rig *camera.Rig
 

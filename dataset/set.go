@@ -13,12 +13,27 @@ import (
 type Entry struct {
 	Name string
 
+	// Files are the absolute paths of the left image, the right one and perhaps the truth. That of an archive's member goes on
+	// from the archive's. A pair that is drawn has none.
+	Files []string
+
+	// Test says that the pair is in its data set's own test part.
+	Test bool
+
 	// Read decodes the pair anew. Several goroutines may call it at once. Its errors name the file.
 	Read func() (*Pair, error)
 
 	// Draw, if not nil, makes a new pair of any size for each seed, with disparities from 0 to labels-1.
 	// Training then takes its crops from it, and not from the pair that Read returns.
 	Draw func(width, height, labels int, seed uint64) *Pair
+}
+
+// Frame returns what the passes and exposures of one frame have in common: the file of their truth. It is empty if there is none.
+func (e *Entry) Frame() string {
+	if len(e.Files) < 3 {
+		return ""
+	}
+	return e.Files[2]
 }
 
 // A Region says which pixels have truth.
@@ -41,6 +56,9 @@ type Set struct {
 	// Files are the paths on disk that the set is made of: its archive, or else its list and its pairs' files, with
 	// the truth and the masks that are not in use. A program must not write to them.
 	Files []string
+
+	// CheckTruth makes [Set.Survey] compare the truth in files with the images, and refuse any that is in doubt.
+	CheckTruth bool
 
 	// Archive, if not nil, is the open file that the entries are read from.
 	Archive io.Closer

@@ -21,7 +21,7 @@ type Survey struct {
 	Warnings []string  // the set's own, and one for each kind of doubt about its pairs; a set without truth is no doubt
 
 	Pixels, Labelled int64   // all pixels, and those with truth
-	Least, Greatest  float32 // the range of the truth
+	Least, Greatest  float32 // the range of the truth, without stray values far above the rest
 
 	needing map[int]int64 // counts the truth by the number of labels that it needs
 }
@@ -38,18 +38,21 @@ type Summary struct {
 }
 
 // Survey reads every pair once, on as many cores as [memory.Enforced] allows, and through the cache, which may be nil.
-// If some cannot be read, the error names the first, and the survey is complete all the same. If ctx ends, there is no survey.
+// If some cannot be read, the error names the first, and the survey is complete all the same. So it is if
+// [Set.CheckTruth] refuses the truth. If ctx ends, there is no survey.
 func (s *Set) Survey(ctx context.Context, cache *Cache) (*Survey, error) {
 	findings := make([]finding, len(s.Entries))
+	roles := s.chooseForProbes()
 	readers := errgroup.Group{}
 	readers.SetLimit(parallel.Workers())
 	for i, entry := range s.Entries {
 		readers.Go(func() error {
 			if ctx.Err() == nil {
-				findings[i] = examine(cache.Read(entry))
+				pair, err := cache.Read(entry)
+				findings[i] = examine(pair, roles[i], err)
 			}
-			if entry.Draw != nil { // a generator's truth is exact, however few corners match
-				findings[i].doubts = nil
+			if entry.Draw != nil { // a generator's truth is exact, however few corners match, and keeps to any labels
+				findings[i].doubts, findings[i].needing = nil, nil
 			}
 			return nil
 		})
@@ -72,10 +75,12 @@ func (s *Set) Survey(ctx context.Context, cache *Cache) (*Survey, error) {
 			findings[i].doubts = append(findings[i].doubts, "there is no truth, so nothing to train on or to score")
 		}
 	}
+	survey.dropStrays(findings)
+	refusal := s.checkTruth(findings)
 	survey.Warnings = slices.Concat(s.Warnings, summarise(findings))
 	switch len(survey.Errors) {
 	case 0:
-		return survey, nil
+		return survey, refusal
 	case 1:
 		return survey, survey.Errors[0]
 	}
@@ -102,17 +107,26 @@ type finding struct {
 	needing map[int]int64
 	doubts  []string
 	err     error
+
+	reach  float32 // the greatest truth that is no stray
+	doubt  error   // the pair's
+	probes probes
 }
 
-func examine(p *Pair, err error) finding {
+func examine(p *Pair, role probeRole, err error) finding {
 	if err != nil {
 		return finding{err: err}
 	}
-	f := finding{needing: map[int]int64{}, doubts: p.Warnings()}
+	f := finding{needing: map[int]int64{}, doubts: p.Warnings(), doubt: p.Doubt}
+	if p.Doubt != nil {
+		f.doubts = append(f.doubts, p.Doubt.Error())
+	}
 	f.Summary = Summary{Name: p.Name, Width: p.Left.Width, Height: p.Left.Height, Fingerprint: p.Fingerprint()}
 	if p.Truth != nil {
 		f.Least, f.Greatest, f.Labelled = p.Truth.Range()
 		f.TruthFingerprint = truthFingerprint(p.Truth)
+		f.probes = newProbes(p, role)
+		f.reach = reach(p.Truth, f.Greatest, f.Labelled)
 		for _, d := range p.Truth.Pix {
 			if disparity.Known(d) {
 				f.needing[labelsFor(d)]++
@@ -120,6 +134,57 @@ func examine(p *Pair, err error) finding {
 		}
 	}
 	return f
+}
+
+// farAbove is the factor by which a stray value exceeds the truth of every surface.
+const farAbove = 1.25
+
+// dropStrays lowers the survey's range to the surfaces of its pairs, and names the pairs with values far above those.
+func (s *Survey) dropStrays(findings []finding) {
+	var surfaces float32
+	for _, f := range findings {
+		surfaces = max(surfaces, f.reach)
+	}
+	for i, f := range findings {
+		if f.Greatest > farAbove*surfaces {
+			s.Greatest = surfaces
+			findings[i].doubts = append(findings[i].doubts, "a few stray values of the truth lie far above the rest, and do not count towards its range")
+		}
+	}
+}
+
+// reach returns the greatest truth, unless that belongs to a few strays: pixels far above any surface, with no like values around them.
+func reach(truth *disparity.Map, greatest float32, known int) float32 {
+	const radius, alike = 3, 4
+	var surface float32
+	for i, d := range truth.Pix {
+		if !(d > surface) {
+			continue
+		}
+		x, y, near := i%truth.Width, i/truth.Width, 0
+		for row := max(y-radius, 0); row < min(y+radius+1, truth.Height); row++ {
+			for _, other := range truth.Pix[row*truth.Width:][max(x-radius, 0):min(x+radius+1, truth.Width)] {
+				if other >= 0.9*d && other <= 1.1*d {
+					near++
+				}
+			}
+		}
+		if near >= alike {
+			surface = d
+		}
+	}
+	strays, rest := 0, surface
+	for _, d := range truth.Pix {
+		if d > farAbove*surface {
+			strays++
+		} else if d > rest {
+			rest = d
+		}
+	}
+	if strays == 0 || strays > known/100 { // in very sparse truth, every pixel is alone
+		return greatest
+	}
+	return rest
 }
 
 // labelsFor returns how many labels it takes to reach a disparity. No number reaches an absurd one. More labels

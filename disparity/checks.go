@@ -1,6 +1,7 @@
 package disparity
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -8,47 +9,84 @@ import (
 	"strings"
 )
 
-// The warnings hold no counts, so that those of many files are equal and can be stated once.
+// A Doubt is the error for a map that can be read in more than one way. It names the setting that settles it.
+// It holds no counts, so that those of many files are equal and can be stated once.
+type Doubt string
 
-// doubts returns warnings about a map's sign, and about values that may mark holes.
-func (s storedMap) doubts(e Encoding, as role) (warnings []string) {
-	holes := e.Holes
-	var marks []float32
-	if !strings.EqualFold(string(holes), noHoles) {
-		marks = s.likelyMarks(holes == "")
-	}
-	var negative, positive int
-	for _, value := range s.Pix {
-		switch d := float64(value) * s.scale; {
-		case slices.Contains(marks, value):
-		case d < 0:
-			negative++
-		case d > 0:
-			positive++
-		}
-	}
-	if marks != nil {
-		var words []string
-		for _, mark := range marks {
+func (d Doubt) Error() string { return string(d) }
+
+func doubtf(format string, args ...any) error { return Doubt(fmt.Sprintf(format, args...)) }
+
+// check doubts values that may mark holes, and a sign that the encoding does not state. It warns of other negative values.
+func (s storedMap) check(e Encoding, as role) (warnings []string, doubt error) {
+	var words []string
+	if !strings.EqualFold(string(e.Holes), noHoles) {
+		for _, mark := range s.likelyMarks(e.Holes == "") {
 			words = append(words, strconv.FormatFloat(float64(mark), 'g', -1, 32))
 		}
-		list := strings.TrimPrefix(string(holes)+","+strings.Join(words, ","), ",")
-		warnings = append(warnings, fmt.Sprintf("the %s holds the value %s, which may mark holes and is read as a disparity; give `%s = %s`, or `%[3]s = %[5]s`",
-			as.noun, strings.Join(words, " and "), as.holes, list, noHoles))
+	}
+	if words != nil {
+		list := strings.TrimPrefix(string(e.Holes)+","+strings.Join(words, ","), ",")
+		return nil, doubtf("the %s holds the value %s, which may mark holes; give `%s = %s` if it does, or `%[3]s = %[5]s`",
+			as.noun, strings.Join(words, " and "), as.holes, list, noHoles)
+	}
+	var negative, positive int64
+	for _, value := range s.Pix {
+		negative += count(float64(value)*s.scale < 0)
+		positive += count(float64(value)*s.scale > 0)
 	}
 	switch {
 	case e.Signed:
-	case negative > 9*positive:
-		warnings = append(warnings, fmt.Sprintf("the %s is negative, so its sign looks wrong; give `%s = %g`", as.noun, as.floatScale, -s.scale))
-	case negative > (negative+positive)/100 && holes == "":
+	case negative > 9*positive && e.FloatScale != 1:
+		return nil, doubtf("the %s is negative, so its sign looks wrong; give `%s = %g`, or `%[2]s = 1` to take it as it stands", as.noun, as.floatScale, -s.scale)
+	case negative > (negative+positive)/100 && e.Holes == "":
 		warnings = append(warnings, fmt.Sprintf("part of the %s is negative, and is read as disparities below 0; "+
 			"list the values that mark holes in `%s`, or give `%[2]s = %s`", as.noun, as.holes, noHoles))
 	}
-	return warnings
+	return warnings, nil
+}
+
+// checkTruth also doubts truth that is all under one pixel, unless the encoding states its scale.
+func (s storedMap) checkTruth(e Encoding) (warnings []string, doubt error) {
+	setting, stated := asTruth.floatScale, e.FloatScale
+	if s.white != 0 {
+		setting, stated = asTruth.scale, e.Scale
+	}
+	if least, greatest, _ := s.Range(); stated == 0 && least >= 0 && greatest > 0 && float64(greatest) < s.scale {
+		return nil, doubtf("all the truth is under one pixel, so its scale looks wrong; give the value that stands for one pixel with `%s`", setting)
+	}
+	return s.check(e, asTruth)
+}
+
+// checkEstimate looks only at the pixels that are scored, since a sound estimate may hold anything in the sky.
+// It also doubts an estimate that agrees with the truth only once it is flipped, or in other units.
+func (s storedMap) checkEstimate(e Encoding, truth *Map) (warnings []string, doubt error) {
+	scored := s
+	scored.Map = New(s.Width, s.Height)
+	for i, want := range truth.Pix {
+		if Known(want) {
+			scored.Pix[i] = s.Pix[i]
+		}
+	}
+	e.Signed = e.Signed || truth.ShareFrom(0) < 50
+	if warnings, doubt = scored.check(e, asEstimate); doubt != nil {
+		return nil, doubt
+	}
+	estimate := storedMap{Map: &Map{Width: s.Width, Height: s.Height, Pix: slices.Clone(s.Pix)}, scale: s.scale}.disparities()
+	ratio, doubt := unitsOf(estimate, truth)
+	if doubt = cmp.Or(doubtFlips(estimate, truth), doubt); doubt != nil || ratio == 1 {
+		return warnings, doubt
+	}
+	multiple := fmt.Sprintf("the estimate is about %.3g times the truth", ratio)
+	if e.FloatScale != 0 {
+		return append(warnings, multiple+"; check `pred_scale`"), nil
+	}
+	return nil, doubtf("%s, so a scale looks wrong; give `pred_scale = %.4g` or set the truth's scale, or give `pred_scale = %g` to score it as it stands",
+		multiple, ratio*s.scale, s.scale)
 }
 
 // likelyMarks returns the values that programs write for holes, and that stand apart from the map's other values:
-// a negative disparity, an impossibly great one, and perhaps 0.
+// a negative whole number, an impossibly great one, and perhaps 0. A few stray pixels are no mark, unless they would ruin the mean error.
 func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 	least, greatest, known := s.Range()
 	// around counts the pixels that have a value, and the others within some distance of it.
@@ -64,7 +102,9 @@ func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 	}
 	alone := func(mark, distance float32) bool {
 		at, near := around(mark, distance)
-		return near == 0 && at < known
+		d := float64(mark) / s.scale
+		ruinous := d <= -float64(s.Width) || d > math.MaxUint16
+		return near == 0 && at < known && float64(mark) == math.Round(float64(mark)) && (at > known/2000 || ruinous)
 	}
 	for _, end := range []float32{least, greatest} {
 		d, size := float64(end)/s.scale, max(end, -end)
@@ -80,8 +120,7 @@ func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 	return marks
 }
 
-// doubtEstimate returns a warning if an estimate agrees with the truth only once it is flipped, or in other units.
-func doubtEstimate(estimate, truth *Map, scale float64) []string {
+func doubtFlips(estimate, truth *Map) error {
 	const enough = 50
 	width, height := truth.Width, truth.Height
 	// agreement is the share of the truth that the estimate, with its pixels moved, meets to within a tenth.
@@ -99,18 +138,18 @@ func doubtEstimate(estimate, truth *Map, scale float64) []string {
 	needed := max(0.6, agreement(func(x, y int) int { return y*width + x })+0.25)
 	switch {
 	case agreement(func(x, y int) int { return (height-1-y)*width + x }) > needed:
-		return []string{"the estimate fits the truth far better upside down; flip one of them, and note that PFM stores the bottom row first"}
+		return Doubt("the estimate fits the truth far better upside down; flip one of them, and note that PFM stores the bottom row first")
 	case agreement(func(x, y int) int { return y*width + width - 1 - x }) > needed:
-		return []string{"the estimate fits the truth far better when mirrored; flip one of them from left to right"}
+		return Doubt("the estimate fits the truth far better when mirrored; flip one of them from left to right")
 	}
-	return doubtUnits(estimate, truth, scale)
+	return nil
 }
 
 // samples is about how many pixels of an estimate are compared with the truth to judge it.
 const samples = 10000
 
-// doubtUnits returns a warning if most of an estimate is one multiple of the truth, or of its inverse.
-func doubtUnits(estimate, truth *Map, scale float64) []string {
+// unitsOf returns the multiple of the truth that most of an estimate is, or else 1. It doubts a multiple of the inverse.
+func unitsOf(estimate, truth *Map) (ratio float64, doubt error) {
 	var ratios, products []float64
 	for i := 0; i < len(truth.Pix); i += len(truth.Pix)/samples | 1 {
 		if got, want := math.Abs(float64(estimate.Pix[i])), float64(truth.Pix[i]); got > 0 && want > 0 {
@@ -119,20 +158,16 @@ func doubtUnits(estimate, truth *Map, scale float64) []string {
 	}
 	ratio, nearRatio := typical(ratios)
 	if _, nearProduct := typical(products); nearProduct > 0.8 && nearRatio < nearProduct-0.2 {
-		return []string{"the estimate falls where the truth rises, so one of them looks like depth; both must hold disparities"}
+		return 1, Doubt("the estimate falls where the truth rises, so one of them looks like depth; both must hold disparities")
 	}
 	if nearRatio < 0.5 || ratio > 0.75 && ratio < 1/0.75 {
-		return nil
+		return 1, nil
 	}
 	if power := math.Exp2(math.Round(math.Log2(ratio))); math.Abs(ratio/power-1) < 0.05 {
 		ratio = power
 	}
-	return []string{fmt.Sprintf("the estimate is about %.3g times the truth, so a scale looks wrong; give `%s = %.4g`, or set the truth's scale",
-		ratio, asEstimate.scale, math.Copysign(ratio*scale, signOf(estimate)*scale))}
+	return ratio, nil
 }
-
-// signOf returns a number with the sign that most of a map has.
-func signOf(m *Map) float64 { return float64(m.ShareFrom(0)) - 50 }
 
 // typical returns the median of positive values, and the share of them within a tenth of it. Too few have no share.
 func typical(values []float64) (median, share float64) {

@@ -23,12 +23,12 @@ type Encoding struct {
 
 	Holes Holes
 
-	// Signed says that negative disparities are expected, so that they draw no warning.
+	// Signed says that negative disparities are expected, so that they raise no doubt.
 	Signed bool
 }
 
 // Holes lists the stored values that mark an unknown pixel, such as "0" or "-1,-999". NaN, infinity and an image
-// file's 0 always do. "none" says that no other value does, and so ends the warnings about holes.
+// file's 0 always do. "none" says that no other value does, and so ends the doubts about holes.
 type Holes string
 
 const noHoles = "none"
@@ -127,18 +127,18 @@ func ReadTruth(path string, e Encoding) (truth *Map, warnings []string, err erro
 }
 
 // DecodeTruth reads a map in the format that the extension of name gives. It never guesses what the values mean.
-// Where some look like holes or have the wrong sign, a warning names the setting that settles it, but not the file.
+// Where some look like holes, or have the wrong sign or scale, the error is a [Doubt], and the map has them as they stand.
 func DecodeTruth(r io.Reader, name string, e Encoding) (truth *Map, warnings []string, err error) {
 	stored, err := e.decode(r, name, asTruth)
 	if err != nil {
 		return nil, nil, err
 	}
-	warnings = stored.doubts(e, asTruth)
-	return stored.disparities(), warnings, nil
+	warnings, err = stored.checkTruth(e)
+	return stored.disparities(), warnings, err
 }
 
-// ReadEstimate is [ReadTruth] for an estimate, with one scale for all formats. It also warns if the estimate looks
-// like a multiple or a flipped copy of the truth, which may be nil.
+// ReadEstimate is [ReadTruth] for an estimate, with one scale for all formats. It also doubts one that looks like a multiple or
+// a flipped copy of the truth. If the truth is nil, nothing is scored, and a doubt is only a warning.
 func ReadEstimate(path string, scale float64, holes Holes, truth *Map) (estimate *Map, warnings []string, err error) {
 	e := Encoding{FloatScale: scale, Holes: holes}
 	if floatDecoders[extension(path)] == nil {
@@ -148,29 +148,32 @@ func ReadEstimate(path string, scale float64, holes Holes, truth *Map) (estimate
 	if err != nil {
 		return nil, nil, err
 	}
-	warnings = stored.doubts(e, asEstimate)
-	estimate = stored.disparities()
-	if truth != nil && sameSize(estimate, truth) == nil {
-		warnings = append(warnings, doubtEstimate(estimate, truth, stored.scale)...)
+	if truth == nil || sameSize(stored.Map, truth) != nil { // scoring refuses the latter
+		if warnings, err = stored.check(e, asEstimate); err != nil {
+			warnings = append(warnings, err.Error())
+		}
+	} else if warnings, err = stored.checkEstimate(e, truth); err != nil {
+		return nil, nil, imagefile.Named(path, err)
 	}
-	return estimate, warnings, nil
+	return stored.disparities(), warnings, nil
 }
 
-// Interpret turns the values of two maps in memory into disparities, in place. It gives the warnings that
+// Interpret turns the values of two maps in memory into disparities, in place. It gives the warnings and the doubts that
 // [ReadEstimate] and [ReadTruth] give for NumPy files of those values.
 func Interpret(estimate, truth *Map, ofEstimate, ofTruth Encoding) (warnings []string, err error) {
 	if err := cmp.Or(ofEstimate.Check(), ofTruth.Check(), sameSize(estimate, truth)); err != nil {
 		return nil, err
 	}
-	interpret := func(m *Map, e Encoding, as role) {
-		stored := storedMap{Map: m, scale: cmp.Or(e.FloatScale, 1)}
-		stored.markHoles(e.Holes)
-		warnings = append(warnings, stored.doubts(e, as)...)
-		stored.disparities()
+	want := storedMap{Map: truth, scale: cmp.Or(ofTruth.FloatScale, 1)}
+	want.markHoles(ofTruth.Holes)
+	if warnings, err = want.checkTruth(ofTruth); err != nil {
+		return nil, err
 	}
-	interpret(estimate, ofEstimate, asEstimate)
-	interpret(truth, ofTruth, asTruth)
-	return append(warnings, doubtEstimate(estimate, truth, cmp.Or(ofEstimate.FloatScale, 1))...), nil
+	got := storedMap{Map: estimate, scale: cmp.Or(ofEstimate.FloatScale, 1)}
+	got.markHoles(ofEstimate.Holes)
+	more, err := got.checkEstimate(ofEstimate, want.disparities())
+	got.disparities()
+	return append(warnings, more...), err
 }
 
 // DecodeDepths reads a map of depths, and returns it in metres. The encoding's scales are the values that stand for one metre.

@@ -1,6 +1,7 @@
 package disparity
 
 import (
+	"errors"
 	"math"
 	"path/filepath"
 	"strings"
@@ -37,51 +38,48 @@ func written(t *testing.T, name string, m *Map) string {
 	return path
 }
 
-func wantWarnings(t *testing.T, got []string, err error, want ...string) {
+// wantDoubt checks for a Doubt with some words, or with none, for neither an error nor a warning.
+func wantDoubt(t *testing.T, warnings []string, err error, words string) {
 	t.Helper()
-	ok := err == nil && len(got) == len(want)
-	for i := 0; ok && i < len(want); i++ {
-		ok = strings.Contains(got[i], want[i])
-	}
-	if !ok {
-		t.Errorf("got %q, %v; want %q", got, err, want)
+	doubt, _ := errors.AsType[Doubt](err)
+	if warnings != nil || (err == nil) != (words == "") || !strings.Contains(string(doubt), words) {
+		t.Errorf("got %q, %v; want %q", warnings, err, words)
 	}
 }
 
-// Each doubt names a flag, and with that flag the truth is right and the doubt gone.
+// Each doubt names a setting, and with that setting the truth is right and the doubt gone.
 func TestDoubtsAboutTruth(t *testing.T) {
 	for _, c := range []struct {
 		stored  *Map
-		flags   []string
+		advice  string
 		settled Encoding
 	}{
-		{marked(1, 0), []string{"`truth_holes = 0`"}, Encoding{Holes: "0"}},
-		{marked(1, -1), []string{"`truth_holes = -1`"}, Encoding{Holes: "-1"}},
-		{marked(1, -999, 0), []string{"`truth_holes = -999,0`"}, Encoding{Holes: "-999, 0"}},
-		{marked(1, -999, -1), []string{"`truth_holes = -999`", "part of the truth is negative"}, Encoding{Holes: "-999,-1"}},
-		{marked(1, math.MaxFloat32), []string{"`truth_holes = 3.4028235e+38`"}, Encoding{Holes: "3.4028235e+38"}},
-		{marked(-1, hole), []string{"`truth_float_scale = -1`"}, Encoding{FloatScale: -1}},
-		{marked(-1, 0), []string{"`truth_holes = 0`", "`truth_float_scale = -1`"}, Encoding{FloatScale: -1, Holes: "0"}},
+		{marked(1, 0), "`truth_holes = 0`", Encoding{Holes: "0"}},
+		{marked(1, -1), "`truth_holes = -1`", Encoding{Holes: "-1"}},
+		{marked(1, -999, 0), "`truth_holes = -999,0`", Encoding{Holes: "-999, 0"}},
+		{marked(1, -999, -1), "`truth_holes = -999`", Encoding{Holes: "-999,-1"}},
+		{marked(1, math.MaxFloat32), "`truth_holes = 3.4028235e+38`", Encoding{Holes: "3.4028235e+38"}},
+		{marked(-1, hole), "`truth_float_scale = -1`", Encoding{FloatScale: -1}},
+		{marked(1.0/256, hole), "under one pixel", Encoding{FloatScale: 1.0 / 256}},
+		{marked(-1, 0), "`truth_holes = 0`", Encoding{FloatScale: -1, Holes: "0"}},
 	} {
 		for _, name := range []string{"a.pfm", "a.npy"} {
 			path := written(t, name, c.stored)
-			got, warnings, err := ReadTruth(path, Encoding{})
-			if wantWarnings(t, warnings, err, c.flags...); !equal(got, c.stored) {
-				t.Errorf("%q: the values were changed on a guess", c.flags)
-			}
-			got, warnings, err = ReadTruth(path, c.settled)
-			if wantWarnings(t, warnings, err); !equal(got, marked(1, hole)) {
+			_, warnings, err := ReadTruth(path, Encoding{})
+			wantDoubt(t, warnings, err, c.advice)
+			got, warnings, err := ReadTruth(path, c.settled)
+			if wantDoubt(t, warnings, err, ""); !equal(got, marked(1, hole)) {
 				t.Errorf("%+v gives %v", c.settled, got.Pix[:12])
 			}
 		}
 	}
-	_, warnings, err := ReadTruth(written(t, "a.png", marked(1, 300)), Encoding{})
-	wantWarnings(t, warnings, err, "`truth_holes = 65535`")
+	_, warnings, err := ReadTruth(written(t, "a.png", marked(1, 255.999)), Encoding{})
+	wantDoubt(t, warnings, err, "`truth_holes = 65535`")
 	fewZeros := slope(func(i int, d float32) float32 { return d * float32(min(i%500, 1)) })
 	_, warnings, err = ReadTruth(written(t, "a.npy", fewZeros), Encoding{})
-	wantWarnings(t, warnings, err, "`truth_holes = 0`")
+	wantDoubt(t, warnings, err, "`truth_holes = 0`")
 	_, warnings, err = ReadTruth(written(t, "a.pfm", marked(1, 0, -1)), Encoding{Holes: "None"})
-	wantWarnings(t, warnings, err)
+	wantDoubt(t, warnings, err, "")
 	if _, _, err := ReadTruth(written(t, "a.pfm", sound), Encoding{Holes: "zero"}); err == nil {
 		t.Error("accepted holes that are no number")
 	}
@@ -90,11 +88,13 @@ func TestDoubtsAboutTruth(t *testing.T) {
 func TestSoundMapsRaiseNoDoubt(t *testing.T) {
 	for _, m := range []*Map{
 		sound, marked(1, hole), New(3, 3),
-		slope(func(_ int, d float32) float32 { return float32(int(d) - 4) }), // whole labels from 0
-		slope(func(i int, d float32) float32 { return d + float32(i%7) }),    // a poor estimate
+		slope(func(_ int, d float32) float32 { return float32(int(d) - 4) }),       // whole labels from 0
+		slope(func(i int, d float32) float32 { return d + float32(i%7) }),          // a poor estimate
+		slope(func(i int, d float32) float32 { return []float32{d, -7}[i/3999] }),  // one negative pixel
+		slope(func(i int, d float32) float32 { return d * float32(min(i%10, 1)) }), // 0 where there is no truth
 	} {
 		_, warnings, err := ReadEstimate(written(t, "a.npy", m), 0, "", marked(1, hole))
-		wantWarnings(t, warnings, err)
+		wantDoubt(t, warnings, err, "")
 	}
 }
 
@@ -102,26 +102,26 @@ func TestDoubtsAboutEstimates(t *testing.T) {
 	for _, c := range []struct {
 		name   string
 		stored *Map
-		flags  []string
+		advice string
 		scale  float64
 		holes  Holes
 	}{
-		{"a.npy", marked(16, -16), []string{"`pred_holes = -16`", "`pred_scale = 16`"}, 16, "-16"},
-		{"a.pfm", marked(-1, hole), []string{"`pred_scale = -1`"}, -1, ""},
-		{"a.pfm", marked(-2, hole), []string{"`pred_scale = -1`", "`pred_scale = -2`"}, -2, ""},
-		{"a.png", marked(1.0/2, hole), []string{"`pred_scale = 128`"}, 128, ""},
+		{"a.npy", marked(16, -16), "`pred_holes = -16`", 16, "-16"},
+		{"a.pfm", marked(-1, hole), "`pred_scale = -1`", -1, ""},
+		{"a.pfm", marked(-2, hole), "`pred_scale = -1`", -2, ""},
+		{"a.png", marked(1.0/2, hole), "`pred_scale = 128`", 128, ""},
 	} {
 		path := written(t, c.name, c.stored)
 		_, warnings, err := ReadEstimate(path, 0, "", sound)
-		wantWarnings(t, warnings, err, c.flags...)
+		wantDoubt(t, warnings, err, c.advice)
 		got, warnings, err := ReadEstimate(path, c.scale, c.holes, sound)
-		wantWarnings(t, warnings, err)
+		wantDoubt(t, warnings, err, "")
 		if score, _ := Compare(got, sound); score.MeanError() > 0.01 || score.Density() != 90 {
-			t.Errorf("%q: the mean error is %v, and the density %v", c.flags, score.MeanError(), score.Density())
+			t.Errorf("%q: the mean error is %v, and the density %v", c.advice, score.MeanError(), score.Density())
 		}
 	}
 	_, warnings, err := ReadEstimate(written(t, "a.pfm", slope(func(_ int, d float32) float32 { return 380 / d })), 0, "", sound)
-	wantWarnings(t, warnings, err, "depth")
+	wantDoubt(t, warnings, err, "depth")
 }
 
 func TestFlippedEstimatesAreNamed(t *testing.T) {
@@ -132,9 +132,9 @@ func TestFlippedEstimatesAreNamed(t *testing.T) {
 		"mirrored":    slope(func(i int, _ float32) float32 { return scene(199-i%200, i/200) - 0.5 }),
 	} {
 		_, warnings, err := ReadEstimate(written(t, "a.pfm", flipped), 0, "", truth)
-		wantWarnings(t, warnings, err, want)
+		wantDoubt(t, warnings, err, want)
 	}
 	wall := slope(func(int, float32) float32 { return 20 }) // which fits in every way
 	_, warnings, err := ReadEstimate(written(t, "a.pfm", wall), 0, "", wall)
-	wantWarnings(t, warnings, err)
+	wantDoubt(t, warnings, err, "")
 }

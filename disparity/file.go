@@ -15,8 +15,11 @@ import (
 // ReadFile reads a map in the format that its extension names: .png (KITTI's 16 bits), .pfm or .npy.
 // [ReadTruth] reads other encodings.
 func ReadFile(path string) (*Map, error) {
-	m, _, err := ReadTruth(path, Encoding{Holes: noHoles})
-	return m, err
+	stored, err := imagefile.ReadFile(path, func(r io.Reader) (storedMap, error) { return Encoding{}.decode(r, path, asTruth) })
+	if err != nil {
+		return nil, err
+	}
+	return stored.disparities(), nil
 }
 
 // CanRead reports whether a file's name has the extension of a format that [ReadFile] reads.
@@ -36,7 +39,7 @@ func WriteFile(path string, m *Map) error {
 }
 
 // Encode writes a map in the format that the extension of name gives: .png (KITTI's), .pfm or .npy.
-// KITTI's format holds disparities from 1/256 to just under 256, and any other becomes the nearest of those.
+// KITTI's format holds disparities from 0 to just under 256, and any other becomes unknown: see [Map.BeyondPNG].
 func Encode(w io.Writer, name string, m *Map) error {
 	if err := CheckName(name); err != nil {
 		return err

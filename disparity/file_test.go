@@ -76,11 +76,11 @@ func TestNumPyAxesOfLengthOne(t *testing.T) {
 	}
 }
 
-func TestPNGKeepsEveryEstimateValid(t *testing.T) {
+func TestPNGHoldsNoClippedValue(t *testing.T) {
 	const least, greatest = 1.0 / 256, 65535.0 / 256
-	got := rewritten(t, "a.png", mapOf(5, 0, -2, 256, 1000, hole))
-	if !equal(got, mapOf(5, least, least, greatest, greatest, hole)) {
-		t.Errorf("got %v", got.Pix)
+	m := mapOf(9, 0, -0.3, 7, 255.999, -0.6, -40, 256, 1000, hole)
+	if got := rewritten(t, "a.png", m); !equal(got, mapOf(9, least, least, 7, greatest, hole, hole, hole, hole, hole)) || m.BeyondPNG() != 50 {
+		t.Errorf("got %v, with %v%% beyond", got.Pix, m.BeyondPNG())
 	}
 }
 

@@ -37,10 +37,23 @@ func decodeImage(r io.Reader, scale float64, as role) (storedMap, error) {
 	return storedMap{Map: m, scale: cmp.Or(scale, kittiScale), white: float32(file.White)}, nil
 }
 
+// fitsPNG reports whether KITTI's format holds a disparity. Refining a disparity of 0 may take it half a pixel below, and that still counts as 0.
+func fitsPNG(d float32) bool { return d >= -0.5 && d < (math.MaxUint16+1)/kittiScale }
+
+// BeyondPNG returns the percentage of the known pixels that a PNG file cannot hold, and marks as unknown.
+func (m *Map) BeyondPNG() Figure {
+	var known, beyond int64
+	for _, d := range m.Pix {
+		known += count(Known(d))
+		beyond += count(Known(d) && !fitsPNG(d))
+	}
+	return Percent(beyond, known)
+}
+
 func encodePNG(w io.Writer, m *Map) error {
 	stored := image.NewGray16(image.Rect(0, 0, m.Width, m.Height))
 	for i, d := range m.Pix {
-		if Known(d) {
+		if fitsPNG(d) {
 			value := min(max(math.Round(float64(d)*kittiScale), 1), math.MaxUint16)
 			stored.SetGray16(i%m.Width, i/m.Width, color.Gray16{Y: uint16(value)})
 		}

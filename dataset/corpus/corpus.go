@@ -2,7 +2,6 @@
 package corpus
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,6 +23,7 @@ type Settings struct {
 	TruthScale      float64         `toml:"truth_scale" comment:"the stored value of a disparity of 1 in PNG truth; 0 is KITTI's format"`
 	TruthFloatScale float64         `toml:"truth_float_scale,omitempty" comment:"the same in PFM and NumPy truth; 0 is 1"`
 	TruthHoles      disparity.Holes `toml:"truth_holes,omitempty" comment:"the values that mark unknown truth"`
+	TrustTruth      bool            `toml:"trust_truth,omitempty" comment:"use truth that the images contradict"`
 	Val             string          `toml:"val" comment:"fifth validates on every fifth pair, and none trains on all"`
 	TrainList       string          `toml:"train_list" comment:"a file that names the training pairs"`
 	ValList         string          `toml:"val_list" comment:"a file that names the validation pairs"`
@@ -31,6 +31,10 @@ type Settings struct {
 	dataset.Capture
 
 	Parts bool `toml:"-"` // as in [dataset.Options]
+
+	// Stored splits the pairs as they were split for a run whose config.toml has version 1 or 2, and trusts their truth.
+	// Such a run may have test pairs among its training pairs. Set it only to go on with one.
+	Stored bool `toml:"-"`
 }
 
 // Options returns what each data set is opened with.
@@ -54,7 +58,9 @@ func (s Settings) Check() error {
 	return s.Options().Check()
 }
 
-// A Corpus is the pairs of one or more data sets, split in two.
+func (s Settings) checksTruth() bool { return !s.TrustTruth && !s.Stored }
+
+// A Corpus is the pairs of one or more data sets, split in two. The Warnings of Training say which are in neither split, and why.
 type Corpus struct {
 	Sets                 []*dataset.Set
 	Training, Validation dataset.Set
@@ -86,9 +92,14 @@ func Open(s Settings) (*Corpus, error) {
 	if named && len(paths) == 0 {
 		c.Sets = append(c.Sets, procedural.New(1, scenesAlone, s.Options()))
 	}
-	if err := c.split(); err != nil {
+	split := c.split
+	if s.Stored {
+		split = c.splitAsStored
+	}
+	if err := split(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
+	c.Training.CheckTruth, c.Validation.CheckTruth = s.checksTruth(), s.checksTruth()
 	if named && len(paths) > 0 {
 		c.mixInScenes()
 	} else if s.SyntheticShare > 0 {
@@ -97,49 +108,13 @@ func Open(s Settings) (*Corpus, error) {
 	return c, nil
 }
 
-func (c *Corpus) split() error {
-	trainingNames, err := dataset.ReadNames(c.settings.TrainList)
-	if err != nil {
-		return err
-	}
-	validationNames, err := dataset.ReadNames(c.settings.ValList)
-	if err != nil {
-		return err
-	}
-	if strings.EqualFold(c.settings.Val, "none") {
-		validationNames = []string{}
-	}
-	sets := c.Sets
-	if len(sets) > 1 && (trainingNames != nil || validationNames != nil) { // a list may name pairs of any set
-		sets = []*dataset.Set{c.All()}
-	}
-	for _, set := range sets {
-		training, validation, err := set.SplitBy(trainingNames, validationNames)
-		if err != nil {
-			return err
-		}
-		c.Training.Entries = append(c.Training.Entries, training.Entries...)
-		c.Validation.Entries = append(c.Validation.Entries, validation.Entries...)
-	}
-	return nil
-}
-
 // All returns every pair of the data sets, whichever split it is in.
 func (c *Corpus) All() *dataset.Set {
-	all := &dataset.Set{Path: strings.Join(c.settings.Data, ", ")}
+	all := &dataset.Set{Path: strings.Join(c.settings.Data, ", "), CheckTruth: c.settings.checksTruth()}
 	for _, set := range c.Sets {
 		all.Entries = append(all.Entries, set.Entries...)
 	}
 	return all
-}
-
-// Survey is [dataset.Set.Survey] for both splits.
-func (c *Corpus) Survey(ctx context.Context, cache *dataset.Cache) (training, validation *dataset.Survey, err error) {
-	if training, err = c.Training.Survey(ctx, cache); err != nil {
-		return nil, nil, err
-	}
-	validation, err = c.Validation.Survey(ctx, cache)
-	return training, validation, err
 }
 
 // Close releases the archives that the pairs are read from.

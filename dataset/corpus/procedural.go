@@ -3,6 +3,7 @@ package corpus
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"os"
@@ -35,5 +36,9 @@ func IsProcedural(path string) bool {
 func (c *Corpus) mixInScenes() {
 	share := cmp.Or(c.settings.SyntheticShare, 1.0/3)
 	scenes := procedural.New(1, max(int(math.Round(float64(len(c.Training.Entries))*share/(1-share))), 1), c.settings.Options())
-	c.Sets, c.Training.Entries = append(c.Sets, scenes), append(c.Training.Entries, scenes.Entries...)
+	c.Sets = append(c.Sets, scenes)
+	c.Training.Entries = append(c.Training.Entries, scenes.Entries...)
+	if got := float64(len(scenes.Entries)) / float64(len(c.Training.Entries)); c.settings.SyntheticShare > 0 && math.Abs(got-share) > share/10 {
+		c.Training.Warnings = append(c.Training.Warnings, fmt.Sprintf("the synthetic share is %.2g, the nearest to %g that so few pairs allow", got, share))
+	}
 }

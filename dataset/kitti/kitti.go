@@ -18,27 +18,31 @@ const of2012, of2015 = "KITTI 2012", "KITTI 2015"
 
 // Stereo holds the layouts of the two benchmarks, for package layout.
 var Stereo = []tree.Row{
-	row(of2012, "colored_0", "colored_1", "disp_occ", "disp_noc"),
-	row(of2012, "image_0", "image_1", "disp_occ", "disp_noc"),
-	row(of2015, "image_2", "image_3", "disp_occ_0", "disp_noc_0"),
+	row(of2012, "colored_0", "colored_1", "disp_%s"),
+	row(of2012, "image_0", "image_1", "disp_%s"),
+	row(of2015, "image_2", "image_3", "disp_%s_0"),
 }
 
 // Raw holds the layouts of the raw recordings, for package layout.
 var Raw = []tree.Row{
-	{Name: "KITTI raw", Scenes: true, Left: "image_02/data/{frame}", Right: "image_03/data/{frame}"},
+	{Name: "KITTI raw", Scenes: true, Left: "image_02/data/{frame}", Right: "image_03/data/{frame}", Depth: []string{"proj_depth/groundtruth/image_02/{frame}"}},
 	{Name: "KITTI raw in grey", Scenes: true, Left: "image_00/data/{frame}", Right: "image_01/data/{frame}"},
 }
 
 // row has the rows of KITTI's table as its parts. In 2015's obj_map, 0 is the background and each car has a number.
-func row(name, left, right, occ, noc string) tree.Row {
+// 2012 has a folder for the truth of reflective surfaces.
+func row(name, left, right, truthFolder string) tree.Row {
 	r := tree.Row{Name: name, Family: "KITTI", Left: left + "/{name}", Right: right + "/{name}", Skip: otherFrame}
 	objects := []string{"obj_map/{name}"}
 	background := []tree.Mask{{Files: objects, Counts: func(object uint16) bool { return object == 0 }}}
 	foreground := []tree.Mask{{Files: objects, Counts: func(object uint16) bool { return object != 0 }}}
-	for _, region := range []tree.Part{{Name: "occ", Truth: []string{occ + "/{name}"}}, {Name: "noc", Truth: []string{noc + "/{name}"}}} {
-		r.Parts = append(r.Parts, region,
-			tree.Part{Name: region.Name + " background", Truth: region.Truth, Masks: background},
-			tree.Part{Name: region.Name + " foreground", Truth: region.Truth, Masks: foreground})
+	for _, region := range []string{"occ", "noc"} {
+		truth := []string{fmt.Sprintf(truthFolder, region) + "/{name}"}
+		r.Parts = append(r.Parts,
+			tree.Part{Name: region, Truth: truth},
+			tree.Part{Name: region + " background", Truth: truth, Masks: background},
+			tree.Part{Name: region + " foreground", Truth: truth, Masks: foreground},
+			tree.Part{Name: region + " reflective", Truth: []string{"disp_refl_" + region + "/{name}"}})
 	}
 	return r
 }

@@ -59,7 +59,8 @@ var (
 // Open lists the pairs at a path, without reading them. The path is a text file with a line "left right [truth]"
 // for each pair, or a folder or zip archive that holds a data set at its top or below. The built-in layouts are
 // the folders left, right and optionally disparity, and those of KITTI, Middlebury, ETH3D, Scene Flow, Sintel,
-// DrivingStereo, InStereo2K and EuRoC. With [dataset.Capture.SideBySide], it is any folder of frames, or a list of "frame [truth]".
+// DrivingStereo, InStereo2K, Cityscapes, TartanAir, Falling Things and EuRoC.
+// With [dataset.Capture.SideBySide], it is any folder of frames, or a list of "frame [truth]".
 //
 // Close the set when it is no longer read.
 func Open(path string, options dataset.Options) (*dataset.Set, error) {

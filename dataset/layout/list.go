@@ -2,12 +2,12 @@ package layout
 
 import (
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -28,29 +28,10 @@ func openList(path string, options dataset.Options) (*dataset.Set, error) {
 	if options.Region != "" {
 		return nil, tree.NoRegion(path)
 	}
-	rows, err := imagefile.ReadFile(path, func(r io.Reader) ([]row, error) { return decodeList(r, options.Capture.SideBySide) })
+	l := list{folder: filepath.Dir(path), sideBySide: options.Capture.SideBySide, names: map[string]map[string][]string{}}
+	rows, err := imagefile.ReadFile(path, l.decode)
 	if err != nil {
 		return nil, err
-	}
-	onDisk := func(file string) string {
-		if filepath.IsAbs(file) {
-			return file
-		}
-		return filepath.Join(filepath.Dir(path), file)
-	}
-	listings := listings{}
-	for _, r := range rows {
-		for k, file := range r.paths {
-			if _, err := os.Stat(onDisk(file)); err == nil {
-				continue
-			} else if r.paths[k] = listings.respell(onDisk, file); r.paths[k] == "" {
-				advice := "paths start from the list's folder"
-				if strings.ContainsRune(file, utf8.RuneError) {
-					advice = "the list is not UTF-8; save it as that, and give the files names in UTF-8"
-				}
-				return nil, fmt.Errorf("%s: line %d: %w; %s", path, r.line, imagefile.Named(onDisk(file), err), advice)
-			}
-		}
 	}
 	// The order of the lines must not change the split.
 	slices.SortFunc(rows, func(a, b row) int { return cmp.Or(strings.Compare(a.paths[0], b.paths[0]), a.line-b.line) })
@@ -62,41 +43,28 @@ func openList(path string, options dataset.Options) (*dataset.Set, error) {
 		}
 		var files [3]*tree.File
 		for k, file := range rows[i].paths {
-			files[k], set.Files = tree.OnDisk(onDisk(file)), append(set.Files, onDisk(file))
+			files[k], set.Files = tree.OnDisk(l.onDisk(file)), append(set.Files, l.onDisk(file))
 		}
 		set.Entries = append(set.Entries, tree.Files{Left: files[0], Right: files[1], Truth: files[2], Encoding: options.TruthEncoding(), Preparer: preparer}.Entry(name))
 	}
 	return set, tree.AddCaptured(set, options.Capture)
 }
 
-// listings holds the names in the folders that have been read, by their keys.
-type listings map[string]map[string][]string
-
-// respell returns a path with the letter case that it has on disk, or "" if no file or more than one fits.
-func (l listings) respell(onDisk func(string) string, file string) string {
-	parts := strings.Split(file, "/")
-	for i, part := range parts {
-		if _, err := os.Stat(onDisk(strings.Join(parts[:i+1], "/"))); err == nil {
-			continue
-		}
-		dir := onDisk(strings.Join(append(parts[:i:i], "."), "/"))
-		if l[dir] == nil {
-			l[dir] = map[string][]string{}
-			entries, _ := os.ReadDir(dir) // without them, nothing fits
-			for _, entry := range entries {
-				l[dir][fileio.NameKey(entry.Name())] = append(l[dir][fileio.NameKey(entry.Name())], entry.Name())
-			}
-		}
-		names := l[dir][fileio.NameKey(part)]
-		if len(names) != 1 {
-			return ""
-		}
-		parts[i] = names[0]
-	}
-	return strings.Join(parts, "/")
+// A list reads a file that lists pairs.
+type list struct {
+	folder     string // from which its paths start
+	sideBySide bool
+	names      map[string]map[string][]string // in the folders that have been read, by their keys
 }
 
-func decodeList(r io.Reader, sideBySide bool) ([]row, error) {
+func (l list) onDisk(file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(l.folder, file)
+}
+
+func (l list) decode(r io.Reader) ([]row, error) {
 	const advice = "give a folder, a zip archive or a text file that lists pairs"
 	text, err := fileio.ReadAllText(r)
 	if err != nil {
@@ -106,19 +74,16 @@ func decodeList(r io.Reader, sideBySide bool) ([]row, error) {
 		return nil, errors.New("not a data set; " + advice)
 	}
 	var rows []row
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", `\`, "/").Replace(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
+	for _, line := range fileio.Lines(text) {
+		paths, err := l.paths(line)
+		switch {
+		case err == nil:
+			rows = append(rows, row{line: line.Number, paths: paths})
+		case rows != nil || !heading.MatchString(line.Text):
+			return nil, err
+		case misordered.MatchString(line.Text):
+			return nil, fmt.Errorf("line %d heads the columns %.60q; put them in the order left, right, truth", line.Number, line.Text)
 		}
-		paths := fields(line)
-		images := "left right"
-		if sideBySide && paths != nil {
-			images, paths = "frame", slices.Insert(paths, 0, paths[0])
-		}
-		if len(paths) < 2 || len(paths) > 3 {
-			return nil, fmt.Errorf(`line %d is %.60q; write "%s" or "%[3]s truth", with double quotes around a path that has spaces`, i+1, line, images)
-		}
-		rows = append(rows, row{line: i + 1, paths: paths})
 	}
 	if rows == nil {
 		return nil, fmt.Errorf(`%w; write a line "left right [truth]" for each`, dataset.ErrNoPairs)
@@ -126,15 +91,81 @@ func decodeList(r io.Reader, sideBySide bool) ([]row, error) {
 	return rows, nil
 }
 
-// fields splits a line at tabs and spaces outside double quotes. It returns nil if the quotes do not pair up.
-func fields(line string) []string {
-	reader := csv.NewReader(strings.NewReader(strings.ReplaceAll(line, "\t", " ")))
-	reader.Comma, reader.TrimLeadingSpace = ' ', true
-	paths, err := reader.Read()
-	if err != nil || slices.Contains(paths, "") {
-		return nil
+var (
+	// heading matches a title or the names of the columns: words with no path.
+	heading    = regexp.MustCompile(`^[^./]*\pL[^./]*$`)
+	misordered = regexp.MustCompile(`(?i)right.*left|(truth|disp|gt|depth).*right`)
+)
+
+// paths returns the files of the first reading of a line whose files all exist. If there is none, the error is
+// that of the reading which found the most.
+func (l list) paths(line fileio.Line) ([]string, error) {
+	images := "left right"
+	if l.sideBySide {
+		images = "frame"
 	}
-	return paths
+	fault := fmt.Errorf(`line %d is %.60q; write "%s" or "%[3]s truth", with double quotes around a path that has spaces`, line.Number, line.Text, images)
+	mostFound := -1
+	for _, cells := range line.Readings() {
+		if l.sideBySide {
+			cells = slices.Insert(cells, 0, cells[0])
+		}
+		if len(cells) < 2 || len(cells) > 3 || slices.Contains(cells, "") {
+			continue
+		}
+		paths, err := l.find(cells)
+		if err == nil {
+			return paths, nil
+		}
+		if len(paths) > mostFound {
+			mostFound, fault = len(paths), fmt.Errorf("line %d: %w", line.Number, err)
+		}
+	}
+	return nil, fault
+}
+
+// find returns the files as they are spelt on disk, up to the first that is missing.
+func (l list) find(files []string) (paths []string, err error) {
+	for _, file := range files {
+		path := file
+		if _, err = os.Stat(l.onDisk(file)); err != nil {
+			path = l.respell(file)
+		}
+		if path == "" {
+			advice := "paths start from the list's folder"
+			if strings.ContainsRune(file, utf8.RuneError) {
+				advice = "the list is not UTF-8; save it as that, and give the files names in UTF-8"
+			}
+			return paths, fmt.Errorf("%w; %s", imagefile.Named(l.onDisk(file), err), advice)
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// respell returns a path with the letter case that it has on disk, or "" if no file or more than one fits.
+func (l list) respell(file string) string {
+	parts := strings.Split(file, "/")
+	for i, part := range parts {
+		if _, err := os.Stat(l.onDisk(strings.Join(parts[:i+1], "/"))); err == nil {
+			continue
+		}
+		dir := l.onDisk(strings.Join(append(parts[:i:i], "."), "/"))
+		if l.names[dir] == nil {
+			l.names[dir] = map[string][]string{}
+			entries, _ := os.ReadDir(dir) // without them, nothing fits
+			for _, entry := range entries {
+				key := fileio.NameKey(entry.Name())
+				l.names[dir][key] = append(l.names[dir][key], entry.Name())
+			}
+		}
+		names := l.names[dir][fileio.NameKey(part)]
+		if len(names) != 1 {
+			return ""
+		}
+		parts[i] = names[0]
+	}
+	return strings.Join(parts, "/")
 }
 
 // namesOf names each pair after its left file, or after that file's whole path if the names alone repeat.

@@ -16,6 +16,10 @@ func TestLists(t *testing.T) {
 	for _, list := range []string{
 		"L/A.PNG R/a.png T/A.png\r\"l/B b.Png\" r/B.png",
 		"l/a.png r/a.png t/a.png\n\"l/b b.png\" r/b.png",
+		"Our pairs\nLeft image;Right image;Ground truth\nl/a.png;r/a.png;t/a.png\n;;\nl/b b.png;r/b.png;",
+		"\"left\",\"right\"\nl/a.png, r/a.png, t/a.png\nl/b b.png,r/b.png,,",
+		"l/a.png\u00a0r/a.png t/a.png # the first\n“l/b b.png” r/b.png\u200b",
+		"l/a.png\tr/a.png\tt/a.png\nl/b b.png\tr/b.png",
 		"\ufeff# left right truth\r\n\r\n\"l\\b b.png\"\t\"" + absolute + "\"\t\r\n  ./l/a.png   r/a.png\t../d/t/a.png \r\n",
 	} {
 		write(t, "d/pairs.txt", list)
@@ -30,6 +34,8 @@ func TestLists(t *testing.T) {
 	for list, cause := range map[string]string{
 		"\n":                               "d/pairs.txt: found no stereo pairs",
 		"\x89PNG\r\n\x1a\n\x00":            "not a data set",
+		"right,left\nr/a.png,l/a.png":      "in the order left, right, truth",
+		"l/a.png,r/c.png":                  "line 1: d/r/c.png",
 		"\nl/a.png":                        `line 2 is "l/a.png"`,
 		"\"l/a.png r/a.png":                "double quotes",
 		"l/a.png r/c.png":                  "line 1: d/r/c.png",
@@ -41,11 +47,13 @@ func TestLists(t *testing.T) {
 }
 
 func FuzzList(f *testing.F) {
-	f.Add([]byte("# pairs\r\na.png \"b c.png\"\td.pfm\ne\\f g\n"))
+	f.Add([]byte("# pairs\r\na.png \"A.png\"\ta.png\na.png;a.png\n"))
 	f.Fuzz(func(t *testing.T, content []byte) {
+		l := list{folder: t.TempDir(), names: map[string]map[string][]string{}}
+		write(t, l.onDisk("a.png"), "")
 		var rows []row
 		var err error
-		memtest.Within(t, 1<<20+2000*len(content), func() { rows, err = decodeList(bytes.NewReader(content), false) })
+		memtest.Within(t, 1<<20+50000*len(content), func() { rows, err = l.decode(bytes.NewReader(content)) })
 		if err != nil {
 			return
 		}

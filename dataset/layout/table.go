@@ -24,7 +24,7 @@ var builtIn = slices.Concat(kitti.Stereo, []tree.Row{
 		Truth: []string{"{set}disparity/{scene}/left/{frame}"},
 	},
 	{
-		Name: "FlyingThings3D subset", Scenes: true, Parts: []tree.Part{{Name: "occ"}}, Encoding: disparity.Encoding{FloatScale: -1, Holes: "none"},
+		Name: "FlyingThings3D subset", Scenes: true, Test: "val", Parts: []tree.Part{{Name: "occ"}}, Encoding: disparity.Encoding{FloatScale: -1, Holes: "none"},
 		Left: "image_clean/left/{frame}", Right: "image_clean/right/{frame}", Truth: []string{"disparity/left/{frame}"},
 	},
 	{Name: tree.Folders, Left: "left/{name}", Right: "right/{name}", Truth: []string{"disparity/{name}"}, Depth: []string{"depth/{name}"}},
@@ -62,6 +62,19 @@ var builtIn = slices.Concat(kitti.Stereo, []tree.Row{
 	{
 		Name: "EuRoC", Scenes: true, Gaps: true, Left: "cam0/data/{frame}", Right: "cam1/data/{frame}",
 		Calibration: []string{"cam0/sensor", "cam1/sensor"},
+	},
+	{
+		Name: "Cityscapes", Scenes: true, Test: "val", Decode: decodeCityscapes,
+		Left: "leftImg8bit/{city...}/{frame}_leftImg8bit", Right: "rightImg8bit/{city}/{frame}_rightImg8bit",
+		Truth: []string{"disparity/{city}/{frame}_disparity"},
+	},
+	{
+		Name: "TartanAir", Scenes: true, Left: "image_left/{frame}_left", Right: "image_right/{frame}_right",
+		Depth: []string{"depth_left/{frame}_left_depth"},
+	},
+	{
+		Name: "Falling Things", Scenes: true, Left: "{frame}.left", Right: "{frame}.right",
+		Depth: []string{"{frame}.left.depth"}, Encoding: disparity.Encoding{Scale: 10000},
 	},
 	{
 		Name: "InStereo2K", Family: "left and right files", Scenes: true, Left: "left", Right: "right",
@@ -128,6 +141,18 @@ func drivingStereo(name, pattern string, scale float64) tree.Row {
 		Name: name, Scenes: true, Left: of("left-image"), Right: of("right-image"),
 		Truth: []string{of("disparity-map")}, Encoding: disparity.Encoding{Scale: scale},
 	}
+}
+
+// decodeCityscapes reads (value - 1) / 256, where 0 is unknown.
+func decodeCityscapes(r io.Reader) (*disparity.Map, error) {
+	m, _, err := disparity.DecodeTruth(r, ".png", disparity.Encoding{Scale: 256, Holes: "none"})
+	if err != nil {
+		return nil, err
+	}
+	for i := range m.Pix {
+		m.Pix[i] -= 1.0 / 256
+	}
+	return m, nil
 }
 
 // decodeSintel reads 4·red + green/64 + blue/16384. Every pixel has truth, and 0 is a disparity.

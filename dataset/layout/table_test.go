@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liftcrf/liftcrf/camera"
 	"github.com/liftcrf/liftcrf/dataset"
 )
 
@@ -47,6 +48,10 @@ func TestDataSetsAsTheyUnpack(t *testing.T) {
 		{"part1/04/left.png part1/04/right.png part1/04/left_disp.png part1/04/right_disp.png", ".", "InStereo2K, part1/04 1 2 7.68"},
 		{raw, ".", "KITTI raw, day/drive/07 1 2, day/drive/image_00/data/07.png is in another set (KITTI raw in grey) and left out; give its own folder to read it"},
 		{raw, "day/drive/image_00", "KITTI raw in grey, 07 3 4"},
+		{
+			"leftImg8bit/train/ulm/ulm_1_leftImg8bit.png rightImg8bit/train/ulm/ulm_1_rightImg8bit.png disparity/train/ulm/ulm_1_disparity.png",
+			".", "Cityscapes, train/ulm/ulm_1 1 2 2.9960938",
+		},
 		{"left/left_001.png right/right_001.png disparity/disp_001.png", ".", "left and right folders, left_001 1 2 3"},
 		{"left/Left-2.png right/Right-2.png disparity/2.png", ".", "left and right folders, Left-2 1 2 3"},
 		{"left/3_left.png right/3_right.png disparity/3_left.png", ".", "left and right folders, 3 1 2 3"},
@@ -94,7 +99,7 @@ func truthAt(t *testing.T, options dataset.Options) string {
 	must(t, err)
 	pair, err := set.Entries[0].Read()
 	must(t, err)
-	return fmt.Sprint(set.Layout, " ", pair.Truth.Pix, pair.Notes)
+	return fmt.Sprint(set.Layout, " ", pair.Truth.Pix, pair.Notes, " ", pair.Doubt)
 }
 
 func TestEncodingsOfTruth(t *testing.T) {
@@ -109,14 +114,14 @@ func TestEncodingsOfTruth(t *testing.T) {
 		options dataset.Options
 		want    string
 	}{
-		{sintel, dataset.Options{}, "Sintel [0 4.5 280.02344] []"},
-		{sintel, dataset.Options{Region: dataset.Noc}, "Sintel [0 NaN NaN] []"},
+		{sintel, dataset.Options{}, "Sintel [0 4.5 280.02344] [] <nil>"},
+		{sintel, dataset.Options{Region: dataset.Noc}, "Sintel [0 NaN NaN] [] <nil>"},
 		{
 			map[string]string{"image_clean/left/1.pgm": image, "image_clean/right/1.pgm": image, "disparity/left/1.pfm": minusTwoMinusSixZero},
-			dataset.Options{}, "FlyingThings3D subset [2 6 -0] []",
+			dataset.Options{}, "FlyingThings3D subset [2 6 -0] [] <nil>",
 		},
-		{own, dataset.Options{TruthFloatScale: -4, TruthHoles: "0"}, "left and right folders [0.5 1.5 NaN] []"},
-		{own, dataset.Options{TruthHoles: "none"}, "left and right folders [-2 -6 0] [the truth is negative, so its sign looks wrong; give `truth_float_scale = -1`]"},
+		{own, dataset.Options{TruthFloatScale: -4, TruthHoles: "0"}, "left and right folders [0.5 1.5 NaN] [] <nil>"},
+		{own, dataset.Options{TruthHoles: "none"}, "left and right folders [-2 -6 0] [] the truth is negative, so its sign looks wrong; give `truth_float_scale = -1`, or `truth_float_scale = 1` to take it as it stands"},
 	} {
 		t.Chdir(t.TempDir())
 		for path, content := range c.files {
@@ -137,6 +142,42 @@ func TestTruthOfAnUnreadKindLeavesTheImages(t *testing.T) {
 	must(t, err)
 	if pair, err := set.Entries[0].Read(); err != nil || pair.Truth != nil || !strings.Contains(fmt.Sprint(pair.Notes), "left out: this kind of tiff file") {
 		t.Errorf("got %+v, %v", pair, err)
+	}
+}
+
+func TestLayoutsWithDepths(t *testing.T) {
+	rig := dataset.Options{Capture: dataset.Capture{Settings: camera.Settings{Focal: 768, Baseline: 0.5}}}
+	for files, want := range map[string]string{ // the depth's file holds 768
+		"d/image_02/data/7.png d/image_03/data/7.png d/proj_depth/groundtruth/image_02/7.png": "KITTI raw, d/7 1 2 128",
+		"d/image_left/7_left.png d/image_right/7_right.png d/depth_left/7_left_depth.png":     "TartanAir, d/7 1 2 128",
+		"d/7.left.jpg d/7.right.jpg d/7.left.depth.png d/7.right.depth.png d/7.left.json":     "Falling Things, d/7 1 2 5000",
+	} {
+		enter(t, files)
+		if got := outcome(".", rig); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestReflectiveTruthIsAPart(t *testing.T) {
+	enter(t, "image_0/a.png image_1/a.png disp_noc/a.png disp_refl_noc/a.png")
+	set, err := Open(".", dataset.Options{Parts: true})
+	must(t, err)
+	pair, err := set.Entries[0].Read()
+	if must(t, err); len(pair.Parts) != 2 || pair.Parts[1].Name != "noc reflective" || pair.Parts[1].Truth.Pix[0] != 4 {
+		t.Errorf("got %v", pair.Parts)
+	}
+}
+
+func TestAFileThatChangesIsNamed(t *testing.T) {
+	enter(t, "left/a.png right/a.png disparity/a.png")
+	set, err := Open(".", dataset.Options{})
+	must(t, err)
+	for i, content := range []string{"P2 1 1 65535 768", "P2 1 1 65535 768", "P2 1 1 65535 769", "P2 1 1 65535 768"} {
+		write(t, "disparity/a.png", content)
+		if _, err := set.Entries[0].Read(); strings.Contains(fmt.Sprint(err), "a.png: the file has changed") != (i == 2) {
+			t.Errorf("reading %d: got %v", i, err)
+		}
 	}
 }
 

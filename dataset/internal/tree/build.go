@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -96,7 +97,9 @@ func (b *builder) build(groups []*group) error {
 		if files.Truth != nil && p.Parts != nil {
 			b.set.Region = region
 		}
-		b.set.Entries = append(b.set.Entries, files.Entry(p.name))
+		entry := files.Entry(p.name)
+		entry.Test = b.inTestPart(p)
+		b.set.Entries = append(b.set.Entries, entry)
 	}
 	if b.problems != nil {
 		return errors.New(b.problems[0].String())
@@ -104,6 +107,19 @@ func (b *builder) build(groups []*group) error {
 	b.checkUnusedTruth(groups, region)
 	b.checkMisplacedTruth(groups)
 	return nil
+}
+
+// testFolder matches the names that data sets give their test part, such as Middlebury's testQ.
+var testFolder = regexp.MustCompile(`(?i)^(test(ing|[QHF]|-left-image)?|two_view_test)$`)
+
+// inTestPart looks at a pair's folders within its set. Those above may have any name.
+func (b *builder) inTestPart(p listed) bool {
+	from := len(p.root)
+	if p.Scenes {
+		from = min(from, len(b.top))
+	}
+	folders := strings.Split(path.Dir(p.path[from:]), "/")
+	return slices.ContainsFunc(folders, testFolder.MatchString) || p.Test != "" && slices.Contains(append(folders, path.Base(p.root)), p.Test)
 }
 
 // part returns the row's part of that name, or else a part that is the row's truth as it is.
@@ -163,6 +179,9 @@ func (b *builder) filesOf(p listed, region dataset.Region) (Files, error) {
 	if depths := b.first(p, p.Depth, truthExtensions); depths != nil && (truth.file == nil || files.Preparer.TruthDepth) {
 		if files.Preparer.Rigs.Given() {
 			files.Truth, files.Preparer.TruthDepth = depths, true
+			if p.Truth == nil {
+				files.Encoding.Scale = cmp.Or(files.Encoding.Scale, files.Preparer.DepthScale, p.Encoding.Scale)
+			}
 		} else {
 			b.warn(depths.path, "is", "are", "left out, since depths serve as truth only with `calibration`, or with `focal` and `baseline`")
 		}

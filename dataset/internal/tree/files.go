@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -19,6 +21,7 @@ import (
 type File struct {
 	files       fs.FS
 	path, shown string
+	checksum    atomic.Pointer[uint32] // of a file on disk, when it was first read
 }
 
 // OnDisk returns the file at a path.
@@ -40,12 +43,28 @@ func decode[T any](f *File, decode func(io.Reader) (T, error)) (decoded T, err e
 		decoded, err = decode(file)
 	}
 	if err == nil {
-		// An archive compares its checksum only at the end of the file.
-		if _, err = io.Copy(io.Discard, file); err != nil {
-			err = imagefile.Damaged(err)
-		}
+		err = f.verify(file)
 	}
 	return decoded, imagefile.Named(f.shown, err)
+}
+
+// verify refuses a file on disk that has changed since it was first read, since all checks and fingerprints are of that content.
+// It reads an archive's member to the end, where the archive compares its own checksum.
+func (f *File) verify(file fs.File) error {
+	hash := crc32.NewIEEE()
+	onDisk, rewound := file.(*os.File)
+	if rewound {
+		_, err := onDisk.Seek(0, io.SeekStart)
+		rewound = err == nil
+	}
+	if _, err := io.Copy(hash, file); err != nil {
+		return imagefile.Damaged(err)
+	}
+	sum := hash.Sum32()
+	if rewound && !f.checksum.CompareAndSwap(nil, &sum) && *f.checksum.Load() != sum {
+		return errors.New("the file has changed since it was first read; put the old one back, or start again")
+	}
+	return nil
 }
 
 // Files are the files of one pair.
@@ -97,13 +116,24 @@ func AddCaptured(set *dataset.Set, c dataset.Capture) error {
 
 // Entry returns the entry that reads the files.
 func (f Files) Entry(name string) *dataset.Entry {
-	return &dataset.Entry{Name: name, Read: func() (*dataset.Pair, error) {
+	entry := &dataset.Entry{Name: name, Read: func() (*dataset.Pair, error) {
 		recorded, err := f.read(name)
 		if err != nil {
 			return nil, err
 		}
-		return f.Preparer.Prepare(recorded)
+		pair, err := f.Preparer.Prepare(recorded)
+		if err == nil {
+			pair.Doubt = recorded.Doubt
+		}
+		return pair, err
 	}}
+	for _, file := range []*File{f.Left, f.Right, f.Truth} {
+		if file != nil {
+			path, _ := filepath.Abs(file.shown) // without a working folder, the file cannot be read either
+			entry.Files = append(entry.Files, path)
+		}
+	}
+	return entry
 }
 
 func (f Files) readImages(name string) (*dataset.Pair, error) {
@@ -130,7 +160,7 @@ func (f Files) read(name string) (*dataset.Pair, error) {
 	if err != nil || f.Truth == nil {
 		return pair, err
 	}
-	truth, doubts, err := f.readTruth(pair, region{file: f.Truth, masks: f.masks})
+	truth, warnings, err := f.readTruth(pair, region{file: f.Truth, masks: f.masks})
 	if errors.Is(err, imagefile.ErrNotRead) { // as for an extension that is not read, the images still serve
 		pair.Notes = append(pair.Notes, "the truth is left out: "+errors.Unwrap(err).Error())
 		return pair, nil
@@ -144,11 +174,12 @@ func (f Files) read(name string) (*dataset.Pair, error) {
 		}
 		pair.Parts = append(pair.Parts, dataset.Part{Name: part.name, Truth: truth})
 	}
-	pair.Truth, pair.Notes = truth, append(pair.Notes, doubts...)
+	pair.Truth, pair.Notes = truth, append(pair.Notes, warnings...)
 	return pair, nil
 }
 
-func (f Files) readTruth(pair *dataset.Pair, r region) (truth *disparity.Map, doubts []string, err error) {
+// readTruth sets the pair's Doubt if it has none.
+func (f Files) readTruth(pair *dataset.Pair, r region) (truth *disparity.Map, warnings []string, err error) {
 	if f.scale != nil && f.Encoding.Scale == 0 {
 		f.Encoding.Scale = f.scale(pair.Left.Width)
 	}
@@ -160,7 +191,10 @@ func (f Files) readTruth(pair *dataset.Pair, r region) (truth *disparity.Map, do
 	}
 	if f.decode == nil {
 		f.decode = func(content io.Reader) (m *disparity.Map, err error) {
-			m, doubts, err = disparity.DecodeTruth(content, r.file.path, f.Encoding)
+			m, warnings, err = disparity.DecodeTruth(content, r.file.path, f.Encoding)
+			if _, inDoubt := errors.AsType[disparity.Doubt](err); inDoubt {
+				pair.Doubt, err = cmp.Or(pair.Doubt, err), nil
+			}
 			return m, err
 		}
 	}
@@ -175,7 +209,7 @@ func (f Files) readTruth(pair *dataset.Pair, r region) (truth *disparity.Map, do
 			return nil, nil, err
 		}
 	}
-	return truth, doubts, nil
+	return truth, warnings, nil
 }
 
 func (m mask) apply(truth *disparity.Map) error {

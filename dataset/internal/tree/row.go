@@ -29,11 +29,14 @@ type Row struct {
 	Parts       []Part   // the regions that the set marks
 	Calibration []string // the YAML files of the left and the right camera, if the images are raw
 
+	// Test, if not empty, is a further name for the folder of the set's test part. The usual ones need no mention.
+	Test string
+
 	Skip       func(stem string) bool // picks out images that are no pairs
 	NeedsTruth bool                   // the images' names alone do not tell the layout
 	Gaps       bool                   // a camera may have dropped frames, so an image without its partner is no error
 
-	Encoding  disparity.Encoding
+	Encoding  disparity.Encoding                    // of Truth, or of Depth if there is no Truth
 	Scale     func(scene string, width int) float64 // in place of the encoding's
 	ScaleFile string                                // a text file that may start with the scale
 	Decode    func(io.Reader) (*disparity.Map, error)

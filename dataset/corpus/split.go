@@ -1,0 +1,143 @@
+package corpus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/internal/fileio"
+)
+
+// split gives each split the pairs of its list. One without a list takes what the other leaves, but for the test part.
+func (c *Corpus) split() error {
+	all := c.All()
+	trains, err := c.listed(c.settings.TrainList)
+	if err != nil {
+		return err
+	}
+	validates, err := c.listed(c.settings.ValList)
+	if err != nil {
+		return err
+	}
+	switch {
+	case strings.EqualFold(c.settings.Val, "none"):
+		validates = map[*dataset.Entry]bool{}
+	case trains == nil && validates == nil:
+		validates = map[*dataset.Entry]bool{}
+		for _, set := range c.Sets {
+			_, validation := set.Split()
+			for _, entry := range validation.Entries {
+				validates[entry] = true
+			}
+		}
+	}
+	var tests []*dataset.Entry
+	for _, e := range all.Entries {
+		switch {
+		case trains[e] && validates[e]:
+			return fmt.Errorf("%s is listed for both training and validation; take it out of one list", e.Name)
+		case trains[e]:
+			c.Training.Entries = append(c.Training.Entries, e)
+		case validates[e]:
+			c.Validation.Entries = append(c.Validation.Entries, e)
+		case trains != nil && validates != nil: // the lists leave it out
+		case e.Test:
+			tests = append(tests, e)
+		case trains == nil:
+			c.Training.Entries = append(c.Training.Entries, e)
+		default:
+			c.Validation.Entries = append(c.Validation.Entries, e)
+		}
+	}
+	c.report(tests, "the data set's own test part is not for training, unless `train_list` names it")
+	return c.separate((*dataset.Entry).Frame, "another pass or exposure of")
+}
+
+// Survey is [dataset.Set.Survey] for both splits. Copies show only once they are read, so it also
+// takes pairs with the same images out of one of the splits.
+func (c *Corpus) Survey(ctx context.Context, cache *dataset.Cache) (training, validation *dataset.Survey, err error) {
+	if len(c.Training.Entries) == 0 {
+		reasons := append([]string{"no pair is left to train on; `val = none` keeps none for validation"}, c.Training.Warnings...)
+		return nil, nil, errors.New(strings.Join(reasons, "; "))
+	}
+	if training, err = c.Training.Survey(ctx, cache); err != nil {
+		return nil, nil, err
+	}
+	if validation, err = c.Validation.Survey(ctx, cache); err != nil || c.settings.Stored {
+		return training, validation, err
+	}
+	fingerprints, pairs := map[*dataset.Entry]string{}, slices.Concat(training.Pairs, validation.Pairs)
+	for i, entry := range slices.Concat(c.Training.Entries, c.Validation.Entries) {
+		fingerprints[entry] = pairs[i].Fingerprint
+	}
+	reported := len(c.Training.Warnings)
+	if err := c.separate(func(e *dataset.Entry) string { return fingerprints[e] }, "a copy of"); err != nil {
+		return nil, nil, err
+	}
+	training.Warnings = append(training.Warnings, c.Training.Warnings[reported:]...)
+	narrow(training, &c.Training, fingerprints)
+	narrow(validation, &c.Validation, fingerprints)
+	return training, validation, nil
+}
+
+// narrow takes out of a survey the pairs that have left its set.
+func narrow(survey *dataset.Survey, set *dataset.Set, fingerprints map[*dataset.Entry]string) {
+	stays := map[string]bool{}
+	for _, entry := range set.Entries {
+		stays[fingerprints[entry]] = true
+	}
+	survey.Pairs = slices.DeleteFunc(survey.Pairs, func(p dataset.Summary) bool { return !stays[p.Fingerprint] })
+	survey.Pixels, survey.Labelled = 0, 0
+	for _, p := range survey.Pairs {
+		survey.Pixels += int64(p.Width * p.Height)
+		survey.Labelled += int64(p.Labelled)
+	}
+}
+
+// separate leaves no two pairs with one identity in different splits. An empty identity equals no other.
+// Training gives way, so that a score is on the same pairs whatever was trained on, unless it has a list or would have no pair left.
+func (c *Corpus) separate(identity func(*dataset.Entry) string, relation string) error {
+	shared := func(set, other *dataset.Set) []*dataset.Entry {
+		there := map[string]bool{}
+		for _, e := range other.Entries {
+			there[identity(e)] = identity(e) != ""
+		}
+		return set.Filter(func(e *dataset.Entry) bool { return there[identity(e)] }).Entries
+	}
+	from, other, otherName := &c.Training, &c.Validation, "validation"
+	twins := shared(from, other)
+	if twins == nil {
+		return nil
+	}
+	if c.settings.TrainList != "" || len(twins) == len(from.Entries) {
+		if c.settings.ValList != "" {
+			return fmt.Errorf("the training pair %s is %s a pair in %s; take one of them out", twins[0].Name, relation, c.settings.ValList)
+		}
+		from, other, otherName = other, from, "training"
+		twins = shared(from, other)
+	}
+	leaves := map[*dataset.Entry]bool{}
+	for _, e := range twins {
+		leaves[e] = true
+	}
+	from.Entries = from.Filter(func(e *dataset.Entry) bool { return !leaves[e] }).Entries
+	c.report(twins, fmt.Sprintf("each is %s a %s pair", relation, otherName))
+	return nil
+}
+
+// report says why some pairs are in neither split.
+func (c *Corpus) report(entries []*dataset.Entry, reason string) {
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	if names != nil {
+		count := english.Plural(len(names), "pair is", "pairs are")
+		c.Training.Warnings = append(c.Training.Warnings, fmt.Sprintf("%s left out (%s): %s", count, fileio.ListNames(names), reason))
+	}
+}

@@ -1,0 +1,200 @@
+package corpus_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/corpus"
+)
+
+func write(t testing.TB, path, content string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// add writes a pair for each name, which takes the place of * in three paths. Its images hold the bytes of their own path.
+func add(t testing.TB, paths, names string) {
+	t.Helper()
+	for name := range strings.FieldsSeq(names) {
+		files := strings.Fields(strings.ReplaceAll(paths, "*", name))
+		write(t, files[0], fmt.Sprintf("P5 99 1 255 %-99s", files[0]))
+		write(t, files[1], fmt.Sprintf("P5 99 1 255 %-99s", files[1]))
+		write(t, files[2], "P5 99 1 65535 "+strings.Repeat("\x04\x00", 99))
+	}
+}
+
+// split returns "training | validation | what is left out", or the error.
+func split(t *testing.T, s corpus.Settings) string {
+	t.Helper()
+	c, err := corpus.Open(s)
+	if err != nil {
+		return filepath.ToSlash(err.Error())
+	}
+	defer c.Close()
+	training, validation, err := c.Survey(t.Context(), nil)
+	if err != nil {
+		return err.Error()
+	}
+	names := func(set dataset.Set, survey *dataset.Survey) (all string) {
+		if len(survey.Pairs) != len(set.Entries) || survey.Pixels != int64(99*len(set.Entries)) {
+			t.Errorf("%d pairs have the survey %+v", len(set.Entries), survey)
+		}
+		for _, entry := range set.Entries {
+			all += entry.Name + " "
+		}
+		return all
+	}
+	return names(c.Training, training) + "| " + names(c.Validation, validation) + "| " + strings.Join(training.Warnings, "; ")
+}
+
+func want(t *testing.T, s corpus.Settings, part string) {
+	t.Helper()
+	if got := split(t, s); !strings.Contains("^"+got+"$", part) {
+		t.Errorf("%+v:\ngot  %s\nwant %s", s.Data, got, part)
+	}
+}
+
+func of(paths ...string) corpus.Settings { return corpus.Settings{Data: paths} }
+
+const (
+	sceneFlow = "d/frames_cleanpass/*/left/6.pgm d/frames_cleanpass/*/right/6.pgm d/disparity/*/left/6.pgm"
+	own       = "d/left/*.pgm d/right/*.pgm d/disparity/*.pgm"
+)
+
+func TestATestPartIsNeverTrainedOn(t *testing.T) {
+	for _, c := range []struct{ paths, names string }{
+		{sceneFlow, "TEST/a TEST/b TRAIN/a TRAIN/b"},
+		{"d/*/left.pgm d/*/right.pgm d/*/left_disp.pgm", "test/a test/b train/a train/b"},
+		{"d/*/im0.pgm d/*/im1.pgm d/*/disp0GT.pgm", "testQ/map testH/map trainingQ/map trainingH/map"},
+		{"d/*/image_clean/left/1.pgm d/*/image_clean/right/1.pgm d/*/disparity/left/1.pgm", "a/val b/val a/train b/train"},
+		{"d/leftImg8bit/*_leftImg8bit.pgm d/rightImg8bit/*_rightImg8bit.pgm d/disparity/*_disparity.png", "test/a/1 val/a/2 train/a/3 train/a/4"},
+		{
+			"d/*-left-image/e/1.pgm d/*-right-image/e/1.pgm d/*-disparity-map/e/1.pgm", "a/test b/test a/train b/train",
+		},
+	} {
+		t.Chdir(t.TempDir())
+		add(t, c.paths, c.names)
+		for _, val := range []string{"fifth", "none"} {
+			splits := strings.Split(strings.ToLower(split(t, corpus.Settings{Data: []string{"d"}, Val: val})), "|")
+			if len(splits) != 3 || strings.Count(splits[0]+splits[1], "train") != 2 || len(strings.Fields(splits[0]+splits[1])) != 2 ||
+				!strings.HasPrefix(splits[2], " 2 pairs are left out") {
+				t.Errorf("%s: got %q", c.paths, splits)
+			}
+		}
+	}
+}
+
+func TestATestPartAlone(t *testing.T) {
+	t.Chdir(t.TempDir())
+	add(t, sceneFlow, "TEST/a TEST/b")
+	s := of("d/frames_cleanpass/TEST")
+	want(t, s, "no pair is left to train on")
+	if c, err := corpus.Open(s); err != nil || len(c.All().Entries) != 2 || len(c.Validation.Entries) != 1 {
+		t.Errorf("it cannot be scored: %+v, %v", c, err)
+	}
+	s.TrainList = "list"
+	write(t, "list", "b/6")
+	want(t, s, "^b/6 | | 1 pair is left out (a/6)")
+
+	add(t, strings.ReplaceAll(own, "d/", "test/"), "1 5") // a user's own name for a folder
+	want(t, of("test"), "^1 | 5 | $")
+}
+
+func TestPassesOfAFrameStayTogether(t *testing.T) {
+	t.Chdir(t.TempDir())
+	add(t, sceneFlow, "a b")
+	add(t, strings.ReplaceAll(sceneFlow, "clean", "final"), "a b")
+	s := of("d")
+	want(t, s, "^frames_cleanpass/b/6 frames_finalpass/b/6 | frames_cleanpass/a/6 frames_finalpass/a/6 | $")
+	s.ValList = "val"
+	write(t, "val", "frames_finalpass/b/6")
+	want(t, s, "| frames_finalpass/b/6 | 1 pair is left out (frames_cleanpass/b/6): each is another pass")
+	s.TrainList = "train"
+	write(t, "train", "frames_cleanpass/b/6")
+	want(t, s, "is another pass or exposure of a pair in val")
+}
+
+func TestCopiesAreKnownByTheirPixels(t *testing.T) {
+	t.Chdir(t.TempDir())
+	add(t, own, "1 2 5")
+	for _, side := range []string{"left", "right"} { // in another format
+		write(t, "d/"+side+"/2.pgm", "P2 99 1 255 "+strings.Trim(fmt.Sprintf("%d", fmt.Appendf(nil, "%-99s", "d/"+side+"/5.pgm")), "[]"))
+	}
+	s := of("d")
+	want(t, s, "^1 | 5 | 1 pair is left out (2): each is a copy of a validation pair$")
+	s.TrainList = "train"
+	write(t, "train", "2")
+	want(t, s, "^2 | 1 | 1 pair is left out (5): each is a copy of a training pair$")
+	want(t, corpus.Settings{Data: s.Data, Stored: true}, "^1 2 | 5 | $")
+}
+
+func addTwoKITTIs(t testing.TB) {
+	t.Chdir(t.TempDir())
+	add(t, "new/training/image_2/*_10.pgm new/training/image_3/*_10.pgm new/training/disp_occ_0/*_10.pgm", "000001 000002")
+	add(t, "old/training/image_0/*_10.pgm old/training/image_1/*_10.pgm old/training/disp_occ/*_10.pgm", "000002 000003")
+}
+
+func TestAListNamesExactlyItsPairs(t *testing.T) {
+	addTwoKITTIs(t)
+	add(t, "other/training/image_2/*_10.pgm other/training/image_3/*_10.pgm other/training/disp_occ_0/*_10.pgm", "000001")
+	const newTwo, oneAndThree = "^000001_10 000002_10 000003_10 | 000002_10 | $", "^000002_10 000002_10 | 000001_10 000003_10 | $"
+	for list, part := range map[string]string{
+		"new/training/image_2/000002_10.pgm":          newTwo,
+		`C:\Data\KITTI\image_3\000002_10.PNG`:         newTwo,
+		"new/000002":                                  newTwo,
+		"image_2/000002_10.png image_3/000002_10.png": newTwo,
+
+		"000001\n000003_10": oneAndThree,
+		"\ufeff# chosen\r\n\r\n 000001\u00a0\r\n000003 # far": oneAndThree,
+		"Name;\n\"000001\";\n;\n000003_10.png;":               oneAndThree,
+		"000001, 000003":                                      oneAndThree,
+
+		"000002":                               `line 1: "000002" fits more than one pair`,
+		"000001\n000004":                       `line 2: the data has no pair "000004"`,
+		"old/training/image_0/000001_10.png":   "no pair",
+		"other/training/image_2/000001_10.pgm": "no pair",
+		"# none":                               "val names no pair",
+	} {
+		write(t, "val", list)
+		want(t, corpus.Settings{Data: []string{"new", "old"}, ValList: "val"}, part)
+	}
+	write(t, "val", "000001")
+	want(t, corpus.Settings{Data: []string{"new"}, ValList: "val", TrainList: "val"}, "listed for both")
+}
+
+func TestAStoredRunKeepsItsPairs(t *testing.T) {
+	addTwoKITTIs(t)
+	write(t, "val", "new/training/image_2/000002_10.pgm")
+	want(t, corpus.Settings{Data: []string{"new", "old"}, ValList: "val", Stored: true}, "^000001_10 000003_10 | 000002_10 000002_10 | $")
+	add(t, sceneFlow, "TEST/a TEST/b TRAIN/a")
+	want(t, corpus.Settings{Data: []string{"d/frames_cleanpass"}, Stored: true}, "^TEST/b/6 TRAIN/a/6 | TEST/a/6 | $")
+}
+
+func TestTruthInDoubtIsRefusedUnlessTrusted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	add(t, own, "1 5")
+	write(t, "d/disparity/1.pgm", "P5 99 1 65535 "+strings.Repeat("\x04\x00\x04\x00\xff\xff", 33))
+	want(t, of("d"), "1.pgm: the truth holds the value 65535")
+	want(t, corpus.Settings{Data: []string{"d"}, TruthHoles: "65535"}, "^1 | 5 | $")
+	want(t, corpus.Settings{Data: []string{"d"}, TrustTruth: true}, "^1 | 5 | 1: the truth holds")
+}
+
+func FuzzList(f *testing.F) {
+	f.Add([]byte("\ufeff# validation\r\n\r\n000001_10.PNG, \"000002\"\n"))
+	path := filepath.Join(f.TempDir(), "names")
+	f.Fuzz(func(t *testing.T, content []byte) {
+		write(t, path, string(content))
+		if c, err := corpus.Open(corpus.Settings{ValList: path}); err == nil && len(c.Training.Entries)+len(c.Validation.Entries) != len(c.All().Entries) {
+			t.Errorf("%q loses a pair", content)
+		}
+	})
+}

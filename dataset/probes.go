@@ -1,0 +1,259 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/fileio"
+)
+
+// This file tests truth against its images, with no model. On a grid over a few pairs, patches are matched along their whole
+// row, and only the sure matches count. A dark or plain pair has few of those, and is not judged.
+
+const (
+	pairsProbed = 8
+	probeWork   = 4e6 // probes times the image's width, which takes about a tenth of a second
+
+	probeWidth, probeHeight = 9, 7 // the ground's disparity changes from row to row
+)
+
+// A probeRole says what is taken from a pair.
+type probeRole int
+
+const (
+	unprobed  probeRole = iota
+	neighbour           // its truth, which may belong to the pair beside it
+	probed
+)
+
+// chooseForProbes spreads the probed pairs evenly, and adds the first of each of the first few folders of truth,
+// so that a small set beside a large one is not missed.
+func (s *Set) chooseForProbes() []probeRole {
+	roles, folders := make([]probeRole, len(s.Entries)), map[string]bool{}
+	step := (len(roles) + pairsProbed - 1) / pairsProbed
+	for i, entry := range s.Entries {
+		if !s.CheckTruth || entry.Frame() == "" {
+			continue
+		}
+		folder := filepath.Dir(entry.Frame())
+		if i%step == 0 || !folders[folder] && len(folders) < pairsProbed/2 {
+			for k := max(i-1, 0); k < min(i+2, len(roles)); k++ {
+				roles[k] = max(roles[k], neighbour)
+			}
+			roles[i] = probed
+		}
+		folders[folder] = true
+	}
+	return roles
+}
+
+// probes hold a value for each point of a grid that depends on the images' size alone. NaN is unknown.
+type probes struct {
+	truth []float32
+
+	matched []float32 // the disparity of a sure match
+	ofRight []float32 // the truth at the place of that match in the right image
+}
+
+func newProbes(p *Pair, role probeRole) (found probes) {
+	if role == unprobed {
+		return found
+	}
+	width, height := p.Left.Width, p.Left.Height
+	step := max(probeHeight, int(math.Sqrt(float64(height)/probeWork)*float64(width)))
+	var left, right band
+	for y := probeHeight / 2; y < height-probeHeight/2; y += step {
+		if role == probed {
+			left, right = newBand(p.Left, y), newBand(p.Right, y)
+		}
+		for x := probeWidth / 2; x < width-probeWidth/2; x += step {
+			truth, matched := truthNear(p.Truth, x, y), float32(math.NaN())
+			ofRight := matched
+			if role == probed && disparity.Known(truth) {
+				if d, sure := sureMatch(left, right, x-probeWidth/2); sure {
+					matched, ofRight = float32(d), truthNear(p.Truth, x-d, y)
+				}
+			}
+			found.truth = append(found.truth, truth)
+			found.matched = append(found.matched, matched)
+			found.ofRight = append(found.ofRight, ofRight)
+		}
+	}
+	return found
+}
+
+// truthNear returns the truth at a pixel, or else at one next to it, since truth may be sparse.
+func truthNear(truth *disparity.Map, x, y int) float32 {
+	for _, dy := range []int{0, -1, 1} {
+		for _, dx := range []int{0, -1, 1, -2, 2} {
+			if d := truth.Pix[(y+dy)*truth.Width+x+dx]; disparity.Known(d) {
+				return d
+			}
+		}
+	}
+	return float32(math.NaN())
+}
+
+// A band is the grey rows of an image that one row of probes covers.
+type band struct {
+	width   int
+	grey    []float32
+	lengths []float32 // of the patch that starts at each column
+}
+
+func newBand(m *Image, y int) band {
+	b := band{width: m.Width, grey: m.grey(nil, image.Rect(0, y-probeHeight/2, m.Width, y+probeHeight/2+1))}
+	for x := 0; x+probeWidth <= b.width; x++ {
+		var squares float32
+		for _, row := range b.patch(x) {
+			for _, v := range row {
+				squares += v * v
+			}
+		}
+		const plain = 1e-5 // under one step of 16 bits, and over the error of rounding
+		b.lengths = append(b.lengths, float32(math.Sqrt(float64(squares)))+plain)
+	}
+	return b
+}
+
+// patch returns the one that starts at column x, less its mean.
+func (b band) patch(x int) (patch [probeHeight][probeWidth]float32) {
+	var sum float32
+	for y := range patch {
+		patch[y] = [probeWidth]float32(b.grey[y*b.width+x:])
+		for _, v := range patch[y] {
+			sum += v
+		}
+	}
+	for y := range patch {
+		for k := range patch[y] {
+			patch[y][k] -= sum / (probeWidth * probeHeight)
+		}
+	}
+	return patch
+}
+
+// find returns where another band's patch correlates best with this band. That is sure if the correlation is high, and no other place comes close.
+func (b band) find(other band, x int) (peak int, sure bool) {
+	const high, clearly, slack, peakRadius = 0.8, 2, 0.01, 2
+	scores := make([]float32, len(b.lengths))
+	for y, row := range other.patch(x) {
+		for k, v := range row {
+			for at, own := range b.grey[y*b.width+k:][:len(scores)] {
+				scores[at] += v * own
+			}
+		}
+	}
+	for at := range scores {
+		scores[at] /= other.lengths[x] * b.lengths[at]
+		if scores[at] > scores[peak] {
+			peak = at
+		}
+	}
+	for at, score := range scores {
+		if max(at-peak, peak-at) > peakRadius && 1-score <= clearly*(1-scores[peak])+slack {
+			return 0, false
+		}
+	}
+	return peak, scores[peak] > high
+}
+
+// sureMatch returns the disparity of the left patch that starts at column x, if the search back leads to it too.
+// What stands still may be a caption, a mask or the sensor's own pattern, and is never sure.
+func sureMatch(left, right band, x int) (d int, sure bool) {
+	there, sure := right.find(left, x)
+	if !sure || there == x {
+		return 0, false
+	}
+	back, sure := left.find(right, there)
+	return x - there, sure && max(back-x, x-back) <= 1
+}
+
+func agrees(matched, truth float32) bool {
+	return math.Abs(float64(matched-truth)) <= max(1.5, 0.05*math.Abs(float64(truth)))
+}
+
+// judge reports whether there are enough sure matches to judge a pair's truth, and what they show to be wrong with it.
+func (p probes) judge(neighbours []probes) (fault string, judged bool) {
+	// Sound truth agrees with over four in five sure matches. Where those are very rare, many may be chance.
+	const enough, leastSure, leastAgreeing = 30, 0.08, 0.55
+	var known, sure, agreeing float64
+	for i, truth := range p.truth {
+		if disparity.Known(truth) {
+			known++
+		}
+		if disparity.Known(p.matched[i]) {
+			sure++
+		}
+		if agrees(p.matched[i], truth) {
+			agreeing++
+		}
+	}
+	switch {
+	case sure < enough || sure < leastSure*known:
+		return "", false
+	case slices.ContainsFunc(neighbours, func(other probes) bool { return p.favour(other.truth) }):
+		return "the truth of the pair before or after fits the images far better than their own; check the files' numbers", true
+	case p.favour(p.ofRight):
+		return "the truth fits the right image far better than the left one; give the left view's truth", true
+	case agreeing < leastAgreeing*sure:
+		return "the truth disagrees with most of the images' sure matches; check that it is this pair's and was not resized by interpolation, " +
+			"and check its scale (`truth_scale`, `truth_float_scale`; for depths `truth_depth`, `depth_scale` and the baseline)", true
+	}
+	return "", true
+}
+
+// favour reports whether the matches agree with a rival, and where that differs from the pair's own truth, nearly always with the rival.
+func (p probes) favour(rival []float32) bool {
+	// At the edges of objects, a few in a hundred matches favour a rival by chance.
+	const enough, odds = 10, 4
+	var compared, both, forRival, forOwn int
+	for i := 0; i < len(rival) && len(rival) == len(p.truth); i++ {
+		if !disparity.Known(p.matched[i]) || !disparity.Known(rival[i]) {
+			continue
+		}
+		compared++
+		switch own, other := agrees(p.matched[i], p.truth[i]), agrees(p.matched[i], rival[i]); {
+		case own && other:
+			both++
+		case own:
+			forOwn++
+		case other:
+			forRival++
+		}
+	}
+	return forRival >= max(enough, compared/20) && forRival > odds*forOwn && 4*(both+forRival) > 3*compared
+}
+
+// checkTruth returns the error of [Set.CheckTruth]. Mirrors and glass contradict sound truth, so a fault
+// in under a third of the judged pairs only joins their doubts.
+func (s *Set) checkTruth(findings []finding) error {
+	if !s.CheckTruth {
+		return nil
+	}
+	var faulty []string
+	var firstFault string
+	judgedPairs := 0
+	for i, f := range findings {
+		if f.doubt != nil {
+			return fmt.Errorf("%s: %w", s.Entries[i].Frame(), f.doubt)
+		}
+		fault, judged := f.probes.judge([]probes{findings[max(i-1, 0)].probes, findings[min(i+1, len(findings)-1)].probes})
+		if judged {
+			judgedPairs++
+		}
+		if fault != "" {
+			findings[i].doubts = append(findings[i].doubts, fault)
+			faulty, firstFault = append(faulty, s.Entries[i].Frame()), cmp.Or(firstFault, fault)
+		}
+	}
+	if faulty == nil || 3*len(faulty) < judgedPairs {
+		return nil
+	}
+	return fmt.Errorf("%s: %s. `trust_truth` uses it as it stands", fileio.ListNames(faulty), firstFault)
+}
