@@ -34,7 +34,9 @@ class BuildWheel(bdist_wheel):
     def get_tag(self) -> tuple[str, str, str]:
         """The library suits any Python, and on Linux needs only a glibc as new as the one that it was linked with."""
         system, (libc, version) = super().get_tag()[2], platform.libc_ver()
-        return "py3", "none", system.replace("linux", "manylinux_" + version.replace(".", "_")) if libc == "glibc" else system
+        if libc == "glibc" and not self.plat_name_supplied:
+            system = system.replace("linux", "manylinux_" + version.replace(".", "_"))
+        return "py3", "none", system
 
 
 setup(
