@@ -8,6 +8,9 @@ import (
 // trapped marks a node from which no deficit can be reached. No flow leaves such nodes, so they stay trapped.
 const trapped = math.MaxInt32
 
+// A node with more than hubArcs arcs is a hub.
+const hubArcs = 1024
+
 // Slide pushes excess along the given edges, forwards in their order and then backwards. That is optional, but on
 // an image's edges it fills the nearby deficits in two streaming passes, and gathers the rest at a few nodes.
 func (g *Graph) Slide(edges []int32) {
@@ -56,34 +59,35 @@ func (s *Searcher) Drain(g *Graph, from, to int, seeds []int32) {
 }
 
 // drainAll goes on until no root is left, or the clock has passed the deadline.
+//
+// Each root has one turn a round, since the others' turns often bring it deficits. But a search that comes to a hub, such as
+// a large clique's node, pays for all of its arcs. Once that has cost as much as the whole graph, the roots take a turn together.
 func (s *Searcher) drainAll(seeds []int32, reach func(node int32), deadline int32) {
-	roots := s.roots[:0]
-	for _, i := range seeds {
-		if s.Excess[i] > 0 {
-			roots = append(roots, i)
+	done := func(root int32) bool { return s.Excess[root] <= 0 || s.mark[root] == trapped || s.clock > deadline }
+	s.roots = append(s.roots[:0], seeds...)
+	s.spentOnHubs = 0
+	for roots := slices.DeleteFunc(s.roots, done); len(roots) > 0; roots = slices.DeleteFunc(roots, done) {
+		if s.spentOnHubs > len(s.arcs) {
+			s.drain(roots, reach)
+			s.spentOnHubs = 0
 		}
-	}
-	s.roots = roots
-	for len(roots) > 0 { // each root has one turn a round, since the others' turns often bring it deficits
-		roots = slices.DeleteFunc(roots, func(root int32) (done bool) {
-			if s.Excess[root] <= 0 || s.mark[root] == trapped || s.clock > deadline {
-				return true
+		for k := 0; k < len(roots) && s.spentOnHubs <= len(s.arcs); k++ {
+			if !done(roots[k]) {
+				s.drain(roots[k:k+1], reach)
 			}
-			s.drain(root, reach)
-			return false
-		})
+		}
 	}
 }
 
 // SourceSide reports whether the last cut returned the node.
 func (g *Graph) SourceSide(node int32) bool { return g.mark[node] == trapped }
 
-// drain cancels some of a root's excess, or finds it trapped.
-func (s *Searcher) drain(root int32, reach func(node int32)) {
+// drain cancels some of the roots' excess, or finds them all trapped.
+func (s *Searcher) drain(roots []int32, reach func(node int32)) {
 	if int(s.clock)+len(s.queue) >= trapped {
 		s.rewind()
 	}
-	queued, farthest := s.search(root, reach)
+	queued, farthest := s.search(roots, reach)
 	if farthest > 0 {
 		s.pull(farthest)
 	} else {
@@ -105,12 +109,17 @@ func (s *Searcher) rewind() {
 	}
 }
 
-// search goes breadth first from root, and marks the k-th node of the queue with clock + k. Once the deficits that
+// search goes breadth first from the roots, and marks the k-th node of the queue with clock + k. Once the deficits that
 // it has met outweigh the excesses, it goes on for as many nodes again: the surplus will serve the roots nearby,
 // which saves them crossing the same ground. It returns the queue's length and the last deficit's place, or 0.
-func (s *Searcher) search(root int32, reach func(node int32)) (queued, farthest int32) {
+func (s *Searcher) search(roots []int32, reach func(node int32)) (queued, farthest int32) {
 	g, queue, mark, clock, from, count := s.Graph, s.queue, s.mark, s.clock, s.from, s.count
-	queue[0], mark[root], queued = root, clock, 1
+	for _, root := range roots {
+		if mark[root] < clock { // a seed may be given twice
+			queue[queued], mark[root] = root, clock+queued
+			queued++
+		}
+	}
 	var balance int64
 	for k, limit := int32(0), int32(math.MaxInt32); k < min(queued, limit); k++ {
 		i := queue[k]
@@ -124,7 +133,11 @@ func (s *Searcher) search(root int32, reach func(node int32)) (queued, farthest 
 				limit = min(limit, 2*k+1)
 			}
 		}
-		for _, a := range g.Arcs(i) { // with masks, because a branch here cannot be predicted
+		arcs := g.Arcs(i)
+		if len(arcs) > hubArcs {
+			s.spentOnHubs += len(arcs)
+		}
+		for _, a := range arcs { // with masks, because a branch here cannot be predicted
 			if uint32(a.Head)-from >= count {
 				continue
 			}
@@ -137,7 +150,7 @@ func (s *Searcher) search(root int32, reach func(node int32)) (queued, farthest 
 	return queued, farthest
 }
 
-// pull moves the deficits that search met towards the root, the farthest first so that they merge on the way.
+// pull moves the deficits that search met towards the roots, the farthest first so that they merge on the way.
 // Each passes to nodes earlier in the queue, as far as the arcs allow. The nearest always gets through to an excess.
 func (s *Searcher) pull(farthest int32) {
 	g := s.Graph

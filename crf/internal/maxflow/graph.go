@@ -50,6 +50,8 @@ type Searcher struct {
 	from, count uint32 // the nodes that it may enter
 	clock       int32  // later than every mark among them but trapped
 
+	spentOnHubs int // their arcs that have been read since the roots last took a turn together
+
 	queue, roots, source []int32
 }
 

@@ -21,6 +21,36 @@ func randomise(g *Graph, r *rand.Rand, size int) (nodes, edges []int32) {
 	return nodes, edges
 }
 
+// addHub joins every node to the first, and gives that a deficit that can take about all of their excess.
+func addHub(g *Graph, r *rand.Rand) {
+	nodes := int32(len(g.Excess))
+	for i := int32(1); i < nodes; i++ {
+		g.Edges = append(g.Edges, Edge{i, 0, [2]int32{r.Int32N(6), r.Int32N(2)}})
+		g.Excess[i]++
+	}
+	g.Excess[0] = -r.Int32N(2 * nodes)
+	g.Connect(int(nodes))
+}
+
+// Each read of a hub costs all of its arcs, so a read for each root would take quadratic time.
+func TestAHubIsReadFarLessOftenThanThereAreRoots(t *testing.T) {
+	const size = 20_000
+	r := rand.New(rand.NewPCG(5, 6))
+	var g Graph
+	nodes, _ := randomise(&g, r, size)
+	addHub(&g, r)
+	g.Excess[0] = -size
+	reads := 0
+	g.Cut(nodes, func(node int32) {
+		if node == 0 {
+			reads++
+		}
+	})
+	if reads == 0 || reads > size/50 {
+		t.Errorf("the hub was read %d times", reads)
+	}
+}
+
 // bruteForce returns the smallest of the node sets whose leaving capacity, less its excess, is least.
 func bruteForce(g *Graph) (source []int32) {
 	best, least := 0, int32(0)
@@ -70,8 +100,11 @@ func TestAgainstBruteForce(t *testing.T) {
 func TestCertificate(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	var g Graph
-	for range 50 {
-		nodes, _ := randomise(&g, r, 1000)
+	for trial := range 50 {
+		nodes, _ := randomise(&g, r, 1200)
+		if trial%2 == 1 {
+			addHub(&g, r)
+		}
 		g.whole.clock = trapped - 1500 // so that it must be rewound on the way
 		edges, excess := slices.Clone(g.Edges), slices.Clone(g.Excess)
 		g.Cut(nodes, nil)
