@@ -75,27 +75,56 @@ func (d *Distance) Profile() []float32 { return d.profile }
 
 // Metric reports whether V(a, b) + V(c, c) ≤ V(a, c) + V(c, b) for all labels, up to rounding.
 // That holds for every metric, and it is what makes each expansion move exact.
+//
+// Trying every c takes cubic time. So with more than 256 labels it tries only the 16 that are nearest to a. Those
+// show a convex distance and most stray entries, but they can miss a fault.
 func (d *Distance) Metric() bool {
-	const rounding = 1e-6
-	for c := range int32(d.labels) {
-		via, own := d.Row(c), float64(d.At(c, c))
-		if own == math.Inf(1) {
+	const exhaustiveLabels, nearestLabels = 256, 16
+	detours := d.all
+	for a := range int32(d.labels) {
+		if d.At(a, a) == infinity {
 			return false
 		}
-		for a := range int32(d.labels) {
-			first := float64(d.At(a, c))
-			if own == float64(d.least) && first >= float64(d.largest) {
-				continue
-			}
-			for b, direct := range d.Row(a) {
-				second := float64(via[b])
-				if float64(direct)+own > first+second+rounding*(math.Abs(first)+math.Abs(second)) {
-					return false
-				}
-			}
+		if d.labels > exhaustiveLabels {
+			detours = d.nearest(a, nearestLabels)
+		}
+		if slices.ContainsFunc(detours, func(c int32) bool { return d.shortCut(a, c) }) {
+			return false
 		}
 	}
 	return true
+}
+
+// shortCut reports whether some label is cheaper to reach from a through c than directly.
+func (d *Distance) shortCut(a, c int32) bool {
+	const rounding = 1e-6
+	first, own, via := float64(d.At(a, c)), float64(d.At(c, c)), d.Row(c)
+	if own == float64(d.least) && first >= float64(d.largest) {
+		return false
+	}
+	for b, direct := range d.Row(a) {
+		second := float64(via[b])
+		if float64(direct)+own > first+second+rounding*(math.Abs(first)+math.Abs(second)) {
+			return true
+		}
+	}
+	return false
+}
+
+// nearest returns so many labels of least V(a, ·).
+func (d *Distance) nearest(a int32, count int) []int32 {
+	row, labels := d.Row(a), make([]int32, 0, count+1)
+	for c, v := range row {
+		place := len(labels)
+		for place > 0 && v < row[labels[place-1]] {
+			place--
+		}
+		if place < count {
+			labels = slices.Insert(labels, place, int32(c))
+			labels = labels[:min(len(labels), count)]
+		}
+	}
+	return labels
 }
 
 func (d *Distance) check() error {

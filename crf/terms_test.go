@@ -115,6 +115,33 @@ func TestMetric(t *testing.T) {
 	}
 }
 
+func TestMetricWithManyLabels(t *testing.T) {
+	const labels = 300
+	linear := func(a, b int) float32 { return float32(max(a-b, b-a)) }
+	except := func(v float32) func(a, b int) float32 {
+		return func(a, b int) float32 {
+			if a == 70 && b == 200 {
+				return v
+			}
+			return linear(a, b)
+		}
+	}
+	for name, c := range map[string]struct {
+		v      func(a, b int) float32
+		metric bool
+	}{
+		"linear":     {linear, true},
+		"in a plane": {func(a, b int) float32 { return linear(a/20, b/20) + linear(a%20, b%20) }, true},
+		"quadratic":  {func(a, b int) float32 { return min(linear(a, b)*linear(a, b), 50) }, false},
+		"one high":   {except(131), false},
+		"one low":    {except(1), false},
+	} {
+		if crf.DistanceFunc(labels, c.v).Metric() != c.metric {
+			t.Errorf("%s: got %v", name, !c.metric)
+		}
+	}
+}
+
 func TestWhatCountsAsHard(t *testing.T) {
 	for _, c := range []struct {
 		ordinary, large float32
