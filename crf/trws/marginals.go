@@ -11,13 +11,16 @@ import (
 // MinMarginals is Solve that also estimates, for each label of each node, how much higher the least energy would be if
 // the node had to take that label. They run parallel to m.Unary, and each node's least is 0. A node's second least is a
 // confidence that knows its neighbours. They are exact on a chain, and on any other graph they are the sums over the
-// node's chains. They take one more pass, and are nil after an error.
+// node's chains. A label that a hard constraint rules out has at least that constraint's cost.
+// They take one more pass, and are nil after an error.
 func (s *Solver) MinMarginals(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, []float32, error) {
 	var marginals []float32
-	result, err := s.guarded(ctx, m, start, func(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, error) {
+	var soft *crf.Model // m with penalties for its hard costs, if it has any
+	result, err := s.guarded(ctx, m, start, func(ctx context.Context, given *crf.Model, start crf.Labelling) (crf.Result, error) {
+		soft = given
 		defer s.dense.release()
 		s.dense.mayCompact = false
-		result, err := s.run(ctx, &s.dense, m, start)
+		result, err := s.run(ctx, &s.dense, soft, start)
 		if err == nil {
 			marginals = s.dense.beliefs(marginals)
 		}
@@ -26,10 +29,12 @@ func (s *Solver) MinMarginals(ctx context.Context, m *crf.Model, start crf.Label
 	if err != nil {
 		return result, nil, err
 	}
-	for k, cost := range m.Unary {
-		if cost == infinity {
-			marginals[k] = infinity
-		}
+	switch {
+	case soft == m:
+	case isChain(m):
+		chainMarginals(m, marginals)
+	default:
+		restoreHardCosts(m, soft, marginals)
 	}
 	return result, marginals, nil
 }
