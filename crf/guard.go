@@ -33,10 +33,21 @@ func (g Guard) Solve(ctx context.Context, m *Model, start Labelling) (Result, er
 	if err == nil {
 		err = m.checkTerms(g.Terms, largestCost == infinity)
 	}
+	if err == nil {
+		start, err = g.startWithoutDearLabels(ctx, m, start)
+	}
 	if err != nil {
 		return Result{}, err
 	}
-	c := m.constraints(largestCost)
+	result, err := g.keepConstraints(ctx, m, m.constraints(largestCost), start)
+	if err != nil || g.Base == nil || largestCost < hardFrom/2 || result.Status == Infeasible {
+		return result, err
+	}
+	return g.leaveDearUnaries(ctx, m, result)
+}
+
+// keepConstraints minimises a model whose hard constraints are c, which may be nil.
+func (g Guard) keepConstraints(ctx context.Context, m *Model, c *constraints, start Labelling) (Result, error) {
 	if c == nil {
 		result, err := g.Minimise(ctx, m, start)
 		if result.Status == Infeasible { // sums in a coarse model can look like hard costs
