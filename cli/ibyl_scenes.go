@@ -34,10 +34,7 @@ func (f sceneFlags) list(paths []string) ([]scenes.Scene, error) {
 	}
 	limit := cmp.Or(f.memory, memory.Default)
 	return scenes.List(paths, scenes.Settings{Memory: limit, Pair: func(left, right string) scenes.Scene {
-		read := func(ctx context.Context) (*crf.Model, []string, error) {
-			m, err := energy.read(ctx, left, right, limit)
-			return m, nil, err
-		}
+		read := func(ctx context.Context) (*crf.Model, error) { return energy.read(ctx, left, right, limit) }
 		return scenes.Scene{Name: left, Files: append([]string{left, right}, energy.files...), Read: read}
 	}})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
@@ -29,7 +28,7 @@ func (a *app) solveCommand() *cobra.Command {
 
 An edge from i to j costs its weight times pairwise[label of i, label of j]. A clique of n nodes, of which m share its
 commonest label, costs weight * min(1, (n - m) / truncation). Missing weights and truncations are 1.
-+Inf, or a cost such as 1e6, forbids a label or a pair.`,
++Inf, or a cost such as 1e6, forbids a label or a pair. If no labelling is found that avoids those, solve fails.`,
 		Example: `  liftcrf solve crf.npz -o labels.npy
   liftcrf solve crf.npz --solver trws --iterations 10 --json
   liftcrf solve crf.npz --level ground --pruner pruner.json`,
@@ -62,7 +61,7 @@ commonest label, costs weight * min(1, (n - m) / truncation). Missing weights an
 type solveResult struct {
 	Solver      string   `json:"solver"`
 	Level       string   `json:"level"`
-	Energy      energy   `json:"energy"`
+	Energy      float64  `json:"energy"`
 	LowerBound  *float64 `json:"lower_bound"`
 	Seconds     float64  `json:"seconds"`
 	ActiveRatio float64  `json:"active_ratio"` // in percent, like every rate that the program prints
@@ -71,19 +70,9 @@ type solveResult struct {
 	Status      string   `json:"status"`
 }
 
-// An energy is null in JSON if it is infinite.
-type energy float64
-
-func (e energy) MarshalJSON() ([]byte, error) {
-	if math.IsInf(float64(e), 0) {
-		return []byte("null"), nil
-	}
-	return json.Marshal(float64(e))
-}
-
 func newSolveResult(r *solve.Result) solveResult {
 	result := solveResult{
-		Solver: r.Solver, Level: r.Level, Energy: energy(r.Energy), Seconds: r.Seconds,
+		Solver: r.Solver, Level: r.Level, Energy: r.Energy, Seconds: r.Seconds,
 		ActiveRatio: 100 * r.ActiveRatio, Clusters: r.Clusters, Iterations: r.Iterations, Status: r.Status.String(),
 	}
 	if !math.IsInf(r.LowerBound, 0) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/crf/npz"
+	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/memory"
@@ -57,7 +58,7 @@ type Result struct {
 	Warnings []string
 }
 
-// Arrays solves the CRF in some arrays, which it leaves as they are.
+// Arrays solves the CRF in some arrays, which it leaves as they are. It fails if it finds no labelling that keeps the hard constraints.
 func Arrays(ctx context.Context, arrays map[string]npz.Array, s Settings) (*Result, error) {
 	if err := s.complete(); err != nil {
 		return nil, err
@@ -80,7 +81,9 @@ func problem(ctx context.Context, p *npz.Problem, s Settings) (*Result, error) {
 	if err := cmp.Or(s.complete(), m.Check(p.Start)); err != nil {
 		return nil, err
 	}
-	s.Solver = cmp.Or(s.Solver, suitable(m))
+	named, isMetric := s.Solver != "", metric(m)
+	s.Solver = cmp.Or(s.Solver, suitable(m, isMetric))
+	warnings := s.settlePruner(m)
 	base, level, err := s.solvers()
 	if err != nil {
 		return nil, err
@@ -94,7 +97,14 @@ func problem(ctx context.Context, p *npz.Problem, s Settings) (*Result, error) {
 			return nil, fmt.Errorf("%s: %w", s.Solver, err)
 		}
 	}
-	r := &Result{Solver: s.Solver, Level: s.Level, Shape: shapeOf(m), Warnings: s.warnings(p, base)}
+	if _, cuts := base.(schedules.LocalSolver); cuts && s.Level != "unary" && !isMetric {
+		if named {
+			warnings = append(warnings, "pairwise is not a metric, so "+s.Solver+" may stop well above the least energy; leave out `solver` for a better choice")
+		} else {
+			solver = startedByTRWS{solver}
+		}
+	}
+	r := &Result{Solver: s.Solver, Level: s.Level, Shape: shapeOf(m), Warnings: warnings}
 
 	began := time.Now()
 	if s.MinMarginals {
@@ -106,12 +116,36 @@ func problem(ctx context.Context, p *npz.Problem, s Settings) (*Result, error) {
 		return nil, err
 	}
 	r.Seconds = time.Since(began).Seconds()
-	r.Energy, r.LowerBound = r.Energy+p.Offset, r.LowerBound+p.Offset
+	r.Energy += p.Offset
+	r.LowerBound += p.Offset
 	if broken := m.Broken(r.Labelling); broken > 0 { // a user's solver may not have noticed
-		r.Status = crf.Infeasible
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the labelling breaks %d of the hard constraints; they may contradict each other", broken))
+		return nil, s.brokenError(broken)
 	}
 	return r, nil
+}
+
+func (s *Settings) brokenError(broken int) error {
+	if s.Level == "unary" {
+		return fmt.Errorf("the cheapest labels break %d of the hard constraints; give another `level`", broken)
+	}
+	return fmt.Errorf("the best labelling that was found breaks %d of the hard constraints in unary, pairwise or the weights, "+
+		"so they may contradict each other; give a moderate cost to those that may be broken", broken)
+}
+
+// startedByTRWS gives graph cuts a start from TRW-S on the pairwise terms. Alone, they stop early if a distance is not a metric.
+type startedByTRWS struct{ cuts crf.Solver }
+
+func (s startedByTRWS) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (crf.Result, error) {
+	pairwise := *m
+	pairwise.Cliques, pairwise.LabelCosts = nil, nil
+	first, err := new(trws.Solver).Solve(ctx, &pairwise, start)
+	if err != nil {
+		return crf.Result{}, err
+	}
+	if start == nil || m.Energy(first.Labelling) < m.Energy(start) {
+		start = first.Labelling
+	}
+	return s.cuts.Solve(ctx, m, start)
 }
 
 // complete fills in what does not depend on the model, and checks it.
@@ -151,11 +185,11 @@ func (s *Settings) limit() npz.Limit {
 }
 
 // suitable names the solver for a model.
-func suitable(m *crf.Model) string {
+func suitable(m *crf.Model, isMetric bool) string {
 	switch {
 	case m.CheckTerms(crf.EdgeTypes|crf.InfiniteCosts) != nil:
 		return "expansion"
-	case !metric(m):
+	case !isMetric:
 		return "trws"
 	}
 	return "fastpd"
@@ -165,25 +199,17 @@ func metric(m *crf.Model) bool {
 	return !slices.ContainsFunc(m.AllDistances(), func(d *crf.Distance) bool { return !d.Metric() })
 }
 
-func (s *Settings) warnings(p *npz.Problem, base crf.Solver) (warnings []string) {
-	if len(p.Unused) > 0 {
-		warnings = append(warnings, fmt.Sprintf("the arrays %q are no part of a CRF and were not used", p.Unused))
-	}
-	if _, cuts := base.(schedules.LocalSolver); cuts && s.Level != "unary" && !metric(p.Model) {
-		warning := "pairwise is not a metric, so " + s.Solver + " may stop well above the least energy"
-		if p.Model.CheckTerms(crf.EdgeTypes|crf.InfiniteCosts) == nil {
-			warning += "; trws suits it better"
-		}
-		warnings = append(warnings, warning)
-	}
+// settlePruner leaves out a pruner that might discard the model's best labels, and returns warnings.
+func (s *Settings) settlePruner(m *crf.Model) []string {
 	if s.Pruner != nil {
-		if err := s.Pruner.Suits(p.Model); err != nil {
-			warnings = append(warnings, err.Error())
+		if err := s.Pruner.Suits(m); err != nil {
+			s.Pruner, s.Level = nil, "unpruned"
+			return []string{"no label was pruned: " + err.Error()}
 		}
 	} else if s.Level == "ground" {
-		warnings = append(warnings, "with no `pruner`, one is fitted on this CRF first, which takes longer than `level = unpruned`")
+		return []string{"with no `pruner`, one is fitted on this CRF first, which takes longer than `level = unpruned`"}
 	}
-	return warnings
+	return nil
 }
 
 func shapeOf(m *crf.Model) []int {

@@ -55,7 +55,6 @@ var (
 )
 
 func TestPicksASolverAndWarns(t *testing.T) {
-	inf := math.Inf(1)
 	for _, c := range []struct {
 		arrays          map[string]npz.Array
 		named           string
@@ -63,20 +62,17 @@ func TestPicksASolverAndWarns(t *testing.T) {
 		energy          float64
 	}{
 		{row("start", array([]int{1, 3}, 2, 2, 2)), "", "fastpd", "", 2},
-		{row("truth", array([]int{1}, 0)), "", "fastpd", `"truth"`, 2},
 		{row("unary", array([]int{1, 3, 3}, 1e9, 1e9+9, 1e9+9, 1, 0, 1, 9, 9, 0)), "", "fastpd", "", 1e9 + 2},
 		{labelCosts, "", "expansion", "", 2},
 		{quadratic, "", "trws", "", 2},
 		{quadratic, "FastPD", "fastpd", "not a metric", 2},
-		{row("unary", array([]int{1, 3, 3}, 0, 9, 9, inf, inf, inf, 9, 9, 0)), "", "fastpd", "breaks 1 of the hard constraints", inf},
 	} {
 		r, err := solve.Arrays(t.Context(), c.arrays, solve.Settings{Solver: c.named})
 		if err != nil {
 			t.Fatal(err)
 		}
 		warnings := strings.Join(r.Warnings, "; ")
-		if r.Solver != c.solver || r.Energy != c.energy || !strings.Contains(warnings, c.warning) || (warnings == "") != (c.warning == "") ||
-			(r.Status == crf.Infeasible) != (c.energy == inf) {
+		if r.Solver != c.solver || r.Energy != c.energy || !strings.Contains(warnings, c.warning) || (warnings == "") != (c.warning == "") {
 			t.Errorf("got %+v, want %s, the energy %v and the warning %q", r, c.solver, c.energy, c.warning)
 		}
 	}

@@ -79,9 +79,8 @@ func coveredFrames(folder string) (*crf.Model, error) {
 func sweepClassical(ctx context.Context, name string) error {
 	var list []scenes.Scene
 	for _, s := range classical[name] {
-		list = append(list, scenes.Scene{Name: filepath.Base(s.folder), Read: func(context.Context) (*crf.Model, []string, error) {
-			m, err := s.pose(filepath.Join(*data, "middlebury", s.folder))
-			return m, nil, err
+		list = append(list, scenes.Scene{Name: filepath.Base(s.folder), Read: func(context.Context) (*crf.Model, error) {
+			return s.pose(filepath.Join(*data, "middlebury", s.folder))
 		}})
 	}
 	if list == nil {

@@ -104,8 +104,6 @@ func (s hingeSettings) sample(arrays map[string]npz.Array) (sample *trainer.Samp
 	p, err := npz.Read(arrays, npz.Limit{Memory: s.Memory, Copies: 2}) // loss augmentation copies, as does fitting a pruner
 	if err != nil {
 		return nil, nil, err
-	} else if len(p.Unused) > 0 {
-		return nil, nil, fmt.Errorf("the arrays %q are no part of a CRF", p.Unused)
 	}
 	shape := npy.Shape{p.Model.Nodes}
 	if grid := p.Model.Grid; grid != (crf.Grid{}) {

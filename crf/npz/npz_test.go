@@ -193,10 +193,10 @@ func TestHeadersThatLie(t *testing.T) {
 	}
 }
 
-func TestNamesTheArraysThatItLeavesOut(t *testing.T) {
+func TestRefusesAnArrayThatItWouldLeaveOut(t *testing.T) {
 	for _, name := range []string{"x_weights", "label_cost", "clique_weight", "arr_0"} {
-		if p, err := readBytes(pack(arrays{name: []byte("anything")}), 0); err != nil || !reflect.DeepEqual(p.Unused, []string{name}) {
-			t.Errorf("%s: got %+v and %v", name, p, err)
+		if _, err := readBytes(pack(arrays{name: []byte("anything")}), 0); err == nil || !strings.Contains(err.Error(), name+`" is no part`) {
+			t.Errorf("%s gave %v", name, err)
 		}
 	}
 }

@@ -88,7 +88,6 @@ func read(r io.ReaderAt, size int64, limit Limit) (*Problem, error) {
 // A file holds the arrays of a problem by name, with only their headers read.
 type file struct {
 	arrays map[string]*npy.Array
-	unused []string
 }
 
 var names = []string{
@@ -96,7 +95,7 @@ var names = []string{
 	"cliques", "clique_sizes", "clique_weights", "clique_truncations", "label_costs", "start",
 }
 
-// add opens an array if a problem has one of that name, in any letter case.
+// add opens an array, whose name may have any letter case. It refuses an unknown one, which is often a misspelt term.
 func (f *file) add(given string, open func() (*npy.Array, error)) (err error) {
 	switch name := strings.ToLower(given); {
 	case f.arrays[name] != nil:
@@ -105,10 +104,8 @@ func (f *file) add(given string, open func() (*npy.Array, error)) (err error) {
 		if f.arrays[name], err = open(); err != nil {
 			return fmt.Errorf("%s %w", name, err)
 		}
-	case strings.HasPrefix(name, "weight"): // surely meant as a part of the model
-		return fmt.Errorf("there is an array %q; name it weights_x, weights_y or weights", given)
 	default:
-		f.unused = append(f.unused, given)
+		return fmt.Errorf("the array %q is no part of a CRF; remove it, or give it one of the names %s", given, strings.Join(names, ", "))
 	}
 	return nil
 }

@@ -31,9 +31,6 @@ type Problem struct {
 	// Offset is the energy of the arrays less that of Model. It is 0 unless float64 or integer costs share a part
 	// so large that float32 would lose their differences.
 	Offset float64
-
-	// Unused names the arrays that are no part of a problem.
-	Unused []string
 }
 
 // A Limit refuses a problem from its headers, with [memory.ErrLimit], if the process would need too much to solve it.
@@ -58,7 +55,7 @@ func (f *file) problem(limit Limit) (*Problem, error) {
 		return nil, err
 	}
 	nodes, labels := s[:len(s)-1], s[len(s)-1]
-	p := &Problem{Model: &crf.Model{Nodes: nodes.Elements()}, Unused: f.unused}
+	p := &Problem{Model: &crf.Model{Nodes: nodes.Elements()}}
 	if len(nodes) == 2 {
 		p.Model.Grid = crf.Grid{Width: s[1], Height: s[0]}
 	}

@@ -72,11 +72,11 @@ func Fit(ctx context.Context, scenes []Scene, f Fitting, out string) (*Fitted, e
 	}
 	fitted, models := new(Fitted), make([]*crf.Model, len(scenes))
 	for k, scene := range scenes {
-		m, warnings, err := scene.Read(ctx)
+		m, err := scene.Read(ctx)
 		if err != nil {
 			return nil, err
 		}
-		models[k], fitted.Warnings = m, append(fitted.Warnings, warnings...)
+		models[k] = m
 	}
 	solvers := []string{f.Solver}
 	if f.Solver == "" {

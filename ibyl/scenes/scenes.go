@@ -3,7 +3,6 @@ package scenes
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,9 +17,7 @@ import (
 type Scene struct {
 	Name  string
 	Files []string // that Read depends on, and no output may replace
-
-	// Read returns the CRF, and anything that the user should be told about it.
-	Read func(context.Context) (m *crf.Model, warnings []string, err error)
+	Read  func(context.Context) (*crf.Model, error)
 }
 
 // Settings say how files become CRFs.
@@ -58,14 +55,11 @@ func List(paths []string, s Settings) (scenes []Scene, err error) {
 func isNPZ(path string) bool { return strings.EqualFold(filepath.Ext(path), ".npz") }
 
 func ofArrays(path string, limit memory.Bytes) Scene {
-	return Scene{path, []string{path}, func(context.Context) (m *crf.Model, warnings []string, err error) {
+	return Scene{path, []string{path}, func(context.Context) (*crf.Model, error) {
 		p, err := npz.ReadFile(path, npz.Limit{Memory: limit})
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		if len(p.Unused) > 0 {
-			warnings = []string{fmt.Sprintf("%s: the arrays %q are no part of a CRF and were not used", path, p.Unused)}
-		}
-		return p.Model, warnings, nil
+		return p.Model, nil
 	}}
 }

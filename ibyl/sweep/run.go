@@ -82,14 +82,13 @@ func (s Settings) measure(ctx context.Context, list []scenes.Scene) (*Sweep, err
 	result.Warnings = fitted.Warnings
 	for k, scene := range list[s.Fit:] {
 		s.Progress(s.Fit+k, "solving")
-		m, warnings, err := scene.Read(ctx)
+		m, err := scene.Read(ctx)
 		if err != nil {
 			return nil, err
 		}
 		if err := fitted.Pruners[0].Suits(m); err != nil {
-			warnings = append(warnings, fmt.Sprintf("%s: %v", scene.Name, err))
+			result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %v", scene.Name, err))
 		}
-		result.Warnings = append(result.Warnings, warnings...)
 		if err := result.measure(ctx, scene.Name, m, s.Rounds); err != nil {
 			return nil, err
 		}

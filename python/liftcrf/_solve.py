@@ -23,7 +23,7 @@ class Solution:
     labels: NDArray[np.int32]  # (H, W) or (N,)
     energy: float
     lower_bound: float | None
-    status: str  # "converged", "iteration limit" or "breaks a hard constraint"
+    status: str  # "converged" or "iteration limit"
     solver: str
     level: str
     iterations: int

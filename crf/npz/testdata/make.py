@@ -9,6 +9,5 @@ np.savez_compressed(
     pairwise=np.asfortranarray(pairwise, ">i2"),
     weights_x=np.array([[1, 2], [3, 4]], np.uint8),
     weights_y=np.array([[5, 6, 0.5]], ">f8"),
-    truth=np.array(["ignored"]),
 )
 np.savez("graph.npz", unary=unary.reshape(6, 2).astype(np.int8), pairwise=pairwise.astype(np.float32), edges=np.array([[0, 5, 2], [1, 3, 4]]).T)
