@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -20,14 +21,18 @@ var wrongType = regexp.MustCompile(`cannot decode TOML (.+) into struct field .*
 // largest is far more than any settings take. The library's time grows with the square of the number of keys.
 const largest = 256 << 10
 
-// token matches a string or a comment, or else a run of capitals.
-var token = regexp.MustCompile(`"""(?s:\\.|[^\\])*?"{3,5}|'''(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|[A-Z]+`)
+// token matches a string or a comment, or else a run of capitals, or an unusual space.
+var token = regexp.MustCompile(`"""(?s:\\.|[^\\])*?"{3,5}|'''(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|[A-Z]+|[^\PZ ]|\p{Cf}`)
 
 // lowered puts all but strings and comments in lower case. So TRUE is true, and Seed and seed are one key.
+// It also replaces the no-break and invisible spaces that come with text copied from a page.
 func lowered(text string) string {
 	return token.ReplaceAllStringFunc(text, func(match string) string {
 		if strings.ContainsAny(match[:1], `"'#`) {
 			return match
+		}
+		if match[0] >= utf8.RuneSelf {
+			return " "
 		}
 		return strings.ToLower(match)
 	})
@@ -95,7 +100,7 @@ func Set[Settings any](assignment string, settings *Settings) error {
 func Assign[Settings any](assignment string, settings *Settings) ([]string, error) {
 	key, value, _ := strings.Cut(assignment, "=")
 	if toml.Unmarshal([]byte("v = "+lowered(value)), &struct{}{}) != nil {
-		line, _ := toml.Marshal(struct{ V string }{value}) // any string can be written
+		line, _ := toml.Marshal(struct{ V string }{strings.TrimSpace(value)}) // any string can be written
 		value = strings.TrimPrefix(string(line), "V = ")
 	}
 	keys, err := DecodeKeys(strings.ReplaceAll(key, "-", "_")+" = "+value, math.MaxInt, settings)

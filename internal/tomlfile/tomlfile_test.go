@@ -75,3 +75,16 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestTabsAndUnusualSpacesCountOnlyInStrings(t *testing.T) {
+	for _, space := range []string{"\t", "\u00a0", "\u2009", "\u202f", "\u3000", "\u200b", "\ufeff"} {
+		var got struct {
+			Name  string
+			Sizes []int
+		}
+		err := Decode(strings.ReplaceAll("~name~=~'a~b'~\n~\nsizes~=~[1,~2]~#~note", "~", space), 1, &got)
+		if err != nil || got.Name != "a"+space+"b" || len(got.Sizes) != 2 {
+			t.Errorf("%q gives %+v, %v", space, got, err)
+		}
+	}
+}
