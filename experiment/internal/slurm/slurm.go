@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -31,6 +32,8 @@ type Cluster struct {
 	CPUs    int      // for each command; 0 leaves it to Options
 	AtOnce  int      // the most commands that run at a time; 0 sets no limit
 	Options []string // for sbatch, which override the script's
+
+	Continued bool // a job submits these, so a dependency in Options has been met
 
 	LongestArray int // in tasks; 0 if the cluster allows no arrays
 }
@@ -94,9 +97,11 @@ func (c Cluster) Submit(ctx context.Context, stages []Stage) (jobs []string, err
 	for _, stage := range stages {
 		first := len(jobs)
 		for _, text := range c.Scripts(stage) {
-			args := slices.Concat([]string{"--chdir=" + c.Logs}, c.Options, sameCluster, []string{"--parsable", "--job-name=" + c.Name})
+			args := slices.Concat(c.places(), c.Options, sameCluster, []string{"--parsable", "--job-name=" + c.Name})
 			if after := c.waitsFor(previous, jobs[first:]); len(after) > 0 {
 				args = append(args, "--dependency=afterany:"+strings.Join(after, ":"))
+			} else if c.Continued {
+				args = append(args, "--dependency=") // the last one counts
 			}
 			answer, err := call(ctx, text, "sbatch", args...)
 			match := submitted.FindStringSubmatch(answer)
@@ -117,6 +122,18 @@ func (c Cluster) Submit(ctx context.Context, stages []Stage) (jobs []string, err
 	return jobs, nil
 }
 
+// places returns the options that send the output to Logs, and let a relative path in Options start from Dir.
+func (c Cluster) places() []string {
+	if strings.Contains(c.Logs, `\`) { // a pattern cannot hold one
+		return []string{"--chdir=" + c.Logs}
+	}
+	name := "slurm-%j.out"
+	if c.LongestArray > 0 {
+		name = "slurm-%A_%a.out"
+	}
+	return []string{"--chdir=" + c.Dir, "--output=" + filepath.Join(strings.ReplaceAll(c.Logs, "%", "%%"), name)}
+}
+
 // waitsFor returns the jobs that must end before the next of a stage starts. An array limits only its own tasks,
 // so with a limit the jobs of a stage wait for each other too.
 func (c Cluster) waitsFor(previousStage, thisStage []string) []string {
@@ -130,9 +147,9 @@ func (c Cluster) waitsFor(previousStage, thisStage []string) []string {
 	return previousStage
 }
 
-// Queued returns the numbers of the jobs of this name that are waiting or running.
+// Queued returns the numbers of the jobs of this name that are waiting or running, also in hidden partitions.
 func (c Cluster) Queued(ctx context.Context) (jobs []string, err error) {
-	answer, err := call(ctx, "", "squeue", append(c.clusterOption(), "--noheader", "--format=%F", "--name="+c.Name)...)
+	answer, err := call(ctx, "", "squeue", append(c.clusterOption(), "--all", "--noheader", "--format=%F", "--name="+c.Name)...)
 	for _, match := range submitted.FindAllStringSubmatch(answer, -1) { // other lines name clusters
 		jobs = append(jobs, match[1])
 	}

@@ -88,7 +88,7 @@ func TestALongStageIsSplitAndTheNextWaitsForAllOfIt(t *testing.T) {
 func TestJobsStayOnTheClusterThatTookTheFirst(t *testing.T) {
 	standIn(t, map[string]string{
 		"sbatch": `echo "a site's notice"; echo "$job;north"`,
-		"squeue": `[ "$1" = --clusters=north,south ] && printf 'CLUSTER: north\n101\n101\nCLUSTER: south\n'`,
+		"squeue": `[ "$1 $2" = "--clusters=north,south --all" ] && printf 'CLUSTER: north\n101\n101\nCLUSTER: south\n'`,
 	})
 	cluster := Cluster{LongestArray: 9, Options: []string{"--time=5", "-p", "batch", "-M", "north,south"}}
 	jobs, err := cluster.Submit(t.Context(), []Stage{stageOf(2), stageOf(2)})
@@ -119,5 +119,60 @@ func TestAScriptWaitsForTheCheckpointThroughTwoSignals(t *testing.T) {
 	}
 	if err := job.Wait(); job.ProcessState.ExitCode() != 7 {
 		t.Errorf("the job ended with %v, and not with its command", err)
+	}
+}
+
+func TestOnlyTheFirstJobsWaitForTheUsersDependency(t *testing.T) {
+	for continued, want := range map[bool]string{false: "afterok:7 afterany:101", true: " afterany:101"} {
+		standIn(t, map[string]string{"sbatch": "echo $job"})
+		cluster := Cluster{Options: []string{"--dependency=afterok:7"}, Continued: continued}
+		if _, err := cluster.Submit(t.Context(), []Stage{stageOf(1), stageOf(1)}); err != nil || optionOfEachCall("--dependency=") != want {
+			t.Errorf("the jobs wait for %q (%v), want %q", optionOfEachCall("--dependency="), err, want)
+		}
+	}
+}
+
+// onSlurm returns a cluster whose paths hold characters that mean something in a pattern.
+func onSlurm(t *testing.T) Cluster {
+	if os.Getenv("LIFTCRF_TEST_SLURM") == "" {
+		t.Skip("set LIFTCRF_TEST_SLURM to the slurm.conf that scripts/slurm writes")
+	}
+	t.Setenv("SLURM_CONF", os.Getenv("LIFTCRF_TEST_SLURM"))
+	dir := t.TempDir()
+	c := Cluster{Name: t.Name(), Dir: dir, Logs: filepath.Join(dir, "50%j logs"), LongestArray: 9}
+	if err := os.Mkdir(c.Logs, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestOnSlurmOutputGoesWhereItIsMeantAndNoOldDependencyHoldsAJob(t *testing.T) {
+	c := onSlurm(t)
+	c.Options, c.Continued = []string{"--error=mine.err", "--dependency=afterok:999999", "--wait"}, true
+	jobs, err := c.Submit(t.Context(), []Stage{{Commands: [][]string{{"sh", "-c", "echo out; echo err >&2"}}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]string{filepath.Join(c.Dir, "mine.err"): "err\n", filepath.Join(c.Logs, "slurm-"+jobs[0]+"_0.out"): "out\n"} {
+		if got, err := os.ReadFile(path); string(got) != want {
+			t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
+		}
+	}
+}
+
+// Slurm hides no partition from its administrator, so this test shows less when root runs it.
+func TestOnSlurmJobsInAHiddenPartitionAreFound(t *testing.T) {
+	c := onSlurm(t)
+	if _, err := call(t.Context(), "", "scontrol", "create", "PartitionName=hidden", "Nodes=ALL", "Hidden=YES"); err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		_, _ = call(t.Context(), "", "scancel", "--name="+c.Name)
+		_, _ = call(t.Context(), "", "scontrol", "delete", "PartitionName=hidden")
+	}()
+	c.Options = []string{"--partition=hidden", "--hold"}
+	jobs, err := c.Submit(t.Context(), []Stage{stageOf(1)})
+	if queued, queueErr := c.Queued(t.Context()); err != nil || !slices.Equal(queued, jobs) {
+		t.Errorf("the queue has %q (%v, %v), want %q", queued, err, queueErr, jobs)
 	}
 }
