@@ -43,10 +43,10 @@ has finished, so schedules and seeds can be added later.`,
 	var bound run.Settings
 	names := trainFlags(flags, &bound)
 	flags.StringVar(&c.out, "out", "comparison", "keep the runs and the report in `DIR`")
-	flags.StringArrayVar(&c.schedules, "schedule", []string{"baseline", "paper", "refine"}, "a schedule to compare, as a `SPEC` (repeatable)")
+	flags.StringArrayVar(&c.schedules, "schedule", []string{"baseline", "paper", "refine"}, "a schedule to compare, as a `SPEC`, or as NAME=SPEC to name its row (repeatable)")
 	flags.StringArrayVar(&c.vary, "vary", nil, "run each schedule with each value of a setting, as `KEY=A,B` (repeatable)")
 	flags.IntVar(&c.design.Seeds, "seeds", 3, "use `N` seeds, counting up from --seed")
-	flags.IntVar(&c.design.ControlSeeds, "control-seeds", 1, "train the controls with the first `N` seeds; 0 leaves them out, and the tuned CRF too")
+	flags.IntVar(&c.design.ControlSeeds, "control-seeds", 0, "train the controls with only the first `N` seeds; 0 leaves them out, and the tuned CRF too (default: all seeds)")
 	flags.IntVar(&c.jobs, "jobs", 1, "train `N` runs at a time, which disturbs their times")
 	flags.Float64Var(&c.design.Target, "target", 0, "time each schedule to this `BAD3` (default: 90% of the first one's gain)")
 	flags.Bool("resume", true, "accepted for symmetry with train: a comparison always resumes")
@@ -68,40 +68,33 @@ has finished, so schedules and seeds can be added later.`,
 		if len(c.design.Variants[0].Settings.Data) == 0 && !flags.Changed("schedule") && !flags.Changed("seeds") {
 			c.design.Seeds = 1 // the short try
 		}
+		if !flags.Changed("control-seeds") {
+			c.design.ControlSeeds = c.design.Seeds
+		}
 		config, _ := flags.GetString("config")
-		return a.compare(command.Context(), c, append(c.schedules, config))
+		inputs := []string{config}
+		for _, text := range c.schedules {
+			_, spec := splitSchedule(text)
+			inputs = append(inputs, spec)
+		}
+		return a.compare(command.Context(), c, inputs)
 	}
 	return command
 }
 
-// keyOf returns the key of KEY=VALUE.
-func keyOf(assignment string) string {
-	key, _, _ := strings.Cut(assignment, "=")
-	return strings.ToLower(strings.TrimSpace(key))
-}
-
 // completeDesign adds the schedules, and a variant for each combination of the values of --vary.
 func (c *compareFlags) completeDesign(changes []run.Change) error {
-	for _, spec := range c.schedules {
+	for _, text := range c.schedules {
+		name, spec := splitSchedule(text)
 		phases, err := schedules.Parse(spec)
 		if err != nil {
 			return wrongCall(err)
 		}
-		c.design.Schedules = append(c.design.Schedules, experiment.Schedule{Name: spec, Phases: phases})
+		c.design.Schedules = append(c.design.Schedules, experiment.Schedule{Name: name, Phases: phases})
 	}
-	combinations := [][]string{nil}
-	for _, vary := range c.vary {
-		key, values, ok := strings.Cut(vary, "=")
-		if k := keyOf(vary); !ok || k == "schedule" || k == "seed" {
-			return wrongCall(fmt.Errorf("write --vary %s as KEY=A,B; schedules and seeds have flags of their own", vary))
-		}
-		var longer [][]string
-		for _, combination := range combinations {
-			for value := range strings.SplitSeq(values, ",") {
-				longer = append(longer, append(slices.Clone(combination), key+"="+value))
-			}
-		}
-		combinations = longer
+	combinations, err := combine(c.vary)
+	if err != nil {
+		return wrongCall(err)
 	}
 	reference := func(s *run.Settings) error { s.Schedule = c.design.Schedules[0].Phases; return nil }
 	for _, sets := range combinations {

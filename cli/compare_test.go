@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -172,6 +173,37 @@ func TestTheReportSaysWhenProcessorsDiffer(t *testing.T) {
 			"--seeds", "1", "--control-seeds", "0", "--threads", strconv.Itoa(k+1))...)
 		if warns := strings.Contains(string(w.read(t, "out", "report.html")), "different processors"); len(results.Processors) != k+1 || warns != (k > 0) {
 			t.Errorf("the processors are %q, and that the report warns is %v", results.Processors, warns)
+		}
+	}
+}
+
+func TestNamedRowsOfScaledRunsWithControlsForEachSeed(t *testing.T) {
+	w := newWorkshop(t)
+	args := w.args("compare", "out", "--schedule", "plain = unary:1:rate=1e-4", "--schedule", "unary:2:rate=1e-4", "--epochs", "4", "--pretrain-epochs", "2", "--seeds", "2", "--crop", "16x8")
+	results := callJSON[experiment.Results](t, append(args, "--preset", "lift-paper", "--solver", "fast-trws")...)
+	if first, second := results.Arms[0], results.Arms[1]; first.Name != "plain" || first.Schedule != "unary:2:rate=0.0001" || second.Schedule != "unary:4:rate=0.0001" {
+		t.Errorf("the arms are %q, with %s and %s", labels(results), first.Schedule, second.Schedule)
+	}
+	for _, arm := range results.Arms {
+		if len(arm.Runs) != 2 {
+			t.Errorf("%s has %d seeds", arm.Name, len(arm.Runs))
+		}
+	}
+	if status, _, stderr := call(t, append(args, "--solver", "fast-trws", "--control-seeds", "0")...); status != 0 || strings.Contains(stderr, "seed-1") {
+		t.Errorf("without its preset, the call has status %d and trains %q", status, stderr)
+	}
+	wantRefusal(t, 2, "name of its own", append(args, "--schedule", "plain=ground:1")...)
+	wantRefusal(t, 1, "holds a comparison", w.args("train", "out")...)
+}
+
+func TestVaryTakesListsAndDesignsAndEachKeyOnce(t *testing.T) {
+	got, err := combine([]string{`design=a {"x":[1,2],"y":3},b`, "design.x=[4,5]"})
+	if want := [][]string{{`design=a {"x":[1,2],"y":3}`, "design.x=[4,5]"}, {"design=b", "design.x=[4,5]"}}; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	for _, twice := range [][]string{{"pairwise_rate=1,2", "Pairwise-Rate=3"}, {"design.x=1,2", "design=a,b"}} {
+		if _, err := combine(twice); err == nil {
+			t.Errorf("%q is accepted", twice)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package experiment
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/liftcrf/liftcrf/internal/fields"
 	"github.com/liftcrf/liftcrf/internal/usage"
@@ -46,7 +47,14 @@ func (d Design) check() error {
 	case len(d.Variants) == 0 || len(d.Schedules) == 0:
 		return usage.Errorf("a comparison needs a variant of the settings, and a schedule")
 	case d.Seeds < 1 || d.Seeds > 1000 || d.ControlSeeds < 0 || !(d.Target >= 0 && d.Target <= 100):
-		return usage.Errorf("--seeds must be from 1 to 1000, --control-seeds at least 0, and --target a percentage")
+		return usage.Errorf("`seeds` must be from 1 to 1000, `control_seeds` at least 0, and `target` a percentage")
+	}
+	phases := map[string]schedules.Schedule{}
+	for _, s := range d.Schedules {
+		if other, taken := phases[s.name()]; taken && !slices.Equal(other, s.Phases) {
+			return usage.Errorf("two schedules are named %q: give each a name of its own", s.name())
+		}
+		phases[s.name()] = s.Phases
 	}
 	byName := map[string]run.Settings{}
 	for _, v := range d.Variants {

@@ -9,10 +9,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -99,7 +99,7 @@ func (e *experiment) with(ctx context.Context, work func() error) error {
 	}
 	defer pairs.Close()
 	if run.Folder(e.folder).HoldsRun() {
-		return fmt.Errorf("%s holds a run of train: choose another --out", e.folder)
+		return fmt.Errorf("%s holds a run of train: choose another `out`", e.folder)
 	}
 	unlock, err := fileio.Lock(e.folder, e.warn)
 	if err != nil {
@@ -147,10 +147,10 @@ func (e *experiment) checkOutputs(pairs *corpus.Corpus) error {
 	if err := plan.Check(); err != nil {
 		return err
 	}
-	if runs, _ := fs.Glob(os.DirFS(e.folder), "seed-*"); runs == nil { // then no comparison wrote them
+	if !run.Folder(e.folder).HoldsComparison() { // then no comparison wrote them
 		for _, path := range plan.Writes {
 			if _, err := os.Lstat(path); err == nil {
-				return fmt.Errorf("%s exists, and its folder holds no comparison: choose another --out", path)
+				return fmt.Errorf("%s exists, and its folder holds no comparison: choose another `out`", path)
 			}
 		}
 	}
@@ -219,7 +219,7 @@ func (e *experiment) warn(message string) {
 	e.warned[message] = true
 }
 
-// report writes the report. Its error may only say that some runs failed, and then it returns the results too.
+// report writes the report. It returns the results also if some runs or files have failed.
 func (e *experiment) report() (*Results, error) {
 	results := &Results{Setting: e.setting(), Levels: e.levels}
 	outcomes := map[*arm]*Arm{}
@@ -231,15 +231,16 @@ func (e *experiment) report() (*Results, error) {
 		outcome.tuned, outcome.equalCost = outcomes[a.variant.tuned], outcomes[a.equalCost]
 	}
 	results.summarise()
-	if err := results.write(e.folder); err != nil {
-		return nil, err
-	}
-	return results, e.failures()
+	return results, errors.Join(results.write(e.folder), e.failures())
 }
 
 func (e *experiment) setting() Setting {
-	first := e.variants[0].Settings
-	s := Setting{Preset: first.Preset, Solver: first.Solver, TrainingPairs: len(e.data.Training.Entries), Jobs: e.atOnce(), Target: e.Target}
+	s := Setting{TrainingPairs: len(e.data.Training.Entries), PairPixels: e.pairPixels(), Jobs: 1, Target: e.Target}
+	s.Preset = e.inUse(func(s run.Settings) string { return s.Preset })
+	s.Solver = e.inUse(func(s run.Settings) string { return s.Solver })
+	for _, j := range e.jobs {
+		s.Jobs = max(s.Jobs, j.record.Jobs)
+	}
 	var names []string
 	for _, set := range e.data.Sets {
 		name := set.Layout
@@ -251,12 +252,29 @@ func (e *experiment) setting() Setting {
 	if s.Data = strings.Join(names, " and "); e.data.Region() != "" {
 		s.Data += ", " + e.data.Region() + " truth"
 	}
-	for _, pair := range e.data.ValidationSurvey.Pairs {
-		if pair.Labelled > 0 {
-			s.PairPixels = append(s.PairPixels, pair.Labelled)
+	s.Data = printable(s.Data)
+	return s
+}
+
+// inUse lists the values that the variants have for a setting.
+func (e *experiment) inUse(setting func(run.Settings) string) string {
+	var values []string
+	for _, v := range e.variants {
+		if value := setting(v.Settings); !slices.Contains(values, value) {
+			values = append(values, value)
 		}
 	}
-	return s
+	return strings.Join(values, " or ")
+}
+
+// pairPixels counts the pixels with truth, for each validation pair that has any.
+func (e *experiment) pairPixels() (pixels []int) {
+	for _, pair := range e.data.ValidationSurvey.Pairs {
+		if pair.Labelled > 0 {
+			pixels = append(pixels, pair.Labelled)
+		}
+	}
+	return pixels
 }
 
 // atOnce returns how many runs share this machine's cores.

@@ -146,7 +146,7 @@ func TestAFaultyDesignIsRefusedBeforeAnyWork(t *testing.T) {
 	other.Settings.Rate *= 2
 	for cause, d := range map[string]experiment.Design{
 		"needs a variant":  {Schedules: good.Schedules, Seeds: 1},
-		"--seeds":          {Variants: good.Variants, Schedules: good.Schedules},
+		"`seeds`":          {Variants: good.Variants, Schedules: good.Schedules},
 		"name of its own":  {Variants: []experiment.Variant{good.Variants[0], other}, Schedules: good.Schedules, Seeds: 1},
 		`no level "grond"`: {Variants: good.Variants, Schedules: []experiment.Schedule{{Phases: schedules.Schedule{{Level: "grond", Epochs: 1}}}}, Seeds: 1},
 	} {

@@ -4,7 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
+	"strings"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
@@ -38,6 +42,7 @@ type job struct {
 	settings run.Settings
 	parent   *job // the stage 1 that it starts from, or nil if it is one
 
+	record     record
 	log        []trainer.Epoch
 	processors []string
 	err        error
@@ -124,36 +129,102 @@ func (e *experiment) trainJob(ctx context.Context, j *job) error {
 	case e.onSlurm && !j.finished():
 		return errUnfinished
 	}
-	o := run.Options{Resume: true, Brief: true, Data: e.data, Observer: run.Observer{Warn: e.warn, Progress: func(p trainer.Progress) {
+	begun, trained := j.folder.HoldsRun(), false
+	err := e.resume(ctx, j, func(p trainer.Progress) {
 		e.callbacks.Lock()
 		defer e.callbacks.Unlock()
+		trained = true
 		if e.Progress != nil {
 			e.Progress(j.name, p)
 		}
-	}}}
-	o.FirstScore, o.BareScores = e.starts.of(j), slices.ContainsFunc(e.jobs, (*job).beganBare)
-	if err := j.folder.Prepare(j.settings, o.Observer); err != nil {
+	})
+	if err != nil && begun && !trained && ctx.Err() == nil {
+		return fmt.Errorf("%w; to train the run anew, remove %s", err, j.folder)
+	}
+	return err
+}
+
+// prepare checks what the folder holds, and makes it ready for whichever process trains the run.
+func (e *experiment) prepare(j *job) error {
+	if err := j.readRecord(); err != nil {
 		return err
 	}
-	if result, err := run.Train(ctx, j.folder, j.settings, o); err == nil {
+	if err := j.folder.Prepare(j.settings, run.Observer{Warn: e.warn}); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(j.folder.Model()); err == nil {
+		return nil
+	}
+	j.record.Jobs = max(j.record.Jobs, e.atOnce())
+	return j.writeRecord(nil)
+}
+
+// resume trains what the run lacks, and takes its log.
+func (e *experiment) resume(ctx context.Context, j *job, progress func(trainer.Progress)) error {
+	if err := e.prepare(j); err != nil {
+		return err
+	}
+	o := run.Options{Resume: true, Brief: true, Data: e.data, Observer: run.Observer{Warn: e.warn, Progress: progress}}
+	o.FirstScore, o.BareScores = e.starts.of(j), slices.ContainsFunc(e.jobs, (*job).beganBare)
+	result, err := run.Train(ctx, j.folder, j.settings, o)
+	if errors.Is(err, run.ErrNoCheckpoint) { // the folder's name vouches for the data
+		err = j.readLog(len(e.pairPixels()))
+	} else if err == nil {
 		j.log, j.processors = result.Log, result.Processors
-	} else if !errors.Is(err, run.ErrNoCheckpoint) || !j.readLog() { // else the folder's name vouches for the data
+	}
+	if err != nil {
 		return err
 	}
 	e.starts.note(j)
+	sums, err := j.sums()
+	if err != nil || maps.Equal(sums, j.record.Sums) {
+		return err
+	}
+	return j.writeRecord(sums)
+}
+
+// readLog takes the log of a run that has no checkpoint, if it is whole.
+func (j *job) readLog(pairs int) error {
+	status, err := j.folder.Status()
+	if err != nil {
+		return err
+	}
+	var log []trainer.Epoch
+	for _, record := range status.Log {
+		log = append(log, record.TrainerEpoch())
+	}
+	if !wholeLog(log, j.settings.Config.Config, pairs) {
+		return fmt.Errorf("%s lacks some epochs or scores, and there is no checkpoint", j.file("log.jsonl"))
+	}
+	j.log = log
 	return nil
 }
 
-// readLog reports whether the folder holds a log that ends with a validation, and takes it.
-func (j *job) readLog() bool {
-	status, err := j.folder.Status()
-	if err != nil || len(status.Log) == 0 || status.Log[len(status.Log)-1].Bad3 == nil {
+// wholeLog reports whether a log has each epoch of a finished run, and the validations that end its stages.
+func wholeLog(log []trainer.Epoch, c trainer.Config, pairs int) bool {
+	stage1 := max(c.PretrainEpochs, 1) // with none, the start has a record
+	if len(log) < stage1 || log[stage1-1].Stage != 1 || log[stage1-1].Validation == nil || log[len(log)-1].Validation == nil {
 		return false
 	}
-	for _, record := range status.Log {
-		j.log = append(j.log, record.TrainerEpoch())
+	if slices.ContainsFunc(log, func(e trainer.Epoch) bool { return e.Validation != nil && len(e.Validation.Items) < pairs }) {
+		return false
 	}
-	return true
+	log = log[stage1:]
+	for k, epoch := range log {
+		if epoch.Epoch != k+1 {
+			return false
+		}
+	}
+	for _, phase := range c.Schedule {
+		left := phase
+		for ; len(log) > 0 && log[0].Level == left.Level && max(left.Epochs, left.Steps) > 0; log = log[1:] {
+			left.Epochs, left.Steps = left.Epochs-1, left.Steps-log[0].Steps
+		}
+		if unfinished := max(left.Epochs, left.Steps) > 0; left == phase || unfinished && phase.Gain == 0 {
+			return false
+		}
+	}
+	return len(log) == 0
 }
 
 // beganBare reports whether the job is a stage 1 with [run.Options.BareScores]. All other runs then need those too.
@@ -172,7 +243,7 @@ func (j *job) finished() bool {
 
 // outcome returns what the report shows of the arm's jobs.
 func (a *arm) outcome() *Arm {
-	o := &Arm{Name: a.name, Schedule: a.schedule.String(), Variant: a.variant.Name, Control: a.control}
+	o := &Arm{Name: printable(a.name), Schedule: printable(a.schedule.String()), Variant: printable(a.variant.Name), Control: a.control}
 	for _, j := range a.jobs {
 		r := Run{Seed: j.settings.Seed, Folder: j.name, Log: j.log, Processors: j.processors}
 		if j.err != nil {
@@ -183,6 +254,16 @@ func (a *arm) outcome() *Arm {
 		o.Runs = append(o.Runs, r)
 	}
 	return o
+}
+
+// printable puts spaces in place of the characters that a terminal, SVG or LaTeX cannot show.
+func printable(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r) {
+			return ' '
+		}
+		return r
+	}, name)
 }
 
 // failures returns an error if any job failed.

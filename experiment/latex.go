@@ -37,14 +37,20 @@ func (r *Results) writeLaTeX(w io.Writer) error {
 		}
 		speedUp := "--"
 		if t := arm.TimeToTarget; t != nil && t.SpeedUp.Valid() {
-			speedUp = fmt.Sprintf(`%.1f$\times$`, float64(t.SpeedUp))
+			speedUp = fmt.Sprintf(`$%.1f{\times}%s$`, float64(t.SpeedUp), t.interval(`\,[%.1f, %.1f]`))
 		}
 		fmt.Fprintf(&rows, `\raggedright %s & %d & %v & %.1f & %s & %s & %s \\`+"\n",
 			latexEscapes.Replace(arm.Label()), arm.Seeds(), arm.Bad3, float64(arm.Seconds), speedUp, arm.Difference.latex(), arm.AgainstTuned.latex())
 	}
 	s := r.Setting
 	caption := fmt.Sprintf("Validation bad3 (%%) and the time of stage 2 on %s, with %d training and %d validation pairs and the preset %s. "+
-		"Stage 1 ends at %v. Brackets hold 95%% intervals over seeds and pairs.", s.Data, s.TrainingPairs, len(s.PairPixels), s.Preset, r.Bad3CRF)
+		"Stage 1 ends at %v.", s.Data, s.TrainingPairs, len(s.PairPixels), s.Preset, r.Bad3CRF)
+	if r.Arms[0].Seeds() > 1 {
+		caption += " Brackets hold 95% intervals: over seeds and pairs for a difference, and over seeds for a speed-up."
+	}
+	if s.Jobs > 1 {
+		caption += fmt.Sprintf(" %d runs shared the processor.", s.Jobs)
+	}
 	if t := r.Arms[0].TimeToTarget; t != nil {
 		caption += fmt.Sprintf(" A speed-up compares two times to a bad3 of %.2f.", t.Target)
 	}

@@ -77,9 +77,9 @@ func (e *experiment) reuse(firstName, name string, start *stereo.Model) (bool, e
 // PresetsOf is the change by which settings that name no preset get that of the comparison in a folder, if there is one.
 func PresetsOf(folder string) run.Change {
 	var presets []string
-	starts, _ := fs.Glob(os.DirFS(folder), "seed-*/stage1-*") // the pattern is sound
-	for _, start := range starts {
-		if preset := run.Folder(filepath.Join(folder, start)).Preset(); preset != "" && !slices.Contains(presets, preset) {
+	runs, _ := fs.Glob(os.DirFS(folder), "seed-*/*") // the pattern is sound
+	for _, name := range runs {
+		if preset := run.Folder(filepath.Join(folder, name)).Preset(); preset != "" && !slices.Contains(presets, preset) {
 			presets = append(presets, preset)
 		}
 	}

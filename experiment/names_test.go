@@ -49,3 +49,10 @@ func TestTheEncodingIgnoresTheOrderOfFieldsAndNoticesNewOnes(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordOfVersion1Opens(t *testing.T) {
+	j := &job{name: "seed-1/stage1-0123abcd", folder: "testdata/record-v1"}
+	if err := j.readRecord(); err != nil || j.record.Jobs != 2 || len(j.record.Sums) != 1 {
+		t.Errorf("got %+v, %v", j.record, err)
+	}
+}

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"fmt"
 	"image/color"
 	"io"
 	"math"
@@ -78,7 +79,14 @@ func (c chart) writeSVG(w io.Writer) error {
 	return c.write(w, vgsvg.NewWith(vgsvg.UseWH(c.size()), vgsvg.EmbedFonts(true)))
 }
 
-func (c chart) writePDF(w io.Writer) error { return c.write(w, vgpdf.New(c.size())) }
+func (c chart) writePDF(w io.Writer) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // vgpdf converts its font in a temporary folder, and panics if it cannot
+			err = fmt.Errorf("drawing a PDF needs room in the temporary folder (set TMPDIR, and call again): %v", cause)
+		}
+	}()
+	return c.write(w, vgpdf.New(c.size()))
+}
 
 func (c chart) size() (width, height vg.Length) {
 	return chartWidth, c.height + vg.Length(legendRow**c.rows+gap)

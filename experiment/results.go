@@ -36,7 +36,7 @@ type Setting struct {
 	Solver        string `json:"solver"`
 	TrainingPairs int    `json:"training_pairs"`
 	PairPixels    []int  `json:"validation_pixels"` // with truth, for each validation pair that has any
-	Jobs          int    `json:"jobs"`
+	Jobs          int    `json:"jobs"`              // the most runs that shared the machine while any of them trained
 
 	// Target is the bad3 to reach. If it is 0, that is 90% of the first arm's gain.
 	Target float64 `json:"target,omitempty"`
@@ -113,6 +113,36 @@ type effort struct{ steps, seconds float64 }
 
 // summarise fills in the figures. The first arm is the reference of all others.
 func (r *Results) summarise() {
+	r.average()
+	r.boundSpeedUps()
+}
+
+// bySeed returns the results that each seed would give alone. They have the same arms, with one finished run or none.
+func (r *Results) bySeed() (all []*Results) {
+	var seeds []uint64
+	for _, arm := range r.Arms {
+		for _, run := range arm.finished() {
+			seeds = append(seeds, run.Seed)
+		}
+	}
+	slices.Sort(seeds)
+	for _, seed := range slices.Compact(seeds) {
+		alone, copies := &Results{Setting: r.Setting}, map[*Arm]*Arm{}
+		for _, a := range r.Arms {
+			runs := slices.DeleteFunc(a.finished(), func(run Run) bool { return run.Seed != seed })
+			copies[a] = &Arm{Name: a.Name, Schedule: a.Schedule, Variant: a.Variant, Control: a.Control, Runs: runs}
+			alone.Arms = append(alone.Arms, copies[a])
+		}
+		for a, c := range copies {
+			c.tuned, c.equalCost = copies[a.tuned], copies[a.equalCost]
+		}
+		alone.average()
+		all = append(all, alone)
+	}
+	return all
+}
+
+func (r *Results) average() {
 	r.Version, r.Bad3CNN, r.Bad3CRF = resultsVersion, none, none
 	for _, arm := range r.Arms {
 		arm.summarise()

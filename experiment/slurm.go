@@ -89,9 +89,6 @@ func (e *experiment) step(ctx context.Context, s Slurm) (*Submission, error) {
 		return e.submit(ctx, s, missing, reportStep)
 	}
 	results, err := e.report()
-	if results == nil {
-		return nil, err
-	}
 	return &Submission{Report: filepath.Join(e.folder, ReportFile), Results: results}, err
 }
 
@@ -115,6 +112,7 @@ func (e *experiment) submit(ctx context.Context, s Slurm, jobs []*job, next stri
 	}
 	name, program := sha256.Sum256([]byte(logs)), filepath.Join(logs, "liftcrf")
 	cluster := slurm.Cluster{Name: fmt.Sprintf("liftcrf-%x", name[:4]), Dir: dir, Logs: logs, CPUs: s.CPUs, AtOnce: e.Jobs, Options: s.Options}
+	cluster.Continued = s.Step != ""
 	cluster.LongestArray = cluster.AskLongestArray(ctx)
 	stages := s.stages(program, jobs, next)
 	result := &Submission{Runs: len(jobs), Report: filepath.Join(e.folder, ReportFile)}
@@ -135,7 +133,7 @@ func (e *experiment) submit(ctx context.Context, s Slurm, jobs []*job, next stri
 		}
 	}
 	for _, j := range jobs {
-		if err := j.folder.Prepare(j.settings, run.Observer{Warn: e.warn}); err != nil {
+		if err := e.prepare(j); err != nil {
 			return nil, err
 		}
 	}

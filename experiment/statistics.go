@@ -26,7 +26,7 @@ func paired(arm, reference *Arm) (ours, theirs []Run) {
 // A Difference is an arm's final bad3 minus that of another, with a 95% interval.
 type Difference struct {
 	Against string           `json:"against"`
-	Seeds   int              `json:"seeds"` // with one, the interval covers only the choice of pairs
+	Seeds   int              `json:"seeds"` // with one, there is no interval
 	Mean    float64          `json:"mean"`
 	Low     disparity.Figure `json:"low"`
 	High    disparity.Figure `json:"high"`
@@ -75,6 +75,10 @@ func difference(arm, reference *Arm, pairPixels []int) *Difference {
 	}
 
 	d := &Difference{Against: reference.Label(), Seeds: len(ours), Mean: stat.Mean(bySeed, nil), Low: none, High: none}
+	if d.Seeds == 1 { // an interval over the pairs alone would look tighter than one over several seeds
+		d.Verdict = "too few seeds to tell"
+		return d
+	}
 	var variance, welch float64
 	add := func(v, samples float64) {
 		if samples > 1 {
@@ -101,4 +105,20 @@ func difference(arm, reference *Arm, pairPixels []int) *Difference {
 		d.Verdict = "no clear difference"
 	}
 	return d
+}
+
+// ratioInterval returns a 95% interval around a ratio, from the same ratio in each of several seeds.
+// It is Student's on the logarithms, and is widened by the distance between the ratio and their geometric mean.
+func ratioInterval(ratio float64, bySeed []float64) (low, high figure) {
+	var logs []float64
+	for _, r := range bySeed {
+		logs = append(logs, math.Log(r))
+	}
+	centre, deviation := stat.MeanStdDev(logs, nil)
+	if len(logs) < 2 || !(deviation > 0) {
+		return none, none
+	}
+	seeds := float64(len(logs))
+	half := distuv.StudentsT{Sigma: deviation / math.Sqrt(seeds), Nu: seeds - 1}.Quantile(0.975)
+	return figure(math.Exp(min(centre, math.Log(ratio)) - half)), figure(math.Exp(max(centre, math.Log(ratio)) + half))
 }

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"encoding/csv"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -23,10 +24,14 @@ func armOf(scores ...[]float64) *Arm {
 }
 
 // Student's sleep data: R's t.test(paired = TRUE) gives -1.58, from -2.4598858 to -0.7001142.
-func TestOneSeedIsThePairedTTest(t *testing.T) {
-	first := armOf([]float64{0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0})
-	second := armOf([]float64{1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4})
-	d := difference(first, second, []int{7, 7, 7, 7, 7, 7, 7, 7, 7, 7})
+func TestEqualSeedsGiveThePairedTTestAndOneSeedNoInterval(t *testing.T) {
+	first := []float64{0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0}
+	second := []float64{1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4}
+	pixels := slices.Repeat([]int{7}, 10)
+	if d := difference(armOf(first), armOf(second, second), pixels); d.Low.Valid() || d.Verdict == better {
+		t.Errorf("one seed gives %+v", *d)
+	}
+	d := difference(armOf(first, first), armOf(second, second), pixels)
 	if math.Abs(d.Mean+1.58)+math.Abs(float64(d.Low)+2.4598858)+math.Abs(float64(d.High)+0.7001142) > 1e-6 || d.Verdict != "better" {
 		t.Errorf("got %+v", *d)
 	}
@@ -62,7 +67,7 @@ func timedArm(offset float64, epochs ...trainer.Epoch) *Arm {
 		bad3 := epoch.Validation.CRF
 		epoch.Validation.Items = []float64{bad3 - offset, bad3, bad3 + offset}
 	}
-	return &Arm{Runs: []Run{{Log: log}}}
+	return &Arm{Runs: []Run{{Log: log}, {Seed: 1, Log: log}}}
 }
 
 func TestTimesAndCreditOnPaper(t *testing.T) {
@@ -82,6 +87,7 @@ func TestTimesAndCreditOnPaper(t *testing.T) {
 		lifted.equalCost, c.control.Control = c.control, true
 		(&Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: []*Arm{baseline, lifted, c.control}}).summarise()
 		got := *lifted.TimeToTarget
+		got.Low, got.High = 0, 0
 		want := TimeToTarget{Target: 8.4, Seconds: 20, SpeedUp: 5, Stopping: c.stopping, Lifting: c.lifting, Pruning: c.pruning, reached: got.reached}
 		if own := baseline.TimeToTarget; got != want || own.Seconds != 100 || own.SpeedUp != 1 || c.control.TimeToTarget.Target != 8.4 {
 			t.Errorf("with %s, got %+v, want %+v; the baseline has %+v", name, got, want, *own)
@@ -113,7 +119,7 @@ func TestRowsWithFewerSeedsDrawACaveat(t *testing.T) {
 	for _, differ := range []bool{false, true} {
 		var latex strings.Builder
 		if r.summarise(); r.writeLaTeX(&latex) != nil || strings.Contains(latex.String(), "differ in their seeds") != differ || strings.Contains(r.String(), "differ in their seeds") != differ {
-			t.Errorf("with %d and 1 seeds: %v%s", r.Arms[0].Seeds(), r, &latex)
+			t.Errorf("with %d and 2 seeds: %v%s", r.Arms[0].Seeds(), r, &latex)
 		}
 		r.Arms[0].Runs = append(r.Arms[0].Runs, Run{Seed: 2, Log: r.Arms[0].Runs[0].Log})
 	}
@@ -127,5 +133,50 @@ func TestWorkFollowsThePhases(t *testing.T) {
 	}
 	if got := workByPhase(schedule, log); !slices.Equal(got, []trainer.Work{{Inference: 1 + 2}, {Inference: 4 + 8}, {Inference: 16}}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestASpeedUpsIntervalAndTheRowsOfEachSeed(t *testing.T) {
+	arm := func(name string, bad3 float64, seconds ...float64) *Arm {
+		a := &Arm{Name: name}
+		for seed, s := range seconds {
+			end := trainer.Epoch{Stage: 2, Level: "unpruned", Steps: 1, Seconds: trainer.Seconds{Inference: s}, Validation: &trainer.Score{CRF: bad3}}
+			a.Runs = append(a.Runs, Run{Seed: uint64(seed + 1), Log: timedArm(0, end).Runs[0].Log})
+		}
+		return a
+	}
+	uneven := arm("uneven", 7, 2, 2, 2)
+	uneven.Runs[2] = arm("", 9, 2, 2, 2).Runs[2]
+	r := &Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: []*Arm{
+		arm("first", 8, 2, 4, 8), arm("three", 8, 1, 1, 1), arm("two", 8, 1, 1), arm("one", 8, 1), uneven,
+	}}
+	r.summarise()
+
+	// The seeds' speed-ups are 2, 4 and 8, so their logarithms deviate by ln 2. Student's quantile is 4.302653.
+	factor := math.Exp(4.302653 * math.Ln2 / math.Sqrt(3))
+	three, two := r.Arms[1].TimeToTarget, r.Arms[2].TimeToTarget
+	if math.Abs(float64(three.Low)-4/factor)+math.Abs(float64(three.High)-14./3*factor) > 1e-3 || !(two.Low < three.Low && two.High > three.High) {
+		t.Errorf("three seeds give %v, and two %v", three, two)
+	}
+	if one, missed := r.Arms[3].TimeToTarget, uneven.TimeToTarget; one.Low.Valid() || missed.Low.Valid() || !missed.SpeedUp.Valid() {
+		t.Errorf("one seed gives %v, and a seed that misses the target %v", one, missed)
+	}
+
+	var text strings.Builder
+	if err := r.writeCSV(&text); err != nil {
+		t.Fatal(err)
+	}
+	rows, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, row := range rows {
+		if row[0] == "three" || row[0] == "one" {
+			got = append(got, row[0]+" "+row[slices.Index(rows[0], "seed")]+" "+row[slices.Index(rows[0], "speed_up")])
+		}
+	}
+	if want := []string{"three mean 4.66667", "one mean 4.66667", "three 1 2", "one 1 2", "three 2 4", "three 3 8"}; !slices.Equal(got, want) {
+		t.Errorf("the rows are %q, want %q", got, want)
 	}
 }

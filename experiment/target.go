@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,6 +14,10 @@ type TimeToTarget struct {
 	Target  float64          `json:"target"`
 	Seconds disparity.Figure `json:"seconds"`
 	SpeedUp disparity.Figure `json:"speed_up"` // the reference's Seconds over these
+
+	// Low and High bound the speed-up's 95% interval over seeds. They need two seeds, each of which reaches its own target.
+	Low  disparity.Figure `json:"speed_up_low"`
+	High disparity.Figure `json:"speed_up_high"`
 
 	// These three split the seconds that the arm saves on the reference's. Lifting and pruning get only what it saves
 	// on the quickest control or unpruned schedule, and only if it ends clearly better than its control of equal cost.
@@ -33,7 +38,35 @@ func (r *TimeToTarget) String() string {
 	case !r.SpeedUp.Valid():
 		return fmt.Sprintf("%.1f s", float64(r.Seconds))
 	}
-	return fmt.Sprintf("%.1f s (%.1fx)", float64(r.Seconds), float64(r.SpeedUp))
+	return fmt.Sprintf("%.1f s (%.1fx%s)", float64(r.Seconds), float64(r.SpeedUp), r.interval(", %.1f to %.1f"))
+}
+
+// interval formats that of the speed-up, and is empty if there is none.
+func (r *TimeToTarget) interval(format string) string {
+	if !r.Low.Valid() {
+		return ""
+	}
+	return fmt.Sprintf(format, float64(r.Low), float64(r.High))
+}
+
+func notReached(target float64) *TimeToTarget {
+	return &TimeToTarget{Target: target, Seconds: none, SpeedUp: none, Low: none, High: none, Stopping: none, Lifting: none, Pruning: none}
+}
+
+// boundSpeedUps gives each speed-up its interval.
+func (r *Results) boundSpeedUps() {
+	seeds := r.bySeed()
+	for k, arm := range r.Arms {
+		var speedUps []float64
+		for _, alone := range seeds {
+			if len(alone.Arms[k].Runs) > 0 && len(alone.Arms[0].Runs) > 0 {
+				speedUps = append(speedUps, float64(cmp.Or(alone.Arms[k].TimeToTarget, notReached(0)).SpeedUp))
+			}
+		}
+		if t := arm.TimeToTarget; t != nil {
+			t.Low, t.High = ratioInterval(float64(t.SpeedUp), speedUps)
+		}
+	}
 }
 
 // gainShare is the part of the reference's gain that an arm must reach, if no target is given.
@@ -54,7 +87,7 @@ func (r *Results) timeToTarget() {
 	}
 	timed := slices.DeleteFunc(slices.Clone(r.Arms), func(a *Arm) bool { return len(a.Curve) == 0 })
 	for _, arm := range timed {
-		t := &TimeToTarget{Target: target, Seconds: none, SpeedUp: none, Stopping: none, Lifting: none, Pruning: none}
+		t := notReached(target)
 		arm.TimeToTarget = t
 		if k := slices.IndexFunc(arm.Curve, func(p Point) bool { return p.Bad3 <= target }); k >= 0 {
 			t.reached, t.Seconds = arm.Curve[k], figure(arm.Curve[k].Seconds)

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/base64"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,14 +26,14 @@ const ReportFile = "report.html"
 
 var reportFiles = []string{"results.json", "results.csv", "results.tex", "bad3.pdf", "bad3.svg", "time.pdf", ReportFile}
 
-// write leaves reportFiles in a folder.
+// write leaves reportFiles in a folder. One that fails loses no other.
 func (r *Results) write(dir string) error {
 	progress, progressErr := r.progressChart()
 	times, timesErr := r.timeChart()
 	if err := errors.Join(progressErr, timesErr); err != nil {
 		return err
 	}
-	for name, encode := range map[string]func(io.Writer) error{
+	encoders := map[string]func(io.Writer) error{
 		"results.json": func(w io.Writer) error { return json.NewEncoder(w).Encode(r) },
 		"results.csv":  r.writeCSV,
 		"results.tex":  r.writeLaTeX,
@@ -42,12 +41,12 @@ func (r *Results) write(dir string) error {
 		"bad3.svg":     progress.writeSVG,
 		"time.pdf":     times.writePDF,
 		ReportFile:     func(w io.Writer) error { return report.Execute(w, page{r, progress, times}) },
-	} {
-		if err := fileio.Write(filepath.Join(dir, name), encode); err != nil {
-			return err
-		}
 	}
-	return nil
+	var first error
+	for _, name := range reportFiles {
+		first = cmp.Or(first, fileio.Write(filepath.Join(dir, name), encoders[name]))
+	}
+	return first
 }
 
 // String returns the main table.
@@ -55,7 +54,7 @@ func (r *Results) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "bad3 after stage 1: %v for the CNN alone, %v with the CRF\n", r.Bad3CNN, r.Bad3CRF)
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "schedule\tseeds\tbad3\tseconds\tto target\tdifference from the first (95% interval)")
+	fmt.Fprintln(table, "schedule\tseeds\tbad3\tseconds\tto target (speed-up)\tdifference from the first (95% interval)")
 	for _, arm := range r.Arms {
 		fmt.Fprintf(table, "%s\t%d\t%v\t%.1f\t%v\t%v", arm.Label(), arm.Seeds(), arm.Bad3, float64(arm.Seconds), arm.TimeToTarget, arm.Difference)
 		if arm.Difference != nil {
@@ -82,7 +81,7 @@ func (r *Results) caveat() string {
 		return ""
 	}
 	return "The rows differ in their seeds, so compare their differences, and not their bad3 or their times. " +
-		"A difference uses the seeds that both rows have. With one seed, its interval covers only the choice of pairs."
+		"A difference uses the seeds that both rows have."
 }
 
 // findings compares each schedule with its controls.
@@ -101,34 +100,6 @@ func (r *Results) findings() (sentences []string) {
 
 // Seeds counts the arm's finished runs.
 func (a *Arm) Seeds() int { return len(a.finished()) }
-
-func (r *Results) writeCSV(w io.Writer) error {
-	rows := [][]string{strings.Split("name,variant,schedule,control,against,verdict,seeds,bad3,steps,seconds,"+
-		"network_seconds,lifting_seconds,inference_seconds,difference,low,high,target,seconds_to_target,speed_up,against_tuned,against_tuned_low,against_tuned_high", ",")}
-	for _, arm := range r.Arms {
-		d, reached := Difference{Mean: float64(none), Low: none, High: none}, TimeToTarget{Target: float64(none), Seconds: none, SpeedUp: none}
-		tuned := *cmp.Or(arm.AgainstTuned, &d)
-		d = *cmp.Or(arm.Difference, &d)
-		if arm.TimeToTarget != nil {
-			reached = *arm.TimeToTarget
-		}
-		var row []string
-		for _, text := range []string{arm.Name, arm.Variant, arm.Schedule, strconv.FormatBool(arm.Control), d.Against, d.Verdict} {
-			if strings.IndexAny(text, "=+-@\t\r") == 0 { // a spreadsheet would run it as a formula
-				text = "'" + text
-			}
-			row = append(row, text)
-		}
-		for _, number := range []figure{
-			figure(arm.Seeds()), arm.Bad3, arm.Steps, arm.Seconds, figure(arm.Split.Network), figure(arm.Split.Lifting), figure(arm.Split.Inference),
-			figure(d.Mean), d.Low, d.High, figure(reached.Target), reached.Seconds, reached.SpeedUp, figure(tuned.Mean), tuned.Low, tuned.High,
-		} {
-			row = append(row, strings.TrimSuffix(shortNumber(float64(number)), "NaN"))
-		}
-		rows = append(rows, row)
-	}
-	return csv.NewWriter(w).WriteAll(rows)
-}
 
 func shortNumber(value float64) string { return strconv.FormatFloat(value, 'g', 6, 64) }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -43,6 +44,12 @@ func (f Folder) Model() string { return f.path(modelFile) }
 
 // HoldsRun reports whether the folder has any of a run's files.
 func (f Folder) HoldsRun() bool { return slices.ContainsFunc(runFiles, f.has) }
+
+// HoldsComparison reports whether the folder has a comparison's run of stage 1, whose name ends in a hash.
+func (f Folder) HoldsComparison() bool {
+	starts, _ := fs.Glob(os.DirFS(string(f)), "seed-*/stage1-"+strings.Repeat("[0-9a-f]", 8)) // the pattern is sound
+	return len(starts) > 0
+}
 
 // Settings returns the stored settings with some changes, for resuming. If there are none, the error is [fs.ErrNotExist].
 func (f Folder) Settings(changes ...Change) (Settings, error) {
@@ -101,10 +108,10 @@ func (f Folder) Prepare(s Settings, o Observer) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return f.writeSettings(s)
 	} else if err != nil {
-		return err
+		return fmt.Errorf("reading %s: %w", f.path(configFile), err)
 	}
 	if has, asked := fields.Difference(stored.Config, s.Config); has != asked {
-		return fmt.Errorf("%s holds a run with %s, and not %s", f, has, asked)
+		return fmt.Errorf("%s has %s, and not %s", f.path(configFile), has, asked)
 	}
 	if slices.Equal(fields.Of(stored), fields.Of(s)) {
 		return nil
@@ -113,6 +120,9 @@ func (f Folder) Prepare(s Settings, o Observer) error {
 }
 
 func (f Folder) writeSettings(s Settings) error {
+	if f.HoldsComparison() {
+		return fmt.Errorf("%s holds a comparison: choose another `out`", f)
+	}
 	text, err := toml.Marshal(s)
 	if err != nil {
 		return err
