@@ -28,7 +28,7 @@ func TestDryRunPrintsScriptsInWhichNamesStayText(t *testing.T) {
 		t.Skip("there is no bash")
 	}
 	program := w.path(out, "slurm", "liftcrf")
-	if err := os.Mkdir(filepath.Dir(program), 0o700); err != nil || os.WriteFile(program, []byte("#!/bin/sh\necho \"$3\"\n"), 0o700) != nil {
+	if err := os.MkdirAll(filepath.Dir(program), 0o700); err != nil || os.WriteFile(program, []byte("#!/bin/sh\necho \"$3\"\n"), 0o700) != nil {
 		t.Fatal("cannot write a stand-in for the program:", err)
 	}
 	t.Setenv("SLURM_ARRAY_TASK_ID", "1")

@@ -31,9 +31,6 @@ func ReadData(ctx context.Context, c *corpus.Corpus, cache memory.Bytes, o Obser
 			o.Warn(warning)
 		}
 	}
-	if len(c.Training.Entries) == 0 {
-		return nil, errors.New("every pair is kept for validation; give `val = none` to train on them")
-	}
 	if container := memory.Limit(0); container > 0 {
 		cache = min(cache, container/2)
 	}

@@ -110,6 +110,7 @@ func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error
 	if s.Batch < t.ranks() {
 		return nil, usage.Errorf("a batch of %d leaves some of the %d ranks idle: raise `batch`, or start fewer", s.Batch, t.ranks())
 	}
+	t.settings.Stored = o.Resume && f.has(configFile) && f.storedRequest().values.Version <= 2
 	var pairs *corpus.Corpus
 	var err error
 	if o.Data != nil {

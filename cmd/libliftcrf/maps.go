@@ -46,8 +46,8 @@ func (a *answer) addMap(name string, m *disparity.Map) {
 }
 
 func (a *answer) writeMap(path string, m *disparity.Map) error {
-	if least, greatest, _ := m.Range(); (least < 0 || greatest >= 256) && strings.EqualFold(filepath.Ext(path), ".png") {
-		a.warn(fmt.Sprintf("%s: the disparities are %g to %g, and a PNG file clips them to between 0 and 256; write .pfm or .npy", path, least, greatest))
+	if share := m.BeyondPNG(); share > 0 && strings.EqualFold(filepath.Ext(path), ".png") {
+		a.warn(fmt.Sprintf("%s: %v%% of the disparities are negative or 256 or more, and a PNG file marks them as unknown; write .pfm or .npy", path, share))
 	}
 	return disparity.WriteFile(path, m)
 }

@@ -106,11 +106,11 @@ def test_scales_and_holes():
     with pytest.warns(liftcrf.InputWarning, match="the map holds the value -1, .* give holes=-1"):
         liftcrf.read_map("map.npy")
     assert np.isnan(liftcrf.read_map("map.npy", holes=[-1, -999])[:, 0]).all()
-    with pytest.warns(liftcrf.InputWarning, match="truth_holes=-1"):
+    with pytest.raises(ValueError, match="truth_holes"):
         liftcrf.score(abs(marked), marked)
     assert liftcrf.score(16 * abs(marked), marked, pred_scale=16, truth_holes=-1) == liftcrf.Score(300, 0, 0, 0, 0, 0, 0, 0, 100)
     assert marked[0, 0] == -1
-    with pytest.warns(liftcrf.InputWarning, match="clips"):
+    with pytest.warns(liftcrf.InputWarning, match="as unknown"):
         liftcrf.write_map("map.png", [[300]])
 
 

@@ -109,7 +109,7 @@ func TestTheNamedSettingSettlesEachDoubt(t *testing.T) {
 	}
 	for _, scale := range []float32{-1, 16} {
 		r.save("e.npy", func(_ int, d float32) float32 { return scale * d })
-		r.said(1, "pred_scale")(r.Files(ctx, eval.Estimates{Path: "e.npy"}, truth))
+		r.refused("pred_scale")(r.Files(ctx, eval.Estimates{Path: "e.npy"}, truth))
 		exact(r.said(1, "")(r.Files(ctx, eval.Estimates{Path: "e.npy", Scale: float64(scale)}, truth)))
 	}
 	r.save("holes.pfm", func(i int, d float32) float32 {
@@ -118,9 +118,9 @@ func TestTheNamedSettingSettlesEachDoubt(t *testing.T) {
 		}
 		return d
 	})
-	r.said(1, "pred_holes")(r.Files(ctx, eval.Estimates{Path: "holes.pfm"}, truth))
+	r.refused("pred_holes")(r.Files(ctx, eval.Estimates{Path: "holes.pfm"}, truth))
 	exact(r.said(1, "")(r.Files(ctx, eval.Estimates{Path: "holes.pfm", Holes: "-99"}, truth)))
-	r.said(1, "truth_holes")(r.Files(ctx, eval.Estimates{Path: truth}, "holes.pfm"))
+	r.refused("truth_holes")(r.Files(ctx, eval.Estimates{Path: truth}, "holes.pfm"))
 	r.Data.TruthHoles = "-99"
 	exact(r.said(1, "")(r.Files(ctx, eval.Estimates{Path: truth}, "holes.pfm")))
 }

@@ -84,7 +84,7 @@ func (w *worker) write(t *task, f Files) error {
 	if err := os.MkdirAll(filepath.Clean(f.Rectified), 0o777); err != nil {
 		return err
 	}
-	w.warnIfClipped(f.Disparity, r.disparities)
+	w.warnIfBeyondPNG(f.Disparity, r.disparities)
 	for _, file := range []struct {
 		path  string
 		write func(path string) error
@@ -165,15 +165,12 @@ func (w *worker) warnIfLost(depths *disparity.Map) {
 	}
 }
 
-// warnIfClipped says when a map has disparities that KITTI's format cannot hold.
-func (w *worker) warnIfClipped(path string, m *disparity.Map) {
+// warnIfBeyondPNG says when more than a few of a map's disparities become unknown in KITTI's format.
+func (w *worker) warnIfBeyondPNG(path string, m *disparity.Map) {
 	if !isPNG(path) {
 		return
 	}
-	if share := m.ShareFrom(pngLimit); share > 0 {
-		w.warn("", fmt.Sprintf("%s: %v%% of the disparities are %d or more, and a PNG file holds them as just under that; write .pfm or .npy", path, share, pngLimit))
-	}
-	if share := 100 - m.ShareFrom(0); share > 0 && w.Capture.MinDisparity < 0 {
-		w.warn("", fmt.Sprintf("%s: %v%% of the disparities are negative, and a PNG file holds them as just over 0; write .pfm or .npy", path, share))
+	if share := m.BeyondPNG(); share > 1 {
+		w.warn("", fmt.Sprintf("%s: %v%% of the disparities are negative or %d or more, and a PNG file marks them as unknown; write .pfm or .npy", path, share, pngLimit))
 	}
 }
