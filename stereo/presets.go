@@ -14,7 +14,7 @@ import (
 )
 
 // DefaultPreset serves when neither a preset nor a network is given.
-const DefaultPreset = "pyramid"
+const DefaultPreset = "cascade"
 
 // A preset is a named set of defaults. Each of its functions changes what those before it have set.
 // Stored comparisons are found by a hash of their settings, so a released preset keeps its values.
