@@ -14,63 +14,73 @@ import (
 // stated is what a calibration's files say, in any format. They give the rectified cameras, the raw ones, or both.
 type stated struct {
 	rectified Calibration // its Focal is 0 if they do not
-	focalDown float64     // its focal length along the columns; 0 if that is Focal
 
-	lenses      []lens      // the left and the right one, or none
-	rotations   []rotation  // from each raw camera to the rectified one, or none
-	leftToRight *pose       // nil if they do not say
-	oneLens     bool        // the images may be raw, but the other camera's file is missing
-	size        image.Point // of the images; 0 if they do not say
-	newSize     image.Point // of the rectified images, if that is another
+	lenses      []lens         // the left and the right one, or none
+	rotations   []rotation     // from each raw camera to the rectified one, or none
+	leftToRight *pose          // nil if they do not say
+	oneLens     bool           // the images may be raw, but the other camera's file is missing
+	sizes       [2]image.Point // of the left and the right images; 0 if they do not say
+	newSize     image.Point    // of the rectified images, if that is another
 
 	unit     string // of the baseline; empty for the metre
-	strict   bool   // the format is published in several sizes, so another width means the wrong file
 	warnings []string
 }
 
-// rig returns the rig for images of a size.
-func (s stated) rig(settings Settings, size image.Point) (*Rig, error) {
+// rig returns the rig for a left and a right image of these sizes.
+func (s stated) rig(settings Settings, sizes [2]image.Point) (*Rig, error) {
 	if err := s.orient(); err != nil {
 		return nil, err
 	}
-	r, scale := &Rig{Size: size, Warnings: s.warnings}, cmp.Or(settings.CalibrationScale, 1)
-	raw := !s.aligned()
-	const bothFiles = "it describes one raw camera; to rectify, give the left camera's file as `calibration` and the right one's as `calibration_right`"
-	switch {
-	case settings.Rectify == nil && s.oneLens:
-		r.Warnings = append(r.Warnings, bothFiles+", or give `rectify = false` if the images are rectified already")
-	case settings.Rectify == nil:
-	case !*settings.Rectify:
-		raw = false
-	case s.oneLens:
-		return nil, errors.New(bothFiles)
-	case s.lenses == nil:
-		return nil, errors.New("the calibration describes only rectified cameras, so it cannot rectify; leave out `rectify`")
+	raw, err := s.isRaw(settings.Rectify)
+	if err != nil {
+		return nil, err
 	}
-	doubt, certain := s.sizeDoubt(size, settings.CalibrationScale)
-	if certain && (raw || s.strict && s.size.X != size.X) {
-		return nil, errors.New(doubt)
-	} else if doubt != "" {
-		r.Warnings = append(r.Warnings, doubt)
+	if !raw && sizes[0] != sizes[1] {
+		return nil, fmt.Errorf("it is for rectified images, which have one size, and these are %dx%d and %dx%d", sizes[0].X, sizes[0].Y, sizes[1].X, sizes[1].Y)
 	}
-	r.Calibration = s.camera().resized(scale)
+	if err := s.checkSizes(sizes, settings.CalibrationScale); err != nil {
+		return nil, err
+	}
+	scale := cmp.Or(settings.CalibrationScale, 1)
+	r := &Rig{Calibration: resizing(scale).calibration(s.camera()), Size: sizes[0], Warnings: s.warnings}
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	switch {
-	case raw:
-		if err := s.rectify(r, scale); err != nil {
+	if raw || r.FocalY == r.Focal {
+		r.FocalY = 0
+	}
+	if raw {
+		if err := s.rectify(r, sizes, scale); err != nil {
 			return nil, err
 		}
-	case s.rectified.Focal == 0 && !s.aligned():
-		r.Warnings = append(r.Warnings, "it does not state the rectified cameras, so depths rest on the raw left camera's focal length; "+
-			"give the calibration that the rectifying program wrote, or `focal` and `baseline`")
-	case s.focalDown != 0 && math.Abs(s.focalDown/s.rectified.Focal-1) > 0.01:
-		r.Warnings = append(r.Warnings, "its focal lengths across and down differ, and a cloud is made with the first alone")
 	}
 	r.Baseline /= unitsPerMetre[strings.ToLower(cmp.Or(settings.BaselineUnit, s.unit, "m"))]
-	r.Warnings = append(r.Warnings, r.unitDoubts(settings.BaselineUnit != "")...)
-	return r, r.check()
+	if err := s.checkUnits(r, settings.BaselineUnit != ""); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// isRaw reports whether the images are to be rectified. said is the setting.
+func (s *stated) isRaw(said *bool) (bool, error) {
+	const bothFiles = "it describes one raw camera; to rectify, give the left camera's file as `calibration` and the right one's as `calibration_right`"
+	switch {
+	case said == nil && s.oneLens:
+		s.warnings = append(s.warnings, bothFiles+", or give `rectify = false` if the images are rectified already")
+		return false, nil
+	case said == nil:
+		return !s.aligned(), nil
+	case !*said && s.rectified.Focal == 0 && !s.aligned():
+		return false, errors.New("it does not state the rectified cameras, whose focal length the depths need; " +
+			"give the calibration that the rectifying program wrote, or `focal` and `baseline`")
+	case !*said:
+		return false, nil
+	case s.oneLens:
+		return false, errors.New(bothFiles)
+	case s.lenses == nil:
+		return false, errors.New("the calibration describes only rectified cameras, so it cannot rectify; leave out `rectify`")
+	}
+	return !s.aligned(), nil
 }
 
 // orient makes the first lens the left one, and refuses cameras that are not side by side.
@@ -90,9 +100,10 @@ func (s *stated) orient() error {
 		return errors.New("its cameras lie above or behind one another; turn the images so that they lie side by side, and calibrate those")
 	case right[0] < 0:
 		s.lenses, s.leftToRight = []lens{s.lenses[1], s.lenses[0]}, new(s.leftToRight.inverse())
+		s.sizes = [2]image.Point{cmp.Or(s.sizes[1], s.sizes[0]), s.sizes[0]}
 		s.warnings = append(s.warnings, "its first camera lies to the right of its second, so the left image is taken to be from the second")
 	}
-	s.rectified, s.focalDown, s.rotations = Calibration{}, 0, nil
+	s.rectified, s.rotations = Calibration{}, nil
 	return nil
 }
 
@@ -133,13 +144,13 @@ func (l lens) matches(toRectified rotation, focal, centreX, centreY float64) boo
 	return !l.distorts()
 }
 
-// rectify completes a rig whose size is still that of the raw images.
-func (s stated) rectify(r *Rig, scale float64) error {
-	if min(r.Size.X, r.Size.Y) < 2 {
-		return fmt.Errorf("images of %dx%d pixels are too small to rectify", r.Size.X, r.Size.Y)
-	}
-	for k, l := range s.lenses {
-		r.views[k] = newView(l.resized(scale), s.toRectified()[k], r.Size)
+// rectify completes a rig whose size is still that of the raw left image.
+func (s stated) rectify(r *Rig, sizes [2]image.Point, scale float64) error {
+	for k, size := range sizes {
+		if min(size.X, size.Y) < 2 {
+			return fmt.Errorf("images of %dx%d pixels are too small to rectify", size.X, size.Y)
+		}
+		r.views[k] = newView(resizing(scale).lens(s.lenses[k]), s.toRectified()[k], size)
 	}
 	if s.rotations == nil { // a stated camera is of no use without its orientation
 		c, err := fit(r.views)
@@ -160,35 +171,58 @@ func (s stated) rectify(r *Rig, scale float64) error {
 	return nil
 }
 
-// sizeDoubt says why the files seem to be for images of another size, or returns "". It is certain if they state one.
-func (s stated) sizeDoubt(size image.Point, scale float64) (doubt string, certain bool) {
-	const settle = "give `calibration_scale = %s` if they were resized, or 1 if they were cropped"
-	width, height, c := float64(size.X), float64(size.Y), s.camera()
-	switch widest := float64(s.size.X) * scale; {
-	case widest > 0 && width > 1.01*widest+1:
-		return fmt.Sprintf("at `calibration_scale = %v` it is for images of width %.0f, and these are larger than that", scale, widest), false
-	case scale != 0:
-	case s.size == image.Pt(2*size.X, size.Y):
-		return fmt.Sprintf("it is for views of width %v, and these have half of that; a side-by-side frame needs the width %v, and cropped images `calibration_scale = 1`", s.size.X, 2*s.size.X), true
-	case s.size.X > 0 && s.size.X != size.X:
-		return fmt.Sprintf("it is for images of width %v, and these have %v; "+settle, s.size.X, size.X, fmt.Sprintf("%.6g", width/float64(s.size.X))), true
-	case s.size.Y > 0 && s.size.Y != size.Y:
-		return fmt.Sprintf("it is for images of height %v, and these have %v; "+settle, s.size.Y, size.Y, "S"), true
-	case s.size.X == 0 && max(math.Abs(c.CentreX+0.5-width/2)/width, math.Abs(c.CentreY+0.5-height/2)/height) > 0.12:
-		return fmt.Sprintf("its principal point (%.0f, %.0f) is far from the middle of these %vx%v images, so it may be for another size; "+settle,
-			c.CentreX, c.CentreY, size.X, size.Y, "S"), false
+// checkSizes refuses images that are not those that were calibrated, unless a scale says how they differ.
+func (s stated) checkSizes(sizes [2]image.Point, scale float64) error {
+	if sizes[0] == sizes[1] {
+		s.sizes[1] = cmp.Or(s.sizes[1], s.sizes[0])
 	}
-	return "", false
+	for k, size := range sizes {
+		x, y := s.rectified.CentreX, s.rectified.CentreY
+		if s.lenses != nil {
+			x, y = s.lenses[k].cx, s.lenses[k].cy
+		}
+		if err := checkSize(size, s.sizes[k], x, y, scale); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (r *Rig) unitDoubts(unitGiven bool) (warnings []string) {
-	const shortest, longest = 0.002, 2.5 // metres: under an endoscope's, and over a lorry's
-	if !unitGiven && (r.Baseline < shortest || r.Baseline > longest) {
-		warnings = append(warnings, fmt.Sprintf("the baseline is read as %.4g metres, which is unusual; give `baseline_unit` as m, cm or mm", r.Baseline))
+// checkSize compares an image's size with the stated one, or if that is 0, with the principal point (x, y).
+func checkSize(size, stated image.Point, x, y, scale float64) error {
+	const (
+		settle    = "give `calibration_scale = %s` if they were resized, or 1 if they were only cropped at the right or the bottom"
+		offCentre = 0.12 // of the width or height; 720 rows for 1080 make 0.17, and a sensor's mounting far less
+	)
+	width, height := float64(size.X), float64(size.Y)
+	switch widest := float64(stated.X) * scale; {
+	case widest > 0 && width > 1.01*widest+1:
+		return fmt.Errorf("at `calibration_scale = %v` it is for images of width %.0f, and these are larger than that", scale, widest)
+	case scale != 0:
+	case stated == image.Pt(2*size.X, size.Y):
+		return fmt.Errorf("it is for views of width %v, and these have half of that; a side-by-side frame needs the width %v, and cropped images `calibration_scale = 1`", stated.X, 2*stated.X)
+	case stated.X > 0 && stated.X != size.X:
+		return fmt.Errorf("it is for images of width %v, and these have %v; "+settle, stated.X, size.X, fmt.Sprintf("%.6g", width/float64(stated.X)))
+	case stated.Y > 0 && stated.Y != size.Y:
+		return fmt.Errorf("it is for images of height %v, and these have %v; "+settle, stated.Y, size.Y, "S")
+	case stated.X == 0 && max(math.Abs(x+0.5-width/2)/width, math.Abs(y+0.5-height/2)/height) > offCentre:
+		return fmt.Errorf("its principal point (%.0f, %.0f) is far from the middle of these %vx%v images, so it may be for another size; "+settle, x, y, size.X, size.Y, "S")
 	}
-	if r.Focal < float64(r.Size.X)/5 { // a view wider than 136 degrees
-		warnings = append(warnings, fmt.Sprintf("a focal length of %.4g pixels is very short for images of width %d; "+
-			"if it is in millimetres, divide it by the width of a pixel and give that as `focal`", r.Focal, r.Size.X))
+	return nil
+}
+
+// checkUnits refuses a baseline or a focal length that only another unit explains.
+func (s stated) checkUnits(r *Rig, unitGiven bool) error {
+	const (
+		shortest, longest = 0.002, 2.5 // metres: under an endoscope's, and over a lorry's
+		widestView        = 8          // the width over the focal length, at 152 degrees
+	)
+	switch {
+	case !unitGiven && (r.Baseline < shortest || r.Baseline > longest):
+		return fmt.Errorf("the baseline is read as %.4g metres, which is unusual; give its unit as `baseline_unit = m`, cm or mm", r.Baseline)
+	case s.lenses == nil && widestView*r.Focal < float64(r.Size.X):
+		return fmt.Errorf("a focal length of %.4g pixels is too short for images of width %d; "+
+			"if it is in millimetres, divide it by the width of a pixel and give that as `focal`", r.Focal, r.Size.X)
 	}
-	return warnings
+	return r.check()
 }

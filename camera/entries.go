@@ -16,11 +16,12 @@ import (
 type entries struct {
 	values    map[string]string
 	ambiguous map[string]bool // the keys that have two different values
+	room      int             // for more text, since YAML's aliases could repeat a node without end
 	err       error
 }
 
 func newEntries() *entries {
-	return &entries{values: map[string]string{}, ambiguous: map[string]bool{}}
+	return &entries{values: map[string]string{}, ambiguous: map[string]bool{}, room: 4 * largestFile}
 }
 
 // key returns the form in which names are compared, so that cameraMatrix1 is camera_matrix_1.
@@ -65,7 +66,7 @@ var separators = strings.NewReplacer("[", " ", "]", " ", ";", " ", ", ", " ")
 
 // list returns all the numbers of a key.
 func (e *entries) list(name string) (numbers []float64) {
-	for word := range strings.FieldsSeq(separators.Replace(e.text(name))) {
+	for word := range strings.FieldsSeq(separators.Replace(unpacked(e.text(name)))) {
 		number, err := strconv.ParseFloat(word, 64)
 		if err != nil || math.IsNaN(number-number) {
 			e.fail("%s has %.40q, which is not a number such as 1.5", name, word)
@@ -125,9 +126,12 @@ func (e *entries) rotation(name string) rotation {
 	return r
 }
 
-// pose reads a 4x4 matrix.
+// pose reads a 4x4 matrix, or its first three rows.
 func (e *entries) pose(name string) pose {
-	m := e.numbers(name, 16)
+	m := append(e.list(name), 0, 0, 0, 1)
+	if len(m) != 16 {
+		m = e.numbers(name, 16)
+	}
 	p := pose{rotation{vector(m), vector(m[4:]), vector(m[8:])}, vector{m[3], m[7], m[11]}}
 	if !p.rotation.valid() || vector(m[12:]) != (vector{}) {
 		e.fail("%s is not a rotation and a translation, written row by row", name)
@@ -144,6 +148,18 @@ func (e *entries) matrix(name string) lens {
 	return lens{fx: m[0], skew: m[1], cx: m[2], fy: m[4], cy: m[5]}
 }
 
+// namedLens reads a lens whose values have a key each, after a prefix.
+func (e *entries) namedLens(prefix string) lens {
+	return lens{fx: e.number(prefix + "fx"), fy: e.number(prefix + "fy"), cx: e.number(prefix + "cx"), cy: e.number(prefix + "cy")}
+}
+
+// coefficients reads the distortion of such a lens. One that is missing is 0.
+func (e *entries) coefficients(l *lens, prefix string, names ...string) {
+	for k, name := range names {
+		l.distortion[k] = e.optional(prefix + name)
+	}
+}
+
 // equidistant has the names of the models of distortion. The others are all cases of OpenCV's standard one.
 var equidistant = map[string]bool{
 	"": false, "none": false, "radtan": false, "radialtangential": false, "plumbbob": false, "rational": false, "rationalpolynomial": false,
@@ -158,12 +174,12 @@ func (e *entries) distorted(l lens, name, model string) lens {
 	switch {
 	case !known:
 		e.fail("its model of distortion is %.40q; calibrate with a radial-tangential, rational or equidistant one", model)
-	case l.equidistant && (used < 4 || [8]float64(l.distortion[4:]) != [8]float64{}):
+	case l.equidistant && (used < 4 || [10]float64(l.distortion[4:]) != [10]float64{}):
 		e.fail("%s has %d numbers, and an equidistant lens needs 4", name, len(coefficients))
 	case !slices.Contains([]int{0, 4, 5, 8, 12, 14}, len(coefficients)):
 		e.fail("%s has %d numbers, and needs 4, 5, 8, 12 or 14", name, len(coefficients))
-	case slices.ContainsFunc(coefficients[used:], func(tilt float64) bool { return tilt != 0 }):
-		e.fail("%s describes a tilted sensor; calibrate without CALIB_TILTED_MODEL", name)
+	case model == "" && used == 4 && l.distorts():
+		e.fail("%s has four numbers, as two models of distortion do; give `lens = equidistant` if they are from cv::fisheye, or else `lens = radtan`", name)
 	}
 	return l
 }

@@ -40,13 +40,15 @@ func merged(files []*entries) *entries {
 }
 
 // openCV reads the results of stereoCalibrate, of stereoRectify, or of both.
-func (e *entries) openCV(model string) (s stated) {
+func (e *entries) openCV(model string) (s stated, err error) {
 	name := func(stems []string, camera int) string { return e.first(spellings(stems, camera)...) }
-	if s.size = e.size(e.first("imageSize", "size", "resolution")); s.size.X == 0 {
-		s.size = point(e.optional(e.first("image_width", "imageSize_width", "width", "LEFT.width")), e.optional(e.first("image_height", "imageSize_height", "height", "LEFT.height")))
-	}
+	s.sizes[0] = cmp.Or(
+		e.size(e.first("imageSize", "size", "resolution")),
+		point(e.optional(e.first("image_width", "imageSize_width", "width", "LEFT.width")), e.optional(e.first("image_height", "imageSize_height", "height", "LEFT.height"))),
+	)
+	s.sizes[1] = point(e.optional("RIGHT.width"), e.optional("RIGHT.height"))
 	if e.has(name(projectionKeys, 0)) {
-		s.project(e.numbers(name(projectionKeys, 0), 12), e.numbers(name(projectionKeys, 1), 12))
+		err = s.project(e.numbers(name(projectionKeys, 0), 12), e.numbers(name(projectionKeys, 1), 12))
 	} else if e.has("Q") {
 		q := e.numbers("Q", 16)
 		s.rectified = Calibration{Focal: q[11], Baseline: 1 / q[14], CentreX: -q[3], CentreY: -q[7], Offset: q[15] / q[14]}
@@ -55,29 +57,32 @@ func (e *entries) openCV(model string) (s stated) {
 		if s.rectified.Focal == 0 {
 			e.fail("it has neither camera matrices nor projections; give the file with M1, D1, M2 and D2 as `calibration`, and this one as `calibration_right`")
 		}
-		return s
+		return s, err
 	}
 	model = cmp.Or(e.text("distortion_model"), model)
+	if isORBSLAM(e) {
+		model = cmp.Or(model, "radtan")
+	}
 	for camera := range 2 {
 		coefficients := name(distortionKeys, camera)
 		if fisheye := []string{"D_LEFT_FE", "D_RIGHT_FE"}[camera]; e.has(fisheye) { // from Stereolabs' calibration tool
 			coefficients, model = fisheye, "equidistant"
 		}
-		if !e.has(coefficients) && camera == 0 {
-			s.warnings = append(s.warnings, "it has no D1 or distCoeffs1, so the lenses are taken not to distort")
+		if _, listed := e.values[key(coefficients)]; !listed && key(model) != "none" {
+			e.fail("it has no D%d or distCoeffs%[1]d; add that camera's distortion, or give `lens = none` if it has none", camera+1)
 		}
 		s.lenses = append(s.lenses, e.distorted(e.matrix(name(matrixKeys, camera)), coefficients, model))
 		if s.rectified.Focal != 0 && e.has(name(rotationKeys, 0)) {
 			s.rotations = append(s.rotations, e.rotation(name(rotationKeys, camera)))
 		}
 	}
-	if model == "" && len(e.list(name(distortionKeys, 0))) == 4 && s.lenses[0].distorts() {
-		s.warnings = append(s.warnings, "its four coefficients of distortion are read as k1, k2, p1 and p2; give `lens = equidistant` if they are from cv::fisheye, or else `lens = radtan`")
-	}
 	if translation := e.first("T", "translation", "trans"); e.has(translation) {
 		s.leftToRight = &pose{e.rotation(e.first("R", "rotation", "rot")), vector(e.numbers(translation, 3))}
+		if err != nil { // the projections are K times the pose, and the pose serves without them
+			s.rectified, s.rotations, err = Calibration{}, nil, nil
+		}
 	} else if s.rotations == nil {
 		e.fail("it has neither R and T, nor R1, R2, P1 and P2; give the file that has them as `calibration_right`")
 	}
-	return s
+	return s, err
 }

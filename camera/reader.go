@@ -1,6 +1,7 @@
 package camera
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"image"
@@ -32,13 +33,18 @@ type Reader struct {
 
 // images are what a pair's rig depends on besides its files.
 type images struct {
-	size image.Point
-	grey bool
+	sizes [2]image.Point
+	grey  bool
 }
 
 // Rig returns the rig of a pair, or nil if the settings name no calibration. Where a file of KITTI's has both of its
 // pairs of cameras, grey images are from cameras 0 and 1, and others from 2 and 3.
 func (r *Reader) Rig(pair string, size image.Point, isGrey func() bool) (*Rig, error) {
+	return r.RigOfSizes(pair, size, size, isGrey)
+}
+
+// RigOfSizes is [Reader.Rig] for two raw cameras, whose images may differ in size.
+func (r *Reader) RigOfSizes(pair string, left, right image.Point, isGrey func() bool) (*Rig, error) {
 	if err := r.Check(); err != nil {
 		return nil, err
 	}
@@ -55,25 +61,30 @@ func (r *Reader) Rig(pair string, size image.Point, isGrey func() bool) (*Rig, e
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if names := strings.Join(paths, " and "); names != r.names {
-		files := make([]*entries, len(paths))
-		for k, path := range paths {
-			if files[k], err = r.read(path); err != nil {
+		var files []*entries
+		for _, path := range paths {
+			cameras, err := r.read(path)
+			if err != nil {
 				return nil, imagefile.Named(path, err)
 			}
+			files = append(files, cameras...)
 		}
 		r.names, r.files, r.rig = names, files, nil
 	}
-	if wanted := (images{size, r.files != nil && r.files[0].has("P0", "P_rect_00") && isGrey()}); r.rig == nil || r.images != wanted {
+	if wanted := (images{[2]image.Point{left, right}, r.files != nil && r.files[0].has("P0", "P_rect_00") && isGrey()}); r.rig == nil || r.images != wanted {
 		r.images = wanted
 		r.rig, err = r.build()
 	}
 	return r.rig, err
 }
 
-// largestFile is two hundred times KITTI's calib_cam_to_cam.
-const largestFile = 1 << 20
+const (
+	largestFile    = 1 << 20 // two hundred times KITTI's calib_cam_to_cam
+	largestArchive = 1 << 28 // with the maps that rectify 4K images
+)
 
-func (r *Reader) read(path string) (_ *entries, err error) {
+// read returns a file's entries, or those of each camera if it has the same keys for both.
+func (r *Reader) read(path string) (_ []*entries, err error) {
 	var file io.ReadCloser
 	if r.Open != nil {
 		file, err = r.Open(path)
@@ -84,26 +95,39 @@ func (r *Reader) read(path string) (_ *entries, err error) {
 		return nil, err
 	}
 	defer file.Close()
-	content, err := fileio.ReadAll(file, largestFile)
+	buffered := bufio.NewReader(file)
+	if start, _ := buffered.Peek(len(zipMagic)); string(start) == zipMagic {
+		content, err := fileio.ReadAll(buffered, largestArchive)
+		e := newEntries()
+		return []*entries{e}, cmp.Or(err, e.addNPZ(content))
+	}
+	content, err := fileio.ReadAll(buffered, largestFile)
 	if err != nil {
 		return nil, err
 	}
-	text, decodeErr := fileio.DecodeText(content)
+	text, err := fileio.DecodeText(content)
+	if err != nil {
+		return nil, err
+	}
+	text = newlines.Replace(text)
+	if ostCamera.MatchString(text) {
+		return parseOST(text), nil
+	}
 	e, err := parse(text)
-	return e, cmp.Or(decodeErr, err)
+	return []*entries{e}, err
 }
 
 func (r *Reader) build() (*Rig, error) {
 	if r.files == nil {
-		middle := Calibration{Focal: r.Focal, Baseline: r.Baseline}.resized(cmp.Or(r.CalibrationScale, 1))
-		middle.CentreX, middle.CentreY = float64(r.images.size.X-1)/2, float64(r.images.size.Y-1)/2
-		return stated{rectified: middle}.rig(Settings{BaselineUnit: r.BaselineUnit, Rectify: r.Rectify}, r.images.size)
+		middle := Calibration{Focal: r.Focal * cmp.Or(r.CalibrationScale, 1), Baseline: r.Baseline}
+		middle.CentreX, middle.CentreY = float64(r.images.sizes[0].X-1)/2, float64(r.images.sizes[0].Y-1)/2
+		return stated{rectified: middle}.rig(Settings{BaselineUnit: r.BaselineUnit, Rectify: r.Rectify}, r.images.sizes)
 	}
 	s, err := interpret(r.files, r.Settings, r.images)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.names, err)
 	}
-	rig, err := s.rig(r.Settings, r.images.size)
+	rig, err := s.rig(r.Settings, r.images.sizes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.names, err)
 	}

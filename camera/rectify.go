@@ -38,7 +38,7 @@ func align(leftToRight pose) [2]rotation {
 	return [2]rotation{left, left.after(right.rotation)}
 }
 
-// fit returns the widest rectified camera, of the raw images' size, that both views fill.
+// fit returns the widest rectified camera, of the raw left image's size, that both views fill.
 func fit(views [2]*view) (Calibration, error) {
 	const (
 		reach    = 2.75 // the tangent of 70 degrees, beyond which a view's extent does not move the principal point
@@ -52,7 +52,7 @@ func fit(views [2]*view) (Calibration, error) {
 	}
 	extent := func(u, v float64) float64 { return greatest(reach, func(t float64) bool { return seen(t*u, t*v) }) }
 	middleU, middleV := (extent(1, 0)-extent(-1, 0))/2, (extent(0, 1)-extent(0, -1))/2
-	size, raw := views[0].size, min(views[0].fx, views[0].fy, views[1].fx, views[1].fy)
+	size, raw := views[0].size, min(views[0].fx, views[0].fy)
 	halfWidth, halfHeight := float64(size.X-1)/2, float64(size.Y-1)/2
 	focal := 1 / greatest(1/min(raw, shortest*float64(max(size.X, size.Y))), func(pixel float64) bool {
 		const steps = 32 // along each half of each side

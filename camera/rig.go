@@ -5,6 +5,7 @@
 package camera
 
 import (
+	"cmp"
 	"fmt"
 	"image"
 	"io"
@@ -20,6 +21,7 @@ type Calibration struct {
 	Focal, Baseline  float64
 	CentreX, CentreY float64 // the left camera's principal point
 	Offset           float64 // how far to the right of it the right camera's lies, which Middlebury calls doffs
+	FocalY           float64 // the focal length down the columns, if the pixels are not square; else 0
 }
 
 // check reports a calibration that gives no depths.
@@ -30,16 +32,12 @@ func (c Calibration) check() error {
 	return nil
 }
 
-func (c Calibration) resized(scale float64) Calibration {
-	return Calibration{Focal: c.Focal * scale, Baseline: c.Baseline, CentreX: resized(c.CentreX, scale), CentreY: resized(c.CentreY, scale), Offset: c.Offset * scale}
-}
-
 // A Rig is a pair of cameras at one size of image. Several goroutines may use it at once.
 type Rig struct {
 	Calibration             // of the rectified images
 	Size        image.Point // of the rectified images
 
-	// Warnings say if the calibration looks made for another size or in another unit. Each names the setting that settles it.
+	// Warnings say which cameras were taken, where the calibration leaves a choice.
 	Warnings []string
 
 	views [2]*view // nil if the images are rectified already
@@ -111,7 +109,7 @@ func (r *Rig) Encode(w io.Writer) error {
 			m = view.toRaw.inverse()
 		}
 		matrix(fmt.Sprint("R", k+1), m[0][0], m[0][1], m[0][2], m[1][0], m[1][1], m[1][2], m[2][0], m[2][1], m[2][2])
-		matrix(fmt.Sprint("P", k+1), r.Focal, 0, r.CentreX+side*r.Offset, 0-side*r.Focal*r.Baseline, 0, r.Focal, r.CentreY, 0, 0, 0, 1, 0)
+		matrix(fmt.Sprint("P", k+1), r.Focal, 0, r.CentreX+side*r.Offset, 0-side*r.Focal*r.Baseline, 0, cmp.Or(r.FocalY, r.Focal), r.CentreY, 0, 0, 0, 1, 0)
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

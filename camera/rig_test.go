@@ -47,6 +47,7 @@ const width, height = 160, 120
 
 var fromOpenCV = []Settings{
 	{Calibration: "testdata/radtan.yml"}, {Calibration: "testdata/rational.xml"}, {Calibration: "testdata/equidistant.json", Lens: "equidistant"},
+	{Calibration: "testdata/tilted.yml"},
 }
 
 // sources rectifies images whose colours are their coordinates, and so finds where each pixel comes from.
@@ -95,7 +96,8 @@ func withoutRectified(t testing.TB, s Settings) Settings {
 func TestOurOwnCamerasSeeEachPointOnOneRow(t *testing.T) {
 	for _, s := range fromOpenCV {
 		file, _ := parse(load(t, s.Calibration))
-		raw, rig := file.openCV(s.Lens), mustRig(t, withoutRectified(t, s), width, height)
+		raw, _ := file.openCV(s.Lens)
+		rig := mustRig(t, withoutRectified(t, s), width, height)
 		source, nearestBorder := sources(rig), math.Inf(1)
 		for i := range width * height {
 			const d = 7
@@ -138,10 +140,19 @@ func TestEightBitsAreInterpolatedAsSixteenAre(t *testing.T) {
 }
 
 func TestALensThatTurnsBackShowsNothingTwice(t *testing.T) {
-	w := newView(lens{fx: 100, fy: 100, cx: 80, cy: 60, distortion: [12]float64{-0.3}}, identity, image.Pt(width, height))
+	w := newView(lens{fx: 100, fy: 100, cx: 80, cy: 60, distortion: [14]float64{-0.3}}, identity, image.Pt(width, height))
 	for u, want := range map[float64]bool{0.9: true, 1.7: false} { // the radius is greatest at 1.05
 		if x, _, outside := w.locate(u, 0); (outside == 0) != want {
 			t.Errorf("the ray %v is at %v, which is outside by %v", u, x, outside)
+		}
+	}
+}
+
+func TestACancelledPoleDoesNotEndTheView(t *testing.T) {
+	for pole := 0.5; pole < 0.56; pole += 0.001 { // its squared radius
+		l := lens{distortion: [14]float64{0: -1 / (pole + 1e-4), 5: -1 / pole}}
+		if angle := l.widestAngle(); angle < 1 {
+			t.Errorf("a pole at %v ends the view at the angle %v", math.Sqrt(pole), angle)
 		}
 	}
 }

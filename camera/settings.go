@@ -12,7 +12,7 @@ import (
 // Settings say where a calibration comes from: a file, or else Focal and Baseline, with the principal point in the middle.
 // The zero value has none.
 type Settings struct {
-	// Calibration is a file of ROS, OpenCV, Kalibr, EuRoC, a ZED, KITTI or Middlebury, or a K.txt.
+	// Calibration is a file of ROS, OpenCV, Kalibr, EuRoC, ORB-SLAM, a ZED, an OAK, a RealSense, KITTI or Middlebury, or a K.txt.
 	// For many pairs it may be a folder with NAME.txt or NAME/calib.txt for each.
 	Calibration string `toml:"calibration,omitempty" comment:"the cameras' file, or a folder with one for each pair"`
 
@@ -50,7 +50,7 @@ func (s Settings) Check() error {
 	case !(s.CalibrationScale >= 0) || math.IsInf(s.CalibrationScale, 0):
 		return fmt.Errorf("the calibration's scale is %v; give a positive number", s.CalibrationScale)
 	case !known:
-		return fmt.Errorf("the lens is %q: choose radtan or equidistant", s.Lens)
+		return fmt.Errorf("the lens is %q: choose radtan, equidistant or none", s.Lens)
 	case s.Calibration == "" && s.CalibrationRight != "":
 		return errors.New("`calibration_right` goes with `calibration`, which is the left camera's file")
 	case s.Focal == 0 && s.Baseline == 0:

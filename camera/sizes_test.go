@@ -2,6 +2,7 @@ package camera
 
 import (
 	"fmt"
+	"image"
 	"math"
 	"os"
 	"path/filepath"
@@ -19,12 +20,12 @@ func TestSizesAndUnits(t *testing.T) {
 		return fmt.Sprintf("cam0=[800 0 319.5; 0 800 239.5; 0 0 1]\ndoffs=8\nbaseline=%v\nwidth=640\nheight=480\n", baseline)
 	}
 	sized, unsized := save(t, "S_rect_00: 640 480\n"+kitti(0.25)), save(t, kitti(0.25))
-	full, half := Calibration{800, 0.25, 319.5, 239.5, 8}, Calibration{400, 0.25, 159.5, 119.5, 4}
+	full, half := Calibration{800, 0.25, 319.5, 239.5, 8, 0}, Calibration{400, 0.25, 159.5, 119.5, 4, 0}
 	for name, c := range map[string]struct {
 		settings      Settings
 		width, height int
-		want          Calibration // without a warning
-		warning       string
+		want          Calibration // unless it is refused
+		refusal       string
 	}{
 		"its own size":              {Settings{Calibration: sized}, 640, 480, full, ""},
 		"halved":                    {Settings{Calibration: sized}, 320, 240, full, "`calibration_scale = 0.5`"},
@@ -36,18 +37,18 @@ func TestSizesAndUnits(t *testing.T) {
 		"said to be cropped":        {Settings{Calibration: sized, CalibrationScale: 1}, 320, 240, full, ""},
 		"said to be what it is not": {Settings{Calibration: sized, CalibrationScale: 0.5}, 640, 480, half, "larger than"},
 		"Middlebury's, halved":      {Settings{Calibration: save(t, middlebury(250)), CalibrationScale: 0.5}, 320, 240, half, ""},
-		"KITTI's in mm":             {Settings{Calibration: save(t, kitti(250))}, 640, 480, full, "`baseline_unit`"},
-		"Middlebury's in m":         {Settings{Calibration: save(t, middlebury(0.25))}, 640, 480, full, "`baseline_unit`"},
+		"KITTI's in mm":             {Settings{Calibration: save(t, kitti(250))}, 640, 480, full, "baseline_unit"},
+		"Middlebury's in m":         {Settings{Calibration: save(t, middlebury(0.25))}, 640, 480, full, "baseline_unit"},
 		"said to be in mm":          {Settings{Calibration: save(t, kitti(250)), BaselineUnit: "MM"}, 640, 480, full, ""},
 		"said to be in m":           {Settings{Calibration: save(t, middlebury(0.25)), BaselineUnit: "m"}, 640, 480, full, ""},
 		"a flag in cm":              {Settings{Focal: 800, Baseline: 6.3}, 640, 480, full, "6.3 metres"},
-		"said to be in cm":          {Settings{Focal: 800, Baseline: 25, BaselineUnit: "cm"}, 640, 480, Calibration{800, 0.25, 319.5, 239.5, 0}, ""},
-		"from an aircraft":          {Settings{Focal: 800, Baseline: 90, BaselineUnit: "m"}, 640, 480, Calibration{800, 90, 319.5, 239.5, 0}, ""},
+		"said to be in cm":          {Settings{Focal: 800, Baseline: 25, BaselineUnit: "cm"}, 640, 480, Calibration{800, 0.25, 319.5, 239.5, 0, 0}, ""},
+		"from an aircraft":          {Settings{Focal: 800, Baseline: 90, BaselineUnit: "m"}, 640, 480, Calibration{800, 90, 319.5, 239.5, 0, 0}, ""},
 		"a focal length in mm":      {Settings{Focal: 35, Baseline: 0.25}, 640, 480, full, "millimetres"},
 	} {
-		rig := mustRig(t, c.settings, c.width, c.height)
-		if got, warnings := rig.Calibration, rig.Warnings; len(warnings) != min(len(c.warning), 1) || !strings.Contains(strings.Join(warnings, ""), c.warning) || c.warning == "" && got != c.want {
-			t.Errorf("%s: got %+v, %q", name, got, warnings)
+		rig, err := (&Reader{Settings: c.settings}).Rig("", image.Pt(c.width, c.height), coloured)
+		if (err != nil) != (c.refusal != "") || !strings.Contains(fmt.Sprint(err), c.refusal) || err == nil && rig.Calibration != c.want {
+			t.Errorf("%s: got %+v, %v", name, rig, err)
 		}
 	}
 	for _, c := range []Settings{{Focal: 1}, {CalibrationRight: sized}, {Calibration: sized, Lens: "omni"}, {Calibration: sized, Focal: 1}, {Calibration: sized, BaselineUnit: "inch"}, {Calibration: sized, CalibrationScale: -1}, {Calibration: sized, CalibrationScale: math.NaN()}} {

@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 
@@ -18,9 +19,11 @@ var (
 	comment    = regexp.MustCompile(`#.*`)
 	line       = regexp.MustCompile(`(?m)^\s*(\w+)[ \t]*[:=]([^#\n]*)`)
 
-	// OpenCV starts with a directive that is not YAML, and reads a list that has no space before it.
-	directive  = regexp.MustCompile(`(?im)^[ \t]*%YAML.*`)
-	openCVList = strings.NewReplacer(":[", ": [")
+	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+	// OpenCV starts with a directive that is not YAML, needs no space after a key, and has comments in its JSON.
+	notYAML  = regexp.MustCompile(`(?im)^[ \t]*%YAML.*|(^|[ \t])//.*`)
+	tightKey = regexp.MustCompile(`(?m)^([ \t]*[\w.]+:)(\S)`)
 )
 
 // bareNumbers is the key of a file that holds nothing else.
@@ -28,7 +31,6 @@ const bareNumbers = "the file"
 
 // parse tells a file's syntax by its content.
 func parse(text string) (*entries, error) {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	e := newEntries()
 	switch bare := comment.ReplaceAllString(text, ""); {
 	case strings.HasPrefix(strings.TrimSpace(text), "<"):
@@ -89,16 +91,27 @@ func (e *entries) addXML(text string) error {
 	return nil
 }
 
-// addYAML reads the first document. JSON is YAML too.
+// addYAML reads all documents, since OpenCV appends to a file by adding one. JSON is YAML too.
 func (e *entries) addYAML(text string) error {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(openCVList.Replace(directive.ReplaceAllString(text, ""))), &document); err != nil {
-		return fmt.Errorf("it is not a calibration, or is damaged: %w", err)
+	decoder := yaml.NewDecoder(strings.NewReader(tightKey.ReplaceAllString(notYAML.ReplaceAllString(text, ""), "$1 $2")))
+	for !isROS(e) { // further messages say the same, and the last may be cut short
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return fmt.Errorf("it is not a calibration, or is damaged: %w", err)
+		}
+		if err := e.addDocument(&document); err != nil {
+			return err
+		}
 	}
-	room := 4 * largestFile // aliases could repeat a node without end
+	return nil
+}
+
+func (e *entries) addDocument(document *yaml.Node) error {
 	var visit func(name string, node *yaml.Node, depth int) (words []string)
 	visit = func(name string, node *yaml.Node, depth int) (words []string) {
-		if room -= 1 + len(name) + len(node.Value); room < 0 || depth > 8 {
+		if e.room -= 1 + len(name) + len(node.Value); e.room < 0 || depth > 10 {
 			return nil
 		}
 		switch node.Kind {
@@ -116,13 +129,16 @@ func (e *entries) addYAML(text string) error {
 				}
 			}
 		default:
+			if pair := node.Content; len(pair) == 2 && pair[0].Kind == yaml.ScalarNode && pair[1].Kind == yaml.MappingNode { // a key and its value
+				return visit(name+"."+pair[0].Value, pair[1], depth+1)
+			}
 			for _, item := range node.Content {
 				words = append(words, visit(name, item, depth+1)...)
 			}
 		}
 		return words
 	}
-	if visit("", &document, 0); room < 0 {
+	if visit("", document, 0); e.room < 0 {
 		return errors.New("its aliases stand for far more than a calibration holds")
 	}
 	return nil

@@ -16,13 +16,13 @@ func captureFlags(flags *pflag.FlagSet, c *dataset.Capture) []string {
 
 // cameraFlags binds those of captureFlags that hold for a stream too.
 func cameraFlags(flags *pflag.FlagSet, c *dataset.Capture) []string {
-	flags.StringVar(&c.Calibration, "calibration", "", "the cameras, as a `FILE` of ROS, OpenCV, Kalibr, EuRoC, a ZED, KITTI or Middlebury, or a K.txt; for many pairs also a folder of them")
+	flags.StringVar(&c.Calibration, "calibration", "", "the cameras, as a `FILE` of ROS, OpenCV, Kalibr, EuRoC, ORB-SLAM, a ZED, an OAK, a RealSense, KITTI or Middlebury, or a K.txt; for many pairs also a folder of them")
 	flags.StringVar(&c.CalibrationRight, "calibration-right", "", "the right camera's `FILE` where each camera has one, or OpenCV's extrinsics")
 	flags.Float64Var(&c.CalibrationScale, "calibration-scale", 0, "the images were resized to `S` times the size that was calibrated")
 	flags.Float64Var(&c.Focal, "focal", 0, "the focal length in `PIXELS`, in place of --calibration")
 	flags.Float64Var(&c.Baseline, "baseline", 0, "the distance between the cameras in `METRES`, with --focal")
 	flags.StringVar(&c.BaselineUnit, "baseline-unit", "", "the `UNIT` of --baseline, or of the calibration's baseline: m, cm or mm")
-	flags.StringVar(&c.Lens, "lens", "", "the `MODEL` of distortion, if the calibration does not name it: radtan or equidistant")
+	flags.StringVar(&c.Lens, "lens", "", "the `MODEL` of distortion, if the calibration does not name it: radtan, equidistant or none")
 	flags.BoolFunc("rectify", "rectify the images, or with --rectify=false take them as they are (default: if the calibration is of raw cameras)", func(value string) error {
 		rectify, err := strconv.ParseBool(value)
 		c.Rectify = &rectify

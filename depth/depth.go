@@ -2,6 +2,7 @@
 package depth
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -53,7 +54,7 @@ func (c Calibration) EncodePLY(w io.Writer, disparities *disparity.Map, left *da
 			continue
 		}
 		x, y := float64(i%left.Width)-c.CentreX, float64(i/left.Width)-c.CentreY
-		for _, coordinate := range [...]float32{z * float32(x/c.Focal), z * float32(y/c.Focal), z} {
+		for _, coordinate := range [...]float32{z * float32(x/c.Focal), z * float32(y/cmp.Or(c.FocalY, c.Focal)), z} {
 			file = binary.LittleEndian.AppendUint32(file, math.Float32bits(coordinate))
 		}
 		for _, channel := range left.Pix[i*dataset.Channels:][:dataset.Channels] {
