@@ -11,6 +11,7 @@ import (
 	"image/png"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -22,11 +23,11 @@ import (
 )
 
 // Extensions are those of the formats that [Decode] reads.
-var Extensions = []string{".png", ".jpg", ".jpeg", ".ppm", ".pgm", ".pnm", ".tif", ".tiff", ".bmp", ".webp"}
+var Extensions = []string{".png", ".jpg", ".jpeg", ".mpo", ".jps", ".ppm", ".pgm", ".pnm", ".tif", ".tiff", ".bmp", ".webp"}
 
 var errFormat = errors.New("not a PNG, JPEG, PPM, PGM, TIFF, BMP or WebP image; convert it to one of these")
 
-// Decode reads an image in any of the formats. Transparency is ignored.
+// Decode reads an image in any of the formats, turned as its EXIF tag says. Transparency is ignored.
 func Decode(r io.Reader) (*Image, error) {
 	buffered := bufio.NewReader(r)
 	switch start, err := buffered.Peek(len(lfsPointer)); {
@@ -38,6 +39,8 @@ func Decode(r io.Reader) (*Image, error) {
 		return decodeNetpbm(buffered)
 	case bytes.HasPrefix(start, []byte("II+\x00")), bytes.HasPrefix(start, []byte("MM\x00+")):
 		return nil, explain("tiff", tiff.UnsupportedError("BigTIFF"))
+	case isHEIF.Match(start):
+		return nil, errors.New("this is a HEIC or AVIF image, which is not read; export each view as PNG or JPEG, as heif-convert does")
 	case string(start) == lfsPointer:
 		return nil, errors.New("this is Git LFS's pointer to an image; fetch the image with `git lfs pull`")
 	}
@@ -66,8 +69,11 @@ func Decode(r io.Reader) (*Image, error) {
 	if err != nil {
 		return nil, explain(format, err)
 	}
-	m := Convert(decoded)
-	m.orientation, m.several = tags.orientation, holdsSeveral(content, format)
+	m := Convert(decoded).upright(tags.orientation)
+	m.several = holdsSeveral(content, format)
+	if format == "jpeg" {
+		m.packing = packingOf(content)
+	}
 	return m, nil
 }
 
@@ -84,6 +90,8 @@ func ReadSize(path string) (width, height int, err error) {
 	})
 	return size.Width, size.Height, err
 }
+
+var isHEIF = regexp.MustCompile(`(?s)^....ftyp(hei[cxms]|hev[cx]|m[is]f1|avi[fs])`)
 
 const lfsPointer = "version https://git-lfs"
 

@@ -21,8 +21,9 @@ type Image struct {
 	Pix           []uint16
 	White         int // the stored value that 65535 stands for: 255 in an 8-bit file
 
-	orientation int  // EXIF's, which has not been applied
+	orientation int  // EXIF's, if it has turned the image
 	several     bool // the file holds further images, which have not been read
+	packing     packing
 }
 
 func newImage(width, height, white int) *Image {

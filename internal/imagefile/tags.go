@@ -2,8 +2,10 @@ package imagefile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/bep/imagemeta"
 )
@@ -53,23 +55,42 @@ func holdsSeveral(content []byte, format string) bool {
 	return false
 }
 
-// Notes returns what viewers show of a pair's files, and reading them has left out.
-func Notes(left, right *Image) []string {
-	notes := turned(left, right)
+// Notes says how the images of a pair differ from their files.
+func Notes(left, right *Image) (notes []string) {
+	if orientation := cmp.Or(left.orientation, right.orientation); orientation != 0 {
+		notes = append(notes, fmt.Sprintf("an image is turned as its EXIF orientation %d says, and the maps are upright too; "+
+			"remove the tag if the pixels are right as they are stored", orientation))
+	}
 	if left.several || right.several {
 		notes = append(notes, "a file holds several images, and only the first is read; give each image a file of its own")
 	}
 	return notes
 }
 
-// turned returns a warning if either image of a pair is stored turned or mirrored. The turn is not applied, because
-// a calibration and the truth may describe either the stored pixels or the turned ones.
-func turned(left, right *Image) []string {
-	for _, m := range []*Image{left, right} {
-		if m.orientation >= 2 && m.orientation <= 8 {
-			return []string{fmt.Sprintf("an image has the EXIF orientation %d, so viewers turn it, and it is read as it is stored; "+
-				"turn its pixels (mogrify -auto-orient), or remove the tag if they are right", m.orientation)}
-		}
+// upright returns the image as viewers show it. EXIF's orientations 2 to 8 say where the stored first row and column belong.
+func (m *Image) upright(orientation int) *Image {
+	if orientation < 2 || orientation > 8 {
+		return m
 	}
-	return nil
+	transposed := orientation >= 5
+	fromRight, fromBottom := slices.Contains([]int{2, 3, 7, 8}, orientation), slices.Contains([]int{3, 4, 6, 7}, orientation)
+	turned := newImage(m.Width, m.Height, m.White)
+	turned.orientation = orientation
+	if transposed {
+		turned.Width, turned.Height = m.Height, m.Width
+	}
+	for i := range m.Width * m.Height {
+		x, y := i%m.Width, i/m.Width
+		if fromRight {
+			x = m.Width - 1 - x
+		}
+		if fromBottom {
+			y = m.Height - 1 - y
+		}
+		if transposed {
+			x, y = y, x
+		}
+		copy(turned.Pix[3*(y*turned.Width+x):][:3], m.Pix[3*i:])
+	}
+	return turned
 }
