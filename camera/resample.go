@@ -21,6 +21,21 @@ const (
 
 // taps returns those of each pixel of a rectified camera.
 func (w *view) taps(focal, centreX, centreY float64, size image.Point) []tap {
+	return newTaps(size, w.size, func(column, row float64) (x, y, outside float64) {
+		return w.locate((column-centreX)/focal, (row-centreY)/focal)
+	})
+}
+
+// Warp returns a function that resamples images of a size, as [Rig.Rectify] does. source says where each pixel comes from.
+func Warp(size image.Point, source func(x, y float64) (_, _ float64)) func(pix []uint16, eightBits bool) []uint16 {
+	taps := newTaps(size, size, func(column, row float64) (x, y, outside float64) {
+		x, y = source(column, row)
+		return x, y, 0
+	})
+	return func(pix []uint16, eightBits bool) []uint16 { return resample(taps, pix, size, eightBits) }
+}
+
+func newTaps(size, raw image.Point, locate func(column, row float64) (x, y, outside float64)) []tap {
 	const slack = 0.02 // pixels; fit checks only some points of the border
 	split := func(position float64, pixels int) (int, uint8) {
 		parts := int(math.Round(min(max(position, 0), float64(pixels-1)) * whole))
@@ -30,10 +45,10 @@ func (w *view) taps(focal, centreX, centreY float64, size image.Point) []tap {
 	taps := make([]tap, size.X*size.Y)
 	parallel.For(size.Y, func(_, row int) {
 		for column := range size.X {
-			x, y, outside := w.locate((float64(column)-centreX)/focal, (float64(row)-centreY)/focal)
-			left, across := split(x, w.size.X)
-			top, down := split(y, w.size.Y)
-			taps[row*size.X+column] = tap{int32(top*w.size.X + left), across, down, outside < slack}
+			x, y, outside := locate(float64(column), float64(row))
+			left, across := split(x, raw.X)
+			top, down := split(y, raw.Y)
+			taps[row*size.X+column] = tap{int32(top*raw.X + left), across, down, outside < slack}
 		}
 	})
 	return taps

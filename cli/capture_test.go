@@ -80,7 +80,8 @@ func TestARunKeepsItsCameras(t *testing.T) {
 	w := newWorkshop(t)
 	t.Chdir(w.dir)
 	record(t, "rig", 0)
-	w.write(t, "rig.yml", "M1: &m [100, 0, 116, 0, 100, 48, 0, 0, 1]\nM2: *m\nD1: &d [-0.01, 0, 0, 0, 0]\nD2: *d\nR: [0, 0, 0]\nT: [-1, 0, 0]\n")
+	w.write(t, "rig.yml", "M1: &m [100, 0, 116, 0, 100, 48, 0, 0, 1]\nM2: *m\nD1: &d [-0.01, 0, 0, 0, 0]\nD2: *d\n"+
+		"R1: &r [0, 0, 0]\nR2: *r\nP1: [100, 0, 116, 0, 0, 100, 48, 0, 0, 0, 1, 0]\nP2: [100, 0, 116, -100, 0, 100, 48, 0, 0, 0, 1, 0]\n")
 	w.data = "rig"
 	flags := []string{"--side-by-side", "--calibration", "rig.yml", "--truth-depth", "--schedule", "none", "--pretrain-epochs", "1"}
 	for rectify, other := range map[string]string{"true": "false", "false": "true"} {

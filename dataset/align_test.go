@@ -1,11 +1,13 @@
 package dataset_test
 
 import (
+	"bytes"
+	"fmt"
 	"image"
+	"image/png"
 	"math"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,9 +15,9 @@ import (
 	"golang.org/x/image/draw"
 	"golang.org/x/image/math/f64"
 
+	"github.com/liftcrf/liftcrf/camera"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
-	"github.com/liftcrf/liftcrf/disparity"
 )
 
 // moved turns an image about its middle, and then shifts it right and down. What comes into view is black.
@@ -40,76 +42,170 @@ func thermal(m *dataset.Image) *dataset.Image {
 	return mapped(m, func(v uint16) uint16 { return 30000 + v>>7 })
 }
 
-// checkUnmatchable spoils a sound pair in each way, and wants the one warning that names the cause.
-func checkUnmatchable(t *testing.T, sound *dataset.Pair) {
+func cut(m *dataset.Image, window image.Rectangle) *dataset.Image {
+	part := &dataset.Image{Width: window.Dx(), Height: window.Dy()}
+	for y := window.Min.Y; y < window.Max.Y; y++ {
+		part.Pix = append(part.Pix, m.Pix[(y*m.Width+window.Min.X)*dataset.Channels:][:part.Width*dataset.Channels]...)
+	}
+	return part
+}
+
+// difference returns the mean difference of two images away from their borders, on a scale of 255.
+func difference(a, b *dataset.Image) float64 {
+	inner := a.Bounds().Inset(a.Height / 4)
+	a, b = cut(a, inner), cut(b, inner)
+	sum := 0.0
+	for i, v := range a.Pix {
+		sum += math.Abs(float64(v) - float64(b.Pix[i]))
+	}
+	return sum / float64(257*len(a.Pix))
+}
+
+func wantRefused(t *testing.T, c dataset.Capture, pair *dataset.Pair, words string) {
 	t.Helper()
-	left, right, random := sound.Left, sound.Right, rand.New(rand.NewPCG(1, 1))
-	known := slices.DeleteFunc(slices.Clone(sound.Truth.Pix), func(d float32) bool { return !disparity.Known(d) })
-	slices.Sort(known)
-	for name, c := range map[string]struct {
-		left, right *dataset.Image
-		warning     string
-	}{
-		"a darker right image":    {left, mapped(right, func(v uint16) uint16 { return v / 3 }), ""},
-		"thermal with borders":    {moved(thermal(left), 0, 5, 3), moved(thermal(right), 0, 5, 3), ""},
-		"2 rows up":               {left, moved(right, 0, 0, -2), "same rows"},
-		"2.5 rows down":           {left, moved(right, 0, 0, 2.5), "same rows"},
-		"6 rows down":             {left, moved(right, 0, 0, 6), "same rows"},
-		"rolled":                  {left, moved(right, 400/float64(min(left.Width, 400)), 0, 0), "same rows"},
-		"one upside down":         {left, moved(right, 180, 0, 0), "same rows"},
-		"thermal and 2 rows off":  {moved(thermal(left), 0, 5, 3), moved(thermal(right), 0, 5, 5), "same rows"},
-		"both upside down":        {moved(left, 180, 0, 0), moved(right, 180, 0, 0), "swapped"},
-		"converging cameras":      {left, moved(right, 0, float64(known[len(known)/2])+3, 0), "negative"},
-		"white hot and black hot": {left, mapped(right, func(v uint16) uint16 { return ^v }), "a negative of the other"},
-		"a covered lens":          {left, mapped(right, func(uint16) uint16 { return 257 }), "blank"},
-		"one image twice":         {left, left, "identical"},
-		"one image with noise":    {left, mapped(left, func(v uint16) uint16 { return v/2 + uint16(random.IntN(300)) }), "same image twice"},
-	} {
-		got := (&dataset.Pair{Left: c.left, Right: c.right}).Warnings()
-		if len(got) != min(len(c.warning), 1) || !strings.Contains(strings.Join(got, ""), c.warning) {
-			t.Errorf("%s, %s: got the warnings %q", sound.Name, name, got)
+	if _, err := c.Preparer().Prepare(pair); err == nil || !strings.Contains(err.Error(), words) {
+		t.Errorf("got %v, want a refusal with %q", err, words)
+	}
+}
+
+func wantUntouched(t *testing.T, name string, left, right *dataset.Image) {
+	t.Helper()
+	if pair, err := (dataset.Capture{}).Preparer().Prepare(&dataset.Pair{Left: left, Right: right}); err != nil {
+		t.Errorf("%s: %v", name, err)
+	} else if pair.Left != left || pair.Right != right || pair.Warnings() != nil {
+		t.Errorf("%s is changed: %q", name, pair.Warnings())
+	}
+}
+
+// scenes are large enough to be judged.
+func scenes(t *testing.T) (pairs []*dataset.Pair) {
+	for _, entry := range synthetic.New(3, 3).Entries {
+		pairs = append(pairs, read(t, entry).Zoomed(1.5))
+	}
+	return pairs
+}
+
+func TestAligningRestoresTheRightImage(t *testing.T) {
+	for _, sound := range scenes(t) {
+		window := sound.Right.Bounds()
+		for said, right := range map[string]*dataset.Image{
+			"2 rows off":                   moved(sound.Right, 0, 0, -2),
+			"12 rows off":                  moved(sound.Right, 0, 0, 12.3),
+			"was rolled by 2.0°":           moved(sound.Right, 2, 0, 0),
+			"5 rows off and rolled by 1.0": moved(sound.Right, -1, 0, 5),
+			"scaled by 4%":                 cut(sound.Zoomed(25.0/24).Right, window.Add(window.Max.Div(48))),
+		} {
+			pair := prepare(t, dataset.Capture{}, &dataset.Pair{Left: sound.Left, Right: right})
+			wantWarning(t, pair, said)
+			if got, near := difference(pair.Right, sound.Right), difference(moved(sound.Right, 0, 0.7, 0.4), sound.Right); pair.Left != sound.Left || got > near {
+				t.Errorf("%s, %s: the images differ by %.2f, and by %.2f at under a pixel apart", sound.Name, said, got, near)
+			}
+			if prepare(t, dataset.Capture{Align: new(false)}, &dataset.Pair{Left: sound.Left, Right: right}).Right != right {
+				t.Error("the image is aligned though that is turned off")
+			}
 		}
 	}
 }
 
-func TestUnmatchablePairsAreNamed(t *testing.T) {
-	for _, entry := range synthetic.New(3, 4).Entries {
-		checkUnmatchable(t, read(t, entry))
+func TestSoundPairsAreUntouched(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	noisy := func(v uint16) uint16 { return v/16 + uint16(random.IntN(1000)) }
+	for _, sound := range scenes(t) {
+		left, right := sound.Left, sound.Right
+		wantUntouched(t, "a scene", left, right)
+		wantUntouched(t, "a darker right image", left, mapped(right, func(v uint16) uint16 { return v / 3 }))
+		wantUntouched(t, "a night", mapped(left, noisy), mapped(right, noisy))
+		wantUntouched(t, "thermal with borders", moved(thermal(left), 0, 5, 3), moved(thermal(right), 0, 5, 3))
+		wantUntouched(t, "converging cameras", left, moved(right, 0, float64(sound.LabelsNeeded()-6), 0))
+	}
+	board := &dataset.Image{Width: 320, Height: 120}
+	for i := range board.Width * board.Height {
+		board.Pix = append(board.Pix, slices.Repeat([]uint16{uint16((i%320/10 + i/320/10) % 2 * 50000)}, dataset.Channels)...)
+	}
+	wantUntouched(t, "a chequerboard", board, moved(board, 0, -3, 0))
+}
+
+func TestWhatIsNoPairIsRefused(t *testing.T) {
+	all, random := scenes(t), rand.New(rand.NewPCG(1, 1))
+	for k, sound := range all {
+		left, right := sound.Left, sound.Right
+		for _, c := range []struct {
+			left, right *dataset.Image
+			cause       string
+		}{
+			{right, left, "swapped"},
+			{right, moved(left, 0, 0, 4), "swapped"},
+			{left, all[(k+1)%len(all)].Right, "one scene"},
+			{left, moved(right, 180, 0, 0), "do not match"},
+			{left, mapped(right, func(v uint16) uint16 { return ^v }), "do not match"},
+			{left, mapped(right, func(uint16) uint16 { return 257 }), "blank"},
+			{left, left, "identical"},
+			{left, mapped(left, func(v uint16) uint16 { return v/2 + uint16(random.IntN(300)) }), "same image twice"},
+		} {
+			wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: c.left, Right: c.right}, c.cause)
+		}
+		prepare(t, dataset.Capture{MinDisparity: -100}, &dataset.Pair{Left: right, Right: left})
 	}
 }
 
-func TestUnmatchableRealPairsAreNamed(t *testing.T) {
-	for _, name := range []string{"kitti2015", "kitti2012", "middlebury/stereo/MiddEval3"} {
-		checkUnmatchable(t, read(t, openReal(t, name).Entries[2]))
+func frameOf(t *testing.T, m *dataset.Image) *dataset.Pair {
+	t.Helper()
+	var file bytes.Buffer
+	if err := png.Encode(&file, m.Compact()); err != nil {
+		t.Fatal(err)
 	}
-	frames, _ := filepath.Glob(filepath.Join(os.Getenv("LIFTCRF_DATA"), "euroc/mav0/cam0/data/*.png"))
-	if len(frames) == 0 {
-		t.Error("there are no frames of EuRoC")
+	frame, err := dataset.DecodeFrame(&file, "frame.png")
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, left := range frames {
-		pair, err := dataset.ReadPair(left, strings.Replace(left, "cam0", "cam1", 1))
+	return frame
+}
+
+func TestOneViewAboveTheOther(t *testing.T) {
+	for _, sound := range scenes(t) {
+		stacked := &dataset.Image{Width: sound.Left.Width, Height: 2 * sound.Left.Height, Pix: slices.Concat(sound.Left.Pix, sound.Right.Pix)}
+		pair := prepare(t, dataset.Capture{}, frameOf(t, stacked))
+		if wantWarning(t, pair, "above the other"); !slices.Equal(pair.Left.Pix, sound.Left.Pix) || !slices.Equal(pair.Right.Pix, sound.Right.Pix) {
+			t.Errorf("%s: the views are not the frame's", sound.Name)
+		}
+		wantRefused(t, dataset.Capture{}, frameOf(t, sound.Left), "give both images")
+	}
+}
+
+func TestOneRigIsAlignedSteadily(t *testing.T) {
+	all := scenes(t)
+	preparer, still := dataset.Capture{Steady: true}.Preparer(), all[0].Right
+	aligned := func(left, right *dataset.Image) *dataset.Image {
+		pair, err := preparer.Prepare(&dataset.Pair{Left: left, Right: right})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := pair.Warnings(); len(got) != 1 || !strings.Contains(got[0], "rectify") {
-			t.Errorf("%s is not rectified, and has the warnings %q", left, got)
-		}
+		return pair.Right
+	}
+	first := aligned(all[0].Left, moved(still, 0.5, 0, 4))
+	for _, next := range all[1:] {
+		aligned(next.Left, moved(next.Right, 0.5, 0, 4.2))
+	}
+	preparer.Quick = true // shows the correction in effect
+	if got := aligned(mapped(still, func(uint16) uint16 { return 0 }), moved(still, 0.5, 0, 4)); !slices.Equal(got.Pix, first.Pix) {
+		t.Error("the correction has changed between the frames of one rig")
+	}
+	preparer.Quick = false
+	if aligned(all[0].Left, still) != still {
+		t.Error("another rig's pair gets the last one's correction")
 	}
 }
 
-func TestRowsCountAtFullSize(t *testing.T) {
-	scene := read(t, synthetic.New(3, 1).Entries[0]).Doubled()
-	wide := &dataset.Image{Width: 3 * scene.Left.Width, Height: scene.Left.Height} // it is searched at half this size
-	for y := range wide.Height {
-		for _, part := range []*dataset.Image{scene.Left, scene.Mirrored().Left, scene.Right} {
-			wide.Pix = append(wide.Pix, part.Pix[y*part.Width*dataset.Channels:][:part.Width*dataset.Channels]...)
-		}
+func TestACalibrationMayOnlyDrift(t *testing.T) {
+	t.Chdir(t.TempDir())
+	sound := scenes(t)[0]
+	if err := os.WriteFile("K.txt", fmt.Appendf(nil, "400 0 %d 0 400 %d 0 0 1 0.1", sound.Left.Width/2, sound.Left.Height/2), 0o600); err != nil {
+		t.Fatal(err)
 	}
-	for rows, want := range map[float64]int{0: 0, 2: 1} {
-		if got := (&dataset.Pair{Left: wide, Right: moved(wide, 0, -20, rows)}).Warnings(); len(got) != want {
-			t.Errorf("%v rows off gives the warnings %q", rows, got)
-		}
-	}
+	c := dataset.Capture{Settings: camera.Settings{Calibration: "K.txt"}}
+	wantWarning(t, prepare(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 0, 0, 2)}), "2 rows off")
+	wantRefused(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 0, 0, 8)}, "does not fit")
+	wantRefused(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 1.5, 0, 0)}, "does not fit")
 }
 
 func TestLabelsNeeded(t *testing.T) {
@@ -121,22 +217,24 @@ func TestLabelsNeeded(t *testing.T) {
 	}
 }
 
-func TestEveryRectifiedRealPairIsSilent(t *testing.T) {
-	for _, name := range []string{"kitti2015", "kitti2012", "middlebury/stereo", "middlebury/mrf-benchmark", "eth3d"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			for _, entry := range openReal(t, name).Entries {
-				pair := read(t, entry)
-				if got := pair.Warnings(); got != nil {
-					t.Errorf("%s has the warnings %q", entry.Name, got)
-				}
-				if pair.Truth == nil {
-					continue
-				}
-				if _, greatest, _ := pair.Truth.Range(); float32(pair.LabelsNeeded()) > greatest+2 {
-					t.Errorf("%s is said to need %d labels, and its truth ends at %v", entry.Name, pair.LabelsNeeded(), greatest)
-				}
+func TestRectifiedRealPairsAndTheirCropsAreUntouched(t *testing.T) {
+	random, size := rand.New(rand.NewPCG(1, 1)), image.Pt(400, 128)
+	for _, name := range []string{"kitti2015", "kitti2012", "kitti-road", "middlebury/stereo", "middlebury/mrf-benchmark", "eth3d"} {
+		for _, entry := range openReal(t, name).Entries {
+			pair := read(t, entry)
+			if got := pair.Warnings(); got != nil {
+				t.Errorf("%s has the warnings %q", entry.Name, got)
 			}
-		})
+			if room := pair.Left.Bounds().Max.Sub(size); room.X >= 0 {
+				window := image.Rectangle{Max: size}.Add(image.Pt(random.IntN(room.X+1), random.IntN(room.Y+1)))
+				wantUntouched(t, fmt.Sprint(name, entry.Name, window), cut(pair.Left, window), cut(pair.Right, window))
+			}
+			if pair.Truth == nil {
+				continue
+			}
+			if _, greatest, _ := pair.Truth.Range(); float32(pair.LabelsNeeded()) > greatest+2 {
+				t.Errorf("%s is said to need %d labels, and its truth ends at %v", entry.Name, pair.LabelsNeeded(), greatest)
+			}
+		}
 	}
 }

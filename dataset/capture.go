@@ -1,11 +1,13 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/liftcrf/liftcrf/camera"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -27,6 +29,12 @@ type Capture struct {
 
 	// DepthScale is the value that stands for one metre in a PNG file of depths. 0 is KITTI's 256.
 	DepthScale float64 `toml:"depth_scale,omitempty" comment:"the value of one metre in a PNG file of depths; 0 is 256"`
+
+	// Align, unless it is false, brings the right image to the rows of the left one, and refuses a pair that cannot be matched.
+	Align *bool `toml:"align,omitempty" comment:"false takes the pairs as they are, unchecked"`
+
+	// Steady says that the pairs are prepared in order. Each is then aligned as the last one was, for as long as that serves.
+	Steady bool `toml:"-"`
 
 	Hints Hints `toml:"-"`
 }
@@ -59,22 +67,53 @@ type Preparer struct {
 	Capture
 	Rigs *camera.Reader
 
-	// Quick leaves out the search for corners that tells whether raw images were rectified already.
+	// Quick, with Steady, aligns a pair as the last one was without looking at it, once a pair has shown how.
 	Quick bool
+
+	rig *rigMemory
 }
 
 // Preparer returns the capture's preparer.
 func (c Capture) Preparer() Preparer {
-	return Preparer{Capture: c, Rigs: &camera.Reader{Settings: c.Settings}}
+	return Preparer{Capture: c, Rigs: &camera.Reader{Settings: c.Settings}, rig: new(rigMemory)}
 }
 
-// Prepare returns a pair as a network takes it: rectified, with its hints, with disparities in place of depths,
-// and shifted to the least disparity. It leaves the recorded pair unchanged.
+// Prepare returns a pair as a network takes it: rectified, aligned, with its hints, with disparities in place of depths,
+// and shifted to the least disparity. Its Notes say what was done unasked. It leaves the recorded pair unchanged.
 func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
-	if err := (&Pair{Left: recorded.Left, Right: recorded.Right}).Check(); err != nil {
+	aligns := p.Align == nil || *p.Align
+	if aligns && recorded.halves {
+		recorded = recorded.restacked()
+	}
+	pair, err := p.rectify(recorded)
+	if err != nil {
 		return nil, err
 	}
-	rig, err := p.Rigs.Rig(recorded.Name, recorded.Left.Bounds().Max, recorded.Left.IsGrey)
+	var matches []match
+	if aligns {
+		if matches, err = p.align(pair, recorded); err != nil {
+			causes := strings.Join(append([]string{err.Error()}, pair.Notes...), "; ") // an EXIF turn may be one
+			return nil, fmt.Errorf("%s: %s (`align = false` takes a pair as it is)", cmp.Or(pair.Name, "the pair"), causes)
+		}
+	}
+	if err := p.addTruth(pair, recorded); err != nil {
+		return nil, err
+	}
+	if err := p.addHints(pair, recorded.Left.Bounds().Max); err != nil {
+		return nil, err
+	}
+	if pair.Hints != nil && contradict(matches, pair.Hints) {
+		return nil, fmt.Errorf("%s: the hints disagree with the images; say what they hold with `hints_as`, and check `depth_scale`", cmp.Or(pair.Name, "the pair"))
+	}
+	if p.MinDisparity <= -pair.Left.Width || p.MinDisparity >= pair.Left.Width {
+		return nil, fmt.Errorf("%s: at `min_disparity = %d`, images of width %d have no pixel in common", pair.Name, p.MinDisparity, pair.Left.Width)
+	}
+	return pair.shifted(p.MinDisparity), nil
+}
+
+// rectify returns a pair with the recorded one's rig and its rectified images, and without truth.
+func (p Preparer) rectify(recorded *Pair) (*Pair, error) {
+	rig, err := p.Rigs.RigOfSizes(recorded.Name, recorded.Left.Bounds().Max, recorded.Right.Bounds().Max, recorded.Left.IsGrey)
 	if err != nil {
 		return nil, err
 	}
@@ -87,20 +126,8 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 		pair.eightBits = !recorded.deep()
 		left, right := rig.Rectify(recorded.Left.Pix, recorded.Right.Pix, pair.eightBits)
 		pair.Left, pair.Right = &Image{rig.Size.X, rig.Size.Y, left}, &Image{rig.Size.X, rig.Size.Y, right}
-		if !p.Quick && recorded.alignedBetterThan(pair) {
-			pair.Notes = append(pair.Notes, "the images look rectified already, and rectifying them again moves their rows apart; give `rectify = false`")
-		}
 	}
-	if err := p.addTruth(pair, recorded); err != nil {
-		return nil, err
-	}
-	if err := p.addHints(pair, recorded.Left.Bounds().Max); err != nil {
-		return nil, err
-	}
-	if p.MinDisparity <= -pair.Left.Width || p.MinDisparity >= pair.Left.Width {
-		return nil, fmt.Errorf("%s: at `min_disparity = %d`, images of width %d have no pixel in common", pair.Name, p.MinDisparity, pair.Left.Width)
-	}
-	return pair.shifted(p.MinDisparity), nil
+	return pair, pair.Check()
 }
 
 func (p Preparer) addTruth(pair, recorded *Pair) (err error) {

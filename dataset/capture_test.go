@@ -54,7 +54,7 @@ func TestShiftingKeepsEveryMatch(t *testing.T) {
 					pair.Truth.Pix[i] = float32(d)
 				}
 			}
-			shifted := prepare(t, dataset.Capture{MinDisparity: least}, pair)
+			shifted := prepare(t, dataset.Capture{MinDisparity: least, Align: new(false)}, pair)
 			for i, label := range shifted.Truth.Pix {
 				if disparity.Known(label) && (label < 0 || shifted.Left.Pix[i*dataset.Channels] != shifted.Right.Pix[(i-int(label))*dataset.Channels]) {
 					t.Fatalf("from %d up, at the disparity %d: pixel %d has no match at the label %v", least, d, i, label)
@@ -67,32 +67,20 @@ func TestShiftingKeepsEveryMatch(t *testing.T) {
 	}
 }
 
-func TestALeastDisparitySettlesTheWarning(t *testing.T) {
-	sound := scene(t)
-	pair := &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 0, 40, 0)}
-	if pair.Warnings() == nil {
-		t.Error("negative disparities draw no warning")
-	}
-	wantWarning(t, prepare(t, dataset.Capture{MinDisparity: -40}, pair), "")
-}
-
-func TestRectifyingUndoesARollAndNamesASecondTime(t *testing.T) {
+func TestRectifyingUndoesARollAndRefusesASecondTime(t *testing.T) {
 	t.Chdir(t.TempDir())
 	sound := scene(t)
 	k := fmt.Sprintf("[200, 0, %v, 0, 200, %v, 0, 0, 1]", float64(sound.Left.Width-1)/2, float64(sound.Left.Height-1)/2)
 	sine, cosine := math.Sincos(4 * math.Pi / 180)
-	text := fmt.Sprintf("M1: %s\nM2: %[1]s\nD1: [0, 0, 0, 0]\nR: [0, 0, %v]\nT: [%v, %v, 0]", k, math.Asin(sine), -0.1*cosine, -0.1*sine)
+	text := fmt.Sprintf("M1: %s\nM2: %[1]s\nD1: [0, 0, 0, 0]\nD2: [0, 0, 0, 0]\nR: [0, 0, %v]\nT: [%v, %v, 0]", k, math.Asin(sine), -0.1*cosine, -0.1*sine)
 	if err := os.WriteFile("rig.yml", []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	raw, c := &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 4, 0, 0)}, dataset.Capture{Settings: camera.Settings{Calibration: "rig.yml"}}
-	wantWarning(t, raw, "rectify the pair")
 	wantWarning(t, prepare(t, c, raw), "")
-	wantWarning(t, prepare(t, c, &dataset.Pair{Left: sound.Left, Right: sound.Right}), "rectified already, and")
+	wantRefused(t, c, &dataset.Pair{Left: sound.Left, Right: sound.Right}, "rectified already")
 	c.Rectify = new(false)
-	if pair := prepare(t, c, sound); pair.Right != sound.Right {
-		t.Error("`rectify = false` changes the images")
-	}
+	wantRefused(t, c, sound, "does not state the rectified cameras")
 }
 
 func TestHintsAsDisparitiesOrDepths(t *testing.T) {
@@ -129,8 +117,8 @@ func TestHintsAsDisparitiesOrDepths(t *testing.T) {
 			}
 		}
 	}
-	wantWarning(t, prepare(t, dataset.Capture{Settings: cameras, Hints: dataset.Hints{Path: "millimetres.png"}}, sound), "`depth_scale`")
-	wantWarning(t, prepare(t, dataset.Capture{Hints: dataset.Hints{Path: "metres.npy"}}, sound), "`hints_as`")
+	wantRefused(t, dataset.Capture{Settings: cameras, Hints: dataset.Hints{Path: "millimetres.png"}}, sound, "`depth_scale`")
+	wantRefused(t, dataset.Capture{Hints: dataset.Hints{Path: "metres.npy"}}, sound, "`hints_as`")
 	wantWarning(t, prepare(t, dataset.Capture{Hints: dataset.Hints{Path: t.TempDir()}}, sound), "has no hints")
 	saveMap(t, "small.npy", disparity.New(3, 2))
 	if _, err := (dataset.Capture{Hints: dataset.Hints{Path: "small.npy"}}).Preparer().Prepare(sound); err == nil || !strings.Contains(err.Error(), "small.npy is 3x2") {
@@ -147,6 +135,6 @@ func TestEuRoCIsRectifiedOnce(t *testing.T) {
 		}
 		cameras := filepath.Join(os.Getenv("LIFTCRF_DATA"), "euroc/mav0")
 		again := dataset.Capture{Settings: camera.Settings{Calibration: cameras + "/cam0/sensor.yaml", CalibrationRight: cameras + "/cam1/sensor.yaml"}}
-		wantWarning(t, prepare(t, again, pair), "look rectified already")
+		wantRefused(t, again, pair, "look rectified already")
 	}
 }
