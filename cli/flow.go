@@ -23,8 +23,8 @@ and .npz the CRF, for solve and ibyl.`,
 	var job flow.Job
 	flags := command.Flags()
 	flags.StringArrayVarP(&job.Out, "out", "o", nil, "write a .flo, .png or .npz `FILE` (repeatable)")
-	flags.StringVar(&job.Truth, "truth", "", "score against a .flo `FILE`, and without --radius use the smallest window that covers it")
-	radius := flags.Int("radius", flow.DefaultRadius, "look up to `N` pixels along each axis")
+	flags.StringVar(&job.Truth, "truth", "", "score against a .flo `FILE`")
+	radius := flags.Int("radius", 0, "look up to `N` pixels along each axis (default: as far as the frames move at half their size)")
 	solver := flags.String("solver", "fastpd", "expansion, fastpd or trws")
 	iterations := flags.Int("iterations", 0, "stop the solver after `N` iterations; 0 runs until the energy stops falling")
 	flags.StringVar(&job.Pruner, "pruner", "", "prune labels with a `FILE` from ibyl fit")

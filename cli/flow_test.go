@@ -43,8 +43,8 @@ func enterFlowScene(t *testing.T) (truth *flow.Field) {
 
 func TestFlow(t *testing.T) {
 	truth := enterFlowScene(t)
-	if r := callJSON[flowResult](t, "flow", "a.png", "b.png", "--truth", "truth.flo"); r.Labels != 1 || r.EPE != 0 {
-		t.Errorf("got %+v, want the truth's one label", r)
+	if r := callJSON[flowResult](t, "flow", "a.png", "b.png", "--truth", "truth.flo"); r.EPE > 0.3 || r.Energy != callJSON[flowResult](t, "flow", "a.png", "b.png", "-o", "plain.flo").Energy {
+		t.Errorf("got %+v, want a small error, and the same flow as without truth", r)
 	}
 	r := callJSON[flowResult](t, "flow", "a.png", "b.png", "--truth", "truth.flo", "--radius", "2", "-o", "f.flo", "-o", "f.PNG", "-o", "f.npz")
 	written, err := flow.ReadFile("f.flo")

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/liftcrf/liftcrf/crf"
@@ -26,11 +27,7 @@ const (
 // A motion out of the frame meets the nearest pixel of the border. The label distance is a metric.
 // The unaries take 4 bytes for each pixel and label.
 func CRF(first, second *dataset.Image, window Window) (*crf.Model, error) {
-	if first.Width != second.Width || first.Height != second.Height {
-		return nil, fmt.Errorf("the second frame is %dx%d and the first %dx%d; they must have one size",
-			second.Width, second.Height, first.Width, first.Height)
-	}
-	if err := window.check(); err != nil {
+	if err := cmp.Or(checkSizes(first, second), window.check()); err != nil {
 		return nil, err
 	}
 	grid, from := crf.Grid{Width: first.Width, Height: first.Height}, colours(first)
@@ -50,6 +47,14 @@ func CRF(first, second *dataset.Image, window Window) (*crf.Model, error) {
 			return float32(min(abs(ua-ub)+abs(va-vb), distanceLimit))
 		}),
 	}, nil
+}
+
+func checkSizes(first, second *dataset.Image) error {
+	if first.Bounds() != second.Bounds() {
+		return fmt.Errorf("the second frame is %dx%d and the first %dx%d; they must have one size",
+			second.Width, second.Height, first.Width, first.Height)
+	}
+	return nil
 }
 
 func unaries(grid crf.Grid, from, to []colour, window Window) []float32 {

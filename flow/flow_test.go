@@ -2,6 +2,7 @@ package flow
 
 import (
 	"bytes"
+	"image"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -74,6 +75,36 @@ func TestFindsAShift(t *testing.T) {
 	for i, v := range field.Pix {
 		if i/size > 0 && i%size < size-2 && v != (Vector{2, -1}) {
 			t.Fatalf("pixel %d moved by %v, want 2 to the right and 1 up", i, v)
+		}
+	}
+}
+
+func TestTheChosenWindowHoldsEachMotion(t *testing.T) {
+	const width, height, side = 200, 120, 36
+	random := rand.New(rand.NewPCG(1, 2))
+	texture := make([]uint16, 64*64)
+	for i := range texture {
+		texture[i] = uint16(random.IntN(256))
+	}
+	at := func(x, y int) uint16 { return texture[(y+256)/4%64*64+(x+256)/4%64] }
+	frame := func(scene, square image.Point) *dataset.Image {
+		var values []uint16
+		for i := range width * height {
+			pixel := image.Pt(i%width, i/width)
+			p := pixel.Sub(scene)
+			if within := pixel.Sub(square); within.In(image.Rect(80, 40, 80+side, 40+side)) {
+				p = within.Add(image.Pt(0, 100))
+			}
+			values = append(values, at(p.X, p.Y))
+		}
+		return greyImage(width, values...)
+	}
+	for _, motions := range [][2]image.Point{{{0, 0}, {0, 0}}, {{13, -6}, {13, -6}}, {{-21, 2}, {-12, 5}}, {{1, 0}, {-7, 11}}} {
+		frames := &dataset.Pair{Left: frame(image.Point{}, image.Point{}), Right: frame(motions[0], motions[1])}
+		w, err := Job{}.chooseWindow(t.Context(), frames)
+		holds := image.Rect(w.MinU, w.MinV, w.MaxU+1, w.MaxV+1)
+		if err != nil || !motions[0].In(holds) || !motions[1].In(holds) || w.Labels() > 1000 {
+			t.Errorf("the motions %v get the window %v (%v)", motions, w, err)
 		}
 	}
 }

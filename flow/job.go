@@ -23,9 +23,6 @@ import (
 	"github.com/liftcrf/liftcrf/schedules"
 )
 
-// DefaultRadius gives a [Job] its window when nothing else does.
-const DefaultRadius = 4
-
 // A Job finds the flow between two frames in files, as liftcrf flow does. Its zero value is ready to use.
 type Job struct {
 	// Out lists the files to write. A .flo file gets the flow, a .png a picture of it, and an .npz the CRF.
@@ -34,7 +31,7 @@ type Job struct {
 	// Truth, if not empty, is a .flo file to score against.
 	Truth string
 
-	// Window holds the motions to try. If it is nil, it is the smallest that covers the truth, or else Square(DefaultRadius).
+	// Window holds the motions to try. If it is nil, the frames decide, and the truth has no say.
 	Window *Window
 
 	Solver crf.Solver   // nil is Fast-PD
@@ -66,7 +63,7 @@ func (j Job) Run(ctx context.Context, first, second string) (*Result, error) {
 		return nil, usage.Mark(err)
 	}
 	r := &Result{EndPointError: math.NaN()}
-	model, truth, err := j.pose(first, second, r)
+	model, truth, err := j.pose(ctx, first, second, r)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +88,8 @@ func (j Job) Run(ctx context.Context, first, second string) (*Result, error) {
 		if !slices.ContainsFunc(truth.Pix, Vector.known) {
 			r.Warnings = append(r.Warnings, j.Truth+": no pixel has a known motion, so there is nothing to score")
 		}
-	} else if share := r.Window.shareAtEdge(r.Solution.Labelling); share > 0.2 && r.Window.Labels() > 1 {
+	}
+	if share := r.Window.shareAtEdge(r.Solution.Labelling); share > 0.2 && r.Window.Labels() > 1 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%.0f%% of the motions are at the edge of the window %v; try a larger `radius`", 100*share, r.Window))
 	}
 	for _, path := range j.Out {
@@ -116,7 +114,7 @@ func (j Job) check(first, second string) error {
 }
 
 // pose returns the CRF of two frames and the truth, which may be nil. It sets r.Window.
-func (j Job) pose(first, second string, r *Result) (model *crf.Model, truth *Field, err error) {
+func (j Job) pose(ctx context.Context, first, second string, r *Result) (model *crf.Model, truth *Field, err error) {
 	from, err := dataset.ReadImage(first)
 	if err != nil {
 		return nil, nil, err
@@ -129,22 +127,33 @@ func (j Job) pose(first, second string, r *Result) (model *crf.Model, truth *Fie
 			return nil, nil, fmt.Errorf("%s is %dx%d and %s %dx%d; they must have one size", j.Truth, truth.Width, truth.Height, first, from.Width, from.Height)
 		}
 	}
-	if r.Window = *cmp.Or(j.Window, new(Square(DefaultRadius))); j.Window == nil && truth != nil {
-		if r.Window, err = Covering(truth); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w; give `radius`", j.Truth, err)
-		}
-	}
-	if err := j.checkMemory(from, r.Window.Labels()); err != nil {
+	r.Window = *cmp.Or(j.Window, &Window{})
+	if err := j.checkMemory(from, r.Window.Labels()); err != nil { // before more is read
 		return nil, nil, fmt.Errorf("%s: %w", first, err)
 	}
 	to, err := dataset.ReadImage(second)
+	if err == nil {
+		err = imagefile.Named(second, checkSizes(from, to))
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	if model, err = CRF(from, to, r.Window); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", second, err)
+	frames := &dataset.Pair{Left: from, Right: to}
+	if j.Window == nil {
+		if r.Window, err = j.chooseWindow(ctx, frames); err != nil {
+			return nil, nil, imagefile.Named(first, err)
+		}
 	}
-	return model, truth, nil
+	model, err = j.model(frames, r.Window)
+	return model, truth, imagefile.Named(first, err)
+}
+
+// model is [CRF], within the limit on memory.
+func (j Job) model(frames *dataset.Pair, window Window) (*crf.Model, error) {
+	if err := cmp.Or(window.check(), j.checkMemory(frames.Left, window.Labels())); err != nil {
+		return nil, err
+	}
+	return CRF(frames.Left, frames.Right, window)
 }
 
 // checkMemory counts the CRF, its table of distances, and 64 bytes a pixel for the frames and the fields.

@@ -43,7 +43,7 @@ func (w Window) check() error {
 		return fmt.Errorf("the window %v is empty", w)
 	}
 	if across*down > maxLabels {
-		return fmt.Errorf("the window %v has %.0f labels, and the limit is %d; scale the frames down, or use a smaller window",
+		return fmt.Errorf("the window %v has %.0f labels, and the limit is %d; scale the frames down, or give a smaller `radius`",
 			w, across*down, maxLabels)
 	}
 	return nil

@@ -1,0 +1,83 @@
+package flow
+
+import (
+	"context"
+	"image"
+	"math"
+	"slices"
+
+	"github.com/liftcrf/liftcrf/crf/fastpd"
+	"github.com/liftcrf/liftcrf/dataset"
+)
+
+// chooseWindow returns the motions that two frames need, from the flow between them at half their size.
+// Frames that are small enough try every motion up to an eighth of that size.
+func (j Job) chooseWindow(ctx context.Context, frames *dataset.Pair) (Window, error) {
+	const (
+		small  = 64  // pixels along the longer side
+		cheap  = 4e6 // pixels times labels
+		margin = 2   // one for the rounding at half the size, and one for what that size hides
+	)
+	if max(frames.Left.Width, frames.Left.Height) <= small {
+		return Square(small / 8), nil
+	}
+	half := frames.Halved()
+	w, err := j.chooseWindow(ctx, half)
+	if err != nil {
+		return w, err
+	}
+	// A small object shows only at a larger size, so each size also tries as many motions as are cheap there.
+	r := min(int(math.Sqrt(cheap/float64(half.Left.Width*half.Left.Height))/2), small/8)
+	w = Window{min(w.MinU, -r), max(w.MaxU, r), min(w.MinV, -r), max(w.MaxV, r)}
+	forward, err := j.roughFlow(ctx, half, w)
+	if err != nil {
+		return w, err
+	}
+	backward, err := j.roughFlow(ctx, &dataset.Pair{Left: half.Right, Right: half.Left}, Window{-w.MaxU, -w.MinU, -w.MaxV, -w.MinV})
+	if err != nil {
+		return w, err
+	}
+	if across, down := confirmed(forward, backward); across != nil {
+		w.MinU, w.MaxU = extent(across)
+		w.MinV, w.MaxV = extent(down)
+	}
+	return Window{2*w.MinU - margin, 2*w.MaxU + margin, 2*w.MinV - margin, 2*w.MaxV + margin}, nil
+}
+
+func (j Job) roughFlow(ctx context.Context, frames *dataset.Pair, window Window) (*Field, error) {
+	model, err := j.model(frames, window)
+	if err != nil {
+		return nil, err
+	}
+	solution, err := (&fastpd.Solver{Iterations: 2}).Solve(ctx, model, nil)
+	if err != nil {
+		return nil, err
+	}
+	return window.Field(model.Grid, solution.Labelling), nil
+}
+
+// confirmed returns the motions that the flow back undoes, and that the pixel's neighbours share to within a pixel.
+// That leaves out the pixels that the second frame hides, and chance matches.
+func confirmed(forward, backward *Field) (across, down []int) {
+	width, frame := forward.Width, image.Rect(0, 0, forward.Width, forward.Height)
+	for i, v := range forward.Pix {
+		from := image.Pt(i%width, i/width)
+		to := from.Add(image.Pt(int(v.U), int(v.V)))
+		if !from.In(frame.Inset(1)) || !to.In(frame) {
+			continue
+		}
+		back := backward.Pix[to.Y*width+to.X]
+		others := []Vector{{-back.U, -back.V}, forward.Pix[i-1], forward.Pix[i+1], forward.Pix[i-width], forward.Pix[i+width]}
+		if !slices.ContainsFunc(others, func(o Vector) bool { return Vector{o.U - v.U, o.V - v.V}.length() > 1.5 }) {
+			across, down = append(across, int(v.U)), append(down, int(v.V))
+		}
+	}
+	return across, down
+}
+
+// extent returns the range of all but a thousandth of the values at either end.
+func extent(values []int) (least, greatest int) {
+	slices.Sort(values)
+	few := len(values) / 1000
+	return values[few], values[len(values)-1-few]
+}
