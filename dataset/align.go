@@ -5,7 +5,6 @@ import (
 	"image"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
@@ -147,15 +146,17 @@ func (c correction) withWarp(size image.Point) correction {
 
 // fault says how the right image differs from the left one, in round numbers, so that one rig's pairs mostly say the same.
 func (a alignment) fault() string {
-	parts := []string{fmt.Sprintf("%.0f rows off", math.Abs(a[offset]))}
+	var parts []string
+	if rows := math.Round(math.Abs(a[offset])); rows == 1 {
+		parts = append(parts, "a row off")
+	} else if rows > 1 {
+		parts = append(parts, fmt.Sprintf("%.0f rows off", rows))
+	}
 	if degrees := math.Abs(a[roll]) * 180 / math.Pi; degrees >= 0.1 {
 		parts = append(parts, fmt.Sprintf("rolled by %.1f°", degrees))
 	}
-	if percent := math.Abs(a[scale]) * 100; percent >= 0.5 {
+	if percent := math.Abs(a[scale]) * 100; percent > 0.5 {
 		parts = append(parts, fmt.Sprintf("scaled by %.0f%%", percent))
-	}
-	if math.Abs(a[offset]) <= 0.5 {
-		parts = slices.Delete(parts, 0, 1)
 	}
 	if len(parts) == 0 {
 		return "keystoned"

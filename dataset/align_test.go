@@ -79,7 +79,11 @@ func wantUntouched(t *testing.T, name string, left, right *dataset.Image) {
 
 // scenes are large enough to be judged.
 func scenes(t *testing.T) (pairs []*dataset.Pair) {
-	for _, entry := range synthetic.New(3, 3).Entries {
+	count := 3
+	if testing.Short() {
+		count = 2
+	}
+	for _, entry := range synthetic.New(3, count).Entries {
 		pairs = append(pairs, read(t, entry).Zoomed(1.5))
 	}
 	return pairs

@@ -19,9 +19,10 @@ const enoughMatches = 12
 type comparison struct {
 	matches   []match   // those that agree with fitted, if they are enough
 	fitted    alignment // with all terms
-	tolerance float64   // the rows that a rectified pair may be off
 	bent      bool      // no alignment brings most matches to their rows
 	unrelated bool      // there are many firm corners, and they match no better than by chance
+
+	tolerance, meanTolerance float64 // the rows that a rectified pair may be off: their root mean square, and their mean
 }
 
 // compare matches two images of one size. A sound pair takes only a search along its own rows.
@@ -48,23 +49,31 @@ func compare(left, right *Image) comparison {
 }
 
 func (m *matcher) compare(found search) comparison {
-	// KITTI's pairs are up to 0.8 rows off, and small parts of them up to 1.2. A large image is matched less exactly.
-	const whole, part, partPixels = 0.85, 1.25, 100_000
+	// KITTI's pairs are up to 0.8 rows off, and 0.6 in the mean. Small parts of them are up to 1.2 off in both.
+	const whole, wholeMean, part, partPixels = 0.85, 0.65, 1.25, 100_000
 	fitted, agreeing := consensus(found.distinct, float64(m.shrink))
 	if len(agreeing) < enoughMatches {
 		return comparison{}
 	}
-	c := comparison{matches: agreeing, fitted: fitted, tolerance: whole * max(1, float64(m.shrink)/3)}
+	unit := max(1, float64(m.shrink)/3) // a large image is matched less exactly
+	c := comparison{matches: agreeing, fitted: fitted, tolerance: whole * unit, meanTolerance: wholeMean * unit}
 	if m.size.X*m.size.Y < partPixels {
-		c.tolerance = part
+		c.tolerance, c.meanTolerance = part, part
 	}
 	c.bent = !c.sound() && quantile(found.distinct, 0.5, fitted.miss) > c.tolerance
 	return c
 }
 
 // sound reports whether nothing shows that the pair needs aligning.
-func (c comparison) sound() bool {
-	return c.matches == nil || c.fitted.distance(alignment{}, c.matches) <= c.tolerance
+func (c comparison) sound() bool { return c.matches == nil || c.accepts(alignment{}) }
+
+// accepts reports whether an alignment leaves the matches as near their rows as a rectified pair's are.
+func (c comparison) accepts(a alignment) bool {
+	sum := 0.0
+	for _, m := range c.matches {
+		sum += m.rows - a.rows(m)
+	}
+	return math.Abs(sum) <= c.meanTolerance*float64(len(c.matches)) && c.fitted.distance(a, c.matches) <= c.tolerance
 }
 
 // betterThan reports whether the pair is sound, and another pair of the same scene is clearly less so.
@@ -154,7 +163,7 @@ func (r *rigMemory) of(size image.Point) (_ correction, known bool) {
 // steady returns the last correction for as long as it serves, so that the maps of one rig do not jitter.
 func (r *rigMemory) steady(size image.Point, c comparison) correction {
 	last, known := r.of(size)
-	if c.matches == nil || known && last.distance(c.fitted, c.matches) <= c.tolerance {
+	if c.matches == nil || known && c.accepts(last.alignment) {
 		return last
 	}
 	last = c.correction().withWarp(size)
