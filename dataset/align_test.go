@@ -196,7 +196,7 @@ func TestOneRigIsAlignedSteadily(t *testing.T) {
 	}
 	preparer.Quick = false
 	if aligned(all[0].Left, still) != still {
-		t.Error("another rig's pair gets the last one's correction")
+		t.Error("another rig's pair gets the first one's correction")
 	}
 }
 

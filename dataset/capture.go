@@ -33,7 +33,7 @@ type Capture struct {
 	// Align, unless it is false, brings the right image to the rows of the left one, and refuses a pair that cannot be matched.
 	Align *bool `toml:"align,omitempty" comment:"false takes the pairs as they are, unchecked"`
 
-	// Steady says that the pairs are prepared in order. Each is then aligned as the last one was, for as long as that serves.
+	// Steady says that the pairs may be from one rig. Each is then aligned as the first one was, wherever that serves.
 	Steady bool `toml:"-"`
 
 	Hints Hints `toml:"-"`
@@ -67,7 +67,7 @@ type Preparer struct {
 	Capture
 	Rigs *camera.Reader
 
-	// Quick, with Steady, aligns a pair as the last one was without looking at it, once a pair has shown how.
+	// Quick, with Steady, aligns a pair as the first one was, without looking at it.
 	Quick bool
 
 	rig *rigMemory

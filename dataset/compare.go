@@ -1,15 +1,8 @@
 package dataset
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"image"
 	"math"
 	"slices"
-	"sync"
-
-	"github.com/liftcrf/liftcrf/camera"
 )
 
 // enoughMatches is how many must agree on the rows. Two scenes give up to 5 by chance.
@@ -80,137 +73,6 @@ func (c comparison) accepts(a alignment) bool {
 func (c comparison) betterThan(other comparison) bool {
 	rows := func(c comparison) float64 { return quantile(c.matches, 0.8, alignment{}.miss) }
 	return c.matches != nil && c.sound() && (other.unrelated || other.matches != nil && rows(other) > 2*rows(c)+0.1)
-}
-
-// checkViews refuses images that plainly are not two views. Two constant images hold nothing to be wrong about.
-func (p *Pair) checkViews() error {
-	switch {
-	case p.Left.constant() != p.Right.constant():
-		return errors.New("one of the two images is blank; check its camera and its file")
-	case slices.Equal(p.Left.Pix, p.Right.Pix) && !p.Left.constant():
-		return errors.New("the left and right images are identical; give the two cameras' views")
-	}
-	return nil
-}
-
-func (m *Image) constant() bool {
-	return len(m.Pix) == 0 || slices.Equal(m.Pix[Channels:], m.Pix[:len(m.Pix)-Channels])
-}
-
-// checkRows refuses a pair that no alignment can mend. With a calibration's file, the fault must be a small drift:
-// a camera that has turned further about one axis may have about another, which would spoil the depths unseen.
-func (p Preparer) checkRows(pair *Pair, c comparison) error {
-	const drift, keystone = 0.01, 0.03 // radians; rows show the second less exactly
-	a := c.correction().alignment
-	calibrated := p.Rigs.Calibration != ""
-	advice := "check that it is for these cameras, in this order, and that R is not transposed"
-	if !pair.Rig.Rectifies() {
-		advice = "if the images are raw, give a calibration with both lenses"
-	}
-	switch {
-	case c.unrelated && pair.halves && !pair.Rig.Rectifies():
-		return errors.New("one image is read as two views, side by side or above one another, and its halves do not match; give both images")
-	case (c.unrelated || c.bent) && calibrated:
-		return errors.New("the calibration does not fit, or the images show two scenes: their rows do not match; " + advice)
-	case c.unrelated:
-		return errors.New("the images do not match; check that they show one scene, and give `calibration` if they are not rectified")
-	case c.bent:
-		return errors.New("the images' rows differ by more than a turn of a camera explains; rectify the pair with `calibration`")
-	case calibrated && (max(math.Abs(a[offset])/pair.Rig.Focal, math.Abs(a[roll]), math.Abs(a[scale])) > drift || math.Abs(a[yaw])*pair.Rig.Focal > keystone):
-		return fmt.Errorf("the calibration does not fit: the right image is %s; %s", a.fault(), advice)
-	}
-	return nil
-}
-
-// checkDisparities refuses a pair whose matches show no depth, or lie only beyond infinity.
-// Cameras that converge have matches on both sides of that, and pass.
-func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
-	const still, clearly = 0.15, 1.5 // pixels
-	if c.matches == nil {
-		return nil
-	}
-	if quantile(c.matches, 0.9, func(m match) float64 { return math.Hypot(m.disparity, m.rows) }) < still {
-		return errors.New("nothing moves between the left and right images; check that they are not the same image twice")
-	}
-	least, disparity := float64(min(p.MinDisparity, 0)), c.correction().disparity
-	if pair.Rig != nil {
-		least = min(least, -pair.Rig.Offset)
-	}
-	if quantile(c.matches, 0.95, disparity) < least+0.5 && quantile(c.matches, 0.1, disparity) < least-clearly {
-		return fmt.Errorf("the whole scene lies further right in the right image, so the views look swapped; exchange them, "+
-			"or give `min_disparity = %.0f` if the cameras converge", quantile(c.matches, 0.02, disparity)*1.25-4)
-	}
-	return nil
-}
-
-// A rigMemory holds the correction of a sequence's last pair that showed one.
-type rigMemory struct {
-	mutex sync.Mutex
-	size  image.Point // 0 until then
-	last  correction
-}
-
-// of returns the correction for images of a size, if there is one.
-func (r *rigMemory) of(size image.Point) (_ correction, known bool) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.size != size {
-		return correction{}, false
-	}
-	return r.last, true
-}
-
-// steady returns the last correction for as long as it serves, so that the maps of one rig do not jitter.
-func (r *rigMemory) steady(size image.Point, c comparison) correction {
-	last, known := r.of(size)
-	if c.matches == nil || known && c.accepts(last.alignment) {
-		return last
-	}
-	last = c.correction().withWarp(size)
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	r.size, r.last = size, last
-	return last
-}
-
-// align refuses a pair that cannot be matched, and otherwise brings its right image to the rows of the left one.
-// It returns the matches, with their disparities after that. raw is the pair before rectifying.
-func (p Preparer) align(pair, raw *Pair) ([]match, error) {
-	rig, size := p.rig, pair.Left.Bounds().Max
-	if !p.Steady || rig == nil {
-		rig = new(rigMemory)
-	}
-	fix, known := rig.of(size)
-	var c comparison
-	if !known || !p.Quick {
-		if err := raw.checkViews(); err != nil {
-			return nil, err
-		}
-		c = compare(pair.Left, pair.Right)
-		if mayBeRectified(raw, pair.Rig) && p.Rectify == nil && compare(raw.Left, raw.Right).betterThan(c) {
-			return nil, errors.New("the images look rectified already, and rectifying them again moves their rows apart; " +
-				"give `rectify = false`, or the calibration that the rectifying program wrote")
-		}
-		if err := cmp.Or(p.checkRows(pair, c), p.checkDisparities(pair, c)); err != nil {
-			return nil, err
-		}
-		fix = rig.steady(size, c)
-	}
-	if fix.warp == nil {
-		return c.matches, nil
-	}
-	pair.eightBits = !pair.deep()
-	pair.Right = &Image{size.X, size.Y, fix.warp(pair.Right.Pix, pair.eightBits)}
-	pair.Notes = append(pair.Notes, fmt.Sprintf("the right image was %s, and is aligned to the left one", fix.fault()))
-	for i, m := range c.matches {
-		c.matches[i].disparity = fix.disparity(m)
-		c.matches[i].x += m.disparity - fix.disparity(m)
-	}
-	return c.matches, nil
-}
-
-func mayBeRectified(raw *Pair, rig *camera.Rig) bool {
-	return rig.Rectifies() && raw.Left.Bounds() == raw.Right.Bounds()
 }
 
 // restacked returns the upper and lower halves of a frame whose left and right ones do not match, if those do.
