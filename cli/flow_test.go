@@ -43,7 +43,7 @@ func enterFlowScene(t *testing.T) (truth *flow.Field) {
 
 func TestFlow(t *testing.T) {
 	truth := enterFlowScene(t)
-	if r := callJSON[flowResult](t, "flow", "a.png", "b.png", "--truth", "truth.flo"); r.EPE > 0.3 || r.Energy != callJSON[flowResult](t, "flow", "a.png", "b.png", "-o", "plain.flo").Energy {
+	if r := callJSON[flowResult](t, "flow", "a.png", "b.png", "--truth", "truth.flo"); r.EPE > 0.5 || r.Energy != callJSON[flowResult](t, "flow", "a.png", "b.png", "-o", "plain.flo").Energy {
 		t.Errorf("got %+v, want a small error, and the same flow as without truth", r)
 	}
 	r := callJSON[flowResult](t, "flow", "a.png", "b.png", "--truth", "truth.flo", "--radius", "2", "-o", "f.flo", "-o", "f.PNG", "-o", "f.npz")

@@ -54,7 +54,7 @@ func TestShiftingKeepsEveryMatch(t *testing.T) {
 					pair.Truth.Pix[i] = float32(d)
 				}
 			}
-			shifted := prepare(t, dataset.Capture{MinDisparity: least, Align: new(false)}, pair)
+			shifted := prepare(t, dataset.Capture{MinDisparity: least}, pair)
 			for i, label := range shifted.Truth.Pix {
 				if disparity.Known(label) && (label < 0 || shifted.Left.Pix[i*dataset.Channels] != shifted.Right.Pix[(i-int(label))*dataset.Channels]) {
 					t.Fatalf("from %d up, at the disparity %d: pixel %d has no match at the label %v", least, d, i, label)

@@ -52,9 +52,10 @@ func mayBeRectified(raw *Pair, rig *camera.Rig) bool {
 	return rig.Rectifies() && raw.Left.Bounds() == raw.Right.Bounds()
 }
 
-// checkViews refuses images that plainly are not two views. Two constant images hold nothing to be wrong about.
+// checkViews refuses images that plainly are not two views. Tiny images, or two constant ones, show nothing either way.
 func (p *Pair) checkViews() error {
 	switch {
+	case min(p.Left.Width, p.Left.Height) < block:
 	case p.Left.constant() != p.Right.constant():
 		return errors.New("one of the two images is blank; check its camera and its file")
 	case slices.Equal(p.Left.Pix, p.Right.Pix) && !p.Left.constant():
