@@ -25,13 +25,14 @@ const (
 	scale
 	yaw // this and pitch are the keystone
 	pitch
+	tilt // the rows for each pixel of disparity, where the baseline is not along the left image's rows; no warp mends that
 	terms
 )
 
 // factors returns what each term of an alignment is multiplied by in a match's rows.
 func (m match) factors() [terms]float64 {
 	left := m.y + m.rows
-	return [terms]float64{offset: 1, roll: m.x, scale: m.y, yaw: -m.x * left, pitch: -m.y * left}
+	return [terms]float64{offset: 1, roll: m.x, scale: m.y, yaw: -m.x * left, pitch: -m.y * left, tilt: m.disparity}
 }
 
 // rows returns how far the alignment moves a match down.
@@ -55,19 +56,27 @@ func (a alignment) distance(b alignment, matches []match) float64 {
 	return math.Sqrt(sum / float64(len(matches)))
 }
 
-// leastSquares fits the first so many terms to some matches, and reports whether those determine them.
-func leastSquares(matches []match, used int) (a alignment, ok bool) {
-	if len(matches) < used {
+// leastSquares fits some terms to the matches, and reports whether those determine them.
+func leastSquares(matches []match, used ...int) (a alignment, ok bool) {
+	if len(matches) < len(used) {
 		return a, false
 	}
-	factors, rows := mat.NewDense(len(matches), used, nil), mat.NewVecDense(len(matches), nil)
+	factors, rows := mat.NewDense(len(matches), len(used), nil), mat.NewVecDense(len(matches), nil)
 	for i, m := range matches {
 		all := m.factors()
-		factors.SetRow(i, all[:used])
+		for j, k := range used {
+			factors.Set(i, j, all[k])
+		}
 		rows.SetVec(i, m.rows)
 	}
-	err := mat.NewVecDense(used, a[:used]).SolveVec(factors, rows)
-	return a, err == nil
+	var solution mat.VecDense
+	if solution.SolveVec(factors, rows) != nil {
+		return a, false
+	}
+	for j, k := range used {
+		a[k] = solution.AtVec(j)
+	}
+	return a, true
 }
 
 // consensus returns the alignment that most matches are within a tolerance of, and those matches (Fischler and Bolles, 1981).
@@ -82,13 +91,13 @@ func consensus(matches []match, tolerance float64) (best alignment, agreeing []m
 	pick := func() match { return matches[random.IntN(len(matches))] }
 	agreeing = near(best)
 	for trial := 0; trial < trials && len(agreeing) < len(matches); trial++ {
-		a, ok := leastSquares([]match{pick(), pick(), pick()}, yaw)
+		a, ok := leastSquares([]match{pick(), pick(), pick()}, offset, roll, scale)
 		if ok && max(math.Abs(a[roll]), math.Abs(a[scale])) < greatest && len(near(a)) > len(agreeing) {
 			best, agreeing = a, near(a)
 		}
 	}
 	for range refits {
-		if a, ok := leastSquares(agreeing, terms); ok && len(agreeing) >= enoughMatches {
+		if a, ok := leastSquares(agreeing, offset, roll, scale, yaw, pitch); ok && len(agreeing) >= enoughMatches {
 			best, agreeing = a, near(a)
 		}
 	}
@@ -111,9 +120,12 @@ func (c comparison) correction() correction {
 		return correction{}
 	}
 	faint := c.tolerance / 2
-	a, _ := leastSquares(c.matches, yaw) // the comparison has fitted more terms than these
+	a, _ := leastSquares(c.matches, offset, roll, scale) // the comparison has fitted more terms than these
+	unscaled, _ := leastSquares(c.matches, offset, roll)
+	tilted, _ := leastSquares(c.matches, offset, roll, tilt) // on a floor, a tilt looks like a scale
+	both, known := leastSquares(c.matches, offset, roll, scale, tilt)
 	zoom := a[scale]
-	if unscaled, _ := leastSquares(c.matches, scale); unscaled.distance(a, c.matches) < faint {
+	if unscaled.distance(a, c.matches) < faint || known && tilted.distance(both, c.matches) < a.distance(both, c.matches) {
 		zoom = 0
 	}
 	if c.fitted.distance(a, c.matches) > faint/2 {

@@ -152,6 +152,12 @@ func TestWhatIsNoPairIsRefused(t *testing.T) {
 	}
 }
 
+func TestCamerasThatAreNotLevelAreRefused(t *testing.T) {
+	for _, sound := range scenes(t) {
+		wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: moved(sound.Left, 15, 0, 0), Right: moved(sound.Right, 15, 0, 0)}, "not level")
+	}
+}
+
 func frameOf(t *testing.T, m *dataset.Image) *dataset.Pair {
 	t.Helper()
 	var file bytes.Buffer

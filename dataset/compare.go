@@ -11,8 +11,8 @@ const enoughMatches = 12
 // A comparison is what its matched corners say of a pair. The zero value says nothing, as for small or plain images.
 type comparison struct {
 	matches   []match   // those that agree with fitted, if they are enough
-	fitted    alignment // with all terms
-	bent      bool      // no alignment brings most matches to their rows
+	fitted    alignment // with all terms but the tilt
+	bent      bool      // no alignment brings the matches to their rows
 	unrelated bool      // there are many firm corners, and they match no better than by chance
 
 	tolerance, meanTolerance float64 // the rows that a rectified pair may be off: their root mean square, and their mean
@@ -53,7 +53,10 @@ func (m *matcher) compare(found search) comparison {
 	if m.size.X*m.size.Y < partPixels {
 		c.tolerance, c.meanTolerance = part, part
 	}
-	c.bent = !c.sound() && quantile(found.distinct, 0.5, fitted.miss) > c.tolerance
+	if !c.sound() {
+		tilted, known := leastSquares(agreeing, offset, roll, scale, yaw, pitch, tilt)
+		c.bent = quantile(found.distinct, 0.5, fitted.miss) > c.tolerance || known && tilted.distance(fitted, agreeing) > c.tolerance/2
+	}
 	return c
 }
 
