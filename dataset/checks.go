@@ -86,7 +86,8 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 	case c.unrelated:
 		return errors.New("the images do not match; check that they show one scene, and give `calibration` if they are not rectified")
 	case c.bent:
-		return errors.New("no turn of the right image brings it to the left one's rows, as when the lenses distort or the cameras are not level; rectify the pair with `calibration`")
+		return errors.New("the images do not match: no turn of the right image brings it to the left one's rows, as when the lenses distort or the cameras are not level; " +
+			"check that they show one scene, and rectify the pair with `calibration`")
 	case calibrated && (max(math.Abs(a[offset])/pair.Rig.Focal, math.Abs(a[roll]), math.Abs(a[scale])) > drift || math.Abs(a[yaw])*pair.Rig.Focal > keystone):
 		return fmt.Errorf("the calibration does not fit: the right image is %s; %s", a.fault(), advice)
 	}

@@ -55,7 +55,8 @@ func (m *matcher) compare(found search) comparison {
 	}
 	if !c.sound() {
 		tilted, known := leastSquares(agreeing, offset, roll, scale, yaw, pitch, tilt)
-		c.bent = quantile(found.distinct, 0.5, fitted.miss) > c.tolerance || known && tilted.distance(fitted, agreeing) > c.tolerance/2
+		const most = 0.75 // a fifth may be mistaken, where a pattern repeats
+		c.bent = quantile(found.distinct, most, fitted.miss) > c.tolerance || known && tilted.distance(fitted, agreeing) > c.tolerance/2
 	}
 	return c
 }
