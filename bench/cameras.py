@@ -56,7 +56,7 @@ def opencv(scratch: Path) -> None:
     cv2.imwrite(str(scratch / "ramp.png"), (gain * np.dstack([columns, rows, rows])).astype(np.uint16))
     for model, coefficients in LENSES.items():
         write_rig(scratch / "rig.yml", model)
-        liftcrf("predict", *[scratch / "ramp.png"] * 2, "--calibration", scratch / "rig.yml", "--rectified", scratch / "out", "-o", scratch / "d.npy", "--fast", "--labels", 8)
+        liftcrf("predict", *[scratch / "ramp.png"] * 2, "--calibration", scratch / "rig.yml", "--rectified", scratch / "out", "-o", scratch / "d.npy", "--fast", "--labels", 8, "--align=false")
         new, errors = cv2.FileStorage(str(scratch / "out/calibration.yaml"), cv2.FILE_STORAGE_READ), []
         for k, side in enumerate(["left", "right"], 1):
             camera = CAMERAS[k - 1], np.array(coefficients), new.getNode(f"R{k}").mat(), new.getNode(f"P{k}").mat()

@@ -85,10 +85,9 @@ func TestEvalAndPredictRefusals(t *testing.T) {
 	wantRefusal(t, 1, "cannot write", "predict", left, right, "--model", model, "-o", w.path("no", "out.pfm"))
 	wantRefusal(t, 1, "1x1", "predict", left, w.write(t, "dot.pgm", "P5 1 1 255 x"), "--model", model, "-o", w.path("out.pfm"))
 
-	for warning, args := range map[string][]string{"swapped": {right, left}, "the last label": {left, right, "--labels", "8"}} {
-		if status, _, stderr := call(t, append([]string{"predict", "--model", model, "-o", w.path("out.pfm")}, args...)...); status != 0 || !strings.Contains(stderr, warning) {
-			t.Errorf("got status %d and %q, want a warning with %q", status, stderr, warning)
-		}
+	wantRefusal(t, 1, "swapped", "predict", right, left, "--model", model, "-o", w.path("out.pfm"))
+	if status, _, stderr := call(t, "predict", left, right, "--model", model, "-o", w.path("out.pfm"), "--labels", "8"); status != 0 || !strings.Contains(stderr, "the last label") {
+		t.Errorf("got status %d and %q, want a warning about the last label", status, stderr)
 	}
 }
 

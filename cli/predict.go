@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -116,7 +117,11 @@ type predictResult struct {
 func (r predictResult) String() string {
 	f := r.files
 	paths := []string{r.Out, f.Picture, f.Confidence, f.ConfidencePicture, f.Depth, f.Cloud, f.Rectified}
-	return "wrote " + strings.Join(slices.DeleteFunc(paths, func(path string) bool { return path == "" }), ", ")
+	wrote := "wrote " + strings.Join(slices.DeleteFunc(paths, func(path string) bool { return path == "" }), ", ")
+	if r.Baseline != 0 {
+		wrote += fmt.Sprintf(", with a baseline of %.4g m", r.Baseline)
+	}
+	return wrote
 }
 
 // A pairMeter shows a job's way through its pairs, whose number the job tells it, and keeps warnings clear of the bar.

@@ -23,7 +23,7 @@ func (a *app) streamCommand() *cobra.Command {
 With --depth-scale, depths are 16 bits with 0 there (gray16le). A picture is rgb24. The summary goes to stderr.`,
 		Example: `  ffmpeg -v error -i stereo.mp4 -f rawvideo -pix_fmt rgb24 - |
     liftcrf stream --size 1344x376 --calibration SN1234.conf --fast --output depth --depth-scale 1000 |
-    ffmpeg -v error -f rawvideo -pix_fmt gray16le -s 672x376 -i - -c:v ffv1 depth.mkv`,
+    ffmpeg -v error -f rawvideo -pix_fmt gray16le -s 672x376 -r 30 -i - -c:v ffv1 depth.mkv`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{hasSettings: "yes"},
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"image"
+	"image/jpeg"
 	"image/png"
 	"math"
 	"math/rand/v2"
@@ -247,4 +248,22 @@ func TestRectifiedRealPairsAndTheirCropsAreUntouched(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAFileThatOrdersItsViewsIsNotSwapped(t *testing.T) {
+	sound := scenes(t)[0]
+	frame := image.NewRGBA(image.Rect(0, 0, 2*sound.Left.Width, sound.Left.Height))
+	draw.Draw(frame, frame.Rect, sound.Left, image.Point{}, draw.Src)
+	draw.Draw(frame, frame.Rect.Add(image.Pt(sound.Left.Width, 0)), moved(sound.Right, 0, 100, 0), image.Point{}, draw.Src)
+	var file bytes.Buffer
+	if err := jpeg.Encode(&file, frame, nil); err != nil {
+		t.Fatal(err)
+	}
+	const leftFirst = "\xff\xd8\xff\xe3\x00\x12_JPSJPS_\x00\x04\x00\x04\x02\x01\x00\x00"
+	pair, err := dataset.DecodeFrame(strings.NewReader(leftFirst+file.String()[2:]), "photo.jps")
+	if err != nil {
+		t.Fatal(err)
+	}
+	prepare(t, dataset.Capture{}, pair)
+	wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: pair.Left, Right: pair.Right}, "swapped")
 }

@@ -108,7 +108,7 @@ func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
 	if pair.Rig != nil {
 		least = min(least, -pair.Rig.Offset)
 	}
-	if quantile(c.matches, 0.95, disparity) < least+0.5 && quantile(c.matches, 0.1, disparity) < least-clearly {
+	if !pair.ordered && quantile(c.matches, 0.95, disparity) < least+0.5 && quantile(c.matches, 0.1, disparity) < least-clearly {
 		return fmt.Errorf("the whole scene lies further right in the right image, so the views look swapped; exchange them, "+
 			"or give `min_disparity = %.0f` if the cameras converge", quantile(c.matches, 0.02, disparity)*1.25-4)
 	}

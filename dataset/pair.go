@@ -43,7 +43,8 @@ type Pair struct {
 	measure     sync.Once
 	left, right normaliser
 	eightBits   bool // the images were resampled from ones of 8 bits
-	halves      bool // the images are those of one frame
+	halves      bool // the images are the halves of a frame whose format does not say so
+	ordered     bool // their file says which is the left one
 }
 
 // A Part is the truth within a region, such as "noc" or "occ foreground".
@@ -53,7 +54,10 @@ type Part struct {
 }
 
 // ReadPair reads a pair that has no truth, and names it after its left file.
-func ReadPair(left, right string) (*Pair, error) {
+func ReadPair(left, right string) (*Pair, error) { return Capture{}.ReadPair(left, right) }
+
+// ReadPair reads a recorded pair. With a calibration, its two images may differ in size.
+func (c Capture) ReadPair(left, right string) (*Pair, error) {
 	leftFile, rightFile, err := imagefile.ReadBoth(left, right, func(path string) (*imagefile.Image, error) {
 		return imagefile.ReadFile(path, imagefile.Decode)
 	})
@@ -61,28 +65,24 @@ func ReadPair(left, right string) (*Pair, error) {
 		return nil, err
 	}
 	p := &Pair{Name: left, Left: fromFile(leftFile), Right: fromFile(rightFile), Notes: imagefile.Notes(leftFile, rightFile)}
-	if err := p.Check(); err != nil {
+	if err := p.Check(); err != nil && c.Calibration == "" {
 		return nil, fmt.Errorf("%s: %w", right, err)
 	}
 	return p, nil
 }
 
-// ReadFrame is [ReadPair] for one file that holds both images side by side.
+// ReadFrame is [ReadPair] for one file that holds both images.
 func ReadFrame(path string) (*Pair, error) {
 	return imagefile.ReadFile(path, func(r io.Reader) (*Pair, error) { return DecodeFrame(r, path) })
 }
 
-// DecodeFrame reads an image whose left half is the left image and whose right half the right one, and names the pair.
+// DecodeFrame reads an MPO file, a JPS file, or an image whose left half is the left view, and names the pair.
 func DecodeFrame(r io.Reader, name string) (*Pair, error) {
-	file, err := imagefile.Decode(r)
+	v, err := imagefile.DecodeViews(r, name)
 	if err != nil {
 		return nil, err
 	}
-	frame, half := fromFile(file), file.Width/2
-	if file.Width%2 != 0 {
-		return nil, fmt.Errorf("a side-by-side frame has two halves of one size, and this is %d pixels wide; give both images if it is only one", file.Width)
-	}
-	return &Pair{Name: name, Left: frame.columns(0, half), Right: frame.columns(half, file.Width), Notes: imagefile.Notes(file, file), halves: true}, nil
+	return &Pair{Name: name, Left: fromFile(v.Left), Right: fromFile(v.Right), Notes: imagefile.Notes(v.Left, v.Right), halves: !v.Stated, ordered: v.Stated}, nil
 }
 
 // Check returns an error if the images, the truth and the hints differ in size.

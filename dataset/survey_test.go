@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
@@ -80,17 +79,9 @@ var faults = []struct {
 	spoil         func(p *dataset.Pair)
 }{
 	{"none", "", func(*dataset.Pair) {}},
-	{"swapped", "swapped", func(p *dataset.Pair) { p.Left, p.Right = p.Right, p.Left }},
-	{"3 rows off", "rectify", func(p *dataset.Pair) { p.Right = raised(p.Right, 3) }},
-	{"30 rows off", "rectify", func(p *dataset.Pair) { p.Right = raised(p.Right, 30) }},
 	{"truth doubled", "scale", func(p *dataset.Pair) { p.Truth = scaled(p.Truth, 2) }},
 	{"truth divided twice", "under one pixel", func(p *dataset.Pair) { p.Truth = scaled(p.Truth, 1.0/256) }},
 	{"truth negated", "negative", func(p *dataset.Pair) { p.Truth = scaled(p.Truth, -1) }},
-}
-
-func raised(m *dataset.Image, rows int) *dataset.Image {
-	cut := rows * m.Width * dataset.Channels
-	return &dataset.Image{Width: m.Width, Height: m.Height, Pix: slices.Concat(m.Pix[cut:], m.Pix[:cut])}
 }
 
 func scaled(m *disparity.Map, factor float32) *disparity.Map {

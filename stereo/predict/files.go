@@ -81,6 +81,7 @@ func (w *worker) write(t *task, f Files) error {
 	if pair.Rig == nil {
 		calibration = ""
 	}
+	w.baseline = r.calibration.Baseline
 	if err := os.MkdirAll(filepath.Clean(f.Rectified), 0o777); err != nil {
 		return err
 	}

@@ -23,6 +23,7 @@ func (j Job) Folders(ctx context.Context, lefts, rights string) (Result, error) 
 	if err := j.check(); err != nil {
 		return Result{}, usage.Mark(err)
 	}
+	j.Capture.Steady = true
 	set, err := layout.OpenCaptured(lefts, rights, j.Capture)
 	if err != nil {
 		return Result{}, err
@@ -36,6 +37,7 @@ func (j Job) Data(ctx context.Context, path string) (Result, error) {
 	if err := j.check(); err != nil {
 		return Result{}, usage.Mark(err)
 	}
+	j.Capture.Steady = true
 	set, err := layout.Open(path, dataset.Options{Capture: j.Capture})
 	if err != nil {
 		return Result{}, err
@@ -49,9 +51,10 @@ func (j Job) many(ctx context.Context, set *dataset.Set) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if err := j.checkCalibrated(j.Capture.Given()); err != nil { // the data set may have a calibration of its own
-		if first, readErr := set.Entries[0].Read(); readErr != nil || first.Unshifted().Rig == nil {
-			return Result{}, cmp.Or(readErr, usage.Mark(err))
+	// The first pair shows how the others are aligned, and whether the data set has a calibration. The survey names a fault.
+	if first, err := set.Entries[0].Read(); err == nil {
+		if err := j.checkCalibrated(first.Unshifted().Rig != nil); err != nil {
+			return Result{}, usage.Mark(err)
 		}
 	}
 	w := &worker{Job: j}

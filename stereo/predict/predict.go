@@ -52,12 +52,14 @@ type Result struct {
 	Pairs   int     `json:"pairs"`
 	Seconds float64 `json:"seconds,omitempty"` // without reading and writing files
 
+	Baseline float64 `json:"baseline,omitempty"` // in metres, of the last pair's calibration
+
 	Chosen stereo.Choices `json:"chosen,omitzero"` // if the predictor chose its labels
 }
 
 // Pair writes the files of one pair of images.
 func (j Job) Pair(ctx context.Context, left, right string) (Result, error) {
-	return j.one(ctx, []string{left, right}, func() (*dataset.Pair, error) { return dataset.ReadPair(left, right) })
+	return j.one(ctx, []string{left, right}, func() (*dataset.Pair, error) { return j.Capture.ReadPair(left, right) })
 }
 
 // Frame writes the files of one image that holds a pair side by side.
@@ -134,11 +136,12 @@ type worker struct {
 	chosen stereo.Choices
 	warned map[string]bool
 
-	largest int // the pixels of the largest of many pairs
+	baseline float64
+	largest  int // the pixels of the largest of many pairs
 }
 
 func (w *worker) result(out string) Result {
-	return Result{Out: out, Pairs: w.pairs, Seconds: w.spent.Seconds(), Chosen: w.chosen}
+	return Result{Out: out, Pairs: w.pairs, Seconds: w.spent.Seconds(), Baseline: w.baseline, Chosen: w.chosen}
 }
 
 // warn gives each warning once, after the name of the first file that it is about, if there is one.

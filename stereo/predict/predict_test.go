@@ -172,11 +172,10 @@ func TestWarningsHoldAtEverySpeed(t *testing.T) {
 			}
 			job.Predictor.Labels = 16
 			try(160, 72, 8, 0)
-			try(160, 72, 0, 0, "identical")
 			try(160, 72, 40, 0, "more `labels`")
 			try(64, 24, 16, 0, "more `labels`") // too small for corners
 			job.Predictor.Labels = 128
-			try(160, 72, 8, 2, "rectify")
+			try(160, 72, 8, 2, "aligned")
 		})
 	}
 }

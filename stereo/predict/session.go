@@ -21,16 +21,13 @@ type Maps struct {
 	Depth                 *disparity.Map // in metres; nil without a calibration
 }
 
-// Session returns a session with the job's Predictor, Capture, Filter and Warn. Without Warn, it saves the time of
-// looking for faults in each pair.
+// Session returns a session with the job's Predictor, Capture, Filter and Warn.
 func (j Job) Session() (*Session, error) {
 	j.Out = Files{}
 	if err := usage.Mark(cmp.Or(j.Capture.Check(), j.Filter.Check(), j.checkCalibrated(j.Capture.Given()))); err != nil {
 		return nil, err
 	}
-	preparer := j.Capture.Preparer()
-	preparer.Quick = j.Warn == nil
-	return &Session{j, preparer}, nil
+	return &Session{j, j.Capture.Preparer()}, nil
 }
 
 // Predict returns the maps of a pair as it was recorded. The hints take the place of the capture's.

@@ -64,8 +64,8 @@ var pixelFormats = map[string]pixelFormat{
 }
 
 // Stream writes a map for each frame, as soon as it is found, until the frames end. It does not use j.Out.
-// Each frame takes the same time, so none gets labels of its own. Only the first frame is
-// checked for the warnings of [dataset.Pair.Warnings].
+// Each frame takes the same time, so none gets labels of its own. The first frame with enough to match
+// is checked, and shows how all later ones are aligned.
 // If it returns before the frames end, one call of their Read may still be under way.
 func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writer) (Result, error) {
 	f.Pixels, f.Output = strings.ToLower(cmp.Or(f.Pixels, "rgb24")), strings.ToLower(cmp.Or(f.Output, "disparity"))
@@ -76,6 +76,7 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 		return Result{}, err
 	}
 	frame := make([]byte, f.Size.Width*f.Size.Height*pixelFormats[f.Pixels].size)
+	j.Capture.Steady = true
 	preparer := j.Capture.Preparer()
 	rig, err := preparer.Rigs.Rig("", f.view(), func() bool { return pixelFormats[f.Pixels].size < 3 }) // before a camera's first frame
 	if err != nil {

@@ -138,7 +138,13 @@ func (f Files) Entry(name string) *dataset.Entry {
 
 func (f Files) readImages(name string) (*dataset.Pair, error) {
 	if f.Preparer.SideBySide {
-		return decode(f.Left, func(r io.Reader) (*dataset.Pair, error) { return dataset.DecodeFrame(r, name) })
+		return decode(f.Left, func(r io.Reader) (*dataset.Pair, error) {
+			pair, err := dataset.DecodeFrame(r, f.Left.path) // its extension tells a JPS file
+			if err == nil {
+				pair.Name = name
+			}
+			return pair, err
+		})
 	}
 	left, right, err := imagefile.ReadBoth(f.Left, f.Right, func(file *File) (*imagefile.Image, error) { return decode(file, imagefile.Decode) })
 	if err != nil {
@@ -149,7 +155,7 @@ func (f Files) readImages(name string) (*dataset.Pair, error) {
 		Left:  &dataset.Image{Width: left.Width, Height: left.Height, Pix: left.Pix},
 		Right: &dataset.Image{Width: right.Width, Height: right.Height, Pix: right.Pix},
 	}
-	if err := pair.Check(); err != nil {
+	if err := pair.Check(); err != nil && f.Preparer.Rigs.Calibration == "" {
 		return nil, fmt.Errorf("%s: %w", f.Right, err)
 	}
 	return pair, nil
