@@ -97,7 +97,7 @@ func TestFlowRefusals(t *testing.T) {
 	wantRefusal(t, 2, "6561 labels", "flow", "a.png", "b.png", "-o", "f.flo", "--radius", "40")
 	wantRefusal(t, 1, "other.png: the second frame is 50x40", "flow", "a.png", "other.png", "-o", "f.flo")
 	wantRefusal(t, 1, "truth.flo is 48x32", "flow", "other.png", "other.png", "--truth", "truth.flo")
-	wantRefusal(t, 1, "raise the setting memory", "flow", "a.png", "b.png", "-o", "f.flo", "--memory", "1MB")
+	wantRefusal(t, 1, "raise --memory", "flow", "a.png", "b.png", "-o", "f.flo", "--memory", "1MB")
 }
 
 func TestFlowNamesTruthWithoutMotions(t *testing.T) {

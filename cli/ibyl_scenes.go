@@ -11,6 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 // sceneFlags say how the arguments of ibyl become CRFs.
@@ -43,8 +44,8 @@ func (f sceneFlags) pairEnergy() (pairEnergy, error) {
 	switch {
 	case f.model != "" && f.energy != "":
 		return pairEnergy{}, usage.Errorf("give --model or --energy, not both")
-	case f.labels < 0 || f.labels > stereo.MaxLabels:
-		return pairEnergy{}, usage.Errorf("--labels must be from 1 to %d", stereo.MaxLabels)
+	case f.labels < 0 || f.labels > kind.MaxLabels:
+		return pairEnergy{}, usage.Errorf("--labels must be from 1 to %d", kind.MaxLabels)
 	case f.model != "":
 		model, err := stereo.Open(f.model)
 		if err != nil {

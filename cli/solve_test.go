@@ -81,7 +81,7 @@ func TestSolveRefusals(t *testing.T) {
 	}
 	wantRefusal(t, 1, "negative.npz: weights_y[0, 0] is -1", "solve", "negative.npz")
 	wantRefusal(t, 1, "missing.npz", "solve", "missing.npz")
-	wantRefusal(t, 1, "raise the setting memory", "solve", "crf.npz", "--memory", "100kB")
+	wantRefusal(t, 1, "raise --memory", "solve", "crf.npz", "--memory", "100kB")
 	wantRefusal(t, 1, "cannot write", "solve", "crf.npz", "-o", filepath.Join("nowhere", "labels.npy"))
 	wantRefusal(t, 2, ".npy", "solve", "crf.npz", "-o", "labels.png")
 	wantRefusal(t, 2, "no solver", "solve", "crf.npz", "--solver", "icm")

@@ -209,7 +209,7 @@ func TestTrainRefusesBeforeAnyWork(t *testing.T) {
 		wantRefusal(t, 2, cause, w.args("train", "refused", flags...)...)
 	}
 	wantRefusal(t, 1, "nowhere", w.args("train", "refused", "--data", w.path("nowhere"))...)
-	wantRefusal(t, 1, "raise the setting memory", w.args("train", "refused", "--crop", "full", "--set", "memory=1MB")...)
+	wantRefusal(t, 1, "raise `memory`", w.args("train", "refused", "--crop", "full", "--set", "memory=1MB")...)
 	w.write(t, "my scènes/training/image_3/000003_10.png", "\x89PNG\r\n\x1a\n")
 	wantRefusal(t, 1, "000003_10.png", w.args("train", "refused")...)
 	if run.Folder(w.path("refused")).HoldsRun() {

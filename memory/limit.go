@@ -19,7 +19,7 @@ const (
 )
 
 // ErrLimit marks the refusal of work that needs more memory than is allowed.
-var ErrLimit = errors.New("raise the setting memory, or use fewer labels")
+var ErrLimit = errors.New("raise `memory`, or use fewer labels")
 
 // container returns the limit of the process's control group, which Docker, Kubernetes and Slurm set, or 0.
 var container = sync.OnceValue(func() Bytes {

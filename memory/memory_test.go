@@ -42,7 +42,7 @@ func TestAContainersLimitHoldsToo(t *testing.T) {
 		t.Error("there is a limit where none was given")
 	}
 	inContainer(t, 2e9)
-	for given, advice := range map[Bytes]string{0: "container", 8e9: "container", 1e9: "raise the setting memory"} {
+	for given, advice := range map[Bytes]string{0: "container", 8e9: "container", 1e9: "raise `memory`"} {
 		if err := Check("these", 3e9, Limit(given)); !errors.Is(err, ErrLimit) || !strings.Contains(err.Error(), advice) {
 			t.Errorf("with %v, got %v", given, err)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 // Data is a corpus whose pairs have all been read once. Several runs may share it, also at the same time.
@@ -55,7 +56,7 @@ func ReadData(ctx context.Context, c *corpus.Corpus, cache memory.Bytes, o Obser
 // It refuses settings that cannot work, or that need too much memory.
 func (d *Data) Complete(s Settings) (Settings, error) {
 	if s.Labels == 0 {
-		s.Labels = int(min(max(math.Ceil((float64(d.TrainingSurvey.Greatest)+1)/16), 1)*16, stereo.MaxLabels))
+		s.Labels = int(min(max(math.Ceil((float64(d.TrainingSurvey.Greatest)+1)/16), 1)*16, kind.MaxLabels))
 	}
 	if err := s.settle(); err != nil {
 		return s, err

@@ -15,6 +15,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
@@ -242,7 +243,7 @@ func TestANetworkAndAnObjectiveOfOnesOwnResumeAndFineTune(t *testing.T) {
 func TestMemoryCoversMoreThanOneCRF(t *testing.T) {
 	s := start(t)
 	s.Memory = 40e6 // a crop's CRF takes 1.3 MB
-	if err := resume(t, "small", s); !errors.Is(err, stereo.ErrMemory) || run.Folder("small").HoldsRun() {
+	if err := resume(t, "small", s); !errors.Is(err, memory.ErrLimit) || run.Folder("small").HoldsRun() {
 		t.Errorf("got %v, or the refused run has left files", err)
 	}
 	s.Memory, s.Network = 150e6, nn.Paper()

@@ -15,24 +15,24 @@ import (
 // Classical is a stereo energy that needs no network, of the kind in the Middlebury MRF benchmark
 // (Szeliski et al., 2008). On colours from 0 to 255,
 //
-//	unary(x, y, d) = min(Σ_RGB BT(left(x, y), right(x-d, y))^p, Cap), and Cap where x-d < 0
-//	pairwise       = Weight · min(|Δd|^p, Limit), times Boost if Σ_RGB (Δleft)² < Flat
+//	unary(x, y, d) = min(Σ_RGB BT(left(x, y), right(x-d, y))^p, ceiling), and ceiling where x-d < 0
+//	pairwise       = weight · min(|Δd|^p, limit), times boost if Σ_RGB (Δleft)² < flat
 //
-// where BT is Birchfield and Tomasi's dissimilarity, and p is 2 if Squared is set and 1 otherwise.
+// where BT is Birchfield and Tomasi's dissimilarity, and p is 2 if squared is set and 1 otherwise.
 type Classical struct {
 	Labels        int
-	Squared       bool
-	Cap           int
-	Weight, Limit float32
-	Flat          int
-	Boost         float32
+	squared       bool
+	ceiling       int
+	weight, limit float32
+	flat          int
+	boost         float32
 }
 
 var classical = map[string]Classical{
-	"tsukuba":    {Labels: 16, Cap: 765, Weight: 20, Limit: 2, Flat: 192, Boost: 2},
-	"venus":      {Labels: 20, Squared: true, Cap: 256, Weight: 50, Limit: 7},
-	"teddy":      {Labels: 60, Cap: 48, Weight: 10, Limit: 1, Flat: 300, Boost: 3},
-	"middlebury": {Labels: 80, Cap: 48, Weight: 5, Limit: 4, Flat: 300, Boost: 3},
+	"tsukuba":    {Labels: 16, ceiling: 765, weight: 20, limit: 2, flat: 192, boost: 2},
+	"venus":      {Labels: 20, squared: true, ceiling: 256, weight: 50, limit: 7},
+	"teddy":      {Labels: 60, ceiling: 48, weight: 10, limit: 1, flat: 300, boost: 3},
+	"middlebury": {Labels: 80, ceiling: 48, weight: 5, limit: 4, flat: 300, boost: 3},
 }
 
 // NewClassical returns the energy of a name. "tsukuba", "venus" and "teddy" are the benchmark's, for those scenes.
@@ -59,7 +59,7 @@ func (c Classical) CRF(left, right image.Image) (*crf.Model, error) {
 	parallel.Tiles(m.Nodes, size.X, func(rowStart, rowEnd int) {
 		for i := rowStart; i < rowEnd; i++ {
 			for d := range c.Labels {
-				cost := c.Cap
+				cost := c.ceiling
 				if i-d >= rowStart {
 					cost = min(cost, c.mismatch(&l[i], &r[i-d]))
 				}
@@ -67,23 +67,23 @@ func (c Classical) CRF(left, right image.Image) (*crf.Model, error) {
 			}
 		}
 	})
-	m.Distance = crf.DistanceFunc(c.Labels, func(a, b int) float32 { return min(float32(c.power(max(a-b, b-a))), c.Limit) })
+	m.Distance = crf.DistanceFunc(c.Labels, func(a, b int) float32 { return min(float32(c.power(max(a-b, b-a))), c.limit) })
 	m.Edges = m.Grid.Edges(func(from, to int) float32 {
 		contrast := 0
 		for channel, a := range l[from] {
 			difference := int(a.value - l[to][channel].value)
 			contrast += difference * difference
 		}
-		if contrast < c.Flat {
-			return c.Weight * c.Boost
+		if contrast < c.flat {
+			return c.weight * c.boost
 		}
-		return c.Weight
+		return c.weight
 	})
 	return m, nil
 }
 
 func (c *Classical) power(v int) int {
-	if c.Squared {
+	if c.squared {
 		return v * v
 	}
 	return v

@@ -1,4 +1,4 @@
-package stereo_test
+package stereo
 
 import (
 	"image"
@@ -12,7 +12,6 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/crf/fastpd"
 	"github.com/liftcrf/liftcrf/crf/trws"
-	"github.com/liftcrf/liftcrf/stereo"
 )
 
 func greyRow(values ...uint8) image.Image {
@@ -21,7 +20,7 @@ func greyRow(values ...uint8) image.Image {
 
 // The left ranges are 10-15, 15-40 and 40-60, and the right ones 15-20, 10-15 and 10-10.
 func TestClassicalOnPaper(t *testing.T) {
-	energy := stereo.Classical{Labels: 2, Cap: 50, Weight: 2, Limit: 1, Flat: 301, Boost: 3}
+	energy := Classical{Labels: 2, ceiling: 50, weight: 2, limit: 1, flat: 301, boost: 3}
 	m, err := energy.CRF(greyRow(10, 20, 60), greyRow(20, 10, 10))
 	if err != nil {
 		t.Fatal(err)
@@ -35,13 +34,13 @@ func TestClassicalOnPaper(t *testing.T) {
 }
 
 func TestClassicalRefusals(t *testing.T) {
-	if _, err := stereo.NewClassical("cones"); err == nil || !strings.Contains(err.Error(), "teddy") {
+	if _, err := NewClassical("cones"); err == nil || !strings.Contains(err.Error(), "teddy") {
 		t.Errorf("an unknown name gave %v, which should list the known ones", err)
 	}
-	if _, err := (stereo.Classical{Labels: 2}).CRF(greyRow(1, 2), greyRow(1)); err == nil {
+	if _, err := (Classical{Labels: 2}).CRF(greyRow(1, 2), greyRow(1)); err == nil {
 		t.Error("images of two sizes were accepted")
 	}
-	if _, err := (stereo.Classical{}).CRF(greyRow(1), greyRow(1)); err == nil {
+	if _, err := (Classical{}).CRF(greyRow(1), greyRow(1)); err == nil {
 		t.Error("no labels were accepted")
 	}
 }
@@ -65,7 +64,7 @@ func benchmarkScene(t *testing.T, name string) *crf.Model {
 		}
 		views = append(views, img)
 	}
-	energy, err := stereo.NewClassical(name)
+	energy, err := NewClassical(name)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -96,8 +97,8 @@ func (c Config) Check() error {
 }
 
 func checkLabels(labels int) error {
-	if labels < 1 || labels > MaxLabels {
-		return fmt.Errorf("labels is %d, and must be from 1 to %d", labels, MaxLabels)
+	if labels < 1 || labels > kind.MaxLabels {
+		return fmt.Errorf("labels is %d, and must be from 1 to %d", labels, kind.MaxLabels)
 	}
 	return nil
 }

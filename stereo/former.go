@@ -12,7 +12,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/internal/fields"
 	"github.com/liftcrf/liftcrf/nn"
-	"github.com/liftcrf/liftcrf/stereo/chain"
 	"github.com/liftcrf/liftcrf/stereo/internal/vote"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
@@ -81,7 +80,7 @@ func (m *Model) Fingerprint() string {
 // giveNetworks gives the bare weights of versions 1 and 2 their networks. Those versions have no checksum, so it also
 // looks for the damage that shows without one.
 func giveNetworks(file nn.File) error {
-	edges, err := chain.New(0).NewEdges(0)
+	edges, err := GridKind(1, 0).NewEdges(0)
 	if err != nil {
 		return err
 	}

@@ -35,9 +35,9 @@ func (s *Inference) SetScale(half, fine bool) error {
 	case half && fine:
 		return errors.New("give `half` or `fine`, but not both")
 	case half:
-		s.Scale = HalfSize
+		s.Scale = kind.HalfSize
 	case fine:
-		s.Scale = DoubleSize
+		s.Scale = kind.DoubleSize
 	}
 	return nil
 }
@@ -76,7 +76,7 @@ func (p *Predictor) String() string {
 	if s.Fast {
 		parts = append(parts, "fast")
 	}
-	if s.Scale != FullSize {
+	if s.Scale != kind.FullSize {
 		parts = append(parts, s.Scale.String()+" size")
 	}
 	return strings.Join(append(parts, cmp.Or(strings.Join(s.PostProcessing(), ", "), "no post-processing")), ", ")

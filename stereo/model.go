@@ -13,7 +13,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
@@ -73,6 +72,3 @@ func (m *Model) CRF(ctx context.Context, pair *dataset.Pair) (*crf.Model, error)
 	}
 	return explicit.CRF(ctx, m.data(), pair)
 }
-
-// ErrMemory marks the refusal of a pair that needs more memory than is allowed.
-var ErrMemory = memory.ErrLimit

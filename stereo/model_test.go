@@ -87,7 +87,7 @@ func TestBandsAgreeWithTheWhole(t *testing.T) {
 		t.Errorf("%d of %d pixels differ", differing, len(whole.Pix))
 	}
 	p.Memory = 1e6
-	if _, err := p.Predict(t.Context(), tall); !errors.Is(err, stereo.ErrMemory) {
+	if _, err := p.Predict(t.Context(), tall); !errors.Is(err, memory.ErrLimit) {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }

@@ -42,8 +42,8 @@ func (p *Predictor) InEffect() (Inference, error) {
 			return p.Inference, err
 		}
 	}
-	if p.Scale < FullSize || p.Scale > DoubleSize {
-		return p.Inference, errors.New("the scale must be FullSize, HalfSize or DoubleSize")
+	if p.Scale < kind.FullSize || p.Scale > kind.DoubleSize {
+		return p.Inference, errors.New("the scale must be full, half or double")
 	}
 	if err := errors.Join(p.Model.check(), p.Pairwise.Check()); err != nil {
 		return p.Inference, err
@@ -125,7 +125,7 @@ func (c *Choices) Add(p *Prediction) {
 		c.LeastLabels = p.Labels
 	}
 	c.LeastLabels, c.MostLabels = min(c.LeastLabels, p.Labels), max(c.MostLabels, p.Labels)
-	if p.Scale == DoubleSize {
+	if p.Scale == kind.DoubleSize {
 		c.Doubled++
 	}
 }

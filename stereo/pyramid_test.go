@@ -11,6 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -50,7 +51,7 @@ func TestEachStepAfterThePyramidHelps(t *testing.T) {
 func TestThePyramidTakesAnySizeAndAnyLabels(t *testing.T) {
 	p := storedPyramid(t)
 	for i, size := range []image.Point{{1, 1}, {2, 3}, {37, 23}, {5, 90}, {91, 1}} {
-		p.Labels, p.Scale = []int{1, 2, 7, 33, 200}[i], stereo.Scale(i%3)
+		p.Labels, p.Scale = []int{1, 2, 7, 33, 200}[i], kind.Scale(i%3)
 		black := dataset.NewImage(image.NewGray(image.Rectangle{Max: size}))
 		prediction, err := p.Predict(t.Context(), &dataset.Pair{Left: black, Right: black})
 		if err != nil {

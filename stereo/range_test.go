@@ -8,6 +8,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/procedural"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/stereo/pretrained"
 	"github.com/liftcrf/liftcrf/stereo/synthetic"
 )
@@ -56,15 +57,15 @@ func TestThePredictorSuitsThePairUnlessItIsToldOtherwise(t *testing.T) {
 	for name, c := range map[string]struct {
 		width, shift int
 		change       func(*stereo.Inference)
-		scale        stereo.Scale
+		scale        kind.Scale
 		said         string
 	}{
-		"a small pair":              {200, 11, func(*stereo.Inference) {}, stereo.DoubleSize, "chose --labels 32, and matched at double size too"},
-		"a wide pair":               {1100, 33, func(*stereo.Inference) {}, stereo.FullSize, "chose --labels 64"},
-		"beyond the model's labels": {1100, 300, func(*stereo.Inference) {}, stereo.FullSize, "chose --labels 368"},
-		"fast":                      {200, 11, func(s *stereo.Inference) { s.Fast = true }, stereo.FullSize, "chose --labels 32"},
-		"half":                      {200, 11, func(s *stereo.Inference) { s.Scale = stereo.HalfSize }, stereo.HalfSize, "chose --labels 32"},
-		"given labels":              {200, 11, func(s *stereo.Inference) { s.Labels = 20 }, stereo.FullSize, "chose --labels 0"},
+		"a small pair":              {200, 11, func(*stereo.Inference) {}, kind.DoubleSize, "chose --labels 32, and matched at double size too"},
+		"a wide pair":               {1100, 33, func(*stereo.Inference) {}, kind.FullSize, "chose --labels 64"},
+		"beyond the model's labels": {1100, 300, func(*stereo.Inference) {}, kind.FullSize, "chose --labels 368"},
+		"fast":                      {200, 11, func(s *stereo.Inference) { s.Fast = true }, kind.FullSize, "chose --labels 32"},
+		"half":                      {200, 11, func(s *stereo.Inference) { s.Scale = kind.HalfSize }, kind.HalfSize, "chose --labels 32"},
+		"given labels":              {200, 11, func(s *stereo.Inference) { s.Labels = 20 }, kind.FullSize, "chose --labels 0"},
 	} {
 		pair := wall(c.width, 96, c.shift)
 		prediction, err := shipped(t, c.change).Predict(t.Context(), pair)
@@ -89,7 +90,7 @@ func TestHintsMendOtherPixelsAndWrongOnesDoLittleHarm(t *testing.T) {
 	}
 	old := stereo.NewPredictor(model)
 	old.Vote, old.Labels = false, 48
-	banded := shipped(t, func(s *stereo.Inference) { s.Labels, s.Scale = 48, stereo.DoubleSize })
+	banded := shipped(t, func(s *stereo.Inference) { s.Labels, s.Scale = 48, kind.DoubleSize })
 	banded.Memory = tight(t, banded, wall(160, 256, 0))
 	for name, p := range map[string]*stereo.Predictor{"a pyramid": shipped(t, func(s *stereo.Inference) { s.Labels = 48 }), "in bands": banded, "a chain": old} {
 		bad2 := func(share, wrong float32) disparity.Figure {

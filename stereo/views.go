@@ -8,6 +8,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 // bothViews predicts the left view of a pair, and then on its own the right view, which it returns mirrored.
@@ -52,7 +53,7 @@ func (p *Predictor) Consensus(ctx context.Context, pair *dataset.Pair) (*dispari
 	var maps []*disparity.Map
 	varied := *p
 	for _, e := range ensemble {
-		zoomed := func(labels int) int { return min(int(math.Ceil(e.zoom*float64(labels))), MaxLabels) }
+		zoomed := func(labels int) int { return min(int(math.Ceil(e.zoom*float64(labels))), kind.MaxLabels) }
 		model := *p.Model
 		model.Labels = zoomed(model.Labels)
 		varied.Model, varied.Labels, varied.Pairwise.Weight = &model, zoomed(p.Labels), e.stiffness*p.Pairwise.Weight

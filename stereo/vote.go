@@ -8,6 +8,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/stereo/internal/vote"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 // NewVoteTask returns the task of fitting a vote to a model's errors. It predicts the pairs that have truth, and the
@@ -53,7 +54,7 @@ func (p *Predictor) evidence(ctx context.Context, pair *dataset.Pair) (vote.Evid
 	}
 	j.Vote = true // gives the further maps
 	j.Model.SetNetwork(vote.Part, nil)
-	j.Labels, j.Scale = j.Model.Labels, FullSize
+	j.Labels, j.Scale = j.Model.Labels, kind.FullSize
 	prediction, err := j.Kind.Predict(ctx, j, pair)
 	if err != nil {
 		return vote.Evidence{}, fmt.Errorf("%s: %w", pair.Name, err)

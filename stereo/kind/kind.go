@@ -2,7 +2,7 @@
 //
 // A [Kind] owns its geometry, its training samples, and its way from a pair to a map. All else is shared: the model's file,
 // the run, half and double size, bands of rows, and the limits on memory. A design names its kind by being a [Design].
-// Packages chain and pyramid hold kinds that another may embed.
+// A new kind may embed that of the chain or the pyramid, from stereo.GridKind.
 package kind
 
 import (
@@ -74,6 +74,8 @@ type Traits struct {
 
 // Explicit is a [Kind] that builds a [crf.Model] from the model's [Pairwise] term, which stage 2 can learn.
 type Explicit interface {
+	Kind
+
 	// CRF returns the CRF of a whole pair.
 	CRF(ctx context.Context, m *Model, pair *dataset.Pair) (*crf.Model, error)
 

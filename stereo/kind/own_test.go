@@ -16,7 +16,6 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo"
-	"github.com/liftcrf/liftcrf/stereo/chain"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
@@ -32,10 +31,10 @@ func (s Small) Build(g *nn.Graph) {
 	g.Head(nn.Scores, g.Correlate(features(nn.Left), features(nn.Right), g.Labels(), g.Outside()))
 }
 
-func (Small) Kind() kind.Kind { return clamping{chain.New(1)} }
+func (Small) Kind() kind.Kind { return clamping{stereo.GridKind(1, 1)} }
 
 // clamping is the chain's kind, and lets no disparity fall under the least that training has seen.
-type clamping struct{ chain.Kind }
+type clamping struct{ kind.Explicit }
 
 func (k clamping) Fit(ctx context.Context, t *kind.Training) error {
 	crops, err := t.FittingCrops(4, t.Model.Labels, dataset.Augmentation.Crop)
@@ -48,11 +47,11 @@ func (k clamping) Fit(ctx context.Context, t *kind.Training) error {
 		least = min(least, own)
 	}
 	t.Model.SetNumbers("least", []float32{least})
-	return k.Kind.Fit(ctx, t)
+	return k.Explicit.Fit(ctx, t)
 }
 
 func (k clamping) Predict(ctx context.Context, j *kind.Job, pair *dataset.Pair) (*kind.Prediction, error) {
-	p, err := k.Kind.Predict(ctx, j, pair)
+	p, err := k.Explicit.Predict(ctx, j, pair)
 	if least := j.Model.Numbers["least"]; err == nil && least != nil { // validation comes before Fit
 		for i, d := range p.Disparity.Pix {
 			p.Disparity.Pix[i] = max(d, least[0])

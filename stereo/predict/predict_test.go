@@ -20,6 +20,7 @@ import (
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/stereo/predict"
 )
 
@@ -155,7 +156,7 @@ func TestWarningsHoldAtEverySpeed(t *testing.T) {
 	for name, speed := range map[string]func(*stereo.Inference){
 		"full":   func(*stereo.Inference) {},
 		"fast":   func(s *stereo.Inference) { s.Fast = true },
-		"fine":   func(s *stereo.Inference) { s.Scale = stereo.DoubleSize },
+		"fine":   func(s *stereo.Inference) { s.Scale = kind.DoubleSize },
 		"no CRF": func(s *stereo.Inference) { s.Level = "unary" },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/stereo/pretrained"
 )
 
@@ -52,7 +53,7 @@ func TestEveryScaleFindsAShift(t *testing.T) {
 			truth.Pix[i] = shift
 		}
 	}
-	for _, scale := range []stereo.Scale{stereo.FullSize, stereo.HalfSize, stereo.DoubleSize} {
+	for _, scale := range []kind.Scale{kind.FullSize, kind.HalfSize, kind.DoubleSize} {
 		predictor := stereo.NewPredictor(must(pretrained.Model()))
 		predictor.Scale, predictor.Model.Labels = scale, 32
 		prediction, err := predictor.Predict(t.Context(), &dataset.Pair{Left: window(0), Right: window(shift)})

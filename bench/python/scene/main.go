@@ -6,14 +6,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/liftcrf/liftcrf/bench/internal/peer"
+	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/crf/npz"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -34,11 +37,13 @@ func run(ctx context.Context, folder, scene, out string) error {
 	if err := errors.Join(energyErr, pairErr); err != nil {
 		return err
 	}
-	energy.Flat = 0
 	m, err := energy.CRF(pair.Left, pair.Right)
 	if err != nil {
 		return err
-	} else if out != "cuts" {
+	}
+	least := slices.MinFunc(m.Edges, func(a, b crf.Edge) int { return cmp.Compare(a.Weight, b.Weight) }).Weight
+	m.Edges = m.Grid.Edges(func(_, _ int) float32 { return least })
+	if out != "cuts" {
 		return npz.WriteFile(out, m)
 	}
 	dir, err := os.MkdirTemp("", "peer")
