@@ -35,8 +35,8 @@ func drawClusters(ctx context.Context, task trainer.Task, solvers schedules.Solv
 	if err != nil {
 		return nil, err
 	}
-	lifter, lifts := level(base).(schedules.Lifter)
-	if !lifts {
+	lifter := schedules.TraitsOf(level(base))
+	if lifter.Clusters == nil {
 		return nil, nil
 	}
 	sample, err := task.Sample(0, 0)

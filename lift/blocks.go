@@ -29,6 +29,9 @@ func (b *Blocks) Clusters(m *crf.Model) crf.Partition {
 // FixedClusters reports that the clusters do not depend on the costs, so two solves of one image share them.
 func (b *Blocks) FixedClusters() bool { return true }
 
+// Unwrap returns Base.
+func (b *Blocks) Unwrap() crf.Solver { return b.Base }
+
 // Terms returns the terms that Base takes.
 func (b *Blocks) Terms() crf.Terms { return crf.TermsOf(b.Base) }
 

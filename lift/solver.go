@@ -33,6 +33,9 @@ func (s *Solver) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 	return crf.Guard{Terms: s.Terms(), Minimise: s.minimise, Base: s.Base}.Solve(ctx, m, start)
 }
 
+// Unwrap returns Base.
+func (s *Solver) Unwrap() crf.Solver { return s.Base }
+
 // Terms returns the terms that Base takes.
 func (s *Solver) Terms() crf.Terms { return crf.TermsOf(s.Base) }
 

@@ -31,7 +31,7 @@ func TestARegisteredSolverServesASchedule(t *testing.T) {
 	base, _ := s.Base(schedule[0])
 	level, _ := s.Level(schedule[0].Level)
 	m := patches(1)
-	if result := solve(t, level(base), m); result.Iterations != 7 || level(base).(schedules.Lifter).Clusters(m).Clusters != result.Clusters {
+	if result := solve(t, level(base), m); result.Iterations != 7 || schedules.TraitsOf(level(base)).Clusters(m).Clusters != result.Clusters {
 		t.Errorf("got %d iterations on %d clusters", result.Iterations, result.Clusters)
 	}
 }

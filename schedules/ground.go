@@ -91,8 +91,7 @@ func (g *Ground) age() int {
 	return g.state.Solves
 }
 
-// Skip counts the next solve as done, so that a copy of g can make it while g goes on. If that solve would
-// fit the pruner, Skip changes nothing and returns false.
+// Skip is that of [Traits]. A solve that fits the pruner cannot be skipped.
 func (g *Ground) Skip() bool {
 	if g.age() == 0 {
 		return false
@@ -104,7 +103,7 @@ func (g *Ground) Skip() bool {
 // Terms returns the terms that Base takes.
 func (g *Ground) Terms() crf.Terms { return crf.TermsOf(g.Base) }
 
-// Audit returns the audit that the last Solve made, or nil if it made none.
+// Audit is that of [Traits].
 func (g *Ground) Audit() *Audit { return g.audit }
 
 // MarshalBinary implements [encoding.BinaryMarshaler].

@@ -16,14 +16,8 @@ import (
 	"github.com/liftcrf/liftcrf/lift"
 )
 
-// A Level wraps a base solver in a cheaper way to solve the full CRF.
+// A Level wraps a base solver in a cheaper way to solve the full CRF. What it returns may have [Traits].
 type Level func(base crf.Solver) crf.Solver
-
-// A Lifter is a level's solver that gives all nodes of a cluster one label, as [lift.Solver] does.
-type Lifter interface {
-	crf.Solver
-	Clusters(m *crf.Model) crf.Partition
-}
 
 // Solvers knows how to make the solver of each level.
 type Solvers struct {

@@ -17,17 +17,6 @@ const (
 	pairwiseMomentsKey = "pairwise.moments"
 )
 
-// state is all that a run knows besides its weights, its optimiser and its plan.
-type state struct {
-	Position int       `json:"position"` // among the plan's epochs
-	Log      []Epoch   `json:"log"`
-	Tally    tally     `json:"tally"`
-	Tuning   []float64 `json:"tuning,omitempty"`
-	Solver   []byte    `json:"solver,omitempty"`
-
-	OtherSolvers [][]byte `json:"other_solvers,omitempty"` // those of a team's ranks from 1 up
-}
-
 type checkpoint struct {
 	Version        int   `json:"version"`
 	OptimiserSteps int64 `json:"optimiser_steps"`

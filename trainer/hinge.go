@@ -16,10 +16,7 @@ import (
 
 // A Hinge is stage 2 without the network, for one that another framework runs. It takes batches of unaries, and
 // follows a schedule with the same solvers, pruners and learning rates as a [Trainer].
-type Hinge struct {
-	plan  *plan
-	state hingeState
-}
+type Hinge struct{ course }
 
 // HingeConfig holds the settings of a [Hinge]. They mean what those of [Config] do.
 type HingeConfig struct {
@@ -70,22 +67,18 @@ func NewHinge(c HingeConfig) (*Hinge, error) {
 		return nil, err
 	}
 	config := Config{Batch: 1, SamplesPerItem: 1, Schedule: c.Schedule, Rate: c.Rate, Decay: c.Decay, Solvers: c.Solvers}
-	return &Hinge{newPlan(config, c.StepsPerEpoch), hingeState{
-		Version: hingeVersion, Schedule: c.Schedule.String(), StepsPerEpoch: c.StepsPerEpoch,
-		Position: 1, // after the empty stage 1
-	}}, nil
+	const afterStage1 = 1 // whose one epoch is empty
+	return &Hinge{course{newPlan(config, c.StepsPerEpoch), state{Position: afterStage1}}}, nil
 }
 
-func (h *Hinge) epoch() span { return h.plan.epochs[h.state.Position] }
-
 // Level returns the level of the next step.
-func (h *Hinge) Level() string { return h.plan.phase(h.epoch()).Level }
+func (h *Hinge) Level() string { return h.phase().Level }
 
 // Rate returns the learning rate that a [Trainer] would take for the next step.
-func (h *Hinge) Rate() float64 { return h.plan.rate(h.epoch(), min(h.state.Steps, h.epoch().steps-1)) }
+func (h *Hinge) Rate() float64 { return h.rate() }
 
 // Done reports whether the schedule has ended. Further steps keep to its last level and rate.
-func (h *Hinge) Done() bool { return h.state.Steps == h.epoch().steps }
+func (h *Hinge) Done() bool { return h.epochIsOver() }
 
 // Step solves a batch in parallel, and moves on by one step unless it fails. It leaves the unaries as they are.
 // A sample needs its Truth, Loss, Model and Input.Labels. With latent, a second solve gives [Violation.Latent].
@@ -104,14 +97,25 @@ func (h *Hinge) Step(ctx context.Context, samples []*Sample, unaries [][]float32
 	if err != nil {
 		return nil, err
 	}
-	h.advance(violations, learnt)
+	if h.Done() {
+		h.state.Solver = learnt
+		return violations, nil
+	}
+	step := contribution{Solver: learnt}
+	for _, v := range violations {
+		step.Tally.merge(tally{Samples: min(v.Known, 1), Loss: v.Loss})
+	}
+	h.count(step)
+	if record, next := h.review(); h.epochIsOver() && next < len(h.plan.epochs) { // the last epoch is never left
+		h.advance(record, next)
+	}
 	return violations, nil
 }
 
 // inParallel solves each sample with the solver that it would meet if all were solved in order, and returns what that
 // solver has learnt in the end. So samples that it learns from go first, one at a time.
 func (h *Hinge) inParallel(samples []*Sample, solve func(l *level, k int) error) (learnt []byte, err error) {
-	resume := func(state []byte) (*level, error) { return newLevel(h.plan.Config, h.plan.phase(h.epoch()), state) }
+	resume := func(state []byte) (*level, error) { return newLevel(h.plan.Config, h.phase(), state) }
 	first, err := resume(h.state.Solver)
 	if err != nil {
 		return nil, err
@@ -121,11 +125,11 @@ func (h *Hinge) inParallel(samples []*Sample, solve func(l *level, k int) error)
 		if sample.Known() == 0 {
 			continue
 		}
-		state, err := first.save()
+		state, err := first.MarshalBinary()
 		if err != nil {
 			return nil, err
 		}
-		if skipper, ok := first.whole.Solver.(interface{ Skip() bool }); state == nil || ok && skipper.Skip() {
+		if state == nil || !first.FixedClusters && first.Skip() { // with fixed clusters, a sample may be two solves
 			states[k] = state
 		} else if err := solve(first, k); err != nil {
 			return nil, err
@@ -143,7 +147,7 @@ func (h *Hinge) inParallel(samples []*Sample, solve func(l *level, k int) error)
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
-	return first.save()
+	return first.MarshalBinary()
 }
 
 func (l *level) violation(ctx context.Context, s *Sample, unaries []float32, latent bool) (Violation, error) {
@@ -167,31 +171,9 @@ func (l *level) violation(ctx context.Context, s *Sample, unaries []float32, lat
 	return v, err
 }
 
-// advance counts a step, and ends the epoch if that was its last.
-func (h *Hinge) advance(violations []Violation, learnt []byte) {
-	s := &h.state
-	if s.Solver = learnt; h.Done() {
-		return
-	}
-	for _, v := range violations {
-		s.Samples, s.Loss = s.Samples+min(v.Known, 1), s.Loss+v.Loss
-	}
-	if s.Steps++; s.Steps < h.epoch().steps {
-		return
-	}
-	loss := s.Loss / float64(max(s.Samples, 1))
-	next := h.plan.after(s.Position, s.PreviousLoss, loss)
-	if next == len(h.plan.epochs) {
-		return
-	}
-	if !h.plan.samePhase(s.Position, next) {
-		s.Solver = nil
-	}
-	s.Position, s.Steps, s.Samples, s.Loss, s.PreviousLoss = next, 0, 0, 0, loss
-}
-
 const hingeVersion = 1
 
+// hingeState is the stored form of the course.
 type hingeState struct {
 	Version       int    `json:"version"`
 	Schedule      string `json:"schedule"`
@@ -207,7 +189,14 @@ type hingeState struct {
 }
 
 // MarshalBinary returns the position in the schedule and the pruner, as JSON.
-func (h *Hinge) MarshalBinary() ([]byte, error) { return json.Marshal(h.state) }
+func (h *Hinge) MarshalBinary() ([]byte, error) {
+	s := h.state
+	return json.Marshal(hingeState{
+		Version: hingeVersion, Schedule: h.plan.Schedule.String(), StepsPerEpoch: h.plan.stepsPerEpoch(),
+		Position: s.Position, Steps: s.Tally.Steps, Samples: s.Tally.Samples, Loss: s.Tally.Loss,
+		PreviousLoss: h.previous().Loss, Solver: s.Solver,
+	})
+}
 
 // UnmarshalBinary continues from the state of a Hinge with the same schedule.
 func (h *Hinge) UnmarshalBinary(data []byte) error {
@@ -218,13 +207,16 @@ func (h *Hinge) UnmarshalBinary(data []byte) error {
 		return fmt.Errorf("the state has format version %d, and this liftcrf reads up to %d: upgrade liftcrf", s.Version, hingeVersion)
 	case err != nil || s.Version < 1:
 		return errors.New("the state is not that of a hinge loss")
-	case s.Schedule != h.state.Schedule:
-		return fmt.Errorf("the state is of the schedule %s, not %s", s.Schedule, h.state.Schedule)
-	case s.StepsPerEpoch != h.state.StepsPerEpoch:
+	case s.Schedule != h.plan.Schedule.String():
+		return fmt.Errorf("the state is of the schedule %s, not %s", s.Schedule, h.plan.Schedule)
+	case s.StepsPerEpoch != h.plan.stepsPerEpoch():
 		return errors.New("the state is of another steps_per_epoch")
 	case s.Position < 1 || s.Position >= len(h.plan.epochs) || s.Steps < 0 || s.Steps > h.plan.epochs[s.Position].steps:
 		return errors.New("the state lies outside the schedule")
 	}
-	h.state = s
+	h.state = state{
+		Position: s.Position, Log: []Epoch{{Stage: 2, Loss: s.PreviousLoss}},
+		Tally: tally{Steps: s.Steps, Samples: s.Samples, Loss: s.Loss}, Solver: s.Solver,
+	}
 	return nil
 }

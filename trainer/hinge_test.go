@@ -89,6 +89,9 @@ func TestHingeStateOfVersion1(t *testing.T) {
 	if err := h.UnmarshalBinary(stored); err != nil || !h.Done() || h.Level() != "ground" {
 		t.Fatalf("the state is at %s, with the error %v", h.Level(), err)
 	}
+	if again, err := h.MarshalBinary(); err != nil || string(again) != strings.TrimSpace(string(stored)) {
+		t.Errorf("the state is stored again as %s (%v)", again, err)
+	}
 	sample, _ := newStripes(t, small).Sample(0, 0)
 	if _, err := h.Step(t.Context(), []*Sample{sample}, [][]float32{sample.Input.Left.Pix}, false); err != nil || !h.Done() {
 		t.Errorf("a step after the end gives %v", err)

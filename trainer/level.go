@@ -3,7 +3,6 @@ package trainer
 import (
 	"cmp"
 	"context"
-	"encoding"
 	"errors"
 	"math"
 	"slices"
@@ -25,11 +24,13 @@ type level struct {
 	// The phase's solver, the base solver inside it, and the base solver as the objective calls it directly.
 	// What the first takes beyond the second is lifting or pruning. All are empty for cross-entropy.
 	whole, inner, direct stopwatch
+
+	schedules.Traits // of the phase's solver
 }
 
 // newLevel makes a phase's solver. One that learns as it goes starts from state, unless that is nil.
 func newLevel(c Config, phase schedules.Phase, state []byte) (*level, error) {
-	l := &level{name: phase.Level, margin: phase.Margin}
+	l := &level{name: phase.Level, margin: phase.Margin, Traits: schedules.TraitsOf(nil)}
 	l.objective, l.replaced = c.objective(phase)
 	if phase.Level == schedules.CrossEntropy {
 		return l, nil
@@ -42,8 +43,9 @@ func newLevel(c Config, phase schedules.Phase, state []byte) (*level, error) {
 		return nil, err
 	}
 	l.whole.Solver, l.direct.Solver = wrap(&l.inner), l.inner.Solver
-	if learner, ok := l.whole.Solver.(encoding.BinaryUnmarshaler); ok && state != nil {
-		err = learner.UnmarshalBinary(state)
+	l.Traits = schedules.TraitsOf(l.whole.Solver)
+	if state != nil {
+		err = l.UnmarshalBinary(state)
 	}
 	return l, err
 }
@@ -51,18 +53,10 @@ func newLevel(c Config, phase schedules.Phase, state []byte) (*level, error) {
 // second returns the solver that completes the truth for the pairwise term's gradient. Fixed clusters are the same in both solves,
 // so the term learns from a coarser CRF. Clusters by the best labels would differ between the two, which ruins it.
 func (l *level) second() *stopwatch {
-	if s, ok := l.whole.Solver.(interface{ FixedClusters() bool }); ok && s.FixedClusters() {
+	if l.FixedClusters {
 		return &l.whole
 	}
 	return &l.direct
-}
-
-// save returns what the solver has learnt, if it is of the kind that learns.
-func (l *level) save() ([]byte, error) {
-	if learner, ok := l.whole.Solver.(encoding.BinaryMarshaler); ok {
-		return learner.MarshalBinary()
-	}
-	return nil, nil
 }
 
 // withMargin returns the sample with the phase's own margin, if that has one.
@@ -143,9 +137,7 @@ func (l *level) withSolver(ctx context.Context, s *Step) (tally, error) {
 			Lifting:   (l.whole.elapsed - l.inner.elapsed).Seconds(),
 			Inference: (l.inner.elapsed + l.direct.elapsed).Seconds(),
 		},
-	}
-	if auditor, ok := l.whole.Solver.(interface{ Audit() *schedules.Audit }); ok {
-		t.Audit = auditor.Audit()
+		Audit: l.Audit(),
 	}
 	t.Work.Network, err = s.Network.Multiplications(s.Sample.Input)
 	return t, err

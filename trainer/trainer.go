@@ -25,12 +25,11 @@ type Trainer struct {
 
 	task    Task
 	network *nn.Network
-	plan    *plan
+	course
 
 	pairwise  pairwiseLearner
 	optimiser *nn.Optimiser // of the current stage
 	level     *level        // of the current phase; nil until a step needs it
-	state     state
 
 	ahead func() ([]*Sample, error) // waits for the next step's samples, if they are being drawn
 }
@@ -61,7 +60,7 @@ func New(task Task, c Config) (*Trainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Trainer{task: task, network: task.Network(), plan: newPlan(c, task.Items()), pairwise: pairwise}
+	t := &Trainer{task: task, network: task.Network(), course: course{plan: newPlan(c, task.Items())}, pairwise: pairwise}
 	t.optimiser = t.newOptimiser()
 	return t, nil
 }
@@ -79,16 +78,16 @@ func (t *Trainer) Done() bool { return t.state.Position == len(t.plan.epochs) }
 // [Trainer.Checkpoint] may be called from observe or after Run.
 func (t *Trainer) Run(ctx context.Context, observe func(Progress) error) error {
 	defer t.discardSamples()
-	for t.state.Position < len(t.plan.epochs) {
-		epoch := t.plan.epochs[t.state.Position]
-		progress := Progress{Stage: epoch.stage, Level: t.plan.phase(epoch).Level, Steps: t.plan.steps[epoch.stage]}
+	for !t.Done() {
+		epoch := t.epoch()
+		progress := Progress{Stage: epoch.stage, Level: t.phase().Level, Steps: t.plan.steps[epoch.stage]}
 		var err error
-		if t.state.Tally.Steps < epoch.steps {
-			err = t.step(ctx, epoch)
-			progress.Step, progress.Loss = epoch.first+t.state.Tally.Steps, t.state.Tally.mean().Loss
-		} else {
+		if t.epochIsOver() {
 			progress.Step, progress.Loss = epoch.first+epoch.steps, t.state.Tally.mean().Loss
 			progress.Finished, err = t.finish(ctx, epoch)
+		} else {
+			err = t.step(ctx, epoch)
+			progress.Step, progress.Loss = epoch.first+t.state.Tally.Steps, t.state.Tally.mean().Loss
 		}
 		if err == nil && observe != nil {
 			err = observe(progress)
@@ -111,18 +110,13 @@ func (t *Trainer) step(ctx context.Context, epoch span) error {
 	if err != nil {
 		return err
 	}
-	tally, solvers := t.state.Tally, make([][]byte, len(all))
-	for rank, c := range all {
-		tally.merge(c.Tally)
-		solvers[rank] = c.Solver
-	}
-	if tally.Samples > t.state.Tally.Samples { // else momentum alone would move the weights
-		if err := t.update(t.plan.rate(epoch, tally.Steps)); err != nil {
+	// Without truth, momentum alone would move the weights.
+	if slices.ContainsFunc(all, func(c contribution) bool { return c.Tally.Samples > 0 }) {
+		if err := t.update(t.rate()); err != nil {
 			return err
 		}
 	}
-	tally.Steps++
-	t.state.Tally, t.state.Solver, t.state.OtherSolvers = tally, solvers[0], solvers[1:]
+	t.count(all...)
 	return nil
 }
 
@@ -140,7 +134,7 @@ func (t *Trainer) update(rate float64) error {
 // learn leaves the gradient of this rank's share of the next batch in the network.
 func (t *Trainer) learn(ctx context.Context, epoch span) (own contribution, err error) {
 	if t.level == nil {
-		if t.level, err = newLevel(t.plan.Config, t.plan.phase(epoch), t.learnt()); err != nil {
+		if t.level, err = newLevel(t.plan.Config, t.phase(), t.learnt()); err != nil {
 			return own, err
 		}
 		if t.level.whole.Solver != nil {
@@ -166,7 +160,7 @@ func (t *Trainer) learn(ctx context.Context, epoch span) (own contribution, err 
 		}
 		own.Tally.merge(part)
 	}
-	own.Solver, err = t.level.save()
+	own.Solver, err = t.level.MarshalBinary()
 	return own, err
 }
 
@@ -182,14 +176,7 @@ func (t *Trainer) tune(ctx context.Context) error {
 
 // finish tunes and validates if those are due, logs the epoch, and moves on to the next.
 func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
-	record := t.state.Tally.mean()
-	record.Stage, record.Epoch, record.Level = epoch.stage, min(epoch.steps, 1), t.plan.phase(epoch).Level
-	var previous Epoch
-	if n := len(t.state.Log); n > 0 && t.state.Log[n-1].Stage == epoch.stage {
-		previous = t.state.Log[n-1]
-		record.Epoch = previous.Epoch + 1
-	}
-	next := t.plan.after(t.state.Position, previous.Loss, record.Loss)
+	record, next := t.review()
 	endOfStage := next == len(t.plan.epochs) || t.plan.epochs[next].stage != epoch.stage
 	if endOfStage && t.plan.tunesAfter(epoch.stage) {
 		began := time.Now()
@@ -210,9 +197,8 @@ func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
 	if endOfStage { // the two losses differ in scale, so stage 2 starts without stage 1's moments
 		t.optimiser = t.newOptimiser()
 	}
-	if !t.plan.samePhase(t.state.Position, next) {
-		t.level, t.state.Solver, t.state.OtherSolvers = nil, nil, nil
+	if newPhase := t.advance(record, next); newPhase {
+		t.level = nil
 	}
-	t.state.Position, t.state.Log, t.state.Tally = next, append(t.state.Log, record), tally{}
 	return &record, nil
 }
