@@ -2,12 +2,8 @@ package dataset
 
 import (
 	"errors"
-	"image"
 	"math"
 	"math/rand/v2"
-
-	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
 // An Augmentation says how far training crops stray from their pairs. The zero value changes nothing.
@@ -27,11 +23,14 @@ type Augmentation struct {
 	Erase  float64 `toml:"erase" comment:"the share of crops in which patches of the right image are blank"`
 	Paste  float64 `toml:"paste" comment:"the share of crops that get flat objects in front, with exact truth"`
 	Clip   float64 `toml:"clip" comment:"the share of crops whose bright parts are overexposed"`
+
+	Near     float64 `toml:"near" comment:"the share of crops that get an object far in front of the scene"`
+	Converge float64 `toml:"converge" comment:"the share of crops whose disparities are lowered, also below 0"`
 }
 
 // Check reports a setting that cannot work.
 func (a Augmentation) Check() error {
-	for _, v := range []float64{a.Mirror, a.Grey, a.Warp, a.Zoom, a.Slant, a.Jitter, a.Shift, a.Light, a.Noise, a.Colour, a.Erase, a.Stretch, a.Paste, a.Clip} {
+	for _, v := range []float64{a.Mirror, a.Grey, a.Warp, a.Zoom, a.Slant, a.Jitter, a.Shift, a.Light, a.Noise, a.Colour, a.Erase, a.Stretch, a.Paste, a.Clip, a.Near, a.Converge} {
 		if !(v >= 0 && v <= 1) {
 			return errors.New("each setting of the augmentation must be from 0 to 1")
 		}
@@ -56,12 +55,10 @@ func (a Augmentation) crop(p *Pair, width, height, labels, extra int, seed uint6
 	}
 	random := rand.New(rand.NewPCG(seed, 0x6175676d))
 	within := func(most float64) float64 { return most * (2*random.Float64() - 1) }
-	if random.Float64() < a.Mirror {
-		p = p.Mirrored()
-	}
+	mirror := random.Float64() < a.Mirror
 	var crop *Crop
 	if random.Float64() < a.Warp {
-		w := warp{zoom: math.Exp2(within(a.Zoom)), slant: within(a.Slant), jitter: within(a.Jitter)}
+		w := warp{mirror: mirror, zoom: math.Exp2(within(a.Zoom)), slant: within(a.Slant), jitter: within(a.Jitter)}
 		if a.Shift > 0 {
 			w.shift = a.Shift * float64(labels) * random.Float64()
 		}
@@ -70,12 +67,21 @@ func (a Augmentation) crop(p *Pair, width, height, labels, extra int, seed uint6
 		}
 		crop = w.crop(p, width, height, labels, extra, random)
 	} else {
+		if mirror {
+			p = p.Mirrored()
+		}
 		crop = p.Crop(p.randomWindow(width, height, labels, seed), extra+1)
 	}
 	if a.Paste > 0 && random.Float64() < a.Paste && crop.Truth != nil {
 		for range 1 + random.IntN(4) {
-			crop.paste(labels, random)
+			crop.paste(labels, usualLead, random)
 		}
+	}
+	if a.Near > 0 && random.Float64() < a.Near && crop.Truth != nil {
+		crop.paste(crop.Width, 0.6*float64(crop.Width), random)
+	}
+	if a.Converge > 0 && random.Float64() < a.Converge {
+		crop.converge(random.IntN(crop.Width/6 + 1))
 	}
 	if a.Erase > 0 && random.Float64() < a.Erase {
 		for range 1 + random.IntN(2) {
@@ -98,14 +104,11 @@ func (a Augmentation) crop(p *Pair, width, height, labels, extra int, seed uint6
 		for y := range crop.Height {
 			for p := pix[(y*columns+outside)*Channels : (y+1)*columns*Channels]; len(p) > 0; p = p[Channels:] {
 				luma, grain := 0.299*p[0]+0.587*p[1]+0.114*p[2], noise*(2*random.Float32()-1)
-				for c, v := range p[:Channels] {
-					if v *= tint[c]; grey {
-						v = luma
-					}
-					if p[c] = gain*v + offset + grain; p[c] > white {
-						p[c] = white
-					}
+				r, g, b := p[0]*tint[0], p[1]*tint[1], p[2]*tint[2]
+				if grey {
+					r, g, b = luma, luma, luma
 				}
+				p[0], p[1], p[2] = below(gain*r+offset+grain, white), below(gain*g+offset+grain, white), below(gain*b+offset+grain, white)
 			}
 		}
 	}
@@ -114,41 +117,10 @@ func (a Augmentation) crop(p *Pair, width, height, labels, extra int, seed uint6
 	return crop
 }
 
-// A warp resamples a pair. The right image is also sheared by slant, stretched, moved left by shift, and moved down by jitter.
-type warp struct{ zoom, slant, stretch, shift, jitter float64 }
-
-// crop draws a crop of the zoomed pair, around a pixel that has truth.
-func (w warp) crop(p *Pair, width, height, labels, extra int, random *rand.Rand) *Crop {
-	p.normalise()
-	zoomed := image.Pt(max(1, int(float64(p.Left.Width)*w.zoom)), max(1, int(float64(p.Left.Height)*w.zoom)))
-	anchor := p.labelledPixel(int(float64(labels)/w.zoom), random)
-	window := around(image.Pt(int(float64(anchor%p.Left.Width)*w.zoom), int(float64(anchor/p.Left.Width)*w.zoom)), zoomed, width, height, random)
-	crop := &Crop{X: window.Min.X, Y: window.Min.Y, Width: window.Dx(), Height: window.Dy(), Outside: max(0, extra-window.Min.X)}
-	crop.Left, crop.Right = make([]float32, crop.Width*crop.Height*Channels), make([]float32, (crop.Width+extra)*crop.Height*Channels)
-	crop.Grey = make([]float32, crop.Width*crop.Height)
-	if p.Truth != nil {
-		crop.Truth = disparity.New(crop.Width, crop.Height)
+// below is min without its care for NaN, which takes as long as the rest of relighting.
+func below(v, limit float32) float32 {
+	if v > limit {
+		return limit
 	}
-
-	source := func(position float64) float64 { return (position+0.5)/w.zoom - 0.5 }
-	parallel.For(crop.Height, func(_, y int) {
-		row := source(float64(crop.Y + y))
-		shift := w.shift + w.slant*float64(y) - min(w.slant*float64(crop.Height), 0) // never negative, and so no disparity is
-		shift -= min(w.stretch*float64(crop.Width), 0)
-		for x := range crop.Width {
-			i, column := y*crop.Width+x, source(float64(crop.X+x))
-			rgb := p.Left.interpolate(column, row)
-			p.left.apply(crop.Left[i*Channels:], rgb)
-			crop.Grey[i] = (0.299*rgb[0] + 0.587*rgb[1] + 0.114*rgb[2]) / math.MaxUint16
-			if p.Truth != nil {
-				nearest := min(int(row+0.5), p.Truth.Height-1)*p.Truth.Width + min(int(column+0.5), p.Truth.Width-1)
-				crop.Truth.Pix[i] = (p.Truth.Pix[nearest]*float32(w.zoom) + float32(shift+w.stretch*float64(x))) / float32(1+w.stretch)
-			}
-		}
-		for x := crop.Outside; x < crop.Width+extra; x++ {
-			rgb := p.Right.interpolate(source(float64(crop.X+x-extra)+shift+w.stretch*float64(x-extra)), row-w.jitter)
-			p.right.apply(crop.Right[(y*(crop.Width+extra)+x)*Channels:], rgb)
-		}
-	})
-	return crop
+	return v
 }

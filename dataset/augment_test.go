@@ -145,3 +145,18 @@ func TestPastedObjectsMatchTheirTruth(t *testing.T) {
 		t.Errorf("only %d of 20 crops have an object", pasted)
 	}
 }
+
+func TestNearObjectsAndConvergedViewsHaveTheirTruth(t *testing.T) {
+	var least, greatest float32
+	for seed := range uint64(30) {
+		crop := dataset.Augmentation{Near: 1, Converge: 1}.Window(waves(), 192, 48, 16, seed)
+		low, high, _ := crop.Truth.Range()
+		least, greatest = min(least, low), max(greatest, high)
+		if got := likeness(crop, 1, 0); got < 0.6 || got < likeness(crop, 1, 1) || got < likeness(crop, 1, -1) { // the object hides some matches
+			t.Errorf("seed %d: the truth does not give the best match, and correlates by %v", seed, got)
+		}
+	}
+	if least > -15 || greatest < 60 {
+		t.Errorf("the disparities reach only from %v to %v", least, greatest)
+	}
+}

@@ -90,12 +90,16 @@ func (m *Image) band(c int) (least, greatest, dark uint16, narrow bool) {
 	return uint16(low - span), uint16(min(quantile(0.999)+4*span, math.MaxUint16)), uint16(low), true
 }
 
-func (n *normaliser) apply(dst []float32, rgb [Channels]float32) {
-	for c, v := range rgb {
-		if n[c].least > 0 && (v < float32(n[c].least) || v > float32(n[c].greatest)) { // without a band, v may be rounded past white
-			v = float32(n[c].dark)
+// apply normalises some pixels in place.
+func (n *normaliser) apply(pixels []float32) {
+	for c, channel := range n {
+		for i := c; i < len(pixels); i += Channels {
+			v := pixels[i]
+			if channel.least > 0 && (v < float32(channel.least) || v > float32(channel.greatest)) { // without a band, v may be rounded past white
+				v = float32(channel.dark)
+			}
+			pixels[i] = (v - channel.mean) * channel.gain
 		}
-		dst[c] = (v - n[c].mean) * n[c].gain
 	}
 }
 

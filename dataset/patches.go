@@ -25,6 +25,19 @@ func (c *Crop) erase(random *rand.Rand) {
 	}
 }
 
+// converge moves the right image to the right, as cameras that are turned inwards do, and so lowers all disparities.
+func (c *Crop) converge(columns int) {
+	for row := range slices.Chunk(c.Right, c.rightWidth()*Channels) {
+		copy(row[columns*Channels:], row)
+		for x := range columns {
+			copy(row[x*Channels:], row[:Channels])
+		}
+	}
+	for i := 0; c.Truth != nil && i < len(c.Truth.Pix); i++ {
+		c.Truth.Pix[i] -= float32(columns)
+	}
+}
+
 // An object is a flat shape in front of the scene. Its outline is a rounded box, turned and slightly wavy.
 type object struct {
 	x, y                     float64 // of the centre, in the left image
@@ -48,9 +61,13 @@ func (o *object) cover(dx, dy float64) float32 {
 	return float32(min(max(0.5-0.7*outside, 0), 1))
 }
 
+// usualLead is how far an ordinary object stands out, in pixels of disparity.
+const usualLead = 16
+
 // paste puts an object in front of the scene, with the texture of another part of the left image. Real truth is sparse at
 // depth edges and thin objects, and this is exact there. The object's truth is as dense as that which it replaces.
-func (c *Crop) paste(labels int, random *rand.Rand) {
+// Its disparity exceeds that of what it covers by up to lead.
+func (c *Crop) paste(labels int, lead float64, random *rand.Rand) {
 	const tries = 50
 	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
 	centre := random.IntN(len(c.Truth.Pix))
@@ -64,7 +81,7 @@ func (c *Crop) paste(labels int, random *rand.Rand) {
 	box := image.Rect(int(o.x)-wide, int(o.y)-high, int(o.x)+wide, int(o.y)+high)
 	shown := box.Intersect(image.Rect(0, 0, c.Width, c.Height))
 	_, nearest, known := c.Truth.Crop(shown).Range()
-	if o.disparity = float64(nearest) + 0.1*float64(wide) + between(1, 16); known == 0 || o.disparity >= float64(labels) {
+	if o.disparity = float64(nearest) + 0.1*float64(wide) + between(1, lead); known == 0 || o.disparity >= float64(labels) {
 		return
 	}
 	density, left, grey := float32(known)/float32(shown.Dx()*shown.Dy()), slices.Clone(c.Left), slices.Clone(c.Grey)

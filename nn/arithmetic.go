@@ -61,5 +61,6 @@ func (n *Network) SetArithmetic(a Arithmetic) error {
 	}
 	n.machine.Plain, n.machine.BFloat16 = a == Plain, a == BFloat16
 	clear(n.passes)
+	n.replicas = nil
 	return nil
 }

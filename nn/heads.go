@@ -72,25 +72,6 @@ func (n *Network) BackpropagateHeads(ctx context.Context, in Input, loss func(he
 	return nil
 }
 
-// Minimise returns the sum of the head [Loss], and adds its gradient, times scale, to the network's.
-func (n *Network) Minimise(ctx context.Context, in Input, scale float32) (loss float64, err error) {
-	if err := in.check(); err != nil {
-		return 0, err
-	}
-	p, err := n.pass(wholeBand(in), readout{heads: []string{Loss}}, true)
-	if err != nil {
-		return 0, err
-	}
-	err = n.run(ctx, bandPass{wholeBand(in), p}, func(c *op.Call) error {
-		for i, part := range c.In[0] {
-			loss += float64(part)
-			c.DIn[0][i] = scale
-		}
-		return nil
-	})
-	return loss, err
-}
-
 func (n *Network) headBands(in Input, training bool, names []string) ([]bandPass, error) {
 	if err := in.check(); err != nil {
 		return nil, err

@@ -30,11 +30,12 @@ type Network struct {
 	index             map[string]int // of each parameter's name
 	weights, gradient []float32
 
-	passes  map[passKey]*pass
-	budget  int
-	machine cpu.Machine
-	entries []layer.Entry
-	unaries []float32
+	passes   map[passKey]*pass
+	replicas []*Network
+	budget   int
+	machine  cpu.Machine
+	entries  []layer.Entry
+	unaries  []float32
 }
 
 // A Parameter is a named part of a network's weights.

@@ -157,16 +157,25 @@ func (n *Network) reserved(p *pass) int {
 }
 
 // run takes a band through a pass. In training it adds the weights' gradient, unless it fails.
-func (n *Network) run(ctx context.Context, b bandPass, read func(c *op.Call) error) (err error) {
+func (n *Network) run(ctx context.Context, b bandPass, read func(c *op.Call) error) error {
+	err := b.compute(ctx, n.reserved(b.pass), read)
+	if err == nil {
+		n.collect(b.pass)
+	}
+	return err
+}
+
+func (b bandPass) compute(ctx context.Context, reserve int, read func(c *op.Call) error) (err error) {
 	defer recoverAs(&err)
 	p := b.pass
 	p.band, p.read = b.band, read
 	defer func() { p.band, p.read = band{}, nil }()
-	if err := p.Run(ctx, n.reserved(p)); err != nil {
-		return err
-	}
+	return p.Run(ctx, reserve)
+}
+
+// collect adds the gradient that a pass has just computed.
+func (n *Network) collect(p *pass) {
 	for i, gradient := range p.gradients {
 		layer.Add(n.parameters[i].Gradient, n.parameters[i].Gradient, p.Numbers(gradient))
 	}
-	return nil
 }

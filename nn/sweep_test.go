@@ -166,7 +166,7 @@ func TestTheHingesSubgradientIsTheDifferenceOfTwoLabellings(t *testing.T) {
 				}
 			}
 		}
-		if got := must(n.Minimise(t.Context(), anyInput, 1)); math.Abs(got-hinge) > 1e-4 {
+		if got := must(n.Minimise(t.Context(), 1, anyInput))[0]; math.Abs(got-hinge) > 1e-4 {
 			t.Errorf("the hinge is %v, and brute force gives %v", got, hinge)
 		}
 		if got := widen(n.parameters[0].Gradient); !floats.EqualApprox(got, want, 1e-5) {

@@ -66,7 +66,7 @@ func (l *level) probe(ctx context.Context, task Task, k int) (p probe, err error
 	}
 	network := task.Network()
 	network.ZeroGradient()
-	p.tally, err = l.learn(ctx, network, sample, 1)
+	p.tally, err = l.learn(ctx, network, 1, sample)
 	p.energy, p.gradient = l.whole.last.Energy, network.Gradient()
 	return p, err
 }

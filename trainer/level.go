@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/liftcrf/liftcrf/crf"
@@ -74,44 +76,69 @@ func (l *level) withMargin(sample *Sample) *Sample {
 	return &scaled
 }
 
-// learn adds one sample's gradient, times scale, to the network's, and returns its part of the log.
-func (l *level) learn(ctx context.Context, network *nn.Network, sample *Sample, scale float32) (tally, error) {
-	sample = l.withMargin(sample)
-	var solved *Solved
-	if sample.Within != nil && !l.replaced {
-		solved = sample.Within(l.name, cmp.Or(l.margin, sample.MarginScale))
+// learn adds the gradient of some samples, times scale, to the network's, and returns their part of the log.
+func (l *level) learn(ctx context.Context, network *nn.Network, scale float32, samples ...*Sample) (sum tally, err error) {
+	var within solvedBatch
+	for _, sample := range samples {
+		if err := ctx.Err(); err != nil {
+			return sum, err
+		}
+		if sample.Within != nil && !l.replaced && sample.Known() > 0 {
+			if solved := sample.Within(l.name, cmp.Or(l.margin, sample.MarginScale)); solved != nil {
+				within.add(sample.Name, solved)
+				continue
+			}
+		}
+		t, err := l.withSolver(ctx, &Step{Network: network, Sample: l.withMargin(sample), Scale: scale, PairwiseGradient: l.pairwise})
+		if errors.Is(err, ErrNoTruth) {
+			t = tally{Skipped: 1}
+		} else if err := cmp.Or(err, l.checkFinite(network, t.Loss)); err != nil {
+			return sum, fmt.Errorf("training on %s: %w", sample.Name, err)
+		}
+		sum.merge(t)
 	}
-	learn := l.withSolver
-	if solved != nil {
-		learn = solved.minimise
+	if len(within.inputs) == 0 {
+		return sum, nil
 	}
-	t, err := learn(ctx, &Step{Network: network, Sample: sample, Scale: scale, PairwiseGradient: l.pairwise})
-	switch {
-	case errors.Is(err, ErrNoTruth):
-		return tally{Skipped: 1}, nil
-	case err != nil:
-		return tally{}, err
-	case notFinite(t.Loss) || !network.GradientIsFinite():
-		return tally{}, errors.New("the loss or its gradient is not finite; try a lower learning rate")
-	case slices.ContainsFunc(l.pairwise, notFinite):
-		return tally{}, errors.New("the pairwise term's gradient is not finite; try a lower pairwise_rate")
+	err = within.minimise(ctx, network, scale)
+	if err := cmp.Or(err, l.checkFinite(network, within.Loss)); err != nil {
+		return sum, fmt.Errorf("training on %s: %w", strings.Join(within.names, " and "), err)
 	}
-	return t, nil
+	sum.merge(within.tally)
+	return sum, nil
 }
 
-// minimise takes the network's own loss. Its CRFs are ops among the others, so their time counts as the network's.
-func (solved *Solved) minimise(ctx context.Context, s *Step) (t tally, err error) {
-	if s.Sample.Known() == 0 {
-		return t, ErrNoTruth
+func (l *level) checkFinite(network *nn.Network, loss float64) error {
+	switch {
+	case notFinite(loss) || !network.GradientIsFinite():
+		return errors.New("the loss or its gradient is not finite; try a lower learning rate")
+	case slices.ContainsFunc(l.pairwise, notFinite):
+		return errors.New("the pairwise term's gradient is not finite; try a lower pairwise_rate")
 	}
-	t = tally{Samples: 1, Clusters: float64(solved.Clusters), ActiveRatio: 100 * solved.ActiveRatio, Work: Work{Inference: solved.Work}}
+	return nil
+}
+
+// A solvedBatch is samples whose CRFs the network solves itself. Those are ops among the others, so their time counts as the network's.
+type solvedBatch struct {
+	tally
+	names  []string
+	inputs []nn.Input
+}
+
+func (b *solvedBatch) add(name string, s *Solved) {
+	b.names, b.inputs = append(b.names, name), append(b.inputs, s.Input)
+	b.merge(tally{Samples: 1, Clusters: float64(s.Clusters), ActiveRatio: 100 * s.ActiveRatio, Work: Work{Inference: s.Work}})
+}
+
+func (b *solvedBatch) minimise(ctx context.Context, network *nn.Network, scale float32) error {
 	began := time.Now()
-	if t.Loss, err = s.Network.Minimise(ctx, solved.Input, s.Scale); err != nil {
-		return t, err
+	losses, err := network.Minimise(ctx, scale, b.inputs...)
+	b.Seconds.Network = time.Since(began).Seconds()
+	for i, loss := range losses {
+		work, _ := network.Multiplications(b.inputs[i]) // it has just run
+		b.merge(tally{Loss: loss, Work: Work{Network: work}})
 	}
-	t.Seconds.Network = time.Since(began).Seconds()
-	t.Work.Network, err = s.Network.Multiplications(solved.Input)
-	return t, err
+	return err
 }
 
 // withSolver takes the objective, and gives it the level's solver.

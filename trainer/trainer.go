@@ -148,18 +148,11 @@ func (t *Trainer) learn(ctx context.Context, epoch span) (own contribution, err 
 	if err != nil {
 		return own, err
 	}
-	own.Tally.Seconds.Data = time.Since(began).Seconds()
-	size := len(t.plan.batch(epoch, t.state.Tally.Steps))
-	for _, sample := range samples {
-		if err := ctx.Err(); err != nil {
-			return own, err
-		}
-		part, err := t.level.learn(ctx, t.network, sample, 1/float32(size))
-		if err != nil {
-			return own, fmt.Errorf("training on %s: %w", sample.Name, err)
-		}
-		own.Tally.merge(part)
+	waited := time.Since(began).Seconds()
+	if own.Tally, err = t.level.learn(ctx, t.network, 1/float32(len(t.plan.batch(epoch, t.state.Tally.Steps))), samples...); err != nil {
+		return own, err
 	}
+	own.Tally.Seconds.Data = waited
 	own.Solver, err = t.level.MarshalBinary()
 	return own, err
 }

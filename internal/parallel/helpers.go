@@ -14,12 +14,11 @@ var (
 	awake = make(chan struct{}, 1<<12) // a token for each helper that is looking for a job
 	jobs  = make(chan func(), 1<<12)
 
-	waiting atomic.Int64 // jobs that no helper has begun
+	engaged atomic.Int64 // helpers that have a job
 )
 
 // start gives a job to a helper that is awake, or else to a new one. The job ends by adding a token to awake.
 func start(job func()) {
-	waiting.Add(1)
 	select {
 	case <-awake:
 		jobs <- job
@@ -30,7 +29,6 @@ func start(job func()) {
 
 func help(job func()) {
 	for {
-		waiting.Add(-1)
 		job()
 		spinUntil(func() bool { return len(jobs) > 0 })
 		select {

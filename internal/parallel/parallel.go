@@ -30,8 +30,10 @@ func For(n int, do func(worker, i int)) {
 		}
 	}
 	// A helper that gets no thread until the work is done is not waited for. It then finds the gate shut.
+	// Where all threads are at work already, such as on an outer loop, none is asked.
 	var gate sync.RWMutex
-	for worker := 1; worker < min(n, Workers()) && int(waiting.Load()) < Workers()-1; worker++ {
+	for worker := 1; worker < min(n, Workers()) && int(engaged.Load()) < Workers()-1; worker++ {
+		engaged.Add(1)
 		start(func() {
 			if gate.TryRLock() {
 				working.Add(1)
@@ -40,6 +42,7 @@ func For(n int, do func(worker, i int)) {
 				work(worker)
 			}
 			awake <- struct{}{}
+			engaged.Add(-1)
 		})
 	}
 	work(0)

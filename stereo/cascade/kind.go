@@ -7,6 +7,7 @@ import (
 	"image"
 	"maps"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -142,7 +143,7 @@ func (*cascade) Warnings(*dataset.Pair, *kind.Prediction) []string { return nil 
 
 // CRFMemory counts the whole graph, of which the CRFs are a part.
 func (c *cascade) CRFMemory(_ *kind.Model, size image.Point, labels int) memory.Bytes {
-	const volumes, perWidth, beside = 6, 5, 100 // arrays of the coarsest scale, and bytes for each pixel
+	const volumes, perWidth, beside = 11, 5, 60 // arrays of the coarsest scale with the sweeps' copies, and bytes for each pixel
 	perPixel := volumes*4*searchOf(labels, size.X).count/(coarsest*coarsest) + perWidth*c.design.Width + beside
 	return memory.Bytes(size.X * size.Y * perPixel)
 }
@@ -152,8 +153,9 @@ func (c *cascade) NetworkMemory(m *kind.Model, size image.Point, _ int, training
 	if !training {
 		return 0, nil
 	}
-	const times = 4
-	return times * c.CRFMemory(m, size, 0), nil
+	const times, sideBySide = 4, 320 << 20 // as much as a prediction; the most that several crops take together
+	crop := times * c.CRFMemory(m, size, 0)
+	return max(crop, min(memory.Bytes(runtime.GOMAXPROCS(0))*crop, sideBySide)), nil
 }
 
 func (*cascade) Fit(context.Context, *kind.Training) error { return nil }
