@@ -47,7 +47,8 @@ func (a *app) benchCommand() *cobra.Command {
 		Use:   "bench",
 		Short: "Time each part of a training step on this machine",
 		Long: "It trains briefly on a few pairs, with train's settings, and times a step of stage 1 and of each level of the schedule.\n" +
-			"It writes no files. The solvers' times depend on the network, so give --init for those of a trained one.",
+			"A cascade's CRFs count as its network. It writes no files.\n" +
+			"The solvers' times depend on the network, so give --init for those of a trained one.",
 		Example:     "  liftcrf bench\n  liftcrf bench --data kitti2015 --init run --set arithmetic=bfloat16",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{hasSettings: "yes"},

@@ -6,12 +6,12 @@ import (
 )
 
 func TestBenchTimesEachLevel(t *testing.T) {
-	args := []string{"bench", "--crop", "24x8", "--schedule", "top1:100,unpruned:100"}
+	args := []string{"bench", "--set", "design.width=4", "--crop", "24x8", "--schedule", "top1:100,unpruned:100"}
 	r := callJSON[benchResult](t, args...)
 	var levels []string
 	for _, step := range r.Steps {
 		levels = append(levels, step.Level)
-		if s := step.Seconds; s.Network <= 0 || (s.Inference > 0) == (step.Level == "cross-entropy") {
+		if s := step.Seconds; s.Network <= 0 || (s.Inference > 0) != (step.Level == "top1") {
 			t.Errorf("%s took %+v", step.Level, s)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -55,7 +56,11 @@ type app struct {
 func (p Program) Run(ctx context.Context, args []string) int {
 	p.Stdout, p.Stderr = cmp.Or[io.Writer](p.Stdout, os.Stdout), cmp.Or[io.Writer](p.Stderr, os.Stderr)
 	// Slurm and mpirun send SIGTERM twice, so no number of those cuts off a checkpoint. A further Ctrl-C ends the process at once.
-	ctx, stopTerminations := signal.NotifyContext(ctx, syscall.SIGTERM)
+	terminations := []os.Signal{syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		terminations = append(terminations, syscall.SIGHUP)
+	}
+	ctx, stopTerminations := signal.NotifyContext(ctx, terminations...)
 	defer stopTerminations()
 	ctx, stopInterrupts := signal.NotifyContext(ctx, os.Interrupt)
 	defer stopInterrupts()
@@ -109,7 +114,9 @@ const hasSettings = "has settings"
 // start applies the shared flags.
 func (a *app) start(command *cobra.Command) error {
 	a.flags = command.Flags()
-	a.warnOfRepeats(a.flags)
+	if err := a.checkRepeats(a.flags); err != nil {
+		return err
+	}
 	sets := a.sets
 	a.sets = nil
 	for _, set := range sets {
@@ -137,13 +144,17 @@ func (a *app) start(command *cobra.Command) error {
 	return err
 }
 
-// warnOfRepeats names each path or list that is left out because its flag takes one, and is given again.
-func (a *app) warnOfRepeats(flags *pflag.FlagSet) {
+// checkRepeats refuses a second path or list for a flag that takes one, since the first would be left out.
+// Of two choices or numbers the later counts, as is usual.
+func (a *app) checkRepeats(flags *pflag.FlagSet) error {
 	again, given := pflag.NewFlagSet("", pflag.ContinueOnError), map[string]string{}
 	again.AddFlagSet(flags)
-	_ = again.ParseAll(a.args, func(flag *pflag.Flag, value string) error { // cobra has accepted these
-		if earlier := given[flag.Name]; earlier != "" && earlier != value && flag.Value.Type() == "string" {
-			a.warn(fmt.Sprintf("--%s takes one value, so %s is left out in favour of %s", flag.Name, earlier, value))
+	again.SetOutput(io.Discard)
+	return again.ParseAll(a.args, func(flag *pflag.Flag, value string) error {
+		what, _ := pflag.UnquoteUsage(flag)
+		isInput := flag.Value.Type() == "string" && slices.Contains([]string{"PATH", "FILE", "DIR", "MODEL", "LIST"}, what)
+		if earlier := given[flag.Name]; isInput && earlier != "" && earlier != value {
+			return fmt.Errorf("--%s takes one value, and is given both %s and %s", flag.Name, earlier, value)
 		}
 		given[flag.Name] = value
 		return nil

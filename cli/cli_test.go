@@ -42,16 +42,17 @@ func TestWrongCalls(t *testing.T) {
 	wantRefusal(t, 2, `no setting "rate"`, "version", "--set", "rate=1")
 }
 
-func TestARepeatedFlagNamesWhatItLeavesOut(t *testing.T) {
+func TestASecondPathOrListIsRefused(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for args, want := range map[string]string{
-		"predict l.png r.png -o a.pfm --out=b.npy":             "--out takes one value, so a.pfm is left out in favour of b.npy",
-		"--threads 1 predict --data a --fast --data b -o maps": "--data takes one value, so a is left out",
-		"eval --pred a --pred-holes -1 --pred-holes 0":         "so -1 is left out",
+		"predict l.png r.png -o a.pfm --out=b.npy":             "--out takes one value, and is given both a.pfm and b.npy",
+		"--threads 1 predict --data a --fast --data b -o maps": "--data takes one value",
+		"eval --pred a --pred-holes -1 --pred-holes 0":         "--pred-holes takes one value",
+		"train --val-list a --val-list b":                      "--val-list takes one value",
 		"flow l.png r.png -o a.flo -o b.png":                   "",
-		"solve a.npz -o a.npy -o a.npy":                        "",
+		"solve a.npz -o a.npy -o a.npy --solver a --solver b":  "",
 	} {
-		if _, _, stderr := call(t, strings.Fields(args)...); strings.Count(stderr, "left out") != min(len(want), 1) || !strings.Contains(stderr, want) {
+		if status, _, stderr := call(t, strings.Fields(args)...); strings.Count(stderr, "takes one") != min(len(want), 1) || !strings.Contains(stderr, want) || status == 0 {
 			t.Errorf("%s printed %q, want %q", args, stderr, want)
 		}
 	}

@@ -17,6 +17,12 @@ import (
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
+// The schedules that are compared if none is given. A cascade's lifted levels are its coarser scales.
+var (
+	cascadeSchedules = []string{"baseline", "pruned=ground:10", "lifted=blocks4:2,blocks2:2,ground:6"}
+	otherSchedules   = []string{"baseline", "paper", "refine"}
+)
+
 // compareFlags are what compare adds to train's flags.
 type compareFlags struct {
 	out             string
@@ -43,7 +49,8 @@ has finished, so schedules and seeds can be added later.`,
 	var bound run.Settings
 	names := trainFlags(flags, &bound)
 	flags.StringVar(&c.out, "out", "comparison", "keep the runs and the report in `DIR`")
-	flags.StringArrayVar(&c.schedules, "schedule", []string{"baseline", "paper", "refine"}, "a schedule to compare, as a `SPEC`, or as NAME=SPEC to name its row (repeatable)")
+	flags.StringArrayVar(&c.schedules, "schedule", nil, "a schedule to compare, as a `SPEC`, or as NAME=SPEC to name its row (repeatable; default: "+
+		strings.Join(cascadeSchedules, " ")+" for a cascade, and else "+strings.Join(otherSchedules, " ")+")")
 	flags.StringArrayVar(&c.vary, "vary", nil, "run each schedule with each value of a setting, as `KEY=A,B` (repeatable)")
 	flags.IntVar(&c.design.Seeds, "seeds", 3, "use `N` seeds, counting up from --seed")
 	flags.IntVar(&c.design.ControlSeeds, "control-seeds", 0, "train the controls with only the first `N` seeds; 0 leaves them out, and the tuned CRF too (default: all seeds)")
@@ -84,6 +91,30 @@ has finished, so schedules and seeds can be added later.`,
 
 // completeDesign adds the schedules, and a variant for each combination of the values of --vary.
 func (c *compareFlags) completeDesign(changes []run.Change) error {
+	combinations, err := combine(c.vary)
+	if err != nil {
+		return wrongCall(err)
+	}
+	changes = append([]run.Change{run.FromText("validate_every=1")}, changes...) // the times to the target need each epoch's score
+	if c.schedules == nil {
+		withoutSchedule := func(s *run.Settings) error {
+			*s = s.WithSchedule(nil)
+			s.Epochs = 0
+			return nil
+		}
+		first, err := run.NewSettings(slices.Concat(changes, setChanges(combinations[0]), []run.Change{withoutSchedule})...)
+		if err != nil {
+			return err
+		}
+		c.schedules = otherSchedules
+		if first.SolvesItself(schedules.CrossEntropy) {
+			c.schedules = cascadeSchedules
+			if len(first.Data) == 0 { // seven runs share the time of a short try
+				changes = append([]run.Change{run.FromText("crops_per_pair=2")}, changes...)
+			}
+		}
+	}
+	var all schedules.Schedule
 	for _, text := range c.schedules {
 		name, spec := splitSchedule(text)
 		phases, err := schedules.Parse(spec)
@@ -91,12 +122,9 @@ func (c *compareFlags) completeDesign(changes []run.Change) error {
 			return wrongCall(err)
 		}
 		c.design.Schedules = append(c.design.Schedules, experiment.Schedule{Name: name, Phases: phases})
+		all = append(all, phases...)
 	}
-	combinations, err := combine(c.vary)
-	if err != nil {
-		return wrongCall(err)
-	}
-	reference := func(s *run.Settings) error { s.Schedule = c.design.Schedules[0].Phases; return nil }
+	reference := func(s *run.Settings) error { s.Schedule = all; return nil } // some phase must read each setting
 	for _, sets := range combinations {
 		settings, err := run.NewSettings(slices.Concat(changes, setChanges(sets), []run.Change{reference})...)
 		if err != nil {

@@ -207,3 +207,29 @@ func TestVaryTakesListsAndDesignsAndEachKeyOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestACascadesDefaultSchedulesAndControls(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+	w := newWorkshop(t)
+	args := []string{"compare", "--data", w.data, "--out", w.path("out"), "--set", "design.width=2", "--crop", "32x16", "--crops-per-pair", "1", "--epochs", "4", "--seeds", "1"}
+	results := callJSON[experiment.Results](t, args...)
+	want := []string{"baseline", "pruned", "lifted", "unpruned at the cost of pruned", "unpruned at the cost of lifted", "no CRF (unary)", "tuned CRF"}
+	if !slices.Equal(labels(results), want) || results.Setting.Solver != "" {
+		t.Fatalf("the arms are %q, with the solver %q", labels(results), results.Setting.Solver)
+	}
+	baseline, tuned := results.Arms[0], results.Arms[6]
+	s, err := run.Folder(w.path("out", tuned.Runs[0].Folder)).Settings()
+	if err != nil || !s.Retune || s.Schedule[0].Level != schedules.CrossEntropy || tuned.Steps != baseline.Steps || len(baseline.Curve) < 3 {
+		t.Errorf("the tuned control has %v and retune %v (%v), beside %+v", s.Schedule, s.Retune, err, baseline)
+	}
+	if _, text, _ := call(t, "inspect", w.path("out", baseline.Runs[0].Folder)); !strings.Contains(text, "the network's own CRFs") {
+		t.Errorf("inspect says\n%s", text)
+	}
+	wantRefusal(t, 2, "--solver has no effect", append(args, "--solver", "trws")...)
+	mixed := callJSON[experiment.Results](t, append(args, "--solver", "trws", "--schedule", "ground:1", "--schedule", "top1:1", "--control-seeds", "0")...)
+	if mixed.Setting.Solver != "trws" || !mixed.Arms[1].Bad3.Valid() {
+		t.Errorf("with a level that calls a solver, the results are\n%v", &mixed)
+	}
+}

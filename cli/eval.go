@@ -36,7 +36,7 @@ func (a *app) evalCommand() *cobra.Command {
 	dataFlags(flags, &job.Data)
 	hintFlags(flags, &job.Data.Hints)
 	inference := newInferenceFlags(flags)
-	flags.StringVar(&job.Split, "split", "val", "the pairs to score: val, train or all")
+	flags.StringVar(&job.Split, "split", "", "the pairs to score: val, train or all (default: val)")
 	perPair := flags.Bool("per-pair", false, "list each pair's scores too")
 	flags.StringVar(&job.ErrorPictures, "error-pictures", "", "draw each pair's errors into `DIR`")
 	flags.StringVar(&pred.Path, "pred", "", "score the disparity file at `PATH`, or a folder of them, in place of a model")

@@ -51,7 +51,7 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 		out := filepath.Join(t.TempDir(), "000000_10."+format)
 		callJSON[predictResult](t, "predict", filepath.Join(scenes, "image_2", "000000_10.png"), filepath.Join(scenes, "image_3", "000000_10.png"),
 			"--model", w.path("run"), "-o", out)
-		got := callJSON[evalResult](t, "eval", "--pred", filepath.Dir(out), "--truth", filepath.Join(scenes, "disp_occ_0"))
+		got := callJSON[evalResult](t, "eval", "--pred", out, "--truth", filepath.Join(scenes, "disp_occ_0"))
 		if math.Abs(float64(got.Bad3-refined.Bad3)) > 0.02 { // a PNG file holds multiples of 1/256
 			t.Errorf("the %s file scores %v, want %v", format, got.Bad3, refined.Bad3)
 		}

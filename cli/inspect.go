@@ -50,7 +50,7 @@ func (a *app) inspectCommand() *cobra.Command {
 		if err := settings.Options().Check(); err != nil {
 			return wrongCall(err)
 		}
-		return a.inspectData(command.Context(), args[0], settings.Options())
+		return a.inspectData(command.Context(), args[0], settings)
 	}
 	return command
 }
@@ -60,15 +60,19 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (a *app) inspectData(ctx context.Context, path string, options dataset.Options) error {
-	set, err := layout.Open(path, options)
+func (a *app) inspectData(ctx context.Context, path string, settings corpus.Settings) error {
+	set, err := layout.Open(path, settings.Options())
 	if err != nil {
 		return err
 	}
 	defer set.Close()
+	set.CheckTruth = !settings.TrustTruth
 	survey, err := set.Survey(ctx, nil)
 	if survey == nil {
 		return err
+	}
+	if err != nil && len(survey.Errors) == 0 { // the truth is in doubt
+		survey.Warnings = append(survey.Warnings, "train and eval refuse this set: "+withFlags(err.Error(), a.flags))
 	}
 	if err := a.printResult(newDataReport(set, survey)); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/run"
+	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
@@ -70,14 +71,21 @@ func (r modelReport) String() string {
 		facts.add(fmt.Sprint("layer ", i+1), "%dx%[1]d, %d channels, dilation %d, activation %v", l.Kernel, l.Channels, l.Dilation, l.Activation)
 	}
 	facts.add("labels", "%d", r.Labels)
-	facts.add("pairwise", "weight %g, contrast %g, truncation %.3g, discount %.3g", r.Pairwise.Weight, r.Pairwise.Contrast, r.Pairwise.Truncation, r.Pairwise.Discount)
+	ownCRFs := r.Solving.Solver == ""
+	if p := r.Pairwise; ownCRFs {
+		facts.add("pairwise", "the network's, times %g", p.Weight)
+	} else {
+		facts.add("pairwise", "weight %g, contrast %g, truncation %.3g, discount %.3g", p.Weight, p.Contrast, p.Truncation, p.Discount)
+	}
 	if p := r.Pairwise; p.Diagonal > 0 || p.LongRange > 0 {
 		facts.add("further edges", "diagonal %g, long range %g with a reach of %d", p.Diagonal, p.LongRange, p.Reach)
 	}
 	if r.Temperature > 0 {
 		facts.add("temperature", "%g", r.Temperature)
 	}
-	if s := r.Solving; s.Solver != "" {
+	if s := r.Solving; ownCRFs {
+		facts.add("solved by", "the network, at level %s", s.Level)
+	} else {
 		facts.add("solved by", "%d iterations of %s, at level %s", s.Iterations, s.Solver, s.Level)
 	}
 	if r.EdgeWeights > 0 {
@@ -88,7 +96,7 @@ func (r modelReport) String() string {
 	}
 	if r.PrunerLambda > 0 {
 		facts.add("pruner", "fitted with lambda %g", r.PrunerLambda)
-	} else {
+	} else if !ownCRFs {
 		facts.add("pruner", "none")
 	}
 	facts.add("trained on", "%d pairs", len(r.TrainedOn))
@@ -109,7 +117,7 @@ type runReport struct {
 	Labels         int      `json:"labels"`
 	PretrainEpochs int      `json:"pretrain_epochs"`
 	Schedule       string   `json:"schedule"`
-	Solver         string   `json:"solver"`
+	Solver         string   `json:"solver"` // empty if no phase calls one
 	Seed           uint64   `json:"seed"`
 }
 
@@ -121,7 +129,10 @@ func (a *app) inspectRun(folder run.Folder) error {
 	s := status.Settings
 	r := runReport{
 		Kind: "run", Path: string(folder), State: status.State, Epochs: len(status.Log), Data: append([]string{}, s.Data...), Init: s.Init,
-		Preset: s.Preset, Labels: s.Labels, PretrainEpochs: s.PretrainEpochs, Schedule: s.Schedule.String(), Solver: s.Solver, Seed: s.Seed,
+		Preset: s.Preset, Labels: s.Labels, PretrainEpochs: s.PretrainEpochs, Schedule: s.Schedule.String(), Seed: s.Seed,
+	}
+	if !s.SolvesItself(schedules.CrossEntropy) || slices.ContainsFunc(s.Schedule, func(p schedules.Phase) bool { return !s.SolvesItself(p.Level) }) {
+		r.Solver = s.Solver
 	}
 	for _, record := range status.Log {
 		r.Last, r.Seconds = &record, r.Seconds+record.Seconds.Training()
@@ -145,7 +156,7 @@ func (r runReport) String() string {
 	facts.add("start", "%s, seed %d", cmp.Or(r.Init, "random weights"), r.Seed)
 	facts.add("preset", "%s, with %d labels", r.Preset, r.Labels)
 	facts.add("stage 1", "%d epochs", r.PretrainEpochs)
-	facts.add("stage 2", "%s, with %s", r.Schedule, r.Solver)
+	facts.add("stage 2", "%s, with %s", r.Schedule, cmp.Or(r.Solver, "the network's own CRFs"))
 	facts.add("other settings", "in %s", filepath.Join(r.Path, "config.toml"))
 	return facts.String()
 }

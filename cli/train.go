@@ -88,7 +88,6 @@ func (a *app) train(ctx context.Context, folder run.Folder, changes []run.Change
 	display, pairs := &trainingDisplay{app: a}, &pairMeter{app: a, what: "predicting"}
 	o.Observer = run.Observer{Opened: a.introduceSets, Predicting: pairs.show, Progress: display.show, Warn: a.warn, Starting: func(s run.Settings, d *run.Data) {
 		if pairs.clear(); s.Adapt {
-			pairs.meter = nil // the closing comparison gets a new one
 			fmt.Fprintf(a.Stderr, "adapting %s with %d labels, in %s\n", s.Init, s.Labels, folder)
 			return
 		}

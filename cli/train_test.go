@@ -205,8 +205,12 @@ func TestTrainRefusesBeforeAnyWork(t *testing.T) {
 		`line 2: there is no setting "rat`: {"--config", w.write(t, "typo.toml", "seed = 2\nrat = 1\n")},
 		"of type int, and its value is":    {"--set", "validate_every=often"},
 		"format version 7":                 {"--config", w.write(t, "new.toml", "version = 7\nnovelty = 1\n")},
+		"--solver has no effect":           {"--solver", "fast-trws"},
+		"`iterations` has no effect":       {"--config", w.write(t, "idle.toml", "version = 3\niterations = 7\n")},
+		"`pruning.lambda` has no effect":   {"--schedule", "top1:1", "--set", "pruning.lambda=7"},
+		"the solver of the phase ground":   {"--schedule", "top1:1,ground:1:solver=trws"},
 	} {
-		wantRefusal(t, 2, cause, w.args("train", "refused", flags...)...)
+		wantRefusal(t, 2, cause, append([]string{"train", "--data", w.data, "--out", w.path("refused")}, flags...)...)
 	}
 	wantRefusal(t, 1, "nowhere", w.args("train", "refused", "--data", w.path("nowhere"))...)
 	wantRefusal(t, 1, "raise `memory`", w.args("train", "refused", "--crop", "full", "--set", "memory=1MB")...)

@@ -122,8 +122,12 @@ func (p *Pair) Fingerprint() string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
-// truthFingerprint identifies a map by its known values and their places, however its file marks the others.
-func truthFingerprint(truth *disparity.Map) string {
+// TruthFingerprint identifies the truth by its known values and their places, however its file marks the others. It is "" if there is none.
+func (p *Pair) TruthFingerprint() string {
+	truth := p.Truth
+	if truth == nil {
+		return ""
+	}
 	hash := sha256.New()
 	var row []byte
 	for y := range truth.Height {

@@ -124,7 +124,7 @@ func examine(p *Pair, role probeRole, err error) finding {
 	f.Summary = Summary{Name: p.Name, Width: p.Left.Width, Height: p.Left.Height, Fingerprint: p.Fingerprint()}
 	if p.Truth != nil {
 		f.Least, f.Greatest, f.Labelled = p.Truth.Range()
-		f.TruthFingerprint = truthFingerprint(p.Truth)
+		f.TruthFingerprint = p.TruthFingerprint()
 		f.probes = newProbes(p, role)
 		f.reach = reach(p.Truth, f.Greatest, f.Labelled)
 		for _, d := range p.Truth.Pix {
@@ -228,6 +228,7 @@ func summarise(findings []finding) []string {
 		}
 	}
 	for i, doubt := range doubts {
+		names[doubt] = slices.Compact(names[doubt]) // a set may repeat an entry
 		pairs := strings.Join(names[doubt][:min(shown, len(names[doubt]))], ", ")
 		if more := len(names[doubt]) - shown; more > 0 {
 			pairs += fmt.Sprintf(" and %d more", more)

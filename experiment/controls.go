@@ -51,15 +51,24 @@ func (v *variant) newControl(name string, schedule schedules.Schedule, seeds int
 	return control
 }
 
-// addTunedControl adds stage 1 alone, with the pairwise weight and the temperature fitted on training crops.
-// It trains nothing, so it has every seed. Variants that differ only in stage 2 share it.
+// ownCRFs reports whether the variant's network solves its own CRFs, as a cascade does.
+func (v *variant) ownCRFs() bool { return v.Settings.SolvesItself(schedules.CrossEntropy) }
+
+// addTunedControl adds the network that is trained with no CRF, with the pairwise weight and the temperature fitted on training crops.
+// That is stage 1 alone. A network with its own CRFs has only a short one, so it goes on for the first schedule's steps.
+// The control has every seed. Variants share it if they differ in nothing that it reads.
 func (e *experiment) addTunedControl(v *variant) {
 	control := v.newControl("tuned CRF", nil, e.Seeds)
 	s := &control.settings
-	*s = withoutStage2(*s)
-	pairwise := v.Settings.Pairwise
-	pairwise.Weight = s.Pairwise.Weight // tuning replaces it
-	s.Tune, s.Pairwise, s.ValidationSolver = true, pairwise, v.Settings.ValidationSolver
+	if steps := v.firstSteps(); v.ownCRFs() && steps > 0 {
+		s.Schedule = schedules.Schedule{{Level: schedules.CrossEntropy, Steps: steps}}
+		s.Tune, s.Retune, s.Objective = false, true, nil
+	} else {
+		*s = withoutStage2(*s)
+		pairwise := v.Settings.Pairwise
+		pairwise.Weight = s.Pairwise.Weight // tuning replaces it
+		s.Tune, s.Pairwise, s.ValidationSolver = true, pairwise, v.Settings.ValidationSolver
+	}
 	for _, other := range e.variants {
 		if other.tuned != nil && !ownObjective(*s) && !ownObjective(other.tuned.settings) {
 			if theirs, ours := fields.Difference(other.tuned.settings, *s); theirs == ours {
@@ -75,21 +84,22 @@ func (e *experiment) addTunedControl(v *variant) {
 // Each phase pays for steps of its own solver. unpruned has the work of one sample for each solver.
 func (v *variant) equalCostControls(unpruned map[string]trainer.Work, seeds int) (controls []*arm) {
 	for _, a := range v.arms {
-		if !slices.ContainsFunc(a.schedule, func(p schedules.Phase) bool { return p.Level != "unpruned" }) {
+		if !slices.ContainsFunc(a.settings.Schedule, func(p schedules.Phase) bool { return p.Level != "unpruned" }) {
 			continue
 		}
 		var schedule schedules.Schedule
 		var steps float64 // of the last phase
-		for k, work := range workByPhase(a.schedule, a.jobs[0].log) {
-			solver := a.schedule[k].Solver
-			if k == 0 || solver != a.schedule[k-1].Solver {
-				schedule, steps = append(schedule, schedules.Phase{Level: "unpruned", Solver: solver}), 0
+		for k, work := range workByPhase(a.settings.Schedule, a.jobs[0].log) {
+			phase := a.settings.Schedule[k]
+			full := v.unprunedLike(phase)
+			if k == 0 || full != v.unprunedLike(a.settings.Schedule[k-1]) {
+				schedule, steps = append(schedule, full), 0
 			}
-			sample := unpruned[solver]
+			sample := unpruned[full.Solver]
 			if v.Settings.PairwiseRate > 0 { // the second solve
 				sample.Inference *= 2
 			}
-			steps += v.cost(work, solver) / v.cost(sample, solver) / float64(v.Settings.Batch)
+			steps += v.cost(work, phase) / v.cost(sample, full) / float64(v.Settings.Batch)
 			schedule[len(schedule)-1].Steps = int(math.Round(steps))
 		}
 		if schedule = slices.DeleteFunc(schedule, func(p schedules.Phase) bool { return p.Steps == 0 }); len(schedule) > 0 {
@@ -98,6 +108,14 @@ func (v *variant) equalCostControls(unpruned map[string]trainer.Work, seeds int)
 		}
 	}
 	return controls
+}
+
+// unprunedLike returns the unpruned phase with the solver of another, if it can have one.
+func (v *variant) unprunedLike(phase schedules.Phase) schedules.Phase {
+	if v.Settings.SolvesItself("unpruned") {
+		return schedules.Phase{Level: "unpruned"}
+	}
+	return schedules.Phase{Level: "unpruned", Solver: phase.Solver}
 }
 
 // workByPhase sums a log's work for each phase. A phase ends at its length, or where the level changes.
@@ -115,27 +133,40 @@ func workByPhase(schedule schedules.Schedule, log []trainer.Epoch) []trainer.Wor
 	return sums
 }
 
+// sweepCost is that of one unit of work in the CRFs that a network solves itself, with their gradient and the ops around them.
+const sweepCost = 0.5
+
 // cost turns counted work into about the nanoseconds that it takes on two AVX-512 cores. Only the ratios matter.
 // They are constants so that no clock decides a control's length; the report shows how near the times came.
-func (v *variant) cost(work trainer.Work, solver string) float64 {
-	base, _ := v.Settings.Base(schedules.Phase{Solver: solver}) // it has been checked
-	return 0.02*float64(work.Network) + 2*float64(work.Lifting) + schedules.WorkCost(base)*float64(work.Inference)
+func (v *variant) cost(work trainer.Work, phase schedules.Phase) float64 {
+	inference := sweepCost
+	if !v.Settings.SolvesItself(phase.Level) {
+		base, _ := v.Settings.Base(phase) // it has been checked
+		inference = schedules.WorkCost(base)
+	}
+	return 0.02*float64(work.Network) + 2*float64(work.Lifting) + inference*float64(work.Inference)
+}
+
+// firstSteps returns how many the first schedule takes.
+func (v *variant) firstSteps() (steps int) {
+	for _, epoch := range v.arms[0].jobs[0].log {
+		steps += epoch.Steps
+	}
+	return steps
 }
 
 // plainControls returns training without a CRF, for as many steps as the first schedule takes.
 func (v *variant) plainControls(seeds int) []*arm {
-	steps := 0
-	for _, epoch := range v.arms[0].jobs[0].log {
-		steps += epoch.Steps
-	}
+	steps := v.firstSteps()
 	if steps == 0 {
 		return nil
 	}
-	unary := v.newControl("no CRF (unary)", schedules.Schedule{{Level: "unary", Steps: steps}}, seeds)
-	more := v.newControl("more stage 1", schedules.Schedule{{Level: schedules.CrossEntropy, Steps: steps}}, seeds)
-	controls := []*arm{unary, more}
+	controls := []*arm{v.newControl("no CRF (unary)", schedules.Schedule{{Level: "unary", Steps: steps}}, seeds)}
+	if !v.ownCRFs() { // else the tuned control is this one
+		controls = append(controls, v.newControl("more stage 1", schedules.Schedule{{Level: schedules.CrossEntropy, Steps: steps}}, seeds))
+	}
 	for _, control := range controls {
-		if s := &control.settings; s.PairwiseRate > 0 { // only a CRF's solution has a gradient for the term, so these tune it
+		if s := &control.settings; s.PairwiseRate > 0 || v.ownCRFs() { // only a CRF's solution has a gradient for the term, so these tune it
 			s.PairwiseRate, s.Retune = 0, true
 		}
 	}

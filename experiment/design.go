@@ -68,11 +68,15 @@ func (d Design) check() error {
 			}
 		}
 		byName[v.Name] = s
+		s.Schedule = nil
 		for _, schedule := range d.Schedules {
-			s.Schedule = schedule.Phases
-			if err := s.Check(); err != nil {
+			if err := s.WithSchedule(schedule.Phases).Check(); err != nil {
 				return fmt.Errorf("%s: %w", (&Arm{Name: schedule.name(), Variant: v.Name}).Label(), err)
 			}
+			s.Schedule = append(s.Schedule, schedule.Phases...)
+		}
+		if err := s.Check(); err != nil { // some schedule must read each setting
+			return err
 		}
 	}
 	return nil

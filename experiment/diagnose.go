@@ -22,7 +22,7 @@ func (e *experiment) diagnose(ctx context.Context, v *variant) (d diagnosis, err
 	var phases schedules.Schedule
 	var names []string
 	for _, a := range v.arms {
-		phases = append(phases, a.schedule...)
+		phases = append(phases, a.settings.Schedule...)
 	}
 	for _, phase := range phases {
 		if !slices.Contains(append(names, "unpruned", "unary", schedules.CrossEntropy), phase.Level) {
@@ -39,14 +39,20 @@ func (e *experiment) diagnose(ctx context.Context, v *variant) (d diagnosis, err
 		return d, err
 	}
 	for _, found := range diagnoses {
-		level := Level{Diagnosis: found, Variant: v.Name}
-		if level.Picture, err = drawClusters(ctx, task, v.Settings.Solvers, found.Level); err != nil {
-			return d, err
+		level := Level{Diagnosis: found, Variant: v.Name, Gap: figure(found.Gap)}
+		if v.Settings.SolvesItself("unpruned") { // its levels share no energy
+			level.Gap = none
+		}
+		if !v.Settings.SolvesItself(found.Level) {
+			if level.Picture, err = drawClusters(ctx, task, v.Settings.Solvers, found.Level); err != nil {
+				return d, err
+			}
 		}
 		d.levels = append(d.levels, level)
 	}
 	d.unpruned = map[string]trainer.Work{"": diagnoses[0].Work}
 	for _, phase := range phases {
+		phase = v.unprunedLike(phase)
 		if _, known := d.unpruned[phase.Solver]; !known {
 			config.Solver = phase.Solver
 			if diagnoses, err = trainer.Diagnose(ctx, task, config, nil, diagnosedCrops); err != nil {

@@ -67,6 +67,7 @@ type experiment struct {
 	Design
 	folder  string
 	onSlurm bool // other processes train the runs
+	former  bool // it goes on with an earlier release's runs, and so has that release's split and scores
 
 	data     *run.Data
 	variants []*variant
@@ -92,12 +93,6 @@ func (e *experiment) with(ctx context.Context, work func() error) error {
 	if err := e.check(); err != nil {
 		return err
 	}
-	first := e.Variants[0].Settings
-	pairs, err := corpus.Open(first.Settings)
-	if err != nil {
-		return err
-	}
-	defer pairs.Close()
 	if run.Folder(e.folder).HoldsRun() {
 		return fmt.Errorf("%s holds a run of train: choose another `out`", e.folder)
 	}
@@ -106,23 +101,49 @@ func (e *experiment) with(ctx context.Context, work func() error) error {
 		return err
 	}
 	defer unlock()
-	if err := e.checkOutputs(pairs); err != nil {
-		return err
-	}
-	if e.data, err = run.ReadData(ctx, pairs, first.Cache, run.Observer{Opened: e.Opened, Warn: e.warn}); err != nil {
-		return err
-	} else if e.data.ValidationSurvey.Labelled == 0 {
-		return errors.New("a comparison needs validation pairs with truth")
-	}
-	for _, v := range e.Variants {
-		if err := e.addVariant(v); err != nil {
+	if !e.openFormer(ctx) {
+		e.former = false
+		if err := e.open(ctx, run.Observer{Opened: e.Opened, Warn: e.warn}); err != nil {
 			return err
 		}
 	}
+	defer e.data.Close()
 	if each := e.memory(); each > 0 {
 		defer (memory.Bytes(e.atOnce())*each + e.data.Cached()).Enforce()()
 	}
 	return work()
+}
+
+// open reads the data and completes the variants. Unless it fails, the caller must close the data.
+func (e *experiment) open(ctx context.Context, o run.Observer) (err error) {
+	first := e.Variants[0].Settings
+	first.Stored = e.former
+	pairs, err := corpus.Open(first.Settings)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, pairs.Close())
+		}
+	}()
+	if err := e.checkOutputs(pairs); err != nil {
+		return err
+	}
+	if e.data, err = run.ReadData(ctx, pairs, first.Cache, o); err != nil {
+		return err
+	}
+	if e.data.ValidationSurvey.Labelled == 0 {
+		return errors.New("a comparison needs validation pairs with truth")
+	}
+	e.variants = nil
+	for _, v := range e.Variants {
+		v.Settings.Stored = e.former
+		if err := e.addVariant(v); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // memory returns the most that any run may take, or 0 if one has no limit.
@@ -159,8 +180,7 @@ func (e *experiment) checkOutputs(pairs *corpus.Corpus) error {
 
 func (e *experiment) addVariant(asked Variant) (err error) {
 	v := &variant{Variant: asked}
-	v.Settings.Schedule = e.Schedules[0].Phases
-	if v.Settings, err = e.data.Complete(v.Settings); err != nil {
+	if v.Settings, err = e.data.Complete(v.Settings.WithSchedule(e.Schedules[0].Phases)); err != nil {
 		return err
 	}
 	scale := 1.0 // what Epochs has made of the reference, by which the other schedules are scaled too
@@ -172,15 +192,16 @@ func (e *experiment) addVariant(asked Variant) (err error) {
 	if scale == 0 {
 		return usage.Errorf("stage 1 takes all of the %d `epochs`, and leaves no schedule to compare", asked.Settings.Epochs)
 	}
-	v.Settings.Schedule = nil
+	v.Settings.Schedule, v.Settings.Solvers = nil, asked.Settings.Solvers
+	v.Settings.Solver = strings.ToLower(v.Settings.Solver)
 	if v.Settings.Init != "" {
 		if v.start, err = stereo.Open(v.Settings.Init); err != nil {
 			return err
 		}
 	}
 	for _, schedule := range e.Schedules {
-		s := v.Settings
-		s.Schedule, s.PretrainEpochs = schedule.Phases, 0
+		s := v.Settings.WithSchedule(schedule.Phases)
+		s.PretrainEpochs = 0
 		if asked.Settings.Epochs > 0 && len(s.Schedule) > 0 {
 			s.Epochs = max(1, int(math.Round(scale*float64(epochsOf(s.Schedule)))))
 		}
@@ -237,7 +258,9 @@ func (e *experiment) report() (*Results, error) {
 func (e *experiment) setting() Setting {
 	s := Setting{TrainingPairs: len(e.data.Training.Entries), PairPixels: e.pairPixels(), Jobs: 1, Target: e.Target}
 	s.Preset = e.inUse(func(s run.Settings) string { return s.Preset })
-	s.Solver = e.inUse(func(s run.Settings) string { return s.Solver })
+	if slices.ContainsFunc(e.arms(), (*arm).callsSolver) {
+		s.Solver = e.inUse(func(s run.Settings) string { return s.Solver })
+	}
 	for _, j := range e.jobs {
 		s.Jobs = max(s.Jobs, j.record.Jobs)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -25,12 +26,30 @@ func check(t *testing.T, errs ...error) {
 	}
 }
 
+// strips returns the top rows of two scenes, which are quick to validate on.
+func strips() *dataset.Set {
+	set := synthetic.New(3, 2)
+	for _, entry := range set.Entries {
+		read := entry.Read
+		entry.Read = func() (*dataset.Pair, error) {
+			const rows = 24
+			p, err := read()
+			for _, m := range []*dataset.Image{p.Left, p.Right} {
+				m.Pix, m.Height = m.Pix[:len(m.Pix)/m.Height*rows], rows
+			}
+			p.Truth = p.Truth.Crop(p.Left.Bounds())
+			return p, err
+		}
+	}
+	return set
+}
+
 // newDesign enters a new folder with two scenes and a model that has an edge network, and returns a design of two runs.
 func newDesign(t *testing.T) experiment.Design {
 	t.Helper()
 	model, err := os.ReadFile("../stereo/testdata/model-v2.safetensors")
 	t.Chdir(t.TempDir())
-	check(t, err, os.WriteFile("start", model, 0o600), kitti.Write("scenes", synthetic.New(3, 2)))
+	check(t, err, os.WriteFile("start", model, 0o600), kitti.Write("scenes", strips()))
 	s, err := run.NewSettings(run.FromModel("start"), run.FromData("scenes"))
 	check(t, err)
 	s.Crop, s.PretrainEpochs = stereo.Size{Width: 32, Height: 16}, 1

@@ -34,6 +34,9 @@ func scores(r *experiment.Results) string {
 }
 
 func TestADamagedFileChangesNothingOrIsNamed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	d := newDesign(t)
 	whole, _ := compare(t, "whole", d)
 	files, _ := filepath.Glob("whole/seed-1/*/[a-z]*")

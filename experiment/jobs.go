@@ -22,8 +22,7 @@ import (
 type arm struct {
 	name     string
 	variant  *variant
-	settings run.Settings // the variant's, which a control may change
-	schedule schedules.Schedule
+	settings run.Settings // the variant's with its schedule, which a control may change
 	control  bool
 
 	equalCost *arm // its control, if it has one
@@ -32,7 +31,11 @@ type arm struct {
 }
 
 func (v *variant) newArm(name string, schedule schedules.Schedule, seeds int) *arm {
-	return &arm{name: name, variant: v, settings: v.Settings, schedule: schedule, jobs: make([]*job, seeds)}
+	return &arm{name: name, variant: v, settings: v.Settings.WithSchedule(schedule), jobs: make([]*job, seeds)}
+}
+
+func (a *arm) callsSolver() bool {
+	return slices.ContainsFunc(a.settings.Schedule, func(p schedules.Phase) bool { return !a.settings.SolvesItself(p.Level) })
 }
 
 // A job is one run of a comparison.
@@ -94,7 +97,7 @@ func (e *experiment) plan(arms []*arm) ([]*job, error) {
 				}
 			}
 			parent, s := parents[a.variant], a.settings
-			s.Seed, s.Init, s.PretrainEpochs, s.Schedule = parent.settings.Seed, parent.folder.Model(), 0, a.schedule
+			s.Seed, s.Init, s.PretrainEpochs = parent.settings.Seed, parent.folder.Model(), 0
 			a.jobs[n] = e.add(stage2Name(a.variant, s, parent.name), s, parent)
 		}
 	}
@@ -165,7 +168,7 @@ func (e *experiment) resume(ctx context.Context, j *job, progress func(trainer.P
 		return err
 	}
 	o := run.Options{Resume: true, Brief: true, Data: e.data, Observer: run.Observer{Warn: e.warn, Progress: progress}}
-	o.FirstScore, o.BareScores = e.starts.of(j), slices.ContainsFunc(e.jobs, (*job).beganBare)
+	o.FirstScore = e.starts.of(j)
 	result, err := run.Train(ctx, j.folder, j.settings, o)
 	if errors.Is(err, run.ErrNoCheckpoint) { // the folder's name vouches for the data
 		err = j.readLog(len(e.pairPixels()))
@@ -227,15 +230,6 @@ func wholeLog(log []trainer.Epoch, c trainer.Config, pairs int) bool {
 	return len(log) == 0
 }
 
-// beganBare reports whether the job is a stage 1 with [run.Options.BareScores]. All other runs then need those too.
-func (j *job) beganBare() bool {
-	if j.parent != nil {
-		return false
-	}
-	status, err := j.folder.Status()
-	return err == nil && len(status.Log) > 0 && status.Log[0].Version == 1
-}
-
 func (j *job) finished() bool {
 	status, err := j.folder.Status()
 	return err == nil && status.State == run.Finished
@@ -243,7 +237,7 @@ func (j *job) finished() bool {
 
 // outcome returns what the report shows of the arm's jobs.
 func (a *arm) outcome() *Arm {
-	o := &Arm{Name: printable(a.name), Schedule: printable(a.schedule.String()), Variant: printable(a.variant.Name), Control: a.control}
+	o := &Arm{Name: printable(a.name), Schedule: printable(a.settings.Schedule.String()), Variant: printable(a.variant.Name), Control: a.control}
 	for _, j := range a.jobs {
 		r := Run{Seed: j.settings.Seed, Folder: j.name, Log: j.log, Processors: j.processors}
 		if j.err != nil {

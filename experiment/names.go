@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -77,13 +78,51 @@ func (e *experiment) reuse(firstName, name string, start *stereo.Model) (bool, e
 // PresetsOf is the change by which settings that name no preset get that of the comparison in a folder, if there is one.
 func PresetsOf(folder string) run.Change {
 	var presets []string
-	runs, _ := fs.Glob(os.DirFS(folder), "seed-*/*") // the pattern is sound
-	for _, name := range runs {
-		if preset := run.Folder(filepath.Join(folder, name)).Preset(); preset != "" && !slices.Contains(presets, preset) {
+	for _, f := range storedRuns(folder, "*") {
+		if preset, _ := f.Origin(); preset != "" && !slices.Contains(presets, preset) {
 			presets = append(presets, preset)
 		}
 	}
 	return run.FromFormerPresets(presets...)
+}
+
+// storedRuns returns those of a comparison whose names match a pattern.
+func storedRuns(folder, pattern string) (runs []run.Folder) {
+	names, _ := fs.Glob(os.DirFS(folder), "seed-*/"+pattern) // the patterns are sound
+	for _, name := range names {
+		runs = append(runs, run.Folder(filepath.Join(folder, name)))
+	}
+	return runs
+}
+
+func isFormer(f run.Folder) bool {
+	_, former := f.Origin()
+	return former
+}
+
+// openFormer opens the data as an earlier release did, if that release has trained one of the design's runs in the folder.
+func (e *experiment) openFormer(ctx context.Context) bool {
+	if !slices.ContainsFunc(storedRuns(e.folder, "stage1-*"), isFormer) {
+		return false
+	}
+	var warnings []string
+	e.former = true
+	if e.open(ctx, run.Observer{Warn: func(message string) { warnings = append(warnings, message) }}) != nil { // the next attempt reports it
+		return false
+	}
+	_, err := e.plan(e.arms())
+	found := err == nil && slices.ContainsFunc(e.jobs, func(j *job) bool { return isFormer(j.folder) })
+	if e.jobs = nil; !found {
+		_ = e.data.Close() // it was only read
+		return false
+	}
+	if e.Opened != nil {
+		e.Opened(e.data.Corpus)
+	}
+	for _, message := range warnings {
+		e.warn(message)
+	}
+	return true
 }
 
 func (e *experiment) path(name string) run.Folder { return run.Folder(filepath.Join(e.folder, name)) }

@@ -33,7 +33,7 @@ type Results struct {
 type Setting struct {
 	Data          string `json:"data"`
 	Preset        string `json:"preset"`
-	Solver        string `json:"solver"`
+	Solver        string `json:"solver"` // empty if no run calls one
 	TrainingPairs int    `json:"training_pairs"`
 	PairPixels    []int  `json:"validation_pixels"` // with truth, for each validation pair that has any
 	Jobs          int    `json:"jobs"`              // the most runs that shared the machine while any of them trained
@@ -92,8 +92,9 @@ func (r Run) final() *trainer.Score { return r.Log[len(r.Log)-1].Validation }
 // A Level is a diagnosis at the end of stage 1.
 type Level struct {
 	trainer.Diagnosis
-	Variant string      `json:"variant,omitempty"`
-	Picture image.Image `json:"-"` // of its clusters
+	Gap     disparity.Figure `json:"gap"` // the diagnosis's, or n/a
+	Variant string           `json:"variant,omitempty"`
+	Picture image.Image      `json:"-"` // of its clusters
 }
 
 // A Point is a validation during stage 2.

@@ -1,23 +1,23 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
+	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
 // Adapting is the [Change] that fine-tunes a model, by default the built-in one, on pairs that need no truth.
 // The model labels the pairs with its [stereo.Predictor.Consensus], and then learns those labels from augmented crops.
+// If that raises its [stereo.Predictor.Disagreement], [Train] fails, and the run has no model.
 func Adapting(s *Settings) error {
 	s.Adapt = true
 	return nil
@@ -26,10 +26,14 @@ func Adapting(s *Settings) error {
 // adaptedItems is how many items an epoch of adapting has. Of more pairs, so many are taken at even steps; fewer are repeated.
 const adaptedItems = 64
 
-const labelsFolder = "labels"
-
 func (s *Settings) adaptDefaults() {
-	s.Val, s.PretrainEpochs, s.PretrainRate, s.Schedule, s.Tune = "none", 12, 2e-3, nil, false
+	const epochs = 12
+	s.Val, s.Tune = "none", false
+	if s.hasOwnCRFs() { // stage 1 would train it without them
+		s.PretrainEpochs, s.Schedule = 0, schedules.Schedule{{Level: "ground", Epochs: epochs}}
+		return
+	}
+	s.PretrainEpochs, s.PretrainRate, s.Schedule = epochs, 2e-3, nil
 }
 
 func isRecorded(path string) bool { return !corpus.IsProcedural(path) }
@@ -42,7 +46,6 @@ type Adapted struct {
 }
 
 // label replaces the truth of the recorded training pairs by the labels of the model to start from.
-// The folder keeps those, so that a resumed run has the same ones on any machine.
 func (t *training) label(ctx context.Context, c *corpus.Corpus) (err error) {
 	if t.Data != nil || t.Team != nil {
 		return usage.Errorf("a run that adapts reads its own pairs, in one process")
@@ -56,17 +59,31 @@ func (t *training) label(ctx context.Context, c *corpus.Corpus) (err error) {
 	items := evenly(recorded, adaptedItems*len(recorded)/(len(recorded)+len(scenes)))
 	distinct := slices.Compact(slices.Clone(items))
 	t.measured = slices.Compact(evenly(distinct, 8))
-	if t.labeller, err = openPredictor(t.settings.Init); err != nil {
-		return err
+	c.Training.Entries, c.Training.CheckTruth = distinct, false // the labels are no file of the user's
+	if t.settings.Memory > 0 {
+		defer t.settings.Memory.Enforce()()
+	}
+	l := &labeller{training: t}
+	if t.checkpoint == nil {
+		if err := l.begin(ctx, c); err != nil {
+			return err
+		}
 	}
 	for i, entry := range distinct {
-		if err := t.labelPair(ctx, entry); err != nil {
+		if err := l.label(ctx, entry); err != nil {
 			return err
 		}
 		t.Predicting(i+1, len(distinct))
 	}
 	c.Training.Entries = slices.Concat(items, evenly(scenes, adaptedItems-len(items)))
-	return nil
+	if a := t.provenance.Adapted; a != nil && a.Before > 0 {
+		return nil
+	}
+	t.provenance.Adapted = &Adapted{Pairs: len(t.measured), Before: noFigure, After: noFigure}
+	if l.open() == nil { // an earlier release's checkpoint goes on without the model, and so without this figure
+		t.provenance.Adapted.Before, err = t.disagreement(ctx, l.predictor.Model)
+	}
+	return err
 }
 
 // evenly returns so many entries, at even steps.
@@ -77,60 +94,56 @@ func evenly(entries []*dataset.Entry, count int) (taken []*dataset.Entry) {
 	return taken
 }
 
-func openPredictor(name string) (*stereo.Predictor, error) {
-	model, err := stereo.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	return stereo.NewPredictor(model), nil
+// newPredictor returns one that keeps to the run's memory.
+func (t *training) newPredictor(m *stereo.Model) *stereo.Predictor {
+	p := stereo.NewPredictor(m)
+	p.Memory = t.settings.Memory
+	return p
 }
 
-// labelPair makes an entry read its labels as truth, and writes them first if the folder lacks them.
-func (t *training) labelPair(ctx context.Context, entry *dataset.Entry) error {
-	read := entry.Read
-	pair, err := read()
-	if err != nil {
+// disagreement returns a model's mean over the measured pairs.
+func (t *training) disagreement(ctx context.Context, m *stereo.Model) (mean disparity.Figure, err error) {
+	predictor := t.newPredictor(m)
+	for _, entry := range t.measured {
+		pair, err := entry.Read()
+		if err != nil {
+			return 0, err
+		}
+		figure, err := predictor.Disagreement(ctx, pair)
+		if err != nil {
+			return 0, err
+		}
+		mean += figure / disparity.Figure(len(t.measured))
+	}
+	return mean, nil
+}
+
+// refuseIfWorse keeps a model that adapting has made worse from becoming the run's.
+func (t *training) refuseIfWorse(ctx context.Context) (err error) {
+	a := t.provenance.Adapted
+	if a.After, err = t.disagreement(ctx, t.model); err != nil {
 		return err
 	}
-	path := filepath.Join(t.folder.path(labelsFolder), fmt.Sprintf("%s-%s.pfm", t.labeller.Model.Fingerprint()[:8], pair.Fingerprint()))
-	if _, err := os.Stat(path); err != nil {
-		labels, err := t.labeller.Consensus(ctx, pair)
-		if err != nil {
-			return err
-		}
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), disparity.WriteFile(path, labels)); err != nil {
-			return err
-		}
+	if !(a.After > a.Before) {
+		return t.save()
 	}
-	entry.Read = func() (*dataset.Pair, error) {
-		pair, err := read()
-		if err == nil {
-			pair.Truth, err = disparity.ReadFile(path)
-		}
-		return pair, err
+	rejected := t.folder.path(rejectedFile)
+	if err := fileio.Write(rejected, t.model.Encode); err != nil {
+		return err
 	}
-	return nil
+	return fmt.Errorf("adapting has made the model worse: its two views disagree at %v%% of the pixels, and did at %v%%. "+
+		"Keep %s, or try more pairs or `epochs`; the result is %s", a.After, a.Before, t.settings.Init, rejected)
 }
 
-func (t *training) compareWithStart(ctx context.Context) (*Adapted, error) {
-	adapted, err := openPredictor(t.folder.Model())
-	if err != nil {
-		return nil, err
+// measureFormerRun gives the last figure to a run that an earlier release has adapted.
+func (t *training) measureFormerRun(ctx context.Context) error {
+	a := t.provenance.Adapted
+	if a == nil || a.After.Valid() {
+		return nil
 	}
-	a := &Adapted{Pairs: len(t.measured)}
-	for i, entry := range t.measured {
-		t.Predicting(i, a.Pairs)
-		pair, err := t.Data.cache.Read(entry)
-		if err != nil {
-			return nil, err
-		}
-		before, errBefore := t.labeller.Disagreement(ctx, pair)
-		after, errAfter := adapted.Disagreement(ctx, pair)
-		if err := cmp.Or(errBefore, errAfter); err != nil {
-			return nil, err
-		}
-		a.Before += before / disparity.Figure(a.Pairs)
-		a.After += after / disparity.Figure(a.Pairs)
+	model, err := stereo.ReadFile(t.folder.Model())
+	if err == nil {
+		a.After, err = t.disagreement(ctx, model)
 	}
-	return a, nil
+	return err
 }

@@ -3,32 +3,77 @@ package run
 import (
 	"context"
 	"errors"
-	"io/fs"
+	"fmt"
+	"math"
 
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
-// lastIsBest reports whether the log ends with a validation that is better than all before it.
-func lastIsBest(log []trainer.Epoch) bool {
-	if len(log) == 0 || log[len(log)-1].Validation == nil {
-		return false
-	}
-	for _, e := range log[:len(log)-1] {
-		if e.Validation != nil && e.Validation.CRF <= log[len(log)-1].Validation.CRF {
-			return false
-		}
-	}
-	return true
+// A snapshot is all of a model that training changes.
+type snapshot struct {
+	Pairwise    stereo.Pairwise `json:"pairwise"`
+	Temperature float64         `json:"temperature"`
+
+	weights, edges []float32 // a checkpoint has them as tensors
 }
 
-// keepIfBest writes the model of an epoch that has just ended. It comes before that epoch's checkpoint, so a resumed run misses none.
+func snapshotOf(m *stereo.Model) *snapshot {
+	s := &snapshot{Pairwise: m.Pairwise, Temperature: m.Temperature, weights: m.Network.Weights()}
+	if m.Edges != nil {
+		s.edges = m.Edges.Weights()
+	}
+	return s
+}
+
+// bestModel returns that of the epoch with the best validation, without the parts that are fitted at the end.
+func (t *training) bestModel() (*stereo.Model, error) {
+	m, err := stereo.NewModel(t.settings.Config)
+	if err != nil {
+		return nil, err
+	}
+	best := t.provenance.Best
+	m.Parts, m.TrainedOn = t.provenance.Parts, t.provenance.TrainedOn
+	m.Pairwise, m.Temperature = best.Pairwise, best.Temperature
+	if m.Edges != nil {
+		err = m.Edges.SetWeights(best.edges)
+	}
+	return m, errors.Join(err, m.Network.SetWeights(best.weights))
+}
+
+// lastIsBest reports whether the log ends with a validation that is better than all before it.
+func lastIsBest(log []trainer.Epoch) bool {
+	best, last := math.Inf(1), false
+	for _, e := range log {
+		last = e.Validation != nil && e.Validation.CRF < best
+		if last {
+			best = e.Validation.CRF
+		}
+	}
+	return last
+}
+
+// keepIfBest keeps the model of an epoch that has just ended.
 func (t *training) keepIfBest(p trainer.Progress) error {
-	if t.Brief || p.Finished == nil || !lastIsBest(t.trainer.Log()) {
+	if t.Brief || p.Finished == nil || p.Finished.Validation == nil || !lastIsBest(t.trainer.Log()) {
 		return nil
 	}
+	t.provenance.Best = snapshotOf(t.model)
 	return fileio.Write(t.folder.path(bestFile), t.model.Encode)
+}
+
+// takeFormerBest serves a checkpoint of an earlier release, which left the best model to its file.
+func (t *training) takeFormerBest() error {
+	if t.finished || t.provenance.Config != "" || !t.folder.has(bestFile) {
+		return nil
+	}
+	best, err := stereo.ReadFile(t.folder.path(bestFile))
+	if err != nil {
+		return fmt.Errorf("%w; remove it to go on without it", err)
+	}
+	t.provenance.Best = snapshotOf(best)
+	return nil
 }
 
 // writeModels fits the parts that only prediction needs, to the last model and to the best, and writes both.
@@ -41,21 +86,27 @@ func (t *training) writeModels(ctx context.Context) error {
 			return err
 		}
 	}
-	return fileio.Write(t.folder.path(modelFile), t.model.Encode)
+	if t.settings.Adapt {
+		if err := t.refuseIfWorse(ctx); err != nil {
+			return err
+		}
+	}
+	return fileio.Write(t.folder.Model(), t.model.Encode)
 }
 
-func (t *training) finishBest(ctx context.Context) (err error) {
-	best := t.model
-	if !lastIsBest(t.trainer.Log()) {
-		if best, err = stereo.ReadFile(t.folder.path(bestFile)); errors.Is(err, fs.ErrNotExist) { // nothing was validated
-			return nil
-		} else if err != nil {
-			return err
-		}
-		best.Pruner, best.Numbers, best.Networks = t.provenance.Pruner, t.provenance.Numbers, t.provenance.Networks // it may have been fitted before
-		if err := errors.Join(best.Network.SetArithmetic(t.settings.Arithmetic), t.fit(ctx, best)); err != nil {
-			return err
-		}
+func (t *training) finishBest(ctx context.Context) error {
+	if t.provenance.Best == nil { // nothing was validated
+		return nil
+	}
+	if lastIsBest(t.trainer.Log()) {
+		return fileio.Write(t.folder.path(bestFile), t.model.Encode)
+	}
+	best, err := t.bestModel()
+	if err != nil {
+		return err
+	}
+	if err := t.fit(ctx, best); err != nil {
+		return err
 	}
 	return fileio.Write(t.folder.path(bestFile), best.Encode)
 }
@@ -70,7 +121,7 @@ func (t *training) evaluate(ctx context.Context) (*trainer.Score, error) {
 	if t.Brief || !t.leads() {
 		return nil, nil
 	}
-	model, err := stereo.ReadFile(t.folder.path(modelFile))
+	model, err := stereo.ReadFile(t.folder.Model())
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +137,7 @@ func (t *training) evaluate(ctx context.Context) (*trainer.Score, error) {
 	return task.Validate(ctx)
 }
 
-// bare returns the settings of [Options.BareScores].
+// bare returns the settings with which an earlier release validated: the model's labels, and no steps after the solver.
 func bare(s stereo.Inference, m *stereo.Model) stereo.Inference {
 	s.Labels, s.Subpixel, s.CrossCheck, s.Detail, s.Vote = m.Labels, false, false, false, false
 	return s

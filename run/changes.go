@@ -80,6 +80,11 @@ func readConfig(path string) request {
 	if err != nil {
 		return request{err: err}
 	}
+	return parseConfig(path, text)
+}
+
+func parseConfig(path, text string) request {
+	var err error
 	r := request{file: true}
 	if r.keys, err = tomlfile.DecodeKeys(text, settingsVersion, &r.values); err != nil {
 		return request{err: usage.Errorf("%s: %w", path, err)}
@@ -139,6 +144,9 @@ func (r request) apply(s *Settings) error {
 		s.SetNetwork(r.values.Design.Design)
 	} else if r.values.Design.Design == nil && r.network() != nil {
 		s.SetNetwork(nn.Architecture{Inputs: s.Network.Inputs, Layers: r.values.Network.Layers})
+	}
+	if !r.file {
+		s.origin.given = append(s.origin.given, r.keys...)
 	}
 	if r.has("pretrain_epochs") {
 		s.origin.keepsStage1 = !r.file || r.has("epochs")

@@ -129,7 +129,7 @@ func valuesAt(s run.Settings, key string) []fields.Field {
 
 func TestEachSettingIsStoredOrRefusedHoweverItIsSet(t *testing.T) {
 	refusals := []string{"preset", "init", "adapt", "identity_start", "network.inputs", "pairwise.reach"}
-	labels := run.FromText("labels=16")
+	labels := fromConfig(t, "preset = 'pyramid'\nlabels = 16")
 	for line := range strings.SplitSeq(otherValues+"\n"+otherOrigins, "\n") {
 		key, _, _ := strings.Cut(line, " = ")
 		field := func(s *run.Settings) error { return tomlfile.Set(line, s) }

@@ -15,17 +15,24 @@ import (
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
-// provenance is what a checkpoint knows besides the trainer's state. The first release stored neither Truth nor Model.
+// provenance is the checkpoint's record of all that a run depends on, beside the trainer's state. So a run goes on with no
+// other file but its pairs. An earlier release stored no Config, Start, Best, Losses or Adapted, and the first no Truth or Model.
 type provenance struct {
-	Data  string `json:"data"`            // Data.PairsFingerprint
-	Truth string `json:"truth,omitempty"` // Data.TruthFingerprint
-	Model string `json:"model,omitempty"` // the Fingerprint of the model that a vote is fitted to
+	Config string `json:"config,omitempty"` // the text of config.toml
+	Data   string `json:"data"`             // Data.PairsFingerprint
+	Truth  string `json:"truth,omitempty"`  // Data.TruthFingerprint
+	Start  string `json:"start,omitempty"`  // the StartFingerprint of the model that the run started from
+	Model  string `json:"model,omitempty"`  // the Fingerprint of the model that a vote is fitted to
+
+	Best    *snapshot `json:"best,omitempty"`   // of the epoch with the best validation
+	Losses  string    `json:"losses,omitempty"` // the lossesFingerprint of the log
+	Adapted *Adapted  `json:"adapted,omitempty"`
 
 	OwnObjectives [2]bool `json:"own_objectives,omitzero"` // whether each stage's is the user's
 
 	kind.Parts // of the model that the run started from
 
-	// FullScores says that validation applies the model as eval does; see [Options.BareScores].
+	// FullScores says that validation applies the model as eval does; see [bare].
 	FullScores bool `json:"full_scores,omitempty"`
 
 	Kernels    isa.Set  `json:"kernels"`
@@ -42,14 +49,26 @@ func (p provenance) sameData(now provenance) bool {
 // unknownTruth is the warning for a checkpoint without provenance.Truth.
 const unknownTruth = "the stored work is from a release that noted only the range of the truth, so it is reused on trust that the truth has not changed"
 
-const provenanceKey = "run"
+// The keys of a checkpoint's metadata and tensors.
+const (
+	provenanceKey  = "run"
+	bestWeightsKey = "best.weights"
+	bestEdgesKey   = "best.edges"
+)
 
 func (f Folder) writeCheckpoint(t *trainer.Trainer, p provenance) error {
 	file, err := t.Checkpoint()
 	if err != nil {
 		return err
 	}
-	text, _ := json.Marshal(p) // strings can always be written
+	p.Losses = lossesFingerprint(t.Log())
+	if p.Best != nil {
+		file.Extra[bestWeightsKey], file.Extra[bestEdgesKey] = p.Best.weights, p.Best.edges
+	}
+	text, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
 	file.Metadata[provenanceKey] = string(text)
 	file.Others = p.Networks
 	return fileio.Write(f.path(checkpointFile), file.Encode)
@@ -73,7 +92,10 @@ func (f Folder) readCheckpoint() (*nn.File, provenance, error) {
 		p.Parts, err = stereo.DecodeParts(file.Metadata[provenanceKey], file.Others)
 	}
 	if err != nil {
-		return nil, p, fmt.Errorf("%s: %w", stored.Name(), err)
+		return nil, p, fmt.Errorf("%s: %w; if it is damaged, remove it, and an unfinished run begins again", stored.Name(), err)
+	}
+	if p.Best != nil {
+		p.Best.weights, p.Best.edges = file.Extra[bestWeightsKey], file.Extra[bestEdgesKey]
 	}
 	return &file, p, nil
 }

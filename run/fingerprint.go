@@ -7,6 +7,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/kind"
+	"github.com/liftcrf/liftcrf/trainer"
 )
 
 // Checkpoints and the names of a comparison's folders hold these fingerprints, so their forms cannot change.
@@ -38,4 +39,13 @@ func StartFingerprint(m *stereo.Model) string {
 	used := *m
 	used.Labels, used.Pairwise, used.Pruner, used.Solving = 0, stereo.Pairwise{}, nil, kind.Solving{}
 	return used.Fingerprint()
+}
+
+// lossesFingerprint tells a run's log from one that lacks a line, or is another run's.
+func lossesFingerprint(log []trainer.Epoch) string {
+	h := sha256.New()
+	for _, epoch := range log {
+		fmt.Fprintln(h, epoch.Stage, epoch.Epoch, epoch.Loss)
+	}
+	return fmt.Sprintf("%x", h.Sum(nil)[:12])
 }

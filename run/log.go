@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	logVersion = 2       // version 1 has [Options.BareScores]
+	logVersion = 2       // version 1 has the scores of [bare]
 	largestLog = 1 << 28 // bytes
 )
 
@@ -65,9 +65,18 @@ func (f Folder) readLog() ([]Record, error) {
 	for decoder := json.NewDecoder(bytes.NewReader(content)); decoder.More(); {
 		var r Record
 		if err := decoder.Decode(&r); err != nil {
-			return nil, fmt.Errorf("%s is damaged at line %d: %w", f.path(logFile), len(log)+1, err)
+			return nil, fmt.Errorf("%s is damaged at line %d (%w): resume the run to write it again", f.path(logFile), len(log)+1, err)
 		}
 		log = append(log, r)
 	}
 	return log, nil
+}
+
+// hasLosses reports whether the records are those of a log with the fingerprint.
+func hasLosses(records []Record, fingerprint string) bool {
+	var log []trainer.Epoch
+	for _, r := range records {
+		log = append(log, r.Epoch)
+	}
+	return lossesFingerprint(log) == fingerprint
 }

@@ -1,8 +1,10 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
@@ -17,35 +19,72 @@ import (
 // ErrNoCheckpoint marks the refusal to resume in a folder that has a model and no checkpoint.
 var ErrNoCheckpoint = errors.New("it holds a model but no checkpoint, so the model stays as it is; to train it further, give it as `init` with another `out`")
 
-// checkFolder refuses, before the pairs are read, a folder in which training would lose something.
-func (t *training) checkFolder(pairs *corpus.Corpus) (err error) {
+// checkFolder reads the folder's run, if it has one. It refuses other settings than that run's, and a folder in which training would lose something.
+func (t *training) checkFolder() (err error) {
 	f := t.folder
-	if !t.Resume || !f.has(configFile) {
-		if f.HoldsRun() && t.Resume {
-			return fmt.Errorf("%s holds another run, which cannot be resumed without its %s: choose another `out`, with `init` to start from its model", f, configFile)
-		} else if f.HoldsRun() {
-			return fmt.Errorf("%s holds another run: give `resume` to go on with it, or choose another `out`", f)
-		}
+	t.settings.Stored = false
+	switch {
+	case f.HoldsComparison():
+		return fmt.Errorf("%s holds a comparison: choose another `out`", f)
+	case !f.HoldsRun():
+		return nil
+	case !t.Resume:
+		return fmt.Errorf("%s holds another run: give `resume` to go on with it, or choose another `out`", f)
+	}
+	if t.storedRun, err = f.read(); errors.Is(err, fs.ErrNotExist) && !f.has(configFile) {
+		return fmt.Errorf("%s holds another run, which cannot be resumed without its %s: choose another `out`, with `init` to start from its model", f, configFile)
+	} else if err != nil {
+		return err
+	}
+	stored := t.storedRun.settings
+	t.settings.Stored, t.settings.Labels = stored.Stored, cmp.Or(t.settings.Labels, stored.Labels)
+	if has, asked := stored.difference(t.settings); has != asked {
+		return fmt.Errorf("cannot resume %s: it has %s, and this call asks for %s", f, has, asked)
+	}
+	if t.finished && t.checkpoint == nil {
+		return fmt.Errorf("cannot resume %s without its %s: %w", f, checkpointFile, ErrNoCheckpoint)
+	}
+	return t.checkMovedStart()
+}
+
+// checkMovedStart accepts a new name for the model that the run started from, if it is the same model.
+func (t *training) checkMovedStart() error {
+	name, known := t.settings.Init, t.provenance.Start
+	if t.checkpoint == nil || name == t.init || known == "" && name == t.storedRun.settings.Init {
 		return nil
 	}
-	stored, err := f.storedSettings()
+	_, err := t.openStart()
+	if err == nil && known == "" {
+		return fmt.Errorf("cannot resume %s: it started from %s, and no longer needs that model: leave out `init`", t.folder, t.init)
+	}
+	return err
+}
+
+// openStart returns the model to start from, which must have the run's network. Once there is a checkpoint, it must be the one that is recorded there.
+func (t *training) openStart() (*stereo.Model, error) {
+	start, err := stereo.Open(t.settings.Init)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if t.settings.Labels == 0 {
-		t.settings.Labels = stored.Labels
+	if known := t.provenance.Start; known != "" && known != StartFingerprint(start) {
+		return nil, fmt.Errorf("%s is not the model that %s started from: give that one as `init`", t.settings.Init, t.folder)
 	}
-	if err := t.settings.differenceFrom(stored); err != nil {
-		return fmt.Errorf("cannot resume %s: %w", f, err)
+	design, _ := t.settings.ChosenNetwork() // they have been checked
+	network, err := nn.NewNetwork(design, 0)
+	if err == nil && !start.Network.SameDesign(network) {
+		return nil, fmt.Errorf("%s has other layers than the settings give; leave [network] and design out of them", t.settings.Init)
 	}
-	if t.finished, err = f.hasModel(); err != nil {
-		return err
-	} else if t.finished && !f.has(checkpointFile) {
-		return fmt.Errorf("cannot resume %s: %w", f, ErrNoCheckpoint)
+	return start, err
+}
+
+// checkOutputs refuses a run that would write over one of its inputs.
+func (t *training) checkOutputs(pairs *corpus.Corpus) error {
+	if !t.leads() {
+		return nil
 	}
 	plan := fileio.Plan{Reads: append(pairs.Files(), stereo.FileOf(t.settings.Init))}
 	for _, name := range runFiles {
-		plan.Writes = append(plan.Writes, f.path(name))
+		plan.Writes = append(plan.Writes, t.folder.path(name))
 	}
 	return plan.Check()
 }
@@ -55,7 +94,7 @@ func (t *training) open() (err error) {
 	if t.settings, err = t.Data.Complete(t.settings); err != nil {
 		return err
 	}
-	if beyond := t.Data.TrainingSurvey.Beyond(t.settings.Labels); beyond >= 0.005 { // less would print as 0
+	if beyond := t.Data.TrainingSurvey.Beyond(t.settings.Labels); beyond >= 0.005 && !t.settings.hasOwnCRFs() { // less would print as 0
 		t.Warn(fmt.Sprintf("%v%% of the training truth lies beyond the %d labels, and is left out of training", beyond, t.settings.Labels))
 	}
 	if warning := t.settings.Arithmetic.Warning(); warning != "" {
@@ -78,18 +117,15 @@ func (t *training) open() (err error) {
 	}
 	t.trainer.Team = t.Team
 
-	t.provenance = provenance{
-		Data: t.Data.PairsFingerprint(), Truth: t.Data.TruthFingerprint(), Kernels: isa.Active, Ranks: t.ranks(),
-		OwnObjectives: [2]bool{t.settings.PretrainObjective != nil, t.settings.Objective != nil},
-		FullScores:    !t.BareScores,
-	}
-	checkpoint, stored, err := t.folder.readCheckpoint()
-	if checkpoint != nil {
-		err = t.restore(checkpoint, stored)
-	} else if err == nil {
+	if t.checkpoint == nil {
 		err = t.initialise()
+	} else {
+		err = t.restore()
 	}
 	if err != nil {
+		return err
+	}
+	if t.provenance.Config, err = t.settings.encode(); err != nil {
 		return err
 	}
 	if err := t.checkTeam(); err != nil {
@@ -100,60 +136,67 @@ func (t *training) open() (err error) {
 	}
 	t.model.TrainedOn = t.provenance.TrainedOn
 	t.Data.warnIfSeen(t.model, t.Observer)
-	if t.folder.has(configFile) || !t.leads() {
+	if !t.leads() || t.finished && t.folder.has(configFile) {
 		return nil
 	}
 	return t.folder.writeSettings(t.settings)
 }
 
-// restore takes the weights and the provenance from a checkpoint.
-func (t *training) restore(checkpoint *nn.File, stored provenance) error {
-	switch {
-	case !stored.sameData(t.provenance):
-		return fmt.Errorf("cannot resume %s: it began with other pairs, other truth or another split", t.folder)
-	case stored.OwnObjectives != t.provenance.OwnObjectives:
-		return fmt.Errorf("cannot resume %s: it began with another objective; use the program that started it", t.folder)
-	case t.finished:
-	case stored.Kernels != isa.Active:
-		t.Warn(fmt.Sprintf("the run began with %s kernels and goes on with %s, so its weights will differ by rounding", stored.Kernels, isa.Active))
-	case max(stored.Ranks, 1) != t.ranks():
-		t.Warn(fmt.Sprintf("the number of ranks was %d and is now %d, so the weights may differ from an unbroken run's", max(stored.Ranks, 1), t.ranks()))
-	}
-	if stored.Truth == "" && len(t.settings.Data) > 0 {
-		t.Warn(unknownTruth)
-	}
-	stored.Truth = t.provenance.Truth
-	t.provenance, t.model.Parts = stored, stored.Parts
-	if err := t.trainer.Restore(*checkpoint); err != nil {
-		return fmt.Errorf("%s: %w", t.folder.path(checkpointFile), err)
-	}
-	if t.finished && !t.trainer.Done() {
-		return fmt.Errorf("cannot resume %s: its checkpoint is from before the end, so %s is not that checkpoint's model; move it away", t.folder, modelFile)
-	}
-	return nil
+func (t *training) ownObjectives() [2]bool {
+	return [2]bool{t.settings.PretrainObjective != nil, t.settings.Objective != nil}
 }
 
-// initialise takes the weights of the model to start from, if there is one.
+// restore takes the weights and the parts from the checkpoint.
+func (t *training) restore() error {
+	p, truth := &t.provenance, t.Data.TruthFingerprint()
+	switch {
+	case !p.sameData(provenance{Data: t.Data.PairsFingerprint(), Truth: truth}):
+		return fmt.Errorf("cannot resume %s: its %s was made with other pairs, other truth or another split: give those, or choose another `out`", t.folder, checkpointFile)
+	case p.OwnObjectives != t.ownObjectives():
+		return fmt.Errorf("cannot resume %s: it began with another objective; use the program that started it", t.folder)
+	case t.finished:
+	case p.Kernels != isa.Active:
+		t.Warn(fmt.Sprintf("the run began with %s kernels and goes on with %s, so its weights will differ by rounding", p.Kernels, isa.Active))
+	case max(p.Ranks, 1) != t.ranks():
+		t.Warn(fmt.Sprintf("the number of ranks was %d and is now %d, so the weights may differ from an unbroken run's", max(p.Ranks, 1), t.ranks()))
+	}
+	if p.Truth == "" && len(t.settings.Data) > 0 {
+		t.Warn(unknownTruth)
+	}
+	p.Truth, t.model.Parts = truth, p.Parts
+	if err := t.trainer.Restore(*t.checkpoint); err != nil {
+		return fmt.Errorf("%s: %w", t.folder.path(checkpointFile), err)
+	}
+	t.checkpoint = nil // lets go of its memory
+	if t.finished && !t.trainer.Done() {
+		return t.folder.foreignModel()
+	}
+	return t.takeFormerBest()
+}
+
+// initialise begins the run's record, and takes the weights of the model to start from, if there is one.
 func (t *training) initialise() error {
-	t.provenance.TrainedOn = t.Data.addTraining(nil)
+	p := &t.provenance
+	p.Data, p.Truth = t.Data.PairsFingerprint(), t.Data.TruthFingerprint()
+	p.Kernels, p.Ranks = isa.Active, t.ranks()
+	p.OwnObjectives, p.FullScores = t.ownObjectives(), !t.settings.Stored
+	p.TrainedOn = t.Data.addTraining(nil)
 	if t.settings.Init == "" {
 		return nil
 	}
-	start, err := stereo.Open(t.settings.Init)
+	start, err := t.openStart()
 	if err != nil {
 		return err
 	}
-	if !start.Network.SameDesign(t.model.Network) {
-		return fmt.Errorf("%s has other layers than the settings give; leave [network] and design out of them", t.settings.Init)
-	}
+	p.Start = StartFingerprint(start)
 	err = t.model.Network.SetWeights(start.Network.Weights())
 	if t.model.Edges != nil && start.Edges != nil {
 		err = errors.Join(err, t.model.Edges.SetWeights(start.Edges.Weights()))
 	}
-	t.model.Parts, t.provenance.Parts = start.Parts, start.Parts
+	t.model.Parts, p.Parts = start.Parts, start.Parts
 	for name := range start.Networks {
 		t.Warn(fmt.Sprintf("the result keeps the %s of the model that it starts from, which was fitted to the old weights", name))
 	}
-	t.provenance.TrainedOn = t.Data.addTraining(start.TrainedOn)
+	p.TrainedOn = t.Data.addTraining(start.TrainedOn)
 	return err
 }

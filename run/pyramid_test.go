@@ -27,10 +27,10 @@ func TestWhichPresetIsTheDefault(t *testing.T) {
 		preset string
 		tunes  bool
 	}{
-		"nothing":               {run.FromData("kitti"), "pyramid", true},
-		"a config of today":     {config("version = 2\nseed = 2"), "pyramid", true},
+		"nothing":               {run.FromData("kitti"), "cascade", false},
+		"a second config":       {config("version = 2\nseed = 2"), "pyramid", true},
 		"a pyramid to start on": {run.FromModel(storedPyramid), "pyramid", false},
-		"a weight":              {run.FromText("pairwise.weight=0"), "pyramid", false},
+		"a weight":              {config("version = 2\npairwise.weight = 0"), "pyramid", false},
 		"an old config":         {config("version = 1\nseed = 2"), "fast", false},
 		"a config of any age":   {config("seed = 2"), "fast", false},
 		"an old model":          {run.FromModel("../stereo/testdata/model-v1.safetensors"), "fast", false},
@@ -108,10 +108,9 @@ func TestARunKeepsItsBestModelAndEndsWithEvalsFigure(t *testing.T) {
 
 func TestARunKeepsTheScoresThatItBeganWith(t *testing.T) {
 	s := start(t)
-	ctx, observer := afterAStep(t)
-	if _, err := run.Train(ctx, "run", s, run.Options{Observer: observer, BareScores: true}); err == nil {
-		t.Fatal("it was not interrupted")
-	}
+	s.Labels, s.Stored = 48, true
+	must(t, run.Folder("run").Prepare(s, run.Observer{}))
+	interrupt(t, "run", s)
 	result, err := run.Train(t.Context(), "run", s, run.Options{Resume: true})
 	must(t, err)
 	model, err := stereo.Open("run")

@@ -73,10 +73,6 @@ type Options struct {
 	// Brief leaves out the best model's file, the parts that are fitted at the end and [Result.Bad3Eval], as the runs of a comparison do.
 	Brief bool
 
-	// BareScores makes a new run validate as those with a log of version 1 do: with the model's labels, and no steps
-	// after the solver. A run keeps the scores that it began with, so that they can be compared.
-	BareScores bool
-
 	// FirstScore, if not nil, is the known score of the first weights. A run without stage 1 then skips validating them.
 	FirstScore *trainer.Score
 }
@@ -88,7 +84,7 @@ type Result struct {
 	Bad3CNN  disparity.Figure `json:"bad3_cnn"`  // after stage 1
 	Bad3CRF  disparity.Figure `json:"bad3_crf"`  // after stage 1
 	Bad3     disparity.Figure `json:"bad3"`      // the last validation
-	Bad3Eval disparity.Figure `json:"bad3_eval"` // as liftcrf eval gives it with no flags; unless the scores are bare, that is Bad3
+	Bad3Eval disparity.Figure `json:"bad3_eval"` // as liftcrf eval gives it with no flags; that is Bad3, unless an earlier release began the run
 	Seconds  float64          `json:"seconds"`   // of training, without validation
 
 	// Adapted, if the run adapts a model, compares that model with the result.
@@ -110,16 +106,6 @@ func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error
 	if s.Batch < t.ranks() {
 		return nil, usage.Errorf("a batch of %d leaves some of the %d ranks idle: raise `batch`, or start fewer", s.Batch, t.ranks())
 	}
-	t.settings.Stored = o.Resume && f.has(configFile) && f.storedRequest().values.Version <= 2
-	var pairs *corpus.Corpus
-	var err error
-	if o.Data != nil {
-		pairs = o.Data.Corpus
-	} else if pairs, err = corpus.Open(t.settings.Settings); err == nil {
-		defer pairs.Close()
-	} else {
-		return nil, err
-	}
 	if t.leads() {
 		unlock, err := fileio.Lock(string(f), t.Warn)
 		if err != nil {
@@ -127,7 +113,19 @@ func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error
 		}
 		defer unlock()
 	}
-	if err := t.checkFolder(pairs); err != nil {
+	err := t.checkFolder()
+	if err != nil {
+		return nil, err
+	}
+	var pairs *corpus.Corpus
+	if o.Data != nil {
+		pairs = o.Data.Corpus
+	} else if pairs, err = corpus.Open(t.settings.Settings); err == nil {
+		defer pairs.Close()
+	} else {
+		return nil, err
+	}
+	if err := t.checkOutputs(pairs); err != nil {
 		return nil, err
 	}
 	if t.settings.Adapt {
@@ -151,9 +149,6 @@ func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error
 		return nil, t.resumable(ctx, err)
 	}
 	result, err := t.conclude(ctx)
-	if err == nil && t.settings.Adapt {
-		result.Adapted, err = t.compareWithStart(ctx)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is complete, but evaluating it failed: %w", f.Model(), err)
 	}
@@ -177,7 +172,7 @@ var noFigure = disparity.Figure(math.NaN())
 func (t *training) result(log []trainer.Epoch) *Result {
 	r := &Result{
 		Model: t.folder.path(modelFile), Pairs: len(t.Data.Validation.Entries), Bad3CNN: noFigure, Bad3CRF: noFigure, Bad3: noFigure,
-		Bad3Eval: noFigure, Log: log, Processors: t.provenance.Processors,
+		Bad3Eval: noFigure, Log: log, Processors: t.provenance.Processors, Adapted: t.provenance.Adapted,
 	}
 	for _, epoch := range r.Log {
 		r.Seconds += epoch.Seconds.Training()

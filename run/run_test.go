@@ -13,7 +13,6 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/liftcrf/liftcrf/dataset/kitti"
-	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
@@ -52,7 +51,7 @@ func start(t *testing.T) run.Settings {
 	s, err := run.NewSettings(run.FromFile(tiny))
 	must(t, err)
 	t.Chdir(t.TempDir())
-	must(t, kitti.Write("scenes", synthetic.New(2, 2)))
+	must(t, kitti.Write("scenes", strips(32)))
 	s.Data = []string{"scenes"}
 	return s
 }
@@ -81,7 +80,7 @@ func afterAStep(t *testing.T) (context.Context, run.Observer) {
 func interrupt(t *testing.T, f run.Folder, s run.Settings) {
 	t.Helper()
 	ctx, observer := afterAStep(t)
-	if _, err := run.Train(ctx, f, s, run.Options{Observer: observer}); !errors.Is(err, context.Canceled) {
+	if _, err := run.Train(ctx, f, s, run.Options{Observer: observer, Resume: true}); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want an interruption", err)
 	}
 }
@@ -119,7 +118,7 @@ func TestResumingLosesNoModel(t *testing.T) {
 	model := content(t, "whole/model.safetensors")
 	for cause, files := range map[string]map[string][]byte{
 		"no checkpoint":     {"checkpoint.safetensors": nil},
-		"holds another run": {"config.toml": nil},
+		"holds another run": {"config.toml": nil, "checkpoint.safetensors": nil},
 		"cut short":         {"model.safetensors": model[:len(model)/2]},
 		"before the end":    {"checkpoint.safetensors": content(t, "begun/checkpoint.safetensors")},
 	} {

@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +19,9 @@ import (
 // settingsVersion is the format of config.toml. Version 1 wrote memory as 4 GB if it was not given, and limited only one CRF by it.
 // Up to version 2, a file that names no preset has another default; see [defaultPresets].
 const settingsVersion = 3
+
+// formerVersion is the last whose runs have the split of [corpus.Settings.Stored], and the scores of [bare].
+const formerVersion = 2
 
 // Settings are all that it takes to repeat a run, which stores them as config.toml. Make them with [NewSettings].
 // Labels may be 0, which stands for enough for the training truth.
@@ -48,6 +50,8 @@ type origin struct {
 	tunesByDefault bool    // Tune is on, and nobody has asked for it
 	pretrainEpochs int     // before any change of the caller's own
 	keepsStage1    bool    // Epochs leaves PretrainEpochs as it is
+
+	given []string // the keys that were named outside a file
 
 	inquiry *request // see [requestOf]
 }
@@ -171,16 +175,16 @@ func (s Settings) Check() error {
 	if err := errors.Join(presetErr, s.Settings.Check(), s.Config.Check()); err != nil {
 		return usage.Mark(err)
 	}
-	return usage.Mark(cmp.Or(designErr, s.scale()))
+	return usage.Mark(cmp.Or(designErr, s.checkSolvers(), s.scale()))
 }
 
-// differenceFrom names the first setting that would make s train otherwise than stored.
-// Files may move and limits change: a run knows its pairs by their content.
-func (s Settings) differenceFrom(stored Settings) error {
-	s.Data, s.TrainList, s.ValList, s.Memory, s.Cache = stored.Data, stored.TrainList, stored.ValList, stored.Memory, stored.Cache
-	s.Calibration, s.CalibrationRight = stored.Calibration, stored.CalibrationRight
-	if has, asked := fields.Difference(stored, s); has != asked {
-		return fmt.Errorf("it has %s, and this call asks for %s", has, asked)
+// difference returns the first setting by which two runs would train differently, as each has it. Both are empty if there is none.
+// Files may move and limits change: a run knows its pairs and the model that it starts from by their content.
+func (s Settings) difference(other Settings) (own, others string) {
+	s.Data, s.TrainList, s.ValList, s.Memory, s.Cache = other.Data, other.TrainList, other.ValList, other.Memory, other.Cache
+	s.Calibration, s.CalibrationRight = other.Calibration, other.CalibrationRight
+	if s.Init != "" && other.Init != "" {
+		s.Init = other.Init
 	}
-	return nil
+	return fields.Difference(s, other)
 }

@@ -1,6 +1,10 @@
 package run
 
-import "github.com/liftcrf/liftcrf/internal/fileio"
+import (
+	"fmt"
+
+	"github.com/liftcrf/liftcrf/internal/fileio"
+)
 
 // A State says how a run stands.
 type State string
@@ -22,26 +26,23 @@ type Status struct {
 
 // Status reads the folder, and changes nothing in it. A damaged file is an error.
 func (f Folder) Status() (*Status, error) {
-	settings, err := f.storedSettings()
+	stored, err := f.read()
 	if err != nil {
 		return nil, err
 	}
-	_, stored, err := f.readCheckpoint()
-	if err != nil {
-		return nil, err
-	}
-	finished, err := f.hasModel()
-	if err != nil {
-		return nil, err
-	}
-	s := &Status{State: Stopped, Settings: settings, Processors: stored.Processors}
-	if finished {
-		s.State = Finished
-	} else if fileio.Locked(string(f)) {
-		s.State = Running
-	}
+	s := &Status{State: Stopped, Settings: stored.settings, Processors: stored.provenance.Processors}
 	if s.Log, err = f.readLog(); err != nil {
 		return nil, err
 	}
+	if !stored.finished {
+		if fileio.Locked(string(f)) {
+			s.State = Running
+		}
+		return s, nil
+	}
+	if losses := stored.provenance.Losses; losses != "" && !hasLosses(s.Log, losses) {
+		return nil, fmt.Errorf("%s is not the whole log of this run: resume the run to write it again", f.path(logFile))
+	}
+	s.State = Finished
 	return s, nil
 }

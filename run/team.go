@@ -70,12 +70,30 @@ func (s sharedValidation) Validate(ctx context.Context) (*trainer.Score, error) 
 	return s.Task.Validate(ctx)
 }
 
-// checkTeam makes sure that all ranks have read the same pairs and the same checkpoint.
+// checkTeam makes sure that all ranks have the same settings, and have read the same pairs and the same checkpoint.
 func (t *training) checkTeam() error {
 	if t.Team == nil {
 		return nil
 	}
-	own := sha256.Sum256(fmt.Append(nil, t.provenance.Data, t.provenance.Truth, t.task.Network().Weights()))
+	configs, err := t.Team.Gather([]byte(t.provenance.Config))
+	if err != nil {
+		return err
+	}
+	var first Settings
+	for rank, text := range configs {
+		c, err := storedConfig(parseConfig(fmt.Sprint("the settings of rank ", rank), string(text)))
+		if err != nil {
+			return err
+		}
+		if rank == 0 {
+			first = c.settings
+		}
+		if firsts, own := first.difference(c.settings); firsts != own {
+			return fmt.Errorf("rank 0 has %s, and rank %d has %s: give all ranks the same settings", firsts, rank, own)
+		}
+	}
+	p := t.provenance
+	own := sha256.Sum256(fmt.Append(nil, p.Data, p.Truth, p.OwnObjectives, t.finished, len(t.trainer.Log()), t.task.Network().Weights()))
 	all, err := t.Team.Gather(own[:])
 	if rank := slices.IndexFunc(all, func(other []byte) bool { return !bytes.Equal(other, all[0]) }); rank > 0 {
 		return fmt.Errorf("rank %d has read other pairs or weights than rank 0: put the data and %s where all ranks see them", rank, t.folder)

@@ -24,23 +24,21 @@ type training struct {
 	Options
 	folder   Folder
 	settings Settings
-	finished bool // the folder held the model before this call
 
-	model      *stereo.Model
-	task       *stereo.Task
-	trainer    *trainer.Trainer
-	provenance provenance
-	last       *trainer.Progress // of the last epoch, which is reported with the finished model's score
+	storedRun // what the folder held before this call; its provenance is kept up to date
 
-	// When adapting, the predictor that labels, and the pairs on which it is compared with the result.
-	labeller *stereo.Predictor
-	measured []*dataset.Entry
+	model   *stereo.Model
+	task    *stereo.Task
+	trainer *trainer.Trainer
+	last    *trainer.Progress // of the last epoch, which is reported with the finished model's score
+
+	measured []*dataset.Entry // when adapting, the pairs on which the result is compared with the start
 }
 
 // finish trains to the end, unless the run has ended already, and writes the model.
 func (t *training) finish(ctx context.Context) error {
 	if t.finished {
-		return nil
+		return t.measureFormerRun(ctx)
 	}
 	if !t.leads() {
 		return t.trainer.Run(ctx, nil)
@@ -91,25 +89,37 @@ func (t *training) conclude(ctx context.Context) (*Result, error) {
 		t.Progress(*t.last)
 	}
 	result := t.result(log)
-	if score == nil {
+	if score != nil {
+		result.Bad3Eval = disparity.Figure(score.CRF)
+	}
+	if !t.leads() {
 		return result, nil
 	}
-	result.Bad3Eval = disparity.Figure(score.CRF)
-	if t.finished {
+	if stored, _ := t.folder.readLog(); t.finished && hasLosses(stored, lossesFingerprint(log)) { // a damaged one is written again
 		return result, nil
 	}
 	return result, t.writeLogs(log)
 }
 
-// checkpointEvery bounds the work that a crash loses within a long epoch. It decides nothing about the weights.
-const checkpointEvery = 30 * time.Second
+// These say when a checkpoint is written. They decide nothing about the weights.
+const (
+	checkpointEvery = 30 * time.Second // bounds the work that a crash loses within a long epoch
+
+	// A checkpoint holds the whole log. So that many short epochs do not take quadratic time, the least pause grows with it.
+	pausePerEpoch = 200 * time.Microsecond
+)
 
 // runAndSave runs a trainer. It saves after each epoch, now and then within one, and when ctx ends.
 // After any other failure the last good checkpoint stays.
 func runAndSave(ctx context.Context, t *trainer.Trainer, observe func(trainer.Progress) error, save func() error) error {
-	saved := time.Now()
+	saved, epochs := time.Now(), len(t.Log())
 	err := t.Run(ctx, func(p trainer.Progress) error {
-		if err := observe(p); err != nil || p.Finished == nil && time.Since(saved) < checkpointEvery {
+		pause := checkpointEvery
+		if p.Finished != nil {
+			pause = time.Duration(epochs) * pausePerEpoch
+			epochs++
+		}
+		if err := observe(p); err != nil || time.Since(saved) < pause {
 			return err
 		}
 		saved = time.Now()

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/run"
 )
 
 // modelWithVote unpacks a model of version 2 that has an edge network and a vote.
@@ -142,8 +144,25 @@ func TestAStoredComparisonIsNotReusedForAnotherEdgeNetwork(t *testing.T) {
 		if reusedBefore {
 			liftcrf(t, compare...)
 		}
-		if _, stderr := liftcrf(t, append(compare, "--init", other.Name())...); !strings.Contains(stderr, " epoch ") {
+		compare[slices.Index(compare, "--init")+1] = other.Name()
+		if _, stderr := liftcrf(t, compare...); !strings.Contains(stderr, " epoch ") {
 			t.Errorf("nothing was trained:\n%s", stderr)
+		}
+	}
+}
+
+// A job on Slurm has only its config.toml, whose version must give it the measure of the runs beside it.
+func TestANewRunOfAStoredComparisonHasItsMeasure(t *testing.T) {
+	slow(t)
+	dir := copyOf(t, "comparison-tuned")
+	liftcrf(t, append(strings.Fields("compare --seeds 1 "+tunedFlags), "--schedule", "unary:1steps", "--out", dir)...)
+	added, _ := filepath.Glob(filepath.Join(dir, "seed-1", "unary-*"))
+	job := t.TempDir()
+	must(t, os.Link(filepath.Join(added[0], "config.toml"), filepath.Join(job, "config.toml")))
+	liftcrf(t, "train", "--resume", "--out", job)
+	for _, folder := range []string{added[0], job} {
+		if status, err := run.Folder(folder).Status(); err != nil || status.Log[0].Version != 1 {
+			t.Errorf("%s has %+v, %v", folder, status, err)
 		}
 	}
 }

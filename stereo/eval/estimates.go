@@ -3,9 +3,11 @@ package eval
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -20,11 +22,11 @@ type Estimates struct {
 	Holes disparity.Holes
 }
 
-func (j Job) listEstimates(e Estimates) (*mapFiles, error) {
+func listEstimates(e Estimates) (*mapFiles, error) {
 	if err := (disparity.Encoding{FloatScale: e.Scale, Holes: e.Holes}).Check(); err != nil {
 		return nil, usage.Mark(err)
 	}
-	return j.list(e.Path)
+	return list(e.Path)
 }
 
 // Estimates scores files against the truth of the job's pairs.
@@ -34,7 +36,7 @@ func (j Job) Estimates(ctx context.Context, e Estimates) (Result, error) {
 		return Result{}, err
 	}
 	defer s.corpus.Close()
-	files, err := j.listEstimates(e)
+	files, err := listEstimates(e)
 	if err := cmp.Or(err, fileio.CheckNames(s.names())); err != nil {
 		return Result{}, err
 	}
@@ -58,22 +60,23 @@ func (j Job) Estimates(ctx context.Context, e Estimates) (Result, error) {
 }
 
 // Files scores one file against another, or each file of a folder against the truth of the same name in another folder.
+// A folder of estimates must have one for each truth.
 // Of j.Data, it uses only what says how the truth is stored.
 func (j Job) Files(ctx context.Context, e Estimates, truth string) (Result, error) {
 	if err := j.Data.Check(); err != nil {
 		return Result{}, usage.Mark(err)
 	}
-	if j.Data.Region+j.Data.TrainList+j.Data.ValList != "" {
-		j.warn("`region`, `train_list` and `val_list` go with `data`; all the files are scored, on all their truth")
+	if j.Data.Region+j.Data.TrainList+j.Data.ValList != "" || j.Split != "" && !strings.EqualFold(j.Split, "all") {
+		return Result{}, usage.Errorf("`region`, `split`, `train_list` and `val_list` go with `data`, and not with `truth`, whose files are all scored")
 	}
 	if j.Data.Capture != (dataset.Capture{}) {
 		return Result{}, usage.Errorf("a calibration, hints and `min_disparity` go with `data`, and not with `truth`")
 	}
-	estimates, err := j.listEstimates(e)
+	estimates, err := listEstimates(e)
 	if err != nil {
 		return Result{}, err
 	}
-	truths, err := j.list(truth)
+	truths, err := list(truth)
 	if err != nil {
 		return Result{}, err
 	}
@@ -92,19 +95,22 @@ func (j Job) Files(ctx context.Context, e Estimates, truth string) (Result, erro
 	if err := s.plan(names, slices.Concat(estimates.all, truths.all)); err != nil {
 		return Result{}, err
 	}
-	if unused := truths.untaken(); len(unused) > 0 {
-		j.warn("only %d of the %d files in %s have an estimate; there is none for %s", len(paths), len(paths)+len(unused), truth, fileio.ListNames(unused))
+	if unused := truths.untaken(); len(unused) > 0 && estimates.all[0] != e.Path {
 		for _, path := range unused {
 			if other := estimates.others[fileio.NameKey(stem(path))]; other != "" {
-				j.warn("%v", unreadFormat(other))
-				break
+				return Result{}, unreadFormat(other)
 			}
 		}
+		return Result{}, fmt.Errorf("only %d of the %d files in %s have an estimate, and there is none for %s: to score some pairs, give `data` with `split` or `val_list`",
+			len(paths), len(paths)+len(unused), truth, fileio.ListNames(unused))
 	}
 	defer estimates.report(j)
 	defer truths.report(j)
 	for i, path := range paths {
 		want, warnings, err := disparity.ReadTruth(partners[path], j.Data.Options().TruthEncoding())
+		if _, doubted := errors.AsType[disparity.Doubt](err); doubted && j.Data.TrustTruth {
+			warnings, err = append(warnings, err.Error()), nil
+		}
 		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return Result{}, err
 		}

@@ -103,9 +103,9 @@ func (j Job) open() (*split, error) {
 	}
 	if j.Split == "all" {
 		if j.Data.TrainList+j.Data.ValList != "" {
-			j.warn("`split = all` scores every pair, whatever `train_list` and `val_list` name")
+			return nil, usage.Errorf("`split = all` scores every pair: leave out `train_list` and `val_list`, or choose their split")
 		}
-		j.Data.Val, j.Data.TrainList, j.Data.ValList = "none", "", ""
+		j.Data.Val = "none"
 	}
 	c, err := corpus.Open(j.Data)
 	if err != nil {

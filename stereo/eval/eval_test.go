@@ -70,14 +70,14 @@ func (r *trial) refused(cause string) func(eval.Result, error) {
 	}
 }
 
-func TestTwoFilesForOnePairAreNamed(t *testing.T) {
+func TestTwoFilesForOnePairAreRefused(t *testing.T) {
 	r, ctx := enter(t), t.Context()
 	r.said(2, "")(r.Estimates(ctx, estimates))
 	r.save("pred/000000_10.PFM", func(_ int, d float32) float32 { return d })
 	const clash = "000000_10.png are for the same pair"
-	r.said(2, clash)(r.Estimates(ctx, estimates))
-	r.said(2, clash)(r.Files(ctx, estimates, truths))
-	r.said(2, clash)(r.Files(ctx, eval.Estimates{Path: truths}, "pred"))
+	r.refused(clash)(r.Estimates(ctx, estimates))
+	r.refused(clash)(r.Files(ctx, estimates, truths))
+	r.refused(clash)(r.Files(ctx, eval.Estimates{Path: truths}, "pred"))
 }
 
 func TestWhatIsNotScoredIsNamed(t *testing.T) {
@@ -85,18 +85,17 @@ func TestWhatIsNotScoredIsNamed(t *testing.T) {
 	r.Split = "val"
 	r.said(1, "000001_10.png: not scored")(r.Estimates(ctx, estimates))
 	r.Split, r.Data.ValList = "all", "list"
-	r.said(2, "`val_list`")(r.Estimates(ctx, estimates))
-	r.said(2, "`val_list`")(r.Files(ctx, estimates, truths))
+	r.refused("`val_list`")(r.Estimates(ctx, estimates))
+	r.refused("`val_list`")(r.Files(ctx, estimates, truths))
 	r.Data.ValList = ""
 
 	must(t, os.Rename("pred/000001_10.png", "pred/000001_10.exr"))
-	if _, err := r.Files(ctx, estimates, truths); err != nil || !strings.Contains(strings.Join(r.warnings, ""), "000001_10.exr is not read") {
-		t.Errorf("got %q and %v", r.warnings, err)
-	}
+	r.refused("000001_10.exr is not read")(r.Files(ctx, estimates, truths))
 	r.refused("000001_10.exr is not read")(r.Estimates(ctx, estimates))
 	r.refused("000001_10.exr is not read")(r.Files(ctx, eval.Estimates{Path: truths}, "pred"))
 	must(t, os.Remove("pred/000001_10.exr"))
-	r.said(1, "there is none for")(r.Files(ctx, estimates, truths))
+	r.refused("there is none for")(r.Files(ctx, estimates, truths))
+	r.said(1, "")(r.Files(ctx, eval.Estimates{Path: "pred/000000_10.png"}, truths))
 }
 
 func TestTheNamedSettingSettlesEachDoubt(t *testing.T) {
@@ -121,7 +120,11 @@ func TestTheNamedSettingSettlesEachDoubt(t *testing.T) {
 	r.refused("pred_holes")(r.Files(ctx, eval.Estimates{Path: "holes.pfm"}, truth))
 	exact(r.said(1, "")(r.Files(ctx, eval.Estimates{Path: "holes.pfm", Holes: "-99"}, truth)))
 	r.refused("truth_holes")(r.Files(ctx, eval.Estimates{Path: truth}, "holes.pfm"))
-	r.Data.TruthHoles = "-99"
+	r.Data.TrustTruth = true
+	if _, err := r.Files(ctx, eval.Estimates{Path: truth}, "holes.pfm"); err != nil {
+		t.Error(err)
+	}
+	r.Data.TrustTruth, r.Data.TruthHoles, r.warnings = false, "-99", nil
 	exact(r.said(1, "")(r.Files(ctx, eval.Estimates{Path: truth}, "holes.pfm")))
 }
 

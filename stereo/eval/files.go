@@ -24,8 +24,8 @@ type mapFiles struct {
 
 func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
-// list finds the maps at a path. Where two have one name, it warns, and takes the first.
-func (j Job) list(path string) (*mapFiles, error) {
+// list finds the maps at a path. No two may have one name.
+func list(path string) (*mapFiles, error) {
 	f := &mapFiles{path: path, maps: map[string]string{}, others: map[string]string{}, doubtedIn: map[string][]string{}}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		f.all, f.maps[fileio.NameKey(stem(path))] = []string{path}, path
@@ -41,8 +41,7 @@ func (j Job) list(path string) (*mapFiles, error) {
 		case !disparity.CanRead(file):
 			f.others[key] = file
 		case f.maps[key] != "":
-			j.warn("%s and %s are for the same pair; only the first is used, so keep one", f.maps[key], file)
-			f.all = append(f.all, file)
+			return nil, fmt.Errorf("%s and %s are for the same pair: keep one", f.maps[key], file)
 		default:
 			f.all, f.maps[key] = append(f.all, file), file
 		}
