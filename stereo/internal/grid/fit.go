@@ -3,8 +3,6 @@ package grid
 import (
 	"context"
 	"image"
-	"math"
-	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/crf/trws"
@@ -58,47 +56,4 @@ func (k *Kind) eachCRF(ctx context.Context, t *kind.Training, pairs []*dataset.E
 		}
 	}
 	return nil
-}
-
-// chooseSolving tries the pruner and fewer iterations. Both can ruin a weak network, whose stiff edges do most of the work.
-// A pruner fails where the network is unsure, and so does well on the training pairs. Only others can show that it is harmless.
-func (k *Kind) chooseSolving(ctx context.Context, t *kind.Training) error {
-	const tolerance = 1.03 // on the number of wrong cells; less would be chance
-	m := t.Model
-	ways := []kind.Solving{ // the cheapest first
-		{Solver: m.Solving.Solver, Iterations: trws.PredictionIterations, Level: "ground"},
-		{Solver: m.Solving.Solver, Iterations: trws.ValidationIterations, Level: "ground"},
-		{Solver: m.Solving.Solver, Iterations: trws.PredictionIterations, Level: "unpruned"},
-		thorough(m.Solving.Solver),
-	}
-	pairs := t.HeldOut
-	if len(pairs) == 0 {
-		pairs, ways = t.Pairs, ways[2:]
-	}
-	wrong, tried := make([]float64, len(ways)), false
-	err := k.eachCRF(ctx, t, pairs, 8*k.stride, func(problem *crf.Model, truth *disparity.Map) error {
-		for i := 0; i < len(ways) && truth != nil; i++ {
-			solver, err := newSolver(ways[i], nil, m.Pruner)
-			if err != nil {
-				return err
-			}
-			solution, err := solver.Solve(ctx, problem, nil)
-			if err != nil {
-				return err
-			}
-			for node, d := range truth.Pix {
-				tried = tried || disparity.Known(d)
-				if math.Abs(float64(float32(solution.Labelling[node])-d))*float64(k.stride) > 3 {
-					wrong[i]++
-				}
-			}
-		}
-		return nil
-	})
-	last := len(ways) - 1
-	m.Solving = ways[last]
-	if tried {
-		m.Solving = ways[slices.IndexFunc(wrong, func(cells float64) bool { return cells <= tolerance*wrong[last] })]
-	}
-	return err
 }
