@@ -28,31 +28,19 @@ var classical = map[string][]scene{
 		{"stereo/2005/Art", thirdSize}, {"stereo/2005/Dolls", thirdSize},
 		{"stereo/2006/Aloe", thirdSize}, {"stereo/2006/Baby1", thirdSize}, {"stereo/2006/Cloth3", thirdSize},
 	},
-	"tsukuba": {
-		{"stereo/MiddV2/tsukuba", stereoScene("tsukuba", 16, "imL.png", "imR.png")},
-		{"stereo/MiddV2/venus", stereoScene("tsukuba", 20, "imL.png", "imR.png")},
-		{"stereo/2001/sawtooth", stereoScene("tsukuba", 20, "im2.ppm", "im6.ppm")},
-		{"stereo/MiddV2/teddy", stereoScene("tsukuba", 60, "imL.png", "imR.png")},
-		{"stereo/MiddV2/cones", stereoScene("tsukuba", 60, "imL.png", "imR.png")},
-	},
 	"flow": {
 		{"flow/eval-data/Army", func(folder string) (*crf.Model, error) { return frames(folder, flow.Square(5)) }}, // it has no truth
 		{"flow/other-data/RubberWhale", coveredFrames}, {"flow/other-data/Dimetrodon", coveredFrames}, {"flow/other-data/Venus", coveredFrames},
 	},
 }
 
-var thirdSize = stereoScene("middlebury", 80, "view1.png", "view5.png")
-
-func stereoScene(name string, labels int, left, right string) func(string) (*crf.Model, error) {
-	return func(folder string) (*crf.Model, error) {
-		energy, energyErr := stereo.NewClassical(name)
-		pair, pairErr := dataset.ReadPair(filepath.Join(folder, left), filepath.Join(folder, right))
-		if err := errors.Join(energyErr, pairErr); err != nil {
-			return nil, err
-		}
-		energy.Labels = labels
-		return energy.CRF(pair.Left, pair.Right)
+func thirdSize(folder string) (*crf.Model, error) {
+	energy, energyErr := stereo.NewClassical("middlebury")
+	pair, pairErr := dataset.ReadPair(filepath.Join(folder, "view1.png"), filepath.Join(folder, "view5.png"))
+	if err := errors.Join(energyErr, pairErr); err != nil {
+		return nil, err
 	}
+	return energy.CRF(pair.Left, pair.Right)
 }
 
 func frames(folder string, window flow.Window) (*crf.Model, error) {

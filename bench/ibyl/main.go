@@ -1,15 +1,13 @@
 // Command ibyl measures pruned inference on scenes that the pruner was not fitted on, on one core.
 //
-//	go run ./bench/ibyl -data DIR middlebury tsukuba flow
-//	go run ./bench/ibyl -data DIR -model FILE potts contrast
+//	go run ./bench/ibyl -data DIR middlebury flow
+//	go run ./bench/ibyl -data DIR -model FILE potts
 //
-// DIR holds kitti2015 and middlebury, the latter with stereo/2001, 2005, 2006, MiddV2 and flow as they are published.
+// DIR holds kitti2015 and middlebury, the latter with stereo/2005, stereo/2006 and flow as they are published.
 //
 //	middlebury  a sweep of λ with Fast-PD: fitted on Art, measured on Dolls, Aloe, Baby1 and Cloth3
-//	tsukuba     the same with Tsukuba's energy: fitted on Tsukuba, measured on Venus, Sawtooth, Teddy and Cones
 //	flow        the same for optical flow: fitted on Army, measured on RubberWhale, Dimetrodon and Venus
-//	potts       pruned TRW-S against unpruned TRW-S and C++ alpha-expansion, on KITTI with the LIFT paper's Potts term
-//	contrast    the same with the model's own pairwise term
+//	potts       pruned TRW-S against unpruned TRW-S, on KITTI with the LIFT paper's Potts term
 package main
 
 import (
@@ -33,7 +31,6 @@ var (
 	pairs      = flag.String("pairs", "000010,000015,000025,000030,000035,000040", "the KITTI `pairs` to measure")
 	lambda     = flag.Float64("lambda", 0.1, "λ on KITTI")
 	iterations = flag.Int("iterations", 2, "of TRW-S at each scale, on KITTI")
-	noPeer     = flag.Bool("no-peer", false, "leave out the C++ solver, which takes nearly all of the time")
 )
 
 func main() {
@@ -47,13 +44,13 @@ func main() {
 
 func run(ctx context.Context, cases []string) error {
 	if len(cases) == 0 || *rounds < 0 {
-		return errors.New("give some cases: middlebury, tsukuba, flow, potts or contrast")
+		return errors.New("give some cases: middlebury, flow or potts")
 	}
 	for _, name := range cases {
 		var err error
 		fmt.Printf("\n%s\n\n", name)
-		if name == "potts" || name == "contrast" {
-			err = raceOnKITTI(ctx, name == "potts")
+		if name == "potts" {
+			err = raceOnKITTI(ctx)
 		} else {
 			err = sweepClassical(ctx, name)
 		}

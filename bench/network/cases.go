@@ -2,9 +2,7 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"os"
-	"runtime"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/bench/internal/peer"
@@ -58,26 +56,16 @@ func (b *bench) agreement() {
 	}
 	p := b.python(nil, results...)
 	defer p.close()
-	report := func(owner, arithmetic string) {
-		fmt.Printf("%-18s", owner+" "+arithmetic)
+	fmt.Println("‖x - y‖ / ‖y‖ for each sample, where y is PyTorch's in float32")
+	for _, a := range all {
+		fmt.Printf("%-10s", a)
 		for _, result := range []string{"unaries", "gradient"} {
 			fmt.Print("  ", result)
 			for i := range b.samples {
-				fmt.Printf(" %.1e", p.call(fmt.Sprintf("error %d %s %s %s", i, result, owner, arithmetic)))
+				fmt.Printf(" %.1e", p.call(fmt.Sprintf("error %d %s %s", i, result, a)))
 			}
 		}
 		fmt.Println()
-	}
-	fmt.Println("‖x - y‖ / ‖y‖ for each sample, where y is PyTorch's in float32")
-	for _, a := range all {
-		report("liftcrf", string(a))
-	}
-	if b.pyramid() {
-		return
-	}
-	report("PyTorch", "bfloat16")
-	if len(b.samples) > 1 { // a whole pair would take too much memory
-		report("PyTorch", "float64")
 	}
 }
 
@@ -92,47 +80,7 @@ func (b *bench) unaries() {
 			return timed(func() { dst = must(n.Unaries(b.ctx, b.samples[0].Input, dst)) })
 		}})
 	}
-	if b.pyramid() {
-		race(ours, []contender{{"ONNX Runtime", func() float64 { return p.call("onnx") }}})
-		return
-	}
-	race([]contender{{"SGBM, colour", func() float64 { return p.call("sgbm 3") }}, {"SGBM, grey", func() float64 { return p.call("sgbm 1") }}}, ours)
-}
-
-func (b *bench) threads() {
-	step := b.stage1(nn.Float32)
-	on := func(threads int) []contender {
-		return []contender{{fmt.Sprint("threads: ", threads), func() float64 {
-			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
-			return step.run()
-		}}}
-	}
-	race(on(runtime.GOMAXPROCS(0)), on(1))
-}
-
-// peak gives truth to every fourth pixel, so that nothing is skipped, and counts the convolutions' work alone.
-func (b *bench) peak() {
-	n, in := b.network(nn.Float32), b.samples[0].Input
-	in.Outside = 0
-	var target []nn.Entry
-	for pixel := 0; pixel < in.Left.Width*in.Left.Height; pixel += 4 {
-		target = append(target, nn.Entry{Pixel: int32(pixel), Value: 1})
-	}
-	var flops float64
-	inputs, passes := n.Design().(nn.Architecture).Inputs, 2 // the images have no gradient
-	for _, l := range n.Design().(nn.Architecture).Layers {
-		flops += float64(2 * passes * inputs * l.Channels * l.Kernel * l.Kernel * (in.Left.Width + in.Right.Width) * in.Left.Height)
-		inputs, passes = l.Channels, 3
-	}
-	step := contender{run: func() float64 { return timed(func() { must(n.CrossEntropy(in, target)) }) }}
-	var seconds []float64
-	for round := range 1 + *rounds {
-		seconds = append(seconds, step.turn())
-		log.Printf("round %d of %d done", round, *rounds)
-	}
-	speed, peak := flops/median(seconds), nn.PeakFlops()
-	fmt.Printf("a step takes %.1f ms, for which plain convolutions would need %.0f GFLOP/s: %.0f%% of the peak, %.0f GFLOP/s\n",
-		1e3*median(seconds), speed/1e9, 100*speed/peak, peak/1e9)
+	race(ours, []contender{{"ONNX Runtime", func() float64 { return p.call("onnx") }}})
 }
 
 // structured charges the peer for PyTorch's passes and for the C++ solver by its own clock.
@@ -172,7 +120,6 @@ func (b *bench) structured() {
 		b.training("expansion", nn.Float32, "unpruned", "expansion", 0),
 		b.training("ground, expansion", nn.Float32, "ground", "expansion", 0),
 		b.training("5 of TRW-S", nn.Float32, "unpruned", "trws", 5),
-		b.training("ground, 5 of TRW-S", nn.Float32, "ground", "trws", 5),
 	}, theirs)
 }
 

@@ -1,16 +1,14 @@
-// Network measures liftcrf's network beside PyTorch and OpenCV, on the same cores and in turns.
+// Network measures liftcrf's network beside PyTorch, on the same cores and in turns.
 //
 //	PYTHON=python go run ./bench/network -data KITTI [-preset paper] [-crop full] [-model FILE] CASE...
 //
-// PYTHON needs torch, safetensors and cv2, and for the pyramid onnx and onnxruntime. The cases are these; the last two take only a chain:
+// PYTHON needs torch and safetensors, and for the case unaries onnx and onnxruntime. The cases are:
 //
 //	step        a stage-1 step, beside PyTorch's, eager and compiled, in float32 and bfloat16
 //	memory      the peak memory of that step (Linux only; give it alone)
 //	agreement   how far unaries and gradients lie from PyTorch's in float32
-//	unaries     the unaries of a pair, beside SGBM, or for the pyramid beside ONNX Runtime
-//	threads     a stage-1 step on one thread and on all
-//	peak        the share of the processor's peak that a step reaches
-//	structured  a stage-2 step, beside PyTorch with C++ expansion (needs -model, and what bench/internal/peer does)
+//	unaries     the pyramid's unaries of a pair, beside ONNX Runtime
+//	structured  a chain's stage-2 step, beside PyTorch with C++ expansion (needs -model, and what bench/internal/peer does)
 package main
 
 import (
@@ -24,7 +22,6 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/internal/isa"
-	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
 )
@@ -36,7 +33,6 @@ var (
 	labels  = flag.Int("labels", 128, "the range of disparities")
 	compile = flag.Bool("compile", true, "also try torch.compile, which takes minutes to start")
 	model   = flag.String("model", "", "take the weights from this `file`, which the same preset trained")
-	smooth  = flag.Bool("tanh", false, "replace each ReLU by tanh, whose slope does not jump where two programs round differently")
 	rounds  = flag.Int("rounds", 9, "timed turns of each contender")
 )
 
@@ -51,7 +47,7 @@ type bench struct {
 
 var cases = map[string]func(*bench){
 	"step": (*bench).step, "memory": (*bench).memory, "agreement": (*bench).agreement, "unaries": (*bench).unaries,
-	"threads": (*bench).threads, "peak": (*bench).peak, "structured": (*bench).structured,
+	"structured": (*bench).structured,
 }
 
 func main() {
@@ -82,9 +78,6 @@ func newBench() *bench {
 		b.model = must(stereo.ReadFile(*model))
 		b.model.Labels, b.model.Temperature = b.config.Labels, 0
 	}
-	if *smooth {
-		b.model.Network = withTanh(b.model.Network)
-	}
 	set := must(layout.Open(*data, dataset.Options{}))
 	defer set.Close()
 	_, validation := set.Split()
@@ -98,23 +91,6 @@ func newBench() *bench {
 	}
 	b.scratch = must(os.MkdirTemp("", "liftcrf-bench"))
 	return b
-}
-
-func (b *bench) pyramid() bool {
-	_, is := b.model.Network.Design().(stereo.Pyramid)
-	return is
-}
-
-func withTanh(n *nn.Network) *nn.Network {
-	a := n.Design().(nn.Architecture)
-	for i, l := range a.Layers {
-		if l.Activation == nn.ReLU {
-			a.Layers[i].Activation = nn.Tanh
-		}
-	}
-	changed := must(nn.New(a, 0))
-	check(changed.SetWeights(n.Weights()))
-	return changed
 }
 
 // check ends the benchmark at any error.

@@ -1,10 +1,9 @@
-"""The peer: liftcrf's network, correlation and losses in PyTorch, and OpenCV's SGBM.
+"""The peer: liftcrf's network, correlation and losses in PyTorch.
 
 Its arguments are files that hold a network and a sample each. It reads one call a line, "FUNCTION [ARGUMENT...]",
 and answers each with one number.
 """
 
-import copy
 import functools
 import json
 import sys
@@ -113,37 +112,16 @@ class Peer:
             self.optimiser.zero_grad()
         return (time.perf_counter() - start) / len(self.samples)
 
-    def error(self, sample, result, owner, arithmetic):
-        """Returns the relative distance to PyTorch's float32 unaries or gradient, from the file's or from PyTorch's others."""
+    def error(self, sample, result, arithmetic):
+        """Returns the relative distance of the file's unaries or gradient from PyTorch's in float32."""
         s = self.samples[int(sample)]
-        base = self.results(s, "float32")[result]
-        other = self.results(s, arithmetic)[result] if owner == "PyTorch" else s.extra(f"{result}.{arithmetic}")
-        return float((other - base).double().norm() / base.double().norm())
-
-    @functools.cache  # noqa: B019 (there is one Peer, and it lives to the end)
-    def results(self, s, arithmetic):
-        network, s = copy.deepcopy(self.network), copy.copy(s)
-        if arithmetic == "float64":
-            network, s.left, s.right = network.double(), s.left.double(), s.right.double()
-        with torch.autocast("cpu", enabled=arithmetic == "bfloat16"):
-            cross_entropy(network, s).backward()
-            with torch.no_grad():
-                unaries = unaries_of(network(s), s).flatten()
-        return {"unaries": unaries, "gradient": torch.cat([p.grad.flatten() for p in network.parameters()])}
-
-    def sgbm(self, channels):
-        """Returns the seconds that SGBM, in its fast 3-way mode, takes for the pair."""
-        import cv2
-
-        s, channels, block = self.samples[0], int(channels), 5
-        images = (x[0, :channels, :, -s.size[1] :].permute(1, 2, 0) for x in (s.left, s.right))
-        left, right = ((64 * x + 100).clamp(0, 255).byte().contiguous().numpy() for x in images)
-        area = channels * block**2
-        matcher = cv2.StereoSGBM_create(0, s.labels, block, 8 * area, 32 * area, mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY)
-        matcher.compute(left, right)  # allocates
-        start = time.perf_counter()
-        matcher.compute(left, right)
-        return time.perf_counter() - start
+        if result == "unaries":
+            base = unaries_of(self.network(s).detach(), s).flatten()
+        else:
+            cross_entropy(self.network, s).backward()
+            base = torch.cat([p.grad.flatten() for p in self.network.parameters()])
+            self.optimiser.zero_grad()
+        return float((s.extra(f"{result}.{arithmetic}") - base).double().norm() / base.double().norm())
 
 
 if __name__ == "__main__":

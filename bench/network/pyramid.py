@@ -135,7 +135,7 @@ class Peer:
             self.optimiser.zero_grad()
         return (time.perf_counter() - start) / len(self.samples)
 
-    def error(self, sample: str, result: str, _owner: str, arithmetic: str) -> float:
+    def error(self, sample: str, result: str, arithmetic: str) -> float:
         """Returns the relative distance of the file's unaries or gradient from PyTorch's in float32."""
         s = self.samples[int(sample)]
         if result == "unaries":

@@ -14,6 +14,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo"
 )
 
 var (
@@ -37,7 +38,7 @@ var fastMalloc = []string{"MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=20000000
 func (b *bench) python(environment []string, extras ...map[string][]float32) *python {
 	args := []string{filepath.Join(b.scratch, "peer.py")}
 	source, names := chainSource, []string(nil)
-	if b.pyramid() {
+	if _, ok := b.model.Network.Design().(stereo.Pyramid); ok {
 		source = pyramidSource
 	}
 	check(os.WriteFile(args[0], source, 0o666))

@@ -1,14 +1,13 @@
 // Command solvers races our solvers against alpha-expansion in C++, which it builds first.
 //
 //	go run ./bench/solvers -middlebury DIR tsukuba venus teddy
-//	go run ./bench/solvers -model FILE -left FILE -right FILE potts contrast crops growth
+//	go run ./bench/solvers -model FILE -left FILE -right FILE potts contrast growth
 //
 // Each scene prints a table in Markdown and draws energy against time in OUT/SCENE.png.
 //
 //	tsukuba, venus, teddy  the Middlebury MRF benchmark's energies; DIR holds tsukuba-imL.png and so on
 //	potts                  the pair with the model's unaries and the LIFT paper's Potts term
 //	contrast               the same with the model's own pairwise term
-//	crops                  the mean time on the training crops that tile potts (no plot)
 //	growth                 time and memory on potts, against the mean of its ten tenths (no plot)
 //	cliques                expansion on a made-up segmentation, with 1,000 cliques and without (no plot)
 package main
@@ -52,7 +51,7 @@ func main() {
 
 func run(ctx context.Context, scenes []string) error {
 	if len(scenes) == 0 || *runs < 1 {
-		return errors.New("give a positive -runs and some scenes: tsukuba, venus, teddy, potts, contrast, crops, growth or cliques")
+		return errors.New("give a positive -runs and some scenes: tsukuba, venus, teddy, potts, contrast, growth or cliques")
 	}
 	dir, err := os.MkdirTemp("", "peer")
 	if err != nil {
@@ -81,7 +80,7 @@ func measure(ctx context.Context, scene string, field []contender) error {
 	if scene == "cliques" {
 		return printCliques(ctx)
 	}
-	learnt := slices.Contains([]string{"potts", "contrast", "crops", "growth"}, scene)
+	learnt := slices.Contains([]string{"potts", "contrast", "growth"}, scene)
 	load := classicalCRF
 	if learnt {
 		load = learntCRF
@@ -91,10 +90,7 @@ func measure(ctx context.Context, scene string, field []contender) error {
 		return err
 	}
 	fmt.Printf("\n%s: %dx%d, %d labels\n\n", scene, m.Grid.Width, m.Grid.Height, m.Labels())
-	switch scene {
-	case "crops":
-		return printCrops(ctx, m, field)
-	case "growth":
+	if scene == "growth" {
 		return printGrowth(ctx, m, field)
 	}
 	outcomes, err := race(ctx, m, field, *runs)

@@ -40,18 +40,6 @@ func tile(m *crf.Model, left, top int, size crf.Grid) *crf.Model {
 	return part
 }
 
-func printCrops(ctx context.Context, m *crf.Model, field []contender) error {
-	costs, err := meanCosts(ctx, m, crf.Grid{Width: 384, Height: 64}, field)
-	if err != nil {
-		return err
-	}
-	printHeader("solver", "seconds for 384x64")
-	for k, c := range costs {
-		fmt.Printf("| %s | %.3g |\n", field[k].name, c.seconds)
-	}
-	return nil
-}
-
 func printGrowth(ctx context.Context, m *crf.Model, field []contender) error {
 	tenth, err := meanCosts(ctx, m, crf.Grid{Width: m.Grid.Width / 5, Height: m.Grid.Height / 2}, field)
 	if err != nil {
