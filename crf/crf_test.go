@@ -160,7 +160,7 @@ func TestRestrictingTwiceIsRestrictingOnce(t *testing.T) {
 	if !reflect.DeepEqual(wide.Restrict(narrow), m.Restrict(narrow)) {
 		t.Error("the two models differ")
 	}
-	if got, want := m.Restrict(narrow).ActiveRatio(), float64(len(narrow.Labels))/(24*9); got != want {
+	if got, want := crf.NewResult(m.Restrict(narrow), m.Restrict(narrow).Cheapest()).ActiveRatio, float64(len(narrow.Labels))/(24*9); got != want {
 		t.Errorf("the active ratio is %v, want %v", got, want)
 	}
 }

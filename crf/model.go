@@ -164,8 +164,8 @@ func weigh(weight float64, distance float32) float64 {
 	return weight * float64(distance)
 }
 
-// ActiveRatio returns the share of all (node, label) pairs that the model allows, from 0 to 1.
-func (m *Model) ActiveRatio() float64 {
+// activeRatio returns the share of all (node, label) pairs that the model allows, from 0 to 1.
+func (m *Model) activeRatio() float64 {
 	if m.Active == nil || m.Nodes == 0 {
 		return 1
 	}

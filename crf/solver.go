@@ -51,7 +51,7 @@ type Result struct {
 
 // NewResult returns the result of stopping at x, with no bound and no work done. Solvers fill in the rest.
 func NewResult(m *Model, x Labelling) Result {
-	return Result{Labelling: x, Energy: m.Energy(x), LowerBound: math.Inf(-1), Clusters: m.Nodes, ActiveRatio: m.ActiveRatio()}
+	return Result{Labelling: x, Energy: m.Energy(x), LowerBound: math.Inf(-1), Clusters: m.Nodes, ActiveRatio: m.activeRatio()}
 }
 
 // Progress is what an iterative solver reports to an observer while it runs.

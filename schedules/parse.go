@@ -22,8 +22,8 @@ const (
 	fileVersion = 1
 )
 
-// Builtins returns the names of the built-in schedules.
-func Builtins() []string {
+// builtinNames returns the names of the built-in schedules.
+func builtinNames() []string {
 	files, _ := fs.Glob(builtin, "builtin/*.toml") // the pattern is valid
 	for i, file := range files {
 		files[i] = strings.TrimSuffix(path.Base(file), ".toml")
@@ -55,7 +55,7 @@ func Parse(spec string) (Schedule, error) {
 	}
 	if !strings.Contains(name, ":") {
 		return nil, fmt.Errorf("%q is not a schedule: give LEVEL:EPOCHS,..., a TOML file, or one of %s",
-			spec, strings.Join(Builtins(), ", "))
+			spec, strings.Join(builtinNames(), ", "))
 	}
 	return parseInline(name)
 }

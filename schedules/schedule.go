@@ -56,7 +56,7 @@ func (p *Phase) normalise() error {
 	return nil
 }
 
-func (p Phase) String() string {
+func (p Phase) inline() string {
 	text := p.Level + ":" + strconv.Itoa(p.Epochs)
 	if p.Steps > 0 {
 		text = p.Level + ":" + strconv.Itoa(p.Steps) + "steps"
@@ -83,7 +83,7 @@ func (s Schedule) String() string {
 	}
 	phases := make([]string, len(s))
 	for i, p := range s {
-		phases[i] = p.String()
+		phases[i] = p.inline()
 	}
 	return strings.Join(phases, ",")
 }

@@ -2,6 +2,7 @@ package schedules_test
 
 import (
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -85,7 +86,12 @@ func TestCheckNamesWhatDoesNotExist(t *testing.T) {
 			t.Errorf("%s gives %v, want an error with %q", spec, err, want)
 		}
 	}
-	for _, name := range schedules.Builtins() {
+	files, _ := filepath.Glob("builtin/*.toml")
+	if len(files) == 0 {
+		t.Fatal("there is no built-in schedule")
+	}
+	for _, file := range files {
+		name := strings.TrimSuffix(filepath.Base(file), ".toml")
 		if schedule, err := schedules.Parse(name); err != nil || solvers.Check(schedule) != nil {
 			t.Errorf("the built-in %s does not work", name)
 		}

@@ -114,7 +114,8 @@ func checkWeights(weights []float32, random []nn.Parameter) error {
 	zeros := 0
 	for _, p := range random {
 		for i := 0; i < len(p.Values) && len(p.Shape) > 1; i++ {
-			if zeros++; math.Float32bits(p.Values[i]) != 0 {
+			zeros++
+			if math.Float32bits(p.Values[i]) != 0 {
 				zeros = 0
 			} else if zeros == sector {
 				return fmt.Errorf("the weights %s have turned to zeros; copy or download it again", p.Name)

@@ -106,7 +106,10 @@ func tight(t *testing.T, p *stereo.Predictor, pair *dataset.Pair) memory.Bytes {
 }
 
 func TestAPrunerIsUsedOnlyWhereItWasShownToDoNoHarm(t *testing.T) {
-	scenes := synthetic.New(5, 3).Entries
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+	scenes := synthetic.New(5, 5).Entries
 	level := func(weight float64, heldOut []*dataset.Entry) (string, float64) {
 		task := &stereo.Task{Predictor: newPredictor(t), Training: scenes[:2], Validation: heldOut}
 		task.Predictor.Model.Pairwise = stereo.Pairwise{Weight: weight, Contrast: 10, Truncation: 8, Discount: 0.8}
@@ -125,7 +128,7 @@ func TestAPrunerIsUsedOnlyWhereItWasShownToDoNoHarm(t *testing.T) {
 		heldOut []*dataset.Entry
 		want    string
 		harms   bool
-	}{{0.01, scenes[2:], "ground", false}, {0.01, nil, "unpruned", false}, {1, scenes[2:], "unpruned", true}} {
+	}{{0.01, scenes[2:], "ground", false}, {0.01, scenes[2:3], "unpruned", false}, {1, scenes[2:], "unpruned", true}} {
 		if got, ratio := level(c.weight, c.heldOut); got != c.want || (ratio > 1.1) != c.harms {
 			t.Errorf("the weight %v with %d pairs held out gives the level %s, and pruning multiplies bad3 by %.2f", c.weight, len(c.heldOut), got, ratio)
 		}

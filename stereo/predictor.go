@@ -132,9 +132,9 @@ func (c *Choices) Add(p *Prediction) {
 
 // String says what was chosen.
 func (c Choices) String() string {
-	text := fmt.Sprintf("chose --labels %d", c.MostLabels)
+	text := fmt.Sprintf("chose %d labels", c.MostLabels)
 	if c.LeastLabels < c.MostLabels {
-		text = fmt.Sprintf("chose --labels from %d to %d", c.LeastLabels, c.MostLabels)
+		text = fmt.Sprintf("chose from %d to %d labels", c.LeastLabels, c.MostLabels)
 	}
 	switch c.Doubled {
 	case 0:

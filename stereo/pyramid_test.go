@@ -92,6 +92,9 @@ func TestThePyramidsBandsAgreeWithTheWhole(t *testing.T) {
 }
 
 func TestThePyramidLearnsAlikeOnAnyNumberOfThreads(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	c, _ := stereo.Preset("pyramid")
 	c.Design.Design = stereo.Pyramid{Features: []int{16, 8, 8, 8}, Aggregation: []int{8, 8}}

@@ -60,12 +60,12 @@ func TestThePredictorSuitsThePairUnlessItIsToldOtherwise(t *testing.T) {
 		scale        kind.Scale
 		said         string
 	}{
-		"a small pair":              {200, 11, func(*stereo.Inference) {}, kind.DoubleSize, "chose --labels 32, and matched at double size too"},
-		"a wide pair":               {1100, 33, func(*stereo.Inference) {}, kind.FullSize, "chose --labels 64"},
-		"beyond the model's labels": {1100, 300, func(*stereo.Inference) {}, kind.FullSize, "chose --labels 368"},
-		"fast":                      {200, 11, func(s *stereo.Inference) { s.Fast = true }, kind.FullSize, "chose --labels 32"},
-		"half":                      {200, 11, func(s *stereo.Inference) { s.Scale = kind.HalfSize }, kind.HalfSize, "chose --labels 32"},
-		"given labels":              {200, 11, func(s *stereo.Inference) { s.Labels = 20 }, kind.FullSize, "chose --labels 0"},
+		"a small pair":              {200, 11, func(*stereo.Inference) {}, kind.DoubleSize, "chose 32 labels, and matched at double size too"},
+		"a wide pair":               {1100, 33, func(*stereo.Inference) {}, kind.FullSize, "chose 64 labels"},
+		"beyond the model's labels": {1100, 300, func(*stereo.Inference) {}, kind.FullSize, "chose 368 labels"},
+		"fast":                      {200, 11, func(s *stereo.Inference) { s.Fast = true }, kind.FullSize, "chose 32 labels"},
+		"half":                      {200, 11, func(s *stereo.Inference) { s.Scale = kind.HalfSize }, kind.HalfSize, "chose 32 labels"},
+		"given labels":              {200, 11, func(s *stereo.Inference) { s.Labels = 20 }, kind.FullSize, "chose 0 labels"},
 	} {
 		pair := wall(c.width, 96, c.shift)
 		prediction, err := shipped(t, c.change).Predict(t.Context(), pair)

@@ -10,6 +10,9 @@ import (
 )
 
 func TestTheConsensusIsDenseAndBetterThanOnePrediction(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	p := shipped(t, func(s *stereo.Inference) { s.Labels = 48 })
 	var single, consensus disparity.Score
 	for seed := range uint64(4) {

@@ -23,7 +23,6 @@ import (
 const (
 	PredictionIterations = 3 // also enough to give another solver its start
 	TrainingIterations   = 5
-	ValidationIterations = 10
 )
 
 const (

@@ -124,7 +124,7 @@ func TestChainsAreSolvedExactly(t *testing.T) {
 			for _, m := range []*crf.Model{chain, keepShare(r, chain, 0.8), keepShare(r, chain, 0.1)} {
 				result, want := solve(t, solver, m), viterbi(m)
 				if math.Abs(result.Energy-want) > 1e-4 || math.Abs(result.LowerBound-want) > 1e-4 {
-					t.Errorf("%s, %d labels, %.1f active: energy %v and bound %v, want %v", name, labels, m.ActiveRatio(), result.Energy, result.LowerBound, want)
+					t.Errorf("%s, %d labels, %.1f active: energy %v and bound %v, want %v", name, labels, result.ActiveRatio, result.Energy, result.LowerBound, want)
 				}
 			}
 		}

@@ -13,6 +13,9 @@ import (
 
 // With whole costs and one order of labels, the two max-flows must lead to the same labelling, sweep by sweep.
 func TestAgreesWithOurExpansion(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	if exec.Command("pkg-config", "--exists", "maxflow").Run() != nil {
 		t.Skip("libmaxflow-dev is not installed")
 	}

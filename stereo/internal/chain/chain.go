@@ -13,7 +13,7 @@ import (
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
-// Kind is a [kind.Kind], and is [kind.Explicit].
+// Kind is a [kind.Explicit].
 type Kind struct{ *grid.Kind }
 
 // New returns the kind of a network that needs reach rows of context.

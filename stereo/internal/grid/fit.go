@@ -28,7 +28,7 @@ func (k *Kind) Fit(ctx context.Context, t *kind.Training) error {
 			return nil
 		})
 		if err == nil {
-			m.Pruner, err = ibyl.Fit(ctx, problems, &trws.Solver{Iterations: trws.ValidationIterations}, ibyl.Options{Lambda: t.Lambda})
+			m.Pruner, err = ibyl.Fit(ctx, problems, &trws.Solver{Iterations: thoroughIterations}, ibyl.Options{Lambda: t.Lambda})
 		}
 		if err != nil {
 			return err

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/liftcrf/liftcrf/crf"
-	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/memory"
@@ -37,9 +36,12 @@ type Kind struct {
 // New returns the kind whose cells have a side of stride pixels, and whose network needs reach rows of context.
 func New(stride, reach int) *Kind { return &Kind{stride: stride, reach: reach} }
 
+// thoroughIterations are enough for a weak network, whose stiff edges settle slowly.
+const thoroughIterations = 10
+
 // thorough is how a model is solved until [Kind.Fit] has shown that a cheaper way does no harm.
 func thorough(solver string) kind.Solving {
-	return kind.Solving{Solver: solver, Iterations: trws.ValidationIterations, Level: "unpruned"}
+	return kind.Solving{Solver: solver, Iterations: thoroughIterations, Level: "unpruned"}
 }
 
 // Traits returns those that both kinds have.

@@ -24,7 +24,7 @@ func (k *Kind) chooseSolving(ctx context.Context, t *kind.Training) error {
 	m := t.Model
 	ways := []kind.Solving{ // the cheapest first
 		{Solver: m.Solving.Solver, Iterations: trws.PredictionIterations, Level: "ground"},
-		{Solver: m.Solving.Solver, Iterations: trws.ValidationIterations, Level: "ground"},
+		{Solver: m.Solving.Solver, Iterations: thoroughIterations, Level: "ground"},
 		{Solver: m.Solving.Solver, Iterations: trws.PredictionIterations, Level: "unpruned"},
 		thorough(m.Solving.Solver),
 	}

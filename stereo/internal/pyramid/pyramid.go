@@ -16,7 +16,7 @@ import (
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
-// Kind is a [kind.Kind], and is [kind.Explicit].
+// Kind is a [kind.Explicit].
 type Kind struct {
 	*grid.Kind
 	stride int

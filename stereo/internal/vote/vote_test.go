@@ -151,6 +151,9 @@ func TestTheObjectiveHasTheGradientOfTheLoss(t *testing.T) {
 }
 
 func TestTrainingLearnsToFillHoles(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	task := &Task{Voter: newVoter(t)}
 	for seed := range uint64(8) {
 		task.Training, task.Validation = append(task.Training, wall(64, 48, seed)), append(task.Validation, wall(64, 48, 100+seed))
