@@ -7,12 +7,19 @@ import (
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
-// Pairwise and these other types belong to package kind, where the kinds of network can reach them.
+// These types belong to package kind, where the kinds of network can reach them.
 type (
-	Pairwise   = kind.Pairwise   // what neighbouring pixels pay for differing in disparity
-	Margin     = kind.Margin     // stage 2's loss
-	Size       = kind.Size       // of a crop or a pair
-	Prediction = kind.Prediction // the maps of a pair
+	// Pairwise is what neighbouring pixels pay for differing in disparity.
+	Pairwise = kind.Pairwise
+
+	// Margin is stage 2's loss.
+	Margin = kind.Margin
+
+	// Size is that of a crop or a pair.
+	Size = kind.Size
+
+	// Prediction holds the maps of a pair.
+	Prediction = kind.Prediction
 )
 
 // Pyramid is the network of the preset "pyramid".
