@@ -42,7 +42,7 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 		t.Errorf("all pairs give %+v", got)
 	}
 
-	refined := eval("--level=ground", "--iterations=3", "--subpixel", "--cross-check")
+	refined := callJSON[evalResult](t, "eval", "--model", trained.Model, "--data", w.data)
 	if strings.Join(refined.PostProcessing, " ") != "subpixel cross-check" || len(eval().PostProcessing) != 0 || refined.EPE >= eval().EPE {
 		t.Errorf("with post-processing, eval gives %+v", refined)
 	}
