@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
@@ -27,7 +26,7 @@ type preset struct {
 }
 
 var presets = []preset{
-	{"cascade", "ground:78", cascadePreset, shortCascadeRun, cascadeFineTuning},
+	{"cascade", "blocks2:30,ground:50", cascadePreset, shortCascadeRun, cascadeFineTuning},
 	{"pyramid", "top1+connected:1,ground:1", pyramidPreset, shortRun, gentleFineTuning},
 	{"fast", "refine", fastPreset, shortRun, unchanged},
 	{"paper", "refine", paperPreset, shortRun, unchanged},
@@ -41,20 +40,25 @@ func sharedDefaults() Config {
 		Config: trainer.Config{
 			Seed: 1, Batch: 1, SamplesPerItem: 2, Optimiser: "adam", Momentum: 0.9,
 			PretrainEpochs: 48, PretrainRate: 2e-3, Decay: 0.1, ValidateEvery: 1,
-			Solvers: schedules.Solvers{Solver: "trws", Iterations: trws.TrainingIterations, Pruning: schedules.Pruning{Lambda: 10, Refit: 64}},
+			Solvers: schedules.Solvers{Solver: "trws", Iterations: 5, Pruning: schedules.Pruning{Lambda: 10, Refit: 64}},
 		},
 	}
 }
 
 func cascadePreset(c *Config) {
-	pyramidPreset(c)
 	c.SetNetwork(cascade.Design{Width: 16})
-	c.PretrainEpochs, c.Tune, c.Rate, c.Decay, c.WeightDecay, c.ValidateEvery = 1, false, 5e-3, 0, 0.1, 10
+	c.Crop, c.Batch, c.SamplesPerItem, c.PretrainEpochs, c.ValidateEvery = Size{Width: 384, Height: 160}, 2, 8, 1, 10
+	c.Optimiser, c.PretrainRate, c.Rate, c.Decay, c.WeightDecay = "muon", 4e-3, 5e-3, 0, 0.1
+	c.Augmentation = dataset.Augmentation{
+		Mirror: 0.5, Grey: 0.4, Warp: 1, Zoom: 0.35, Slant: 0.03, Jitter: 0.3, Stretch: 0.06, Shift: 0.15,
+		Light: 0.25, Noise: 0.04, Colour: 0.15, Erase: 0.4, Paste: 0.6, Clip: 0.25, Near: 0.1, Converge: 0.1,
+	}
 	c.Pairwise, c.Margin = Pairwise{Weight: 1}, Margin{Scale: 1.2, Limit: 2.5}
+	c.Solver, c.Iterations, c.Pruning.Lambda = "fast-trws", 3, 3 // for the levels that it does not solve itself
 }
 
 func shortCascadeRun(c *Config) {
-	c.Crop, c.Schedule[0].Epochs = Size{Width: 128, Height: 64}, 20
+	c.Crop, c.Schedule = Size{Width: 128, Height: 64}, schedules.Schedule{{Level: "blocks2", Epochs: 10}, {Level: "ground", Epochs: 20}}
 }
 
 func cascadeFineTuning(c *Config) {

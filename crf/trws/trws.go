@@ -19,11 +19,8 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 )
 
-// The usual limits on the iterations, for a network's unaries.
-const (
-	PredictionIterations = 3 // also enough to give another solver its start
-	TrainingIterations   = 5
-)
+// PredictionIterations is the usual limit for a network's unaries. It is also enough to give another solver its start.
+const PredictionIterations = 3
 
 const (
 	defaultTolerance = 1e-5

@@ -12,6 +12,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/internal/initial"
 )
 
 // Design is the cascade's network, and is registered as "cascade".
@@ -45,8 +46,9 @@ const (
 // A scale is the settings of one CRF. Its labels lie as many pixels apart as its cells are wide.
 type scale struct {
 	cell     int
-	keep     int // labels that stay active; 0 for all
-	channels int // of its guide, in units of the design's width
+	keep     int     // labels that stay active; 0 for all
+	channels int     // of its guide, in units of the design's width
+	peak     float32 // labels nearer than this to the best one count as the same surface
 
 	// The values at which learned ones start.
 	match, sharpness float32 // factors on the cosines, and on the min-marginals
@@ -55,12 +57,13 @@ type scale struct {
 	share float32 // of its terms in the loss
 }
 
-const coarsest = 8
+// The sides of the cells, in pixels.
+const coarsest, middle, finest = 8, 4, 2
 
 var scales = []scale{
-	{cell: coarsest, channels: 2, match: 12, sharpness: 0.15, slope: 1.2, limit: 4, share: 0.5},
-	{cell: 4, keep: 12, channels: 2, match: 7, sharpness: 0.15, slope: 0.8, limit: 4, share: 1},
-	{cell: 2, keep: 8, channels: 1, match: 5, sharpness: 0.3, slope: 0.5, limit: 2, share: 0.7},
+	{cell: coarsest, channels: 2, peak: 1.5, match: 12, sharpness: 0.15, slope: 1.2, limit: 4, share: 0.5},
+	{cell: middle, keep: 12, channels: 2, peak: 1.5, match: 7, sharpness: 0.15, slope: 0.8, limit: 4, share: 1},
+	{cell: finest, keep: 8, channels: 1, peak: 2.5, match: 5, sharpness: 0.3, slope: 0.5, limit: 2, share: 0.7},
 }
 
 // A depth is how much of the cascade a level runs.
@@ -137,27 +140,33 @@ func (b builder) padded(x node, extend func(x node, axis, from, to int) node) no
 
 // features returns an image's at each scale of the level, from a U-Net.
 func (b builder) features(image string) (features []node) {
-	down := []node{b.conv("down2", b.padded(b.Image(image, dataset.Channels), b.Extend), 1, 4, 2)}
-	for i, channels := range widths {
+	first := nn.Conv{Channels: b.Width, Kernel: 4, Stride: 2, Activation: nn.Tanh, Start: initial.Cosines}
+	down := []node{b.Conv("down2", b.padded(b.Image(image, dataset.Channels), b.Extend), first)}
+	for i, step := range halvings {
 		name := fmt.Sprint("down", 4<<i)
-		down = append(down, b.conv(name+".b", b.conv(name+".a", down[i], channels, 4, 2), channels, 3, 1))
+		down = append(down, b.mix(name+".b", b.conv(name+".a", down[i], step.channels*b.Width, step.kernel, 2)))
 	}
 	x := down[len(down)-1]
 	for i := len(down) - 2; len(features) < b.scales; i-- {
-		name, channels := fmt.Sprint("up", 2<<i), down[i].Shape()[2]/b.Width
-		x = b.conv(name+".b", b.AddUpsampled(down[i], b.conv(name+".a", x, channels, 1, 1), nn.Nearest, 2), channels, 3, 1)
-		if 2<<i <= coarsest {
-			features = append(features, x)
-		}
+		name := fmt.Sprint("up", 2<<i)
+		x = b.mix(name+".b", b.AddUpsampled(down[i], b.conv(name+".a", x, down[i].Shape()[2], 1, 1), nn.Nearest, 2))
+		features = append(features, x)
 	}
 	return features
 }
 
-// widths are those of the features at a quarter of the image's size, at an eighth, and so on, in units of the design's.
-var widths = []int{2, 4, 6}
+// halvings lead to the features at a quarter of the image's size, at an eighth and at a sixteenth. Their channels are in units of
+// the design's width. Their kernels are even, which keeps cells centred. The last only gives context, so a small one will do.
+var halvings = []struct{ channels, kernel int }{{2, 4}, {4, 4}, {6, 2}}
 
-func (b builder) conv(name string, x node, widths, kernel, stride int) node {
-	return b.Conv(name, x, nn.Conv{Channels: widths * b.Width, Kernel: kernel, Stride: stride, Activation: nn.ReLU})
+func (b builder) conv(name string, x node, channels, kernel, stride int) node {
+	return b.Conv(name, x, nn.Conv{Channels: channels, Kernel: kernel, Stride: stride, Activation: nn.ReLU})
+}
+
+// mix is a convolution of 3x3 that keeps its channels.
+func (b builder) mix(name string, x node) node {
+	channels := x.Shape()[2]
+	return b.Conv(name, x, nn.Conv{Channels: channels, Kernel: 3, Activation: nn.ReLU, Start: initial.NearIdentity(channels, 1)})
 }
 
 // outputs returns planes that the features give each cell. They start as zeros.

@@ -22,12 +22,14 @@ func (b builder) histogram(m sparseMap, labels node, step int) node {
 	return b.Lookup(m.weights, b.Affine(m.disparities, 1/float32(step), 0), labels, ownCell)
 }
 
-// The weights of the terms beside each scale's hinge.
+// The weights of the loss's terms.
 const (
-	crossEntropyWeight = 0.3
+	hingeWeight        = 0.6
+	crossEntropyWeight = 0.75 // of the min-marginals
+	unaryWeight        = 0.15 // of the cross-entropy before the CRF, without which the features would learn little
 	classifierWeight   = 0.3
-	coarseErrorWeight  = 0.3
-	errorWeight        = 0.9
+	middleErrorWeight  = 0.6 // of the middle scale's map
+	errorWeight        = 2
 	verdictWeight      = 0.1
 )
 
@@ -37,31 +39,31 @@ func (b builder) loss(solved []solution, r result) node {
 	add := func(weight float32, term node) {
 		terms = append(terms, b.Affine(b.Sum(b.Sum(b.Sum(term, 1), 0), 2), weight, 0))
 	}
-	truths := map[int]sparseMap{2: b.inCells(truthInput, 2)}
-	for cell := 4; cell <= coarsest; cell *= 2 {
-		truths[cell] = b.coarser(truths[cell/2])
-	}
+	truths := map[int]sparseMap{finest: b.inCells(truthInput, finest)}
+	truths[middle] = b.coarser(truths[finest])
+	truths[coarsest] = b.coarser(truths[middle])
 	for _, s := range solved {
 		truth := truths[s.cell]
 		target := b.histogram(truth, s.labels, s.cell)
-		logs := b.Add(s.before.logs, s.after.logs)
-		if s.prior != nil {
-			logs = b.Add(logs, b.LogSoftmax(s.match))
-		}
-		add(-s.share*crossEntropyWeight, b.Multiply(logs, target))
 		if !b.crossEntropy {
-			add(s.share, b.Multiply(b.Hinge(s.scores, b.margins(truth, s)), b.Sum(target, 1)))
+			add(s.share*hingeWeight, b.Multiply(b.Hinge(s.scores, b.margins(truth, s)), b.Sum(target, 1)))
 		}
+		add(-s.share*crossEntropyWeight, b.Multiply(s.after.logs, target))
+		unaryLogs := s.before.logs
+		if s.prior != nil {
+			unaryLogs = b.Add(unaryLogs, b.LogSoftmax(s.match))
+		}
+		add(-s.share*unaryWeight, b.Multiply(unaryLogs, target))
 		if s.pruned { // the classifier learns the truth's distribution over its candidates
 			wanted := b.histogram(truths[2*s.cell], b.Affine(s.candidates, 2, 0), s.cell)
 			add(-classifierWeight, b.Multiply(b.LogSoftmax(b.Log(s.ranks, 1e-8)), wanted))
 		}
-		if s.cell == 4 {
-			add(coarseErrorWeight, b.robust(b.Subtract(truth.disparities, b.Affine(s.after.disparity, float32(s.cell), 0)), truth))
+		if s.cell == middle {
+			add(middleErrorWeight, b.robust(b.Subtract(truth.disparities, b.Affine(s.after.disparity, middle, 0)), truth))
 		}
 	}
 	if r.disparities != nil {
-		truth := truths[2]
+		truth := truths[finest]
 		errors := b.Subtract(r.disparities, truth.disparities)
 		add(errorWeight, b.robust(errors, truth))
 		right := b.mean(b.Inside(errors, -tolerance, tolerance), truth.weights)

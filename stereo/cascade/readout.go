@@ -16,7 +16,7 @@ func (b builder) readOut(last solution) (r result) {
 	cell := last.cell
 	disparity, unary := b.Affine(last.after.disparity, float32(cell), 0), b.Affine(last.before.disparity, float32(cell), 0)
 	confidence := last.after.mass
-	if cell == 2 {
+	if cell == finest {
 		r = b.refine(last, disparity)
 		confidence = b.Exp(b.Window(r.verdict, 1, 0, 1))
 	}
@@ -50,9 +50,9 @@ func (b builder) refine(last solution, disparity node) result {
 	for _, row := range gaps {
 		cues = append(cues, b.squashed(b.Stack(row[:]...), 4))
 	}
-	features := b.conv("refine", b.Concat(last.guide, b.Transpose(b.Detach(b.Stack(cues...)))), 1, 1, 1)
+	features := b.conv("refine", b.Concat(last.guide, b.Transpose(b.Detach(b.Stack(cues...)))), b.Width, 1, 1)
 	return result{
-		disparities: b.blend(disparity, gaps, 2, steepest, b.outputs("refine.shares", features, 16)),
+		disparities: b.blend(disparity, gaps, finest, steepest, b.outputs("refine.shares", features, 16)),
 		verdict:     b.LogSoftmax(b.outputs("refine.verdict", features, 2)),
 	}
 }

@@ -38,16 +38,12 @@ type belief struct {
 }
 
 func (b builder) believe(s scale, scores, labels node) belief {
-	reach := float32(1.5) // in labels
-	if s.cell == 2 {
-		reach = 2.5
-	}
 	logs := b.LogSoftmax(scores)
 	probabilities := b.Exp(logs)
 	_, place := b.Top(scores, 1)
 	best := b.Take(labels, place)
 	offsets := b.Subtract(labels, best)
-	near := b.Multiply(probabilities, b.Inside(offsets, -reach, reach))
+	near := b.Multiply(probabilities, b.Inside(offsets, -s.peak, s.peak))
 	mass := b.Sum(near, 1)
 	return belief{logs, probabilities, b.Add(b.Multiply(b.mean(offsets, near), b.Reciprocal(mass, 0)), best), mass}
 }
@@ -170,12 +166,13 @@ func (b builder) shifted(x node, down, right int) node {
 
 // guide is a small network. At the coarser scales it also looks at half their size.
 func (b builder) guide(name string, s scale, x node) node {
-	x = b.conv(name+".in", x, s.channels, 1, 1)
-	if s.cell == 2 {
-		return b.conv(name+".out", b.conv(name+".middle", x, s.channels, 3, 1), s.channels, 3, 1)
+	channels := s.channels * b.Width
+	x = b.conv(name+".in", x, channels, 1, 1)
+	if s.cell == finest {
+		return b.mix(name+".out", b.mix(name+".middle", x))
 	}
-	wider := b.conv(name+".middle", b.conv(name+".down", x, s.channels, 3, 2), s.channels, 3, 1)
-	return b.conv(name+".out", b.AddUpsampled(x, wider, nn.Nearest, 2), s.channels, 3, 1)
+	wider := b.mix(name+".middle", b.conv(name+".down", x, channels, 3, 2))
+	return b.mix(name+".out", b.AddUpsampled(x, wider, nn.Nearest, 2))
 }
 
 // hinted returns the score that the hints add to each label. One hint in a cell outweighs a fair match, and more add little.

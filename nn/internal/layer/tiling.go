@@ -57,13 +57,14 @@ const (
 	maxShares      = 64
 )
 
-// method returns the fastest one for a map of the given height.
-func (c Convolution) method(height int) winograd.Method {
+// method returns the fastest one for a map of the given size.
+func (c Convolution) method(height, width int) winograd.Method {
 	if c.Plain {
 		return [...]winograd.Method{1: winograd.F11, winograd.F12, winograd.F13}[c.Kernel]
 	}
-	products := func(m winograd.Method) float64 { // for each column
-		return float64(tileRows(height, m.Outputs(), c.Dilation)*m.Points()*m.Points()) / float64(m.Outputs())
+	products := func(m winograd.Method) float64 { // for each pair of channels
+		const filter = 18 // transforming it costs about as much as so many tiles
+		return (float64(tileRows(height, m.Outputs(), c.Dilation)*width)/float64(m.Outputs()) + filter) * float64(m.Points()*m.Points())
 	}
 	// F(6,3) magnifies rounding too much for bfloat16, and its larger tiles can waste more than it saves.
 	if c.Kernel == 3 && (c.Volume || !c.BFloat16) && products(winograd.F63) < 0.9*products(winograd.F43) {
@@ -79,7 +80,7 @@ func tileRows(height, tile, dilation int) int {
 
 func newTiling(c Convolution, source, target Map, lead, offset int) tiling {
 	from, to := c.plane(source), c.plane(target)
-	t := tiling{from: from, to: to, method: c.method(to.Height), lead: lead, offset: offset}
+	t := tiling{from: from, to: to, method: c.method(to.Height, to.Width*max(to.cells, 1)), lead: lead, offset: offset}
 	t.patch, t.tile = t.method.Points(), t.method.Outputs()
 	// All dilations that reach beyond the maps give the same result.
 	t.dilation = min(c.Dilation, max(to.Width, to.Height, from.Height))

@@ -3,13 +3,13 @@ package pyramid
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 
 	"gorgonia.org/gorgonia"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/internal/initial"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
@@ -49,7 +49,7 @@ func (p Design) Build(g *nn.Graph) {
 // features returns an image's at half its size, and those at an eighth, which know the surroundings.
 // Its layers end in tanh, since with ReLU and no normalisation most of their units stop firing.
 func (p Design) features(g *nn.Graph, image string) (features, context *gorgonia.Node) {
-	x := g.Conv("features.down0", g.Image(image, dataset.Channels), nn.Conv{Channels: p.Features[0], Kernel: 4, Stride: 2, Activation: nn.Tanh, Start: cosines})
+	x := g.Conv("features.down0", g.Image(image, dataset.Channels), nn.Conv{Channels: p.Features[0], Kernel: 4, Stride: 2, Activation: nn.Tanh, Start: initial.Cosines})
 	skips := gorgonia.Nodes{keepChannels(g, "features.skip0", x, nn.Tanh, 1)}
 	for i := 1; i < len(p.Features); i++ {
 		x = halve(g, fmt.Sprint("features.down", i), skips[i-1], p.Features[i], nn.Tanh)
@@ -112,35 +112,7 @@ func gate(g *nn.Graph, name string, volume, context *gorgonia.Node) *gorgonia.No
 	return g.Multiply(volume, gorgonia.Must(gorgonia.Reshape(factors, []int{shape[0], shape[1], 1, shape[3]})))
 }
 
-// keepChannels is a convolution of kernel 3 that starts near gain times the identity. Like a residual connection, that lets
-// the network train without normalisation, which would make each pixel depend on the whole image.
+// keepChannels is a convolution of kernel 3 that starts near gain times the identity.
 func keepChannels(g *nn.Graph, name string, x *gorgonia.Node, a nn.Activation, gain float64) *gorgonia.Node {
-	channels := channelsOf(x)
-	return g.Conv(name, x, nn.Conv{Channels: channels, Kernel: 3, Activation: a, Start: func(filter []float32, random *rand.Rand) {
-		taps := len(filter) / channels / channels
-		nn.Uniform(0.3*gain*math.Sqrt(6/float64(channels*taps)))(filter, random)
-		for c := range channels {
-			filter[(c*channels+c)*taps+taps/2] += float32(gain)
-		}
-	}})
-}
-
-// cosines starts the first layer's 4x4 filters. Of each 16, twelve are strong cosine waves of the brightness, whose tanh
-// is like a census transform: it tells faint texture as clearly as strong. Three more pass on the colours.
-func cosines(filter []float32, random *rand.Rand) {
-	const side, size = 4, dataset.Channels * 4 * 4
-	waves := []struct{ across, down, gain float64 }{
-		{1, 0, 0.5}, {0, 1, 0.5}, {2, 0, 0.5}, {1, 1, 0.5}, {0, 2, 0.5}, {2, 1, 0.5}, {3, 0, 0.5}, {1, 2, 0.5},
-		{1, 0, -0.175}, {2, 0, -0.175}, {0, 1, -0.175}, {1, 1, -0.175},
-	}
-	nn.Uniform(0.05)(filter, random)
-	for i := range filter {
-		x, y, colour := float64(i%side)+0.5, float64(i/side%side)+0.5, i%size/(side*side)
-		if k := i / size % 16; k < len(waves) {
-			w := waves[k]
-			filter[i] = 0.2*filter[i] + float32(w.gain*math.Cos(math.Pi*x*w.across/side)*math.Cos(math.Pi*y*w.down/side))
-		} else if k-len(waves) == colour {
-			filter[i] += 0.04
-		}
-	}
+	return g.Conv(name, x, nn.Conv{Channels: channelsOf(x), Kernel: 3, Activation: a, Start: initial.NearIdentity(channelsOf(x), gain)})
 }
