@@ -51,7 +51,11 @@ func TestFlow(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if epe, _ := flow.EndPointError(written, truth); r.Labels != 25 || float64(r.EPE) != epe || epe > 0.3 {
+	epe := 0.0
+	for i, v := range written.Pix {
+		epe += math.Hypot(float64(v.U-truth.Pix[i].U), float64(v.V-truth.Pix[i].V)) / float64(len(written.Pix))
+	}
+	if r.Labels != 25 || math.Abs(float64(r.EPE)-epe) > 1e-9 || epe > 0.3 {
 		t.Errorf("got %+v, and a file whose error is %v", r, epe)
 	}
 	if picture, err := dataset.ReadImage("f.PNG"); err != nil || picture.Width != 48 {

@@ -63,9 +63,9 @@ func unaries(grid crf.Grid, from, to []colour, window Window) []float32 {
 	parallel.For(grid.Height, func(_, y int) {
 		k := y * grid.Width * labels
 		for x, own := range from[y*grid.Width:][:grid.Width] {
-			for v := window.MinV; v <= window.MaxV; v++ {
+			for v := window.minV; v <= window.maxV; v++ {
 				row := to[min(max(y+v, 0), grid.Height-1)*grid.Width:]
-				for u := window.MinU; u <= window.MaxU; u, k = u+1, k+1 {
+				for u := window.minU; u <= window.maxU; u, k = u+1, k+1 {
 					costs[k] = float32(min(own.mismatch(row[min(max(x+u, 0), grid.Width-1)]), unaryCap))
 				}
 			}

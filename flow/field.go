@@ -31,9 +31,9 @@ func newField(width, height int) *Field {
 	return &Field{Width: width, Height: height, Pix: slices.Repeat([]Vector{unknown}, width*height)}
 }
 
-// EndPointError returns the mean distance between estimate and truth over the pixels that have truth, or NaN if
+// endPointError returns the mean distance between estimate and truth over the pixels that have truth, or NaN if
 // none has. An unknown estimate counts as no motion.
-func EndPointError(estimate, truth *Field) (float64, error) {
+func endPointError(estimate, truth *Field) (float64, error) {
 	if estimate.Width != truth.Width || estimate.Height != truth.Height {
 		return 0, fmt.Errorf("the estimate is %dx%d and the truth %dx%d; they must have one size",
 			estimate.Width, estimate.Height, truth.Width, truth.Height)

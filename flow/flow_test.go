@@ -27,7 +27,7 @@ func greyImage(width int, values ...uint16) *dataset.Image {
 }
 
 func TestEnergyOnPaper(t *testing.T) {
-	m, err := CRF(greyImage(2, 10, 19, 20, 100), greyImage(2, 11, 12, 14, 99), Window{MinU: -1, MaxU: 0, MinV: 0, MaxV: 1})
+	m, err := CRF(greyImage(2, 10, 19, 20, 100), greyImage(2, 11, 12, 14, 99), Window{minU: -1, maxU: 0, minV: 0, maxV: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,7 +102,7 @@ func TestTheChosenWindowHoldsEachMotion(t *testing.T) {
 	for _, motions := range [][2]image.Point{{{0, 0}, {0, 0}}, {{13, -6}, {13, -6}}, {{-21, 2}, {-12, 5}}, {{1, 0}, {-7, 11}}} {
 		frames := &dataset.Pair{Left: frame(image.Point{}, image.Point{}), Right: frame(motions[0], motions[1])}
 		w, err := Job{}.chooseWindow(t.Context(), frames)
-		holds := image.Rect(w.MinU, w.MinV, w.MaxU+1, w.MaxV+1)
+		holds := image.Rect(w.minU, w.minV, w.maxU+1, w.maxV+1)
 		if err != nil || !motions[0].In(holds) || !motions[1].In(holds) || w.Labels() > 1000 {
 			t.Errorf("the motions %v get the window %v (%v)", motions, w, err)
 		}
@@ -130,13 +130,13 @@ func TestWindows(t *testing.T) {
 
 func TestEndPointError(t *testing.T) {
 	estimate := &Field{Width: 3, Height: 1, Pix: []Vector{{4, 5}, {9, 9}, unknown}}
-	if got, _ := EndPointError(estimate, &Field{Width: 3, Height: 1, Pix: []Vector{{1, 1}, unknown, {0, 2}}}); got != 3.5 {
+	if got, _ := endPointError(estimate, &Field{Width: 3, Height: 1, Pix: []Vector{{1, 1}, unknown, {0, 2}}}); got != 3.5 {
 		t.Errorf("got %v, want the mean of 5 and 2", got)
 	}
-	if got, _ := EndPointError(estimate, newField(3, 1)); !math.IsNaN(got) {
+	if got, _ := endPointError(estimate, newField(3, 1)); !math.IsNaN(got) {
 		t.Errorf("got %v without truth", got)
 	}
-	if _, err := EndPointError(estimate, newField(1, 3)); err == nil {
+	if _, err := endPointError(estimate, newField(1, 3)); err == nil {
 		t.Error("accepted fields of two sizes")
 	}
 }
@@ -192,8 +192,8 @@ func TestMiddlebury(t *testing.T) {
 		t.Fatal(err)
 	}
 	window, _ := Covering(truth)
-	got, _ := EndPointError(solve(t, pair.Left, pair.Right, window), truth)
-	still, _ := EndPointError(newField(truth.Width, truth.Height), truth)
+	got, _ := endPointError(solve(t, pair.Left, pair.Right, window), truth)
+	still, _ := endPointError(newField(truth.Width, truth.Height), truth)
 	if window != (Window{-5, 3, -3, 3}) || got > still/2 {
 		t.Errorf("the error is %.2f in the window %v, and %.2f for no motion", got, window, still)
 	}

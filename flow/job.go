@@ -84,7 +84,7 @@ func (j Job) Run(ctx context.Context, first, second string) (*Result, error) {
 	}
 	r.Seconds, r.Field = time.Since(began).Seconds(), r.Window.Field(model.Grid, r.Solution.Labelling)
 	if truth != nil {
-		r.EndPointError, _ = EndPointError(r.Field, truth) // pose has compared the sizes
+		r.EndPointError, _ = endPointError(r.Field, truth) // pose has compared the sizes
 		if !slices.ContainsFunc(truth.Pix, Vector.known) {
 			r.Warnings = append(r.Warnings, j.Truth+": no pixel has a known motion, so there is nothing to score")
 		}

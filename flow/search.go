@@ -28,20 +28,20 @@ func (j Job) chooseWindow(ctx context.Context, frames *dataset.Pair) (Window, er
 	}
 	// A small object shows only at a larger size, so each size also tries as many motions as are cheap there.
 	r := min(int(math.Sqrt(cheap/float64(half.Left.Width*half.Left.Height))/2), small/8)
-	w = Window{min(w.MinU, -r), max(w.MaxU, r), min(w.MinV, -r), max(w.MaxV, r)}
+	w = Window{min(w.minU, -r), max(w.maxU, r), min(w.minV, -r), max(w.maxV, r)}
 	forward, err := j.roughFlow(ctx, half, w)
 	if err != nil {
 		return w, err
 	}
-	backward, err := j.roughFlow(ctx, &dataset.Pair{Left: half.Right, Right: half.Left}, Window{-w.MaxU, -w.MinU, -w.MaxV, -w.MinV})
+	backward, err := j.roughFlow(ctx, &dataset.Pair{Left: half.Right, Right: half.Left}, Window{-w.maxU, -w.minU, -w.maxV, -w.minV})
 	if err != nil {
 		return w, err
 	}
 	if across, down := confirmed(forward, backward); across != nil {
-		w.MinU, w.MaxU = extent(across)
-		w.MinV, w.MaxV = extent(down)
+		w.minU, w.maxU = extent(across)
+		w.minV, w.maxV = extent(down)
 	}
-	return Window{2*w.MinU - margin, 2*w.MaxU + margin, 2*w.MinV - margin, 2*w.MaxV + margin}, nil
+	return Window{2*w.minU - margin, 2*w.maxU + margin, 2*w.minV - margin, 2*w.maxV + margin}, nil
 }
 
 func (j Job) roughFlow(ctx context.Context, frames *dataset.Pair, window Window) (*Field, error) {
