@@ -44,38 +44,48 @@ func (r *Reader) Rig(pair string, size image.Point, isGrey func() bool) (*Rig, e
 }
 
 // RigOfSizes is [Reader.Rig] for two raw cameras, whose images may differ in size.
-func (r *Reader) RigOfSizes(pair string, left, right image.Point, isGrey func() bool) (*Rig, error) {
-	if err := r.Check(); err != nil {
-		return nil, err
-	}
-	if !r.Given() {
-		if r.Rectify != nil && *r.Rectify || r.CalibrationScale != 0 || r.Lens+r.BaselineUnit != "" {
-			return nil, usage.Errorf("`rectify`, `lens`, `calibration_scale` and `baseline_unit` go with `calibration`")
-		}
-		return nil, nil
-	}
-	paths, err := r.Files(pair)
-	if err != nil {
-		return nil, err
-	}
+func (r *Reader) RigOfSizes(pair string, left, right image.Point, isGrey func() bool) (_ *Rig, err error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if names := strings.Join(paths, " and "); names != r.names {
-		var files []*entries
-		for _, path := range paths {
-			cameras, err := r.read(path)
-			if err != nil {
-				return nil, imagefile.Named(path, err)
-			}
-			files = append(files, cameras...)
-		}
-		r.names, r.files, r.rig = names, files, nil
+	if err := r.load(pair); err != nil || !r.Given() {
+		return nil, err
 	}
 	if wanted := (images{[2]image.Point{left, right}, r.files != nil && r.files[0].has("P0", "P_rect_00") && isGrey()}); r.rig == nil || r.images != wanted {
 		r.images = wanted
 		r.rig, err = r.build()
 	}
 	return r.rig, err
+}
+
+// Load checks the settings, and reads a pair's files before the size of its images is known.
+func (r *Reader) Load(pair string) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.load(pair)
+}
+
+func (r *Reader) load(pair string) error {
+	if err := r.Check(); err != nil {
+		return err
+	}
+	if !r.Given() && (r.Rectify != nil && *r.Rectify || r.CalibrationScale != 0 || r.Lens+r.BaselineUnit != "") {
+		return usage.Errorf("`rectify`, `lens`, `calibration_scale` and `baseline_unit` go with `calibration`")
+	}
+	paths, err := r.Files(pair)
+	names := strings.Join(paths, " and ")
+	if err != nil || names == r.names {
+		return err
+	}
+	var files []*entries
+	for _, path := range paths {
+		cameras, err := r.read(path)
+		if err != nil {
+			return imagefile.Named(path, err)
+		}
+		files = append(files, cameras...)
+	}
+	r.names, r.files, r.rig = names, files, nil
+	return nil
 }
 
 const (

@@ -24,7 +24,7 @@ func cameraFlags(flags *pflag.FlagSet, c *dataset.Capture) []string {
 	flags.StringVar(&c.BaselineUnit, "baseline-unit", "", "the `UNIT` of --baseline, or of the calibration's baseline: m, cm or mm")
 	flags.StringVar(&c.Lens, "lens", "", "the `MODEL` of distortion, if the calibration does not name it: radtan, equidistant or none")
 	switchVar(flags, &c.Rectify, "rectify", "rectify the images, or with --rectify=false take them as they are (default: if the calibration is of raw cameras)")
-	switchVar(flags, &c.Align, "align", "bring the right image to the left one's rows, and refuse a pair that cannot be matched; --align=false takes it as it is (default true)")
+	switchVar(flags, &c.Align, "align", "bring the right image to the left one's rows, widen the labels to the scene, and refuse a pair that cannot be matched; --align=false takes it as it is (default true)")
 	flags.IntVar(&c.MinDisparity, "min-disparity", 0, "the labels start at the disparity `N`, which may be negative")
 	flags.Float64Var(&c.DepthScale, "depth-scale", 0, "a PNG file of depths holds `S` for each metre, such as 1000 for millimetres (default: 256)")
 	return []string{"calibration", "calibration-right", "calibration-scale", "focal", "baseline", "baseline-unit", "lens", "rectify", "align", "min-disparity", "depth-scale"}

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -16,21 +18,22 @@ type inferenceFlags struct {
 	noCRF, half, fine bool
 	names             []string // of the flags that are settings
 	given             override[stereo.Inference]
+	changed           func(flag string) bool
 }
 
 func newInferenceFlags(flags *pflag.FlagSet) *inferenceFlags {
-	f, s := &inferenceFlags{}, stereo.Inference{}
+	f, s := &inferenceFlags{changed: flags.Changed}, stereo.Inference{}
 	flags.StringVar(&f.model, "model", "", "a `MODEL`: built-in, synthetic, built-in-1, a file, or the folder of a run (default: built-in, which is not for commercial use)")
 	flags.BoolVar(&f.noCRF, "no-crf", false, "give each pixel the network's best label, and nothing more unless a flag asks for it")
-	flags.IntVar(&s.Labels, "labels", 0, "disparities are 0 to `N`-1 (default: chosen for each pair; built-in-1 and the presets fast and paper keep their own)")
-	flags.StringVar(&s.Solver, "solver", "", "the CRF's solver, by `NAME`: "+strings.Join(schedules.SolverNames(), ", ")+" (default: the model's)")
-	flags.IntVar(&s.Iterations, "iterations", 0, "stop the solver after `N` iterations; 0 runs until the energy stops falling (default: the model's)")
+	flags.IntVar(&s.Labels, "labels", 0, "search the disparities 0 to `N`-1 (default: all for a cascade, chosen for each pair by a pyramid, and a chain's own)")
+	flags.StringVar(&s.Solver, "solver", "", "the CRF's solver, by `NAME`: "+strings.Join(schedules.SolverNames(), ", ")+" (default: the model's; a cascade takes none)")
+	flags.IntVar(&s.Iterations, "iterations", 0, "stop the solver after `N` iterations; 0 runs until the energy stops falling (default: the model's; a cascade takes none)")
 	flags.StringVar(&s.Level, "level", "", "solve at this `LEVEL` (default: the model's; ground uses its pruner)")
 	flags.BoolVar(&s.Subpixel, "subpixel", true, "refine disparities between the labels; --subpixel=false keeps whole numbers")
-	flags.BoolVar(&s.CrossCheck, "cross-check", true, "find the right view too, and fill what it cannot see")
-	flags.BoolVar(&s.Detail, "detail", true, "let the model's full-size CRF, if it has one, place depth edges to the pixel")
-	flags.BoolVar(&s.Vote, "vote", true, "let the model's learned vote, if it has one, correct the disparities")
-	flags.BoolVar(&s.Fast, "fast", false, "trade accuracy for time: leave out the CRFs; built-in-1 and the presets fast and paper work at half the size instead")
+	flags.BoolVar(&s.CrossCheck, "cross-check", false, "find the right view too, and fill what it cannot see (default: on; a cascade has none)")
+	flags.BoolVar(&s.Detail, "detail", false, "let a pyramid's full-size CRF place depth edges to the pixel (default: on if the model has one)")
+	flags.BoolVar(&s.Vote, "vote", false, "let a learned vote correct the disparities (default: on if the model has one; a cascade has none)")
+	flags.BoolVar(&s.Fast, "fast", false, "trade accuracy for time: a cascade stops at cells of 4x4 pixels, a pyramid leaves out its CRFs, and a chain works at half the size")
 	flags.BoolVar(&f.half, "half", false, "work at half the size; with --fast, this is the quickest setting")
 	flags.BoolVar(&f.fine, "fine", false, "work at twice the size, which keeps fine structures; without --labels, a small pair is matched at both sizes")
 	settings := []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "detail", "vote", "fast"}
@@ -55,7 +58,7 @@ func (a *app) newPredictor(name string, f *inferenceFlags) (*stereo.Predictor, e
 	}
 	if f.noCRF {
 		if s.Level != stereo.DefaultInference(model).Level && !strings.EqualFold(s.Level, "unary") {
-			a.warn("--level has no effect with --no-crf")
+			return nil, usage.Errorf("give --level or --no-crf, but not both")
 		}
 		s.Level = "unary"
 	}
@@ -64,7 +67,26 @@ func (a *app) newPredictor(name string, f *inferenceFlags) (*stereo.Predictor, e
 		a.warn(warning)
 	}
 	predictor, err := s.Predictor(model)
-	return predictor, wrongCall(err)
+	if err != nil {
+		return nil, wrongCall(err)
+	}
+	return predictor, wrongCall(f.checkUsed(predictor))
+}
+
+// checkUsed refuses a flag that would do nothing.
+func (f *inferenceFlags) checkUsed(p *stereo.Predictor) error {
+	used, err := p.InEffect()
+	switch {
+	case err != nil:
+		return err
+	case f.changed("vote") && p.Vote && !used.Vote:
+		return errors.New("the model has no vote, so leave out --vote")
+	case f.changed("detail") && p.Detail && !used.Detail:
+		return errors.New("the model has no full-size CRF, or --fast leaves that out, so leave out --detail")
+	case used.Level == "unary" && (f.changed("solver") || f.changed("iterations") || f.changed("level") && !strings.EqualFold(p.Level, "unary")):
+		return errors.New("these flags solve no CRF, so leave out --solver, --iterations and --level")
+	}
+	return nil
 }
 
 // sayChoices tells the user what the predictor chose, if it chose anything.

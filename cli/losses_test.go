@@ -20,7 +20,7 @@ func TestAComparisonKeepsAFileThatItDidNotWrite(t *testing.T) {
 func TestDepthsBeyond16BitsGetAWarning(t *testing.T) {
 	t.Chdir(t.TempDir())
 	call(t, "demo", "--fast", "--files", ".")
-	for baseline, want := range map[string]bool{"0.01": false, "10": true} { // disparities under 96 px lie beyond 104 m with the second
+	for baseline, want := range map[string]bool{"0.01": false, "1.5": true} { // disparities under 23 px lie beyond 65 m with the second
 		status, _, stderr := call(t, "predict", "left.png", "right.png", "--fast", "-o", "d.pfm", "--depth", "z.png", "--depth-scale", "1000", "--focal", "1000", "--baseline", baseline, "--baseline-unit", "m")
 		if status != 0 || strings.Contains(stderr, "written as unknown") != want {
 			t.Errorf("a baseline of %s: status %d and %q", baseline, status, stderr)

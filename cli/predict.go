@@ -21,6 +21,7 @@ func (a *app) predictCommand() *cobra.Command {
 		Use:   "predict {LEFT RIGHT -o OUT | FRAME -o OUT | --data PATH -o DIR | --data PATH --submission OUT.zip}",
 		Short: "Find the disparities of a pair, or of many",
 		Long: `The images are rectified, or else raw with a --calibration. One image is a frame that holds both views side by side.
+--labels and --min-disparity are widened where the pair's own matches or hints lie outside them.
 With two folders of images that have matching names, or with --data, each output is a folder with a file for each pair.
 The built-in model was trained on KITTI, whose licence rules out commercial use. --model synthetic is free for any use.`,
 		Example: `  liftcrf predict left.png right.png -o disparity.pfm --picture disparity.png
@@ -94,8 +95,8 @@ func outputFlags(flags *pflag.FlagSet, job *predict.Job) {
 	flags.StringVar(&out.Depth, "depth", "", "write the depths, in metres, to `FILE`: .png (see --depth-scale), .pfm or .npy")
 	flags.StringVar(&out.Cloud, "cloud", "", "write a coloured point cloud to a PLY `FILE`")
 	flags.StringVar(&out.Rectified, "rectified", "", "write the rectified left.png and right.png, and their calibration.yaml, into `DIR`")
-	flags.StringVar(&job.Format, "format", "png", "for many pairs, the format of the maps: png, pfm or npy")
-	flags.BoolVar(&job.Overwrite, "overwrite", false, "for many pairs, replace files that exist")
+	flags.StringVar(&job.Format, "format", "", "for many pairs, the `FORMAT` of the maps: png, pfm or npy (default: png, but pfm for disparities under 0 or over 255)")
+	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace files that exist in an output folder")
 }
 
 func filterFlags(flags *pflag.FlagSet, f *depth.Filter) {

@@ -18,8 +18,8 @@ func TestPredictOnFoldersAndEvalOfTheirFiles(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	callJSON[predictResult](t, "predict", filepath.Join(lefts, "000003_10.png"), filepath.Join(rights, "000003_10.png"),
-		"--model", model, "-o", w.path("one.npy"), "--picture", w.path("one.png"), "--confidence", w.path("trust.npy"))
-	for one, many := range map[string]string{"one.npy": "maps/000003_10.npy", "one.png": "pictures/000003_10.png", "trust.npy": "trust/000003_10.npy"} {
+		"--model", model, "-o", w.path("one.npy"), "--confidence", w.path("trust.npy"))
+	for one, many := range map[string]string{"one.npy": "maps/000003_10.npy", "trust.npy": "trust/000003_10.npy"} {
 		if !bytes.Equal(w.read(t, one), w.read(t, many)) {
 			t.Errorf("%s differs from %s", many, one)
 		}

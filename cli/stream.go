@@ -31,7 +31,7 @@ With --depth-scale, depths are 16 bits with 0 there (gray16le). A picture is rgb
 	var frames predict.Frames
 	flags := command.Flags()
 	inference := newInferenceFlags(flags)
-	flags.Lookup("labels").Usage = "disparities are 0 to `N`-1 (default: as many as the model was trained with; 208 for the built-in ones)"
+	flags.Lookup("labels").Usage = "search the disparities 0 to `N`-1, and more in a frame that needs them (default: all for a cascade, else the model's own)"
 	cameraFlags(flags, &job.Capture)
 	filterFlags(flags, &job.Filter)
 	flags.Func("size", "the size of a whole frame, with both views, as `WxH`", func(size string) error { return frames.Size.UnmarshalText([]byte(size)) })

@@ -121,7 +121,7 @@ func TestSoundPairsAreUntouched(t *testing.T) {
 		wantUntouched(t, "a darker right image", left, mapped(right, func(v uint16) uint16 { return v / 3 }))
 		wantUntouched(t, "a night", mapped(left, noisy), mapped(right, noisy))
 		wantUntouched(t, "thermal with borders", moved(thermal(left), 0, 5, 3), moved(thermal(right), 0, 5, 3))
-		wantUntouched(t, "converging cameras", left, moved(right, 0, float64(sound.LabelsNeeded()-6), 0))
+		wantUntouched(t, "converging cameras", left, moved(right, 0, float64(slices.Max(sound.Surfaces())-5), 0))
 	}
 	board := &dataset.Image{Width: 320, Height: 120}
 	for i := range board.Width * board.Height {
@@ -219,16 +219,20 @@ func TestACalibrationMayOnlyDrift(t *testing.T) {
 	wantRefused(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 1.5, 0, 0)}, "does not fit")
 }
 
-func TestLabelsNeeded(t *testing.T) {
+func TestSurfaces(t *testing.T) {
 	left := read(t, synthetic.New(3, 1).Entries[0]).Left
-	for _, d := range []int{3, 40, 100} {
-		if got := (&dataset.Pair{Left: left, Right: moved(left, 0, -float64(d), 0)}).LabelsNeeded(); got != d && got != d+1 {
-			t.Errorf("a disparity of %d needs %d labels", d, got)
+	for _, d := range []int{-30, 3, 40, 100} {
+		pair := &dataset.Pair{Left: left, Right: moved(left, 0, -float64(d), 0)}
+		if got := slices.Compact(pair.Surfaces()); !slices.Equal(got, []int{d}) {
+			t.Errorf("a disparity of %d gives the surfaces %v", d, got)
 		}
 	}
 }
 
 func TestRectifiedRealPairsAndTheirCropsAreUntouched(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a minute")
+	}
 	random, size := rand.New(rand.NewPCG(1, 1)), image.Pt(400, 128)
 	for _, name := range []string{"kitti2015", "kitti2012", "kitti-road", "middlebury/stereo", "middlebury/mrf-benchmark", "eth3d"} {
 		for _, entry := range openReal(t, name).Entries {
@@ -243,8 +247,9 @@ func TestRectifiedRealPairsAndTheirCropsAreUntouched(t *testing.T) {
 			if pair.Truth == nil {
 				continue
 			}
-			if _, greatest, _ := pair.Truth.Range(); float32(pair.LabelsNeeded()) > greatest+2 {
-				t.Errorf("%s is said to need %d labels, and its truth ends at %v", entry.Name, pair.LabelsNeeded(), greatest)
+			_, nearest, _ := pair.Truth.Range()
+			if s := pair.Surfaces(); len(s) > 1 && (s[1] < 0 || float32(s[len(s)-2]) > nearest+4) {
+				t.Errorf("%s has the surfaces %v, and its truth ends at %v", entry.Name, s, nearest)
 			}
 		}
 	}

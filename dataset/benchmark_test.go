@@ -35,9 +35,9 @@ func BenchmarkKITTI(b *testing.B) {
 			pair.RandomCrop(384, 64, 128, 1)
 		}
 	})
-	b.Run("warnings", func(b *testing.B) {
+	b.Run("surfaces", func(b *testing.B) {
 		for b.Loop() {
-			pair.Warnings()
+			pair.Surfaces()
 		}
 	})
 }

@@ -56,10 +56,11 @@ func (c Capture) Check() error {
 // Files returns the calibrations and the hints that are read for the pair of a name.
 func (c Capture) Files(pair string) ([]string, error) {
 	files, err := c.Settings.Files(pair)
-	if hints := c.Hints.fileOf(pair); hints != "" {
+	hints, hintsErr := c.Hints.fileOf(pair)
+	if hints != "" {
 		files = append(files, hints)
 	}
-	return files, err
+	return files, cmp.Or(err, hintsErr)
 }
 
 // A Preparer makes recorded pairs ready to match. Several goroutines may use it at once. Make it with [Capture.Preparer].
@@ -108,7 +109,7 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 	if p.MinDisparity <= -pair.Left.Width || p.MinDisparity >= pair.Left.Width {
 		return nil, fmt.Errorf("%s: at `min_disparity = %d`, images of width %d have no pixel in common", pair.Name, p.MinDisparity, pair.Left.Width)
 	}
-	return pair.shifted(p.MinDisparity), nil
+	return pair.Shifted(p.MinDisparity), nil
 }
 
 // rectify returns a pair with the recorded one's rig and its rectified images, and without truth.

@@ -42,17 +42,22 @@ func (h Hints) check() error {
 }
 
 // fileOf returns the file of a pair, or "" if there is none.
-func (h Hints) fileOf(pair string) string {
+func (h Hints) fileOf(pair string) (file string, err error) {
 	if info, err := os.Stat(h.Path); err != nil || !info.IsDir() {
-		return h.Path // reading it names the fault
+		return h.Path, nil // reading it names the fault
 	}
+	var first os.FileInfo
 	for _, extension := range []string{".pfm", ".npy", ".png", ".pgm", ".tif", ".tiff", ".PFM", ".NPY", ".PNG"} {
-		file := filepath.Join(h.Path, fileio.OutputName(pair)+extension)
-		if _, err := os.Lstat(file); err == nil {
-			return file
+		path := filepath.Join(h.Path, fileio.OutputName(pair)+extension)
+		switch info, err := os.Lstat(path); {
+		case err != nil:
+		case first == nil:
+			file, first = path, info
+		case !os.SameFile(first, info): // a file system may ignore the case
+			return "", fmt.Errorf("%s and %s are both hints for one pair; keep one", file, path)
 		}
 	}
-	return ""
+	return file, nil
 }
 
 func (p Preparer) addHints(pair *Pair, recorded image.Point) error {
@@ -68,7 +73,10 @@ func (p Preparer) addHints(pair *Pair, recorded image.Point) error {
 	} else if p.Hints.Path == "" {
 		return nil
 	}
-	file := p.Hints.fileOf(pair.Name)
+	file, err := p.Hints.fileOf(pair.Name)
+	if err != nil {
+		return err
+	}
 	if file == "" {
 		pair.Notes = append(pair.Notes, p.Hints.Path+" has no hints under the pair's name, so it is matched without any")
 		return nil
@@ -89,8 +97,14 @@ func (p Preparer) setHints(pair *Pair, name string, stored *disparity.Map, recor
 	if pair.Hints, err = pair.disparities(stored, p.Hints.isDepth(p.Given()), recorded); err != nil {
 		return fmt.Errorf("%s %w", name, err)
 	}
+	least := float32(p.MinDisparity)
+	if lowest, _, _ := pair.Hints.Range(); lowest < least {
+		if shown := pair.Surfaces(); len(shown) > 1 && shown[1] < 0 { // the cameras converge
+			least = min(least, 2*float32(shown[1]))
+		}
+	}
 	for i, d := range pair.Hints.Pix {
-		if d < float32(p.MinDisparity) { // most often a mark such as -1
+		if d < least { // most often a mark such as -1
 			pair.Hints.Pix[i] = float32(math.NaN())
 		}
 	}

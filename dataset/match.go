@@ -57,16 +57,12 @@ type search struct {
 
 // find searches so many shrunk rows above and below each corner, over the whole width.
 func (m *matcher) find(rows int) (s search) {
-	const (
-		greatest = patch * patch / 5 // of the signs may differ
-		clearly  = 1.3               // a rival differs in less than so many times as many
-	)
 	for _, corner := range m.corners {
-		at, least, rival := m.right.nearest(m.left.signsAt(corner), corner.Y, rows)
+		at, distinct := m.right.nearest(m.left.signsAt(corner), corner.Y, rows)
 		if max(at.Y-corner.Y, corner.Y-at.Y) <= 1 {
 			s.level++
 		}
-		if least > greatest || float64(rival) <= clearly*float64(least) {
+		if !distinct {
 			continue
 		}
 		if dx, dy, found := m.refine(corner, at); found {
@@ -246,10 +242,14 @@ func (d *detail) signsAt(at image.Point) [4]uint64 {
 	return [4]uint64{d.signs[i], d.signs[i+block], d.signs[i+block*d.width], d.signs[i+block*d.width+block]}
 }
 
-// nearest returns the patch within some rows of y whose signs differ least from the wanted ones, and in how many.
-// rival is the same number for the best patch that is not its neighbour.
-func (d *detail) nearest(wanted [4]uint64, y, rows int) (at image.Point, least, rival int) {
-	const neighbours = 3
+// nearest returns the patch within some rows of y whose signs differ least from the wanted ones.
+// It is distinct if they differ little, and no patch but its neighbours comes close.
+func (d *detail) nearest(wanted [4]uint64, y, rows int) (at image.Point, distinct bool) {
+	const (
+		neighbours = 3
+		greatest   = patch * patch / 5 // of the signs may differ
+		clearly    = 1.3               // a rival differs in less than so many times as many
+	)
 	// best has for each column the difference in its upper bits, and the row's rank in the lower: 0, -1, 1, -2, ...
 	const rankBits = 8
 	best := slices.Repeat([]int{patch * patch << rankBits}, d.width-patch+1)
@@ -263,9 +263,9 @@ func (d *detail) nearest(wanted [4]uint64, y, rows int) (at image.Point, least, 
 		}
 	}
 	x := slices.Index(best, slices.Min(best))
-	others := slices.Concat(best[:max(x-neighbours, 0)], best[min(x+neighbours+1, len(best)):])
-	rank := best[x] % (1 << rankBits)
-	return image.Pt(x, y+(rank+1)/2*(1-rank%2*2)), best[x] >> rankBits, slices.Min(others) >> rankBits
+	least, rank := best[x]>>rankBits, best[x]%(1<<rankBits)
+	rival := slices.Min(slices.Delete(best, max(x-neighbours, 0), min(x+neighbours+1, len(best)))) >> rankBits
+	return image.Pt(x, y+(rank+1)/2*(1-rank%2*2)), least <= greatest && float64(rival) > clearly*float64(least)
 }
 
 // quantile returns the value that a share of the matches lie under. There must be one.

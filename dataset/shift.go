@@ -2,10 +2,10 @@ package dataset
 
 import "github.com/liftcrf/liftcrf/disparity"
 
-// shifted returns the pair with its right image moved so that the disparity least becomes 0, and with its truth and hints
+// Shifted returns the pair with its right image moved so that the disparity least becomes 0, and with its truth and hints
 // lowered to match. For a negative least, both images gain as many columns, so that no pixel loses its match.
 // [Pair.Unshifted] and [Pair.Restore] lead back.
-func (p *Pair) shifted(least int) *Pair {
+func (p *Pair) Shifted(least int) *Pair {
 	if least == 0 {
 		return p
 	}

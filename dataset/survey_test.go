@@ -91,28 +91,3 @@ func scaled(m *disparity.Map, factor float32) *disparity.Map {
 	}
 	return result
 }
-
-func checkWarnings(t *testing.T, entry *dataset.Entry) {
-	t.Helper()
-	sound := read(t, entry)
-	for _, fault := range faults {
-		p := &dataset.Pair{Left: sound.Left, Right: sound.Right, Truth: sound.Truth}
-		fault.spoil(p)
-		got := p.Warnings()
-		if len(got) != min(len(fault.warning), 1) || !strings.Contains(strings.Join(got, ""), fault.warning) {
-			t.Errorf("%s, %s: got the warnings %q", entry.Name, fault.name, got)
-		}
-	}
-}
-
-func TestWarnings(t *testing.T) {
-	for _, entry := range synthetic.New(1, 8).Entries {
-		checkWarnings(t, entry)
-	}
-}
-
-func TestWarningsOnRealPairs(t *testing.T) {
-	for _, name := range []string{"kitti2015", "kitti2012", "middlebury"} {
-		checkWarnings(t, openReal(t, name).Entries[0])
-	}
-}

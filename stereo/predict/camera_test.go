@@ -64,6 +64,15 @@ func succeeds(t *testing.T) func(predict.Result, error) {
 	}
 }
 
+func fails(t *testing.T, cause string) func(predict.Result, error) {
+	return func(_ predict.Result, err error) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+}
+
 func TestNegativeDisparitiesAreFound(t *testing.T) {
 	job, warnings := enter(t, quick)
 	saveWall(t, -6)
@@ -74,8 +83,7 @@ func TestNegativeDisparitiesAreFound(t *testing.T) {
 		t.Errorf("%v%% of %d columns are near -6", m.ShareFrom(-7)-m.ShareFrom(-5), m.Width)
 	}
 	job.Out.Disparity = "d.png"
-	succeeds(t)(job.Pair(t.Context(), "l.png", "r.png"))
-	wantWarnings(t, warnings, "are negative")
+	fails(t, "write .pfm")(job.Pair(t.Context(), "l.png", "r.png"))
 }
 
 func TestRectifiedFilesGiveTheSameDepthsAgain(t *testing.T) {
@@ -173,6 +181,15 @@ func TestAStreamEndsForEachCause(t *testing.T) {
 			t.Errorf("got %+v and %v, want %q", result, err, cause)
 		}
 	}
+
+	// The reader stalls, and then the stream is interrupted.
+	interrupted, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	fails(t, "canceled")(job.Stream(interrupted, frames, bytes.NewReader(frame), writerFunc(func([]byte) (int, error) {
+		interrupt()
+		<-t.Context().Done()
+		return 0, io.ErrClosedPipe
+	})))
 
 	// The camera stalls after one frame, whose map must not wait for the next.
 	stalled, never := io.Pipe()

@@ -2,15 +2,13 @@ package predict
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"image"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
@@ -51,8 +49,8 @@ func (f Files) rectified() (left, right, calibration string) {
 	return filepath.Join(f.Rectified, "left.png"), filepath.Join(f.Rectified, "right.png"), filepath.Join(f.Rectified, "calibration.yaml")
 }
 
-// of returns one pair's files within the folders f.
-func (f Files) of(name, mapExtension string) Files {
+// of returns one pair's files within the folders f, with an extension for the disparities and one for the other maps.
+func (f Files) of(name, disparities, mapExtension string) Files {
 	in := func(folder, extension string) string {
 		if folder == "" {
 			return ""
@@ -60,15 +58,34 @@ func (f Files) of(name, mapExtension string) Files {
 		return filepath.Join(folder, name+extension)
 	}
 	return Files{
-		Disparity: in(f.Disparity, mapExtension), Confidence: in(f.Confidence, mapExtension), Depth: in(f.Depth, mapExtension),
+		Disparity: in(f.Disparity, disparities), Confidence: in(f.Confidence, mapExtension), Depth: in(f.Depth, mapExtension),
 		Picture: in(f.Picture, ".png"), ConfidencePicture: in(f.ConfidencePicture, ".png"), Cloud: in(f.Cloud, ".ply"), Rectified: in(f.Rectified, ""),
 	}
 }
 
-func (f Files) checkNames() error {
+// checkFormats refuses a name that does not suit what is written under it, and a scale of depths that nothing uses.
+func (j Job) checkFormats(f Files) error {
 	for _, path := range []string{f.Disparity, f.Confidence, f.Depth} {
 		if err := disparity.CheckName(cmp.Or(path, ".png")); err != nil {
 			return err
+		}
+	}
+	for _, file := range [][2]string{{f.Picture, ".png"}, {f.ConfidencePicture, ".png"}, {f.Cloud, ".ply"}} {
+		if path, extension := file[0], file[1]; path != "" && !strings.EqualFold(filepath.Ext(path), extension) {
+			return fmt.Errorf("%s: end the name in %s, which is the format of this output", path, extension)
+		}
+	}
+	if j.Capture.DepthScale != 0 && !isPNG(f.Depth) && j.Capture.Hints.Path == "" && !j.Capture.TruthDepth {
+		return errors.New("`depth_scale` is for a PNG file of `depth` or `hints`; PFM and NumPy files hold metres")
+	}
+	return nil
+}
+
+// checkNew refuses to replace files unasked.
+func (j Job) checkNew(paths []string) error {
+	for _, path := range paths {
+		if _, err := os.Lstat(path); err == nil && !j.Overwrite {
+			return fmt.Errorf("%s exists: choose another folder, or give `overwrite`", path)
 		}
 	}
 	return nil
@@ -76,29 +93,28 @@ func (f Files) checkNames() error {
 
 // write writes the files of a predicted pair.
 func (w *worker) write(t *task, f Files) error {
-	r, pair := w.finish(t), t.pair.Unshifted()
+	pair := t.pair
 	left, right, calibration := f.rectified()
 	if pair.Rig == nil {
 		calibration = ""
 	}
-	w.baseline = r.calibration.Baseline
 	if err := os.MkdirAll(filepath.Clean(f.Rectified), 0o777); err != nil {
 		return err
 	}
-	w.warnIfBeyondPNG(f.Disparity, r.disparities)
+	w.warnIfBeyondPNG(f.Disparity, t.Disparity)
 	for _, file := range []struct {
 		path  string
 		write func(path string) error
 	}{
-		{f.Disparity, func(path string) error { return disparity.WriteFile(path, r.disparities) }},
-		{f.Confidence, func(path string) error { return disparity.WriteFile(path, r.confidence) }},
-		{f.Depth, func(path string) error { return w.writeDepths(path, r.calibration.Map(r.disparities)) }},
-		{f.Picture, func(path string) error { return imagefile.WritePNG(path, w.picture(r.disparities, 0)) }},
+		{f.Disparity, func(path string) error { return disparity.WriteFile(path, t.Disparity) }},
+		{f.Confidence, func(path string) error { return disparity.WriteFile(path, t.Confidence) }},
+		{f.Depth, func(path string) error { return w.writeDepths(path, t.depths()) }},
+		{f.Picture, func(path string) error { return imagefile.WritePNG(path, w.colours.picture(t.Disparity)) }},
 		{f.ConfidencePicture, func(path string) error {
-			return imagefile.WritePNG(path, picture.Range(0, 1, "").Inset(r.confidence.Colour(1)))
+			return imagefile.WritePNG(path, picture.Range(0, 1, "").Inset(t.Confidence.Colour(1)))
 		}},
 		{f.Cloud, func(path string) error {
-			return fileio.Write(path, func(to io.Writer) error { return r.calibration.EncodePLY(to, r.disparities, pair.Left) })
+			return fileio.Write(path, func(to io.Writer) error { return t.calibration.EncodePLY(to, t.Disparity, pair.Left) })
 		}},
 		{left, func(path string) error { return imagefile.WritePNG(path, pair.Left.Compact()) }},
 		{right, func(path string) error { return imagefile.WritePNG(path, pair.Right.Compact()) }},
@@ -111,67 +127,4 @@ func (w *worker) write(t *task, f Files) error {
 		}
 	}
 	return nil
-}
-
-// picture colours the disparities from the first label up, as [disparity.Map.Colour] does from 0, and adds the scale.
-func (j Job) picture(disparities *disparity.Map, limit float32) *image.RGBA {
-	labels, first := disparity.New(disparities.Width, disparities.Height), float32(j.Capture.MinDisparity)
-	for i, d := range disparities.Pix {
-		labels.Pix[i] = d - first
-	}
-	if limit == 0 {
-		limit = picture.Limit(labels.Pix)
-	}
-	return picture.Range(first, first+limit, " px").Inset(labels.Colour(limit))
-}
-
-func isPNG(path string) bool { return strings.EqualFold(filepath.Ext(path), ".png") }
-
-// pngScale is the value that stands for 1 in a map's PNG file, and so such a file holds values under pngLimit.
-const pngScale, pngLimit = 256, 256
-
-// writeDepths uses up the map. A PNG file at a scale of the job's has 0 for each depth that it cannot hold.
-func (w *worker) writeDepths(path string, depths *disparity.Map) error {
-	if scale := w.Capture.DepthScale; scale != 0 && isPNG(path) {
-		w.warnIfLost(depths)
-		for i, z := range depths.Pix {
-			if depths.Pix[i] = float32(math.NaN()); whole(z, scale) != 0 {
-				depths.Pix[i] = float32(whole(z, scale)) / pngScale
-			}
-		}
-	} else if scale != 0 && w.Capture.Hints == (dataset.Hints{}) {
-		w.warn("", "`depth_scale` is for PNG files; PFM and NumPy files hold metres")
-	}
-	return disparity.WriteFile(path, depths)
-}
-
-// whole returns scale times a depth in 16 bits, or 0 if it is unknown or does not fit.
-func whole(depth float32, scale float64) uint16 {
-	if stored := float64(depth)*scale + 0.5; stored < math.MaxUint16+1 {
-		return uint16(stored)
-	}
-	return 0
-}
-
-// warnIfLost says when 16 bits at the job's scale cannot hold many of the depths. A little sky is no cause.
-func (w *worker) warnIfLost(depths *disparity.Map) {
-	lost, scale := 0, w.Capture.DepthScale
-	for _, z := range depths.Pix {
-		if disparity.Known(z) && whole(z, scale) == 0 {
-			lost++
-		}
-	}
-	if 4*lost > len(depths.Pix) {
-		w.warn("", fmt.Sprintf("over a quarter of the depths are written as unknown, since 16 bits at `depth_scale = %v` hold only %.3g to %.3g m", scale, 1/scale, math.MaxUint16/scale))
-	}
-}
-
-// warnIfBeyondPNG says when more than a few of a map's disparities become unknown in KITTI's format.
-func (w *worker) warnIfBeyondPNG(path string, m *disparity.Map) {
-	if !isPNG(path) {
-		return
-	}
-	if share := m.BeyondPNG(); share > 1 {
-		w.warn("", fmt.Sprintf("%s: %v%% of the disparities are negative or %d or more, and a PNG file marks them as unknown; write .pfm or .npy", path, share, pngLimit))
-	}
 }

@@ -47,8 +47,8 @@ func (j Job) Data(ctx context.Context, path string) (Result, error) {
 }
 
 func (j Job) many(ctx context.Context, set *dataset.Set) (Result, error) {
-	files, err := j.plan(set)
-	if err != nil {
+	extension := "." + strings.ToLower(cmp.Or(j.Format, "png"))
+	if _, err := j.plan(set, extension, extension); err != nil {
 		return Result{}, err
 	}
 	// The first pair shows how the others are aligned, and whether the data set has a calibration. The survey names a fault.
@@ -57,8 +57,31 @@ func (j Job) many(ctx context.Context, set *dataset.Set) (Result, error) {
 			return Result{}, usage.Mark(err)
 		}
 	}
-	w := &worker{Job: j}
-	if err := w.survey(ctx, set); err != nil {
+	w := j.start()
+	scenes, err := w.survey(ctx, set)
+	if err != nil {
+		return Result{}, err
+	}
+	disparities := extension
+	if j.Format == "" && slices.ContainsFunc(scenes, scene.beyondPNG) {
+		disparities = ".pfm"
+		w.warn("the disparities are written as PFM, since a PNG file holds only 0 to 255")
+	}
+	for _, s := range scenes {
+		if err := j.checkPNG(j.Out.of("", disparities, extension), s); err != nil {
+			return Result{}, err
+		}
+		w.colours.low = min(w.colours.low, float32(s.least))
+		w.colours.high = max(w.colours.high, float32(s.greatest+s.greatest/8))
+	}
+	release, err := fileio.Lock(j.Out.Disparity, func(string) {}) // without locks, the plan still finds files that exist
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	defer os.Remove(filepath.Join(j.Out.Disparity, fileio.LockFile))
+	files, err := j.plan(set, disparities, extension) // another call may have written meanwhile
+	if err != nil {
 		return Result{}, err
 	}
 	for _, folder := range j.Out.folders() {
@@ -70,46 +93,46 @@ func (j Job) many(ctx context.Context, set *dataset.Set) (Result, error) {
 	return w.result(j.Out.Disparity), err
 }
 
-// plan returns the files of each pair, unless writing those files would lose any other.
-func (j Job) plan(set *dataset.Set) (files []Files, err error) {
-	extension := "." + strings.ToLower(cmp.Or(j.Format, "png"))
-	if err := usage.Mark(disparity.CheckName(extension)); err != nil {
+// plan returns the files of each pair, unless writing those files would lose any other. The extensions are as for [Files.of].
+func (j Job) plan(set *dataset.Set, disparities, others string) (files []Files, err error) {
+	if err := usage.Mark(cmp.Or(disparity.CheckName(others), j.checkFormats(j.Out.of("", disparities, others)))); err != nil {
 		return nil, err
 	}
 	plan := fileio.Plan{Reads: slices.Concat(set.Files, j.Keep), Folders: j.Out.folders()}
 	var names []string
 	for i, entry := range set.Entries {
-		names, files = append(names, entry.Name), append(files, j.Out.of(fileio.OutputName(entry.Name), extension))
+		names = append(names, entry.Name)
+		files = append(files, j.Out.of(fileio.OutputName(entry.Name), disparities, others))
 		plan.Writes = append(plan.Writes, files[i].paths()...)
 	}
-	if err := cmp.Or(fileio.CheckNames(names), plan.Check()); err != nil {
-		return nil, err
-	}
-	if k := slices.IndexFunc(plan.Writes, exists); k >= 0 && !j.Overwrite {
-		return nil, fmt.Errorf("%s exists: choose another folder, or give `overwrite`", plan.Writes[k])
-	}
-	return files, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+	return files, cmp.Or(fileio.CheckNames(names), plan.Check(), j.checkNew(plan.Writes))
 }
 
 // survey reads each pair once, so that one that is damaged or too large is named before any long work.
-func (w *worker) survey(ctx context.Context, set *dataset.Set) error {
-	survey, err := set.Survey(ctx, nil)
-	if err != nil {
-		return err
+func (w *worker) survey(ctx context.Context, set *dataset.Set) ([]scene, error) {
+	scenes := make([]scene, len(set.Entries))
+	watched := &dataset.Set{Warnings: set.Warnings}
+	for i, entry := range set.Entries {
+		watched.Entries = append(watched.Entries, &dataset.Entry{Name: entry.Name, Draw: entry.Draw, Read: func() (*dataset.Pair, error) {
+			pair, err := entry.Read()
+			if err == nil {
+				scenes[i] = sceneOf(pair)
+			}
+			return pair, err
+		}})
 	}
-	w.warn("", survey.Warnings...)
+	survey, err := watched.Survey(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	w.warn(survey.Warnings...)
 	for _, pair := range survey.Pairs {
 		if err := w.Predictor.CheckSize(stereo.Size{Width: pair.Width, Height: pair.Height}); err != nil {
-			return fmt.Errorf("%s: %w", pair.Name, err)
+			return nil, fmt.Errorf("%s: %w", pair.Name, err)
 		}
 		w.largest = max(w.largest, pair.Width*pair.Height)
 	}
-	return nil
+	return scenes, nil
 }
 
 // predictEach predicts the pairs of a surveyed set, and hands them to write in order.

@@ -20,6 +20,7 @@ import (
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/internal/search"
 )
 
 // A Job says how to predict, and what to write. It needs a Predictor and, except for a submission, Out.Disparity.
@@ -33,8 +34,11 @@ type Job struct {
 	// Filter applies to the disparities, and so to all that is made from them.
 	Filter depth.Filter
 
-	Format    string // for many pairs, that of the maps: "png" (or ""), "pfm" or "npy"
-	Overwrite bool   // for many pairs, replace files that exist
+	// Format is that of the maps of many pairs: "png", "pfm" or "npy". "" is PNG, but PFM for disparities that PNG cannot hold.
+	Format string
+
+	// Overwrite lets files be replaced that Out does not name itself: those of many pairs, and those in Out.Rectified.
+	Overwrite bool
 
 	// Keep lists further files that no output may replace, such as the model's.
 	Keep []string
@@ -68,12 +72,12 @@ func (j Job) Frame(ctx context.Context, path string) (Result, error) {
 }
 
 func (j Job) one(ctx context.Context, images []string, read func() (*dataset.Pair, error)) (Result, error) {
-	if err := usage.Mark(cmp.Or(j.check(), j.checkCalibrated(j.Capture.Given()), j.Out.checkNames())); err != nil {
+	if err := usage.Mark(cmp.Or(j.check(), j.checkCalibrated(j.Capture.Given()))); err != nil {
 		return Result{}, err
 	}
 	captured, err := j.Capture.Files(images[0])
 	plan := fileio.Plan{Reads: slices.Concat(images, captured, j.Keep), Writes: j.Out.paths(), Folders: []string{j.Out.Rectified}}
-	if err := cmp.Or(err, plan.Check()); err != nil {
+	if err := cmp.Or(err, plan.Check(), usage.Mark(j.checkFormats(j.Out)), j.checkNew(Files{Rectified: j.Out.Rectified}.paths())); err != nil {
 		return Result{}, err
 	}
 	for _, path := range images {
@@ -88,9 +92,14 @@ func (j Job) one(ctx context.Context, images []string, read func() (*dataset.Pai
 	if err != nil {
 		return Result{}, err
 	}
-	w, t := &worker{Job: j}, &task{pair: pair}
-	w.warn("", pair.Warnings()...)
-	if err = j.predict(ctx, t); err == nil {
+	if isPNG(j.Out.Disparity) || isPNG(j.Out.Depth) {
+		if err := j.checkPNG(j.Out, sceneOf(pair)); err != nil {
+			return Result{}, err
+		}
+	}
+	w, t := j.start(), &task{pair: pair}
+	w.warn(pair.Notes...)
+	if err = w.predict(ctx, t); err == nil {
 		w.report(t)
 		err = w.write(t, j.Out)
 	}
@@ -131,75 +140,65 @@ func (j Job) checkCalibrated(calibrated bool) error {
 // A worker is a job under way.
 type worker struct {
 	Job
-	pairs  int
-	spent  time.Duration
-	chosen stereo.Choices
-	warned map[string]bool
+	pairs   int
+	spent   time.Duration
+	chosen  stereo.Choices
+	warned  map[string]bool
+	colours colours
 
 	baseline float64
 	largest  int // the pixels of the largest of many pairs
+}
+
+func (j Job) start() *worker {
+	return &worker{Job: j, warned: map[string]bool{}}
 }
 
 func (w *worker) result(out string) Result {
 	return Result{Out: out, Pairs: w.pairs, Seconds: w.spent.Seconds(), Baseline: w.baseline, Chosen: w.chosen}
 }
 
-// warn gives each warning once, after the name of the first file that it is about, if there is one.
-func (w *worker) warn(about string, warnings ...string) {
-	if w.warned == nil {
-		w.warned = map[string]bool{}
-	}
-	if about != "" {
-		about += ": "
-	}
+// warn gives each warning once.
+func (w *worker) warn(warnings ...string) {
 	for _, warning := range warnings {
 		if w.Warn != nil && !w.warned[warning] {
-			w.Warn(about + warning)
+			w.Warn(warning)
 		}
 		w.warned[warning] = true
 	}
 }
 
-// A task is one pair on its way from its images to its files.
+// A task is one pair on its way from its images to its files. Its maps belong to the rectified left image.
 type task struct {
-	pair       *dataset.Pair
-	prediction *stereo.Prediction
-	spent      time.Duration
+	pair *dataset.Pair
+	*stereo.Prediction
+	calibration depth.Calibration // zero if there is none
+	warnings    []string
+	spent       time.Duration
 }
 
 func (j Job) predict(ctx context.Context, t *task) (err error) {
 	began := time.Now()
-	t.prediction, err = j.Predictor.Predict(ctx, t.pair)
+	if t.Prediction, t.warnings, err = search.Predict(ctx, j.Predictor, j.Capture, t.pair); err != nil {
+		return err
+	}
 	t.spent = time.Since(began)
-	return err
+	if t.pair = t.pair.Unshifted(); t.pair.Rig != nil {
+		t.calibration = depth.Calibration(t.pair.Rig.Calibration)
+	}
+	j.Filter.Apply(t.Disparity, t.Confidence, t.calibration)
+	return nil
 }
 
 // report counts a predicted pair, and gives its warnings.
 func (w *worker) report(t *task) {
-	w.pairs, w.spent = w.pairs+1, w.spent+t.spent
-	w.chosen.Add(t.prediction)
-	for _, warning := range w.Predictor.Warnings(t.pair, t.prediction) {
-		w.warn("", fmt.Sprintf("%s: %s", t.pair.Name, warning))
+	w.pairs++
+	w.spent += t.spent
+	w.baseline = t.calibration.Baseline
+	w.chosen.Add(t.Prediction)
+	for _, warning := range t.warnings {
+		w.warn(fmt.Sprintf("%s: %s", t.pair.Name, warning))
 	}
 }
 
-// results are a task's maps, for its rectified images.
-type results struct {
-	disparities, confidence *disparity.Map
-	calibration             depth.Calibration // zero if there is none
-}
-
-// finish makes the maps of a task's prediction, which it uses up.
-func (j Job) finish(t *task) results {
-	m := results{disparities: t.pair.Restore(t.prediction.Disparity), confidence: t.pair.Trim(t.prediction.Confidence)}
-	if rig := t.pair.Unshifted().Rig; rig != nil {
-		m.calibration = depth.Calibration(rig.Calibration)
-	}
-	for i, d := range m.disparities.Pix {
-		if !disparity.Known(d) {
-			m.confidence.Pix[i] = 0
-		}
-	}
-	j.Filter.Apply(m.disparities, m.confidence, m.calibration)
-	return m
-}
+func (t *task) depths() *disparity.Map { return t.calibration.Map(t.Disparity) }

@@ -152,7 +152,7 @@ func TestOverlapChangesNothing(t *testing.T) {
 	}
 }
 
-func TestWarningsHoldAtEverySpeed(t *testing.T) {
+func TestTooFewLabelsAreWidenedAtEverySpeed(t *testing.T) {
 	for name, speed := range map[string]func(*stereo.Inference){
 		"full":   func(*stereo.Inference) {},
 		"fast":   func(s *stereo.Inference) { s.Fast = true },
@@ -170,12 +170,13 @@ func TestWarningsHoldAtEverySpeed(t *testing.T) {
 				_, err := job.Pair(t.Context(), "l.png", "r.png")
 				must(t, err)
 				wantWarnings(t, warnings, want...)
+				wantMostly(t, readMap(t, "d.pfm").Crop(image.Rect(across, 0, width, height)), across)
 			}
 			job.Predictor.Labels = 16
 			try(160, 72, 8, 0)
 			try(160, 72, 40, 0, "more `labels`")
 			try(64, 24, 16, 0, "more `labels`") // too small for corners
-			job.Predictor.Labels = 128
+			job.Predictor.Labels = 32
 			try(160, 72, 8, 2, "aligned")
 		})
 	}
@@ -212,7 +213,7 @@ func TestConfidencePicture(t *testing.T) {
 	}
 }
 
-func TestSubmissionsNameWhatTheServerWouldRefuse(t *testing.T) {
+func TestSubmissionsThatTheServerWouldRefuseAreNotWritten(t *testing.T) {
 	job, warnings := enter(t, func(s *stereo.Inference) { s.Labels, s.Level = 16, "unary" })
 	add := func(folders string, from, to int) {
 		for folder := range strings.FieldsSeq(folders) {
@@ -222,25 +223,29 @@ func TestSubmissionsNameWhatTheServerWouldRefuse(t *testing.T) {
 			}
 		}
 	}
-	submit := func(data, first string, want ...string) {
+	refused := func(data, cause string) {
 		t.Helper()
-		_, err := job.Submission(t.Context(), data, "out.zip")
-		archive, openErr := zip.OpenReader("out.zip")
-		must(t, err, openErr)
-		defer archive.Close()
-		if wantWarnings(t, warnings, want...); archive.File[0].Name != first {
-			t.Errorf("the first file is %s", archive.File[0].Name)
+		_, err := job.Submission(t.Context(), data, "refused.zip")
+		if _, absent := os.Stat("refused.zip"); absent == nil || err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
 	const old, recent = "2012/testing/image_0 2012/testing/image_1", "2015/testing/image_2 2015/testing/image_3"
 	add(old, 0, 194)
-	submit("2012", "000000_10.png", "195 testing pairs, and this lacks 000194_10")
-	add(old, 194, 195)
-	submit("2012", "000000_10.png")
+	refused("2012", "195 testing pairs, and this lacks 000194_10")
 	add(recent, 199, 201)
-	submit("2015", "disp_0/000199_10.png", "lacks 000000_10 and 198 more")
+	refused("2015", "lacks 000000_10 and 198 more")
 	add("own/left own/right", 0, 1)
-	submit("own", "000000_10.png", "not that of KITTI")
+	refused("own", "not that of KITTI")
+
+	add(old, 194, 195)
+	_, err := job.Submission(t.Context(), "2012", "out.zip")
+	archive, openErr := zip.OpenReader("out.zip")
+	must(t, err, openErr)
+	defer archive.Close()
+	if wantWarnings(t, warnings); len(archive.File) != 195 || archive.File[0].Name != "000000_10.png" {
+		t.Errorf("there are %d files, and the first is %s", len(archive.File), archive.File[0].Name)
+	}
 }
 
 func TestTooLargeAPairIsRefusedFromItsHeader(t *testing.T) {

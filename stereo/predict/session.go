@@ -3,6 +3,7 @@ package predict
 import (
 	"cmp"
 	"context"
+	"os"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -27,7 +28,13 @@ func (j Job) Session() (*Session, error) {
 	if err := usage.Mark(cmp.Or(j.Capture.Check(), j.Filter.Check(), j.checkCalibrated(j.Capture.Given()))); err != nil {
 		return nil, err
 	}
-	return &Session{j, j.Capture.Preparer()}, nil
+	preparer := j.Capture.Preparer()
+	if info, err := os.Stat(j.Capture.Calibration); err != nil || !info.IsDir() { // a folder has a file for each pair
+		if err := preparer.Rigs.Load(""); err != nil {
+			return nil, err
+		}
+	}
+	return &Session{j, preparer}, nil
 }
 
 // Predict returns the maps of a pair as it was recorded. The hints take the place of the capture's.
@@ -41,18 +48,15 @@ func (s *Session) Predict(ctx context.Context, recorded *dataset.Pair, hints dat
 	if err != nil {
 		return Maps{}, err
 	}
-	w, t := &worker{Job: s.job}, &task{pair: pair}
-	if err := s.job.predict(ctx, t); err != nil {
+	w, t := s.job.start(), &task{pair: pair}
+	if err := w.predict(ctx, t); err != nil {
 		return Maps{}, err
 	}
-	if s.job.Warn != nil {
-		w.warn("", pair.Warnings()...)
-		w.report(t)
-	}
-	r := s.job.finish(t)
-	maps := Maps{Disparity: r.disparities, Confidence: r.confidence}
-	if pair.Unshifted().Rig != nil {
-		maps.Depth = r.calibration.Map(r.disparities)
+	w.warn(pair.Notes...)
+	w.report(t)
+	maps := Maps{Disparity: t.Disparity, Confidence: t.Confidence}
+	if t.pair.Rig != nil {
+		maps.Depth = t.depths()
 	}
 	return maps, nil
 }

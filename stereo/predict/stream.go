@@ -64,9 +64,9 @@ var pixelFormats = map[string]pixelFormat{
 }
 
 // Stream writes a map for each frame, as soon as it is found, until the frames end. It does not use j.Out.
-// Each frame takes the same time, so none gets labels of its own. The first frame with enough to match
-// is checked, and shows how all later ones are aligned.
-// If it returns before the frames end, one call of their Read may still be under way.
+// All frames have the same labels, and so take the same time, but for those whose scene needs more. The first frame
+// with enough to match is checked, and shows how all later ones are aligned.
+// If it returns before the frames end, one call of their Read, and one of out's Write, may still be under way.
 func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writer) (Result, error) {
 	f.Pixels, f.Output = strings.ToLower(cmp.Or(f.Pixels, "rgb24")), strings.ToLower(cmp.Or(f.Output, "disparity"))
 	if err := usage.Mark(j.checkStream(f)); err != nil {
@@ -100,7 +100,9 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 
 	steady := *j.Predictor
 	steady.Steady, j.Predictor = true, &steady
-	w := &worker{Job: j}
+	w := j.start()
+	w.colours.low = float32(j.Capture.MinDisparity)
+	w.colours.high = w.colours.low + float32(cmp.Or(steady.Labels, min(steady.Model.Labels, f.view().X/4)))
 	var encoded []byte
 	var recorded *dataset.Pair
 	err = pipeline.Stages[*task]{
@@ -118,18 +120,18 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 			pair, err := preparer.Prepare(recorded)
 			return &task{pair: pair}, err
 		},
-		Work: func(ctx context.Context, t *task) error { return stop(j.predict(ctx, t)) },
+		Work: func(ctx context.Context, t *task) error { return stop(w.predict(ctx, t)) },
 		Finish: func(i int, t *task) error {
-			r := j.finish(t)
-			if w.pairs, w.spent = i+1, w.spent+t.spent; i == 0 {
-				w.warn("", slices.Concat(t.pair.Warnings(), j.Predictor.Warnings(t.pair, t.prediction))...)
-				if j.Capture.DepthScale != 0 {
-					w.warnIfLost(r.calibration.Map(r.disparities))
-				}
+			if i == 0 {
+				w.warn(slices.Concat(t.pair.Notes, t.warnings)...)
 			}
-			encoded = j.appendOutput(encoded[:0], f.Output, r)
-			_, err := out.Write(encoded)
-			return stop(err)
+			if scale := j.Capture.DepthScale; i == 0 && scale != 0 {
+				w.warnIfLost(t.depths(), scale)
+			}
+			t.warnings = nil // later frames would repeat them with other figures
+			w.report(t)
+			encoded = w.appendOutput(encoded[:0], f.Output, t)
+			return stop(writeUntilDone(ctx, out, encoded))
 		},
 	}.Run(ctx, math.MaxInt, pipeline.Fits(f.Size.Width/2*f.Size.Height, int64(j.Predictor.Limit())))
 	switch {
@@ -139,6 +141,21 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 		return Result{}, errors.New("the stream has no frames")
 	}
 	return w.result(""), nil
+}
+
+// writeUntilDone does not wait for a reader that has stalled once ctx ends.
+func writeUntilDone(ctx context.Context, out io.Writer, content []byte) error {
+	written := make(chan error, 1)
+	go func() {
+		_, err := out.Write(content)
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (j Job) checkStream(f Frames) error {
@@ -176,23 +193,23 @@ func (f Frames) decode(frame []byte, spare *dataset.Pair) *dataset.Pair {
 	return &dataset.Pair{Name: "the stream", Left: spare.Left, Right: spare.Right}
 }
 
-func (j Job) appendOutput(to []byte, output string, r results) []byte {
+func (w *worker) appendOutput(to []byte, output string, t *task) []byte {
 	var m *disparity.Map
 	switch output {
 	case "picture":
-		for pixel := range slices.Chunk(j.picture(r.disparities, float32(cmp.Or(j.Predictor.Labels, j.Predictor.Model.Labels))).Pix, 4) {
+		for pixel := range slices.Chunk(w.colours.picture(t.Disparity).Pix, 4) {
 			to = append(to, pixel[:3]...)
 		}
 		return to
 	case "depth":
-		m = r.calibration.Map(r.disparities)
+		m = t.depths()
 	case "confidence":
-		m = r.confidence
+		m = t.Confidence
 	default:
-		m = r.disparities
+		m = t.Disparity
 	}
 	for _, value := range m.Pix {
-		if scale := j.Capture.DepthScale; scale != 0 {
+		if scale := w.Capture.DepthScale; scale != 0 {
 			to = binary.LittleEndian.AppendUint16(to, whole(value, scale))
 		} else {
 			to = binary.LittleEndian.AppendUint32(to, math.Float32bits(value))

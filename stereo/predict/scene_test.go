@@ -1,0 +1,188 @@
+package predict_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"image"
+	"image/color"
+	"image/draw"
+	"math"
+	"math/rand/v2"
+	"os"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/camera"
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/predict"
+)
+
+// A board is a textured rectangle of the left image, at one disparity.
+type board struct {
+	image.Rectangle
+	disparity int
+}
+
+// paint returns the two views of some boards, of which the first gives the size and later ones are in front.
+func paint(boards ...board) (views [2]*image.RGBA) {
+	for k := range views {
+		views[k] = image.NewRGBA(boards[0].Rectangle)
+		for n, b := range boards {
+			random := rand.New(rand.NewPCG(1, uint64(n)))
+			if n == 0 {
+				b.Rectangle = b.Inset(-40)
+			}
+			for y := b.Min.Y; y < b.Max.Y; y += 2 {
+				for x := b.Min.X; x < b.Max.X; x += 2 {
+					grain := image.NewUniform(color.Gray{uint8(40 + random.IntN(180))})
+					draw.Draw(views[k], image.Rect(x, y, x+2, y+2).Sub(image.Pt(k*b.disparity, 0)), grain, image.Point{}, draw.Src)
+				}
+			}
+		}
+	}
+	return views
+}
+
+func savePair(t *testing.T, name string, views [2]*image.RGBA) (left, right string) {
+	left, right = "l/"+name+".png", "r/"+name+".png"
+	must(t, os.MkdirAll("l", 0o700), os.MkdirAll("r", 0o700), imagefile.WritePNG(left, views[0]), imagefile.WritePNG(right, views[1]))
+	return left, right
+}
+
+func wantMostly(t *testing.T, m *disparity.Map, d int) {
+	t.Helper()
+	if share := m.ShareFrom(float32(d-2)) - m.ShareFrom(float32(d+2)); !(share > 75) {
+		t.Errorf("%v%% of the pixels are near %d", share, d)
+	}
+}
+
+var (
+	wall = image.Rect(0, 0, 400, 64)
+	box  = image.Rect(320, 8, 380, 56)
+)
+
+func usePyramid(t *testing.T, job *predict.Job) {
+	model, err := stereo.Open(stereo.BuiltIn)
+	must(t, err)
+	job.Predictor = stereo.NewPredictor(model)
+	job.Predictor.Fast = true
+}
+
+func TestEveryDisparityOfThePairIsSearched(t *testing.T) {
+	job, _ := enter(t, quick)
+	for range 2 {
+		for _, d := range [][2]int{{-12, 10}, {4, 230}} {
+			left, right := savePair(t, "0", paint(board{wall, d[0]}, board{box, d[1]}))
+			succeeds(t)(job.Pair(t.Context(), left, right))
+			wantMostly(t, readMap(t, "d.pfm").Crop(image.Rect(180, 0, 280, 64)), d[0])
+			wantMostly(t, readMap(t, "d.pfm").Crop(box.Inset(6)), d[1])
+		}
+		usePyramid(t, &job)
+	}
+	job.Predictor.Labels, job.Capture.Align = 16, new(false)
+	succeeds(t)(job.Pair(t.Context(), "l/0.png", "r/0.png"))
+	if _, greatest, _ := readMap(t, "d.pfm").Range(); greatest > 16 {
+		t.Errorf("a pair that is taken as it is has the disparity %v", greatest)
+	}
+}
+
+func TestAStreamFollowsItsScene(t *testing.T) {
+	job, _ := enter(t, quick)
+	var in, out bytes.Buffer
+	for _, d := range []int{12, 60} {
+		frame := image.NewRGBA(image.Rect(0, 0, 800, 64))
+		for k, view := range paint(board{wall, 4}, board{box, d}) {
+			draw.Draw(frame, wall.Add(image.Pt(400*k, 0)), view, image.Point{}, draw.Src)
+		}
+		in.Write(raw(frame, 0, 1, 2))
+	}
+	succeeds(t)(job.Stream(t.Context(), predict.Frames{Size: stereo.Size{Width: 800, Height: 64}}, &in, &out))
+	for _, d := range []int{12, 60} {
+		m := disparity.New(400, 64)
+		must(t, binary.Read(&out, binary.LittleEndian, m.Pix))
+		wantMostly(t, m.Crop(box.Inset(6)), d)
+	}
+}
+
+func TestABorderHasNoConfidence(t *testing.T) {
+	job, _ := enter(t, quick)
+	job.Out.Confidence = "c.pfm"
+	oval := func(x, y int) float64 { return math.Hypot(float64(x-200)/190, float64(y-32)/30) }
+	for _, level := range []uint8{0, 16, 255} {
+		views := paint(board{wall, 9})
+		for i := range 400 * 64 {
+			for k := 0; k < 2 && oval(i%400, i/400) > 1; k++ {
+				views[k].Set(i%400, i/400, color.Gray{level})
+			}
+		}
+		left, right := savePair(t, "0", views)
+		succeeds(t)(job.Pair(t.Context(), left, right))
+		wantMostly(t, readMap(t, "d.pfm").Crop(image.Rect(60, 14, 340, 50)), 9)
+		confidence := readMap(t, "c.pfm")
+		for i, c := range confidence.Pix {
+			if c != 0 && oval(i%400, i/400) > 1 {
+				t.Fatalf("pixel %d of a border of %d has the confidence %v", i, level, c)
+			}
+		}
+		if sure := confidence.ShareFrom(0.5); sure < 40 {
+			t.Errorf("within a border of %d, %v%% are sure", level, sure)
+		}
+	}
+}
+
+func TestAFolderHasOneFormatAndOneScaleOfColours(t *testing.T) {
+	job, _ := enter(t, nil)
+	usePyramid(t, &job)
+	savePair(t, "far", paint(board{wall, 20}))
+	savePair(t, "near", paint(board{wall, 20}, board{box, 300}))
+	job.Out, job.Format = predict.Files{Disparity: "maps", Picture: "pictures"}, "png"
+	fails(t, "write .pfm")(job.Folders(t.Context(), "l", "r"))
+	job.Format = ""
+	succeeds(t)(job.Folders(t.Context(), "l", "r"))
+	wantMostly(t, readMap(t, "maps/near.pfm").Crop(box.Inset(6)), 300)
+	if files, _ := os.ReadDir("maps"); len(files) != 2 {
+		t.Errorf("the folder holds %v", files)
+	}
+	far, farErr := dataset.ReadImage("pictures/far.png")
+	near, nearErr := dataset.ReadImage("pictures/near.png")
+	must(t, farErr, nearErr)
+	if at := (50*400 + 200) * dataset.Channels; math.Abs(float64(far.Pix[at+2])-float64(near.Pix[at+2])) > 10*257 {
+		t.Errorf("the wall has the colours %v and %v", far.At(200, 50), near.At(200, 50))
+	}
+}
+
+func TestRefusalsWriteNothing(t *testing.T) {
+	job, _ := enter(t, quick)
+	left, right := savePair(t, "0", paint(board{wall, 10}))
+	must(t, os.Mkdir("hints", 0o700))
+	for _, name := range []string{"model.safetensors", "r/left.png", "hints/l-0.png.npy", "hints/l-0.png.pfm"} {
+		must(t, os.WriteFile(name, nil, 0o600))
+	}
+	rig := func(baseline float64) dataset.Capture {
+		return dataset.Capture{Settings: camera.Settings{Focal: 400, Baseline: baseline}}
+	}
+	distant := rig(2)
+	distant.DepthScale = 1000
+	for _, c := range []struct {
+		cause   string
+		out     predict.Files
+		capture dataset.Capture
+	}{
+		{"end the name in .png", predict.Files{Picture: "model.safetensors"}, rig(0.1)},
+		{"end the name in .ply", predict.Files{Cloud: "model.safetensors"}, rig(0.1)},
+		{"left.png exists", predict.Files{Rectified: "r"}, rig(0.1)},
+		{"another `depth_scale`", predict.Files{Depth: "z.png"}, rig(0.004)},
+		{"another `depth_scale`", predict.Files{Depth: "z.png"}, distant},
+		{"hold metres", predict.Files{Depth: "z.npy"}, distant},
+		{"keep one", predict.Files{}, dataset.Capture{Hints: dataset.Hints{Path: "hints"}}},
+	} {
+		job.Out, job.Capture = c.out, c.capture
+		job.Out.Disparity = "d.pfm"
+		fails(t, c.cause)(job.Pair(t.Context(), left, right))
+	}
+	if _, err := os.Stat("d.pfm"); err == nil {
+		t.Error("a refused call has written its map")
+	}
+}
