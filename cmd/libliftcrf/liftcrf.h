@@ -72,7 +72,7 @@ typedef uint64_t liftcrf_model;
 
 /* Opens a built-in model, a model's file or a run's folder. A NULL name is the default model.
  * The settings are those of "liftcrf predict" for inference, cameras and filters, such as labels=192, fast=true,
- * calibration=rig.yaml and min_confidence=0.5. With warn=false, no time is spent on looking for faults in each pair. */
+ * calibration=rig.yaml and min_confidence=0.5. align=false takes each pair as it is, and warn=false gives no warnings. */
 liftcrf_result *liftcrf_open(const char *name, const char *settings, liftcrf_model *model);
 
 void liftcrf_close(liftcrf_model model);

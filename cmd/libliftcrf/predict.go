@@ -24,6 +24,7 @@ type predictSettings struct {
 	camera.Settings
 	Half          bool    `toml:"half"`
 	Fine          bool    `toml:"fine"`
+	Align         *bool   `toml:"align"`
 	MinDisparity  int     `toml:"min_disparity"`
 	MinConfidence float64 `toml:"min_confidence"`
 	MaxDepth      float64 `toml:"max_depth"`
@@ -62,8 +63,11 @@ func (a *answer) open(name, lines string) (handle uint64, err error) {
 	}
 	m := &model{hintsAs: s.HintsAs, turn: make(chan struct{}, 1)}
 	job := predict.Job{
-		Capture: dataset.Capture{Settings: s.Settings, MinDisparity: s.MinDisparity},
+		Capture: dataset.Capture{Settings: s.Settings, MinDisparity: s.MinDisparity, Align: s.Align},
 		Filter:  depth.Filter{MinConfidence: s.MinConfidence, MaxDepth: s.MaxDepth, Edges: s.DropEdges},
+	}
+	if err := (dataset.Capture{Hints: dataset.Hints{Map: new(disparity.Map), As: s.HintsAs}}).Check(); err != nil {
+		return 0, err
 	}
 	if s.Warn {
 		job.Warn = func(message string) { m.answer.warn(message) }

@@ -77,15 +77,29 @@ def library() -> ctypes.CDLL:
     return loaded
 
 
+def unmasked(name: str, given: ArrayLike) -> NDArray[np.generic]:
+    """Returns the array in C order. It refuses masked values, which NumPy's conversion would take as valid."""
+    if np.ma.is_masked(given):
+        raise ValueError(f"{name} has masked values, which only a map may have; fill them")
+    return np.asarray(given, order="C")
+
+
 class Arrays:
     """Named arrays as an argument of a call. Those in C order are not copied, and all live as long as this does."""
 
     def __init__(self, named: Sequence[tuple[str, ArrayLike]]) -> None:
-        self.values = [np.asarray(value, order="C") for _, value in named]
+        self.values = [unmasked(name, value) for name, value in named]
         self.list = (Array * len(named))()
         for k, value in enumerate(self.values):
             self.list[k] = Array(named[k][0].encode(), value.dtype.str.encode(), value.ctypes.data, value.ndim, value.shape[:4])
         self._as_parameter_ = ctypes.cast(ctypes.addressof(self.list), POINTER(Array))
+
+
+def map_of(name: str, given: ArrayLike) -> Arrays:
+    """A masked pixel is unknown."""
+    if isinstance(given, np.ma.MaskedArray):
+        given = given.astype(np.float32).filled(np.nan)
+    return Arrays([(name, given)])
 
 
 def path_of(path: FilePath) -> bytes:
@@ -192,7 +206,8 @@ def helper(_process: int) -> ThreadPoolExecutor:
 
 def stoppable(call: Callable[[c_int | None], "ctypes._Pointer[Result]"]) -> Answer:
     """Makes a call that takes a stop flag. Python handles signals only on the main thread, so that must stay out of C."""
-    if threading.current_thread() is not threading.main_thread():
+    main = threading.main_thread()
+    if threading.current_thread() is not main or not main.is_alive():  # at exit, no helper can start
         return take(call(worker.stop))
     try:
         return run_in(helper(os.getpid()), [lambda: stoppable(call)])[0]

@@ -1,4 +1,4 @@
-"""Disparity maps: their files and their scores. A map is an array (H, W), with NaN where it is unknown."""
+"""Disparity maps: their files and their scores. A map is an array (H, W), with NaN or a mask where it is unknown."""
 
 import math
 import os
@@ -9,9 +9,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Arrays, FilePath, library, lines_of, path_of, take
+from ._library import FilePath, library, lines_of, map_of, path_of, take
 
-# The values that mark an unknown pixel, beside NaN and infinity. "none" ends the warnings about values that look like marks.
+# The values that mark an unknown pixel, beside NaN and infinity. "none" says that no value is such a mark.
 Holes: TypeAlias = float | Sequence[float] | Literal["none"] | None
 
 
@@ -26,7 +26,7 @@ def read_map(path: FilePath, *, scale: float | None = None, holes: Holes = None)
 
 def write_map(path: FilePath, disparity: ArrayLike) -> None:
     """Writes KITTI's .png, a .pfm or a .npy file, whole or not at all."""
-    take(library().liftcrf_write_map(path_of(path), Arrays([("map", disparity)]))).warn()
+    take(library().liftcrf_write_map(path_of(path), map_of("map", disparity))).warn()
 
 
 @dataclass(frozen=True)
@@ -65,5 +65,5 @@ def score(
     settings = lines_of(
         {"pred_scale": pred_scale, "pred_holes": text_of(pred_holes), "truth_scale": truth_scale, "truth_holes": text_of(truth_holes)}
     )
-    numbers = take(library().liftcrf_score(Arrays([("estimate", estimate)]), Arrays([("truth", truth)]), settings)).warn().numbers
+    numbers = take(library().liftcrf_score(map_of("estimate", estimate), map_of("truth", truth), settings)).warn().numbers
     return Score(int(numbers.pop("pixels")), **numbers)

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Answer, Arrays, FilePath, Image, Setting, library, lines_of, path_of, stoppable, take
+from ._library import Answer, FilePath, Image, Setting, library, lines_of, map_of, path_of, stoppable, take, unmasked
 
 Order: TypeAlias = Literal["rgb", "bgr"]
 
@@ -30,7 +30,7 @@ class Model:
 
     The name is that of a built-in model, a model's file or a run's folder. The settings are those of the command
     `liftcrf predict`, such as labels=192, fast=True, pairwise={"weight": 0.5}, calibration="rig.yaml" or min_confidence=0.5.
-    level="unary" leaves out the CRF. With warn=False, no time is spent on looking for faults in each pair.
+    level="unary" leaves out the CRF. align=False takes each pair as it is, and warn=False gives no warnings.
     """
 
     def __init__(self, name: FilePath | None = None, **settings: Setting) -> None:
@@ -49,7 +49,7 @@ class Model:
 
     def _predict(self, left: ArrayLike | FilePath, right: ArrayLike | FilePath, order: Order, hints: ArrayLike | None) -> Answer:
         views = View("left", left, order), View("right", right, order)
-        sparse = None if hints is None else Arrays([("hints", hints)])
+        sparse = None if hints is None else map_of("hints", hints)
         return stoppable(lambda stop: library().liftcrf_predict(self._handle, views[0].image, views[1].image, sparse, stop))
 
     def close(self) -> None:
@@ -85,7 +85,7 @@ class View:
         if isinstance(given, (str, os.PathLike)):
             self.image = Image(path=path_of(given))
             return
-        pixels = np.asarray(given)
+        pixels = unmasked(f"the {side} image", given)
         channels = {(): "grey", (1,): "grey", (3,): order, (4,): order + "a"}.get(pixels.shape[2:])
         if pixels.ndim < 2 or channels is None:
             raise ValueError(f"the {side} image has the shape {pixels.shape}; it must be (H, W), or (H, W, C) with 1, 3 or 4 channels")

@@ -1,11 +1,13 @@
 """The structured hinge as a PyTorch loss, which trains any network through a lift schedule."""
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
+from torch.utils.module_tracker import ModuleTracker
 
 from ._library import Answer, Arrays, FilePath, Setting, library, lines_of, stoppable
 
@@ -32,6 +34,8 @@ class StructuredHinge(torch.nn.Module):
 
     Each call in training mode is one step, and `steps_per_epoch` of them are an epoch. Call this module's `eval()`
     before validating, since `no_grad` alone still counts a step. The state_dict holds the position in the schedule and the pruner.
+    A call that `torch.utils.checkpoint` repeats is no further step. With `torch.distributed` and a schedule that has a gain,
+    every rank must take each step, and all follow the first rank.
 
     If the weights or the pairwise table need a gradient, a second solve finds a labelling of low energy near the truth, as in the trainer.
     It fills the gaps, and may change known labels. Their gradient then compares x with that labelling.
@@ -47,7 +51,7 @@ class StructuredHinge(torch.nn.Module):
         schedule: FilePath | None = None,
         *,
         steps_per_epoch: int | None = None,
-        margin: Margin | tuple[float, float, float] | float = 1,
+        margin: Margin | float = 1,
         solver: str | None = None,
         iterations: int | None = None,
         pruning_lambda: float | None = None,
@@ -58,7 +62,10 @@ class StructuredHinge(torch.nn.Module):
         memory: str | int | None = None,
     ) -> None:
         super().__init__()
+        if not isinstance(margin, Margin) and np.ndim(margin) != 0:
+            raise ValueError(f"the margin is {margin}; give one number, or Margin(scale, slack, limit). The loss has no class weights")
         self.latent, self._state = latent, ""
+        self._recent: deque[tuple[NDArray[np.float64], str]] = deque(maxlen=256)  # a few values of each call, and the state that it met
         self._settings: dict[str, Setting] = {
             "schedule": schedule,
             "steps_per_epoch": steps_per_epoch,
@@ -92,9 +99,7 @@ class StructuredHinge(torch.nn.Module):
         """
         crf = batch_of(unary, truth, pairwise, weights_x, weights_y, edges, weights)
         learnt = torch.is_grad_enabled() and any(t.requires_grad for name, t in crf.items() if name not in ("unary", "truth"))
-        answer = self._call({name: array_of(t) for name, t in crf.items()}, self._state, latent=self.latent and learnt)
-        if self.training:
-            self._move_to(answer)
+        answer = self._solve({name: array_of(t) for name, t in crf.items()}, self.latent and learnt)
 
         # The labellings are fixed now, so autograd differentiates the difference of their energies.
         x = {name: torch.from_numpy(a).to(unary.device, torch.long).view(unary.shape[:-1]) for name, a in answer.integers.items()}
@@ -116,6 +121,26 @@ class StructuredHinge(torch.nn.Module):
 
     def extra_repr(self) -> str:
         return f"{self._settings['schedule']}, at {self.level}"
+
+    def _solve(self, batch: dict[str, NDArray[np.generic]], latent: bool) -> Answer:
+        """Takes a step, unless this call repeats an earlier one during the backward pass. That is solved as it was the first time."""
+        mark = np.concatenate([spread_over(batch["unary"]), spread_over(batch["truth"])])
+        if ModuleTracker().is_bw and self._recent:
+            _, state = min(reversed(self._recent), key=lambda call: abs(call[0] - mark).sum())  # a GPU may round otherwise
+            return self._call(batch, state, latent)
+        answer = self._call(batch, self._state, latent)
+        self._recent.append((mark, self._state))
+        if self.training:
+            self._move_to(answer)
+            self._follow_first_rank()
+        return answer
+
+    def _follow_first_rank(self) -> None:
+        """A gain ends a phase by the loss, and each rank has its own."""
+        if torch.distributed.is_available() and torch.distributed.is_initialized() and "gain" in str(self._settings["schedule"]):
+            states = [self._state]
+            torch.distributed.broadcast_object_list(states, src=0)
+            self._move_to(self._call({}, states[0]))
 
     def _call(self, batch: dict[str, NDArray[np.generic]], state: str, latent: bool = False) -> Answer:
         samples = len(batch["unary"]) if batch else 0
@@ -175,6 +200,12 @@ def batch_of(
 def array_of(tensor: Tensor) -> NDArray[np.generic]:
     """A float32 tensor on the CPU is not copied."""
     return (tensor.detach().float() if tensor.is_floating_point() else tensor).numpy(force=True)
+
+
+def spread_over(array: NDArray[np.generic]) -> NDArray[np.float64]:
+    """Returns 64 finite values from all over an array."""
+    values = array.flat[np.linspace(0, array.size - 1, 64, dtype=int)]
+    return np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
 
 
 def pairwise_difference(crf: dict[str, Tensor], a: Tensor, b: Tensor) -> Tensor:

@@ -130,6 +130,6 @@ def test_scores(command, pair):
         Path(folder).mkdir()
         np.save(f"{folder}/left.npy", disparity)
     Path("pairs.txt").write_text("left.ppm right.ppm truth/left.npy\n")
-    want = command("eval", "--data", "pairs.txt", "--split", "all", "--pred", "estimates")
+    want = command("eval", "--data", "pairs.txt", "--split", "all", "--pred", "estimates", "--trust-truth")
     got = vars(liftcrf.score(estimate, truth))
     assert got == {key: want[key] for key in got}

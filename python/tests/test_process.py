@@ -111,3 +111,8 @@ print(np.median(resident[900:]) - np.median(resident[100:200]), len(os.listdir("
 """
     growth, threads = map(float, run(script)[0].split())
     assert growth < 15e6 and threads < 50
+
+
+def test_a_call_at_exit():
+    code = "import atexit, liftcrf; atexit.register(lambda: print(liftcrf.solve([[[1.0, 2.0]]], [[0, 1], [1, 0]]).energy))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "1.0"

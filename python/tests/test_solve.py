@@ -60,7 +60,7 @@ def test_float32_unaries_are_not_copied():
         ({"start": np.full((24, 40), 5)}, ValueError, "a label from 0 to 4"),
         ({"solver": "trws\nlevel=unary"}, ValueError, "no solver"),
         ({"iterations": 1.5}, ValueError, "iterations=1.5"),
-        ({"solver": "fastpd", "min_marginals": True}, ValueError, "^min_marginals needs solver trws"),
+        ({"solver": "fastpd", "min_marginals": True}, ValueError, "^min_marginals needs solver=trws"),
         ({"pruner": "missing.json"}, FileNotFoundError, "missing.json"),
         ({"memory": "1 MB"}, MemoryError, "memory"),
         ({"memory": 1000}, MemoryError, "memory"),

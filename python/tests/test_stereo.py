@@ -82,11 +82,11 @@ def test_bad_calls(pair):
         closed.predict(*pair)
 
 
-def test_one_image_twice_draws_a_warning(model, pair):
-    with pytest.warns(liftcrf.InputWarning) as caught:
-        model.predict(pair[0], pair[0])
+def test_a_warning_names_the_callers_line(pair):
+    with pytest.warns(liftcrf.InputWarning, match="labels") as caught:
+        liftcrf.predict(*pair, labels=4)
     assert caught[0].filename == __file__
-    liftcrf.predict(pair[0], pair[0], labels=16, warn=False)
+    assert np.median(liftcrf.predict(*pair, labels=4, warn=False).disparity) == pytest.approx(6, abs=0.5)
 
 
 @pytest.mark.parametrize("name", ["map.png", "map.PFM", "märk--fast.npy"])
@@ -143,3 +143,25 @@ def test_the_sample_of_kittis_development_kit():
     folder = Path(os.environ["LIFTCRF_DATA"], "kitti-devkit")
     got = liftcrf.score(liftcrf.read_map(folder / "disp_est.png"), liftcrf.read_map(folder / "disp_gt.png"))
     assert (got.pixels, got.bad3, got.d1) == pytest.approx((111326, 100 * 16636 / 111326, 100 * 15164 / 111326))
+
+
+def test_a_masked_pixel_is_unknown(pair):
+    exact = np.linspace(5, 9, 64).reshape(8, 8)
+    truth = np.ma.masked_greater(exact + 20 * (exact < 7), 20)
+    assert (liftcrf.score(exact, truth).pixels, liftcrf.score(exact, truth).bad3) == (truth.count(), 0)
+    liftcrf.write_map("truth.npy", truth)
+    assert (np.isfinite(np.load("truth.npy")) != truth.mask).all()
+    with pytest.raises(ValueError, match="masked"):
+        liftcrf.predict(np.ma.masked_greater(pair[0], 100), pair[1])
+
+
+def test_align_false_takes_a_pair_as_it_is(pair):
+    with pytest.raises(ValueError, match="identical"):
+        liftcrf.predict(pair[0], pair[0])
+    assert np.median(liftcrf.predict(pair[0], pair[0], align=False, labels=16).disparity) < 1
+
+
+@pytest.mark.parametrize(("settings", "error"), [({"calibration": "none.yaml"}, OSError), ({"lens": "radtan"}, ValueError), ({"hints_as": "x"}, ValueError)])
+def test_a_wrong_setting_is_refused_when_it_is_given(settings, error):
+    with pytest.raises(error):
+        liftcrf.Model(**settings)

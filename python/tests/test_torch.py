@@ -12,6 +12,7 @@ import pytest
 import torch
 from conftest import ROOT
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 from liftcrf.torch import Margin, StructuredHinge
 
@@ -80,6 +81,54 @@ def test_a_chain_against_the_definition():
     got = StructuredHinge(margin=Margin(0.7), latent=False)(unary, truth, pairwise, edges=[(i, i + 1) for i in range(4)], weights=weights)
     assert_close(got, want)
     assert_close(torch.autograd.grad(got, [unary, weights]), torch.autograd.grad(want, [unary, weights]))
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing_changes_no_step_and_no_gradient(reentrant):
+    def train(call):
+        hinge, found = StructuredHinge("top1+connected:3steps,unary:1steps,ground:2steps"), []
+        for step in range(3):
+            batches = [random_inputs(2 * step + k, 8, 8) for k in range(2)]  # both go forward before either goes back
+            sum(call(hinge, unary.requires_grad_(), truth, POTTS) for unary, truth, *_ in batches).backward()
+            found.append((hinge.level, hinge.done, [batch[0].grad.tolist() for batch in batches]))
+        return found
+
+    assert train(lambda *call: checkpoint(*call, use_reentrant=reentrant)) == train(lambda hinge, *batch: hinge(*batch))
+
+
+RANK = """
+import sys, torch
+from liftcrf.torch import StructuredHinge
+rank = int(sys.argv[1])
+torch.distributed.init_process_group("gloo", init_method=sys.argv[2], rank=rank, world_size=2)
+torch.manual_seed(0)
+network = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(3, 3))
+hinge, levels = StructuredHinge("adaptive", steps_per_epoch=1), []
+truth = torch.randint(3, (1, 6, 6))
+images = torch.nn.functional.one_hot(truth).float()
+while not hinge.done:
+    levels.append(hinge.level)
+    improving = -0.05 * rank * len(levels) * images  # the loss of rank 0 stalls, and that of rank 1 falls
+    hinge(0 * network(images) + improving, truth, 0.01 * (1 - torch.eye(3))).backward()
+print(levels)
+torch.distributed.destroy_process_group()
+"""
+
+
+def test_two_ranks_finish_an_adaptive_schedule_together(tmp_path):
+    ranks = [subprocess.Popen([sys.executable, "-c", RANK, str(k), (tmp_path / "store").as_uri()], stdout=subprocess.PIPE) for k in range(2)]
+    try:
+        first, second = (rank.communicate(timeout=120)[0] for rank in ranks)
+    finally:
+        for rank in ranks:
+            rank.kill()
+    assert first == second and b"ground" in first
+
+
+@pytest.mark.parametrize("weights", [[1, 2, 3], (1, 2), torch.ones(3)])
+def test_class_weights_are_no_margin(weights):
+    with pytest.raises(ValueError, match="class weights"):
+        StructuredHinge(margin=weights)
 
 
 def test_a_state_dict_resumes_the_schedule_and_the_pruner():

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/nn"
@@ -44,7 +45,7 @@ type record struct {
 type task struct {
 	network *nn.Network
 	weights []float32
-	last    record
+	records sync.Map // by sample, since the trainer draws the next one during a step
 }
 
 func (t *task) Network() *nn.Network                             { return t.network }
@@ -71,10 +72,7 @@ func (t *task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 		}
 	}
 	edges := grid.Edges(func(_, _ int) float32 { return 0 })
-	for k := range edges {
-		edges[k].Weight = t.weights[k]
-	}
-	t.last = record{Image: image, Truth: truth, Edges: edges, Unary: make([]float32, len(image))} // a sample without truth gets no others
+	r := &record{Image: image, Truth: truth, Edges: edges, Unary: make([]float32, len(image))} // a sample without truth gets no others
 
 	sample, err := stereo.Margin{Scale: 0.2, Slack: 1, Limit: 2}.Sample(truth, labels)
 	if err != nil {
@@ -82,7 +80,10 @@ func (t *task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 	}
 	sample.Input.Left = nn.Image{Width: width, Height: height, Channels: labels, Pix: image}
 	sample.Model = func(unaries []float32) *crf.Model {
-		t.last.Unary = slices.Clone(unaries)
+		r.Unary = slices.Clone(unaries)
+		for k := range edges {
+			edges[k].Weight = t.weights[k]
+		}
 		return &crf.Model{Nodes: len(truth), Unary: unaries, Grid: grid, Edges: edges, Distance: distance}
 	}
 	sample.PairwiseGradient = func(truth, solution crf.Labelling) (gradient []float32, _ error) {
@@ -91,6 +92,7 @@ func (t *task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 		}
 		return gradient, nil
 	}
+	t.records.Store(sample, r)
 	return sample, nil
 }
 
@@ -116,7 +118,8 @@ func run(spec string) error {
 		Solvers: schedules.Solvers{Solver: "trws", Iterations: 5, Pruning: schedules.Pruning{Lambda: 1, Refit: 4}},
 		Objective: func(ctx context.Context, s *trainer.Step) (loss float64, err error) {
 			loss, err = trainer.PairwiseSVM(ctx, s)
-			r := t.last
+			stored, _ := t.records.Load(s.Sample)
+			r := *stored.(*record)
 			r.Loss, r.Parameters = loss, slices.Clone(s.Network.Weights())
 			r.ParameterGradient, r.EdgeGradient = slices.Clone(s.Network.Gradient()), slices.Clone(s.PairwiseGradient)
 			batch = append(batch, r)
