@@ -110,7 +110,7 @@ func (c *compareFlags) completeDesign(changes []run.Change) error {
 		if first.SolvesItself(schedules.CrossEntropy) {
 			c.schedules = cascadeSchedules
 			if len(first.Data) == 0 { // seven runs share the time of a short try
-				changes = append([]run.Change{run.FromText("crops_per_pair=2")}, changes...)
+				changes = append([]run.Change{run.FromText("crops_per_pair=4")}, changes...)
 			}
 		}
 	}

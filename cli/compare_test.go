@@ -29,6 +29,9 @@ func labels(results experiment.Results) (names []string) {
 }
 
 func TestCompareTrainsAsTrainDoesAndReusesRuns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	args := w.args("compare", "both", "--schedule", "unpruned:1", "--schedule", "top1+connected:1,ground:1")
 	first := callJSON[experiment.Results](t, append(args, "--seeds", "1", "--jobs", "2")...)
@@ -65,6 +68,9 @@ func TestCompareTrainsAsTrainDoesAndReusesRuns(t *testing.T) {
 }
 
 func TestAControlOfEqualCostKeepsEachPhasesSolver(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	var controls []string
 	for _, solver := range []string{"expansion", "trws"} {
@@ -89,6 +95,9 @@ func TestOnlyAFullCRFShouldTeachThePairwiseTerm(t *testing.T) {
 }
 
 func TestControlsOfALearnedPairwiseTerm(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	results := callJSON[experiment.Results](t, w.args("compare", "out", "--schedule", "blocks2:2", "--seeds", "1", "--crop", "32x8",
 		"--set", "pairwise_rate=0.01", "--set", "validation_solver=expansion")...)
@@ -110,6 +119,9 @@ func TestControlsOfALearnedPairwiseTerm(t *testing.T) {
 }
 
 func TestOnlyTheShortTryHasOneSeed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	for want, args := range map[int][]string{1: {"compare", "--config", w.config, "--out", w.path("try")}, 3: w.args("compare", "data", "--schedule", "none")} {
 		results := callJSON[experiment.Results](t, append(args, "--control-seeds", "0", "--crop", "16x8", "--set", "validate_every=0", "--set", "crops_per_pair=1")...)
@@ -178,6 +190,9 @@ func TestTheReportSaysWhenProcessorsDiffer(t *testing.T) {
 }
 
 func TestNamedRowsOfScaledRunsWithControlsForEachSeed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	args := w.args("compare", "out", "--schedule", "plain = unary:1:rate=1e-4", "--schedule", "unary:2:rate=1e-4", "--epochs", "4", "--pretrain-epochs", "2", "--seeds", "2", "--crop", "16x8")
 	results := callJSON[experiment.Results](t, append(args, "--preset", "lift-paper", "--solver", "fast-trws")...)

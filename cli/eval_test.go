@@ -25,6 +25,9 @@ func TestEvalGivesTheDevelopmentKitsFigures(t *testing.T) {
 }
 
 func TestTrainEvalAndPredictAgree(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	trained := w.train(t, "run", "--schedule", "none")
 	eval := func(more ...string) evalResult {

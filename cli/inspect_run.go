@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/kind"
+	"github.com/liftcrf/liftcrf/trainer"
 )
 
 type modelReport struct {
@@ -104,12 +106,12 @@ func (r modelReport) String() string {
 }
 
 type runReport struct {
-	Kind    string      `json:"kind"`
-	Path    string      `json:"path"`
-	State   run.State   `json:"state"`
-	Epochs  int         `json:"epochs"`
-	Last    *run.Record `json:"last_epoch"`
-	Seconds float64     `json:"seconds"` // of training, without validation
+	Kind    string          `json:"kind"`
+	Path    string          `json:"path"`
+	State   run.State       `json:"state"`
+	Epochs  int             `json:"epochs"`
+	Last    json.RawMessage `json:"last_epoch"`
+	Seconds float64         `json:"seconds"` // of training, without validation
 
 	Data           []string `json:"data"`
 	Init           string   `json:"init"`
@@ -119,6 +121,8 @@ type runReport struct {
 	Schedule       string   `json:"schedule"`
 	Solver         string   `json:"solver"` // empty if no phase calls one
 	Seed           uint64   `json:"seed"`
+
+	last trainer.Epoch
 }
 
 func (a *app) inspectRun(folder run.Folder) error {
@@ -128,14 +132,14 @@ func (a *app) inspectRun(folder run.Folder) error {
 	}
 	s := status.Settings
 	r := runReport{
-		Kind: "run", Path: string(folder), State: status.State, Epochs: len(status.Log), Data: append([]string{}, s.Data...), Init: s.Init,
+		Kind: "run", Path: string(folder), State: status.State, Epochs: len(status.Log), Last: status.LastLine, Data: append([]string{}, s.Data...), Init: s.Init,
 		Preset: s.Preset, Labels: s.Labels, PretrainEpochs: s.PretrainEpochs, Schedule: s.Schedule.String(), Seed: s.Seed,
 	}
 	if !s.SolvesItself(schedules.CrossEntropy) || slices.ContainsFunc(s.Schedule, func(p schedules.Phase) bool { return !s.SolvesItself(p.Level) }) {
 		r.Solver = s.Solver
 	}
-	for _, record := range status.Log {
-		r.Last, r.Seconds = &record, r.Seconds+record.Seconds.Training()
+	for _, epoch := range status.Log {
+		r.last, r.Seconds = epoch, r.Seconds+epoch.Seconds.Training()
 	}
 	return a.printResult(r)
 }
@@ -150,7 +154,7 @@ func (r runReport) String() string {
 	}
 	facts.add("epochs", "%d, in %.0f s", r.Epochs, r.Seconds)
 	if r.Last != nil {
-		facts.add("last epoch", "%s", strings.Join(strings.Fields(describeEpoch(r.Last.TrainerEpoch())), " "))
+		facts.add("last epoch", "%s", strings.Join(strings.Fields(describeEpoch(r.last)), " "))
 	}
 	facts.add("data", "%s", cmp.Or(strings.Join(r.Data, ", "), "built-in scenes"))
 	facts.add("start", "%s, seed %d", cmp.Or(r.Init, "random weights"), r.Seed)

@@ -72,3 +72,18 @@ func TestMPIResumesAfterARankIsKilled(t *testing.T) {
 	mustRun(t, mpirun(t, 2, w.args("train", "killed", flags...)...))
 	w.wantSameModel(t, "unbroken", "killed")
 }
+
+func TestMPIRanksShareACascadeOnlyWithTheSameSettings(t *testing.T) {
+	w := newWorkshop(t)
+	args := func(out string, more ...string) []string {
+		return append([]string{"train", "--data", w.data, "--out", w.path(out), "--set", "design.width=4", "--crop", "64x16", "--batch", "2", "--crops-per-pair", "1", "--epochs", "3"}, more...)
+	}
+	callJSON[trainResult](t, args("alone")...)
+	mustRun(t, mpirun(t, 2, args("team")...))
+	w.wantSameModel(t, "alone", "team")
+
+	second := append([]string{":", "-n", "1", os.Args[0]}, args("mixed", "--set", "rate=0.25")...)
+	if said, err := mpirun(t, 1, args("mixed", second...)...).CombinedOutput(); err == nil || !bytes.Contains(said, []byte("rank 1 has rate = 0.25")) {
+		t.Errorf("got %v and %q", err, said)
+	}
+}

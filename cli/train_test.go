@@ -17,6 +17,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/run"
+	"github.com/liftcrf/liftcrf/trainer"
 )
 
 // The files of a run.
@@ -26,6 +27,12 @@ const (
 	logFile        = "log.jsonl"
 	modelFile      = "model.safetensors"
 )
+
+// A logLine is one of log.jsonl.
+type logLine struct {
+	trainer.Epoch
+	Bad3 *float64
+}
 
 // tinyConfig trains a two-layer network through a lifted and the ground level in a fraction of a second.
 const tinyConfig = `crop = "64x32"
@@ -102,7 +109,7 @@ func TestTrainLeavesARunThatRepeats(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 	var levels []string
-	var line run.Record
+	var line logLine
 	for text := range bytes.Lines(w.read(t, "first", logFile)) {
 		if err := json.Unmarshal(text, &line); err != nil {
 			t.Fatal(err)
@@ -247,6 +254,9 @@ func TestConfigAsEditorsSaveIt(t *testing.T) {
 }
 
 func TestTrainingOnEverythingHasNoScore(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := newWorkshop(t)
 	if _, stdout, _ := call(t, w.args("train", "all", "--val", "none", "--schedule", "none")...); !strings.HasPrefix(stdout, "the model is") {
 		t.Errorf("got %q", stdout)
@@ -258,6 +268,9 @@ func TestTrainingOnEverythingHasNoScore(t *testing.T) {
 
 // testdata/run-v1 was interrupted in its ground phase, on the built-in scenes.
 func TestStoredRunResumes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	w := workshop{dir: t.TempDir()}
 	if err := os.CopyFS(w.path("old"), os.DirFS("testdata/run-v1")); err != nil {
 		t.Fatal(err)
@@ -266,7 +279,7 @@ func TestStoredRunResumes(t *testing.T) {
 	if result := callJSON[trainResult](t, "train", "--resume", "--out", w.path("old")); !(result.Bad3 < result.Bad3CNN) {
 		t.Errorf("got %+v", result)
 	}
-	var was, is run.Record
+	var was, is logLine
 	_, _ = json.NewDecoder(bytes.NewReader(before)).Decode(&was), json.NewDecoder(bytes.NewReader(w.read(t, "old", logFile))).Decode(&is)
 	if was.Loss == 0 || was.Loss != is.Loss || was.Seconds != is.Seconds {
 		t.Errorf("the log began with %+v, and now with %+v", was, is)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/experiment/internal/report"
 	"github.com/liftcrf/liftcrf/internal/fields"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/run"
@@ -71,7 +72,7 @@ func (d Design) check() error {
 		s.Schedule = nil
 		for _, schedule := range d.Schedules {
 			if err := s.WithSchedule(schedule.Phases).Check(); err != nil {
-				return fmt.Errorf("%s: %w", (&Arm{Name: schedule.name(), Variant: v.Name}).Label(), err)
+				return fmt.Errorf("%s: %w", (&report.Arm{Name: schedule.name(), Variant: v.Name}).Label(), err)
 			}
 			s.Schedule = append(s.Schedule, schedule.Phases...)
 		}

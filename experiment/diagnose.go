@@ -2,8 +2,11 @@ package experiment
 
 import (
 	"context"
+	"math"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/experiment/internal/report"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -14,7 +17,7 @@ const diagnosedCrops = 6
 
 // A diagnosis is what a variant's levels and solvers do with the first seed's network after stage 1.
 type diagnosis struct {
-	levels   []Level                 // "unpruned" comes first
+	levels   []report.Level          // "unpruned" comes first
 	unpruned map[string]trainer.Work // of one sample, by the solver that a phase names
 }
 
@@ -39,9 +42,9 @@ func (e *experiment) diagnose(ctx context.Context, v *variant) (d diagnosis, err
 		return d, err
 	}
 	for _, found := range diagnoses {
-		level := Level{Diagnosis: found, Variant: v.Name, Gap: figure(found.Gap)}
+		level := report.Level{Diagnosis: found, Variant: v.Name, Gap: disparity.Figure(found.Gap)}
 		if v.Settings.SolvesItself("unpruned") { // its levels share no energy
-			level.Gap = none
+			level.Gap = disparity.Figure(math.NaN())
 		}
 		if !v.Settings.SolvesItself(found.Level) {
 			if level.Picture, err = drawClusters(ctx, task, v.Settings.Solvers, found.Level); err != nil {

@@ -17,6 +17,7 @@ import (
 	"sync"
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
+	"github.com/liftcrf/liftcrf/experiment/internal/report"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/memory"
@@ -44,6 +45,12 @@ type Options struct {
 	// Warn hears, once, of whatever is doubtful and does not stop the work.
 	Warn func(message string)
 }
+
+// Results holds the values of results.json, and prints as the main table. Each of its Arms is a schedule or a control.
+type Results = report.Results
+
+// ReportFile is the name of the report in a comparison's folder.
+const ReportFile = report.File
 
 // Compare trains the runs that the folder lacks, and writes the report there. A run that fails loses no other:
 // then the results come with an error. If ctx ends, each run leaves a checkpoint.
@@ -73,7 +80,7 @@ type experiment struct {
 	variants []*variant
 	jobs     []*job
 	controls []*arm
-	levels   []Level
+	levels   []report.Level
 	starts   startScores
 
 	callbacks sync.Mutex
@@ -162,7 +169,7 @@ func (e *experiment) checkOutputs(pairs *corpus.Corpus) error {
 	for _, v := range e.Variants {
 		plan.Reads = append(plan.Reads, stereo.FileOf(v.Settings.Init))
 	}
-	for _, name := range reportFiles {
+	for _, name := range report.Files {
 		plan.Writes = append(plan.Writes, filepath.Join(e.folder, name))
 	}
 	if err := plan.Check(); err != nil {
@@ -243,20 +250,20 @@ func (e *experiment) warn(message string) {
 // report writes the report. It returns the results also if some runs or files have failed.
 func (e *experiment) report() (*Results, error) {
 	results := &Results{Setting: e.setting(), Levels: e.levels}
-	outcomes := map[*arm]*Arm{}
+	outcomes := map[*arm]*report.Arm{}
 	for _, a := range append(e.arms(), e.controls...) {
 		outcomes[a] = a.outcome()
 		results.Arms = append(results.Arms, outcomes[a])
 	}
 	for a, outcome := range outcomes {
-		outcome.tuned, outcome.equalCost = outcomes[a.variant.tuned], outcomes[a.equalCost]
+		outcome.Tuned, outcome.EqualCost = outcomes[a.variant.tuned], outcomes[a.equalCost]
 	}
-	results.summarise()
-	return results, errors.Join(results.write(e.folder), e.failures())
+	results.Summarise()
+	return results, errors.Join(results.Write(e.folder), e.failures())
 }
 
-func (e *experiment) setting() Setting {
-	s := Setting{TrainingPairs: len(e.data.Training.Entries), PairPixels: e.pairPixels(), Jobs: 1, Target: e.Target}
+func (e *experiment) setting() report.Setting {
+	s := report.Setting{TrainingPairs: len(e.data.Training.Entries), PairPixels: e.pairPixels(), Jobs: 1, Target: e.Target}
 	s.Preset = e.inUse(func(s run.Settings) string { return s.Preset })
 	if slices.ContainsFunc(e.arms(), (*arm).callsSolver) {
 		s.Solver = e.inUse(func(s run.Settings) string { return s.Solver })

@@ -125,6 +125,9 @@ func TestAMovedComparisonWithoutCheckpointsIsReused(t *testing.T) {
 }
 
 func TestARunBeginsWithTheSameScoreAloneAndBesideOthers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	d := newDesign(t)
 	d.Schedules = append(d.Schedules, experiment.Schedule{Phases: schedules.Schedule{{Level: "unary", Steps: 2}}})
 	stiff, tuned := d.Variants[0], d.Variants[0]

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/liftcrf/liftcrf/experiment/internal/report"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -192,14 +193,10 @@ func (j *job) readLog(pairs int) error {
 	if err != nil {
 		return err
 	}
-	var log []trainer.Epoch
-	for _, record := range status.Log {
-		log = append(log, record.TrainerEpoch())
-	}
-	if !wholeLog(log, j.settings.Config.Config, pairs) {
+	if !wholeLog(status.Log, j.settings.Config.Config, pairs) {
 		return fmt.Errorf("%s lacks some epochs or scores, and there is no checkpoint", j.file("log.jsonl"))
 	}
-	j.log = log
+	j.log = status.Log
 	return nil
 }
 
@@ -236,10 +233,10 @@ func (j *job) finished() bool {
 }
 
 // outcome returns what the report shows of the arm's jobs.
-func (a *arm) outcome() *Arm {
-	o := &Arm{Name: printable(a.name), Schedule: printable(a.settings.Schedule.String()), Variant: printable(a.variant.Name), Control: a.control}
+func (a *arm) outcome() *report.Arm {
+	o := &report.Arm{Name: printable(a.name), Schedule: printable(a.settings.Schedule.String()), Variant: printable(a.variant.Name), Control: a.control}
 	for _, j := range a.jobs {
-		r := Run{Seed: j.settings.Seed, Folder: j.name, Log: j.log, Processors: j.processors}
+		r := report.Run{Seed: j.settings.Seed, Folder: j.name, Log: j.log, Processors: j.processors}
 		if j.err != nil {
 			r.Error = j.err.Error()
 		} else if o.Picture == nil && !a.control {

@@ -24,6 +24,9 @@ func startAdapting(t *testing.T, rate float64) run.Settings {
 }
 
 func TestAdaptingUsesNoTruthAndResumesWithoutItsStart(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	s := startAdapting(t, 1e-3)
 	adapted := func(f run.Folder, err error) []byte {
 		if err == nil {
@@ -93,6 +96,9 @@ func TestAConfigFromTheOldBuiltInModelStillStartsFromIt(t *testing.T) {
 }
 
 func TestSyntheticScenesTrainAndResume(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	s := start(t)
 	s.Data = append(s.Data, "synthetic")
 	train(t, "whole", s)

@@ -177,6 +177,9 @@ func strips(rows int) *dataset.Set {
 }
 
 func TestEachSettingOfTrainingChangesTheRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	data, base := []string{filepath.Join(t.TempDir(), "strips")}, fromConfig(t, everyPart)
 	must(t, kitti.Write(data[0], strips(32)))
 	pairs, err := corpus.Open(corpus.Settings{Data: data, Val: "fifth"})

@@ -49,8 +49,8 @@ func outcome(t *testing.T, f run.Folder, r *run.Result) string {
 	status, err := f.Status()
 	must(t, err)
 	text := fmt.Sprint(r.Bad3CNN, r.Bad3CRF, r.Bad3, r.Bad3Eval, content(t, f.Model()))
-	for _, record := range status.Log {
-		text += fmt.Sprint(record.Loss, record.TrainerEpoch().Validation)
+	for _, epoch := range status.Log {
+		text += fmt.Sprint(epoch.Loss, epoch.Validation)
 	}
 	return text
 }

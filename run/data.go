@@ -17,7 +17,7 @@ import (
 // Data is a corpus whose pairs have all been read once. Several runs may share it, also at the same time.
 type Data struct {
 	*corpus.Corpus
-	TrainingSurvey, ValidationSurvey *dataset.Survey
+	trainingSurvey, ValidationSurvey *dataset.Survey
 
 	cache      *dataset.Cache
 	cacheLimit memory.Bytes
@@ -37,13 +37,13 @@ func ReadData(ctx context.Context, c *corpus.Corpus, cache memory.Bytes, o Obser
 	}
 	d := &Data{Corpus: c, cache: dataset.NewCache(int64(cache)), cacheLimit: cache}
 	var err error
-	if d.TrainingSurvey, d.ValidationSurvey, err = c.Survey(ctx, d.cache); err != nil {
+	if d.trainingSurvey, d.ValidationSurvey, err = c.Survey(ctx, d.cache); err != nil {
 		return nil, err
 	}
-	for _, warning := range slices.Concat(d.TrainingSurvey.Warnings, d.ValidationSurvey.Warnings) {
+	for _, warning := range slices.Concat(d.trainingSurvey.Warnings, d.ValidationSurvey.Warnings) {
 		o.Warn(warning)
 	}
-	if d.TrainingSurvey.Labelled == 0 {
+	if d.trainingSurvey.Labelled == 0 {
 		return nil, errors.New("no training pair has any truth")
 	}
 	if d.ValidationSurvey.Labelled == 0 && len(c.Validation.Entries) > 0 {
@@ -56,7 +56,7 @@ func ReadData(ctx context.Context, c *corpus.Corpus, cache memory.Bytes, o Obser
 // It refuses settings that cannot work, or that need too much memory.
 func (d *Data) Complete(s Settings) (Settings, error) {
 	if s.Labels == 0 {
-		s.Labels = int(min(max(math.Ceil((float64(d.TrainingSurvey.Greatest)+1)/16), 1)*16, kind.MaxLabels))
+		s.Labels = int(min(max(math.Ceil((float64(d.trainingSurvey.Greatest)+1)/16), 1)*16, kind.MaxLabels))
 	}
 	if err := s.settle(); err != nil {
 		return s, err
@@ -91,7 +91,7 @@ func (d *Data) Task(model *stereo.Model, s Settings) (*stereo.Task, error) {
 // addTraining returns the sorted fingerprints of the pairs that a model has seen, before and now.
 func (d *Data) addTraining(seen []string) []string {
 	seen = slices.Clone(seen)
-	for _, pair := range d.TrainingSurvey.Pairs {
+	for _, pair := range d.trainingSurvey.Pairs {
 		seen = append(seen, pair.Fingerprint)
 	}
 	slices.Sort(seen)

@@ -25,7 +25,7 @@ func (d *Data) TruthFingerprint() string {
 
 func (d *Data) fingerprint(line func(dataset.Summary) string) string {
 	h := sha256.New()
-	for _, survey := range []*dataset.Survey{d.TrainingSurvey, d.ValidationSurvey} {
+	for _, survey := range []*dataset.Survey{d.trainingSurvey, d.ValidationSurvey} {
 		for _, pair := range survey.Pairs {
 			fmt.Fprint(h, line(pair))
 		}

@@ -49,7 +49,7 @@ func (l *labeller) begin(ctx context.Context, c *corpus.Corpus) error {
 	if err != nil {
 		return err
 	}
-	unlabelled := &Data{Corpus: c, TrainingSurvey: survey, ValidationSurvey: &dataset.Survey{}}
+	unlabelled := &Data{Corpus: c, trainingSurvey: survey, ValidationSurvey: &dataset.Survey{}}
 	if _, err := unlabelled.Complete(l.settings); err != nil {
 		return err
 	}

@@ -18,8 +18,8 @@ const (
 	largestLog = 1 << 28 // bytes
 )
 
-// A Record is one line of log.jsonl. It holds the epoch's validation as rates in percent, in place of Epoch.Validation.
-type Record struct {
+// A record is one line of log.jsonl. It holds the epoch's validation as rates in percent, in place of Epoch.Validation.
+type record struct {
 	Version int `json:"version"`
 	trainer.Epoch
 	Bad3      *float64  `json:"bad3,omitempty"`
@@ -28,8 +28,8 @@ type Record struct {
 	Kernels   string    `json:"kernels"`
 }
 
-// TrainerEpoch returns the epoch as the trainer logged it, with its validation.
-func (r Record) TrainerEpoch() trainer.Epoch {
+// epoch returns the epoch as the trainer logged it, with its validation.
+func (r record) epoch() trainer.Epoch {
 	if r.Bad3 != nil && r.Bad3CNN != nil {
 		r.Validation = &trainer.Score{CRF: *r.Bad3, Network: *r.Bad3CNN, Items: r.Bad3Pairs}
 	}
@@ -43,7 +43,7 @@ func (f Folder) writeLog(log []trainer.Epoch, fullScores bool) error {
 	}
 	return fileio.Write(f.path(logFile), func(w io.Writer) error {
 		for _, epoch := range log {
-			r := Record{Version: version, Epoch: epoch, Kernels: string(isa.Active)}
+			r := record{Version: version, Epoch: epoch, Kernels: string(isa.Active)}
 			if score := epoch.Validation; score != nil {
 				r.Bad3, r.Bad3CNN, r.Bad3Pairs, r.Validation = &score.CRF, &score.Network, score.Items, nil
 			}
@@ -55,28 +55,18 @@ func (f Folder) writeLog(log []trainer.Epoch, fullScores bool) error {
 	})
 }
 
-// readLog returns no records if the run has none yet.
-func (f Folder) readLog() ([]Record, error) {
+// readLog returns the epochs and the last line, or nothing if the run has no log yet.
+func (f Folder) readLog() (log []trainer.Epoch, last json.RawMessage, err error) {
 	content, err := fileio.ReadFile(f.path(logFile), largestLog)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, nil, err
 	}
-	var log []Record
-	for decoder := json.NewDecoder(bytes.NewReader(content)); decoder.More(); {
-		var r Record
-		if err := decoder.Decode(&r); err != nil {
-			return nil, fmt.Errorf("%s is damaged at line %d (%w): resume the run to write it again", f.path(logFile), len(log)+1, err)
+	for line := range bytes.Lines(bytes.TrimSpace(content)) {
+		var r record
+		if err := json.Unmarshal(line, &r); err != nil {
+			return nil, nil, fmt.Errorf("%s is damaged at line %d (%w): resume the run to write it again", f.path(logFile), len(log)+1, err)
 		}
-		log = append(log, r)
+		log, last = append(log, r.epoch()), line
 	}
-	return log, nil
-}
-
-// hasLosses reports whether the records are those of a log with the fingerprint.
-func hasLosses(records []Record, fingerprint string) bool {
-	var log []trainer.Epoch
-	for _, r := range records {
-		log = append(log, r.Epoch)
-	}
-	return lossesFingerprint(log) == fingerprint
+	return log, last, nil
 }

@@ -12,14 +12,14 @@ import (
 // Cached returns about how much the cache holds, which the setting memory leaves out.
 func (d *Data) Cached() memory.Bytes {
 	const perPixel = 16
-	return min(d.cacheLimit, memory.Bytes(perPixel*(d.TrainingSurvey.Pixels+d.ValidationSurvey.Pixels)))
+	return min(d.cacheLimit, memory.Bytes(perPixel*(d.trainingSurvey.Pixels+d.ValidationSurvey.Pixels)))
 }
 
 // checkMemory refuses a run that would not fit in the setting memory or in its container.
 // It returns how much of that limit validation cannot use.
 func (d *Data) checkMemory(task *stereo.Task, s Settings) (reserved memory.Bytes, err error) {
 	var crop, largest stereo.Size
-	for _, pair := range d.TrainingSurvey.Pairs {
+	for _, pair := range d.trainingSurvey.Pairs {
 		crop = larger(crop, s.Crop.Within(pair.Width, pair.Height))
 		largest = larger(largest, stereo.Size{Width: pair.Width, Height: pair.Height})
 	}
@@ -29,7 +29,7 @@ func (d *Data) checkMemory(task *stereo.Task, s Settings) (reserved memory.Bytes
 		return 0, err
 	}
 	step := stepMemory(task.Predictor.Model, s, crop, needs)
-	reading := memory.Bytes(48 * largest.Width * largest.Height * min(runtime.GOMAXPROCS(0), len(d.TrainingSurvey.Pairs)))
+	reading := memory.Bytes(48 * largest.Width * largest.Height * min(runtime.GOMAXPROCS(0), len(d.trainingSurvey.Pairs)))
 	need := memory.Program + max(reading, step+needs.Fitting)
 
 	crops := fmt.Sprintf("crops of %dx%d pixels with %d labels", crop.Width, crop.Height, s.Labels)

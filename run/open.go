@@ -94,7 +94,7 @@ func (t *training) open() (err error) {
 	if t.settings, err = t.Data.Complete(t.settings); err != nil {
 		return err
 	}
-	if beyond := t.Data.TrainingSurvey.Beyond(t.settings.Labels); beyond >= 0.005 && !t.settings.hasOwnCRFs() { // less would print as 0
+	if beyond := t.Data.trainingSurvey.Beyond(t.settings.Labels); beyond >= 0.005 && !t.settings.hasOwnCRFs() { // less would print as 0
 		t.Warn(fmt.Sprintf("%v%% of the training truth lies beyond the %d labels, and is left out of training", beyond, t.settings.Labels))
 	}
 	if warning := t.settings.Arithmetic.Warning(); warning != "" {

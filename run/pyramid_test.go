@@ -80,7 +80,7 @@ func TestARunKeepsItsBestModelAndEndsWithEvalsFigure(t *testing.T) {
 	if got := score("whole", byDefault); got != float64(result.Bad3Eval) || result.Bad3 != result.Bad3Eval {
 		t.Errorf("eval gives %v, and the run says %v", got, result.Bad3Eval)
 	}
-	if status, err := run.Folder("whole").Status(); err != nil || *status.Log[len(status.Log)-1].Bad3 != float64(result.Bad3) {
+	if status, err := run.Folder("whole").Status(); err != nil || status.Log[len(status.Log)-1].Validation.CRF != float64(result.Bad3) {
 		t.Errorf("the log does not end with eval's figure: %+v, %v", status, err)
 	}
 	if best := score("whole/best.safetensors", byDefault); best > 1.2*float64(result.Bad3CRF) || best >= float64(result.Bad3) {
@@ -121,8 +121,8 @@ func TestARunKeepsTheScoresThatItBeganWith(t *testing.T) {
 	must(t, err)
 	status, err := run.Folder("run").Status()
 	must(t, err)
-	if result.Bad3 != scored.Bad3 || result.Bad3 == result.Bad3Eval || status.Log[0].Version != 1 {
-		t.Errorf("the run gives %v and %v in a log of version %d, and the bare score is %v", result.Bad3, result.Bad3Eval, status.Log[0].Version, scored.Bad3)
+	if result.Bad3 != scored.Bad3 || result.Bad3 == result.Bad3Eval || !bytes.Contains(status.LastLine, []byte(`"version":1,`)) {
+		t.Errorf("the run gives %v and %v with the log %s, and the bare score is %v", result.Bad3, result.Bad3Eval, status.LastLine, scored.Bad3)
 	}
 }
 

@@ -246,7 +246,7 @@ func TestMemoryCoversMoreThanOneCRF(t *testing.T) {
 		t.Errorf("got %v, or the refused run has left files", err)
 	}
 	s.Memory, s.Network = 150e6, nn.Paper()
-	s.Crop = stereo.Size{}
+	s.Crop, s.Data = stereo.Size{}, nil // the built-in scenes are larger
 	wantError(t, resume(t, "wide", s), "their network")
 }
 

@@ -1,9 +1,11 @@
 package run
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/trainer"
 )
 
 // A State says how a run stands.
@@ -20,8 +22,9 @@ const (
 type Status struct {
 	State      State
 	Settings   Settings
-	Log        []Record
-	Processors []string // all that the run was timed on
+	Log        []trainer.Epoch
+	LastLine   json.RawMessage // of log.jsonl
+	Processors []string        // all that the run was timed on
 }
 
 // Status reads the folder, and changes nothing in it. A damaged file is an error.
@@ -31,7 +34,7 @@ func (f Folder) Status() (*Status, error) {
 		return nil, err
 	}
 	s := &Status{State: Stopped, Settings: stored.settings, Processors: stored.provenance.Processors}
-	if s.Log, err = f.readLog(); err != nil {
+	if s.Log, s.LastLine, err = f.readLog(); err != nil {
 		return nil, err
 	}
 	if !stored.finished {
@@ -40,7 +43,7 @@ func (f Folder) Status() (*Status, error) {
 		}
 		return s, nil
 	}
-	if losses := stored.provenance.Losses; losses != "" && !hasLosses(s.Log, losses) {
+	if losses := stored.provenance.Losses; losses != "" && losses != lossesFingerprint(s.Log) {
 		return nil, fmt.Errorf("%s is not the whole log of this run: resume the run to write it again", f.path(logFile))
 	}
 	s.State = Finished

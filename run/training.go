@@ -95,7 +95,7 @@ func (t *training) conclude(ctx context.Context) (*Result, error) {
 	if !t.leads() {
 		return result, nil
 	}
-	if stored, _ := t.folder.readLog(); t.finished && hasLosses(stored, lossesFingerprint(log)) { // a damaged one is written again
+	if stored, _, _ := t.folder.readLog(); t.finished && lossesFingerprint(stored) == lossesFingerprint(log) { // a damaged one is written again
 		return result, nil
 	}
 	return result, t.writeLogs(log)

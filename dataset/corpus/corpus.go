@@ -32,13 +32,16 @@ type Settings struct {
 
 	Parts bool `toml:"-"` // as in [dataset.Options]
 
-	// Stored splits the pairs as they were split for a run whose config.toml has version 1 or 2, and trusts their truth.
+	// Stored splits the pairs as they were split for a run whose config.toml has version 1 or 2, trusts their truth, and aligns none.
 	// Such a run may have test pairs among its training pairs. Set it only to go on with one.
 	Stored bool `toml:"-"`
 }
 
 // Options returns what each data set is opened with.
 func (s Settings) Options() dataset.Options {
+	if s.Stored && s.Align == nil {
+		s.Align = new(false)
+	}
 	return dataset.Options{
 		Region: dataset.Region(strings.ToLower(s.Region)), Parts: s.Parts, Capture: s.Capture,
 		TruthScale: s.TruthScale, TruthFloatScale: s.TruthFloatScale, TruthHoles: s.TruthHoles,

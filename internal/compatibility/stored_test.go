@@ -161,7 +161,7 @@ func TestANewRunOfAStoredComparisonHasItsMeasure(t *testing.T) {
 	must(t, os.Link(filepath.Join(added[0], "config.toml"), filepath.Join(job, "config.toml")))
 	liftcrf(t, "train", "--resume", "--out", job)
 	for _, folder := range []string{added[0], job} {
-		if status, err := run.Folder(folder).Status(); err != nil || status.Log[0].Version != 1 {
+		if status, err := run.Folder(folder).Status(); err != nil || !strings.Contains(string(status.LastLine), `"version":1,`) {
 			t.Errorf("%s has %+v, %v", folder, status, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package experiment
+package report
 
 import (
 	"fmt"
@@ -54,7 +54,7 @@ func (r *Results) writeLaTeX(w io.Writer) error {
 	if t := r.Arms[0].TimeToTarget; t != nil {
 		caption += fmt.Sprintf(" A speed-up compares two times to a bad3 of %.2f.", t.Target)
 	}
-	_, err := fmt.Fprintf(w, latexDocument, &rows, latexEscapes.Replace(strings.TrimSpace(caption+" "+r.caveat())))
+	_, err := fmt.Fprintf(w, latexDocument, &rows, latexEscapes.Replace(strings.TrimSpace(caption+" "+r.Caveat())))
 	return err
 }
 

@@ -1,4 +1,5 @@
-package experiment
+// Package report turns the logs of a comparison's runs into figures with their intervals, and writes those as tables, plots and a page.
+package report
 
 import (
 	"image"
@@ -66,7 +67,9 @@ type Arm struct {
 
 	Picture image.Image `json:"-"`
 
-	tuned, equalCost *Arm
+	// Tuned and EqualCost are its controls, if it has them.
+	Tuned     *Arm `json:"-"`
+	EqualCost *Arm `json:"-"`
 }
 
 // Label names the arm among all others.
@@ -112,8 +115,8 @@ type Point struct {
 
 type effort struct{ steps, seconds float64 }
 
-// summarise fills in the figures. The first arm is the reference of all others.
-func (r *Results) summarise() {
+// Summarise fills in the figures. The first arm is the reference of all others.
+func (r *Results) Summarise() {
 	r.average()
 	r.boundSpeedUps()
 }
@@ -135,7 +138,7 @@ func (r *Results) bySeed() (all []*Results) {
 			alone.Arms = append(alone.Arms, copies[a])
 		}
 		for a, c := range copies {
-			c.tuned, c.equalCost = copies[a.tuned], copies[a.equalCost]
+			c.Tuned, c.EqualCost = copies[a.Tuned], copies[a.EqualCost]
 		}
 		alone.average()
 		all = append(all, alone)
@@ -169,9 +172,9 @@ func (r *Results) compare(arm *Arm) {
 		}
 		return difference(arm, other, r.Setting.PairPixels)
 	}
-	arm.Difference, arm.AgainstTuned, arm.AgainstEqualCost = from(r.Arms[0]), from(arm.tuned), from(arm.equalCost)
+	arm.Difference, arm.AgainstTuned, arm.AgainstEqualCost = from(r.Arms[0]), from(arm.Tuned), from(arm.EqualCost)
 	for _, control := range r.Arms {
-		if arm.Control || !control.Control || slices.ContainsFunc(r.Arms, func(a *Arm) bool { return a.equalCost == control }) {
+		if arm.Control || !control.Control || slices.ContainsFunc(r.Arms, func(a *Arm) bool { return a.EqualCost == control }) {
 			continue
 		}
 		if d, best := from(control), arm.AgainstBestControl; d != nil && (best == nil || d.Mean > best.Mean) {

@@ -1,4 +1,4 @@
-package experiment
+package report
 
 import (
 	"encoding/csv"
@@ -10,7 +10,6 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -84,8 +83,8 @@ func TestTimesAndCreditOnPaper(t *testing.T) {
 	} {
 		baseline := timedArm(0, epoch("unpruned", 50, 10), epoch("unpruned", 50, 8.3), epoch("unpruned", 50, 8.1), epoch("unpruned", 50, 8))
 		lifted := timedArm(0, epoch("top1", 5, 9), epoch("ground", 15, 8.4), epoch("ground", 15, 8))
-		lifted.equalCost, c.control.Control = c.control, true
-		(&Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: []*Arm{baseline, lifted, c.control}}).summarise()
+		lifted.EqualCost, c.control.Control = c.control, true
+		(&Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: []*Arm{baseline, lifted, c.control}}).Summarise()
 		got := *lifted.TimeToTarget
 		got.Low, got.High = 0, 0
 		want := TimeToTarget{Target: 8.4, Seconds: 20, SpeedUp: 5, Stopping: c.stopping, Lifting: c.lifting, Pruning: c.pruning, reached: got.reached}
@@ -94,7 +93,7 @@ func TestTimesAndCreditOnPaper(t *testing.T) {
 		}
 	}
 	worse := &Results{Arms: []*Arm{timedArm(0, epoch("unary", 1, 13))}}
-	if worse.summarise(); worse.Arms[0].TimeToTarget != nil {
+	if worse.Summarise(); worse.Arms[0].TimeToTarget != nil {
 		t.Error("there is a time to the target for a loss")
 	}
 }
@@ -106,8 +105,8 @@ func TestTheBestControlHasNoCRFInItsLoss(t *testing.T) {
 		return arm
 	}
 	arms := []*Arm{ending("schedule", 8), ending("equal cost", 8), ending("unary", 11), ending("tuned", 10)}
-	arms[0].equalCost = arms[1]
-	(&Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: arms}).summarise()
+	arms[0].EqualCost = arms[1]
+	(&Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: arms}).Summarise()
 	if d := arms[0].AgainstBestControl; d.Against != "tuned" || math.Abs(d.Mean+2) > 1e-9 {
 		t.Errorf("got %+v", *d)
 	}
@@ -118,21 +117,10 @@ func TestRowsWithFewerSeedsDrawACaveat(t *testing.T) {
 	r := &Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: []*Arm{timedArm(0, end), timedArm(0, end)}}
 	for _, differ := range []bool{false, true} {
 		var latex strings.Builder
-		if r.summarise(); r.writeLaTeX(&latex) != nil || strings.Contains(latex.String(), "differ in their seeds") != differ || strings.Contains(r.String(), "differ in their seeds") != differ {
+		if r.Summarise(); r.writeLaTeX(&latex) != nil || strings.Contains(latex.String(), "differ in their seeds") != differ || strings.Contains(r.String(), "differ in their seeds") != differ {
 			t.Errorf("with %d and 2 seeds: %v%s", r.Arms[0].Seeds(), r, &latex)
 		}
 		r.Arms[0].Runs = append(r.Arms[0].Runs, Run{Seed: 2, Log: r.Arms[0].Runs[0].Log})
-	}
-}
-
-func TestWorkFollowsThePhases(t *testing.T) {
-	schedule, _ := schedules.Parse("top1:3:gain=5,unpruned:15steps,unpruned:1:solver=trws")
-	log := []trainer.Epoch{{Stage: 1, Work: trainer.Work{Inference: 1000}}}
-	for k, level := range []string{"top1", "top1", "unpruned", "unpruned", "unpruned"} {
-		log = append(log, trainer.Epoch{Stage: 2, Level: level, Steps: 10, Work: trainer.Work{Inference: 1 << k}})
-	}
-	if got := workByPhase(schedule, log); !slices.Equal(got, []trainer.Work{{Inference: 1 + 2}, {Inference: 4 + 8}, {Inference: 16}}) {
-		t.Errorf("got %v", got)
 	}
 }
 
@@ -150,7 +138,7 @@ func TestASpeedUpsIntervalAndTheRowsOfEachSeed(t *testing.T) {
 	r := &Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: []*Arm{
 		arm("first", 8, 2, 4, 8), arm("three", 8, 1, 1, 1), arm("two", 8, 1, 1), arm("one", 8, 1), uneven,
 	}}
-	r.summarise()
+	r.Summarise()
 
 	// The seeds' speed-ups are 2, 4 and 8, so their logarithms deviate by ln 2. Student's quantile is 4.302653.
 	factor := math.Exp(4.302653 * math.Ln2 / math.Sqrt(3))

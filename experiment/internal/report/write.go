@@ -1,4 +1,4 @@
-package experiment
+package report
 
 import (
 	"bytes"
@@ -21,13 +21,14 @@ import (
 	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
-// ReportFile is the name of the report in a comparison's folder.
-const ReportFile = "report.html"
+// File is the name of the report in a comparison's folder.
+const File = "report.html"
 
-var reportFiles = []string{"results.json", "results.csv", "results.tex", "bad3.pdf", "bad3.svg", "time.pdf", ReportFile}
+// Files are all that [Results.Write] leaves.
+var Files = []string{"results.json", "results.csv", "results.tex", "bad3.pdf", "bad3.svg", "time.pdf", File}
 
-// write leaves reportFiles in a folder. One that fails loses no other.
-func (r *Results) write(dir string) error {
+// Write leaves Files in a folder. One that fails loses no other.
+func (r *Results) Write(dir string) error {
 	progress, progressErr := r.progressChart()
 	times, timesErr := r.timeChart()
 	if err := errors.Join(progressErr, timesErr); err != nil {
@@ -40,10 +41,10 @@ func (r *Results) write(dir string) error {
 		"bad3.pdf":     progress.writePDF,
 		"bad3.svg":     progress.writeSVG,
 		"time.pdf":     times.writePDF,
-		ReportFile:     func(w io.Writer) error { return report.Execute(w, page{r, progress, times}) },
+		File:           func(w io.Writer) error { return pageTemplate.Execute(w, page{r, progress, times}) },
 	}
 	var first error
-	for _, name := range reportFiles {
+	for _, name := range Files {
 		first = cmp.Or(first, fileio.Write(filepath.Join(dir, name), encoders[name]))
 	}
 	return first
@@ -63,10 +64,10 @@ func (r *Results) String() string {
 		fmt.Fprintln(table)
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
-	for _, finding := range r.findings() {
+	for _, finding := range r.Findings() {
 		fmt.Fprintln(&text, finding)
 	}
-	if caveat := r.caveat(); caveat != "" {
+	if caveat := r.Caveat(); caveat != "" {
 		fmt.Fprintln(&text, caveat)
 	}
 	if len(r.Processors) > 1 {
@@ -75,8 +76,8 @@ func (r *Results) String() string {
 	return text.String()
 }
 
-// caveat says how to read the rows if their numbers of seeds differ, and is otherwise empty.
-func (r *Results) caveat() string {
+// Caveat says how to read the rows if their numbers of seeds differ, and is otherwise empty.
+func (r *Results) Caveat() string {
 	if !slices.ContainsFunc(r.Arms, func(a *Arm) bool { return a.Seeds() != r.Arms[0].Seeds() }) {
 		return ""
 	}
@@ -84,8 +85,8 @@ func (r *Results) caveat() string {
 		"A difference uses the seeds that both rows have."
 }
 
-// findings compares each schedule with its controls.
-func (r *Results) findings() (sentences []string) {
+// Findings compares each schedule with its controls.
+func (r *Results) Findings() (sentences []string) {
 	for _, arm := range r.Arms {
 		said := map[string]bool{}
 		for k, d := range []*Difference{arm.AgainstTuned, arm.AgainstEqualCost, arm.AgainstBestControl} {
@@ -106,7 +107,7 @@ func shortNumber(value float64) string { return strconv.FormatFloat(value, 'g', 
 //go:embed report.html
 var reportText string
 
-var report = template.Must(template.New("report").Funcs(template.FuncMap{
+var pageTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
 	"svg": func(c chart) (template.URL, error) {
 		return embedded("image/svg+xml", c.writeSVG)
 	},
@@ -135,12 +136,6 @@ func (p page) Named(name string) *Arm {
 	}
 	return nil
 }
-
-// Findings returns the sentences that stand at the top.
-func (p page) Findings() []string { return p.findings() }
-
-// Caveat returns the warning on rows that differ in their seeds, if they do.
-func (p page) Caveat() string { return p.caveat() }
 
 // Minutes returns an arm's time in the paper's unit.
 func (page) Minutes(arm *Arm) figure { return arm.Seconds / 60 }

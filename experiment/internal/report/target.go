@@ -1,4 +1,4 @@
-package experiment
+package report
 
 import (
 	"cmp"
@@ -124,7 +124,7 @@ func (a *Arm) credit(saved, quickest figure) {
 	if a.onlyUnpruned() || a.AgainstEqualCost.Verdict != better {
 		return
 	}
-	unprunedStep := float64(a.equalCost.Seconds / a.equalCost.Steps)
+	unprunedStep := float64(a.EqualCost.Seconds / a.EqualCost.Steps)
 	cheaper := func(e effort) figure { return figure(max(e.steps*unprunedStep-e.seconds, 0)) }
 	lifting, pruning := cheaper(t.reached.lifted), cheaper(t.reached.pruned)
 	if left := quickest - t.Seconds; left > 0 && lifting+pruning > 0 {
