@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"archive/zip"
 	"math"
 	"os"
 	"path/filepath"
@@ -36,8 +35,8 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 	if got := callJSON[evalResult](t, "eval", "--model", trained.Model, "--data", w.data); got.Bad3 != trained.Bad3 || got.Pairs != 1 || got.Split != "val" || got.Region != "occ" || got.Seen != 0 {
 		t.Errorf("eval gives %+v, and train %+v", got, trained)
 	}
-	for _, flags := range [][]string{{"--no-crf"}, {"--set", "pairwise.weight=0"}} {
-		if got := eval(flags...); got.Bad3 != trained.Bad3CNN {
+	for _, flags := range [][]string{{"--no-crf"}, {"--set", "pairwise.weight=0", "--level=unpruned", "--subpixel=false", "--cross-check=false"}} {
+		if got := callJSON[evalResult](t, append([]string{"eval", "--model", trained.Model, "--data", w.data}, flags...)...); got.Bad3 != trained.Bad3CNN {
 			t.Errorf("%q gives %v, want %v", flags, got.Bad3, trained.Bad3CNN)
 		}
 	}
@@ -64,15 +63,7 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 	if err := os.Rename(scenes, filepath.Join(w.data, "testing")); err != nil {
 		t.Fatal(err)
 	}
-	callJSON[predictResult](t, "predict", "--model", trained.Model, "--data", w.data, "--submission", w.path("out.zip"))
-	archive, err := zip.OpenReader(w.path("out.zip"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer archive.Close()
-	if len(archive.File) != 5 || archive.File[4].Name != "disp_0/000004_10.png" {
-		t.Errorf("the submission has %d files, the first being %s", len(archive.File), archive.File[0].Name)
-	}
+	wantRefusal(t, 1, "incomplete", "predict", "--model", trained.Model, "--data", w.data, "--submission", w.path("out.zip"))
 }
 
 func TestEvalAndPredictRefusals(t *testing.T) {
@@ -89,8 +80,8 @@ func TestEvalAndPredictRefusals(t *testing.T) {
 	wantRefusal(t, 1, "1x1", "predict", left, w.write(t, "dot.pgm", "P5 1 1 255 x"), "--model", model, "-o", w.path("out.pfm"))
 
 	wantRefusal(t, 1, "swapped", "predict", right, left, "--model", model, "-o", w.path("out.pfm"))
-	if status, _, stderr := call(t, "predict", left, right, "--model", model, "-o", w.path("out.pfm"), "--labels", "8"); status != 0 || !strings.Contains(stderr, "the last label") {
-		t.Errorf("got status %d and %q, want a warning about the last label", status, stderr)
+	if status, _, stderr := call(t, "predict", left, right, "--model", model, "-o", w.path("out.pfm"), "--labels", "8"); status != 0 || !strings.Contains(stderr, "needs more --labels") {
+		t.Errorf("got status %d and %q, want a word on the labels", status, stderr)
 	}
 }
 

@@ -73,8 +73,8 @@ func wantUntouched(t *testing.T, name string, left, right *dataset.Image) {
 	t.Helper()
 	if pair, err := (dataset.Capture{}).Preparer().Prepare(&dataset.Pair{Left: left, Right: right}); err != nil {
 		t.Errorf("%s: %v", name, err)
-	} else if pair.Left != left || pair.Right != right || pair.Warnings() != nil {
-		t.Errorf("%s is changed: %q", name, pair.Warnings())
+	} else if pair.Left != left || pair.Right != right || pair.Notes != nil {
+		t.Errorf("%s is changed: %q", name, pair.Notes)
 	}
 }
 
@@ -237,7 +237,7 @@ func TestRectifiedRealPairsAndTheirCropsAreUntouched(t *testing.T) {
 	for _, name := range []string{"kitti2015", "kitti2012", "kitti-road", "middlebury/stereo", "middlebury/mrf-benchmark", "eth3d"} {
 		for _, entry := range openReal(t, name).Entries {
 			pair := read(t, entry)
-			if got := pair.Warnings(); got != nil {
+			if got := pair.Notes; got != nil {
 				t.Errorf("%s has the warnings %q", entry.Name, got)
 			}
 			if room := pair.Left.Bounds().Max.Sub(size); room.X >= 0 {

@@ -32,7 +32,7 @@ func prepare(t *testing.T, c dataset.Capture, recorded *dataset.Pair) *dataset.P
 
 func wantWarning(t *testing.T, pair *dataset.Pair, words string) {
 	t.Helper()
-	if got := pair.Warnings(); (got == nil) != (words == "") || !strings.Contains(strings.Join(got, "\n"), words) {
+	if got := pair.Notes; (got == nil) != (words == "") || !strings.Contains(strings.Join(got, "\n"), words) {
 		t.Errorf("got the warnings %q, want %q", got, words)
 	}
 }

@@ -96,8 +96,8 @@ func TestTinyAndConstantPairs(t *testing.T) {
 		if crop.Width != size.X || crop.Height != size.Y || crop.Outside != 127 || len(crop.Right) != (size.X+127)*size.Y*3 {
 			t.Errorf("%v: got a crop of %dx%d with %d columns outside", size, crop.Width, crop.Height, crop.Outside)
 		}
-		if slices.ContainsFunc(slices.Concat(crop.Left, crop.Right), func(v float32) bool { return v != 0 }) || pair.Warnings() != nil {
-			t.Errorf("%v: a constant pair is not all 0, or has the warnings %q", size, pair.Warnings())
+		if slices.ContainsFunc(slices.Concat(crop.Left, crop.Right), func(v float32) bool { return v != 0 }) || pair.Notes != nil {
+			t.Errorf("%v: a constant pair is not all 0, or has the warnings %q", size, pair.Notes)
 		}
 	}
 }

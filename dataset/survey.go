@@ -117,7 +117,7 @@ func examine(p *Pair, role probeRole, err error) finding {
 	if err != nil {
 		return finding{err: err}
 	}
-	f := finding{needing: map[int]int64{}, doubts: p.Warnings(), doubt: p.Doubt}
+	f := finding{needing: map[int]int64{}, doubts: slices.Clone(p.Notes), doubt: p.Doubt}
 	if p.Doubt != nil {
 		f.doubts = append(f.doubts, p.Doubt.Error())
 	}

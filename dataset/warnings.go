@@ -8,9 +8,6 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 )
 
-// Warnings returns a copy of the pair's Notes. A pair that cannot be matched does not get this far: [Preparer.Prepare] refuses it.
-func (p *Pair) Warnings() []string { return slices.Clone(p.Notes) }
-
 // LabelsNeeded returns how many labels it takes to reach the pair's [Pair.Surfaces].
 func (p *Pair) LabelsNeeded() int {
 	return slices.Max(append(p.Surfaces(), 0)) + 1

@@ -21,6 +21,9 @@ import (
 
 const guidePairs = 6
 
+// testingPairs is how many a submission to KITTI 2015 must have.
+const testingPairs = 200
+
 // shortRuns stands in for liftcrf in the guides. It adds flags that make training take seconds.
 const shortRuns = `liftcrf() {
   case $1 in
@@ -70,6 +73,12 @@ func writeInputs(dir string) error {
 		os.WriteFile(at("camchain.yaml"), fmt.Appendf(nil, camchain, width/2, height/2, width, height), 0o600),
 		os.Symlink(must(filepath.Abs("..")), at("liftcrf")),
 	)
+	dot := image.NewGray(image.Rect(0, 0, 1, 1))
+	for n := guidePairs; n < testingPairs; n++ {
+		for _, folder := range []string{"image_2", "image_3"} {
+			err = errors.Join(err, imagefile.WritePNG(at(fmt.Sprintf("unpacked/testing/%s/%06d_10.png", folder, n)), dot))
+		}
+	}
 	file := must(os.Create(at("data_scene_flow.zip")))
 	archive := zip.NewWriter(file)
 	return errors.Join(err, archive.AddFS(os.DirFS(at("unpacked"))), archive.Close(), file.Close())

@@ -121,7 +121,7 @@ var guideChecks = map[string]func(outcome){
 	"kitti": func(o outcome) {
 		submission := must(zip.OpenReader(o.path("submission.zip")))
 		defer submission.Close()
-		if len(submission.File) != guidePairs {
+		if len(submission.File) != testingPairs {
 			o.Errorf("the submission has %d files", len(submission.File))
 		}
 		validations := o.figures(`stage \d +epoch .* bad3 +([\d.]+)`)

@@ -69,7 +69,7 @@ func SubmissionPath(set *dataset.Set, pair string) string {
 func CheckSubmission(set *dataset.Set) error {
 	b, known := benchmarks[set.Layout]
 	if !known {
-		return fmt.Errorf("its layout (%s) is not that of KITTI 2015 or 2012, so KITTI's server may not take the submission", set.Layout)
+		return fmt.Errorf("its layout (%s) is not that of KITTI 2015 or 2012, and KITTI's server takes no other", set.Layout)
 	}
 	var missing, unknown []string
 	for n := range b.pairs {

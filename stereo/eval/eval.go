@@ -18,6 +18,7 @@ import (
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/internal/pipeline"
+	"github.com/liftcrf/liftcrf/stereo/internal/search"
 )
 
 // A Job says which pairs to score. Its zero value takes the validation pairs of the built-in scenes.
@@ -75,13 +76,17 @@ func (j Job) Model(ctx context.Context, p *stereo.Predictor) (Result, error) {
 	if s.result.Seen = seen; seen > 0 {
 		j.warn("%s", warning)
 	}
+	capture := j.Data.Capture
+	if settings.Labels > 0 { // a score is of the labels that it states
+		capture.Align = new(false)
+	}
 	return s.score(ctx, pipeline.Fits(largest, int64(p.Limit())), func(ctx context.Context, _ string, pair *dataset.Pair) (*disparity.Map, error) {
-		prediction, err := p.Predict(ctx, pair)
+		prediction, _, err := search.Predict(ctx, p, capture, pair)
 		if err != nil {
 			return nil, err
 		}
 		s.result.Chosen.Add(prediction)
-		return pair.Restore(prediction.Disparity), nil
+		return prediction.Disparity, nil
 	})
 }
 
