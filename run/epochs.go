@@ -24,7 +24,7 @@ func (s *Settings) scale() error {
 	}
 	for _, phase := range s.Schedule {
 		if phase.Steps > 0 {
-			return fmt.Errorf("`epochs` cannot scale the phase %v, which is counted in steps", phase)
+			return fmt.Errorf("`epochs` cannot scale the phase %v, which is counted in steps", schedules.Schedule{phase})
 		}
 		lengths = append(lengths, phase.Epochs)
 	}

@@ -75,7 +75,7 @@ func (s Settings) checkSolvers() error {
 	const cause = "has no effect, since this network solves its own CRFs: leave it out, or choose a preset such as pyramid"
 	for _, phase := range s.Schedule {
 		if phase.Solver != "" && s.SolvesItself(phase.Level) {
-			return fmt.Errorf("the solver of the phase %v %s", phase, cause)
+			return fmt.Errorf("the solver of the phase %v %s", schedules.Schedule{phase}, cause)
 		}
 	}
 	idle, plain := s.idleKeys(), fields.Of(s.WithSchedule(s.Schedule).Config)
