@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 import numpy as np
+import numpy.ma
 from numpy.typing import ArrayLike, NDArray
 
 T = TypeVar("T")
@@ -98,7 +99,7 @@ class Arrays:
 def map_of(name: str, given: ArrayLike) -> Arrays:
     """A masked pixel is unknown."""
     if isinstance(given, np.ma.MaskedArray):
-        given = given.astype(np.float32).filled(np.nan)
+        given = np.where(np.ma.getmaskarray(given), np.nan, given.data)
     return Arrays([(name, given)])
 
 

@@ -90,9 +90,10 @@ class View:
         if pixels.ndim < 2 or channels is None:
             raise ValueError(f"the {side} image has the shape {pixels.shape}; it must be (H, W), or (H, W, C) with 1, 3 or 4 channels")
         if pixels.dtype.kind == "f":
-            if not ((pixels >= 0) & (pixels <= 1)).all():
-                raise ValueError(f"the {side} image has floats from {pixels.min():g} to {pixels.max():g}; they must be from 0 to 1")
-            pixels = np.rint(pixels.astype(np.float64) * 65535).astype(np.uint16)
+            floats = pixels.astype(np.float64)
+            if not ((floats >= 0) & (floats <= 1)).all():
+                raise ValueError(f"the {side} image has floats from {floats.min():g} to {floats.max():g}; they must be from 0 to 1")
+            pixels = np.rint(floats * 65535).astype(np.uint16)
         if pixels.dtype.kind != "u" or pixels.itemsize > 2:
             raise ValueError(f"the {side} image has the dtype {pixels.dtype}; it must be uint8, uint16, or floats from 0 to 1")
         self.pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))

@@ -32,7 +32,8 @@ def test_the_loss_and_its_gradients_are_the_go_trainers():
         parameters = torch.tensor(last["parameters"], requires_grad=True)
         own = -(image @ parameters[:36].view(6, 6).T + parameters[36:]).softmax(-1)
         assert_close(own[unary != 0], unary[unary != 0])
-        weights = torch.tensor([e["Weight"] for e in last["edges"]], requires_grad=True)
+        solved = next(r for r in batch if any(r["unary"]))  # a sample without truth has no CRF
+        weights = torch.tensor([float(e["Weight"]) for e in solved["edges"]], requires_grad=True)
         across = torch.tensor([e["To"] == e["From"] + 1 for e in last["edges"]])
 
         assert (hinge.level, hinge.done) == (last["level"], False)

@@ -110,11 +110,12 @@ func TestABorderHasNoConfidence(t *testing.T) {
 	job, _ := enter(t, quick)
 	job.Out.Confidence = "c.pfm"
 	oval := func(x, y int) float64 { return math.Hypot(float64(x-200)/190, float64(y-32)/30) }
-	for _, level := range []uint8{0, 16, 255} {
+	random := rand.New(rand.NewPCG(1, 1))
+	for level, noise := range map[uint8]int{0: 0, 8: 10, 255: 0} {
 		views := paint(board{wall, 9})
 		for i := range 400 * 64 {
 			for k := 0; k < 2 && oval(i%400, i/400) > 1; k++ {
-				views[k].Set(i%400, i/400, color.Gray{level})
+				views[k].Set(i%400, i/400, color.Gray{level + uint8(random.IntN(noise+1))})
 			}
 		}
 		left, right := savePair(t, "0", views)
@@ -130,6 +131,22 @@ func TestABorderHasNoConfidence(t *testing.T) {
 			t.Errorf("within a border of %d, %v%% are sure", level, sure)
 		}
 	}
+}
+
+func TestASaturatedBorderDoesNotHideAThermalScene(t *testing.T) {
+	job, _ := enter(t, quick)
+	for k, view := range paint(board{wall, 9}) {
+		thermal := image.NewGray16(wall)
+		draw.Draw(thermal, wall, image.White, image.Point{}, draw.Src)
+		for y := range 58 {
+			for x := range 390 {
+				thermal.SetGray16(x, y, color.Gray16{100 + uint16(view.RGBAAt(x, y).G)})
+			}
+		}
+		must(t, imagefile.WritePNG([]string{"l.png", "r.png"}[k], thermal))
+	}
+	succeeds(t)(job.Pair(t.Context(), "l.png", "r.png"))
+	wantMostly(t, readMap(t, "d.pfm").Crop(image.Rect(10, 0, 380, 50)), 9)
 }
 
 func TestAFolderHasOneFormatAndOneScaleOfColours(t *testing.T) {
