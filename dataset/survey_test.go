@@ -73,17 +73,6 @@ func TestCacheKeepsWhatFits(t *testing.T) {
 	}
 }
 
-// faults spoil a copy of a pair, and name a part of the one warning that this must raise.
-var faults = []struct {
-	name, warning string
-	spoil         func(p *dataset.Pair)
-}{
-	{"none", "", func(*dataset.Pair) {}},
-	{"truth doubled", "scale", func(p *dataset.Pair) { p.Truth = scaled(p.Truth, 2) }},
-	{"truth divided twice", "under one pixel", func(p *dataset.Pair) { p.Truth = scaled(p.Truth, 1.0/256) }},
-	{"truth negated", "negative", func(p *dataset.Pair) { p.Truth = scaled(p.Truth, -1) }},
-}
-
 func scaled(m *disparity.Map, factor float32) *disparity.Map {
 	result := disparity.New(m.Width, m.Height)
 	for i, d := range m.Pix {

@@ -80,6 +80,9 @@ func TestFindsAShift(t *testing.T) {
 }
 
 func TestTheChosenWindowHoldsEachMotion(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	const width, height, side = 200, 120, 36
 	random := rand.New(rand.NewPCG(1, 2))
 	texture := make([]uint16, 64*64)

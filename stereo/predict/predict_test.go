@@ -153,6 +153,9 @@ func TestOverlapChangesNothing(t *testing.T) {
 }
 
 func TestTooFewLabelsAreWidenedAtEverySpeed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	for name, speed := range map[string]func(*stereo.Inference){
 		"full":   func(*stereo.Inference) {},
 		"fast":   func(s *stereo.Inference) { s.Fast = true },
