@@ -158,5 +158,8 @@ func (r trainResult) String() string {
 	if r.Pairs == 0 {
 		return "the model is " + r.Model
 	}
+	if !r.Bad3Eval.Valid() { // a comparison's run has only its last validation
+		r.Bad3Eval = r.Bad3
+	}
 	return fmt.Sprintf("bad3 is %v%% on %s\nthe model is %s", r.Bad3Eval, english.Plural(r.Pairs, "validation pair", ""), r.Model)
 }

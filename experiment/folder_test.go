@@ -1,6 +1,7 @@
 package experiment_test
 
 import (
+	"bytes"
 	"encoding/xml"
 	"fmt"
 	"math/rand/v2"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/experiment"
+	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
 )
 
@@ -122,5 +124,19 @@ func TestWithoutATemporaryFolderOnlyThePDFsAreMissing(t *testing.T) {
 	results, err := experiment.Compare(t.Context(), "out", d, experiment.Options{})
 	if results == nil || !strings.Contains(fmt.Sprint(err), "TMPDIR") || len(read(t, "out", experiment.ReportFile)) == 0 {
 		t.Errorf("got %v and %v", results, err)
+	}
+}
+
+// A job on Slurm calls run.Train with no more than the folder's settings.
+func TestARunIsTheSameWhicheverProcessTrainsIt(t *testing.T) {
+	results, _ := compare(t, "out", newDesign(t))
+	f := run.Folder(filepath.Join("out", results.Arms[0].Runs[0].Folder))
+	want := read(t, f.Model())
+	check(t, os.Remove(f.Model()), os.Remove(filepath.Join(string(f), "checkpoint.safetensors")))
+	s, err := f.Settings()
+	check(t, err)
+	_, err = run.Train(t.Context(), f, s, run.Options{Resume: true})
+	if check(t, err); !bytes.Equal(read(t, f.Model()), want) {
+		t.Error("the model is another")
 	}
 }

@@ -168,7 +168,7 @@ func (e *experiment) resume(ctx context.Context, j *job, progress func(trainer.P
 	if err := e.prepare(j); err != nil {
 		return err
 	}
-	o := run.Options{Resume: true, Brief: true, Data: e.data, Observer: run.Observer{Warn: e.warn, Progress: progress}}
+	o := run.Options{Resume: true, Data: e.data, Observer: run.Observer{Warn: e.warn, Progress: progress}}
 	o.FirstScore = e.starts.of(j)
 	result, err := run.Train(ctx, j.folder, j.settings, o)
 	if errors.Is(err, run.ErrNoCheckpoint) { // the folder's name vouches for the data

@@ -3,6 +3,7 @@ package run
 import (
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,8 +39,19 @@ func (f Folder) Model() string { return f.path(modelFile) }
 // HoldsRun reports whether the folder has any of a run's files.
 func (f Folder) HoldsRun() bool { return slices.ContainsFunc(runFiles, f.has) }
 
-// HoldsComparison reports whether the folder has a comparison's run of stage 1, whose name ends in a hash.
+// hashPattern matches the end of the name of a comparison's run.
+var hashPattern = "-" + strings.Repeat("[0-9a-f]", 8)
+
+// HoldsComparison reports whether the folder has a comparison's run of stage 1.
 func (f Folder) HoldsComparison() bool {
-	starts, _ := fs.Glob(os.DirFS(string(f)), "seed-*/stage1-"+strings.Repeat("[0-9a-f]", 8)) // the pattern is sound
+	starts, _ := fs.Glob(os.DirFS(string(f)), "seed-*/stage1"+hashPattern) // the pattern is sound
 	return len(starts) > 0
+}
+
+// inComparison reports whether the folder is that of one of a comparison's runs.
+func (f Folder) inComparison() bool {
+	run, _ := filepath.Abs(string(f)) // without it, nothing matches
+	seed := filepath.Dir(run)
+	named, _ := path.Match("seed-*/*"+hashPattern, filepath.Base(seed)+"/"+filepath.Base(run))
+	return named && Folder(filepath.Dir(seed)).HoldsComparison()
 }

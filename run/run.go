@@ -70,7 +70,8 @@ type Options struct {
 	// The garbage collector's limit is then the caller's to set; see [memory.Bytes.Enforce].
 	Data *Data
 
-	// Brief leaves out the best model's file, the parts that are fitted at the end and [Result.Bad3Eval], as the runs of a comparison do.
+	// Brief leaves out the best model's file, the parts that are fitted at the end and [Result.Bad3Eval].
+	// A comparison's runs are always brief, whichever process trains them.
 	Brief bool
 
 	// FirstScore, if not nil, is the known score of the first weights. A run without stage 1 then skips validating them.
@@ -99,7 +100,7 @@ type Result struct {
 // is only reported. Resuming with other settings, pairs or truth is refused.
 func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error) {
 	t := &training{Options: o, folder: f, settings: s}
-	t.Observer = o.complete()
+	t.Observer, t.Brief = o.complete(), o.Brief || f.inComparison()
 	if err := t.settings.settle(); err != nil {
 		return nil, err
 	}
