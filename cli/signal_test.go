@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"testing"
@@ -35,7 +36,7 @@ func TestOnlyCtrlCCutsOffAStop(t *testing.T) {
 		program := Program{Levels: map[string]schedules.Level{"slow": func(crf.Solver) crf.Solver { return slowToStop{} }}}
 		os.Exit(program.Run(context.Background(), []string{"eval", "--model", "../stereo/testdata/model-v1.safetensors", "--level", "slow"}))
 	}
-	start := func(signal syscall.Signal) (*exec.Cmd, io.Closer) {
+	start := func(sent syscall.Signal) (*exec.Cmd, io.Closer) {
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^"+t.Name()+"$")
 		child.Env = append(os.Environ(), asProgram+"=", asChild+"=yes")
 		input, _ := child.StdinPipe()
@@ -44,21 +45,26 @@ func TestOnlyCtrlCCutsOffAStop(t *testing.T) {
 			t.Fatal(err)
 		}
 		for lines := bufio.NewScanner(output); lines.Scan() && !strings.Contains(lines.Text(), "stopping"); {
-			_ = child.Process.Signal(signal)
+			_ = child.Process.Signal(sent)
 		}
 		for range 10 {
 			time.Sleep(20 * time.Millisecond)
-			_ = child.Process.Signal(signal) // it may have ended
+			_ = child.Process.Signal(sent) // it may have ended
 		}
 		return child, input
 	}
-	child, input := start(syscall.SIGTERM)
-	time.Sleep(100 * time.Millisecond) // for the last signal to arrive
-	_, _ = input.Close(), child.Wait()
-	if child.ProcessState.ExitCode() != 1 {
-		t.Errorf("after many SIGTERMs, got %v; want an orderly end", child.ProcessState)
+	for _, sent := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP} {
+		if signal.Ignored(sent) { // as under nohup, and then in the child too
+			continue
+		}
+		child, input := start(sent)
+		time.Sleep(100 * time.Millisecond) // for the last signal to arrive
+		_, _ = input.Close(), child.Wait()
+		if child.ProcessState.ExitCode() != 1 {
+			t.Errorf("after many times %v, got %v; want an orderly end", sent, child.ProcessState)
+		}
 	}
-	child, _ = start(syscall.SIGINT)
+	child, _ := start(syscall.SIGINT)
 	ended := make(chan error, 1)
 	go func() { ended <- child.Wait() }()
 	waitFor(t, "Ctrl-C to end the process", func() bool { return child.Process.Signal(syscall.SIGINT) != nil })

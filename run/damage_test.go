@@ -48,7 +48,7 @@ func outcome(t *testing.T, f run.Folder, r *run.Result) string {
 	t.Helper()
 	status, err := f.Status()
 	must(t, err)
-	text := fmt.Sprint(r.Bad3CNN, r.Bad3CRF, r.Bad3, r.Bad3Eval, content(t, f.Model()))
+	text := fmt.Sprint(r.Bad3CNN, r.Bad3CRF, r.Bad3, r.Bad3Eval, string(content(t, f.Model())))
 	for _, epoch := range status.Log {
 		text += fmt.Sprint(epoch.Loss, epoch.Validation)
 	}
