@@ -70,6 +70,15 @@ func (b builder) cosines(s scale, from start, left, right node) node {
 	return b.Transpose(b.Correlate(left, right, from.labels.Shape()[1], 0))
 }
 
+// withinImage gives zeros to the cells of the padding. They are flat in both images, and would match at any small disparity.
+func (b builder) withinImage(s scale, cosines node) node {
+	inside, all := roundUp(b.width, s.cell)/s.cell, cosines.Shape()[2]
+	if inside == all {
+		return cosines
+	}
+	return b.Multiply(cosines, b.Window(b.Window(b.Count(cosines, 1, 1), 2, 0, inside), 2, 0, all))
+}
+
 // The planes of a guide's output. Each is a positive factor, which starts as 1.
 const (
 	edgeFactors       = 0 // six: the rise, fall and cap across, and then down
@@ -83,7 +92,7 @@ const (
 
 // solve builds a scale's CRF and sweeps it.
 func (b builder) solve(s scale, from start, left, right node) solution {
-	name, cosines := fmt.Sprint("crf", s.cell), b.cosines(s, from, left, right)
+	name, cosines := fmt.Sprint("crf", s.cell), b.withinImage(s, b.cosines(s, from, left, right))
 	gain := b.Exp(b.Parameter(name+".match", nn.Constant(float32(math.Log(float64(s.match)))), 1, 1, 1))
 	r := solution{scale: s, start: from, match: b.Multiply(cosines, gain)}
 	r.unaries = r.match
