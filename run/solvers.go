@@ -2,11 +2,11 @@ package run
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/internal/fields"
-	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/kind"
@@ -14,31 +14,25 @@ import (
 
 // SolvesItself reports whether the network solves a level's CRFs within its own graph, as a cascade does, and so calls no solver.
 func (s Settings) SolvesItself(level string) bool {
-	network, _ := s.ChosenNetwork() // Check reports the error
-	design, ok := network.(kind.Design)
-	if !ok || design.Kind().Traits().Inference.Solver != "" {
-		return false
-	}
 	if level == schedules.CrossEntropy {
-		return true
+		return s.hasOwnCRFs()
 	}
-	for name := range s.Custom {
-		if strings.EqualFold(name, level) {
-			return false
-		}
+	named := func(name string) bool { return strings.EqualFold(name, level) }
+	custom := slices.ContainsFunc(slices.Collect(maps.Keys(s.Custom)), named)
+	return s.Objective == nil && !custom && slices.ContainsFunc(s.ownLevels(), named)
+}
+
+// ownLevels returns the [kind.Traits.Levels] of the network.
+func (s Settings) ownLevels() []string {
+	network, _ := s.ChosenNetwork() // Check reports the error
+	if design, ok := network.(kind.Design); ok {
+		return design.Kind().Traits().Levels
 	}
-	untrained, err := nn.NewNetwork(design, 0)
-	if err != nil || s.Objective != nil {
-		return false
-	}
-	inference := design.Kind().Traits().Inference
-	inference.Level = level
-	_, err = design.Kind().Resolve(&kind.Model{Network: untrained}, inference)
-	return err == nil
+	return nil
 }
 
 // hasOwnCRFs reports whether the network is one that solves some levels itself.
-func (s Settings) hasOwnCRFs() bool { return s.SolvesItself(schedules.CrossEntropy) }
+func (s Settings) hasOwnCRFs() bool { return len(s.ownLevels()) > 0 }
 
 // idleKeys returns those settings of the solvers that no phase reads, if the network solves its own CRFs.
 func (s Settings) idleKeys() []string {

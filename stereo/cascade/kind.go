@@ -31,6 +31,7 @@ type cascade struct {
 func (*cascade) Traits() kind.Traits {
 	return kind.Traits{
 		Preset: "cascade", Search: "every disparity", Overlap: 128, Block: 16, BandMemory: 800_000_000,
+		Levels:    slices.Sorted(maps.Keys(levels)),
 		Inference: kind.Inference{Solving: kind.Solving{Level: "ground"}, Subpixel: true},
 	}
 }

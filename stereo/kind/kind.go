@@ -37,7 +37,7 @@ type Kind interface {
 	// Predict finds a pair's disparities, usually through [Job.Match] and [View.InBands].
 	Predict(ctx context.Context, j *Job, pair *dataset.Pair) (*Prediction, error)
 
-	// Warnings says what looks wrong with a prediction.
+	// Warnings says that a prediction has too few labels. Where they may be widened, the pair is then matched once more.
 	Warnings(pair *dataset.Pair, p *Prediction) []string
 
 	// CRFMemory returns what the CRFs of a band or a crop take with their solver. It must be quick.
@@ -61,6 +61,9 @@ type Traits struct {
 	Preset    string    // that suits it
 	Inference Inference // the defaults; a new model stores their Solving
 	Search    string    // says what Labels = 0 means, such as "every disparity"
+
+	// Levels are those whose CRFs the network solves within its own graph, and for which training so calls no solver.
+	Levels []string
 
 	// A band shares Overlap rows with each neighbour, and starts at a multiple of Block. Overlap is one too.
 	Overlap, Block int
