@@ -66,6 +66,15 @@ func NewNetwork(d Design, seed uint64) (*Network, error) {
 	return n, nil
 }
 
+// CountWeights returns how many weights a network of the design has, and allocates none.
+func CountWeights(d Design) (int, error) {
+	n, err := declared(d)
+	if err != nil {
+		return 0, err
+	}
+	return n.WeightCount(), nil
+}
+
 // declared returns a network that knows its parameters, and has no memory for them yet.
 func declared(d Design) (*Network, error) {
 	if d == nil {

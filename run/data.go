@@ -61,6 +61,9 @@ func (d *Data) Complete(s Settings) (Settings, error) {
 	if err := s.settle(); err != nil {
 		return s, err
 	}
+	if err := s.checkWeights(); err != nil {
+		return s, err
+	}
 	model, err := stereo.NewModel(s.Config)
 	if err == nil {
 		_, err = d.Task(model, s)

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"runtime"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/liftcrf/liftcrf/memory"
+	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -13,6 +16,23 @@ import (
 func (d *Data) Cached() memory.Bytes {
 	const perPixel = 16
 	return min(d.cacheLimit, memory.Bytes(perPixel*(d.trainingSurvey.Pixels+d.ValidationSurvey.Pixels)))
+}
+
+// bytesPerWeight counts the weight, the gradient and its shares, the optimiser's moments, and a checkpoint.
+const bytesPerWeight = 64
+
+// checkWeights refuses a network that is too large to train, before any of it is allocated.
+func (s Settings) checkWeights() error {
+	design, _ := s.ChosenNetwork() // the settings have been checked
+	count, err := nn.CountWeights(design)
+	if err != nil {
+		return err
+	}
+	what := fmt.Sprintf("the network's %s weights", humanize.Comma(int64(count)))
+	if err := memory.Check(what, bytesPerWeight*memory.Bytes(count), cmp.Or(memory.Limit(s.Memory), memory.Default)); err != nil {
+		return fmt.Errorf("%w, or a smaller network", err)
+	}
+	return nil
 }
 
 // checkMemory refuses a run that would not fit in the setting memory or in its container.
@@ -46,12 +66,11 @@ func (d *Data) checkMemory(task *stereo.Task, s Settings) (reserved memory.Bytes
 
 // stepMemory estimates what a training step takes, most of which is kept for the next.
 func stepMemory(model *stereo.Model, s Settings, crop stereo.Size, needs stereo.Needs) memory.Bytes {
-	const copies = 16 // of the weights: the gradient and its shares, the optimiser's moments, and a checkpoint
-	perPixel := 128   // the crop and its targets
+	perPixel := 128 // the crop and its targets
 	if model.Edges != nil {
 		perPixel += 512
 	}
-	need := needs.Network + memory.Bytes(4*copies*model.Network.WeightCount()+perPixel*crop.Width*crop.Height)
+	need := needs.Network + memory.Bytes(bytesPerWeight*model.Network.WeightCount()+perPixel*crop.Width*crop.Height)
 	if len(s.Schedule) > 0 {
 		need += 2 * needs.CRF // the CRF, and its lifted or pruned copies
 	}

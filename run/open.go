@@ -69,6 +69,9 @@ func (t *training) openStart() (*stereo.Model, error) {
 	if known := t.provenance.Start; known != "" && known != StartFingerprint(start) {
 		return nil, fmt.Errorf("%s is not the model that %s started from: give that one as `init`", t.settings.Init, t.folder)
 	}
+	if err := t.settings.checkWeights(); err != nil {
+		return nil, err
+	}
 	design, _ := t.settings.ChosenNetwork() // they have been checked
 	network, err := nn.NewNetwork(design, 0)
 	if err == nil && !start.Network.SameDesign(network) {

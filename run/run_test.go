@@ -14,6 +14,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/memtest"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/run"
@@ -248,6 +249,13 @@ func TestMemoryCoversMoreThanOneCRF(t *testing.T) {
 	s.Memory, s.Network = 150e6, nn.Paper()
 	s.Crop, s.Data = stereo.Size{}, nil // the built-in scenes are larger
 	wantError(t, resume(t, "wide", s), "their network")
+}
+
+func TestAHugeNetworkIsRefusedBeforeItIsAllocated(t *testing.T) {
+	s, err := run.NewSettings(run.FromText(`design=pyramid {"features":[16,32,48,6400],"aggregation":[4]}`))
+	must(t, err)
+	s.Data = start(t).Data
+	memtest.Within(t, 100e6, func() { wantError(t, resume(t, "huge", s), "a smaller network") })
 }
 
 func TestAGivenMemoryLeavesTheWeightsAsTheyAre(t *testing.T) {
