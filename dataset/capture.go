@@ -90,6 +90,7 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 	if err != nil {
 		return nil, err
 	}
+	pair.AsItIs = !aligns
 	var matches []match
 	if aligns {
 		if matches, err = p.align(pair, recorded); err != nil {

@@ -113,3 +113,24 @@ func (p Preparer) setHints(pair *Pair, name string, stored *disparity.Map, recor
 	}
 	return nil
 }
+
+// ScoredTruth returns the truth and the parts of [Pair.Unshifted], without the pixels that have a hint.
+func (p *Pair) ScoredTruth() (truth *disparity.Map, parts []Part) {
+	pair := p.Unshifted()
+	if pair.Hints == nil || pair.Truth == nil {
+		return pair.Truth, pair.Parts
+	}
+	without := func(m *disparity.Map) *disparity.Map {
+		m = m.Crop(pair.Left.Bounds())
+		for i, hint := range pair.Hints.Pix {
+			if disparity.Known(hint) {
+				m.Pix[i] = float32(math.NaN())
+			}
+		}
+		return m
+	}
+	for _, part := range pair.Parts {
+		parts = append(parts, Part{part.Name, without(part.Truth)})
+	}
+	return without(pair.Truth), parts
+}

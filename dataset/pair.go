@@ -37,6 +37,9 @@ type Pair struct {
 	// Rig is the pair's cameras, if a [Capture] has named them. That of a shifted pair is in [Pair.Unshifted].
 	Rig *camera.Rig
 
+	// AsItIs says that [Capture.Align] is false, so no labels are widened for the pair. That of a shifted pair is in [Pair.Unshifted].
+	AsItIs bool
+
 	unshifted *Pair // nil unless the pair comes from Shifted
 	least     int   // the disparity of unshifted that is 0 here
 

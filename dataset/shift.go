@@ -10,16 +10,7 @@ func (p *Pair) Shifted(least int) *Pair {
 		return p
 	}
 	added := max(-least, 0) // on the left of the left image
-	lowered := func(m *disparity.Map) *disparity.Map {
-		if m == nil {
-			return nil
-		}
-		wide := disparity.New(m.Width+added, m.Height)
-		for i, d := range m.Pix {
-			wide.Pix[i+(i/m.Width+1)*added] = d - float32(least)
-		}
-		return wide
-	}
+	lowered := func(m *disparity.Map) *disparity.Map { return padded(m, added, float32(-least)) }
 	shifted := &Pair{
 		Name: p.Name, Left: p.Left.columns(-added, p.Left.Width), Right: p.Right.columns(-added-least, p.Right.Width-least),
 		Truth: lowered(p.Truth), Hints: lowered(p.Hints), Notes: p.Notes, eightBits: p.eightBits, unshifted: p, least: least,
@@ -32,6 +23,27 @@ func (p *Pair) Shifted(least int) *Pair {
 	return shifted
 }
 
+// padded returns a copy of a map with unknown columns on its left, and with an offset on its values.
+func padded(m *disparity.Map, columns int, offset float32) *disparity.Map {
+	if m == nil {
+		return nil
+	}
+	wide := disparity.New(m.Width+columns, m.Height)
+	for i, d := range m.Pix {
+		wide.Pix[i+(i/m.Width+1)*columns] = d + offset
+	}
+	return wide
+}
+
+// ShiftMaps takes the disparities and the confidence of [Pair.Unshifted], and returns those of p. It undoes [Pair.Restore] and [Pair.Trim].
+func (p *Pair) ShiftMaps(disparities, confidence *disparity.Map) (*disparity.Map, *disparity.Map) {
+	if p.least == 0 {
+		return disparities, confidence
+	}
+	added := max(-p.least, 0)
+	return padded(disparities, added, float32(-p.least)), padded(confidence, added, 0)
+}
+
 // Unshifted returns the pair that p was shifted from for [Capture.MinDisparity], or else p.
 func (p *Pair) Unshifted() *Pair {
 	if p.unshifted == nil {
@@ -39,6 +51,9 @@ func (p *Pair) Unshifted() *Pair {
 	}
 	return p.unshifted
 }
+
+// Shift returns the disparity of [Pair.Unshifted] that is 0 in p.
+func (p *Pair) Shift() int { return p.least }
 
 // Restore takes the disparities that were found for p, and returns those of [Pair.Unshifted]. Pixels outside either
 // camera's view become unknown. It may change the map.

@@ -8,11 +8,6 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 )
 
-// LabelsNeeded returns how many labels it takes to reach the pair's [Pair.Surfaces].
-func (p *Pair) LabelsNeeded() int {
-	return slices.Max(append(p.Surfaces(), 0)) + 1
-}
-
 // contradict reports whether most of the matches that a map covers are far from it.
 func contradict(matches []match, m *disparity.Map) bool {
 	const reach = 5 // pixels, since a sparse map may miss the corner itself

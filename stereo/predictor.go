@@ -11,6 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/internal/search"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
@@ -88,23 +89,32 @@ func (p *Predictor) CheckSize(size Size) error {
 	return j.CheckSize(image.Pt(size.Width, size.Height))
 }
 
-// Predict returns the disparities of a pair. The pair's hints, if it has any, enter the CRF's unaries.
+// Predict returns the maps of a pair, as validation and liftcrf eval score them. The pair's hints, if it has any,
+// enter the CRF's unaries. Labels that the model chooses are widened where the pair needs that, unless it is taken as it is.
 func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Prediction, error) {
+	return p.predict(ctx, pair, false)
+}
+
+// PredictWidening is Predict as liftcrf predict calls it: a fixed number of labels is widened too.
+func (p *Predictor) PredictWidening(ctx context.Context, pair *dataset.Pair) (*Prediction, error) {
+	return p.predict(ctx, pair, true)
+}
+
+func (p *Predictor) predict(ctx context.Context, pair *dataset.Pair, widenFixed bool) (*Prediction, error) {
 	j, err := p.job()
 	if err := errors.Join(err, pair.Check()); err != nil {
 		return nil, err
 	}
-	prediction, err := j.Kind.Predict(ctx, j, pair)
+	widen := !pair.Unshifted().AsItIs && (widenFixed || j.Labels == 0)
+	found, err := search.Predict(ctx, j, pair, widen)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", pair.Name, err)
 	}
-	return prediction, nil
-}
-
-// Warnings says what looks wrong with a prediction of a pair, such as too few labels.
-// [dataset.Pair.Warnings] has the doubts that hold for any predictor.
-func (p *Predictor) Warnings(pair *dataset.Pair, prediction *Prediction) []string {
-	return p.Model.kind().Warnings(pair, prediction)
+	if widen && p.Labels != 0 && (found.First != pair.Shift() || found.Labels != j.Labels) {
+		const widened = "the scene needs more `labels`, so the disparities from %d to %d are searched; `align = false` keeps to those given"
+		found.Warnings = append(found.Warnings, fmt.Sprintf(widened, found.First, found.First+found.Labels-1))
+	}
+	return found, nil
 }
 
 // Choices sums up what a model's kind chose for some pairs.

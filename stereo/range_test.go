@@ -1,13 +1,21 @@
 package stereo_test
 
 import (
+	"errors"
 	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/dataset/procedural"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/eval"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/stereo/pretrained"
 	"github.com/liftcrf/liftcrf/stereo/synthetic"
@@ -76,6 +84,72 @@ func TestThePredictorSuitsThePairUnlessItIsToldOtherwise(t *testing.T) {
 		choices.Add(prediction)
 		if score, _ := disparity.Compare(prediction.Disparity, pair.Truth); score.Bad(2) > 3 || prediction.Scale != c.scale || choices.String() != c.said {
 			t.Errorf("%s: bad2 is %v at scale %d, and it %v", name, score.Bad(2), prediction.Scale, choices)
+		}
+	}
+}
+
+func TestTheFirstLookAtATallPairIsInBands(t *testing.T) {
+	p, pair := shipped(t, func(s *stereo.Inference) { s.Fast = true }), wall(200, 640, 11)
+	p.Labels = 112 // those of the first look
+	p.Memory, p.Labels = tight(t, p, pair), 0
+	if found, err := p.Predict(t.Context(), pair); err != nil || found.Labels != 32 {
+		t.Errorf("got %v, or other labels than 32", err)
+	}
+	p.Memory = memory.Program
+	if _, err := p.Predict(t.Context(), pair); !errors.Is(err, memory.ErrLimit) || !strings.Contains(err.Error(), "112 labels") {
+		t.Errorf("got %v, want a refusal of the first look", err)
+	}
+}
+
+func TestAShiftedPairsMapsAreRestored(t *testing.T) {
+	p, pair := shipped(t, func(s *stereo.Inference) { s.Fast = true }), wall(200, 96, 11)
+	for _, least := range []int{-16, 8} {
+		shifted := pair.Shifted(least)
+		found, err := p.Predict(t.Context(), shifted)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, m := range []*disparity.Map{found.Disparity, found.Network} {
+			if score, err := disparity.Compare(shifted.Restore(m), pair.Truth); err != nil || score.Bad(3) > 5 {
+				t.Errorf("from the disparity %d, bad3 is %v: %v", least, score.Bad(3), err)
+			}
+		}
+	}
+}
+
+func TestValidationGivesEvalsFigureOnAConvergedPair(t *testing.T) {
+	pair := wall(400, 96, 12)
+	pair.Left, pair.Right = pair.Right, pair.Left
+	for i := range pair.Truth.Pix {
+		pair.Truth.Pix[i] = -12
+	}
+	for y := range 96 { // a nearer wall below, so that the views are not simply swapped
+		if row := 400 * dataset.Channels; y >= 32 {
+			copy(pair.Right.Pix[y*row:], pair.Left.Pix[y*row+20*dataset.Channels:(y+1)*row])
+			copy(pair.Truth.Pix[y*400:], slices.Repeat([]float32{20}, 400))
+		}
+	}
+	t.Chdir(t.TempDir())
+	for _, folder := range []string{"left", "right", "disparity"} {
+		if err := os.Mkdir(folder, 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	err := errors.Join(imagefile.WritePNG("left/0.png", pair.Left), imagefile.WritePNG("right/0.png", pair.Right), disparity.WriteFile("disparity/0.pfm", pair.Truth))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := shipped(t, func(s *stereo.Inference) { s.Fast = true })
+	for _, capture := range []dataset.Capture{{}, {MinDisparity: -4}, {Align: new(false)}} {
+		data := corpus.Settings{Data: []string{"."}, Val: "none", TrustTruth: true, Capture: capture}
+		scored, err := eval.Job{Data: data, Split: "all"}.Model(t.Context(), p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c, _ := corpus.Open(data)
+		validated, err := (&stereo.Task{Predictor: p, Validation: c.Training.Entries}).Validate(t.Context())
+		if err != nil || validated.CRF != float64(scored.Bad3) || (validated.CRF < 20) != (capture.Align == nil) {
+			t.Errorf("%+v: validation gives %+v, and eval %v: %v", capture, validated, scored.Bad3, err)
 		}
 	}
 }

@@ -130,8 +130,9 @@ func (t *Task) Validate(ctx context.Context) (*trainer.Score, error) {
 		if err != nil {
 			return nil, err
 		}
-		before, _ := disparity.Compare(prediction.Network, pair.Truth) // Predict has checked the sizes
-		after, _ := disparity.Compare(prediction.Disparity, pair.Truth)
+		truth, _ := pair.ScoredTruth()
+		before, _ := disparity.Compare(pair.Restore(prediction.Network), truth) // Predict has checked the sizes
+		after, _ := disparity.Compare(pair.Restore(prediction.Disparity), truth)
 		network.Add(before)
 		withCRF.Add(after)
 		if after.Pixels > 0 {

@@ -2,6 +2,8 @@ package stereo
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -12,12 +14,17 @@ import (
 )
 
 // bothViews predicts the left view of a pair, and then on its own the right view, which it returns mirrored.
+// Both keep to the labels and have no unknown pixel, since they stand in for the truth of the pair as training takes it.
 func (p *Predictor) bothViews(ctx context.Context, pair *dataset.Pair) (left, right *disparity.Map, err error) {
+	j, err := p.job()
+	if err := errors.Join(err, pair.Check()); err != nil {
+		return nil, nil, err
+	}
 	var maps [2]*disparity.Map
 	for k, view := range []*dataset.Pair{pair, pair.Mirrored()} {
-		prediction, err := p.Predict(ctx, view)
+		prediction, err := j.Kind.Predict(ctx, j, view)
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, fmt.Errorf("%s: %w", pair.Name, err)
 		}
 		maps[k] = prediction.Disparity
 	}

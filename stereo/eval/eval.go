@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/internal/pipeline"
-	"github.com/liftcrf/liftcrf/stereo/internal/search"
 )
 
 // A Job says which pairs to score. Its zero value takes the validation pairs of the built-in scenes.
@@ -76,17 +74,13 @@ func (j Job) Model(ctx context.Context, p *stereo.Predictor) (Result, error) {
 	if s.result.Seen = seen; seen > 0 {
 		j.warn("%s", warning)
 	}
-	capture := j.Data.Capture
-	if settings.Labels > 0 { // a score is of the labels that it states
-		capture.Align = new(false)
-	}
 	return s.score(ctx, pipeline.Fits(largest, int64(p.Limit())), func(ctx context.Context, _ string, pair *dataset.Pair) (*disparity.Map, error) {
-		prediction, _, err := search.Predict(ctx, p, capture, pair)
+		prediction, err := p.Predict(ctx, pair)
 		if err != nil {
 			return nil, err
 		}
 		s.result.Chosen.Add(prediction)
-		return prediction.Disparity, nil
+		return pair.Restore(prediction.Disparity), nil
 	})
 }
 
@@ -182,7 +176,7 @@ func (s *split) score(ctx context.Context, overlap bool, estimate func(ctx conte
 			return err
 		},
 		Finish: func(_ int, t *task) error {
-			truth, parts := unhinted(t.pair.Unshifted())
+			truth, parts := t.pair.ScoredTruth()
 			if err := s.add(t.name, t.estimate, truth, parts); err != nil {
 				return fmt.Errorf("%s: %w", t.name, err)
 			}
@@ -193,24 +187,4 @@ func (s *split) score(ctx context.Context, overlap bool, estimate func(ctx conte
 		return Result{}, err
 	}
 	return s.result, nil
-}
-
-// unhinted returns a pair's truth and its parts without the pixels that have a hint.
-func unhinted(pair *dataset.Pair) (truth *disparity.Map, parts []dataset.Part) {
-	if pair.Hints == nil || pair.Truth == nil {
-		return pair.Truth, pair.Parts
-	}
-	without := func(m *disparity.Map) *disparity.Map {
-		m = m.Crop(pair.Left.Bounds())
-		for i, hint := range pair.Hints.Pix {
-			if disparity.Known(hint) {
-				m.Pix[i] = float32(math.NaN())
-			}
-		}
-		return m
-	}
-	for _, part := range pair.Parts {
-		parts = append(parts, dataset.Part{Name: part.Name, Truth: without(part.Truth)})
-	}
-	return without(pair.Truth), parts
 }

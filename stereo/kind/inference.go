@@ -52,6 +52,10 @@ type Prediction struct {
 	// Further holds maps for the kind's own later steps. [Job.Match] returns them only at [FullSize].
 	Further []*disparity.Map
 
+	// Warnings say what looks wrong, such as too few labels. [dataset.Pair.Notes] has the doubts that hold for any model.
+	Warnings []string
+
+	First  int   // the disparity of the first label, in [dataset.Pair.Unshifted]. It and Warnings are set after [Kind.Predict]
 	Labels int   // that were searched, in pixels of the pair; 0 if the search had no such bound
 	Chosen bool  // whether the kind chose that number for this pair
 	Scale  Scale // at which that was done; the greater, if there were two

@@ -74,14 +74,14 @@ func (v View) Hints(stride int) *disparity.Map {
 
 // InBands calls find for overlapping bands of rows that fit in memory, and joins their maps, which have the bands' sizes.
 func (v View) InBands(find func(band image.Rectangle) (*Prediction, error)) (*Prediction, error) {
-	bounds, overlap := v.Pair.Left.Bounds(), v.job.Kind.Traits().Overlap
+	bounds := v.Pair.Left.Bounds()
 	width, height := bounds.Dx(), bounds.Dy()
 	if v.rows >= height {
 		return find(bounds)
 	}
 	var whole []*disparity.Map
-	for top := 0; top < height; top += v.rows {
-		band := image.Rect(0, top-overlap, width, top+v.rows+overlap).Intersect(bounds)
+	for n, band := range v.job.cut(bounds, v.rows) {
+		top := n * v.rows
 		part, err := find(band)
 		if err != nil {
 			return nil, err
@@ -94,6 +94,23 @@ func (v View) InBands(find func(band image.Rectangle) (*Prediction, error)) (*Pr
 		}
 	}
 	return &Prediction{Disparity: whole[0], Network: whole[1], Confidence: whole[2], Further: whole[3:]}, nil
+}
+
+// Bands returns those of [View.InBands] for a pair of a size, or refuses it as [Job.CheckSize] does.
+func (j *Job) Bands(pair image.Point) ([]image.Rectangle, error) {
+	if err := j.CheckSize(pair); err != nil {
+		return nil, err
+	}
+	return j.cut(image.Rect(0, 0, j.Scale.Of(pair.X), j.Scale.Of(pair.Y)), j.bandRows(pair)), nil
+}
+
+// cut returns the overlapping bands of an image, of which each contributes so many rows.
+func (j *Job) cut(bounds image.Rectangle, rows int) (bands []image.Rectangle) {
+	overlap := j.Kind.Traits().Overlap
+	for top := 0; top < bounds.Dy(); top += rows {
+		bands = append(bands, image.Rect(0, top-overlap, bounds.Dx(), top+rows+overlap).Intersect(bounds))
+	}
+	return bands
 }
 
 // CheckSize refuses a pair of which not even a band fits in memory.

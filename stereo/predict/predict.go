@@ -20,7 +20,6 @@ import (
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
-	"github.com/liftcrf/liftcrf/stereo/internal/search"
 )
 
 // A Job says how to predict, and what to write. It needs a Predictor and, except for a submission, Out.Disparity.
@@ -173,16 +172,16 @@ type task struct {
 	pair *dataset.Pair
 	*stereo.Prediction
 	calibration depth.Calibration // zero if there is none
-	warnings    []string
 	spent       time.Duration
 }
 
 func (j Job) predict(ctx context.Context, t *task) (err error) {
 	began := time.Now()
-	if t.Prediction, t.warnings, err = search.Predict(ctx, j.Predictor, j.Capture, t.pair); err != nil {
+	if t.Prediction, err = j.Predictor.PredictWidening(ctx, t.pair); err != nil {
 		return err
 	}
 	t.spent = time.Since(began)
+	t.Disparity, t.Confidence = t.pair.Restore(t.Disparity), t.pair.Trim(t.Confidence)
 	if t.pair = t.pair.Unshifted(); t.pair.Rig != nil {
 		t.calibration = depth.Calibration(t.pair.Rig.Calibration)
 	}
@@ -196,7 +195,7 @@ func (w *worker) report(t *task) {
 	w.spent += t.spent
 	w.baseline = t.calibration.Baseline
 	w.chosen.Add(t.Prediction)
-	for _, warning := range t.warnings {
+	for _, warning := range t.Warnings {
 		w.warn(fmt.Sprintf("%s: %s", t.pair.Name, warning))
 	}
 }

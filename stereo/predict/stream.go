@@ -123,12 +123,12 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 		Work: func(ctx context.Context, t *task) error { return stop(w.predict(ctx, t)) },
 		Finish: func(i int, t *task) error {
 			if i == 0 {
-				w.warn(slices.Concat(t.pair.Notes, t.warnings)...)
+				w.warn(slices.Concat(t.pair.Notes, t.Warnings)...)
 			}
 			if scale := j.Capture.DepthScale; i == 0 && scale != 0 {
 				w.warnIfLost(t.depths(), scale)
 			}
-			t.warnings = nil // later frames would repeat them with other figures
+			t.Warnings = nil // later frames would repeat them with other figures
 			w.report(t)
 			encoded = w.appendOutput(encoded[:0], f.Output, t)
 			return stop(writeUntilDone(ctx, out, encoded))

@@ -85,10 +85,7 @@ func newSolver(s kind.Solving, levels map[string]schedules.Level, pruner *ibyl.P
 }
 
 // Warnings says when the labels do not reach all of a pair's disparities.
-func (k *Kind) Warnings(pair *dataset.Pair, p *kind.Prediction) []string {
-	if needed := pair.LabelsNeeded(); needed > p.Labels {
-		return []string{fmt.Sprintf("some corners match beyond the last label; try more `labels` than %d, at least %d", p.Labels, needed)}
-	}
+func (k *Kind) Warnings(_ *dataset.Pair, p *kind.Prediction) []string {
 	last := (float32(Ceil(p.Scale.Of(p.Labels), k.stride)) - 1.5) * float32(k.stride) * 2 / float32(p.Scale.Of(2))
 	if share := p.Disparity.ShareFrom(last); share > 2 {
 		return []string{fmt.Sprintf("%v%% of the pixels are at the last label; try more `labels` than %d", share, p.Labels)}

@@ -14,7 +14,7 @@ import (
 // chooseAndMatch chooses the labels for a pair, and matches a small one at two sizes.
 func (k Kind) chooseAndMatch(ctx context.Context, j kind.Job, pair *dataset.Pair) (*kind.Prediction, error) {
 	const step = 16 // of the labels, which keeps the sizes of graphs few
-	greatest, err := k.greatestDisparity(ctx, j.Model, pair)
+	greatest, err := k.greatestDisparity(ctx, &j, pair)
 	if err != nil {
 		return nil, err
 	}
@@ -86,22 +86,32 @@ func boxMean(m *disparity.Map, radius int) []float32 {
 
 // greatestDisparity matches a small copy of the pair over half its width, and returns the disparity of the nearest surface that it is sure of.
 // If it is sure of too little, that is the model's last label.
-func (k Kind) greatestDisparity(ctx context.Context, m *kind.Model, pair *dataset.Pair) (float32, error) {
+func (k Kind) greatestDisparity(ctx context.Context, whole *kind.Job, pair *dataset.Pair) (float32, error) {
 	const widest, sure = 400, 0.6
 	factor := 1
 	for pair.Left.Width > widest {
 		pair, factor = pair.Halved(), 2*factor
 	}
-	j := &kind.Job{Model: m}
-	j.Level, j.Subpixel = "unary", true
-	cells, err := k.Solve(ctx, j, pair.Whole(1), grid.Ceil(pair.Left.Width, 32)*16, nil)
+	j := &kind.Job{Kind: whole.Kind, Model: whole.Model, Limit: whole.Limit}
+	j.Labels = grid.Ceil(pair.Left.Width, 32) * 16
+	j.Level, j.Subpixel, j.Memory = "unary", true, whole.Memory
+	bands, err := j.Bands(pair.Left.Bounds().Size())
 	if err != nil {
 		return 0, err
 	}
-	checkCells(cells)
-	found := surfaces(cells.Disparity, cells.Confidence, sure)
-	if len(found) < len(cells.Disparity.Pix)/20+1 {
-		return float32(m.Labels - 1), nil
+	var found []float32
+	seen := 0
+	for _, band := range bands {
+		cells, err := k.Solve(ctx, j, pair.Crop(band, 1), j.Labels, nil)
+		if err != nil {
+			return 0, err
+		}
+		checkCells(cells)
+		found = append(found, surfaces(cells.Disparity, cells.Confidence, sure)...)
+		seen += len(cells.Disparity.Pix)
+	}
+	if len(found) < seen/20+1 {
+		return float32(j.Model.Labels - 1), nil
 	}
 	slices.Sort(found)
 	return found[len(found)-1-len(found)/2000] * float32(factor*k.stride), nil

@@ -4,12 +4,10 @@ package search
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
@@ -18,37 +16,28 @@ type labels struct{ first, count int }
 
 // A search is the latest match of a pair.
 type search struct {
-	predictor *stereo.Predictor
-	pair      *dataset.Pair
+	job  kind.Job
+	pair *dataset.Pair
 
 	labels
 	*kind.Prediction
-	doubts []string
 }
 
-// Predict returns the disparities and the confidence of [dataset.Pair.Unshifted], and warnings. The capture has prepared the pair.
-// The labels are widened where the pair needs that, unless the capture takes pairs as they are.
-func Predict(ctx context.Context, p *stereo.Predictor, c dataset.Capture, prepared *dataset.Pair) (*kind.Prediction, []string, error) {
-	settings, err := p.InEffect()
-	if err != nil {
-		return nil, nil, err
-	}
+// Predict returns the maps of a prepared pair. Without widen, it keeps to the job's labels, or to those that its kind chooses.
+func Predict(ctx context.Context, j *kind.Job, prepared *dataset.Pair, widen bool) (*kind.Prediction, error) {
 	pair, borders := withoutBorders(prepared.Unshifted())
-	s, given := &search{predictor: p, pair: pair}, labels{c.MinDisparity, settings.Labels}
-	if c.Align != nil && !*c.Align {
-		err = s.match(ctx, given)
-	} else {
-		err = s.widen(ctx, given)
+	s := &search{job: *j, pair: pair}
+	find := s.match
+	if widen {
+		find = s.widen
 	}
-	if err != nil {
-		return nil, nil, err
-	}
-	if p.Labels != 0 && s.labels != given {
-		const widened = "the scene needs more `labels`, so the disparities from %d to %d are searched; `align = false` keeps to those given"
-		s.doubts = append(s.doubts, fmt.Sprintf(widened, s.first, s.first+s.count-1))
+	if err := find(ctx, labels{prepared.Shift(), j.Labels}); err != nil {
+		return nil, err
 	}
 	borders.dropConfidence(s.Prediction)
-	return s.Prediction, s.doubts, nil
+	s.Disparity, s.Confidence = prepared.ShiftMaps(s.Disparity, s.Confidence)
+	s.Network, _ = prepared.ShiftMaps(s.Network, nil)
+	return s.Prediction, nil
 }
 
 // widen matches the pair with the labels that it needs. A model that chooses its own does so first.
@@ -59,7 +48,7 @@ func (s *search) widen(ctx context.Context, l labels) error {
 		}
 		l = s.labels
 	}
-	if err := s.match(ctx, needed(s.pair, l)); err != nil || s.doubts == nil {
+	if err := s.match(ctx, needed(s.pair, l)); err != nil || s.Warnings == nil {
 		return err
 	}
 	// Many pixels are at the last label, so a plain or steep surface lies beyond it.
@@ -71,15 +60,18 @@ func (s *search) match(ctx context.Context, l labels) error {
 	if s.Prediction != nil && l == s.labels {
 		return nil
 	}
-	defer func(given int) { s.predictor.Labels = given }(s.predictor.Labels)
-	s.predictor.Labels = l.count
+	s.job.Labels = l.count
 	shifted := s.pair.Shifted(l.first)
-	p, err := s.predictor.Predict(ctx, shifted)
+	p, err := s.job.Kind.Predict(ctx, &s.job, shifted)
 	if err != nil {
 		return err
 	}
-	s.doubts = s.predictor.Warnings(shifted, p)
-	p.Disparity, p.Confidence = shifted.Restore(p.Disparity), shifted.Trim(p.Confidence)
+	p.First, p.Warnings = l.first, s.job.Kind.Warnings(shifted, p)
+	if l.first != 0 { // the two maps may be one
+		p.Network = p.Network.Crop(shifted.Left.Bounds())
+	}
+	p.Disparity, p.Network = shifted.Restore(p.Disparity), shifted.Restore(p.Network)
+	p.Confidence = shifted.Trim(p.Confidence)
 	p.Chosen = p.Chosen || s.Prediction != nil && s.Chosen
 	s.Prediction, s.labels = p, labels{l.first, p.Labels}
 	return nil
