@@ -11,6 +11,7 @@ import (
 // People forbid a choice with +Inf or with a number such as 1e6. A number counts as such a hard constraint if it is at
 // least hardFrom, and hardRatio times the largest term that smaller numbers make. Unaries and distances are counted
 // from their least value. In a model whose ordinary terms reach hardFrom themselves, the ratio is largeRatio.
+// A number from largeRatio up that is a model's only cost is hard too.
 const (
 	hardFrom   = 1 << 16
 	hardRatio  = 100
@@ -108,7 +109,8 @@ func (m *Model) constraints(largestCost float32) *constraints {
 			break
 		}
 		c := &constraints{Model: m, threshold: slices.Min(hard), ordinary: max(unary, weight*distance, clique), hardUnaries: hardUnary > 0}
-		if c.ordinary == 0 && c.threshold == infinity {
+		largest := slices.Max(slices.Concat(unaries.largest[:], distances.largest[:], weights.largest[:], cliques.largest[:]))
+		if c.ordinary == 0 && c.threshold == largest && largest >= largeRatio {
 			c.ordinary = 1
 		}
 		if ratio := float64(c.threshold) / c.ordinary; c.ordinary > 0 && (ratio >= largeRatio || ratio >= hardRatio && c.ordinary < hardFrom) {
