@@ -153,6 +153,7 @@ func (a *app) checkRepeats(flags *pflag.FlagSet) error {
 	return again.ParseAll(a.args, func(flag *pflag.Flag, value string) error {
 		what, _ := pflag.UnquoteUsage(flag)
 		isInput := flag.Value.Type() == "string" && slices.Contains([]string{"PATH", "FILE", "DIR", "MODEL", "LIST"}, what)
+		isInput = isInput || flag.Name == "schedule" && flag.Value.Type() != "stringArray" // a list of phases
 		if earlier := given[flag.Name]; isInput && earlier != "" && earlier != value {
 			return fmt.Errorf("--%s takes one value, and is given both %s and %s", flag.Name, earlier, value)
 		}

@@ -48,6 +48,7 @@ func TestASecondPathOrListIsRefused(t *testing.T) {
 		"predict l.png r.png -o a.pfm --out=b.npy":             "--out takes one value, and is given both a.pfm and b.npy",
 		"--threads 1 predict --data a --fast --data b -o maps": "--data takes one value",
 		"eval --pred a --pred-holes -1 --pred-holes 0":         "--pred-holes takes one value",
+		"train --schedule ground:2 --schedule blocks2:2":       "--schedule takes one value",
 		"train --val-list a --val-list b":                      "--val-list takes one value",
 		"flow l.png r.png -o a.flo -o b.png":                   "",
 		"solve a.npz -o a.npy -o a.npy --solver a --solver b":  "",

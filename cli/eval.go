@@ -110,6 +110,9 @@ type evalResult struct {
 func (r *evalResult) String() string {
 	var text strings.Builder
 	text.WriteString(english.Plural(r.Pairs, "pair", ""))
+	if r.WithoutTruth > 0 {
+		fmt.Fprintf(&text, ", of which %d without truth", r.WithoutTruth)
+	}
 	if r.Inference != nil {
 		fmt.Fprintf(&text, " (split %s); model %s; %v", r.Split, r.Model, r.summary)
 	}

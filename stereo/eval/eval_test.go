@@ -98,6 +98,15 @@ func TestWhatIsNotScoredIsNamed(t *testing.T) {
 	r.said(1, "")(r.Files(ctx, eval.Estimates{Path: "pred/000000_10.png"}, truths))
 }
 
+func TestPairsWithoutTruthAreCounted(t *testing.T) {
+	r := enter(t)
+	must(t, os.Remove(truths+"/000001_10.png"))
+	r.Split = "all"
+	if got, err := r.Estimates(t.Context(), eval.Estimates{Path: "pred"}); err != nil || got.WithoutTruth != 1 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestTheNamedSettingSettlesEachDoubt(t *testing.T) {
 	r, ctx, truth := enter(t), t.Context(), truths+"/000000_10.png"
 	exact := func(result eval.Result) {

@@ -34,7 +34,8 @@ func newRow(name string, s disparity.Score) Row {
 
 // A Result holds a job's scores. Its own Row pools the pixels of all pairs.
 type Result struct {
-	Pairs int `json:"pairs"`
+	Pairs        int `json:"pairs"`
+	WithoutTruth int `json:"without_truth,omitempty"` // how many of them have no pixel to score
 	Row
 	Split   string `json:"split"`
 	Region  string `json:"region"`           // empty if the truth does not say
@@ -80,6 +81,9 @@ func (s *scorer) add(name string, estimate, truth *disparity.Map, parts []datase
 		}
 	}
 	r := &s.result
+	if score.Pixels == 0 {
+		r.WithoutTruth++
+	}
 	s.pooled.Add(score)
 	r.Pairs, r.Row, r.PerPair = r.Pairs+1, newRow("", s.pooled), append(r.PerPair, newRow(name, score))
 	for _, part := range parts {
