@@ -16,8 +16,9 @@ import (
 // row, and only the sure matches count. A dark or plain pair has few of those, and is not judged.
 
 const (
-	pairsProbed = 8
-	probeWork   = 4e6 // probes times the image's width, which takes about a tenth of a second
+	pairsProbed  = 8
+	enoughProbes = 30  // sure matches, to judge a pair
+	probeWork    = 4e6 // probes times the image's width, which takes about a tenth of a second
 
 	probeWidth, probeHeight = 9, 7 // the ground's disparity changes from row to row
 )
@@ -178,10 +179,12 @@ func agrees(matched, truth float32) bool {
 	return math.Abs(float64(matched-truth)) <= max(1.5, 0.05*math.Abs(float64(truth)))
 }
 
+const checkScale = "check its scale (`truth_scale`, `truth_float_scale`; for depths `truth_depth`, `depth_scale` and the baseline)"
+
 // judge reports whether there are enough sure matches to judge a pair's truth, and what they show to be wrong with it.
 func (p probes) judge(neighbours []probes) (fault string, judged bool) {
 	// Sound truth agrees with over four in five sure matches. Where those are very rare, many may be chance.
-	const enough, leastSure, leastAgreeing = 30, 0.08, 0.55
+	const leastSure, leastAgreeing = 0.08, 0.55
 	var known, sure, agreeing float64
 	for i, truth := range p.truth {
 		if disparity.Known(truth) {
@@ -195,17 +198,40 @@ func (p probes) judge(neighbours []probes) (fault string, judged bool) {
 		}
 	}
 	switch {
-	case sure < enough || sure < leastSure*known:
+	case sure < enoughProbes || sure < leastSure*known:
 		return "", false
 	case slices.ContainsFunc(neighbours, func(other probes) bool { return p.favour(other.truth) }):
 		return "the truth of the pair before or after fits the images far better than their own; check the files' numbers", true
 	case p.favour(p.ofRight):
 		return "the truth fits the right image far better than the left one; give the left view's truth", true
 	case agreeing < leastAgreeing*sure:
-		return "the truth disagrees with most of the images' sure matches; check that it is this pair's and was not resized by interpolation, " +
-			"and check its scale (`truth_scale`, `truth_float_scale`; for depths `truth_depth`, `depth_scale` and the baseline)", true
+		return "the truth disagrees with most of the images' sure matches; check that it is this pair's and was not resized by interpolation, and " + checkScale, true
 	}
 	return "", true
+}
+
+// wrongScale returns the factor that makes the truth fit the matches far better, or 0.
+// Neither chance nor a mirror gives one factor, so a few matches settle it.
+func (p probes) wrongScale() float32 {
+	var factors []float32
+	for i, truth := range p.truth {
+		if factor := p.matched[i] / truth; factor > 0 && truth > 0 {
+			factors = append(factors, factor)
+		}
+	}
+	if len(factors) < enoughProbes {
+		return 0
+	}
+	slices.Sort(factors)
+	factor, scaled := factors[len(factors)/2], slices.Clone(p.truth)
+	for i := range scaled {
+		scaled[i] *= factor
+	}
+	const least = 1.2 // patches on the ground match a few percent off
+	if max(factor, 1/factor) < least || !p.favour(scaled) {
+		return 0
+	}
+	return factor
 }
 
 // favour reports whether the matches agree with a rival, and where that differs from the pair's own truth, nearly always with the rival.
@@ -242,6 +268,10 @@ func (s *Set) checkTruth(findings []finding) error {
 	for i, f := range findings {
 		if f.doubt != nil {
 			return fmt.Errorf("%s: %w", s.Entries[i].Frame(), f.doubt)
+		}
+		if factor := f.probes.wrongScale(); factor != 0 {
+			const wrong = "%s: the images show %.3g times the disparities of the truth; %s. `trust_truth` uses it as it stands"
+			return fmt.Errorf(wrong, s.Entries[i].Frame(), factor, checkScale)
 		}
 		fault, judged := f.probes.judge([]probes{findings[max(i-1, 0)].probes, findings[min(i+1, len(findings)-1)].probes})
 		if judged {

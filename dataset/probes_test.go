@@ -68,12 +68,17 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 				p.Left.Pix[i], p.Right.Pix[i] = p.Left.Pix[i]/256+noise, p.Right.Pix[i]/256+noise
 			}
 		}, "<nil>"},
-		"one mirror": {func(k int, p *dataset.Pair) { p.Truth = scaled(p.Truth, []float32{1, 3, 1, 1}[k]) }, "<nil>"},
+		"one mirror": {func(k int, p *dataset.Pair) {
+			if k == 1 {
+				eachValue(func(float32) float32 { return 30 })(k, p)
+			}
+		}, "<nil>"},
 
-		"a sixteenth":      {eachValue(func(d float32) float32 { return d / 16 }), "`truth_scale`"},
-		"sixteenfold":      {eachValue(func(d float32) float32 { return d * 16 }), "`truth_scale`"},
-		"mixed with holes": {eachValue(func(d float32) float32 { return d * random.Float32() }), "interpolation"},
-		"the right view's": {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
+		"one of another scale": {func(k int, p *dataset.Pair) { p.Truth = scaled(p.Truth, []float32{1, 0.5, 1, 1}[k]) }, "truth/1: the images show 2 times"},
+		"a sixteenth":          {eachValue(func(d float32) float32 { return d / 16 }), "`truth_scale`"},
+		"sixteenfold":          {eachValue(func(d float32) float32 { return d * 16 }), "`truth_scale`"},
+		"mixed with holes":     {eachValue(func(d float32) float32 { return d * random.Float32() }), "interpolation"},
+		"the right view's":     {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
 		"the last frame's": {func(k int, p *dataset.Pair) {
 			last, _ := boxes(k + 9) // the boxes repeat after ten frames
 			p.Truth = last.Truth

@@ -59,7 +59,7 @@ func (c *Corpus) split() error {
 }
 
 // Survey is [dataset.Set.Survey] for both splits. Copies show only once they are read, so it also
-// takes pairs with the same images out of one of the splits.
+// takes pairs that resemble each other out of one of the splits.
 func (c *Corpus) Survey(ctx context.Context, cache *dataset.Cache) (training, validation *dataset.Survey, err error) {
 	if len(c.Training.Entries) == 0 {
 		reasons := append([]string{"no pair is left to train on; `val = none` keeps none for validation"}, c.Training.Warnings...)
@@ -75,8 +75,14 @@ func (c *Corpus) Survey(ctx context.Context, cache *dataset.Cache) (training, va
 	for i, entry := range slices.Concat(c.Training.Entries, c.Validation.Entries) {
 		fingerprints[entry] = pairs[i].Fingerprint
 	}
+	originals := map[string]string{} // for the fingerprint of each copy of a validation pair, that pair's
+	for _, pair := range pairs {
+		if k := slices.IndexFunc(validation.Pairs, pair.Resembles); k >= 0 {
+			originals[pair.Fingerprint] = validation.Pairs[k].Fingerprint
+		}
+	}
 	reported := len(c.Training.Warnings)
-	if err := c.separate(func(e *dataset.Entry) string { return fingerprints[e] }, "a copy of"); err != nil {
+	if err := c.separate(func(e *dataset.Entry) string { return originals[fingerprints[e]] }, "a copy of"); err != nil {
 		return nil, nil, err
 	}
 	training.Warnings = append(training.Warnings, c.Training.Warnings[reported:]...)

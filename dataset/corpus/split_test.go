@@ -2,6 +2,8 @@ package corpus_test
 
 import (
 	"fmt"
+	"image"
+	"image/draw"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
+	"github.com/liftcrf/liftcrf/dataset/synthetic"
 )
 
 func write(t testing.TB, path, content string) {
@@ -73,6 +76,7 @@ const (
 func TestATestPartIsNeverTrainedOn(t *testing.T) {
 	for _, c := range []struct{ paths, names string }{
 		{sceneFlow, "TEST/a TEST/b TRAIN/a TRAIN/b"},
+		{sceneFlow, "val/a Validation/b train/a train/b"},
 		{"d/*/left.pgm d/*/right.pgm d/*/left_disp.pgm", "test/a test/b train/a train/b"},
 		{"d/*/im0.pgm d/*/im1.pgm d/*/disp0GT.pgm", "testQ/map testH/map trainingQ/map trainingH/map"},
 		{"d/*/image_clean/left/1.pgm d/*/image_clean/right/1.pgm d/*/disparity/left/1.pgm", "a/val b/val a/train b/train"},
@@ -135,6 +139,29 @@ func TestCopiesAreKnownByTheirPixels(t *testing.T) {
 	write(t, "train", "2")
 	want(t, s, "^2 | 1 | 1 pair is left out (5): each is a copy of a training pair$")
 	want(t, corpus.Settings{Data: s.Data, Stored: true}, "^1 2 | 5 | $")
+}
+
+func TestACopyInGreyIsKnownByItsTruth(t *testing.T) {
+	t.Chdir(t.TempDir())
+	scenes := synthetic.New(1, 2)
+	original, _ := scenes.Entries[0].Read()
+	other, _ := scenes.Entries[1].Read()
+	grey := func(m *dataset.Image) *dataset.Image {
+		to := image.NewGray(m.Bounds())
+		draw.Draw(to, to.Rect, m, image.Point{}, draw.Src)
+		return dataset.NewImage(to)
+	}
+	scenes.Entries = nil
+	for _, views := range [][2]*dataset.Image{{original.Left, original.Right}, {grey(original.Left), grey(original.Right)}, {other.Left, other.Right}} {
+		read := func() (*dataset.Pair, error) {
+			return &dataset.Pair{Left: views[0], Right: views[1], Truth: original.Truth}, nil
+		}
+		scenes.Entries = append(scenes.Entries, &dataset.Entry{Name: fmt.Sprint(len(scenes.Entries)), Read: read})
+	}
+	c := corpus.Corpus{Validation: dataset.Set{Entries: scenes.Entries[:1]}, Training: dataset.Set{Entries: scenes.Entries[1:]}}
+	if _, _, err := c.Survey(t.Context(), nil); err != nil || len(c.Training.Entries) != 1 || c.Training.Entries[0].Name != "2" {
+		t.Errorf("%d pairs are trained on: %q, %v", len(c.Training.Entries), c.Training.Warnings, err)
+	}
 }
 
 func addTwoKITTIs(t testing.TB) {

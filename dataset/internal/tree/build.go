@@ -109,8 +109,8 @@ func (b *builder) build(groups []*group) error {
 	return nil
 }
 
-// testFolder matches the names that data sets give their test part, such as Middlebury's testQ.
-var testFolder = regexp.MustCompile(`(?i)^(test(ing|[QHF]|-left-image)?|two_view_test)$`)
+// testFolder matches the names that data sets give the parts that they hold out, such as Middlebury's testQ.
+var testFolder = regexp.MustCompile(`(?i)^(test(ing|[QHF]|-left-image)?|two_view_test|val(id|idation)?)$`)
 
 // inTestPart looks at a pair's folders within its set. Those above may have any name.
 func (b *builder) inTestPart(p listed) bool {
