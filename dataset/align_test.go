@@ -130,6 +130,19 @@ func TestSoundPairsAreUntouched(t *testing.T) {
 	wantUntouched(t, "a chequerboard", board, moved(board, 0, -3, 0))
 }
 
+func resaved(t *testing.T, m *dataset.Image) *dataset.Image {
+	t.Helper()
+	var file bytes.Buffer
+	if err := jpeg.Encode(&file, m, &jpeg.Options{Quality: 50}); err != nil {
+		t.Fatal(err)
+	}
+	decoded, err := jpeg.Decode(&file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dataset.NewImage(decoded)
+}
+
 func TestWhatIsNoPairIsRefused(t *testing.T) {
 	all, random := scenes(t), rand.New(rand.NewPCG(1, 1))
 	for k, sound := range all {
@@ -145,6 +158,9 @@ func TestWhatIsNoPairIsRefused(t *testing.T) {
 			{left, mapped(right, func(v uint16) uint16 { return ^v }), "do not match"},
 			{left, mapped(right, func(uint16) uint16 { return 257 }), "blank"},
 			{left, left, "identical"},
+			{left, resaved(t, left), "same image twice"},
+			{left, sound.Mirrored().Left, "mirrored"},
+			{sound.Mirrored().Right, right, "mirrored"},
 			{left, mapped(left, func(v uint16) uint16 { return v/2 + uint16(random.IntN(300)) }), "same image twice"},
 		} {
 			wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: c.left, Right: c.right}, c.cause)
@@ -183,6 +199,22 @@ func TestOneViewAboveTheOther(t *testing.T) {
 	}
 }
 
+func TestAFrameWithADividerIsRefused(t *testing.T) {
+	sound := scenes(t)[0]
+	framed := func(margin, gap int) *dataset.Pair {
+		view := sound.Left.Bounds().Add(image.Pt(margin, 0))
+		frame := image.NewRGBA(image.Rect(0, 0, 2*view.Max.X+gap, view.Dy()))
+		draw.Draw(frame, frame.Rect, image.White, image.Point{}, draw.Src)
+		draw.Draw(frame, view, sound.Left, image.Point{}, draw.Src)
+		draw.Draw(frame, view.Add(image.Pt(view.Dx()+gap, 0)), sound.Right, image.Point{}, draw.Src)
+		return frameOf(t, dataset.NewImage(frame))
+	}
+	wantRefused(t, dataset.Capture{}, framed(0, 20), "20 pixels divides")
+	wantRefused(t, dataset.Capture{}, framed(10, 6), "6 pixels divides")
+	prepare(t, dataset.Capture{}, framed(0, 0))
+	prepare(t, dataset.Capture{}, framed(10, 20))
+}
+
 func TestOneRigIsAlignedSteadily(t *testing.T) {
 	all := scenes(t)
 	preparer, still := dataset.Capture{Steady: true}.Preparer(), all[0].Right
@@ -197,11 +229,9 @@ func TestOneRigIsAlignedSteadily(t *testing.T) {
 	for _, next := range all[1:] {
 		aligned(next.Left, moved(next.Right, 0.5, 0, 4.2))
 	}
-	preparer.Quick = true // shows the correction in effect
-	if got := aligned(mapped(still, func(uint16) uint16 { return 0 }), moved(still, 0.5, 0, 4)); !slices.Equal(got.Pix, first.Pix) {
+	if got := aligned(all[0].Left, moved(still, 0.5, 0, 4)); !slices.Equal(got.Pix, first.Pix) {
 		t.Error("the correction has changed between the frames of one rig")
 	}
-	preparer.Quick = false
 	if aligned(all[0].Left, still) != still {
 		t.Error("another rig's pair gets the first one's correction")
 	}

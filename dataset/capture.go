@@ -68,8 +68,8 @@ type Preparer struct {
 	Capture
 	Rigs *camera.Reader
 
-	// Quick, with Steady, aligns a pair as the first one was, without looking at it.
-	Quick bool
+	// InOrder, with Steady, says that the pairs are a video's frames. Where one needs another alignment, the later ones keep that.
+	InOrder bool
 
 	rig *rigMemory
 }

@@ -19,22 +19,20 @@ func (p Preparer) align(pair, raw *Pair) ([]match, error) {
 	if !p.Steady || rig == nil {
 		rig = new(rigMemory)
 	}
-	fix, known := rig.of(size)
-	var c comparison
-	if !known || !p.Quick {
-		if err := raw.checkViews(); err != nil {
-			return nil, err
-		}
-		c = compare(pair.Left, pair.Right)
-		if mayBeRectified(raw, pair.Rig) && p.Rectify == nil && compare(raw.Left, raw.Right).betterThan(c) {
-			return nil, errors.New("the images look rectified already, and rectifying them again moves their rows apart; " +
-				"give `rectify = false`, or the calibration that the rectifying program wrote")
-		}
-		if err := cmp.Or(p.checkRows(pair, c), p.checkDisparities(pair, c)); err != nil {
-			return nil, err
-		}
-		fix = rig.steady(size, c)
+	if err := raw.checkViews(); err != nil {
+		return nil, err
 	}
+	c := compare(pair.Left, pair.Right)
+	_, known := rig.of(size)
+	settled := p.Rectify != nil || known && p.InOrder
+	if !settled && mayBeRectified(raw, pair.Rig) && compare(raw.Left, raw.Right).betterThan(c) {
+		return nil, errors.New("the images look rectified already, and rectifying them again moves their rows apart; " +
+			"give `rectify = false`, or the calibration that the rectifying program wrote")
+	}
+	if err := cmp.Or(pair.checkMirror(c), p.checkRows(pair, c), raw.checkDivider(), p.checkDisparities(pair, c)); err != nil {
+		return nil, err
+	}
+	fix := rig.steady(size, c, p.InOrder)
 	if fix.warp == nil {
 		return c.matches, nil
 	}
@@ -68,6 +66,44 @@ func (m *Image) constant() bool {
 	return len(m.Pix) == 0 || slices.Equal(m.Pix[Channels:], m.Pix[:len(m.Pix)-Channels])
 }
 
+// checkMirror refuses a pair that matches only once an image is mirrored.
+func (p *Pair) checkMirror(c comparison) error {
+	if c.matches != nil || compare(p.Left, p.Right.mirrored()).matches == nil {
+		return nil
+	}
+	return errors.New("one image is mirrored, as by a mirror rig or a webcam; flip it back")
+}
+
+// checkDivider refuses a frame with a plain stripe between its views, whose width would be taken from every disparity.
+// Equal margins around both views do no harm.
+func (p *Pair) checkDivider() error {
+	if !p.halves {
+		return nil
+	}
+	outer, before, after := p.Left.plainColumns(0, 1), p.Left.plainColumns(p.Left.Width-1, -1), p.Right.plainColumns(0, 1)
+	if min(before, after) == 0 || max(before-after, after-before) > 1 || max(outer-after, after-outer) <= 1 || after > p.Right.Width/4 {
+		return nil
+	}
+	return fmt.Errorf("a stripe of about %d pixels divides the frame's views; cut it out, or give the two images", before+after)
+}
+
+// plainColumns counts the columns from x on, in a direction, that have only the colour of the top of column x.
+func (m *Image) plainColumns(x, direction int) (count int) {
+	const noise = 6 * 257 // JPEG's
+	colour := m.span(0, x, x+1)
+	for ; count < m.Width; count++ {
+		for y := range m.Height {
+			for k, v := range m.span(y, x, x+1) {
+				if max(v, colour[k])-min(v, colour[k]) > noise {
+					return count
+				}
+			}
+		}
+		x += direction
+	}
+	return count
+}
+
 // checkRows refuses a pair that no alignment can mend. With a calibration's file, the fault must be a small drift:
 // a camera that has turned further about one axis may have about another, which would spoil the depths unseen.
 func (p Preparer) checkRows(pair *Pair, c comparison) error {
@@ -97,7 +133,7 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 // checkDisparities refuses a pair whose matches show no depth, or lie only beyond infinity.
 // Cameras that converge have matches on both sides of that, and pass.
 func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
-	const still, clearly = 0.15, 1.5 // pixels
+	const still, clearly = 0.3, 1.5 // pixels; saving a copy as JPEG moves its matches by up to 0.2
 	if c.matches == nil {
 		return nil
 	}
@@ -133,7 +169,8 @@ func (r *rigMemory) of(size image.Point) (_ correction, known bool) {
 }
 
 // steady returns the first correction wherever it serves, so that the maps of one rig do not jitter.
-func (r *rigMemory) steady(size image.Point, c comparison) correction {
+// With replace, a correction that does not serve gives way to the new one.
+func (r *rigMemory) steady(size image.Point, c comparison, replace bool) correction {
 	first, known := r.of(size)
 	if c.matches == nil || known && c.accepts(first.alignment) {
 		return first
@@ -141,7 +178,7 @@ func (r *rigMemory) steady(size image.Point, c comparison) correction {
 	own := c.correction().withWarp(size)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.size == (image.Point{}) {
+	if replace || r.size == (image.Point{}) {
 		r.size, r.first = size, own
 	}
 	return own

@@ -210,12 +210,17 @@ func TestAStreamKeepsNoFrames(t *testing.T) {
 	job, _ := enter(t, func(s *stereo.Inference) { s.Labels, s.Fast, s.Level = 8, true, "unary" })
 	frame := raw(saveWall(t, 5), 0, 1, 2)
 	var heap []int
-	in := bytes.NewReader(slices.Repeat(frame, 40))
+	in, feed := io.Pipe()
+	go func() { _, _ = feed.Write(frame) }()
 	succeeds(t)(job.Stream(t.Context(), frames, in, writerFunc(func(p []byte) (int, error) {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
 		heap = append(heap, int(stats.HeapAlloc))
+		if len(heap) == 40 {
+			return len(p), feed.Close()
+		}
+		go func() { _, _ = feed.Write(frame) }() // only now, so that no frame is being prepared while the heap is measured
 		return len(p), nil
 	})))
 	if growth := slices.Min(heap[25:35]) - slices.Min(heap[5:15]); growth > 10*len(frame) {

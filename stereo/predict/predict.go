@@ -173,6 +173,7 @@ type task struct {
 	*stereo.Prediction
 	calibration depth.Calibration // zero if there is none
 	spent       time.Duration
+	refusal     error // of a stream's frame, which then has no pair
 }
 
 func (j Job) predict(ctx context.Context, t *task) (err error) {

@@ -9,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/camera"
@@ -103,6 +104,36 @@ func TestAStreamFollowsItsScene(t *testing.T) {
 		m := disparity.New(400, 64)
 		must(t, binary.Read(&out, binary.LittleEndian, m.Pix))
 		wantMostly(t, m.Crop(box.Inset(6)), d)
+	}
+}
+
+func TestEachFrameOfAStreamIsChecked(t *testing.T) {
+	job, _ := enter(t, quick)
+	job.Capture.Focal, job.Capture.Baseline = 400, 0.1
+	views := paint(board{wall, 4}, board{box, 12})
+	var in bytes.Buffer
+	for _, f := range []struct{ left, right, down int }{{0, 1, 0}, {1, 0, 0}, {0, 0, 0}, {0, 1, 4}} {
+		frame := image.NewRGBA(image.Rect(0, 0, 800, 64))
+		draw.Draw(frame, wall, views[f.left], image.Point{}, draw.Src)
+		draw.Draw(frame, wall.Add(image.Pt(400, f.down)), views[f.right], image.Point{}, draw.Src)
+		in.Write(raw(frame, 0, 1, 2))
+	}
+	for output, value := range map[string]int{"disparity": 4, "depth": 10} {
+		var out bytes.Buffer
+		frames := predict.Frames{Size: stereo.Size{Width: 800, Height: 64}, Output: output}
+		_, err := job.Stream(t.Context(), frames, bytes.NewReader(in.Bytes()), &out)
+		if err == nil || !strings.Contains(err.Error(), "2 of the 4 frames have no map; the first is frame 2 of the stream") {
+			t.Errorf("got %v", err)
+		}
+		for _, isPair := range []bool{true, false, false, true} {
+			m := disparity.New(400, 64)
+			must(t, binary.Read(&out, binary.LittleEndian, m.Pix))
+			if _, _, known := m.Range(); isPair {
+				wantMostly(t, m.Crop(image.Rect(60, 8, 280, 56)), value)
+			} else if known > 0 {
+				t.Errorf("a frame that is no pair has %d known pixels", known)
+			}
+		}
 	}
 }
 

@@ -64,8 +64,8 @@ var pixelFormats = map[string]pixelFormat{
 }
 
 // Stream writes a map for each frame, as soon as it is found, until the frames end. It does not use j.Out.
-// All frames have the same labels, and so take the same time, but for those whose scene needs more. The first frame
-// with enough to match is checked, and shows how all later ones are aligned.
+// All frames have the same labels, and so take the same time, but for those whose scene needs more. Each frame is checked and aligned.
+// A refusal of the first one ends the stream. A later one gets a map with no known pixel, and makes the stream fail at its end.
 // If it returns before the frames end, one call of their Read, and one of out's Write, may still be under way.
 func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writer) (Result, error) {
 	f.Pixels, f.Output = strings.ToLower(cmp.Or(f.Pixels, "rgb24")), strings.ToLower(cmp.Or(f.Output, "disparity"))
@@ -78,6 +78,7 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	frame := make([]byte, f.Size.Width*f.Size.Height*pixelFormats[f.Pixels].size)
 	j.Capture.Steady = true
 	preparer := j.Capture.Preparer()
+	preparer.InOrder = true
 	rig, err := preparer.Rigs.Rig("", f.view(), func() bool { return pixelFormats[f.Pixels].size < 3 }) // before a camera's first frame
 	if err != nil {
 		return Result{}, err
@@ -103,6 +104,7 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	w := j.start()
 	w.colours.low = float32(j.Capture.MinDisparity)
 	w.colours.high = w.colours.low + float32(cmp.Or(steady.Labels, min(steady.Model.Labels, f.view().X/4)))
+	s := stream{worker: w}
 	var encoded []byte
 	var recorded *dataset.Pair
 	err = pipeline.Stages[*task]{
@@ -112,24 +114,24 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 			} else if err != nil {
 				return nil, err
 			}
-			preparer.Quick = i > 0
 			if !rig.Rectifies() { // then the last frame's images are still in use
 				recorded = nil
 			}
 			recorded = f.decode(frame, recorded)
 			pair, err := preparer.Prepare(recorded)
-			return &task{pair: pair}, err
+			if i == 0 && err != nil {
+				return nil, err
+			}
+			return &task{pair: pair, refusal: err}, nil
 		},
-		Work: func(ctx context.Context, t *task) error { return stop(w.predict(ctx, t)) },
+		Work: func(ctx context.Context, t *task) error {
+			if t.refusal != nil {
+				return nil
+			}
+			return stop(w.predict(ctx, t))
+		},
 		Finish: func(i int, t *task) error {
-			if i == 0 {
-				w.warn(slices.Concat(t.pair.Notes, t.Warnings)...)
-			}
-			if scale := j.Capture.DepthScale; i == 0 && scale != 0 {
-				w.warnIfLost(t.depths(), scale)
-			}
-			t.Warnings = nil // later frames would repeat them with other figures
-			w.report(t)
+			s.finish(i, t)
 			encoded = w.appendOutput(encoded[:0], f.Output, t)
 			return stop(writeUntilDone(ctx, out, encoded))
 		},
@@ -139,8 +141,42 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 		return w.result(""), err
 	case w.pairs == 0:
 		return Result{}, errors.New("the stream has no frames")
+	case s.refused > 0:
+		return w.result(""), fmt.Errorf("%d of the %d frames have no map; the first is %w", s.refused, s.refused+w.pairs, s.firstRefusal)
 	}
 	return w.result(""), nil
+}
+
+// A stream is what the frames so far have shown.
+type stream struct {
+	*worker
+	width, height int // of the maps
+	refused       int
+	firstRefusal  error
+}
+
+// finish reports the frame of an index, and gives a refused one its maps.
+func (s *stream) finish(index int, t *task) {
+	if t.refusal != nil {
+		if s.refused == 0 {
+			s.firstRefusal = fmt.Errorf("frame %d of %w", index+1, t.refusal)
+			s.warn(s.firstRefusal.Error() + "; such frames get no known pixel")
+		}
+		s.refused++
+		none := &disparity.Map{Width: s.width, Height: s.height, Pix: make([]float32, s.width*s.height)}
+		t.Prediction = &stereo.Prediction{Disparity: disparity.New(s.width, s.height), Confidence: none}
+		return
+	}
+	s.warn(t.pair.Notes...)
+	if index == 0 {
+		s.width, s.height = t.Disparity.Width, t.Disparity.Height
+		s.warn(t.Warnings...)
+		if scale := s.Capture.DepthScale; scale != 0 {
+			s.warnIfLost(t.depths(), scale)
+		}
+	}
+	t.Warnings = nil // later frames would repeat them with other figures
+	s.report(t)
 }
 
 // writeUntilDone does not wait for a reader that has stalled once ctx ends.
