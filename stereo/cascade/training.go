@@ -15,8 +15,13 @@ import (
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
-// usualLabels is the range of disparities for which crops are augmented and scenes rendered. The search is as wide as the crop.
+// usualLabels is the range of disparities for which crops are augmented and scenes rendered.
 const usualLabels = 128
+
+// searchIn returns the range for a training crop: its whole width, or the model's labels if those reach further.
+func searchIn(t *kind.Training, crop *dataset.Crop) search {
+	return searchOf(0, max(crop.Width, t.Model.Labels))
+}
 
 // A sample is a crop with what the network needs to learn from it.
 type sample struct {
@@ -34,7 +39,7 @@ func (*cascade) Sample(t *kind.Training, item int, seed uint64) (*trainer.Sample
 	if err != nil || crop.Truth == nil {
 		return &trainer.Sample{Name: name}, err
 	}
-	s := sample{Training: t, crop: crop, search: searchOf(0, crop.Width)}
+	s := sample{Training: t, crop: crop, search: searchIn(t, crop)}
 	known := 0
 	for _, d := range crop.Truth.Pix {
 		if s.search.holds(d) {
@@ -140,7 +145,7 @@ func (*cascade) Tune(ctx context.Context, t *kind.Training) (weight, temperature
 	losses := make([]float64, len(weights))
 	for _, crop := range crops {
 		for i, weight := range weights {
-			p, err := predict(ctx, t.Model.Network, input(crop, searchOf(0, crop.Width), "ground", weight))
+			p, err := predict(ctx, t.Model.Network, input(crop, searchIn(t, crop), "ground", weight))
 			if err != nil {
 				return 0, 0, err
 			}
