@@ -26,7 +26,7 @@ type preset struct {
 }
 
 var presets = []preset{
-	{"cascade", "blocks2:30,ground:50", cascadePreset, shortCascadeRun, cascadeFineTuning},
+	{"cascade", "blocks2:29,ground:68", cascadePreset, shortCascadeRun, cascadeFineTuning},
 	{"pyramid", "top1+connected:1,ground:1", pyramidPreset, shortRun, gentleFineTuning},
 	{"fast", "refine", fastPreset, shortRun, unchanged},
 	{"paper", "refine", paperPreset, shortRun, unchanged},
