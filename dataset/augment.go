@@ -26,11 +26,14 @@ type Augmentation struct {
 
 	Near     float64 `toml:"near" comment:"the share of crops that get an object far in front of the scene"`
 	Converge float64 `toml:"converge" comment:"the share of crops whose disparities are lowered, also below 0"`
+
+	// Scenes is for the caller, who picks the pair.
+	Scenes float64 `toml:"scenes" comment:"the share of crops that a rendered scene replaces, unless the data includes synthetic"`
 }
 
 // Check reports a setting that cannot work.
 func (a Augmentation) Check() error {
-	for _, v := range []float64{a.Mirror, a.Grey, a.Warp, a.Zoom, a.Slant, a.Jitter, a.Shift, a.Light, a.Noise, a.Colour, a.Erase, a.Stretch, a.Paste, a.Clip, a.Near, a.Converge} {
+	for _, v := range []float64{a.Mirror, a.Grey, a.Warp, a.Zoom, a.Slant, a.Jitter, a.Shift, a.Light, a.Noise, a.Colour, a.Erase, a.Stretch, a.Paste, a.Clip, a.Near, a.Converge, a.Scenes} {
 		if !(v >= 0 && v <= 1) {
 			return errors.New("each setting of the augmentation must be from 0 to 1")
 		}

@@ -86,6 +86,7 @@ margin.limit = 9.0
 augmentation.mirror = 1.0
 augmentation.grey = 1.0
 augmentation.near = 1.0
+augmentation.scenes = 1.0
 augmentation.converge = 1.0
 augmentation.warp = 0.1
 augmentation.zoom = 0.2

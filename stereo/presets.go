@@ -26,7 +26,7 @@ type preset struct {
 }
 
 var presets = []preset{
-	{"cascade", "blocks2:29,ground:68", cascadePreset, shortCascadeRun, cascadeFineTuning},
+	{"cascade", "blocks2:29,ground:65", cascadePreset, shortCascadeRun, cascadeFineTuning},
 	{"pyramid", "top1+connected:1,ground:1", pyramidPreset, shortRun, gentleFineTuning},
 	{"fast", "refine", fastPreset, shortRun, unchanged},
 	{"paper", "refine", paperPreset, shortRun, unchanged},
@@ -51,7 +51,7 @@ func cascadePreset(c *Config) {
 	c.Optimiser, c.PretrainRate, c.Rate, c.Decay, c.WeightDecay = "muon", 4e-3, 5e-3, 0, 0.1
 	c.Augmentation = dataset.Augmentation{
 		Mirror: 0.5, Grey: 0.4, Warp: 1, Zoom: 0.35, Slant: 0.03, Jitter: 0.3, Stretch: 0.06, Shift: 0.15,
-		Light: 0.25, Noise: 0.04, Colour: 0.15, Erase: 0.4, Paste: 0.6, Clip: 0.25, Near: 0.1, Converge: 0.1,
+		Light: 0.25, Noise: 0.04, Colour: 0.15, Erase: 0.4, Paste: 0.6, Clip: 0.25, Near: 0.1, Converge: 0.1, Scenes: 0.2,
 	}
 	c.Pairwise, c.Margin = Pairwise{Weight: 1}, Margin{Scale: 1.2, Limit: 2.5}
 	c.Solver, c.Iterations, c.Pruning.Lambda = "fast-trws", 3, 3 // for the levels that it does not solve itself
@@ -59,6 +59,7 @@ func cascadePreset(c *Config) {
 
 func shortCascadeRun(c *Config) {
 	c.Crop, c.Schedule = Size{Width: 128, Height: 64}, schedules.Schedule{{Level: "blocks2", Epochs: 10}, {Level: "ground", Epochs: 20}}
+	c.Augmentation.Scenes = 0
 }
 
 func cascadeFineTuning(c *Config) {

@@ -2,10 +2,13 @@ package kind
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/procedural"
 )
 
 // A Training is a model with the pairs that it learns from.
@@ -32,12 +35,25 @@ func (t *Training) Draw(item int, seed uint64, labels int, cut Cut) (crop *datas
 		return nil, "", err
 	}
 	size := t.Crop.Within(pair.Left.Width, pair.Left.Height)
+	if t.replaces(seed) {
+		entry = scene
+	}
 	if entry.Draw != nil { // a new scene needs no new geometry
 		pair = entry.Draw(size.Width, size.Height, labels, seed)
 		augmentation.Mirror, augmentation.Warp, augmentation.Paste = 0, 0, 0
 	}
 	crop = cut(augmentation, pair, size.Width, size.Height, labels, seed)
 	return crop, fmt.Sprintf("%s at (%d, %d)", pair.Name, crop.X, crop.Y), nil
+}
+
+// scene draws those that stand in for a pair.
+var scene = procedural.New(2, 1, dataset.Options{}).Entries[0]
+
+// replaces reports whether a rendered scene takes a crop's place. Pairs that include scenes keep to their own share of those.
+func (t *Training) replaces(seed uint64) bool {
+	const stream = 0x7363656e // apart from the augmentation's
+	return rand.New(rand.NewPCG(seed, stream)).Float64() < t.Augmentation.Scenes &&
+		!slices.ContainsFunc(t.Pairs, func(e *dataset.Entry) bool { return e.Draw != nil })
 }
 
 // FittingCrops returns up to count crops with truth, from pairs all over the set. They are augmented, which makes them
