@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"slices"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/ibyl"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/nn"
@@ -86,11 +88,24 @@ func newSolver(s kind.Solving, levels map[string]schedules.Level, pruner *ibyl.P
 
 // Warnings says when the labels do not reach all of a pair's disparities.
 func (k *Kind) Warnings(_ *dataset.Pair, p *kind.Prediction) []string {
-	last := (float32(Ceil(p.Scale.Of(p.Labels), k.stride)) - 1.5) * float32(k.stride) * 2 / float32(p.Scale.Of(2))
-	if share := p.Disparity.ShareFrom(last); share > 2 {
+	const many = 2 // percent
+	labels, step := Ceil(p.Scale.Of(p.Labels), k.stride), float32(k.stride)*2/float32(p.Scale.Of(2))
+	share := p.Disparity.ShareFrom((float32(labels) - 1.5) * step)
+	if share > many && float64(share)-noiseShare(p.Disparity, labels, step) > many {
 		return []string{fmt.Sprintf("%v%% of the pixels are at the last label; try more `labels` than %d", share, p.Labels)}
 	}
 	return nil
+}
+
+// noiseShare returns the percentage of pixels at the rarest label. False matches give about so many to every label.
+func noiseShare(m *disparity.Map, labels int, step float32) float64 {
+	counts := make([]int, labels)
+	for _, d := range m.Pix {
+		if d >= 0 {
+			counts[min(int(d/step+0.5), labels-1)]++
+		}
+	}
+	return 100 * float64(slices.Min(counts)) / float64(len(m.Pix))
 }
 
 // CRFMemory implements [kind.Kind].
