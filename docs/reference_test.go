@@ -27,7 +27,7 @@ func wantCurrent(t *testing.T, path, text string) {
 
 func TestTheSettingsPageHasEachPresetsValues(t *testing.T) {
 	var presets [][]fields.Field
-	for _, name := range []string{"pyramid", "fast", "paper"} {
+	for _, name := range []string{"cascade", "pyramid", "fast", "paper"} {
 		s := must(run.NewSettings(run.FromPreset(name), run.FromData("synthetic")))
 		s.Data, s.Network.Layers = nil, nil
 		presets = append(presets, fields.Of(s))
@@ -35,7 +35,7 @@ func TestTheSettingsPageHasEachPresetsValues(t *testing.T) {
 	page := "# Settings\n\nA run stores these in its `config.toml`. Change one with `--set KEY=VALUE`, or give a file with `--config`.\n" +
 		"[Training](training.md#settings) says which of those wins. An empty cell is 0, false or nothing.\n" +
 		"`lift-paper` is `paper` with the schedule `paper`. A chain's layers are tables `[[network.layers]]`, with a `kernel`, `channels`, `dilation` and `activation`.\n\n" +
-		"| key | meaning | `pyramid` | `fast` | `paper` |\n|---|---|---|---|---|\n"
+		"| key | meaning | `cascade` | `pyramid` | `fast` | `paper` |\n|---|---|---|---|---|---|\n"
 	for k, field := range presets[0][1:] { // the first is the format's version
 		if field.Comment == "" {
 			t.Errorf("%v has no comment", field)
