@@ -107,7 +107,7 @@ func TestTheLossMatchesFiniteDifferences(t *testing.T) {
 					return floats.Sum(widen(must(network.Heads(t.Context(), in, nn.Loss))[nn.Loss].Data))
 				}
 				own, nearest := float64(p.Gradient[i]), math.Inf(1)
-				for _, step := range []float32{2e-3, -2e-3, 4e-4, -4e-4} { // the loss jumps where a cell's best label changes, so one step may miss
+				for _, step := range []float32{3e-2, -3e-2, 2e-3, -2e-3, 4e-4, -4e-4} { // long steps cross a change of best label, and short ones drown in rounding
 					if slope := (at(step) - at(0)) / float64(step); math.Abs(slope-own) < math.Abs(nearest-own) {
 						nearest = slope
 					}
