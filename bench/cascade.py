@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 SEEDS = (1, 2, 3)
-CASCADE = "--preset cascade --pretrain-epochs 0"
+CASCADE = "--preset cascade --pretrain-epochs 0 --set augmentation.scenes=0"
 ROWS = {  # an epoch is one crop from each pair
     "cascade": f"{CASCADE} --schedule ground:18",
     "no CRF, then a tuned one": f"{CASCADE} --schedule unary:20 --set retune=true",
