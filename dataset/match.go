@@ -57,19 +57,26 @@ type search struct {
 
 // find searches so many shrunk rows above and below each corner, over the whole width.
 func (m *matcher) find(rows int) (s search) {
-	for _, corner := range m.corners {
-		at, distinct := m.right.nearest(m.left.signsAt(corner), corner.Y, rows)
-		if max(at.Y-corner.Y, corner.Y-at.Y) <= 1 {
-			s.level++
-		}
-		if !distinct {
-			continue
-		}
-		if dx, dy, found := m.refine(corner, at); found {
-			x, y := m.fromMiddle(float64(at.X)+dx, float64(at.Y)+dy)
-			leftX, leftY := m.fromMiddle(float64(corner.X), float64(corner.Y))
-			s.distinct = append(s.distinct, match{x: x, y: y, disparity: leftX - x, rows: leftY - y})
-		}
+	each := make([]search, len(m.corners))
+	parallel.For(len(each), func(_, i int) { each[i] = m.findOne(m.corners[i], rows) })
+	for _, one := range each {
+		s.distinct, s.level = append(s.distinct, one.distinct...), s.level+one.level
+	}
+	return s
+}
+
+func (m *matcher) findOne(corner image.Point, rows int) (s search) {
+	at, distinct := m.right.nearest(m.left.signsAt(corner), corner.Y, rows)
+	if max(at.Y-corner.Y, corner.Y-at.Y) <= 1 {
+		s.level = 1
+	}
+	if !distinct {
+		return s
+	}
+	if dx, dy, found := m.refine(corner, at); found {
+		x, y := m.fromMiddle(float64(at.X)+dx, float64(at.Y)+dy)
+		leftX, leftY := m.fromMiddle(float64(corner.X), float64(corner.Y))
+		s.distinct = []match{{x: x, y: y, disparity: leftX - x, rows: leftY - y}}
 	}
 	return s
 }
