@@ -32,11 +32,24 @@ func cameraFlags(flags *pflag.FlagSet, c *dataset.Capture) []string {
 
 // switchVar binds a switch that stays nil unless it is given.
 func switchVar(flags *pflag.FlagSet, value **bool, name, usage string) {
-	flags.BoolFunc(name, usage, func(text string) error {
-		on, err := strconv.ParseBool(text)
-		*value = &on
-		return err
-	})
+	flags.VarPF(optionalSwitch{value}, name, "", usage).NoOptDefVal = "true"
+}
+
+type optionalSwitch struct{ value **bool }
+
+func (optionalSwitch) Type() string { return "bool" }
+
+func (s optionalSwitch) String() string {
+	if *s.value == nil {
+		return ""
+	}
+	return strconv.FormatBool(**s.value)
+}
+
+func (s optionalSwitch) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	*s.value = &on
+	return err
 }
 
 func hintFlags(flags *pflag.FlagSet, h *dataset.Hints) {

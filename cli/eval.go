@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,8 +11,11 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/internal/usage"
+	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/eval"
 )
@@ -20,9 +24,9 @@ func (a *app) evalCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "eval",
 		Short: "Score a model or disparity files against their truth, as KITTI does",
-		Long: `Without --model, it scores the built-in model. With neither --model nor --data, it scores the run that a bare
-"liftcrf train" leaves, if there is one, on the built-in scenes.`,
-		Example: `  liftcrf eval --data data_scene_flow.zip --model kitti
+		Long: `Without --data, a run is scored on its own data and split, and any other model on the built-in scenes.
+Without --model, it scores the built-in model. With neither, it scores the run that a bare "liftcrf train" leaves, if there is one.`,
+		Example: `  liftcrf eval --model kitti
   liftcrf eval --model kitti --data kitti2015 --split all --region noc --no-crf --json
   liftcrf eval --data MiddEval3 --split all --per-pair --error-pictures errors
   liftcrf eval --pred estimates --data kitti2015
@@ -53,7 +57,7 @@ func (a *app) evalCommand() *cobra.Command {
 		result := &evalResult{PostProcessing: []string{}}
 		switch ctx := command.Context(); {
 		case pred == eval.Estimates{} && *truth == "":
-			err = a.evalModel(ctx, job, inference, result)
+			err = a.evalModel(ctx, job, flags, inference, result)
 		case pred.Path == "":
 			err = usage.Errorf("--truth, --pred-scale and --pred-holes go with --pred")
 		case *truth == "" && len(job.Data.Data) == 0:
@@ -77,7 +81,7 @@ func (a *app) evalCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) evalModel(ctx context.Context, job eval.Job, inference *inferenceFlags, result *evalResult) error {
+func (a *app) evalModel(ctx context.Context, job eval.Job, flags *pflag.FlagSet, inference *inferenceFlags, result *evalResult) error {
 	name := inference.model
 	if first, _ := defaultRuns(); name == "" && len(job.Data.Data) == 0 {
 		name = string(first)
@@ -88,6 +92,11 @@ func (a *app) evalModel(ctx context.Context, job eval.Job, inference *inferenceF
 		return err
 	}
 	defer predictor.Memory.Enforce()()
+	if len(job.Data.Data) == 0 {
+		if job.Data, err = runData(result.Model, job.Split, flags); err != nil {
+			return err
+		}
+	}
 	settings, err := predictor.InEffect()
 	if err != nil {
 		return err
@@ -96,6 +105,25 @@ func (a *app) evalModel(ctx context.Context, job eval.Job, inference *inferenceF
 	job.Keep = []string{stereo.FileOf(result.Model)}
 	result.Result, err = job.Model(ctx, predictor)
 	return err
+}
+
+// runData returns the data of a model's run, as the given flags change it.
+func runData(model, split string, given *pflag.FlagSet) (s corpus.Settings, err error) {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	dataFlags(flags, &s)
+	hintFlags(flags, &s.Hints)
+	if s, err = run.DataOf(model); err != nil {
+		return s, err
+	}
+	if split == "all" {
+		s.TrainList, s.ValList = "", ""
+	}
+	given.Visit(func(f *pflag.Flag) {
+		if flags.Lookup(f.Name) != nil {
+			err = errors.Join(err, flags.Set(f.Name, f.Value.String()))
+		}
+	})
+	return s, err
 }
 
 // evalResult adds to the scores what was scored.

@@ -66,6 +66,30 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 	wantRefusal(t, 1, "incomplete", "predict", "--model", trained.Model, "--data", w.data, "--submission", w.path("out.zip"))
 }
 
+func TestARunIsScoredOnItsOwnDataAndSplit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+	w := newWorkshop(t)
+	if err := os.WriteFile(w.path("validation.txt"), []byte("000001\n000002\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	trained := w.train(t, "run", "--schedule", "none", "--val-list", w.path("validation.txt"))
+	for _, model := range []string{w.path("run"), trained.Model} {
+		if got := callJSON[evalResult](t, "eval", "--model", model); got.Bad3 != trained.Bad3 || got.Pairs != 2 || got.Seen != 0 {
+			t.Errorf("%s gives %+v, and train %+v", model, got, trained)
+		}
+	}
+	if got := callJSON[evalResult](t, "eval", "--model", w.path("run"), "--split", "all", "--align=false"); got.Pairs != 5 || got.Seen != 3 {
+		t.Errorf("with flags for the data, eval gives %+v", got)
+	}
+	wantRefusal(t, 1, "disp_noc_0", "eval", "--model", w.path("run"), "--region", "noc")
+	if err := os.Rename(w.data, w.data+"-moved"); err != nil {
+		t.Fatal(err)
+	}
+	wantRefusal(t, 1, filepath.Base(w.data), "eval", "--model", w.path("run"))
+}
+
 func TestEvalAndPredictRefusals(t *testing.T) {
 	const model = "../stereo/testdata/model-v1.safetensors"
 	w := newWorkshop(t)

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/internal/fields"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/nn"
@@ -126,6 +128,18 @@ func (f Folder) Settings(changes ...Change) (Settings, error) {
 		}
 	}
 	return s, s.Check()
+}
+
+// DataOf returns the data and the split of the run that a model's name stands for, or whose folder holds the named file.
+// For any other model they are zero, which is the built-in scenes.
+func DataOf(model string) (corpus.Settings, error) {
+	dir, name := filepath.Split(stereo.FileOf(model))
+	f := Folder(dir)
+	if !slices.Contains(runFiles, name) || !f.has(configFile) {
+		return corpus.Settings{}, nil
+	}
+	c, err := storedConfig(readConfig(f.path(configFile)))
+	return c.settings.Settings, err
 }
 
 // Origin returns the preset of the stored settings, and whether their split and their scores are an earlier release's.
