@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/run"
@@ -53,8 +54,12 @@ Without --model, it scores the built-in model. With neither, it scores the run t
 	}
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		pairs := &pairMeter{app: a, what: "scoring"}
-		job.Found, job.Warn, job.Progress = a.introduceSet, pairs.warn, pairs.show
-		result := &evalResult{PostProcessing: []string{}}
+		result := &evalResult{Data: []string{}, PostProcessing: []string{}}
+		job.Warn, job.Progress = pairs.warn, pairs.show
+		job.Found = func(set *dataset.Set) {
+			a.introduceSet(set)
+			result.Data = append(result.Data, set.Path)
+		}
 		switch ctx := command.Context(); {
 		case pred == eval.Estimates{} && *truth == "":
 			err = a.evalModel(ctx, job, flags, inference, result)
@@ -65,6 +70,7 @@ Without --model, it scores the built-in model. With neither, it scores the run t
 		case len(a.sets) > 0:
 			err = usage.Errorf("--set %s has no effect on --pred", a.sets[0])
 		case *truth != "":
+			result.Data = []string{*truth}
 			result.Result, err = job.Files(ctx, pred, *truth)
 		default:
 			result.Result, err = job.Estimates(ctx, pred)
@@ -129,6 +135,7 @@ func runData(model, split string, given *pflag.FlagSet) (s corpus.Settings, err 
 // evalResult adds to the scores what was scored.
 type evalResult struct {
 	eval.Result
+	Data           []string          `json:"data"`
 	Model          string            `json:"model,omitempty"`
 	PostProcessing []string          `json:"post_processing"`
 	Inference      *stereo.Inference `json:"inference,omitempty"`
@@ -137,7 +144,7 @@ type evalResult struct {
 
 func (r *evalResult) String() string {
 	var text strings.Builder
-	text.WriteString(english.Plural(r.Pairs, "pair", ""))
+	fmt.Fprintf(&text, "%s: %s", strings.Join(r.Data, ", "), english.Plural(r.Pairs, "pair", ""))
 	if r.WithoutTruth > 0 {
 		fmt.Fprintf(&text, ", of which %d without truth", r.WithoutTruth)
 	}

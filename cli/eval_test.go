@@ -76,7 +76,7 @@ func TestARunIsScoredOnItsOwnDataAndSplit(t *testing.T) {
 	}
 	trained := w.train(t, "run", "--schedule", "none", "--val-list", w.path("validation.txt"))
 	for _, model := range []string{w.path("run"), trained.Model} {
-		if got := callJSON[evalResult](t, "eval", "--model", model); got.Bad3 != trained.Bad3 || got.Pairs != 2 || got.Seen != 0 {
+		if got := callJSON[evalResult](t, "eval", "--model", model); got.Bad3 != trained.Bad3 || got.Pairs != 2 || got.Seen != 0 || len(got.Data) != 1 || !strings.HasPrefix(got.Data[0], w.data) {
 			t.Errorf("%s gives %+v, and train %+v", model, got, trained)
 		}
 	}
