@@ -73,6 +73,7 @@ func (a Architecture) reachFrom(first int) (rows [2]int) {
 // the identity to it. Like a residual connection, that lets fine detail pass through a deep, dilated network from the first step on.
 func (n *Network) StartNearIdentity() {
 	const shrink = 0.3
+	defer n.weightsChanged()
 	a, _ := n.design.(Architecture)
 	for i, l := range a.Layers {
 		if i == 0 || i == len(a.Layers)-1 || l.Kernel != 3 || l.Channels != a.channels(i) {

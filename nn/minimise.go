@@ -55,6 +55,7 @@ func (n *Network) sideBySide(inputs []Input) (passes []bandPass, err error) {
 		if i > 0 && size > n.budget {
 			break
 		}
+		n.replica(i).load(p)
 		passes = append(passes, bandPass{wholeBand(in), p})
 	}
 	return passes, nil

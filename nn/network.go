@@ -30,12 +30,13 @@ type Network struct {
 	index             map[string]int // of each parameter's name
 	weights, gradient []float32
 
-	passes   map[passKey]*pass
-	replicas []*Network
-	budget   int
-	machine  cpu.Machine
-	entries  []layer.Entry
-	unaries  []float32
+	passes    map[passKey]*pass
+	replicas  []*Network
+	budget    int
+	machine   cpu.Machine
+	predictor op.Backend // if not nil, it runs the passes that have no gradient
+	entries   []layer.Entry
+	unaries   []float32
 }
 
 // A Parameter is a named part of a network's weights.
@@ -140,7 +141,10 @@ func (n *Network) Weights() []float32 { return slices.Clone(n.weights) }
 func (n *Network) Gradient() []float32 { return slices.Clone(n.gradient) }
 
 // SetWeights replaces the weights, which are laid out as [Network.Weights] gives them.
-func (n *Network) SetWeights(weights []float32) error { return fill(n.weights, weights) }
+func (n *Network) SetWeights(weights []float32) error {
+	defer n.weightsChanged()
+	return fill(n.weights, weights)
+}
 
 // SetGradient replaces the gradient, such as by its sum over several processes.
 func (n *Network) SetGradient(gradient []float32) error { return fill(n.gradient, gradient) }

@@ -75,10 +75,14 @@ func (o *Optimiser) Restore(s OptimiserState) error {
 }
 
 // Step lets the optimiser apply the gradient that has been collected, and then zeroes that.
-func (n *Network) Step(o *Optimiser) error { return Update(o, n.weights, n.gradient) }
+func (n *Network) Step(o *Optimiser) error {
+	defer n.weightsChanged()
+	return Update(o, n.weights, n.gradient)
+}
 
 // Decay takes a share from each filter's weights, as decoupled weight decay does (Loshchilov and Hutter, 2019).
 func (n *Network) Decay(share float64) {
+	defer n.weightsChanged()
 	for _, p := range n.parameters {
 		if p.isFilter() {
 			kernel.AddScaled(p.Values, -float32(share), p.Values)

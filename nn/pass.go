@@ -24,7 +24,9 @@ var softmaxOfScores = readout{heads: []string{Scores}, softmax: true}
 
 // A pass is the network compiled for one readout of inputs of one size: forward, and in training backward too.
 type pass struct {
-	*cpu.Executable
+	*op.Program
+	executable op.Executable // nil until it runs
+
 	heads     []string
 	shapes    [][]int           // of the heads
 	softmaxes []softmax         // the head's, and then the auxiliaries'
@@ -84,10 +86,10 @@ func (g *Graph) compile(r readout, training bool) (p *pass, err error) {
 
 	c := compiler{parameters: map[*gorgonia.Node]string{}, loads: map[*gorgonia.Node]func([]float32){}}
 	var parameters gorgonia.Nodes
-	memory := map[string][]float32{}
 	for _, parameter := range n.parameters {
 		if x := g.parameters[parameter.Name]; x != nil {
-			parameters, c.parameters[x], memory[parameter.Name] = append(parameters, x), parameter.Name, parameter.Values
+			parameters = append(parameters, x)
+			c.parameters[x] = parameter.Name
 		}
 	}
 	for name, x := range g.images {
@@ -99,7 +101,7 @@ func (g *Graph) compile(r readout, training bool) (p *pass, err error) {
 			return nil, err
 		}
 	}
-	p.Executable = n.machine.Load(c.compile(results), memory)
+	p.Program = c.compile(results)
 	for k, x := range varying {
 		p.gradients[n.index[c.parameters[x]]] = c.arrays[results[k]]
 	}
@@ -158,6 +160,7 @@ func (n *Network) reserved(p *pass) int {
 
 // run takes a band through a pass. In training it adds the weights' gradient, unless it fails.
 func (n *Network) run(ctx context.Context, b bandPass, read func(c *op.Call) error) error {
+	n.load(b.pass)
 	err := b.compute(ctx, n.reserved(b.pass), read)
 	if err == nil {
 		n.collect(b.pass)
@@ -170,12 +173,5 @@ func (b bandPass) compute(ctx context.Context, reserve int, read func(c *op.Call
 	p := b.pass
 	p.band, p.read = b.band, read
 	defer func() { p.band, p.read = band{}, nil }()
-	return p.Run(ctx, reserve)
-}
-
-// collect adds the gradient that a pass has just computed.
-func (n *Network) collect(p *pass) {
-	for i, gradient := range p.gradients {
-		layer.Add(n.parameters[i].Gradient, n.parameters[i].Gradient, p.Numbers(gradient))
-	}
+	return p.executable.Run(ctx, reserve)
 }
