@@ -93,4 +93,7 @@ type Score struct {
 	CRF     float64 `json:"crf"`     // of the CRF's labelling
 
 	Items []float64 `json:"items,omitempty"` // the CRF's error on each validation item that has truth
+
+	// Further holds other errors of the CRF's labelling, by the names under which a comparison shows them.
+	Further map[string]float64 `json:"further,omitempty"`
 }
