@@ -12,6 +12,16 @@ const shortlist = 16
 // priorFloor keeps a label that the scale before has ruled out within reach of a good match.
 const priorFloor = 1e-4
 
+// shared is how many of a cell's likeliest labels the cells around it look at. More bring nothing.
+const shared = 2
+
+// A list gives some of each cell's labels a value.
+type list struct{ values, labels node }
+
+func (b builder) lookUp(l list, wanted node, stencil [3][3]float32) node {
+	return b.Lookup(l.values, l.labels, wanted, stencil)
+}
+
 // prune is IbyL's step. Each label of a coarser cell stands for two finer ones, and a linear classifier ranks those.
 // The best stay active in the four cells within.
 func (b builder) prune(s scale, coarser solution) start {
@@ -21,30 +31,42 @@ func (b builder) prune(s scale, coarser solution) start {
 		logs, places = b.Top(logs, shortlist)
 		labels, unaryLogs = b.Take(labels, places), b.Take(unaryLogs, places)
 	}
-	candidates := b.Stack(labels, b.Affine(labels, 1, 0.5))
-	ranks := b.rank(coarser.classifier, labels, b.Detach(logs), b.Detach(unaryLogs), candidates)
-	_, places := b.Top(ranks, s.keep)
-	kept, probabilities := b.Take(candidates, places), b.Exp(logs)
+	own := list{b.Exp(logs), labels}
+	greatest, places := b.Top(own.values, shared)
+	likeliest := list{greatest, b.Take(labels, places)}
 
-	var priors []node
-	for corner := range 4 {
-		priors = append(priors, b.Lookup(probabilities, labels, kept, bilinear(corner)))
-	}
+	candidates := b.Stack(labels, b.Affine(labels, 1, 0.5))
+	ranks := b.rank(coarser.classifier, list{b.Detach(logs), labels}, b.Detach(unaryLogs), likeliest, candidates)
+	_, places = b.Top(ranks, s.keep)
+	kept := b.Take(candidates, places)
 	return start{
-		labels: b.repeated(b.Affine(kept, 2, 0)), pruned: true, prior: b.Shuffle(b.Log(b.Stack(priors...), priorFloor)),
+		labels: b.repeated(b.Affine(kept, 2, 0)), pruned: true, prior: b.interpolate(own, likeliest, kept),
 		candidates: candidates, ranks: ranks,
 	}
 }
 
 // rank is the classifier. Its features are a label's probability with and without the CRF, the root of the first, which
 // tells unlikely labels apart, and that of the cells around. The guide gives each cell its own weights.
-func (b builder) rank(weights, labels, logs, unaryLogs, candidates node) node {
+func (b builder) rank(weights node, logs list, unaryLogs node, likeliest list, candidates node) node {
 	term := func(i int, usual float32, feature node) node {
 		return b.Multiply(feature, b.Affine(b.Window(weights, 1, i, i+1), usual, 0))
 	}
-	probabilities, roots := b.Exp(logs), b.Exp(b.Affine(logs, 0.5, 0))
-	own := b.Add(b.Add(term(0, 1, probabilities), term(1, 0.05, roots)), term(2, 0.03, b.Exp(unaryLogs)))
-	return b.Add(b.Lookup(own, labels, candidates, ownCell), term(3, 0.03, b.Lookup(probabilities, labels, candidates, nearbyCell)))
+	probabilities, roots := b.Exp(logs.values), b.Exp(b.Affine(logs.values, 0.5, 0))
+	own := list{b.Add(b.Add(term(0, 1, probabilities), term(1, 0.05, roots)), term(2, 0.03, b.Exp(unaryLogs))), logs.labels}
+	around := list{b.Detach(likeliest.values), likeliest.labels}
+	return b.Add(b.lookUp(own, candidates, ownCell), term(3, 0.03, b.lookUp(around, candidates, nearbyCell)))
+}
+
+// interpolate returns the prior of the four finer cells within each, from its own probabilities and its neighbours'.
+func (b builder) interpolate(own, likeliest list, wanted node) node {
+	centre := b.lookUp(own, wanted, [3][3]float32{1: {1: bilinear(0)[1][1]}})
+	var corners []node
+	for corner := range 4 {
+		around := bilinear(corner)
+		around[1][1] = 0
+		corners = append(corners, b.Add(b.lookUp(likeliest, wanted, around), centre))
+	}
+	return b.Shuffle(b.Log(b.Stack(corners...), priorFloor))
 }
 
 // bilinear returns the weights of the coarser cells around one corner of a cell. The corners are in reading order.
