@@ -96,9 +96,12 @@ const (
 // read returns a file's entries, or those of each camera if it has the same keys for both.
 func (r *Reader) read(path string) (_ []*entries, err error) {
 	var file io.ReadCloser
-	if r.Open != nil {
+	switch {
+	case r.Content != "" && path == r.Calibration:
+		file = io.NopCloser(strings.NewReader(r.Content))
+	case r.Open != nil:
 		file, err = r.Open(path)
-	} else {
+	default:
 		file, err = os.Open(path)
 	}
 	if err != nil {

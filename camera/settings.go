@@ -16,6 +16,9 @@ type Settings struct {
 	// For many pairs it may be a folder with NAME.txt or NAME/calib.txt for each.
 	Calibration string `toml:"calibration,omitempty" comment:"the cameras' file, or a folder with one for each pair"`
 
+	// Content, if not empty, stands for that of the file Calibration, which then only names it in messages.
+	Content string `toml:"-" json:"-"`
+
 	// CalibrationRight is the right camera's file where each camera has one, or OpenCV's second file.
 	CalibrationRight string `toml:"calibration_right,omitempty" comment:"the right camera's file, or OpenCV's extrinsics"`
 

@@ -28,6 +28,16 @@ func (c Calibration) Map(disparities *disparity.Map) *disparity.Map {
 	return depths
 }
 
+// Points returns x, y and z for each pixel, in metres, or NaN. From the left camera, x points right, y down and z ahead.
+func (c Calibration) Points(disparities *disparity.Map) []float32 {
+	points := make([]float32, 0, 3*len(disparities.Pix))
+	for i, z := range c.Map(disparities).Pix {
+		x, y := float64(i%disparities.Width)-c.CentreX, float64(i/disparities.Width)-c.CentreY
+		points = append(points, z*float32(x/c.Focal), z*float32(y/cmp.Or(c.FocalY, c.Focal)), z)
+	}
+	return points
+}
+
 const plyHeader = `ply
 format binary_little_endian 1.0
 element vertex %d
@@ -40,21 +50,19 @@ property uchar blue
 end_header
 `
 
-// EncodePLY writes a point for each pixel of known depth, in the left image's colour.
-// From the left camera, x points right, y down and z ahead.
+// EncodePLY writes those of [Calibration.Points] that are known, in the left image's colour.
 func (c Calibration) EncodePLY(w io.Writer, disparities *disparity.Map, left *dataset.Image) error {
 	if left.Width != disparities.Width || left.Height != disparities.Height {
 		return fmt.Errorf("the image is %dx%d and the disparities %dx%d; they must have one size", left.Width, left.Height, disparities.Width, disparities.Height)
 	}
-	depths := c.Map(disparities)
+	depths, points := c.Map(disparities), c.Points(disparities)
 	_, _, known := depths.Range()
 	file := fmt.Appendf(nil, plyHeader, known)
 	for i, z := range depths.Pix {
 		if !disparity.Known(z) {
 			continue
 		}
-		x, y := float64(i%left.Width)-c.CentreX, float64(i/left.Width)-c.CentreY
-		for _, coordinate := range [...]float32{z * float32(x/c.Focal), z * float32(y/cmp.Or(c.FocalY, c.Focal)), z} {
+		for _, coordinate := range points[3*i:][:3] {
 			file = binary.LittleEndian.AppendUint32(file, math.Float32bits(coordinate))
 		}
 		for _, channel := range left.Pix[i*dataset.Channels:][:dataset.Channels] {

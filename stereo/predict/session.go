@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/usage"
 )
@@ -20,6 +21,9 @@ type Session struct {
 type Maps struct {
 	Disparity, Confidence *disparity.Map
 	Depth                 *disparity.Map // in metres; nil without a calibration
+
+	Image  *dataset.Image
+	Camera depth.Calibration // of that image; zero without a calibration
 }
 
 // Session returns a session with the job's Predictor, Capture, Filter and Warn.
@@ -54,7 +58,7 @@ func (s *Session) Predict(ctx context.Context, recorded *dataset.Pair, hints dat
 	}
 	w.warn(pair.Notes...)
 	w.report(t)
-	maps := Maps{Disparity: t.Disparity, Confidence: t.Confidence}
+	maps := Maps{Disparity: t.Disparity, Confidence: t.Confidence, Image: t.pair.Left, Camera: t.calibration}
 	if t.pair.Rig != nil {
 		maps.Depth = t.depths()
 	}
