@@ -56,7 +56,7 @@ func Compare(estimate, truth *Map) (Score, error) {
 		miss := distance(filled.Pix[i], want)
 		s.Pixels++
 		s.estimated += count(Known(estimate.Pix[i]))
-		s.outliers += count(severity(miss, want) > 1)
+		s.outliers += count(miss > max(3, math.Abs(float64(want))/20))
 		s.errorSum += miss
 		for k := range s.bad {
 			s.bad[k] += count(miss > float64(k+1))
@@ -95,9 +95,6 @@ func distance(estimate, truth float32) float64 {
 	}
 	return math.Abs(float64(estimate) - float64(truth))
 }
-
-// severity is the error as a multiple of the largest one that D1 forgives.
-func severity(miss float64, truth float32) float64 { return miss / max(3, math.Abs(float64(truth))/20) }
 
 func sameSize(estimate, truth *Map) error {
 	if estimate.Width != truth.Width || estimate.Height != truth.Height {

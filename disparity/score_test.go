@@ -94,13 +94,13 @@ func TestRangeShareAndCrop(t *testing.T) {
 }
 
 func TestPictures(t *testing.T) {
-	errors, err := ErrorPicture(mapOf(4, 10, 12, 14, 0), mapOf(4, 10, 10, 10, hole))
+	errors, err := ErrorPicture(mapOf(6, 10, 13, 14, 0, 0, 0), mapOf(6, 10, 10, 10, hole, hole, hole))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for x, want := range []string{"blue", "blue", "red", "black"} {
+	for x, want := range []string{"blue", "blue", "red", "red", "red", "clear"} {
 		c := errors.RGBAAt(x, 0)
-		if !map[string]bool{"blue": c.B > c.R, "red": c.R > c.B, "black": c.R|c.G|c.B == 0}[want] {
+		if !map[string]bool{"blue": c.B > c.R, "red": c.R > c.B, "clear": c.A == 0}[want] {
 			t.Errorf("pixel %d is %v, want %s", x, c, want)
 		}
 	}

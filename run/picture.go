@@ -23,8 +23,8 @@ func (t *training) drawValidation(index int, pair *dataset.Pair, prediction *ste
 		picture.Panel{Caption: pair.Name, Picture: pair.Left},
 		picture.Panel{Caption: "CNN alone", Picture: prediction.Network.Colour(limit), Scale: scale},
 		picture.Panel{Caption: "with the CRF", Picture: prediction.Disparity.Colour(limit), Scale: scale},
-		picture.Panel{Caption: "truth", Picture: pair.Truth.Colour(limit), Scale: scale},
-		picture.Panel{Caption: "errors", Picture: mistakes, Scale: picture.Errors()},
+		picture.Panel{Caption: "truth", Picture: pair.Truth.Spread().Colour(limit), Scale: scale},
+		picture.Panel{Caption: "errors", Picture: picture.Over(pair.Left, mistakes), Scale: picture.Errors()},
 	)
 	return imagefile.WritePNG(t.folder.path(pictureFile), sheet)
 }

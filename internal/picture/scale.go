@@ -16,13 +16,16 @@ import (
 // A Palette gives a colour to each position from 0 to 1. A position beyond them has the colour of that end.
 type Palette func(position float64) color.Color
 
-var (
-	// DarkToLight keeps clear of black, which marks an unknown pixel, and of white.
-	DarkToLight = shades(moreland.ExtendedKindlmann(), 0.08, 0.87)
+// DarkToLight keeps clear of black, which marks an unknown pixel, and of white.
+var DarkToLight = shades(moreland.ExtendedKindlmann(), 0.08, 0.87)
 
-	// BlueToRed is grey in the middle.
-	BlueToRed = shades(moreland.SmoothBlueRed(), 0, 1)
-)
+// Miss returns the colour of an error in pixels: a transparent blue up to 3, and then from yellow to red at 24.
+func Miss(pixels float64) color.Color {
+	if pixels <= 3 {
+		return color.NRGBA{40, 110, 255, 80}
+	}
+	return color.RGBA{255, uint8(230 * (1 - min(math.Log2(pixels/3)/3, 1))), 0, 255}
+}
 
 func shades(colours palette.ColorMap, first, span float64) Palette {
 	colours.SetMin(0)
@@ -55,8 +58,10 @@ func Range(low, high float32, unit string) *Scale {
 	return &Scale{number(low), bar(DarkToLight), number(high) + unit}
 }
 
-// Errors returns the scale of a picture of errors in [BlueToRed]. Its middle is KITTI's D1 threshold: 3 px, or 5% if that is more.
-func Errors() *Scale { return &Scale{"0.4", bar(BlueToRed), "24 px; grey is 3"} }
+// Errors returns the scale of a picture in the colours of [Miss].
+func Errors() *Scale {
+	return &Scale{"right", bar(func(position float64) color.Color { return Miss(1.5 * math.Pow(16, position)) }), "wrong by 3 to 24 px"}
+}
 
 func bar(p Palette) image.Image {
 	const width, height = 96, 10
@@ -64,7 +69,7 @@ func bar(p Palette) image.Image {
 	for i := range width * height {
 		key.Set(i%width, i/width, p(float64(i%width)/(width-1)))
 	}
-	return key
+	return Over(nil, key)
 }
 
 // Inset draws the scale over a picture's top left corner, and returns the picture. So the picture keeps the size of its map.

@@ -2,6 +2,7 @@ package picture
 
 import (
 	"image"
+	"slices"
 	"sync"
 
 	"golang.org/x/image/draw"
@@ -18,25 +19,57 @@ type Panel struct {
 	Scale   *Scale
 }
 
-// Stack draws panels of one size below one another, each under its caption and its scale.
-func Stack(panels ...Panel) *image.RGBA {
-	size := panels[0].Picture.Bounds().Size()
-	sheet := blank(size.X, len(panels)*(lineHeight+size.Y))
-	for i, p := range panels {
-		top, text := i*(lineHeight+size.Y), caption(p.Caption)
-		put(sheet, text, 0, top)
-		put(sheet, p.Picture, 0, top+lineHeight)
-		if p.Scale == nil {
-			continue
-		}
-		scale := p.Scale.draw()
-		if left := size.X - scale.Bounds().Dx(); left >= text.Bounds().Dx() {
-			put(sheet, scale, left, top)
-		} else if left >= 0 {
-			put(sheet, scale, left, top+lineHeight)
+// Stack is [Table] with one column.
+func Stack(panels ...Panel) *image.RGBA { return Table(slices.Collect(slices.Chunk(panels, 1))...) }
+
+// Table draws rows of panels of one size, each under its caption and its scale. What is transparent becomes black.
+func Table(rows ...[]Panel) *image.RGBA {
+	const gap = 4
+	size, columns := rows[0][0].Picture.Bounds().Size(), 0
+	for _, row := range rows {
+		columns = max(columns, len(row))
+	}
+	sheet := blank(columns*(size.X+gap)-gap, len(rows)*(lineHeight+size.Y))
+	for y, row := range rows {
+		for x, p := range row {
+			put(sheet, p.draw(), x*(size.X+gap), y*(lineHeight+size.Y))
 		}
 	}
 	return sheet
+}
+
+func (p Panel) draw() image.Image {
+	size, text := p.Picture.Bounds().Size(), caption(p.Caption)
+	panel := blank(size.X, lineHeight+size.Y)
+	put(panel, text, 0, 0)
+	put(panel, Over(nil, p.Picture), 0, lineHeight)
+	if p.Scale == nil {
+		return panel
+	}
+	scale := p.Scale.draw()
+	if left := size.X - scale.Bounds().Dx(); left >= text.Bounds().Dx() {
+		put(panel, scale, left, 0)
+	} else if left >= 0 {
+		put(panel, scale, left, lineHeight)
+	}
+	return panel
+}
+
+// Over draws a picture that is partly transparent over a dim, grey copy of a photograph, or over black if that is nil.
+func Over(photograph, picture image.Image) *image.RGBA {
+	bounds := picture.Bounds()
+	both := image.NewRGBA(bounds)
+	draw.Draw(both, bounds, image.Black, image.Point{}, draw.Src)
+	if photograph != nil {
+		grey := image.NewGray(bounds)
+		draw.Draw(grey, bounds, photograph, bounds.Min, draw.Src)
+		for i, v := range grey.Pix {
+			dim := uint8(30 + int(v)*5/8)
+			copy(both.Pix[4*i:], []uint8{dim, dim, dim})
+		}
+	}
+	draw.Draw(both, bounds, picture, bounds.Min, draw.Over)
+	return both
 }
 
 const lineHeight = 20

@@ -102,5 +102,5 @@ func (s *scorer) add(name string, estimate, truth *disparity.Map, parts []datase
 		return nil
 	}
 	mistakes, _ := disparity.ErrorPicture(estimate, truth) // Compare has checked the sizes
-	return cmp.Or(os.MkdirAll(filepath.Clean(s.ErrorPictures), 0o777), imagefile.WritePNG(s.picture(name), picture.Errors().Inset(mistakes)))
+	return cmp.Or(os.MkdirAll(filepath.Clean(s.ErrorPictures), 0o777), imagefile.WritePNG(s.picture(name), picture.Errors().Inset(picture.Over(nil, mistakes))))
 }
