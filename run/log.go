@@ -26,12 +26,14 @@ type record struct {
 	Bad3CNN   *float64  `json:"bad3_cnn,omitempty"`
 	Bad3Pairs []float64 `json:"bad3_pairs,omitempty"`
 	Kernels   string    `json:"kernels"`
+
+	Further map[string]float64 `json:"further,omitempty"`
 }
 
 // epoch returns the epoch as the trainer logged it, with its validation.
 func (r record) epoch() trainer.Epoch {
 	if r.Bad3 != nil && r.Bad3CNN != nil {
-		r.Validation = &trainer.Score{CRF: *r.Bad3, Network: *r.Bad3CNN, Items: r.Bad3Pairs}
+		r.Validation = &trainer.Score{CRF: *r.Bad3, Network: *r.Bad3CNN, Items: r.Bad3Pairs, Further: r.Further}
 	}
 	return r.Epoch
 }
@@ -46,6 +48,7 @@ func (f Folder) writeLog(log []trainer.Epoch, fullScores bool) error {
 			r := record{Version: version, Epoch: epoch, Kernels: string(isa.Active)}
 			if score := epoch.Validation; score != nil {
 				r.Bad3, r.Bad3CNN, r.Bad3Pairs, r.Validation = &score.CRF, &score.Network, score.Items, nil
+				r.Further = score.Further
 			}
 			if err := json.NewEncoder(w).Encode(r); err != nil {
 				return err
