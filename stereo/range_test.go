@@ -170,7 +170,7 @@ func TestHintsMendOtherPixelsAndWrongOnesDoLittleHarm(t *testing.T) {
 		bad2 := func(share, wrong float32) disparity.Figure {
 			var score disparity.Score
 			for seed := range uint64(2) {
-				random, pair := rand.New(rand.NewPCG(seed, 3)), procedural.New(9, 1, dataset.Options{}).Entries[0].Draw(160, 256, 48, seed)
+				random, pair := rand.New(rand.NewPCG(seed, 3)), procedural.Easy(9, 1, dataset.Options{}).Entries[0].Draw(160, 256, 48, seed)
 				pair.Hints = disparity.New(160, 256)
 				others := pair.Truth.Crop(pair.Left.Bounds())
 				for i, d := range pair.Truth.Pix {

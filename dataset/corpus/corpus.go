@@ -9,7 +9,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/layout"
-	"github.com/liftcrf/liftcrf/dataset/procedural"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/usage"
@@ -32,7 +31,8 @@ type Settings struct {
 
 	Parts bool `toml:"-"` // as in [dataset.Options]
 
-	// Stored splits the pairs as they were split for a run whose config.toml has version 1 or 2, trusts their truth, and aligns none.
+	// Stored splits the pairs as they were split for a run whose config.toml has version 1 or 2, trusts their truth, aligns none,
+	// and renders the scenes of that time.
 	// Such a run may have test pairs among its training pairs. Set it only to go on with one.
 	Stored bool `toml:"-"`
 }
@@ -93,7 +93,7 @@ func Open(s Settings) (*Corpus, error) {
 	}
 	named := len(paths) < len(s.Data)
 	if named && len(paths) == 0 {
-		c.Sets = append(c.Sets, procedural.New(1, scenesAlone, s.Options()))
+		c.Sets = append(c.Sets, s.scenes(scenesAlone))
 	}
 	split := c.split
 	if s.Stored {

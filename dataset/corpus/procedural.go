@@ -32,10 +32,17 @@ func IsProcedural(path string) bool {
 	return errors.Is(err, dataset.ErrNoPairs)
 }
 
+func (s Settings) scenes(count int) *dataset.Set {
+	if s.Stored {
+		return procedural.Easy(1, count, s.Options())
+	}
+	return procedural.New(1, count, s.Options())
+}
+
 // mixInScenes adds as many scenes to the training pairs as make up their share. Validation keeps to the real pairs.
 func (c *Corpus) mixInScenes() {
 	share := cmp.Or(c.settings.SyntheticShare, 1.0/3)
-	scenes := procedural.New(1, max(int(math.Round(float64(len(c.Training.Entries))*share/(1-share))), 1), c.settings.Options())
+	scenes := c.settings.scenes(max(int(math.Round(float64(len(c.Training.Entries))*share/(1-share))), 1))
 	c.Sets = append(c.Sets, scenes)
 	c.Training.Entries = append(c.Training.Entries, scenes.Entries...)
 	if got := float64(len(scenes.Entries)) / float64(len(c.Training.Entries)); c.settings.SyntheticShare > 0 && math.Abs(got-share) > share/10 {

@@ -1,7 +1,8 @@
 // Package procedural renders stereo scenes with exact, dense truth, as many as training asks for.
 //
-// A scene is a street, a room, or a cloud of objects. Its surfaces are slanted, creased or curved, and some are thin or full
-// of holes. Their textures are rich, plain, repeating or glossy. Each camera adds its own blur, exposure and noise.
+// A scene is a street, a room, or a cloud of objects. Its surfaces are slanted, creased or curved, and some are thin, clear or full
+// of holes. Their textures are rich, plain, repeating or glossy. Each camera adds its own blur, exposure and noise,
+// and a few are dim, out of line, or leave a black border.
 // Nothing in them comes from a photograph, so a model that has seen only these scenes owes nothing to any data set.
 package procedural
 
@@ -11,6 +12,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
 )
 
 // Name stands for these scenes where a data set's path is expected.
@@ -21,7 +23,15 @@ const setWidth, setHeight, setLabels = 512, 256, 128
 
 // New returns a set of pairs, each of which depends on the seed and its position alone. Training takes each crop from a new scene.
 // The options choose the region of the truth, by default all pixels, and whether pairs have the parts "occ" and "noc".
-func New(seed uint64, pairs int, o dataset.Options) *dataset.Set {
+func New(seed uint64, pairs int, o dataset.Options) *dataset.Set { return newSet(seed, pairs, o, true) }
+
+// Easy is [New] with no glass, less clutter and sound cameras. A run whose config.toml has version 1 or 2 can only go on
+// with these scenes, so they never change.
+func Easy(seed uint64, pairs int, o dataset.Options) *dataset.Set {
+	return newSet(seed, pairs, o, false)
+}
+
+func newSet(seed uint64, pairs int, o dataset.Options, hard bool) *dataset.Set {
 	set := &dataset.Set{Path: Name, Layout: "procedural scenes", Region: dataset.Occ}
 	if o.Region == dataset.Noc {
 		set.Region = dataset.Noc
@@ -29,8 +39,14 @@ func New(seed uint64, pairs int, o dataset.Options) *dataset.Set {
 	for i := range pairs {
 		name := fmt.Sprintf("scene_%06d", i)
 		draw := func(width, height, labels int, sample uint64) *dataset.Pair {
-			pair := render(width, height, labels, dice{rand.New(rand.NewPCG(seed<<32|uint64(i), sample))}, set.Region, o.Parts)
+			pair, visible := render(width, height, labels, dice{rand.New(rand.NewPCG(seed<<32|uint64(i), sample))}, hard)
 			pair.Name = name
+			if o.Parts {
+				pair.Parts = []dataset.Part{{Name: string(dataset.Occ), Truth: pair.Truth}, {Name: string(dataset.Noc), Truth: visible}}
+			}
+			if set.Region == dataset.Noc {
+				pair.Truth = visible
+			}
 			return pair
 		}
 		read := func() (*dataset.Pair, error) { return draw(setWidth, setHeight, setLabels, 0), nil }
@@ -39,18 +55,15 @@ func New(seed uint64, pairs int, o dataset.Options) *dataset.Set {
 	return set
 }
 
-// render draws a scene and photographs it.
-func render(width, height, labels int, r dice, region dataset.Region, parts bool) *dataset.Pair {
-	v := newScene(width, height, labels, r).views(width, height)
+// render draws a scene and photographs it. It also returns the truth of the pixels that both cameras see.
+func render(width, height, labels int, r dice, hard bool) (pair *dataset.Pair, visible *disparity.Map) {
+	v := newScene(width, height, labels, r, hard).views(width, height)
 	cameras := newCameras(r, v.radiance[0], float32(width), float32(height))
-	pair := &dataset.Pair{Truth: v.truth, Left: cameras[0].photograph(v.radiance[0], width, height), Right: cameras[1].photograph(v.radiance[1], width, height)}
-	if region == dataset.Noc {
-		pair.Truth = v.visible
+	if hard {
+		spoil(&cameras, r, float32(width), float32(height))
 	}
-	if parts {
-		pair.Parts = []dataset.Part{{Name: string(dataset.Occ), Truth: v.truth}, {Name: string(dataset.Noc), Truth: v.visible}}
-	}
-	return pair
+	left, right := cameras[0].photograph(v.radiance[0], width, height), cameras[1].photograph(v.radiance[1], width, height)
+	return &dataset.Pair{Left: left, Right: right, Truth: v.truth}, v.visible
 }
 
 // dice draw the numbers of a scene.

@@ -81,3 +81,40 @@ func TestASceneDependsOnItsSeedAlone(t *testing.T) {
 		t.Errorf("%d of %d pixels are in the region noc", visible, len(again.Truth.Pix))
 	}
 }
+
+func means(p *dataset.Pair) (light, truth float64) {
+	for _, v := range p.Right.Pix {
+		light += float64(v) / float64(len(p.Right.Pix))
+	}
+	for _, d := range p.Truth.Pix {
+		truth += float64(d) / float64(len(p.Truth.Pix))
+	}
+	return light, truth
+}
+
+// The sums are release 3b1cb70's. Rounding differs between processors.
+func TestTheEasyScenesAreTheReleases(t *testing.T) {
+	const wantLight, wantTruth = 335495.0, 129.831
+	var light, truth float64
+	for seed := range uint64(16) {
+		l, d := means(procedural.Easy(1, 1, dataset.Options{}).Entries[0].Draw(96, 48, 32, seed))
+		light, truth = light+l, truth+d
+	}
+	if math.Abs(light/wantLight-1) > 1e-4 || math.Abs(truth/wantTruth-1) > 1e-4 {
+		t.Errorf("the mean brightnesses add up to %v, and the mean disparities to %v", light, truth)
+	}
+}
+
+func TestManyScenesShowAFarSky(t *testing.T) {
+	const scenes = 40
+	open := 0
+	for seed := range uint64(scenes) {
+		truth := procedural.New(1, 1, dataset.Options{}).Entries[0].Draw(192, 160, 32, seed).Truth.Pix
+		if len(slices.DeleteFunc(slices.Clone(truth), func(d float32) bool { return d > 0 })) > len(truth)/20 {
+			open++
+		}
+	}
+	if open < scenes/12 || open > scenes/3 {
+		t.Errorf("%d of %d scenes do", open, scenes)
+	}
+}

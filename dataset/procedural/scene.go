@@ -16,10 +16,11 @@ type builder struct {
 	saturation    float32
 	plain         float32 // the chance that a surface has next to no texture
 	crowd         float32 // scales the number of objects with the image's area
+	hard          bool    // the scene has the things of hard.go
 }
 
-func newScene(width, height, labels int, r dice) *scene {
-	b := &builder{dice: r, width: float32(width), height: float32(height), saturation: r.between(0.15, 0.9), plain: r.between(0.05, 0.45)}
+func newScene(width, height, labels int, r dice, hard bool) *scene {
+	b := &builder{dice: r, hard: hard, width: float32(width), height: float32(height), saturation: r.between(0.15, 0.9), plain: r.between(0.05, 0.45)}
 	b.nearest, b.crowd = float32(labels-1), sqrt(b.width*b.height/(384*160))
 	if r.chance(0.22) { // a short baseline
 		b.nearest *= r.spread(0.1, 0.5)
@@ -34,6 +35,9 @@ func newScene(width, height, labels int, r dice) *scene {
 		b.room()
 	default:
 		b.cloud()
+	}
+	if hard {
+		b.harden()
 	}
 	return &b.scene
 }
@@ -55,6 +59,9 @@ func (b *builder) addPlane(x, y, disparity, slopeX, slopeY float32, f finish) *s
 // street is ground with house fronts, vehicles, trees, poles and fences on it. Their sizes are in heights of the camera.
 func (b *builder) street() {
 	horizon, vanishing := b.height*b.between(-0.45, 0.85), b.width*b.between(-0.7, 1.7)
+	if b.hard && b.chance(0.35) {
+		horizon = b.lookUp()
+	}
 	slope := least(b.spread(0.15, 0.55), 0.9*b.nearest/(b.height-horizon)) // the baseline over the camera's height
 	roll, own := b.within(0.06)*slope, b.between(0.4, 1)*(b.height-horizon)
 	ground := b.addPlane(b.width/2, horizon+own, slope*own, roll, slope, finish{plain: b.plain, glossy: 0.08, shadowed: 0.5, upright: true})
@@ -76,7 +83,7 @@ func (b *builder) street() {
 	}
 	distant := b.spread(1, 2+0.15*b.nearest)
 	far := b.addPlane(b.width/2, horizon, distant, b.within(distant)/b.width, 0, finish{plain: b.plain, shadowed: 0.3, upright: true})
-	if b.chance(0.6) { // it ends below the sky
+	if b.chance(0.6) || b.hard && b.chance(0.6) { // it ends below the sky
 		far.sides, far.ragged = []linear{through(0, horizon-b.spread(10, 300), 0, 0, 1)}, b.spread(1, 20)
 		b.roughen(far, distant*b.spread(0.01, 0.1))
 	}
@@ -104,6 +111,9 @@ func (b *builder) street() {
 			size := scale * b.spread(0.15, 1.2)
 			b.add(b.object(x, foot-0.7*size, size, d))
 		}
+	}
+	if b.hard {
+		b.hardStreet(floor, slope*(b.height-horizon))
 	}
 }
 
@@ -136,6 +146,9 @@ func (b *builder) vehicle(x, foot, disparity, scale float32) {
 	cabin.material.polish(b.dice, b.spread(0.02, 0.3))
 	frame := cabin
 	frame.hollow, frame.material, frame.plane.constant = most(0.15*height, 1.5), body.material, cabin.plane.constant+0.1
+	if b.hard && b.chance(0.6) {
+		cabin.clarity = b.between(0.1, 0.49)
+	}
 	b.surfaces = append(b.surfaces, body, cabin, frame)
 	for range 2 + b.IntN(4) { // wheels, lamps and plates
 		size := height * b.between(0.15, 0.45)
@@ -187,6 +200,9 @@ func (b *builder) room() {
 		}
 	}
 	b.scatter(b.count(2, 22), far, near)
+	if b.hard {
+		b.hardRoom(far, near)
+	}
 }
 
 // cloud is objects at any angle before an uneven background.

@@ -12,6 +12,7 @@ type surface struct {
 	ragged   float32  // how many pixels the bumps move the outline
 	hollow   float32  // if not 0, only a rim of this width remains
 	bars     []bars   // if there are any, only they remain
+	clarity  float32  // the share of the light from behind that passes, as through glass; under a half
 
 	bulge   float32 // the disparity that the surface gains within the rounding
 	relief  float32 // the disparity that the bumps add
@@ -91,6 +92,9 @@ func (s *surface) at(x, y float32) point {
 			nearest = most(nearest, b.width/2-b.period*abs(phase-float32(floor(phase))-0.5))
 		}
 		p.inside = least(p.inside, nearest)
+	}
+	if s.clarity > 0 { // glass covers each pixel in part, as an outline does
+		p.inside = least(p.inside, 0.5-s.clarity)
 	}
 	for _, c := range s.creases {
 		if beyond := c.beyond.at(x, y); beyond > -0.5 {

@@ -53,7 +53,7 @@ func (j Job) Run(ctx context.Context) (Result, error) {
 			return Result{}, fmt.Errorf("%s exists: choose another folder for --files", path)
 		}
 	}
-	pair := procedural.New(unseenScenes, 1, dataset.Options{Region: dataset.Noc}).Entries[0].Draw(width, height, labels, j.Seed)
+	pair := procedural.Easy(unseenScenes, 1, dataset.Options{Region: dataset.Noc}).Entries[0].Draw(width, height, labels, j.Seed)
 	prediction, err := j.Predictor.Predict(ctx, pair)
 	if err != nil {
 		return Result{}, err

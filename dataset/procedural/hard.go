@@ -1,0 +1,96 @@
+package procedural
+
+import "math"
+
+// This file adds what models get wrong unless they see much of it: the sky, glass, thin and small things, and poor cameras.
+
+// lookUp returns a low horizon, and lets the street go on below the image, which then shows its roofs and the sky.
+func (b *builder) lookUp() (horizon float32) {
+	horizon = b.height * b.between(0.6, 1.2)
+	b.height = horizon + 0.7*b.height
+	return horizon
+}
+
+// hardStreet adds bare trees and a near vehicle to ground whose disparity reaches nearest.
+func (b *builder) hardStreet(ground linear, nearest float32) {
+	stand := func(thing func(x, foot, disparity, scale float32), d float32) {
+		x := b.width * b.Float32()
+		thing(x, (d-ground.at(x, 0))/ground.y, d, d/ground.y)
+	}
+	if b.chance(0.35) {
+		stand(b.branches, b.spread(0.1, 0.8)*nearest)
+	}
+	if b.chance(0.45) {
+		stand(b.vehicle, b.between(0.4, 1.1)*nearest)
+	}
+}
+
+// hardRoom adds furniture and clutter.
+func (b *builder) hardRoom(far, near float32) {
+	for range b.count(0.3, 3) {
+		b.furniture(b.between(0, 1.1)*b.width, b.Float32()*b.height, b.spread(20, 110), b.between(far, near))
+	}
+	b.scatter(b.count(1, 20), far, near)
+}
+
+// harden gives a scene a true sky, and now and then something small, far in front of the rest.
+func (b *builder) harden() {
+	b.surfaces[0].material = b.sky()
+	if b.chance(0.15) {
+		b.add(b.object(b.width*b.Float32(), b.height*b.Float32(), b.spread(6, 25), b.between(0.5, 1)*b.nearest))
+	}
+}
+
+// sky is white, grey or blue, often with clouds, and mostly brighter than what stands before it.
+func (b *builder) sky() material {
+	m := newMaterial(b.dice, finish{plain: 1}, 0, 0.1)
+	blue := b.spread(0.02, 0.5)
+	m.base, m.roughness = colour{1 - blue, 1 - blue/2, 1}.times(b.spread(0.6, 2.5)), 0
+	m.pattern, m.contrast = newLayer(b.dice, smoothly.pick(b.dice), b.spread(1, 5), b.spread(1, 4), math.Pi/2), b.spread(0.002, 0.15)
+	return m
+}
+
+// furniture adds a board that recedes, as a table, a seat or a shelf does, with thin legs below its front edge.
+func (b *builder) furniture(x, y, size, disparity float32) {
+	depth, turn := size*b.spread(0.05, 0.4), b.within(0.3)
+	board := b.shape(x, y-depth, size, depth, turn, finish{plain: 0.5, glossy: 0.3, shadowed: 0.2, upright: true})
+	board.plane = through(x, y, disparity, b.within(0.1)*disparity/size, least(0.12*disparity/depth, 0.4))
+	b.add(board)
+	sin, cos := sincos(turn)
+	length, radius := size*b.between(0.5, 2), b.spread(0.7, 5)
+	for range 2 + b.IntN(4) {
+		along := b.within(size)
+		legX, top := x+along*cos, y+along*sin
+		b.pole(legX, top+length, length, radius, board.plane.at(legX, top-2*depth*b.Float32()))
+	}
+}
+
+// branches adds a tree without leaves.
+func (b *builder) branches(x, foot, disparity, scale float32) {
+	height, radius := scale*b.between(1.5, 4), most(scale*b.spread(0.02, 0.1), 0.7)
+	b.pole(x, foot, height, radius, disparity)
+	for range 3 + b.IntN(8) {
+		angle, reach := b.within(1.2)-math.Pi/2, height*b.between(0.1, 0.3)
+		sin, cos := sincos(angle)
+		s := b.shape(x+reach*cos, foot-height*b.between(0.4, 1)+reach*sin, reach, most(radius*b.spread(0.15, 0.6), 0.5), angle, finish{plain: 0.5})
+		s.plane, s.material.base = through(x, s.y, disparity, b.within(0.03), 0), s.material.base.times(0.5)
+		b.add(s)
+	}
+}
+
+// spoil makes a few pairs of cameras dim, out of line, or black along a border.
+func spoil(cameras *[2]camera, r dice, width, height float32) {
+	if r.chance(0.1) {
+		light, noise := r.spread(0.1, 0.5), r.spread(0.003, 0.02)
+		for i, c := range cameras {
+			cameras[i].exposure, cameras[i].noise = c.exposure.times(light), noise
+		}
+	}
+	if r.chance(0.08) {
+		cameras[1].drop.constant += r.within(2)
+	}
+	if r.chance(0.06) {
+		side := r.IntN(4)
+		cameras[0].border, cameras[1].border = newBorder(r, side, width, height), newBorder(r, side, width, height)
+	}
+}
