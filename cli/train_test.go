@@ -160,7 +160,6 @@ func TestResume(t *testing.T) {
 			t.Fatalf("interrupting at %q gives status %d and %q", word, status, stderr.String())
 		}
 	}
-	wantRefusal(t, 1, "has not finished", "eval", "--model", w.path("broken"))
 	wantRefusal(t, 1, "holds another run", w.args("train", "broken")...)
 	wantRefusal(t, 1, "it has seed = 1, and this call asks for seed = 2", w.args("train", "broken", "--resume", "--seed", "2")...)
 	wantRefusal(t, 1, "margin.limit = 3.0", "train", "--out", w.path("broken"), "--resume", "--set", "margin.limit=2")

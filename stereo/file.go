@@ -21,14 +21,20 @@ type storedModel struct {
 	*Model
 }
 
-// Encode writes the model as safetensors: an [nn.File] whose metadata "stereo" holds the fields that are no networks, as JSON.
+// File returns what [Model.Encode] writes. Its metadata "stereo" holds the fields that are no networks, as JSON.
 // Its other networks are the parts' and "edges".
-func (m *Model) Encode(w io.Writer) error {
+func (m *Model) File() (nn.File, error) {
 	text, err := json.Marshal(storedModel{modelVersion, m})
+	return nn.File{Network: m.Network, Metadata: map[string]string{modelKey: string(text)}, Others: m.others()}, err
+}
+
+// Encode writes the model as safetensors.
+func (m *Model) Encode(w io.Writer) error {
+	file, err := m.File()
 	if err != nil {
 		return err
 	}
-	return nn.File{Network: m.Network, Metadata: map[string]string{modelKey: string(text)}, Others: m.others()}.Encode(w)
+	return file.Encode(w)
 }
 
 func (m *Model) others() map[string]*nn.Network {

@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 // The names of the models that packages embed. [FileOf] says when a file of the same name comes first.
@@ -27,7 +31,7 @@ func missing(name, holder string) func() (*Model, error) {
 // Register lets [Open] find a model by name. Call it from an init function, as package pretrained does.
 func Register(name string, open func() (*Model, error)) { named[name] = open }
 
-// Open returns a registered model, the model in a file, or that in a run's folder.
+// Open returns a registered model, the model in a file, or that which a run's folder stands for: its best validated one, or else its last.
 func Open(name string) (*Model, error) {
 	path := FileOf(name)
 	if open := named[name]; open != nil && path == "" {
@@ -35,19 +39,33 @@ func Open(name string) (*Model, error) {
 	}
 	if _, err := os.Lstat(path); err != nil && path != name {
 		if _, err := os.Lstat(filepath.Join(name, "config.toml")); err == nil {
-			return nil, fmt.Errorf("the run in %s has not finished: go on with liftcrf train --resume --out %[1]s", name)
+			return nil, fmt.Errorf("the run in %s has not finished, and has no model yet: go on with liftcrf train --resume --out %[1]s", name)
 		}
-		return nil, fmt.Errorf("%s holds no %s: give a model's file, or the folder of a finished run", name, filepath.Base(path))
+		return nil, fmt.Errorf("%s holds no %s: give a model's file, or the folder of a run", name, filepath.Base(path))
 	}
 	return ReadFile(path)
 }
 
+// runModel returns the file that a run's folder stands for. Up to version 2 of config.toml, that is always the last model.
+func runModel(folder string) string {
+	var config struct{ Version int }
+	text, _ := fileio.ReadText(filepath.Join(folder, "config.toml")) // a folder may hold a model alone
+	if toml.Unmarshal([]byte(text), &config) == nil && config.Version > 2 {
+		for _, name := range []string{"best.safetensors", "model.safetensors", "checkpoint.safetensors"} {
+			if _, err := os.Lstat(filepath.Join(folder, name)); err == nil {
+				return filepath.Join(folder, name)
+			}
+		}
+	}
+	return filepath.Join(folder, "model.safetensors")
+}
+
 // FileOf returns the file that [Open] reads for a name, or "" for a registered model.
-// A model's file or a finished run that is called "synthetic" comes before the registered model of that name.
+// A model's file or a run that is called "synthetic" comes before the registered model of that name.
 func FileOf(name string) string {
 	path := name
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
-		path = filepath.Join(name, "model.safetensors")
+		path = runModel(name)
 	}
 	if named[name] == nil {
 		return path
