@@ -142,5 +142,6 @@ func (t *Task) Validate(ctx context.Context) (*trainer.Score, error) {
 	if withCRF.Pixels == 0 {
 		return nil, nil
 	}
-	return &trainer.Score{Network: float64(network.Bad(3)), CRF: float64(withCRF.Bad(3)), Items: items}, nil
+	further := map[string]float64{"bad1": float64(withCRF.Bad(1)), "D1": float64(withCRF.D1()), "mean error": float64(withCRF.MeanError())}
+	return &trainer.Score{Network: float64(network.Bad(3)), CRF: float64(withCRF.Bad(3)), Items: items, Further: further}, nil
 }
