@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/liftcrf/liftcrf/internal/memtest"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
 // written returns the rig of testdata/radtan.yml in each format, as one file or two.
@@ -322,8 +323,8 @@ func FuzzCalibration(f *testing.F) {
 			}
 			r := Reader{Settings: Settings{CalibrationScale: 1.0 / 8}, files: []*entries{file}, images: images{sizes: [2]image.Point{{84, 47}, {84, 47}}}}
 			if rig, err := r.build(); err == nil {
-				raw := make([]uint16, 84*47*channels)
-				if left, _ := rig.Rectify(raw, raw, true); rig.check() != nil || len(left) != rig.Size.X*rig.Size.Y*channels {
+				raw := raster.New(84, 47, 3, false)
+				if left, _ := rig.Rectify(raw, raw); rig.check() != nil || len(left.Pix) != rig.Size.X*rig.Size.Y*3 {
 					t.Errorf("accepted %+v", rig.Calibration)
 				}
 			}

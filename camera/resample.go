@@ -1,100 +1,121 @@
 package camera
 
+//go:generate go run ./internal/gen
+
 import (
 	"image"
 	"math"
 
+	"github.com/liftcrf/liftcrf/internal/isa"
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
-// A tap says where one rectified pixel lies among four raw ones. The assembly knows its layout.
-type tap struct {
-	corner       int32 // the index of the top left one
-	across, down uint8 // how far towards the others, in parts of whole
-	seen         bool  // otherwise the tap is on the raw image's border
+// taps say where each pixel of a rectified image lies among four raw ones.
+type taps struct {
+	size, raw image.Point
+	corners   []int32 // the index of the top left one
+	weights   []weights
+	seen      []bool // otherwise the pixel is put on the raw image's border
 }
 
-const (
-	whole    = 128
-	channels = 3
-)
+// weights are those of the columns and the rows. Each two sum to whole. The assembly knows their order.
+type weights struct{ left, right, above, below uint8 }
 
-// taps returns those of each pixel of a rectified camera.
-func (w *view) taps(focal, centreX, centreY float64, size image.Point) []tap {
+const whole = 128
+
+// taps returns those of a rectified camera.
+func (w *view) taps(focal, centreX, centreY float64, size image.Point) taps {
 	return newTaps(size, w.size, func(column, row float64) (x, y, outside float64) {
 		return w.locate((column-centreX)/focal, (row-centreY)/focal)
 	})
 }
 
 // Warp returns a function that resamples images of a size, as [Rig.Rectify] does. source says where each pixel comes from.
-func Warp(size image.Point, source func(x, y float64) (_, _ float64)) func(pix []uint16, eightBits bool) []uint16 {
-	taps := newTaps(size, size, func(column, row float64) (x, y, outside float64) {
+func Warp(size image.Point, source func(x, y float64) (_, _ float64)) func(*raster.Image) *raster.Image {
+	return newTaps(size, size, func(column, row float64) (x, y, outside float64) {
 		x, y = source(column, row)
 		return x, y, 0
-	})
-	return func(pix []uint16, eightBits bool) []uint16 { return resample(taps, pix, size, eightBits) }
+	}).resample
 }
 
-func newTaps(size, raw image.Point, locate func(column, row float64) (x, y, outside float64)) []tap {
+func newTaps(size, raw image.Point, locate func(column, row float64) (x, y, outside float64)) taps {
 	const slack = 0.02 // pixels; fit checks only some points of the border
 	split := func(position float64, pixels int) (int, uint8) {
 		parts := int(math.Round(min(max(position, 0), float64(pixels-1)) * whole))
 		first := min(max(parts/whole, 0), pixels-2)
 		return first, uint8(parts - first*whole)
 	}
-	taps := make([]tap, size.X*size.Y)
+	pixels := size.X * size.Y
+	t := taps{size, raw, make([]int32, pixels), make([]weights, pixels), make([]bool, pixels)}
 	parallel.For(size.Y, func(_, row int) {
 		for column := range size.X {
 			x, y, outside := locate(float64(column), float64(row))
 			left, across := split(x, raw.X)
 			top, down := split(y, raw.Y)
-			taps[row*size.X+column] = tap{int32(top*raw.X + left), across, down, outside < slack}
+			i := row*size.X + column
+			t.corners[i], t.weights[i], t.seen[i] = int32(top*raw.X+left), weights{whole - across, across, whole - down, down}, outside < slack
 		}
 	})
-	return taps
+	return t
 }
 
-// resample interpolates an image bilinearly. With eightBits, its values are multiples of 257, and so are the result's.
-func resample(taps []tap, raw []uint16, size image.Point, eightBits bool) []uint16 {
-	_ = raw[size.X*size.Y*channels-1] // the assembly checks no bounds
-	rectified := make([]uint16, len(taps)*channels)
-	parallel.Tiles(len(taps), 1<<14, func(from, to int) {
-		if eightBits {
-			from += resample8Vectors(rectified[from*channels:], taps[from:to], raw, size.X)
-			resample8(rectified[from*channels:], taps[from:to], raw, size.X)
-		} else {
-			resample16(rectified[from*channels:], taps[from:to], raw, size.X)
+// nearest returns the index of the raw pixel that is nearest to a rectified one.
+func (t taps) nearest(i int) int {
+	w := t.weights[i]
+	return int(t.corners[i]) + (int(w.right)+whole/2)/whole + (int(w.below)+whole/2)/whole*t.raw.X
+}
+
+// A kernel does [taps.resampleBytes] for so many groups of four pixels. It may spoil the first byte after those.
+type kernel func(rectified *uint8, corners *int32, weights *weights, raw *uint8, rowBytes, groups int)
+
+// kernels has this architecture's, by the number of channels.
+var kernels map[int]kernel
+
+// resample interpolates an image bilinearly.
+func (t taps) resample(raw *raster.Image) *raster.Image {
+	n := raw.Channels
+	_ = raw.Pix[t.raw.X*t.raw.Y*n-1] // the assembly checks no bounds
+	rectified := raster.New(t.size.X, t.size.Y, n, raw.Low != nil)
+	parallel.Tiles(len(t.corners), 1<<14, func(from, to int) {
+		if raw.Low != nil {
+			t.resampleDeep(rectified, raw, from, to)
+			return
 		}
+		if groups := (to - from - 1) / 4; groups > 0 && kernels != nil && isa.Active != isa.Go {
+			kernels[n](&rectified.Pix[from*n], &t.corners[from], &t.weights[from], &raw.Pix[0], t.raw.X*n, groups)
+			from += 4 * groups
+		}
+		t.resampleBytes(rectified, raw, from, to)
 	})
 	return rectified
 }
 
-func resample16(rectified []uint16, taps []tap, raw []uint16, width int) {
-	for i, t := range taps {
-		above, below := raw[int(t.corner)*channels:], raw[(int(t.corner)+width)*channels:]
-		across, down := uint32(t.across), uint32(t.down)
-		for c := range channels {
-			upper := uint32(above[c])*(whole-across) + uint32(above[c+channels])*across
-			lower := uint32(below[c])*(whole-across) + uint32(below[c+channels])*across
-			rectified[i*channels+c] = uint16((upper*(whole-down) + lower*down + whole*whole/2) / (whole * whole))
+// sum returns whole² times the value between four bytes. The first starts the plane, and the others are a column and a row from it.
+func (w weights) sum(plane []uint8, column, row int) uint32 {
+	upper := uint32(plane[0])*uint32(w.left) + uint32(plane[column])*uint32(w.right)
+	lower := uint32(plane[row])*uint32(w.left) + uint32(plane[row+column])*uint32(w.right)
+	return upper*uint32(w.above) + lower*uint32(w.below)
+}
+
+func rounded(sum uint32) uint32 { return (sum + whole*whole/2) / (whole * whole) }
+
+func (t taps) resampleBytes(rectified, raw *raster.Image, from, to int) {
+	n := raw.Channels
+	for i := from; i < to; i++ {
+		for c := range n {
+			rectified.Pix[i*n+c] = uint8(rounded(t.weights[i].sum(raw.Pix[int(t.corners[i])*n+c:], n, t.raw.X*n)))
 		}
 	}
 }
 
-// resample8 interpolates the three channels at once, in 16 bits each of one word. Its four weights sum to 256.
-func resample8(rectified []uint16, taps []tap, raw []uint16, width int) {
-	const lowBytes, halves = 0x00ff_00ff_00ff, 0x0080_0080_0080
-	word := func(p *[4]uint16) uint64 { // the compiler makes this one load
-		return uint64(p[0]) | uint64(p[1])<<16 | uint64(p[2])<<32 | uint64(p[3])<<48
-	}
-	for i, t := range taps {
-		above, below := (*[2 * channels]uint16)(raw[int(t.corner)*channels:]), (*[2 * channels]uint16)(raw[(int(t.corner)+width)*channels:])
-		across, down := uint64(t.across)*(256/whole), uint64(t.down)*(256/whole)
-		both := (across*down + 128) >> 8
-		sum := word((*[4]uint16)(above[:]))&lowBytes*(256+both-across-down) + word((*[4]uint16)(above[2:]))>>16&lowBytes*(across-both) +
-			word((*[4]uint16)(below[:]))&lowBytes*(down-both) + word((*[4]uint16)(below[2:]))>>16&lowBytes*both
-		sum = (sum + halves) >> 8 & lowBytes * 257
-		to := (*[channels]uint16)(rectified[i*channels:])
-		to[0], to[1], to[2] = uint16(sum), uint16(sum>>16), uint16(sum>>32)
+func (t taps) resampleDeep(rectified, raw *raster.Image, from, to int) {
+	n := raw.Channels
+	for i := from; i < to; i++ {
+		for c := range n {
+			w, k := t.weights[i], int(t.corners[i])*n+c
+			v := rounded(w.sum(raw.Pix[k:], n, t.raw.X*n)<<8 + w.sum(raw.Low[k:], n, t.raw.X*n))
+			rectified.Pix[i*n+c], rectified.Low[i*n+c] = uint8(v>>8), uint8(v)
+		}
 	}
 }

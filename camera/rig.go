@@ -14,6 +14,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
 // A Calibration describes a rectified pair of cameras. Baseline is in metres, and all else in pixels.
@@ -41,19 +42,18 @@ type Rig struct {
 	Warnings []string
 
 	views [2]*view // nil if the images are rectified already
-	taps  [2][]tap
+	taps  [2]taps
 }
 
 // Rectifies reports whether the rig's images are raw, and need [Rig.Rectify].
 func (r *Rig) Rectifies() bool { return r != nil && r.views[0] != nil }
 
-// Rectify returns the rectified pixels of two raw images, laid out as in a dataset.Image. With eightBits, all values
-// are multiples of 257 and stay so. Where a camera sees nothing, the raw image's border goes on.
-func (r *Rig) Rectify(left, right []uint16, eightBits bool) (_, _ []uint16) {
+// Rectify returns the rectified images. Where a camera sees nothing, the raw image's border goes on.
+func (r *Rig) Rectify(left, right *raster.Image) (_, _ *raster.Image) {
 	if !r.Rectifies() {
 		return left, right
 	}
-	return resample(r.taps[0], left, r.views[0].size, eightBits), resample(r.taps[1], right, r.views[1].size, eightBits)
+	return r.taps[0].resample(left), r.taps[1].resample(right)
 }
 
 // Disparities converts the depths of the left camera's own image, in metres along its axis, into the disparities of the
@@ -63,11 +63,10 @@ func (r *Rig) Disparities(depths *disparity.Map) *disparity.Map {
 	for i := range disparities.Pix {
 		source, along := i, 1.0 // along is the raw camera's depth of a point at the rectified depth 1
 		if r.Rectifies() {
-			t := r.taps[0][i]
-			if !t.seen {
+			if !r.taps[0].seen[i] {
 				continue
 			}
-			source = int(t.corner) + (int(t.across)+whole/2)/whole + (int(t.down)+whole/2)/whole*depths.Width // a mean could lie between two surfaces
+			source = r.taps[0].nearest(i) // a mean could lie between two surfaces
 			along = r.views[0].toRaw[2].dot(vector{(float64(i%r.Size.X) - r.CentreX) / r.Focal, (float64(i/r.Size.X) - r.CentreY) / r.Focal, 1})
 		}
 		if z := float64(depths.Pix[source]); z > 0 {
@@ -85,9 +84,9 @@ func (r *Rig) DropUnseen(disparities *disparity.Map) {
 	}
 	width, unknown := r.Size.X, float32(math.NaN())
 	parallel.For(r.Size.Y, func(_, y int) {
-		row, left, right := disparities.Pix[y*width:][:width], r.taps[0][y*width:][:width], r.taps[1][y*width:][:width]
+		row, left, right := disparities.Pix[y*width:][:width], r.taps[0].seen[y*width:][:width], r.taps[1].seen[y*width:][:width]
 		for x, d := range row {
-			if match := float32(x) - d + 0.5; !left[x].seen || !(match >= 0 && match < float32(width)) || !right[int(match)].seen {
+			if match := float32(x) - d + 0.5; !left[x] || !(match >= 0 && match < float32(width)) || !right[int(match)] {
 				row[x] = unknown
 			}
 		}

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"image"
 	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
 func save(t testing.TB, text string) string {
@@ -53,14 +53,15 @@ var fromOpenCV = []Settings{
 // sources rectifies images whose colours are their coordinates, and so finds where each pixel comes from.
 func sources(r *Rig) func(side, x, y int) (float64, float64) {
 	const gain = 400
-	ramp := make([]uint16, width*height*channels)
+	var colours []uint16
 	for i := range width * height {
-		ramp[i*channels], ramp[i*channels+1] = uint16(i%width*gain), uint16(i/width*gain)
+		colours = append(colours, uint16(i%width*gain), uint16(i/width*gain), 0)
 	}
-	left, right := r.Rectify(ramp, ramp, false)
+	ramp := raster.FromRGB(width, height, colours)
+	left, right := r.Rectify(ramp, ramp)
 	return func(side, x, y int) (float64, float64) {
-		pixel := [][]uint16{left, right}[side][(y*r.Size.X+x)*channels:]
-		return float64(pixel[0]) / gain, float64(pixel[1]) / gain
+		m := []*raster.Image{left, right}[side]
+		return float64(m.Value(y*m.Width+x, 0)) / gain, float64(m.Value(y*m.Width+x, 1)) / gain
 	}
 }
 
@@ -74,7 +75,7 @@ func TestRectifiedImagesAgreeWithOpenCV(t *testing.T) {
 			for k := range 8 * 8 {
 				x, y, wantX, wantY := k%8*22, k/8*17, want[2*k], want[2*k+1]
 				seen := wantX >= 0 && wantY >= 0 && wantX <= width-1 && wantY <= height-1
-				if gotX, gotY := source(side, x, y); seen && math.Hypot(gotX-wantX, gotY-wantY) > 0.01 || seen != rig.taps[side][y*width+x].seen {
+				if gotX, gotY := source(side, x, y); seen && math.Hypot(gotX-wantX, gotY-wantY) > 0.01 || seen != rig.taps[side].seen[y*width+x] {
 					t.Errorf("%s: pixel (%d, %d) of camera %d comes from (%v, %v), want (%v, %v)", s.Calibration, x, y, side, gotX, gotY, wantX, wantY)
 				} else if seen {
 					inside++
@@ -104,7 +105,7 @@ func TestOurOwnCamerasSeeEachPointOnOneRow(t *testing.T) {
 			x, y := i%width, i/width
 			for side := range 2 {
 				u, v := source(side, x, y)
-				if nearestBorder = min(nearestBorder, u, v, width-1-u, height-1-v); !rig.taps[side][i].seen {
+				if nearestBorder = min(nearestBorder, u, v, width-1-u, height-1-v); !rig.taps[side].seen[i] {
 					t.Fatalf("%s: camera %d does not see (%d, %d)", s.Calibration, side, x, y)
 				}
 			}
@@ -120,21 +121,6 @@ func TestOurOwnCamerasSeeEachPointOnOneRow(t *testing.T) {
 		}
 		if nearestBorder > 0.05 {
 			t.Errorf("%s: the view could be wider by %v pixels", s.Calibration, nearestBorder)
-		}
-	}
-}
-
-func TestEightBitsAreInterpolatedAsSixteenAre(t *testing.T) {
-	rig, random := mustRig(t, fromOpenCV[0], width, height), rand.New(rand.NewPCG(1, 1))
-	raw := make([]uint16, width*height*channels)
-	for i := range raw {
-		raw[i] = 257 * uint16(min(random.IntN(400), 255))
-	}
-	got, _ := rig.Rectify(raw, raw, true)
-	want, _ := rig.Rectify(raw, raw, false)
-	for i := range want {
-		if got[i]%257 != 0 || math.Abs(float64(got[i])-float64(want[i])) > 1.5*257 {
-			t.Fatalf("value %d is %d, want about %d", i, got[i], want[i])
 		}
 	}
 }
@@ -173,7 +159,7 @@ func TestDepthsOfARawWallGiveItsDisparities(t *testing.T) {
 			holes++
 		}
 		point := vector{float64(i%width) - rig.CentreX, float64(i/width) - rig.CentreY, rig.Focal}.scaled(rig.Baseline / (float64(d) + rig.Offset))
-		if z := toRaw.apply(point)[2]; disparity.Known(d) != (rig.taps[0][i].seen && !hole) || math.Abs(z-0.5) > 1e-5 {
+		if z := toRaw.apply(point)[2]; disparity.Known(d) != (rig.taps[0].seen[i] && !hole) || math.Abs(z-0.5) > 1e-5 {
 			t.Fatalf("pixel %d has the disparity %v, which the raw camera sees at the depth %v", i, d, z)
 		}
 	}
@@ -222,8 +208,12 @@ func near(a, b Calibration) bool {
 
 func BenchmarkRectify(b *testing.B) {
 	rig := mustRig(b, Settings{Calibration: "testdata/radtan.yml", CalibrationScale: 4}, 4*width, 4*height)
-	raw := make([]uint16, 16*width*height*channels)
-	for b.Loop() {
-		rig.Rectify(raw, raw, true)
+	for name, channels := range map[string]int{"grey": 1, "colour": 3} {
+		raw := raster.New(4*width, 4*height, channels, false)
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				rig.Rectify(raw, raw)
+			}
+		})
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/liftcrf/liftcrf/camera"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
 // An alignment takes a point (x, y) of the right image, counted from the middle, to the left image's row
@@ -83,6 +84,7 @@ func leastSquares(matches []match, used ...int) (a alignment, ok bool) {
 func consensus(matches []match, tolerance float64) (best alignment, agreeing []match) {
 	const (
 		trials   = 60
+		enough   = 0.9 // of the matches; the refits bring in the rest
 		greatest = 0.1 // of a roll or scale; patches that differ by more do not match
 		refits   = 3   // each brings in more of the image's corners, where a keystone shows
 	)
@@ -90,7 +92,7 @@ func consensus(matches []match, tolerance float64) (best alignment, agreeing []m
 	random := rand.New(rand.NewPCG(1, 1))
 	pick := func() match { return matches[random.IntN(len(matches))] }
 	agreeing = near(best)
-	for trial := 0; trial < trials && len(agreeing) < len(matches); trial++ {
+	for trial := 0; trial < trials && float64(len(agreeing)) < enough*float64(len(matches)); trial++ {
 		a, ok := leastSquares([]match{pick(), pick(), pick()}, offset, roll, scale)
 		if ok && max(math.Abs(a[roll]), math.Abs(a[scale])) < greatest && len(near(a)) > len(agreeing) {
 			best, agreeing = a, near(a)
@@ -108,7 +110,7 @@ func consensus(matches []match, tolerance float64) (best alignment, agreeing []m
 type correction struct {
 	alignment
 	zoom float64 // the scale along the rows
-	warp func(pix []uint16, eightBits bool) []uint16
+	warp func(*raster.Image) *raster.Image
 }
 
 // correction returns the one for the comparison's images, without its warp.

@@ -32,11 +32,11 @@ func moved(m *dataset.Image, degrees, right, down float64) *dataset.Image {
 }
 
 func mapped(m *dataset.Image, f func(v uint16) uint16) *dataset.Image {
-	to := &dataset.Image{Width: m.Width, Height: m.Height, Pix: slices.Clone(m.Pix)}
-	for i, v := range to.Pix {
-		to.Pix[i] = f(v)
+	rgb := m.RGB()
+	for i, v := range rgb {
+		rgb[i] = f(v)
 	}
-	return to
+	return dataset.FromRGB(m.Width, m.Height, rgb)
 }
 
 func thermal(m *dataset.Image) *dataset.Image {
@@ -44,22 +44,23 @@ func thermal(m *dataset.Image) *dataset.Image {
 }
 
 func cut(m *dataset.Image, window image.Rectangle) *dataset.Image {
-	part := &dataset.Image{Width: window.Dx(), Height: window.Dy()}
+	var part []uint16
+	rgb := m.RGB()
 	for y := window.Min.Y; y < window.Max.Y; y++ {
-		part.Pix = append(part.Pix, m.Pix[(y*m.Width+window.Min.X)*dataset.Channels:][:part.Width*dataset.Channels]...)
+		part = append(part, rgb[(y*m.Width+window.Min.X)*dataset.Channels:][:window.Dx()*dataset.Channels]...)
 	}
-	return part
+	return dataset.FromRGB(window.Dx(), window.Dy(), part)
 }
 
 // difference returns the mean difference of two images away from their borders, on a scale of 255.
 func difference(a, b *dataset.Image) float64 {
 	inner := a.Bounds().Inset(a.Height / 4)
-	a, b = cut(a, inner), cut(b, inner)
+	first, second := cut(a, inner).RGB(), cut(b, inner).RGB()
 	sum := 0.0
-	for i, v := range a.Pix {
-		sum += math.Abs(float64(v) - float64(b.Pix[i]))
+	for i, v := range first {
+		sum += math.Abs(float64(v) - float64(second[i]))
 	}
-	return sum / float64(257*len(a.Pix))
+	return sum / float64(257*len(first))
 }
 
 func wantRefused(t *testing.T, c dataset.Capture, pair *dataset.Pair, words string) {
@@ -123,9 +124,9 @@ func TestSoundPairsAreUntouched(t *testing.T) {
 		wantUntouched(t, "thermal with borders", moved(thermal(left), 0, 5, 3), moved(thermal(right), 0, 5, 3))
 		wantUntouched(t, "converging cameras", left, moved(right, 0, float64(slices.Max(sound.Surfaces())-5), 0))
 	}
-	board := &dataset.Image{Width: 320, Height: 120}
+	board := &dataset.Image{Width: 320, Height: 120, Channels: 1}
 	for i := range board.Width * board.Height {
-		board.Pix = append(board.Pix, slices.Repeat([]uint16{uint16((i%320/10 + i/320/10) % 2 * 50000)}, dataset.Channels)...)
+		board.Pix = append(board.Pix, uint8((i%320/10+i/320/10)%2*200))
 	}
 	wantUntouched(t, "a chequerboard", board, moved(board, 0, -3, 0))
 }
@@ -178,7 +179,7 @@ func TestCamerasThatAreNotLevelAreRefused(t *testing.T) {
 func frameOf(t *testing.T, m *dataset.Image) *dataset.Pair {
 	t.Helper()
 	var file bytes.Buffer
-	if err := png.Encode(&file, m.Compact()); err != nil {
+	if err := png.Encode(&file, m); err != nil {
 		t.Fatal(err)
 	}
 	frame, err := dataset.DecodeFrame(&file, "frame.png")
@@ -190,7 +191,7 @@ func frameOf(t *testing.T, m *dataset.Image) *dataset.Pair {
 
 func TestOneViewAboveTheOther(t *testing.T) {
 	for _, sound := range scenes(t) {
-		stacked := &dataset.Image{Width: sound.Left.Width, Height: 2 * sound.Left.Height, Pix: slices.Concat(sound.Left.Pix, sound.Right.Pix)}
+		stacked := dataset.FromRGB(sound.Left.Width, 2*sound.Left.Height, slices.Concat(sound.Left.RGB(), sound.Right.RGB()))
 		pair := prepare(t, dataset.Capture{}, frameOf(t, stacked))
 		if wantWarning(t, pair, "above the other"); !slices.Equal(pair.Left.Pix, sound.Left.Pix) || !slices.Equal(pair.Right.Pix, sound.Right.Pix) {
 			t.Errorf("%s: the views are not the frame's", sound.Name)

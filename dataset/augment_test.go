@@ -15,16 +15,18 @@ import (
 // waves returns a smooth pair whose disparity grows downwards.
 func waves() *dataset.Pair {
 	const width, height = 200, 60
-	pair := &dataset.Pair{Left: constant(width, height), Right: constant(width, height), Truth: disparity.New(width, height)}
+	pair := &dataset.Pair{Truth: disparity.New(width, height)}
+	var left, right []uint16
 	for i := range pair.Truth.Pix {
 		x, y := float64(i%width), float64(i/width)
 		d := 6 + y/20
 		pair.Truth.Pix[i] = float32(d)
 		for c := range dataset.Channels {
 			shade := func(x float64) uint16 { return uint16(30000 + 9000*math.Sin(x/2+float64(c)) + 9000*math.Sin(x/5)) }
-			pair.Left.Pix[i*dataset.Channels+c], pair.Right.Pix[i*dataset.Channels+c] = shade(x), shade(x+d)
+			left, right = append(left, shade(x)), append(right, shade(x+d))
 		}
 	}
+	pair.Left, pair.Right = dataset.FromRGB(width, height, left), dataset.FromRGB(width, height, right)
 	return pair
 }
 
@@ -77,21 +79,21 @@ func TestAugmentingATinyPair(t *testing.T) {
 
 func TestMirroredAndHalvedOnPaper(t *testing.T) {
 	row := func(values ...uint16) *dataset.Image {
-		m := &dataset.Image{Width: len(values), Height: 1}
+		var rgb []uint16
 		for _, v := range values {
-			m.Pix = append(m.Pix, v, v+1, v+2)
+			rgb = append(rgb, v, v+1, v+2)
 		}
-		return m
+		return dataset.FromRGB(len(values), 1, rgb)
 	}
 	pair := &dataset.Pair{Left: row(10, 20, 30, 40, 50), Right: row(20, 50, 60, 70, 80), Truth: &disparity.Map{Width: 5, Height: 1, Pix: []float32{1, 1, 1, 1, 3}}}
 	mirrored := pair.Mirrored()
-	if !slices.Equal(mirrored.Left.Pix, row(80, 70, 60, 50, 20).Pix) || !slices.Equal(mirrored.Right.Pix, row(50, 40, 30, 20, 10).Pix) {
-		t.Errorf("the mirrored images are %v and %v", mirrored.Left.Pix, mirrored.Right.Pix)
+	if !slices.Equal(mirrored.Left.RGB(), row(80, 70, 60, 50, 20).RGB()) || !slices.Equal(mirrored.Right.RGB(), row(50, 40, 30, 20, 10).RGB()) {
+		t.Errorf("the mirrored images are %v and %v", mirrored.Left.RGB(), mirrored.Right.RGB())
 	}
 	if got := mirrored.Truth.Pix; disparity.Known(got[0]) || disparity.Known(got[1]) || !slices.Equal(got[2:], []float32{1, 3, 1}) {
 		t.Errorf("the mirrored truth is %v", got) // the last pixel hides the third
 	}
-	if got := pair.Halved().Left; !slices.Equal(got.Pix, row(15, 35, 50).Pix) {
+	if got := pair.Halved().Left; !slices.Equal(got.RGB(), row(15, 35, 50).RGB()) {
 		t.Errorf("the halved image is %+v", got)
 	}
 }

@@ -11,7 +11,7 @@ type Cache struct {
 	pairs map[*Entry]*Pair
 }
 
-// NewCache returns a cache that holds at most limit bytes of pixels. A pixel of a pair with truth takes 16.
+// NewCache returns a cache that holds at most limit bytes of pixels. A pixel of a pair with truth takes 10 in colour, and 6 in grey.
 func NewCache(limit int64) *Cache { return &Cache{room: limit, pairs: map[*Entry]*Pair{}} }
 
 // Read returns the entry's pair, which callers share and must not change.

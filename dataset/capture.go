@@ -115,7 +115,7 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 
 // rectify returns a pair with the recorded one's rig and its rectified images, and without truth.
 func (p Preparer) rectify(recorded *Pair) (*Pair, error) {
-	rig, err := p.Rigs.RigOfSizes(recorded.Name, recorded.Left.Bounds().Max, recorded.Right.Bounds().Max, recorded.Left.IsGrey)
+	rig, err := p.Rigs.RigOfSizes(recorded.Name, recorded.Left.Bounds().Max, recorded.Right.Bounds().Max, func() bool { return recorded.Left.Channels == 1 })
 	if err != nil {
 		return nil, err
 	}
@@ -125,9 +125,8 @@ func (p Preparer) rectify(recorded *Pair) (*Pair, error) {
 		pair.Notes = append(pair.Notes, rig.Warnings...)
 	}
 	if rig.Rectifies() {
-		pair.eightBits = !recorded.deep()
-		left, right := rig.Rectify(recorded.Left.Pix, recorded.Right.Pix, pair.eightBits)
-		pair.Left, pair.Right = &Image{rig.Size.X, rig.Size.Y, left}, &Image{rig.Size.X, rig.Size.Y, right}
+		left, right := rig.Rectify(recorded.Left.raster(), recorded.Right.raster())
+		pair.Left, pair.Right = (*Image)(left), (*Image)(right)
 	}
 	return pair, pair.Check()
 }
@@ -164,19 +163,4 @@ func (p *Pair) disparities(m *disparity.Map, isDepth bool, recorded image.Point)
 		return nil, errors.New("holds depths, and there is no calibration")
 	}
 	return p.Rig.Disparities(m), nil
-}
-
-// columns copies those from one up to another. The border's colours go on outside the image.
-func (m *Image) columns(from, to int) *Image {
-	part := &Image{Width: to - from, Height: m.Height, Pix: make([]uint16, 0, (to-from)*m.Height*Channels)}
-	for y := range m.Height {
-		for range -from {
-			part.Pix = append(part.Pix, m.span(y, 0, 1)...)
-		}
-		part.Pix = append(part.Pix, m.span(y, max(from, 0), min(to, m.Width))...)
-		for range to - m.Width {
-			part.Pix = append(part.Pix, m.span(y, m.Width-1, m.Width)...)
-		}
-	}
-	return part
 }

@@ -40,9 +40,9 @@ func wantWarning(t *testing.T, pair *dataset.Pair, words string) {
 func TestShiftingKeepsEveryMatch(t *testing.T) {
 	const width = 9
 	row := func(first int) *dataset.Image {
-		m := &dataset.Image{Width: width, Height: 2}
+		m := &dataset.Image{Width: width, Height: 2, Channels: dataset.Channels}
 		for i := range 2 * width {
-			m.Pix = append(m.Pix, slices.Repeat([]uint16{uint16(100*(i/width) + first + i%width)}, dataset.Channels)...)
+			m.Pix = append(m.Pix, slices.Repeat([]uint8{uint8(100*(i/width) + first + i%width)}, dataset.Channels)...)
 		}
 		return m
 	}

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -36,8 +37,7 @@ func (p Preparer) align(pair, raw *Pair) ([]match, error) {
 	if fix.warp == nil {
 		return c.matches, nil
 	}
-	pair.eightBits = !pair.deep()
-	pair.Right = &Image{size.X, size.Y, fix.warp(pair.Right.Pix, pair.eightBits)}
+	pair.Right = (*Image)(fix.warp(pair.Right.raster()))
 	pair.Notes = append(pair.Notes, fmt.Sprintf("the right image was %s, and is aligned to the left one", fix.fault()))
 	for i, m := range c.matches {
 		c.matches[i].disparity = fix.disparity(m)
@@ -56,14 +56,15 @@ func (p *Pair) checkViews() error {
 	case min(p.Left.Width, p.Left.Height) < block:
 	case p.Left.constant() != p.Right.constant():
 		return errors.New("one of the two images is blank; check its camera and its file")
-	case slices.Equal(p.Left.Pix, p.Right.Pix) && !p.Left.constant():
+	case bytes.Equal(p.Left.Pix, p.Right.Pix) && bytes.Equal(p.Left.Low, p.Right.Low) && !p.Left.constant():
 		return errors.New("the left and right images are identical; give the two cameras' views")
 	}
 	return nil
 }
 
 func (m *Image) constant() bool {
-	return len(m.Pix) == 0 || slices.Equal(m.Pix[Channels:], m.Pix[:len(m.Pix)-Channels])
+	varies := func(plane []uint8) bool { return !bytes.HasPrefix(plane, plane[m.Channels:]) }
+	return !slices.ContainsFunc(m.raster().Planes(), varies)
 }
 
 // checkMirror refuses a pair that matches only once an image is mirrored.
@@ -90,10 +91,10 @@ func (p *Pair) checkDivider() error {
 // plainColumns counts the columns from x on, in a direction, that have only the colour of the top of column x.
 func (m *Image) plainColumns(x, direction int) (count int) {
 	const noise = 6 * 257 // JPEG's
-	colour := m.span(0, x, x+1)
+	colour := m.span(nil, 0, x, x+1)
 	for ; count < m.Width; count++ {
 		for y := range m.Height {
-			for k, v := range m.span(y, x, x+1) {
+			for k, v := range m.span(nil, y, x, x+1) {
 				if max(v, colour[k])-min(v, colour[k]) > noise {
 					return count
 				}

@@ -18,17 +18,19 @@ type comparison struct {
 	tolerance, meanTolerance float64 // the rows that a rectified pair may be off: their root mean square, and their mean
 }
 
-// compare matches two images of one size. A sound pair takes only a search along its own rows.
+// compare matches two images of one size. A sound pair takes only a search along its own rows, and mostly for only a third of its corners.
 func compare(left, right *Image) comparison {
 	const (
 		near, far   = 2, 32 // the shrunk rows that are searched above and below
 		manyCorners = 40
 	)
 	m := newMatcher(left, right, 1)
-	if c := m.compare(m.find(near)); 4*len(c.matches) >= len(m.corners) && c.sound() {
-		return c
+	for _, every := range []int{3, 1} {
+		if c := m.compare(m.find(near, every)); 4*every*len(c.matches) >= len(m.corners) && c.sound() {
+			return c
+		}
 	}
-	found := m.find(far)
+	found := m.find(far, 1)
 	if c := m.compare(found); c.matches != nil || m.firm < manyCorners {
 		return c
 	}
@@ -36,7 +38,7 @@ func compare(left, right *Image) comparison {
 		return comparison{}
 	}
 	m = newMatcher(left, right, 2) // noise or blur may have hidden the finest detail
-	c := m.compare(m.find(far))
+	c := m.compare(m.find(far, 1))
 	c.unrelated = c.matches == nil
 	return c
 }
@@ -87,11 +89,11 @@ func (p *Pair) restacked() *Pair {
 	}
 	var frame []uint16
 	for y := range p.Left.Height {
-		frame = append(frame, p.Left.span(y, 0, p.Left.Width)...)
-		frame = append(frame, p.Right.span(y, 0, p.Right.Width)...)
+		frame = append(frame, p.Left.span(nil, y, 0, p.Left.Width)...)
+		frame = append(frame, p.Right.span(nil, y, 0, p.Right.Width)...)
 	}
 	width, height, half := 2*p.Left.Width, p.Left.Height/2, len(frame)/2
-	upper, lower := &Image{width, height, frame[:half:half]}, &Image{width, height, frame[half:]}
+	upper, lower := FromRGB(width, height, frame[:half]), FromRGB(width, height, frame[half:])
 	if compare(upper, lower).matches == nil {
 		return p
 	}

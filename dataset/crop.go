@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
 // A Crop is a window of a pair, ready for a network. Each channel is normalised with its whole image's mean and
@@ -42,8 +41,8 @@ func (p *Pair) CropReusing(spare Crop, window image.Rectangle, labels int) *Crop
 	wide.Min.X -= labels - 1
 	crop := &Crop{
 		X: window.Min.X, Y: window.Min.Y, Width: window.Dx(), Height: window.Dy(),
-		Left:    p.left.window(spare.Left, p.Left, window),
-		Right:   p.right.window(spare.Right, p.Right, wide),
+		Left:    p.left.window(spare.Left, p.Left, window, Channels),
+		Right:   p.right.window(spare.Right, p.Right, wide, Channels),
 		Outside: max(0, -wide.Min.X),
 		Grey:    p.Left.grey(spare.Grey, window),
 	}
@@ -53,10 +52,23 @@ func (p *Pair) CropReusing(spare Crop, window image.Rectangle, labels int) *Crop
 	return crop
 }
 
+// Rows is [Pair.CropReusing] for whole rows and one label, with only Left and Right. They have so many channels: [Channels], or [Pair.Channels].
+func (p *Pair) Rows(spare Crop, top, bottom, channels int) *Crop {
+	p.normalise()
+	window := image.Rect(0, top, p.Left.Width, bottom)
+	return &Crop{
+		Y: top, Width: window.Dx(), Height: window.Dy(),
+		Left:  p.left.window(spare.Left, p.Left, window, channels),
+		Right: p.right.window(spare.Right, p.Right, window, channels),
+	}
+}
+
+// Channels returns 1 if both images are grey, and otherwise 3.
+func (p *Pair) Channels() int { return max(p.Left.Channels, p.Right.Channels) }
+
 func (p *Pair) normalise() {
 	p.measure.Do(func() {
-		deep, images, normalisers := p.deep(), [...]*Image{p.Left, p.Right}, [...]*normaliser{&p.left, &p.right}
-		parallel.For(len(images), func(_, i int) { *normalisers[i] = images[i].normaliser(deep) })
+		p.left, p.right = p.Left.normaliser(p.deep()), p.Right.normaliser(p.deep())
 	})
 }
 

@@ -23,13 +23,13 @@ func read(t testing.TB, entry *dataset.Entry) *dataset.Pair {
 func scene(t testing.TB) *dataset.Pair { return read(t, synthetic.New(1, 1).Entries[0]) }
 
 func constant(width, height int) *dataset.Image {
-	return &dataset.Image{Width: width, Height: height, Pix: slices.Repeat([]uint16{40000}, width*height*dataset.Channels)}
+	return dataset.FromRGB(width, height, slices.Repeat([]uint16{40000}, width*height*dataset.Channels))
 }
 
 func TestCropOnPaper(t *testing.T) {
 	pair := &dataset.Pair{
-		Left:  &dataset.Image{Width: 2, Height: 1, Pix: []uint16{0, 7, 65535, 65535, 7, 0}},
-		Right: &dataset.Image{Width: 2, Height: 1, Pix: []uint16{30, 10, 10, 10, 90, 14}},
+		Left:  dataset.FromRGB(2, 1, []uint16{0, 7, 65535, 65535, 7, 0}),
+		Right: dataset.FromRGB(2, 1, []uint16{30, 10, 10, 10, 90, 14}),
 		Truth: &disparity.Map{Width: 2, Height: 1, Pix: []float32{5, 1}},
 	}
 	crop := pair.Crop(image.Rect(1, 0, 9, 9), 3)
@@ -115,5 +115,28 @@ func TestFingerprintFollowsThePixels(t *testing.T) {
 	// Model files store fingerprints. This one is from Python's hashlib.
 	if got := (&dataset.Pair{Left: constant(2, 1), Right: constant(2, 1)}).Fingerprint(); got != "a3c73bf2219cf583" {
 		t.Errorf("the fingerprint's definition changed: got %s", got)
+	}
+}
+
+func TestEveryFormOfAnImageGivesTheSameRows(t *testing.T) {
+	for _, white := range []uint16{257, 7} { // 8 bits, and 16
+		var rgb []uint16
+		for i := range uint16(5 * 4) {
+			rgb = append(rgb, slices.Repeat([]uint16{i * i % 23 * white}, 3)...)
+		}
+		grey := dataset.FromRGB(5, 4, rgb)
+		colour := &dataset.Image{Width: 5, Height: 4, Channels: 3}
+		for _, v := range rgb {
+			colour.Pix, colour.Low = append(colour.Pix, uint8(v>>8)), append(colour.Low, uint8(v))
+		}
+		want := (&dataset.Pair{Left: colour, Right: colour}).Whole(1).Left[5*3:]
+		pair := &dataset.Pair{Left: grey, Right: grey}
+		if got := pair.Rows(dataset.Crop{}, 1, 4, 3); !slices.Equal(got.Left, want) || !slices.Equal(got.Right, want) {
+			t.Errorf("got %v, want %v", got.Left, want)
+		}
+		single := pair.Rows(dataset.Crop{}, 1, 4, pair.Channels()).Left
+		if len(single) != 15 || single[0] != want[0] || single[14] != want[44] {
+			t.Errorf("one channel is %v, and three are %v", single, want)
+		}
 	}
 }

@@ -18,43 +18,95 @@ type channelNormaliser struct {
 	least, greatest, dark uint16
 }
 
-// deep reports whether the pair's images have more than 8 bits.
-func (p *Pair) deep() bool {
-	return !p.eightBits && (p.Left.deep() || p.Right.deep())
+func (n channelNormaliser) of(v uint16) float32 {
+	if v < n.least || v > n.greatest {
+		v = n.dark
+	}
+	return (float32(v) - n.mean) * n.gain
 }
+
+// deep reports whether the pair was recorded with more than 8 bits.
+func (p *Pair) deep() bool { return !p.eightBits && (p.Left.Low != nil || p.Right.Low != nil) }
 
 // normaliser measures an image. A thermal or raw camera fills a narrow band of its 16 bits, beside which a black
 // border or a few hot pixels would make nearly all the variance. In a deep image, such pixels do not count.
 func (m *Image) normaliser(deep bool) (n normaliser) {
-	n = m.measureAll()
-	for c := 0; deep && c < Channels; c++ {
-		if least, greatest, dark, narrow := m.band(c); narrow {
-			if within := m.measure(c, least, greatest); within.gain > 2*n[c].gain {
+	if m.Low == nil && !deep {
+		return m.measureBytes()
+	}
+	parallel.For(m.Channels, func(_, c int) {
+		counts := m.histogram(c)
+		n[c] = counts.measure(0, math.MaxUint16)
+		if least, greatest, dark, narrow := counts.band(); deep && narrow {
+			if within := counts.measure(least, greatest); within.gain > 2*n[c].gain {
 				n[c], n[c].dark = within, dark
 			}
 		}
+	})
+	for c := m.Channels; c < Channels; c++ {
+		n[c] = n[0]
 	}
 	return n
 }
 
-// measureAll is measure for all the values of each channel, in one pass.
-func (m *Image) measureAll() normaliser {
-	var r, g, b, rr, gg, bb uint64
-	for p := m.Pix; len(p) >= Channels; p = p[Channels:] {
-		red, green, blue := uint64(p[0]), uint64(p[1]), uint64(p[2])
-		r, g, b, rr, gg, bb = r+red, g+green, b+blue, rr+red*red, gg+green*green, bb+blue*blue
+// measureBytes measures all the values of an 8-bit image.
+func (m *Image) measureBytes() (n normaliser) {
+	const tile = Channels << 15
+	tiles := make([][Channels]moments, (len(m.Pix)+tile-1)/tile)
+	parallel.Tiles(len(m.Pix), tile, func(from, to int) { tiles[from/tile] = momentsOf(m.Pix[from:to]) })
+	var sums, squares [Channels]uint64
+	for _, each := range tiles {
+		for k, both := range each {
+			sums[k%m.Channels] += 257 * uint64(both>>32)
+			squares[k%m.Channels] += 257 * 257 * uint64(uint32(both))
+		}
 	}
-	pixels := uint64(len(m.Pix) / Channels)
-	return normaliser{fromSums(pixels, r, rr), fromSums(pixels, g, gg), fromSums(pixels, b, bb)}
+	for c := range n {
+		n[c] = fromSums(uint64(m.Width*m.Height), sums[c%m.Channels], squares[c%m.Channels])
+	}
+	return n
 }
 
-// measure takes the mean and the variance of those values of a channel that lie within a range.
-func (m *Image) measure(c int, least, greatest uint16) channelNormaliser {
+// moments hold a sum of bytes in their upper half, and that of their squares in the lower.
+type moments uint64
+
+var momentsOfByte = func() (table [256]moments) {
+	for v := range moments(len(table)) {
+		table[v] = v<<32 | v*v
+	}
+	return table
+}()
+
+// momentsOf returns those of every third byte, from the first, the second and the third on.
+func momentsOf(bytes []uint8) [Channels]moments {
+	var a, b, c moments
+	i, table := 0, &momentsOfByte
+	for ; i < len(bytes)-2; i += 3 {
+		a, b, c = a+table[bytes[i]], b+table[bytes[i+1]], c+table[bytes[i+2]]
+	}
+	for _, v := range bytes[i:] { // of a grey image
+		a += table[v]
+	}
+	return [...]moments{a, b, c}
+}
+
+// A histogram counts each value of a channel.
+type histogram [math.MaxUint16 + 1]uint32
+
+func (m *Image) histogram(c int) *histogram {
+	counts, low := new(histogram), m.raster().Lower()
+	for i := c; i < len(m.Pix); i += m.Channels {
+		counts[uint16(m.Pix[i])<<8|uint16(low[i])]++
+	}
+	return counts
+}
+
+// measure takes the mean and the variance of the values within a range.
+func (h *histogram) measure(least, greatest uint16) channelNormaliser {
 	var pixels, sum, squares uint64
-	for i := c; i < len(m.Pix); i += Channels {
-		if v := m.Pix[i]; v >= least && v <= greatest {
-			pixels, sum, squares = pixels+1, sum+uint64(v), squares+uint64(v)*uint64(v)
-		}
+	for v := uint64(least); v <= uint64(greatest); v++ {
+		count := uint64(h[v])
+		pixels, sum, squares = pixels+count, sum+count*v, squares+count*v*v
 	}
 	n := fromSums(pixels, sum, squares)
 	n.least, n.greatest = least, greatest
@@ -67,17 +119,15 @@ func fromSums(pixels, sum, squares uint64) channelNormaliser {
 	return channelNormaliser{mean: float32(mean), gain: float32(1 / math.Sqrt(variance)), greatest: math.MaxUint16}
 }
 
-// band returns a generous range around most of a channel's values and a dark one of them, and reports whether it lies above black.
+// band returns a generous range around most of the values and a dark one of them, and reports whether it lies above black.
 // The lowest twentieth may be a border's blurred edge, and the highest thousandth hot pixels.
-func (m *Image) band(c int) (least, greatest, dark uint16, narrow bool) {
-	counts, total := make([]int, math.MaxUint16+1), 0
-	for i := c; i < len(m.Pix); i += Channels {
-		if v := m.Pix[i]; v > 0 {
-			counts[v], total = counts[v]+1, total+1
-		}
+func (h *histogram) band() (least, greatest, dark uint16, narrow bool) {
+	total := 0
+	for _, count := range h[1:] {
+		total += int(count)
 	}
 	quantile := func(share float64) (value int) {
-		for below := 0; float64(below) < share*float64(total); below += counts[value] {
+		for below := 0; float64(below) < share*float64(total); below += int(h[value]) {
 			value++
 		}
 		return value
@@ -103,37 +153,51 @@ func (n *normaliser) apply(pixels []float32) {
 	}
 }
 
-func (n *normaliser) banded() bool { return n[0].least > 0 || n[1].least > 0 || n[2].least > 0 }
-
-// scale normalises pixels, where no channel has a band.
-func (n *normaliser) scale(to []float32, from []uint16) {
-	r, g, b := n[0], n[1], n[2]
-	for ; len(from) >= Channels && len(to) >= Channels; to, from = to[Channels:], from[Channels:] {
-		to[0], to[1], to[2] = (float32(from[0])-r.mean)*r.gain, (float32(from[1])-g.mean)*g.gain, (float32(from[2])-b.mean)*b.gain
-	}
-}
-
-// window returns the normalised pixels of a window, in spare's memory if that is enough. Columns to the left of the image are 0.
-func (n *normaliser) window(spare []float32, m *Image, window image.Rectangle) []float32 {
-	values := buffer.Resize(spare, window.Dx()*window.Dy()*Channels)
+// window returns so many normalised channels of a window's pixels, in spare's memory if that is enough.
+// Columns to the left of the image are 0.
+func (n *normaliser) window(spare []float32, m *Image, window image.Rectangle, channels int) []float32 {
+	values := buffer.Resize(spare, window.Dx()*window.Dy()*channels)
 	outside := max(0, -window.Min.X)
+	var table byteTable
+	for c := range table {
+		for v := range table[c] {
+			table[c][v] = n[c].of(257 * uint16(v))
+		}
+	}
 	parallel.For(window.Dy(), func(_, y int) {
-		clear(values[y*window.Dx()*Channels:][:outside*Channels])
-		to := values[(y*window.Dx()+outside)*Channels:]
-		from := m.span(window.Min.Y+y, window.Min.X+outside, window.Max.X)
-		if !n.banded() {
-			n.scale(to, from)
+		to := values[y*window.Dx()*channels:][:window.Dx()*channels]
+		clear(to[:outside*channels])
+		to = to[outside*channels:]
+		first := ((window.Min.Y+y)*m.Width + window.Min.X + outside) * m.Channels
+		if m.Low == nil {
+			table.lookUp(to, m.Pix[first:][:len(to)/channels*m.Channels])
 			return
 		}
-		for c, channel := range n {
-			for i := c; i < len(from); i += Channels {
-				v := from[i]
-				if v < channel.least || v > channel.greatest {
-					v = channel.dark
-				}
-				to[i] = (float32(v) - channel.mean) * channel.gain
+		for c, channel := range n[:channels] {
+			for i, k := c, first+c%m.Channels; i < len(to); i, k = i+channels, k+m.Channels {
+				to[i] = channel.of(uint16(m.Pix[k])<<8 | uint16(m.Low[k]))
 			}
 		}
 	})
 	return values
+}
+
+// A byteTable has the normalised value of each byte in each channel.
+type byteTable [Channels][256]float32
+
+// lookUp gives each byte one value, or three if there is room for those. A grey image's three tables are the same.
+func (t *byteTable) lookUp(to []float32, from []uint8) {
+	if len(to) > len(from) {
+		for i, v := range from {
+			*(*[Channels]float32)(to[i*Channels:]) = [Channels]float32{t[0][v], t[0][v], t[0][v]}
+		}
+		return
+	}
+	i := 0
+	for to = to[:len(from)]; i < len(from)-2; i += 3 {
+		to[i], to[i+1], to[i+2] = t[0][from[i]], t[1][from[i+1]], t[2][from[i+2]]
+	}
+	for ; i < len(from); i++ {
+		to[i] = t[0][from[i]]
+	}
 }

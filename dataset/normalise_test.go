@@ -2,7 +2,6 @@ package dataset_test
 
 import (
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
@@ -12,12 +11,12 @@ import (
 // remapped returns the left image of a scene with each 8-bit value passed through change.
 func remapped(t *testing.T, change func(x, y int, v uint16) uint16) *dataset.Pair {
 	t.Helper()
-	m := *read(t, synthetic.New(1, 1).Entries[0]).Left
-	m.Pix = slices.Clone(m.Pix)
-	for i, v := range m.Pix {
-		m.Pix[i] = change(i/dataset.Channels%m.Width, i/dataset.Channels/m.Width, v>>8)
+	rgb := read(t, synthetic.New(1, 1).Entries[0]).Left.RGB()
+	for i, v := range rgb {
+		rgb[i] = change(i/dataset.Channels%synthetic.Width, i/dataset.Channels/synthetic.Width, v>>8)
 	}
-	return &dataset.Pair{Left: &m, Right: &m}
+	m := dataset.FromRGB(synthetic.Width, synthetic.Height, rgb)
+	return &dataset.Pair{Left: m, Right: m}
 }
 
 func TestANarrowBandIsNormalisedAlone(t *testing.T) {

@@ -67,7 +67,7 @@ func (c Capture) ReadPair(left, right string) (*Pair, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pair{Name: left, Left: fromFile(leftFile), Right: fromFile(rightFile), Notes: imagefile.Notes(leftFile, rightFile)}
+	p := &Pair{Name: left, Left: (*Image)(leftFile.Image), Right: (*Image)(rightFile.Image), Notes: imagefile.Notes(leftFile, rightFile)}
 	if err := p.Check(); err != nil && c.Calibration == "" {
 		return nil, fmt.Errorf("%s: %w", right, err)
 	}
@@ -85,7 +85,7 @@ func DecodeFrame(r io.Reader, name string) (*Pair, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pair{Name: name, Left: fromFile(v.Left), Right: fromFile(v.Right), Notes: imagefile.Notes(v.Left, v.Right), halves: !v.Stated, ordered: v.Stated}, nil
+	return &Pair{Name: name, Left: (*Image)(v.Left.Image), Right: (*Image)(v.Right.Image), Notes: imagefile.Notes(v.Left, v.Right), halves: !v.Stated, ordered: v.Stated}, nil
 }
 
 // Check returns an error if the images, the truth and the hints differ in size.
@@ -93,6 +93,8 @@ func (p *Pair) Check() error {
 	width, height := p.Left.Width, p.Left.Height
 	var problem string
 	switch {
+	case p.Left.malformed() || p.Right.malformed():
+		problem = "an image needs 1 or 3 channels, and a value for each channel of each pixel"
 	case p.Right.Width != width || p.Right.Height != height:
 		problem = fmt.Sprintf("the right image is %dx%d and the left one %dx%d; a rectified pair has one size",
 			p.Right.Width, p.Right.Height, width, height)
@@ -111,12 +113,13 @@ func (p *Pair) Check() error {
 // Fingerprint identifies the pair by its images' pixels, whatever its name, file format or truth.
 func (p *Pair) Fingerprint() string {
 	hash := sha256.New()
+	var rgb []uint16
 	var row []byte
 	for _, m := range []*Image{p.Left, p.Right} {
 		fmt.Fprintf(hash, "%dx%d\n", m.Width, m.Height)
 		for y := range m.Height {
-			row = row[:0]
-			for _, v := range m.span(y, 0, m.Width) {
+			rgb, row = m.span(rgb, y, 0, m.Width), row[:0]
+			for _, v := range rgb {
 				row = binary.LittleEndian.AppendUint16(row, v)
 			}
 			hash.Write(row)
@@ -149,7 +152,7 @@ func (p *Pair) TruthFingerprint() string {
 
 // bytes returns the memory that the pair takes.
 func (p *Pair) bytes() int64 {
-	size := 2 * int64(len(p.Left.Pix)+len(p.Right.Pix))
+	size := int64(len(p.Left.Pix) + len(p.Left.Low) + len(p.Right.Pix) + len(p.Right.Low))
 	for _, m := range []*disparity.Map{p.Truth, p.Hints} {
 		if m != nil {
 			size += 4 * int64(len(m.Pix))

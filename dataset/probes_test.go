@@ -16,14 +16,14 @@ import (
 func boxes(k int) (p *dataset.Pair, ofRight *disparity.Map) {
 	const width, height = 160, 56
 	view := func(camera int) (*dataset.Image, *disparity.Map) {
-		m, truth := &dataset.Image{Width: width, Height: height}, disparity.New(width, height)
+		m, truth := &dataset.Image{Width: width, Height: height, Channels: 1}, disparity.New(width, height)
 		for i := range truth.Pix {
 			x, d := i%width, 4
 			if (x+16*camera+24*k)%80 < 40 {
 				d = 16
 			}
-			grey := uint16(rand.NewPCG(uint64(x+d*camera), uint64(i/width*100+d)).Uint64())
-			m.Pix, truth.Pix[i] = append(m.Pix, grey, grey, grey), float32(d)
+			grey := uint8(rand.NewPCG(uint64(x+d*camera), uint64(i/width*100+d)).Uint64() >> 8)
+			m.Pix, truth.Pix[i] = append(m.Pix, grey), float32(d)
 		}
 		return m, truth
 	}
@@ -63,10 +63,12 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 		"noisy":  {eachValue(func(d float32) float32 { return d + float32(random.NormFloat64())/2 }), "<nil>"},
 		"sparse": {eachValue(func(d float32) float32 { return []float32{d, float32(math.NaN())}[min(random.IntN(8), 1)] }), "<nil>"},
 		"dark, with one sensor's noise in both images": {func(_ int, p *dataset.Pair) {
-			for i := range p.Left.Pix {
+			left, right := p.Left.RGB(), p.Right.RGB()
+			for i := range left {
 				noise := uint16(random.IntN(2000))
-				p.Left.Pix[i], p.Right.Pix[i] = p.Left.Pix[i]/256+noise, p.Right.Pix[i]/256+noise
+				left[i], right[i] = left[i]/256+noise, right[i]/256+noise
 			}
+			p.Left, p.Right = dataset.FromRGB(p.Left.Width, p.Left.Height, left), dataset.FromRGB(p.Left.Width, p.Left.Height, right)
 		}, "<nil>"},
 		"one mirror": {func(k int, p *dataset.Pair) {
 			if k == 1 {

@@ -1,6 +1,10 @@
 package dataset
 
-import "github.com/liftcrf/liftcrf/disparity"
+import (
+	"image"
+
+	"github.com/liftcrf/liftcrf/disparity"
+)
 
 // Shifted returns the pair with its right image moved so that the disparity least becomes 0, and with its truth and hints
 // lowered to match. For a negative least, both images gain as many columns, so that no pixel loses its match.
@@ -10,9 +14,10 @@ func (p *Pair) Shifted(least int) *Pair {
 		return p
 	}
 	added := max(-least, 0) // on the left of the left image
+	window := image.Rect(-added, 0, p.Left.Width, p.Left.Height)
 	lowered := func(m *disparity.Map) *disparity.Map { return padded(m, added, float32(-least)) }
 	shifted := &Pair{
-		Name: p.Name, Left: p.Left.columns(-added, p.Left.Width), Right: p.Right.columns(-added-least, p.Right.Width-least),
+		Name: p.Name, Left: p.Left.crop(window), Right: p.Right.crop(window.Sub(image.Pt(least, 0))),
 		Truth: lowered(p.Truth), Hints: lowered(p.Hints), Notes: p.Notes, eightBits: p.eightBits, unshifted: p, least: least,
 	}
 	for _, part := range p.Parts {

@@ -55,7 +55,7 @@ func sketch(m *Image) (brighter uint64) {
 	for y := 0; y < m.Height; y += 2 {
 		for x := 0; x < m.Width; x += 2 {
 			row, column := y*rows/m.Height, x*columns/m.Width
-			sums[row][column] += float64(m.Pix[(y*m.Width+x)*Channels+1]) // green is closest to grey
+			sums[row][column] += float64(m.raster().Value(y*m.Width+x, 1)) // green is closest to grey
 			counts[row][column]++
 		}
 	}

@@ -57,7 +57,7 @@ func TestASurveyBlamesNeitherAbsentNorNegativeTruth(t *testing.T) {
 }
 
 func TestCacheKeepsWhatFits(t *testing.T) {
-	const pairBytes = 16 * synthetic.Width * synthetic.Height
+	const pairBytes = 10 * synthetic.Width * synthetic.Height
 	set, cache, kept := synthetic.New(1, 5), dataset.NewCache(3*pairBytes-1), 0
 	if _, err := set.Survey(t.Context(), cache); err != nil {
 		t.Fatal(err)

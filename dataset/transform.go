@@ -1,6 +1,11 @@
 package dataset
 
-import "github.com/liftcrf/liftcrf/internal/parallel"
+import (
+	"math"
+
+	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/internal/raster"
+)
 
 // Mirrored returns the pair as a mirror shows it, in which the right image takes the left one's place. So its
 // disparities are those of p's right image, from right to left.
@@ -15,14 +20,7 @@ func (p *Pair) Mirrored() *Pair {
 }
 
 func (m *Image) mirrored() *Image {
-	mirrored := &Image{Width: m.Width, Height: m.Height, Pix: make([]uint16, len(m.Pix))}
-	parallel.For(m.Height, func(_, y int) {
-		from, to := m.span(y, 0, m.Width), mirrored.span(y, 0, m.Width)
-		for a, b := 0, len(from)-Channels; b >= 0; a, b = a+Channels, b-Channels {
-			*(*[Channels]uint16)(to[a:]) = [Channels]uint16(from[b:])
-		}
-	})
-	return mirrored
+	return (*Image)(m.raster().Gather(m.Bounds().Max, func(y int) (first, step int) { return (y+1)*m.Width - 1, -1 }))
 }
 
 // Halved returns the images at half their size, rounded up, without the truth.
@@ -40,44 +38,43 @@ func (p *Pair) Zoomed(zoom float64) *Pair {
 
 // halved is scaled(0.5): the mean of each four pixels.
 func (m *Image) halved() *Image {
-	out := &Image{Width: (m.Width + 1) / 2, Height: (m.Height + 1) / 2}
-	out.Pix = make([]uint16, out.Width*out.Height*Channels)
+	n, low := m.Channels, m.raster().Lower()
+	value := func(i int) uint32 { return uint32(m.Pix[i])<<8 | uint32(low[i]) }
+	out := raster.New((m.Width+1)/2, (m.Height+1)/2, n, true)
 	parallel.For(out.Height, func(_, y int) {
-		above, below, to := m.span(2*y, 0, m.Width), m.span(min(2*y+1, m.Height-1), 0, m.Width), out.span(y, 0, out.Width)
-		for i := 0; i < len(to); i += Channels {
-			a, b := 2*i, min(2*i+Channels, len(above)-Channels)
-			for c := range Channels {
-				to[i+c] = uint16((uint32(above[a+c]) + uint32(above[b+c]) + uint32(below[a+c]) + uint32(below[b+c]) + 2) / 4)
-			}
-		}
-	})
-	return out
-}
-
-func (m *Image) scaled(zoom float64) *Image {
-	out := &Image{Width: int(float64(m.Width)*zoom + 0.5), Height: int(float64(m.Height)*zoom + 0.5)}
-	out.Pix = make([]uint16, out.Width*out.Height*Channels)
-	parallel.For(out.Height, func(_, y int) {
+		above, below := 2*y*m.Width*n, min(2*y+1, m.Height-1)*m.Width*n
 		for x := range out.Width {
-			for c, v := range m.interpolate((float64(x)+0.5)/zoom-0.5, (float64(y)+0.5)/zoom-0.5) {
-				out.Pix[(y*out.Width+x)*Channels+c] = uint16(v + 0.5)
+			a, b := 2*x*n, min(2*x+1, m.Width-1)*n
+			for c := range n {
+				v, i := (value(above+a+c)+value(above+b+c)+value(below+a+c)+value(below+b+c)+2)/4, (y*out.Width+x)*n+c
+				out.Pix[i], out.Low[i] = uint8(v>>8), uint8(v)
 			}
 		}
 	})
-	return out
+	return (*Image)(out)
 }
 
-// interpolate returns the colour between pixels, bilinearly. The border's colours go on outside the image.
-func (m *Image) interpolate(x, y float64) (rgb [Channels]float32) {
-	x, y = min(max(x, 0), float64(m.Width-1)), min(max(y, 0), float64(m.Height-1))
-	left, top := int(x), int(y)
-	right, bottom := min(left+1, m.Width-1), min(top+1, m.Height-1)
-	across, down := float32(x-float64(left)), float32(y-float64(top))
-	above, below := m.span(top, 0, m.Width), m.span(bottom, 0, m.Width)
-	for c := range rgb {
-		a := float32(above[left*Channels+c])*(1-across) + float32(above[right*Channels+c])*across
-		b := float32(below[left*Channels+c])*(1-across) + float32(below[right*Channels+c])*across
-		rgb[c] = a + (b-a)*down
+// scaled interpolates bilinearly. The border's colours go on outside the image.
+func (m *Image) scaled(zoom float64) *Image {
+	source := func(position, size int) (first, second int, share float32) {
+		exact := min(max((float64(position)+0.5)/zoom-0.5, 0), float64(size-1))
+		return int(exact), min(int(exact)+1, size-1), float32(exact - math.Floor(exact))
 	}
-	return rgb
+	n, low := m.Channels, m.raster().Lower()
+	value := func(i int) float32 { return float32(uint16(m.Pix[i])<<8 | uint16(low[i])) }
+	out := raster.New(int(float64(m.Width)*zoom+0.5), int(float64(m.Height)*zoom+0.5), n, true)
+	parallel.For(out.Height, func(_, y int) {
+		top, bottom, down := source(y, m.Height)
+		above, below := top*m.Width*n, bottom*m.Width*n
+		for x := range out.Width {
+			left, right, across := source(x, m.Width)
+			for c := range n {
+				a := value(above+left*n+c)*(1-across) + value(above+right*n+c)*across
+				b := value(below+left*n+c)*(1-across) + value(below+right*n+c)*across
+				v, i := uint16(a+(b-a)*down+0.5), (y*out.Width+x)*n+c
+				out.Pix[i], out.Low[i] = uint8(v>>8), uint8(v)
+			}
+		}
+	})
+	return (*Image)(out)
 }

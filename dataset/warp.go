@@ -69,10 +69,11 @@ func (w warp) crop(p *Pair, width, height, labels, extra int, random *rand.Rand)
 
 // A rowReader interpolates along the rows of an image. Beyond its border, the nearest pixels repeat.
 type rowReader struct {
-	image      *Image
-	normaliser *normaliser
-	mirror     bool
-	blended    []float32
+	image          *Image
+	normaliser     *normaliser
+	mirror         bool
+	above, beneath []uint16
+	blended        []float32
 }
 
 // read fills dst with the pixels of a row that lie step apart, from the column start on.
@@ -86,7 +87,8 @@ func (r *rowReader) read(dst []float32, row, start, step float64) {
 	from, to := int(low), min(int(high)+2, m.Width)
 
 	row = min(max(row, 0), float64(m.Height-1))
-	above, beneath, down := m.span(int(row), from, to), m.span(min(int(row)+1, m.Height-1), from, to), float32(row-math.Floor(row))
+	r.above, r.beneath = m.span(r.above, int(row), from, to), m.span(r.beneath, min(int(row)+1, m.Height-1), from, to)
+	above, beneath, down := r.above, r.beneath, float32(row-math.Floor(row))
 	r.blended = buffer.Resize(r.blended, len(above)+Channels)
 	blended := r.blended[:len(above)]
 	for i, v := range beneath[:len(above)] {

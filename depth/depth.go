@@ -65,8 +65,8 @@ func (c Calibration) EncodePLY(w io.Writer, disparities *disparity.Map, left *da
 		for _, coordinate := range points[3*i:][:3] {
 			file = binary.LittleEndian.AppendUint32(file, math.Float32bits(coordinate))
 		}
-		for _, channel := range left.Pix[i*dataset.Channels:][:dataset.Channels] {
-			file = append(file, byte(channel>>8))
+		for c := range dataset.Channels {
+			file = append(file, left.Pix[i*left.Channels+c%left.Channels])
 		}
 	}
 	_, err := w.Write(file)

@@ -17,7 +17,7 @@ func Example() {
 }
 
 func TestCloud(t *testing.T) {
-	coloured := &dataset.Image{Width: 2, Height: 1, Pix: []uint16{0, 0, 0, 257, 2 * 257, 3 * 257}}
+	coloured := &dataset.Image{Width: 2, Height: 1, Channels: 3, Pix: []uint8{0, 0, 0, 1, 2, 3}}
 	var file bytes.Buffer
 	cameras := Calibration{Focal: 100, Baseline: 0.5, CentreX: -24, CentreY: 25, FocalY: 50, Offset: 5}
 	if err := cameras.EncodePLY(&file, &disparity.Map{Width: 2, Height: 1, Pix: []float32{-5, 20}}, coloured); err != nil {

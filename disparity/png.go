@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"image"
-	"image/color"
-	"image/png"
 	"io"
 	"math"
 
@@ -20,17 +17,15 @@ func decodeImage(r io.Reader, scale float64, as role) (storedMap, error) {
 	if err != nil {
 		return storedMap{}, err
 	}
-	for i := 0; i < len(file.Pix); i += 3 {
-		if file.Pix[i] != file.Pix[i+1] || file.Pix[i] != file.Pix[i+2] {
-			return storedMap{}, errors.New("this is a coloured picture; give the grey file that holds the disparities themselves")
-		}
+	if file.Channels != 1 {
+		return storedMap{}, errors.New("this is a coloured picture; give the grey file that holds the disparities themselves")
 	}
 	if scale == 0 && file.White <= math.MaxUint8 {
 		return storedMap{}, fmt.Errorf("8 bits a pixel where KITTI's format has 16; %s", as.forEightBits)
 	}
 	m := New(file.Width, file.Height)
 	for i := range m.Pix {
-		if value := file.Stored(3 * i); value != 0 {
+		if value := file.Stored(i, 0); value != 0 {
 			m.Pix[i] = float32(value)
 		}
 	}
@@ -51,12 +46,12 @@ func (m *Map) BeyondPNG() Figure {
 }
 
 func encodePNG(w io.Writer, m *Map) error {
-	stored := image.NewGray16(image.Rect(0, 0, m.Width, m.Height))
-	for i, d := range m.Pix {
-		if fitsPNG(d) {
-			value := min(max(math.Round(float64(d)*kittiScale), 1), math.MaxUint16)
-			stored.SetGray16(i%m.Width, i/m.Width, color.Gray16{Y: uint16(value)})
+	return imagefile.EncodeGrey16(w, m.Width, m.Height, func(y int, row []uint16) {
+		for x, d := range m.Pix[y*m.Width:][:m.Width] {
+			row[x] = 0
+			if fitsPNG(d) {
+				row[x] = uint16(min(max(int(float64(d)*kittiScale+0.5), 1), math.MaxUint16))
+			}
 		}
-	}
-	return png.Encode(w, stored)
+	})
 }

@@ -80,8 +80,8 @@ type colour struct{ r, g, b int32 }
 func colours(m *dataset.Image) []colour {
 	pixels := make([]colour, m.Width*m.Height)
 	for i := range pixels {
-		p := m.Pix[i*dataset.Channels:]
-		pixels[i] = colour{int32(p[0] >> 8), int32(p[1] >> 8), int32(p[2] >> 8)}
+		p := m.Pix[i*m.Channels:][:m.Channels]
+		pixels[i] = colour{int32(p[0]), int32(p[len(p)/2]), int32(p[len(p)-1])}
 	}
 	return pixels
 }

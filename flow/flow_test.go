@@ -18,12 +18,8 @@ import (
 	"github.com/liftcrf/liftcrf/internal/memtest"
 )
 
-func greyImage(width int, values ...uint16) *dataset.Image {
-	m := &dataset.Image{Width: width, Height: len(values) / width}
-	for _, v := range values {
-		m.Pix = append(m.Pix, 257*v, 257*v, 257*v)
-	}
-	return m
+func greyImage(width int, values ...uint8) *dataset.Image {
+	return &dataset.Image{Width: width, Height: len(values) / width, Channels: 1, Pix: values}
 }
 
 func TestEnergyOnPaper(t *testing.T) {
@@ -66,9 +62,9 @@ func solve(t *testing.T, first, second *dataset.Image, window Window) *Field {
 func TestFindsAShift(t *testing.T) {
 	const size = 16
 	random := rand.New(rand.NewPCG(1, 2))
-	first, second := make([]uint16, size*size), make([]uint16, size*size)
+	first, second := make([]uint8, size*size), make([]uint8, size*size)
 	for i := range first {
-		first[i] = uint16(random.IntN(256))
+		first[i] = uint8(random.IntN(256))
 		second[(i/size+size-1)%size*size+(i+2)%size] = first[i]
 	}
 	field := solve(t, greyImage(size, first...), greyImage(size, second...), Square(3))
@@ -85,13 +81,13 @@ func TestTheChosenWindowHoldsEachMotion(t *testing.T) {
 	}
 	const width, height, side = 200, 120, 36
 	random := rand.New(rand.NewPCG(1, 2))
-	texture := make([]uint16, 64*64)
+	texture := make([]uint8, 64*64)
 	for i := range texture {
-		texture[i] = uint16(random.IntN(256))
+		texture[i] = uint8(random.IntN(256))
 	}
-	at := func(x, y int) uint16 { return texture[(y+256)/4%64*64+(x+256)/4%64] }
+	at := func(x, y int) uint8 { return texture[(y+256)/4%64*64+(x+256)/4%64] }
 	frame := func(scene, square image.Point) *dataset.Image {
-		var values []uint16
+		var values []uint8
 		for i := range width * height {
 			pixel := image.Pt(i%width, i/width)
 			p := pixel.Sub(scene)

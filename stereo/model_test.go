@@ -67,7 +67,7 @@ func TestAnySizeAndAConstantImage(t *testing.T) {
 }
 
 func TestBandsAgreeWithTheWhole(t *testing.T) {
-	tall := &dataset.Pair{Left: &dataset.Image{Width: synthetic.Width}, Right: &dataset.Image{Width: synthetic.Width}}
+	tall := &dataset.Pair{Left: &dataset.Image{Width: synthetic.Width, Channels: 3}, Right: &dataset.Image{Width: synthetic.Width, Channels: 3}}
 	for _, entry := range synthetic.New(3, 3).Entries {
 		pair, _ := entry.Read()
 		tall.Left.Pix, tall.Right.Pix = append(tall.Left.Pix, pair.Left.Pix...), append(tall.Right.Pix, pair.Right.Pix...)

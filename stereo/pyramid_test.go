@@ -72,7 +72,8 @@ func TestThePyramidTakesAnySizeAndAnyLabels(t *testing.T) {
 
 func TestThePyramidsBandsAgreeWithTheWhole(t *testing.T) {
 	const scenes = 9
-	tall := &dataset.Pair{Left: &dataset.Image{Width: synthetic.Width, Height: scenes * synthetic.Height}, Right: &dataset.Image{Width: synthetic.Width, Height: scenes * synthetic.Height}}
+	left := dataset.Image{Width: synthetic.Width, Height: scenes * synthetic.Height, Channels: 3}
+	tall := &dataset.Pair{Left: &left, Right: new(left)}
 	for _, entry := range synthetic.New(3, scenes).Entries {
 		pair, _ := entry.Read()
 		tall.Left.Pix, tall.Right.Pix = append(tall.Left.Pix, pair.Left.Pix...), append(tall.Right.Pix, pair.Right.Pix...)

@@ -25,12 +25,12 @@ import (
 func wall(width, height, shift int) *dataset.Pair {
 	const grain = 6
 	random := rand.New(rand.NewPCG(1, 2))
-	blocks := make([]uint16, (width+shift+grain)*(height+grain))
+	blocks := make([]uint8, (width+shift+grain)*(height+grain))
 	for i := range blocks {
-		blocks[i] = 257 * uint16(random.IntN(256))
+		blocks[i] = uint8(random.IntN(256))
 	}
 	view := func(from int) *dataset.Image {
-		m := &dataset.Image{Width: width, Height: height}
+		m := &dataset.Image{Width: width, Height: height, Channels: dataset.Channels}
 		for i := range width * height {
 			v := blocks[i/width/grain*(width+shift)+(i%width+from)/grain]
 			m.Pix = append(m.Pix, v, v, v)

@@ -4,14 +4,16 @@ package main
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
 	"unsafe"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
 // A view is a liftcrf_image.
@@ -21,18 +23,12 @@ type view struct {
 	width, height, bits, stride int
 }
 
-// A layout gives a pixel's number of channels, and where its red, green and blue are.
-type layout struct {
-	channels int
-	rgb      [dataset.Channels]int
-}
-
-var layouts = map[string]layout{
-	"grey": {1, [...]int{0, 0, 0}},
-	"rgb":  {3, [...]int{0, 1, 2}},
-	"rgba": {4, [...]int{0, 1, 2}},
-	"bgr":  {3, [...]int{2, 1, 0}},
-	"bgra": {4, [...]int{2, 1, 0}},
+var layouts = map[string]raster.Layout{
+	"grey": {Samples: 1},
+	"rgb":  {Samples: 3},
+	"rgba": {Samples: 4},
+	"bgr":  {Samples: 3, BlueFirst: true},
+	"bgra": {Samples: 4, BlueFirst: true},
 }
 
 func pairOf(left, right view) (*dataset.Pair, error) {
@@ -50,7 +46,8 @@ func (v view) image() (*dataset.Image, error) {
 		return dataset.ReadImage(v.path)
 	}
 	l, known := layouts[strings.ToLower(v.channels)]
-	rowBytes := v.width * l.channels * v.bits / 8
+	l.Bytes, l.LittleEndian = v.bits/8, !cpu.IsBigEndian
+	rowBytes := v.width * l.Size()
 	stride := cmp.Or(v.stride, rowBytes)
 	switch {
 	case v.width < 1 || v.height < 1:
@@ -68,18 +65,5 @@ func (v view) image() (*dataset.Image, error) {
 		return nil, fmt.Errorf("its stride is %d bytes, and a row has %d", stride, rowBytes)
 	}
 	bytes := unsafe.Slice((*byte)(v.pixels), stride*(v.height-1)+rowBytes)
-	m := &dataset.Image{Width: v.width, Height: v.height, Pix: make([]uint16, v.width*v.height*dataset.Channels)}
-	for y := range v.height {
-		from, to := bytes[y*stride:], m.Pix[y*v.width*dataset.Channels:]
-		for x := range v.width {
-			for c, place := range l.rgb {
-				if k := x*l.channels + place; v.bits == 8 {
-					to[x*dataset.Channels+c] = 0x101 * uint16(from[k])
-				} else {
-					to[x*dataset.Channels+c] = binary.NativeEndian.Uint16(from[2*k:])
-				}
-			}
-		}
-	}
-	return m, nil
+	return (*dataset.Image)(l.Read(bytes, v.width, v.height, stride)), nil
 }

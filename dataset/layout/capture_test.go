@@ -49,7 +49,7 @@ func TestSideBySideFrames(t *testing.T) {
 	write(t, "list.txt", "a/1.png b/disparity/1.png\n")
 	for _, path := range []string{"a", "b", "list.txt"} {
 		pair, warnings := firstPair(t, path, dataset.Capture{SideBySide: true})
-		if got := fmt.Sprint(pair.Name, pair.Left.Width, pair.Left.Pix[9]>>8, pair.Right.Pix[6]>>8, pair.Truth.Pix, warnings); got != "12 2 3 [5 6 5 6] []" {
+		if got := fmt.Sprint(pair.Name, pair.Left.Width, pair.Left.RGB()[9]>>8, pair.Right.RGB()[6]>>8, pair.Truth.Pix, warnings); got != "12 2 3 [5 6 5 6] []" {
 			t.Errorf("%s gives %s", path, got)
 		}
 	}

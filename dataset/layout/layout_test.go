@@ -57,7 +57,7 @@ func outcome(path string, options dataset.Options) string {
 		if err != nil {
 			return filepath.ToSlash(err.Error())
 		}
-		part := fmt.Sprint(p.Name, " ", p.Left.Pix[0]/256, p.Right.Pix[0]/256)
+		part := fmt.Sprint(p.Name, " ", p.Left.Pix[0], p.Right.Pix[0])
 		if p.Truth != nil {
 			part += fmt.Sprint(" ", p.Truth.Pix[0])
 		}

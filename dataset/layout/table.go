@@ -166,7 +166,7 @@ func decodeSintel(r io.Reader) (*disparity.Map, error) {
 	}
 	m := disparity.New(stored.Width, stored.Height)
 	for i := range m.Pix {
-		m.Pix[i] = float32(stored.Stored(3*i)<<16|stored.Stored(3*i+1)<<8|stored.Stored(3*i+2)) / (1 << 14)
+		m.Pix[i] = float32(stored.Stored(i, 0)<<16|stored.Stored(i, 1)<<8|stored.Stored(i, 2)) / (1 << 14)
 	}
 	return m, nil
 }

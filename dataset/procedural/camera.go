@@ -63,7 +63,7 @@ func newCameras(r dice, radiance []colour, width, height float32) (pair [2]camer
 }
 
 func (c *camera) photograph(radiance []colour, width, height int) *dataset.Image {
-	m := &dataset.Image{Width: width, Height: height, Pix: make([]uint16, width*height*dataset.Channels)}
+	m := &dataset.Image{Width: width, Height: height, Channels: dataset.Channels, Pix: make([]uint8, width*height*dataset.Channels)}
 	parallel.Tiles(height, 16, func(top, bottom int) {
 		row := make([]colour, width)
 		for y := top; y < bottom; y++ {
@@ -82,7 +82,7 @@ func (c *camera) photograph(radiance []colour, width, height int) *dataset.Image
 }
 
 // develop blurs a row along its length, and turns it into pixels.
-func (c *camera) develop(pix []uint16, row []colour, y int) {
+func (c *camera) develop(pix []uint8, row []colour, y int) {
 	random := rand.NewPCG(c.seed, uint64(y))
 	for x, own := range row {
 		if c.border.hides(float32(x), float32(y)) {
@@ -98,9 +98,9 @@ func (c *camera) develop(pix []uint16, row []colour, y int) {
 	}
 }
 
-func (c *camera) quantise(light, noise float32) uint16 {
+func (c *camera) quantise(light, noise float32) uint8 {
 	light = least(light, 1)
-	return 0x101 * uint16(min(max(int(255*(light+c.curve*light*(1-light)+c.noise*noise)+0.5), 0), 255))
+	return uint8(min(max(int(255*(light+c.curve*light*(1-light)+c.noise*noise)+0.5), 0), 255))
 }
 
 // triangular makes noise with the variance 1 from the lowest 16 bits.

@@ -83,8 +83,9 @@ func TestASceneDependsOnItsSeedAlone(t *testing.T) {
 }
 
 func means(p *dataset.Pair) (light, truth float64) {
-	for _, v := range p.Right.Pix {
-		light += float64(v) / float64(len(p.Right.Pix))
+	rgb := p.Right.RGB()
+	for _, v := range rgb {
+		light += float64(v) / float64(len(rgb))
 	}
 	for _, d := range p.Truth.Pix {
 		truth += float64(d) / float64(len(p.Truth.Pix))

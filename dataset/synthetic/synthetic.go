@@ -45,7 +45,7 @@ func New(seed uint64, pairs int) *dataset.Set {
 // photograph renders the scene for the camera at position 0, the left one, or 1. Values are rounded as KITTI's
 // files round them, so that a pair is the same after it has been written and read.
 func (s scene) photograph(camera float64, random *rand.Rand) (*dataset.Image, *disparity.Map) {
-	picture := &dataset.Image{Width: Width, Height: Height, Pix: make([]uint16, 0, Width*Height*dataset.Channels)}
+	picture := &dataset.Image{Width: Width, Height: Height, Channels: dataset.Channels, Pix: make([]uint8, 0, Width*Height*dataset.Channels)}
 	truth := disparity.New(Width, Height)
 	exposure := between(random, 0.9, 1.1)
 	for i := range truth.Pix {
@@ -55,7 +55,7 @@ func (s scene) photograph(camera float64, random *rand.Rand) (*dataset.Image, *d
 		brightness := exposure * front.texture.at(x, y)
 		for _, tint := range front.tint {
 			value := brightness*tint + noise*random.NormFloat64()
-			picture.Pix = append(picture.Pix, 0x101*uint16(math.Round(255*min(max(value, 0), 1))))
+			picture.Pix = append(picture.Pix, uint8(math.Round(255*min(max(value, 0), 1))))
 		}
 	}
 	return picture, truth

@@ -45,7 +45,7 @@ func TestTruthAlignsTheImages(t *testing.T) {
 		for i, d := range pair.Truth.Pix {
 			if i%synthetic.Width > synthetic.Labels {
 				j := i - int(math.Round(float64(d)+offset))
-				sum += math.Abs(float64(pair.Left.Pix[3*i]) - float64(pair.Right.Pix[3*j]))
+				sum += 257 * math.Abs(float64(pair.Left.Pix[3*i])-float64(pair.Right.Pix[3*j]))
 			}
 		}
 		return sum

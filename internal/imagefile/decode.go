@@ -65,11 +65,18 @@ func Decode(r io.Reader) (*Image, error) {
 	if tags.planes {
 		return nil, explain(format, tiff.UnsupportedError("a plane for each colour"))
 	}
-	decoded, _, err := image.Decode(source)
-	if err != nil {
-		return nil, explain(format, err)
+	var m *Image
+	if format == "png" {
+		m = decodePlainPNG(content)
 	}
-	m := Convert(decoded).upright(tags.orientation)
+	if m == nil {
+		decoded, _, err := image.Decode(source)
+		if err != nil {
+			return nil, explain(format, err)
+		}
+		m = Convert(decoded)
+	}
+	m = m.upright(tags.orientation)
 	m.several = holdsSeveral(content, format)
 	if format == "jpeg" {
 		m.packing = packingOf(content)

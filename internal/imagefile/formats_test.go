@@ -38,7 +38,7 @@ func TestOtherProgramsFiles(t *testing.T) {
 		files[name] = stored(t, name)
 	}
 	wantPixels(t, files, 0x101, 0x202, 0x303, 0xa0a, 0x2020, 0xffff)
-	if m := decoded(t, stored(t, "grey16.tif")); m.Stored(0) != 7000 || m.Stored(3) != 7255 {
+	if m := decoded(t, stored(t, "grey16.tif")); m.Stored(0, 0) != 7000 || m.Stored(1, 0) != 7255 {
 		t.Errorf("a 16-bit TIFF file holds %v", m.Pix)
 	}
 }
@@ -53,7 +53,7 @@ func TestReadSize(t *testing.T) {
 			t.Errorf("%s is %dx%d, %v", path, width, height, err)
 		}
 	}
-	if m, err := ReadFile("testdata/lzw.tif", Decode); err != nil || m.Stored(5) != 255 {
+	if m, err := ReadFile("testdata/lzw.tif", Decode); err != nil || m.Stored(1, 2) != 255 {
 		t.Errorf("a TIFF file on disk gives %v, %v", m, err)
 	}
 }
@@ -105,7 +105,7 @@ func TestHuffmanTables(t *testing.T) {
 	frame := head + "\xff\xda" + scan
 	for content, like := range map[string]string{frame: whole, stored(t, "own-tables.jpg"): stored(t, "own-tables.jpg")} {
 		want, err := jpeg.Decode(strings.NewReader(like))
-		if err != nil || !slices.Equal(decoded(t, content).Pix, Convert(want).Pix) {
+		if err != nil || !slices.Equal(rgbOf(decoded(t, content)), rgbOf(Convert(want))) {
 			t.Errorf("%.30q has other pixels than the standard library finds (%v)", content, err)
 		}
 	}

@@ -13,25 +13,23 @@ import (
 	"os"
 
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
-// An Image is red, green and blue from 0 to 65535, interleaved.
+// An Image is the pixels of a file, and what else that says.
 type Image struct {
-	Width, Height int
-	Pix           []uint16
-	White         int // the stored value that 65535 stands for: 255 in an 8-bit file
+	*raster.Image
+	White int // the stored value that 65535 stands for: 255 in an 8-bit file
 
 	orientation int  // EXIF's, if it has turned the image
 	several     bool // the file holds further images, which have not been read
 	packing     packing
 }
 
-func newImage(width, height, white int) *Image {
-	return &Image{Width: width, Height: height, Pix: make([]uint16, 3*width*height), White: white}
+// Stored returns colour c of the pixel with an index, as the file stored it.
+func (m *Image) Stored(pixel, c int) int {
+	return int((int64(m.Value(pixel, c))*int64(m.White) + 0x7fff) / 0xffff)
 }
-
-// Stored returns Pix[i] as the file stored it.
-func (m *Image) Stored(i int) int { return int((int64(m.Pix[i])*int64(m.White) + 0x7fff) / 0xffff) }
 
 // Damaged explains an error from the middle of a file.
 func Damaged(err error) error {
@@ -41,7 +39,7 @@ func Damaged(err error) error {
 // Convert copies any image.
 func Convert(source image.Image) *Image {
 	bounds := source.Bounds()
-	m := newImage(bounds.Dx(), bounds.Dy(), math.MaxUint8)
+	m := &Image{Image: raster.New(bounds.Dx(), bounds.Dy(), raster.Colours, true), White: math.MaxUint8}
 	switch source.ColorModel() {
 	case color.Gray16Model, color.RGBA64Model, color.NRGBA64Model:
 		m.White = math.MaxUint16
@@ -56,12 +54,15 @@ func Convert(source image.Image) *Image {
 			return c.R, c.G, c.B
 		}
 	}
-	i := 0
-	for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
-		for x := bounds.Min.X; x < bounds.Max.X; x, i = x+1, i+3 {
-			m.Pix[i], m.Pix[i+1], m.Pix[i+2] = at(x, y)
+	for y := range m.Height {
+		high, low := m.Pix[3*y*m.Width:], m.Low[3*y*m.Width:]
+		for x := range m.Width {
+			r, g, b := at(bounds.Min.X+x, bounds.Min.Y+y)
+			high[3*x], high[3*x+1], high[3*x+2] = uint8(r>>8), uint8(g>>8), uint8(b>>8)
+			low[3*x], low[3*x+1], low[3*x+2] = uint8(r), uint8(g), uint8(b)
 		}
 	}
+	m.Image = m.Compact()
 	return m
 }
 

@@ -29,7 +29,7 @@ func pngOf(t testing.TB, m image.Image) string {
 func wantPixels(t *testing.T, files map[string]string, want ...uint16) {
 	t.Helper()
 	for name, content := range files {
-		if m, err := Decode(strings.NewReader(content)); err != nil || m.Width != 2 || !slices.Equal(m.Pix, want) {
+		if m, err := Decode(strings.NewReader(content)); err != nil || m.Width != 2 || !slices.Equal(rgbOf(m), want) {
 			t.Errorf("%s: got %v, %v; want %v", name, m, err, want)
 		}
 	}
@@ -68,7 +68,7 @@ func TestJPEG(t *testing.T) {
 		t.Fatal(err)
 	}
 	for c, want := range []int{200, 100, 50} {
-		if got := m.Stored(c); got < want-2 || got > want+2 {
+		if got := m.Stored(0, c); got < want-2 || got > want+2 {
 			t.Errorf("channel %d is %d, want about %d", c, got, want)
 		}
 	}
@@ -122,7 +122,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		memtest.Within(t, 64<<20+100*len(content), func() {
-			if m, err := Decode(bytes.NewReader(content)); err == nil && (len(m.Pix) != 3*m.Width*m.Height || m.Stored(0) > m.White) {
+			if m, err := Decode(bytes.NewReader(content)); err == nil && (len(m.Pix) != m.Channels*m.Width*m.Height || m.Stored(0, 0) > m.White) {
 				t.Errorf("got %+v", m)
 			}
 		})

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
 // A Header starts a PGM, PPM or PFM file.
@@ -115,19 +117,21 @@ func decodeNetpbm(r *bufio.Reader) (*Image, error) {
 		return nil, Damaged(fmt.Errorf("its header gives white the value %g", header.Scale))
 	}
 	if !kind.text {
-		length := header.Width * header.Height * kind.channels
+		depth := 1
 		if header.Scale > math.MaxUint8 {
-			length *= 2
+			depth = 2
 		}
-		samples, err := header.ReadSamples(r, length)
+		samples, err := header.ReadSamples(r, header.Width*header.Height*kind.channels*depth)
 		if err != nil {
 			return nil, err
 		}
+		if layout := (raster.Layout{Samples: kind.channels, Bytes: depth}); header.Scale == float64(int(1)<<(8*depth)-1) { // no value needs scaling
+			return &Image{Image: layout.Read(samples, header.Width, header.Height, header.Width*layout.Size()), White: int(header.Scale)}, nil
+		}
 		r = bufio.NewReader(bytes.NewReader(samples))
 	}
-	m := newImage(header.Width, header.Height, int(header.Scale))
-	white, copies := uint64(m.White), 3/kind.channels
-	for i := 0; i < len(m.Pix); i += copies {
+	m, white := raster.New(header.Width, header.Height, kind.channels, true), uint64(header.Scale)
+	for i := range m.Pix {
 		value, err := sample(r, kind.text, white > math.MaxUint8)
 		if err != nil {
 			return nil, Damaged(err)
@@ -135,11 +139,10 @@ func decodeNetpbm(r *bufio.Reader) (*Image, error) {
 		if value > white {
 			return nil, Damaged(fmt.Errorf("it holds the value %d, and white is %d", value, white))
 		}
-		for c := range copies {
-			m.Pix[i+c] = uint16((value*math.MaxUint16 + white/2) / white)
-		}
+		value = (value*math.MaxUint16 + white/2) / white
+		m.Pix[i], m.Low[i] = uint8(value>>8), uint8(value)
 	}
-	return m, nil
+	return &Image{Image: m.Compact(), White: int(white)}, nil
 }
 
 // sample reads a decimal number, two bytes with the high one first, or one byte.

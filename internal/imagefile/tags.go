@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"image"
 	"slices"
 
 	"github.com/bep/imagemeta"
@@ -72,25 +73,16 @@ func (m *Image) upright(orientation int) *Image {
 	if orientation < 2 || orientation > 8 {
 		return m
 	}
-	transposed := orientation >= 5
-	fromRight, fromBottom := slices.Contains([]int{2, 3, 7, 8}, orientation), slices.Contains([]int{3, 4, 6, 7}, orientation)
-	turned := newImage(m.Width, m.Height, m.White)
-	turned.orientation = orientation
-	if transposed {
-		turned.Width, turned.Height = m.Height, m.Width
+	size, first, across, down := image.Pt(m.Width, m.Height), 0, 1, m.Width // the stored pixels' steps along the upright axes
+	if orientation >= 5 {
+		size, across, down = image.Pt(m.Height, m.Width), down, across
 	}
-	for i := range m.Width * m.Height {
-		x, y := i%m.Width, i/m.Width
-		if fromRight {
-			x = m.Width - 1 - x
-		}
-		if fromBottom {
-			y = m.Height - 1 - y
-		}
-		if transposed {
-			x, y = y, x
-		}
-		copy(turned.Pix[3*(y*turned.Width+x):][:3], m.Pix[3*i:])
+	if slices.Contains([]int{2, 3, 6, 7}, orientation) {
+		first, across = first+(size.X-1)*across, -across
 	}
-	return turned
+	if slices.Contains([]int{3, 4, 7, 8}, orientation) {
+		first, down = first+(size.Y-1)*down, -down
+	}
+	turned := m.Gather(size, func(y int) (_, _ int) { return first + y*down, across })
+	return &Image{Image: turned, White: m.White, orientation: orientation}
 }

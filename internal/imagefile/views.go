@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"image"
 	"io"
 	"path/filepath"
 	"strings"
@@ -77,12 +78,8 @@ func (m *Image) beside(second []byte) (Views, error) {
 }
 
 func (m *Image) part(left, top, width, height int) *Image {
-	part := newImage(width, height, m.White)
-	part.orientation, part.several = m.orientation, m.several
-	for y := range height {
-		copy(part.Pix[3*y*width:][:3*width], m.Pix[3*((top+y)*m.Width+left):])
-	}
-	return part
+	part := m.Crop(image.Rect(left, top, left+width, top+height)).Compact()
+	return &Image{Image: part, White: m.White, orientation: m.orientation, several: m.several}
 }
 
 // packingOf reads the segments of a JPEG file up to its pixels. Each is 0xff, a marker, and a length that counts itself.

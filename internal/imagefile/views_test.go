@@ -13,7 +13,7 @@ func TestEachOrientationIsTurnedUpright(t *testing.T) {
 	for orientation := 2; orientation <= 8; orientation++ {
 		m := decoded(t, stored(t, fmt.Sprintf("orientation%d.png", orientation)))
 		for i := range 6 {
-			if m.Width != 3 || m.Stored(3*i) != i+1 {
+			if m.Width != 3 || m.Stored(i, 0) != i+1 {
 				t.Fatalf("the orientation %d gives %+v", orientation, m)
 			}
 		}
@@ -61,7 +61,7 @@ func TestViews(t *testing.T) {
 		views, err := DecodeViews(strings.NewReader(c.content), c.name)
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprintf("%dx%d: %d and %d", views.Right.Width, views.Left.Height, views.Left.Stored(0), views.Right.Stored(0))
+			got = fmt.Sprintf("%dx%d: %d and %d", views.Right.Width, views.Left.Height, views.Left.Stored(0, 0), views.Right.Stored(0, 0))
 		}
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)

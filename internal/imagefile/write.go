@@ -1,9 +1,15 @@
 package imagefile
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"hash/crc32"
 	"image"
 	"image/png"
 	"io"
+
+	"github.com/klauspost/compress/zlib"
 
 	"github.com/liftcrf/liftcrf/internal/fileio"
 )
@@ -12,4 +18,33 @@ import (
 func WritePNG(path string, picture image.Image) error {
 	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
 	return fileio.Write(path, func(w io.Writer) error { return encoder.Encode(w, picture) })
+}
+
+// EncodeGrey16 writes a map as a PNG file of 16 bits. fill gives the values of a row.
+// Each row is predicted from the one above, which suits a map about as well as trying all five filters does.
+func EncodeGrey16(w io.Writer, width, height int, fill func(y int, row []uint16)) error {
+	var data bytes.Buffer
+	rows, _ := zlib.NewWriterLevel(&data, zlib.BestSpeed) // the level is valid, and a buffer cannot fail
+	row, above, filtered := make([]uint16, width), make([]uint16, width), make([]byte, 1+2*width)
+	filtered[0] = filterAbove
+	for y := range height {
+		fill(y, row)
+		for x, v := range row {
+			filtered[1+2*x], filtered[2+2*x] = byte(v>>8-above[x]>>8), byte(v-above[x])
+		}
+		_, _ = rows.Write(filtered)
+		row, above = above, row
+	}
+	_ = rows.Close()
+	header := binary.BigEndian.AppendUint64(nil, uint64(width)<<32|uint64(height))
+	header = append(header, 16, pngGrey, 0, 0, 0)
+	_, err := io.WriteString(w, pngSignature)
+	return cmp.Or(err, writeChunk(w, "IHDR", header), writeChunk(w, "IDAT", data.Bytes()), writeChunk(w, "IEND", nil))
+}
+
+func writeChunk(w io.Writer, name string, body []byte) error {
+	chunk := binary.BigEndian.AppendUint32(make([]byte, 0, len(body)+12), uint32(len(body)))
+	chunk = append(append(chunk, name...), body...)
+	_, err := w.Write(binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:])))
+	return err
 }

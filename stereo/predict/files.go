@@ -116,8 +116,8 @@ func (w *worker) write(t *task, f Files) error {
 		{f.Cloud, func(path string) error {
 			return fileio.Write(path, func(to io.Writer) error { return t.calibration.EncodePLY(to, t.Disparity, pair.Left) })
 		}},
-		{left, func(path string) error { return imagefile.WritePNG(path, pair.Left.Compact()) }},
-		{right, func(path string) error { return imagefile.WritePNG(path, pair.Right.Compact()) }},
+		{left, func(path string) error { return imagefile.WritePNG(path, pair.Left) }},
+		{right, func(path string) error { return imagefile.WritePNG(path, pair.Right) }},
 		{calibration, func(path string) error { return fileio.Write(path, pair.Rig.Encode) }},
 	} {
 		if file.path != "" {

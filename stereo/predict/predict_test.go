@@ -201,7 +201,7 @@ func TestConfidencePicture(t *testing.T) {
 	must(t, err, mapErr, pictureErr)
 	sure, doubtful := 0, 0
 	for i, c := range confidence.Pix {
-		green := picture.Pix[i*dataset.Channels+1] >> 8
+		green := picture.Pix[i*dataset.Channels+1]
 		if c > 0.95 && green < 180 || c < 0.05 && green > 60 {
 			t.Fatalf("the confidence %v has the green %d", c, green)
 		}

@@ -196,7 +196,7 @@ func TestAFolderHasOneFormatAndOneScaleOfColours(t *testing.T) {
 	far, farErr := dataset.ReadImage("pictures/far.png")
 	near, nearErr := dataset.ReadImage("pictures/near.png")
 	must(t, farErr, nearErr)
-	if at := (50*400 + 200) * dataset.Channels; math.Abs(float64(far.Pix[at+2])-float64(near.Pix[at+2])) > 10*257 {
+	if at := (50*400 + 200) * dataset.Channels; math.Abs(float64(far.Pix[at+2])-float64(near.Pix[at+2])) > 10 {
 		t.Errorf("the wall has the colours %v and %v", far.At(200, 50), near.At(200, 50))
 	}
 }

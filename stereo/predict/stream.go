@@ -16,6 +16,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/raster"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/internal/pipeline"
@@ -32,35 +33,11 @@ type Frames struct {
 	Output string
 }
 
-// A pixelFormat has the bytes of a pixel, and a function that fills a row of a [dataset.Image].
-type pixelFormat struct {
-	size   int
-	decode func(to []uint16, from []byte)
-}
-
-var pixelFormats = map[string]pixelFormat{
-	"rgb24": {3, func(to []uint16, from []byte) {
-		for i, v := range from[:len(to)] {
-			to[i] = 257 * uint16(v)
-		}
-	}},
-	"bgr24": {3, func(to []uint16, from []byte) {
-		for ; len(to) >= 3 && len(from) >= 3; to, from = to[3:], from[3:] {
-			to[0], to[1], to[2] = 257*uint16(from[2]), 257*uint16(from[1]), 257*uint16(from[0])
-		}
-	}},
-	"gray": {1, func(to []uint16, from []byte) {
-		for ; len(to) >= 3 && len(from) >= 1; to, from = to[3:], from[1:] {
-			v := 257 * uint16(from[0])
-			to[0], to[1], to[2] = v, v, v
-		}
-	}},
-	"gray16le": {2, func(to []uint16, from []byte) {
-		for ; len(to) >= 3 && len(from) >= 2; to, from = to[3:], from[2:] {
-			v := binary.LittleEndian.Uint16(from)
-			to[0], to[1], to[2] = v, v, v
-		}
-	}},
+var pixelFormats = map[string]raster.Layout{
+	"rgb24":    {Samples: 3, Bytes: 1},
+	"bgr24":    {Samples: 3, Bytes: 1, BlueFirst: true},
+	"gray":     {Samples: 1, Bytes: 1},
+	"gray16le": {Samples: 1, Bytes: 2, LittleEndian: true},
 }
 
 // Stream writes a map for each frame, as soon as it is found, until the frames end. It does not use j.Out.
@@ -75,11 +52,11 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	if err := cmp.Or(imagefile.CheckSize(f.Size.Width, f.Size.Height), j.Predictor.CheckSize(stereo.Size{Width: f.Size.Width / 2, Height: f.Size.Height})); err != nil {
 		return Result{}, err
 	}
-	frame := make([]byte, f.Size.Width*f.Size.Height*pixelFormats[f.Pixels].size)
+	frame := make([]byte, f.Size.Width*f.Size.Height*pixelFormats[f.Pixels].Size())
 	j.Capture.Steady = true
 	preparer := j.Capture.Preparer()
 	preparer.InOrder = true
-	rig, err := preparer.Rigs.Rig("", f.view(), func() bool { return pixelFormats[f.Pixels].size < 3 }) // before a camera's first frame
+	_, err := preparer.Rigs.Rig("", f.view(), func() bool { return pixelFormats[f.Pixels].Samples < 3 }) // before a camera's first frame
 	if err != nil {
 		return Result{}, err
 	}
@@ -106,7 +83,6 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	w.colours.high = w.colours.low + float32(cmp.Or(steady.Labels, min(steady.Model.Labels, f.view().X/4)))
 	s := stream{worker: w}
 	var encoded []byte
-	var recorded *dataset.Pair
 	err = pipeline.Stages[*task]{
 		Read: func(i int) (*task, error) {
 			if n, err := io.ReadFull(in, frame); errors.Is(err, io.ErrUnexpectedEOF) {
@@ -114,11 +90,7 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 			} else if err != nil {
 				return nil, err
 			}
-			if !rig.Rectifies() { // then the last frame's images are still in use
-				recorded = nil
-			}
-			recorded = f.decode(frame, recorded)
-			pair, err := preparer.Prepare(recorded)
+			pair, err := preparer.Prepare(f.decode(frame))
 			if i == 0 && err != nil {
 				return nil, err
 			}
@@ -198,7 +170,7 @@ func (j Job) checkStream(f Frames) error {
 	switch {
 	case f.Size.Width < 2 || f.Size.Width%2 != 0 || f.Size.Height < 1:
 		return errors.New("give `size` as WxH of a whole frame, whose even width holds both views")
-	case pixelFormats[f.Pixels].size == 0:
+	case pixelFormats[f.Pixels].Size() == 0:
 		return fmt.Errorf("the pixels are %q: choose one of %s", f.Pixels, strings.Join(slices.Sorted(maps.Keys(pixelFormats)), ", "))
 	case !slices.Contains([]string{"disparity", "depth", "confidence", "picture"}, f.Output):
 		return fmt.Errorf("the output is %q: choose disparity, depth, confidence or picture", f.Output)
@@ -212,21 +184,12 @@ func (j Job) checkStream(f Frames) error {
 
 func (f Frames) view() image.Point { return image.Pt(f.Size.Width/2, f.Size.Height) }
 
-// decode copies a frame's two views, into the images of a spare pair if that is not nil.
-func (f Frames) decode(frame []byte, spare *dataset.Pair) *dataset.Pair {
+// decode copies a frame's two views.
+func (f Frames) decode(frame []byte) *dataset.Pair {
 	format, size := pixelFormats[f.Pixels], f.view()
-	blank := func() *dataset.Image {
-		return &dataset.Image{Width: size.X, Height: size.Y, Pix: make([]uint16, size.X*size.Y*dataset.Channels)}
-	}
-	if spare == nil {
-		spare = &dataset.Pair{Left: blank(), Right: blank()}
-	}
-	for y := range size.Y {
-		for side, view := range [...]*dataset.Image{spare.Left, spare.Right} {
-			format.decode(view.Pix[y*size.X*dataset.Channels:][:size.X*dataset.Channels], frame[(2*y+side)*size.X*format.size:])
-		}
-	}
-	return &dataset.Pair{Name: "the stream", Left: spare.Left, Right: spare.Right}
+	row := size.X * format.Size()
+	left, right := format.Read(frame, size.X, size.Y, 2*row), format.Read(frame[row:], size.X, size.Y, 2*row)
+	return &dataset.Pair{Name: "the stream", Left: (*dataset.Image)(left), Right: (*dataset.Image)(right)}
 }
 
 func (w *worker) appendOutput(to []byte, output string, t *task) []byte {

@@ -41,7 +41,7 @@ func TestEveryScaleFindsAShift(t *testing.T) {
 		t.Fatal(err)
 	}
 	window := func(from int) *dataset.Image {
-		m := &dataset.Image{Width: width, Height: height}
+		m := &dataset.Image{Width: width, Height: height, Channels: dataset.Channels}
 		for y := range height {
 			m.Pix = append(m.Pix, scene.Left.Pix[(y*scene.Left.Width+from)*dataset.Channels:][:width*dataset.Channels]...)
 		}

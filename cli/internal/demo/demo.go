@@ -59,8 +59,8 @@ func (j Job) Run(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	if j.Files != "" {
-		if err := cmp.Or(os.MkdirAll(j.Files, 0o777), imagefile.WritePNG(left, pair.Left.Compact()),
-			imagefile.WritePNG(right, pair.Right.Compact()), disparity.WriteFile(truth, pair.Truth)); err != nil {
+		if err := cmp.Or(os.MkdirAll(j.Files, 0o777), imagefile.WritePNG(left, pair.Left),
+			imagefile.WritePNG(right, pair.Right), disparity.WriteFile(truth, pair.Truth)); err != nil {
 			return Result{}, err
 		}
 	}

@@ -150,11 +150,7 @@ func (f Files) readImages(name string) (*dataset.Pair, error) {
 	if err != nil {
 		return nil, err
 	}
-	pair := &dataset.Pair{
-		Name: name, Notes: imagefile.Notes(left, right),
-		Left:  &dataset.Image{Width: left.Width, Height: left.Height, Pix: left.Pix},
-		Right: &dataset.Image{Width: right.Width, Height: right.Height, Pix: right.Pix},
-	}
+	pair := &dataset.Pair{Name: name, Left: (*dataset.Image)(left.Image), Right: (*dataset.Image)(right.Image), Notes: imagefile.Notes(left, right)}
 	if err := pair.Check(); err != nil && f.Preparer.Rigs.Calibration == "" {
 		return nil, fmt.Errorf("%s: %w", f.Right, err)
 	}
@@ -228,7 +224,7 @@ func (m mask) apply(truth *disparity.Map) error {
 			m.file, values.Width, values.Height, truth.Width, truth.Height)
 	}
 	for i := range truth.Pix {
-		if !m.counts(values.Pix[i*dataset.Channels]) {
+		if !m.counts(values.Value(i, 0)) {
 			truth.Pix[i] = float32(math.NaN())
 		}
 	}

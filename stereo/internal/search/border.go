@@ -6,6 +6,8 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/internal/raster"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
@@ -15,25 +17,33 @@ type border []bool
 // A shade is the values from least to greatest, in every channel.
 type shade struct{ least, greatest uint16 }
 
-func (s shade) holds(pixel []uint16) bool {
-	return min(pixel[0], pixel[1], pixel[2]) >= s.least && max(pixel[0], pixel[1], pixel[2]) <= s.greatest
+func (s shade) holds(m *raster.Image, pixel int) bool {
+	for c := range m.Channels {
+		if v := m.Value(pixel, c); v < s.least || v > s.greatest {
+			return false
+		}
+	}
+	return true
 }
 
 // blankShades returns those that a border may have: black, that of all four corners, and in 16 bits white. In 8 bits, white is usually the sky.
-func blankShades(m *dataset.Image) []shade {
+func blankShades(m *raster.Image) []shade {
 	const (
 		side        = 4                 // of a corner
 		noise, dark = 3 * 257, 24 * 257 // JPEG's; and the brightest that a sensor's own noise makes black
 	)
 	corners := shade{least: math.MaxUint16}
 	for y := range min(side, m.Height) {
-		for _, row := range [...][]uint16{rowOf(m, y), rowOf(m, m.Height-1-y)} {
-			n := min(side, m.Width) * dataset.Channels
-			ends := slices.Concat(row[:n], row[len(row)-n:])
-			corners = shade{min(corners.least, slices.Min(ends)), max(corners.greatest, slices.Max(ends))}
+		for x := range min(side, m.Width) {
+			for _, i := range [...]int{y*m.Width + x, (y+1)*m.Width - 1 - x} {
+				for c := range m.Channels {
+					v, opposite := m.Value(i, c), m.Value(m.Width*m.Height-1-i, c)
+					corners = shade{min(corners.least, v, opposite), max(corners.greatest, v, opposite)}
+				}
+			}
 		}
 	}
-	switch deep := isDeep(m); {
+	switch deep := m.Low != nil; {
 	case deep && corners.least == corners.greatest:
 		return []shade{{}, corners}
 	case deep:
@@ -46,23 +56,14 @@ func blankShades(m *dataset.Image) []shade {
 	return []shade{{0, noise}}
 }
 
-func rowOf(m *dataset.Image, y int) []uint16 {
-	return m.Pix[y*m.Width*dataset.Channels:][:m.Width*dataset.Channels]
-}
-
-// isDeep reports whether the image's middle row has more than 8 bits.
-func isDeep(m *dataset.Image) bool {
-	return slices.ContainsFunc(rowOf(m, m.Height/2), func(v uint16) bool { return v>>8 != v&0xff })
-}
-
 // borderOf returns the blank regions that reach an image's edge, if they are large, with their blurred fringe.
-func borderOf(m *dataset.Image) border {
+func borderOf(m *raster.Image) border {
 	const smallest, fringe = 0.005, 2 // of the image; and in pixels
 	pixels, shades := m.Width*m.Height, blankShades(m)
 	b := make(border, pixels)
 	var found []int
 	visit := func(i int, inside bool) {
-		if inside && !b[i] && slices.ContainsFunc(shades, func(s shade) bool { return s.holds(m.Pix[i*dataset.Channels:]) }) {
+		if inside && !b[i] && slices.ContainsFunc(shades, func(s shade) bool { return s.holds(m, i) }) {
 			b[i], found = true, append(found, i)
 		}
 	}
@@ -100,30 +101,30 @@ func borderOf(m *dataset.Image) border {
 // filled returns a 16-bit image with its border in the mean of the rest. A thermal or raw camera fills a narrow band of
 // its values, beside which the border would be all that a network sees.
 func (b border) filled(m *dataset.Image) *dataset.Image {
-	if b == nil || !isDeep(m) {
+	if b == nil || m.Low == nil {
 		return m
 	}
 	var sum, count uint64
-	for i, v := range m.Pix {
+	rgb := m.RGB()
+	for i, v := range rgb {
 		if !b[i/dataset.Channels] {
 			sum += uint64(v)
 			count++
 		}
 	}
-	filled := &dataset.Image{Width: m.Width, Height: m.Height, Pix: slices.Clone(m.Pix)}
-	for i := range filled.Pix {
+	for i := range rgb {
 		if b[i/dataset.Channels] {
-			filled.Pix[i] = uint16(sum / max(count, 1))
+			rgb[i] = uint16(sum / max(count, 1))
 		}
 	}
-	return filled
+	return dataset.FromRGB(m.Width, m.Height, rgb)
 }
 
 type borders struct{ left, right border }
 
 // withoutBorders returns the pair with its borders filled, and those.
 func withoutBorders(pair *dataset.Pair) (*dataset.Pair, borders) {
-	b := borders{borderOf(pair.Left), borderOf(pair.Right)}
+	b := borders{borderOf((*raster.Image)(pair.Left)), borderOf((*raster.Image)(pair.Right))}
 	left, right := b.left.filled(pair.Left), b.right.filled(pair.Right)
 	if left == pair.Left && right == pair.Right {
 		return pair, b
@@ -134,14 +135,16 @@ func withoutBorders(pair *dataset.Pair) (*dataset.Pair, borders) {
 // dropConfidence leaves none where the disparity is unknown, or either camera shows nothing.
 func (b borders) dropConfidence(p *kind.Prediction) {
 	width := p.Disparity.Width
-	for i, d := range p.Disparity.Pix {
-		if !disparity.Known(d) || b.left != nil && b.left[i] {
-			p.Confidence.Pix[i] = 0
-		} else if b.right != nil {
-			x := i % width
-			if match := min(max(int(float32(x)-d+0.5), 0), width-1); b.right[i-x+match] {
-				p.Confidence.Pix[i] = 0
+	parallel.For(p.Disparity.Height, func(_, y int) {
+		first := y * width
+		confidence := p.Confidence.Pix[first:][:width]
+		for x, d := range p.Disparity.Pix[first:][:width] {
+			switch {
+			case !disparity.Known(d), b.left != nil && b.left[first+x]:
+				confidence[x] = 0
+			case b.right != nil && b.right[first+min(max(int(float32(x)-d+0.5), 0), width-1)]:
+				confidence[x] = 0
 			}
 		}
-	}
+	})
 }
