@@ -63,9 +63,6 @@ func (a *app) newPredictor(name string, f *inferenceFlags) (*stereo.Predictor, e
 		s.Level = "unary"
 	}
 	s.Levels = a.Levels
-	if warning := s.Arithmetic.Warning(); warning != "" {
-		a.warn(warning)
-	}
 	predictor, err := s.Predictor(model)
 	if err != nil {
 		return nil, wrongCall(err)

@@ -69,7 +69,7 @@ func (n *Network) replica(i int) *Network {
 	for len(n.replicas) < i {
 		n.replicas = append(n.replicas, &Network{
 			design: n.design, parameters: n.parameters, index: n.index, passes: map[passKey]*pass{},
-			machine: cpu.Machine{Plain: n.machine.Plain, BFloat16: n.machine.BFloat16},
+			machine: cpu.Machine{Plain: n.machine.Plain},
 		})
 	}
 	return n.replicas[i-1]

@@ -18,7 +18,7 @@ import (
 type Config struct {
 	Labels     int           `toml:"labels" comment:"disparities are 0 to labels-1"`
 	Crop       Size          `toml:"crop" comment:"the size of a training sample: WxH, or full"`
-	Arithmetic nn.Arithmetic `toml:"arithmetic" comment:"plain, float32 or bfloat16"`
+	Arithmetic nn.Arithmetic `toml:"arithmetic" comment:"plain or float32"`
 
 	// Set either Design or Network's layers; each replaces the preset's network. A design takes both images and has the head [nn.Scores], at the left one's size.
 	Design nn.DesignSetting `toml:"design" comment:"a registered network and its settings, in place of [network]"`
