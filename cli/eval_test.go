@@ -35,7 +35,7 @@ func TestTrainEvalAndPredictAgree(t *testing.T) {
 	if got := callJSON[evalResult](t, "eval", "--model", trained.Model, "--data", w.data); got.Bad3 != trained.Bad3 || got.Pairs != 1 || got.Split != "val" || got.Region != "occ" || got.Seen != 0 {
 		t.Errorf("eval gives %+v, and train %+v", got, trained)
 	}
-	for _, flags := range [][]string{{"--no-crf"}, {"--set", "pairwise.weight=0", "--level=unpruned", "--subpixel=false", "--cross-check=false"}} {
+	for _, flags := range [][]string{{"--no-crf", "--subpixel=false", "--cross-check=false"}, {"--set", "pairwise.weight=0", "--level=unpruned", "--subpixel=false", "--cross-check=false"}} {
 		if got := callJSON[evalResult](t, append([]string{"eval", "--model", trained.Model, "--data", w.data}, flags...)...); got.Bad3 != trained.Bad3CNN {
 			t.Errorf("%q gives %v, want %v", flags, got.Bad3, trained.Bad3CNN)
 		}

@@ -24,7 +24,7 @@ type inferenceFlags struct {
 func newInferenceFlags(flags *pflag.FlagSet) *inferenceFlags {
 	f, s := &inferenceFlags{changed: flags.Changed}, stereo.Inference{}
 	flags.StringVar(&f.model, "model", "", "a `MODEL`: built-in, synthetic, built-in-1, a file, or the folder of a run (default: built-in, which is not for commercial use)")
-	flags.BoolVar(&f.noCRF, "no-crf", false, "give each pixel the network's best label, and nothing more unless a flag asks for it")
+	flags.BoolVar(&f.noCRF, "no-crf", false, "solve no CRF, and keep the model's other steps")
 	flags.IntVar(&s.Labels, "labels", 0, "search the disparities 0 to `N`-1 (default: all for a cascade, chosen for each pair by a pyramid, and a chain's own)")
 	flags.StringVar(&s.Solver, "solver", "", "the CRF's solver, by `NAME`: "+strings.Join(schedules.SolverNames(), ", ")+" (default: the model's; a cascade takes none)")
 	flags.IntVar(&s.Iterations, "iterations", 0, "stop the solver after `N` iterations; 0 runs until the energy stops falling (default: the model's; a cascade takes none)")
@@ -50,7 +50,7 @@ func (a *app) newPredictor(name string, f *inferenceFlags) (*stereo.Predictor, e
 	}
 	s := stereo.DefaultInference(model)
 	if f.noCRF {
-		s.Subpixel, s.CrossCheck, s.Detail, s.Vote = false, false, false, false
+		s.Detail = false // it is a CRF too
 	}
 	scale := func(s *stereo.Inference) error { return s.SetScale(f.half, f.fine) }
 	if err := apply(&s, f.given, scale, setOverride[stereo.Inference](a.sets)); err != nil {

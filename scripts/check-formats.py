@@ -67,7 +67,8 @@ def check(folder):
 
     ours, theirs = features(left), features(right)
     best = np.argmax([(ours[:, 128:] * theirs[:, 128 - k : 256 - k]).sum(2) for k in range(32)], 0)
-    liftcrf("predict", "left.png", "right.png", "-o", "d.npy", "--model", "built-in-1", "--no-crf", "--labels", 32)
+    liftcrf("predict", "left.png", "right.png", "-o", "d.npy", "--model", "built-in-1", "--no-crf", "--subpixel=false", "--cross-check=false", "--vote=false",
+            "--labels", 32)
     assert np.mean(np.load(folder / "d.npy")[:, 128:] == best) > 0.999
 
 

@@ -42,7 +42,7 @@ func TestStoredModelsGiveTheReleasesMaps(t *testing.T) {
 	left, right := filepath.Join(dir, "training/image_2/000000_10.png"), filepath.Join(dir, "training/image_3/000000_10.png")
 	for name, flags := range map[string][]string{
 		"map-v1":         {"--model", "../../stereo/testdata/model-v1.safetensors"},
-		"map-v1-no-crf":  {"--model", "../../stereo/testdata/model-v1.safetensors", "--no-crf"},
+		"map-v1-no-crf":  {"--model", "../../stereo/testdata/model-v1.safetensors", "--no-crf", "--subpixel=false", "--cross-check=false"},
 		"map-v2":         {"--model", "../../stereo/testdata/model-v2.safetensors"},
 		"map-v2-vote":    {"--model", modelWithVote(t)},
 		"map-v3":         {"--model", "../../stereo/testdata/model-v3.safetensors"},
