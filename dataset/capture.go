@@ -68,8 +68,9 @@ type Preparer struct {
 	Capture
 	Rigs *camera.Reader
 
-	// InOrder, with Steady, says that the pairs are a video's frames. Where one needs another alignment, the later ones keep that.
-	InOrder bool
+	// InTurn, with Steady, says that the pairs are a video's frames. Where one needs another alignment, the later ones keep that.
+	// Prepare calls it at most once, to run a short step after those of the earlier frames.
+	InTurn func(step func())
 
 	rig *rigMemory
 }

@@ -16,24 +16,20 @@ import (
 // align refuses a pair that cannot be matched, and otherwise brings its right image to the rows of the left one.
 // It returns the matches, with their disparities after that. raw is the pair before rectifying.
 func (p Preparer) align(pair, raw *Pair) ([]match, error) {
-	rig, size := p.rig, pair.Left.Bounds().Max
-	if !p.Steady || rig == nil {
-		rig = new(rigMemory)
-	}
 	if err := raw.checkViews(); err != nil {
 		return nil, err
 	}
 	c := compare(pair.Left, pair.Right)
-	_, known := rig.of(size)
-	settled := p.Rectify != nil || known && p.InOrder
-	if !settled && mayBeRectified(raw, pair.Rig) && compare(raw.Left, raw.Right).betterThan(c) {
-		return nil, errors.New("the images look rectified already, and rectifying them again moves their rows apart; " +
-			"give `rectify = false`, or the calibration that the rectifying program wrote")
+	var fix correction
+	var err error
+	if choose := func() { fix, err = p.choose(pair, raw, c) }; p.InTurn != nil {
+		p.InTurn(choose)
+	} else {
+		choose()
 	}
-	if err := cmp.Or(pair.checkMirror(c), p.checkRows(pair, c), raw.checkDivider(), p.checkDisparities(pair, c)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	fix := rig.steady(size, c, p.InOrder)
 	if fix.warp == nil {
 		return c.matches, nil
 	}
@@ -44,6 +40,24 @@ func (p Preparer) align(pair, raw *Pair) ([]match, error) {
 		c.matches[i].x += m.disparity - fix.disparity(m)
 	}
 	return c.matches, nil
+}
+
+// choose returns a pair's correction, or refuses the pair.
+func (p Preparer) choose(pair, raw *Pair, c comparison) (correction, error) {
+	rig, size, video := p.rig, pair.Left.Bounds().Max, p.InTurn != nil
+	if !p.Steady || rig == nil {
+		rig = new(rigMemory)
+	}
+	_, known := rig.of(size)
+	settled := p.Rectify != nil || known && video
+	if !settled && mayBeRectified(raw, pair.Rig) && compare(raw.Left, raw.Right).betterThan(c) {
+		return correction{}, errors.New("the images look rectified already, and rectifying them again moves their rows apart; " +
+			"give `rectify = false`, or the calibration that the rectifying program wrote")
+	}
+	if err := cmp.Or(pair.checkMirror(c), p.checkRows(pair, c), raw.checkDivider(), p.checkDisparities(pair, c)); err != nil {
+		return correction{}, err
+	}
+	return rig.steady(size, c, video), nil
 }
 
 func mayBeRectified(raw *Pair, rig *camera.Rig) bool {

@@ -18,39 +18,41 @@ type comparison struct {
 	tolerance, meanTolerance float64 // the rows that a rectified pair may be off: their root mean square, and their mean
 }
 
-// compare matches two images of one size. A sound pair takes only a search along its own rows, and mostly for only a third of its corners.
+// compare matches two images of one size. A sound pair takes only a search along its own rows, and mostly only a coarse one.
 func compare(left, right *Image) comparison {
 	const (
 		near, far   = 2, 32 // the shrunk rows that are searched above and below
 		manyCorners = 40
 	)
-	m := newMatcher(left, right, 1)
-	for _, every := range []int{3, 1} {
-		if c := m.compare(m.find(near, every)); 4*every*len(c.matches) >= len(m.corners) && c.sound() {
-			return c
-		}
+	coarse := newMatcher(left, right, 2)
+	if c := coarse.compare(coarse.find(near/2), coarse.usual); 4*len(c.matches) > len(coarse.corners) && c.plainlySound(coarse.shrink) {
+		return c
 	}
-	found := m.find(far, 1)
-	if c := m.compare(found); c.matches != nil || m.firm < manyCorners {
+	m := newMatcher(left, right, 1)
+	if c := m.compare(m.find(near), m.shrink); 4*len(c.matches) >= len(m.corners) && c.sound() {
+		return c
+	}
+	found := m.find(far)
+	if c := m.compare(found, m.shrink); c.matches != nil || m.firm < manyCorners {
 		return c
 	}
 	if chance := 3.0 / (2*far + 1); float64(found.level) > 2.5*chance*float64(len(m.corners)) { // a pattern that repeats, or a poor pair
 		return comparison{}
 	}
-	m = newMatcher(left, right, 2) // noise or blur may have hidden the finest detail
-	c := m.compare(m.find(far, 1))
+	c := coarse.compare(coarse.find(far), coarse.shrink) // noise or blur may have hidden the finest detail
 	c.unrelated = c.matches == nil
 	return c
 }
 
-func (m *matcher) compare(found search) comparison {
+// compare takes matches to be as exact as those of images that are shrunk so many times.
+func (m *matcher) compare(found search, shrink int) comparison {
 	// KITTI's pairs are up to 0.8 rows off, and 0.6 in the mean. Small parts of them are up to 1.2 off in both.
 	const whole, wholeMean, part, partPixels = 0.85, 0.65, 1.25, 100_000
-	fitted, agreeing := consensus(found.distinct, float64(m.shrink))
+	fitted, agreeing := consensus(found.distinct, float64(shrink))
 	if len(agreeing) < enoughMatches {
 		return comparison{}
 	}
-	unit := max(1, float64(m.shrink)/3) // a large image is matched less exactly
+	unit := max(1, float64(shrink)/3) // a large image is matched less exactly
 	c := comparison{matches: agreeing, fitted: fitted, tolerance: whole * unit, meanTolerance: wholeMean * unit}
 	if m.size.X*m.size.Y < partPixels {
 		c.tolerance, c.meanTolerance = part, part
@@ -65,6 +67,13 @@ func (m *matcher) compare(found search) comparison {
 
 // sound reports whether nothing shows that the pair needs aligning.
 func (c comparison) sound() bool { return c.matches == nil || c.accepts(alignment{}) }
+
+// plainlySound reports whether a finer search could hardly judge otherwise: the pair is sound with a quarter of
+// the tolerance to spare, and most of its scene has a disparity of over a shrunk pixel.
+func (c comparison) plainlySound(shrink int) bool {
+	c.tolerance, c.meanTolerance = 0.75*c.tolerance, 0.75*c.meanTolerance
+	return c.sound() && quantile(c.matches, 0.5, correction{}.disparity) > float64(shrink)
+}
 
 // accepts reports whether an alignment leaves the matches as near their rows as a rectified pair's are.
 func (c comparison) accepts(a alignment) bool {

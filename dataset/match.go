@@ -29,6 +29,7 @@ type match struct {
 type matcher struct {
 	size        image.Point
 	shrink      int
+	usual       int // the shrink of a search that is no coarser than usual
 	left, right *detail
 	corners     []image.Point // the top left pixel of each one's patch
 	firm        int           // how many of them stand well above the noise
@@ -37,7 +38,8 @@ type matcher struct {
 // newMatcher shrinks the images so many times further than usual. Small ones have no corners.
 func newMatcher(left, right *Image, coarser int) *matcher {
 	m := &matcher{size: left.Bounds().Max}
-	m.shrink = coarser * max(1, int(math.Round(math.Sqrt(float64(left.Width*left.Height)/searchedPixels))))
+	m.usual = max(1, int(math.Round(math.Sqrt(float64(left.Width*left.Height)/searchedPixels))))
+	m.shrink = coarser * m.usual
 	if min(left.Width, left.Height) < 3*patch*m.shrink {
 		return m
 	}
@@ -54,10 +56,10 @@ type search struct {
 	level    int     // how many of all are within a shrunk row of their own
 }
 
-// find searches so many shrunk rows above and below a corner, over the whole width. It takes one corner in every so many.
-func (m *matcher) find(rows, every int) (s search) {
-	each := make([]search, len(m.corners)/every)
-	parallel.For(len(each), func(_, i int) { each[i] = m.findOne(m.corners[i*every], rows) })
+// find searches so many shrunk rows above and below a corner, over the whole width.
+func (m *matcher) find(rows int) (s search) {
+	each := make([]search, len(m.corners))
+	parallel.For(len(each), func(_, i int) { each[i] = m.findOne(m.corners[i], rows) })
 	for _, one := range each {
 		s.distinct, s.level = append(s.distinct, one.distinct...), s.level+one.level
 	}

@@ -92,6 +92,9 @@ type Options struct {
 	// Parts reads each pair's [Pair.Parts] too.
 	Parts bool
 
+	// WithoutTruth leaves the truth's files unread.
+	WithoutTruth bool
+
 	Capture Capture
 }
 

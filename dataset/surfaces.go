@@ -7,21 +7,20 @@ import (
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
-// Surfaces returns the disparities of the pair's textured surfaces that face the cameras, in order. Plain and steep ones are missing.
-// About one real pair in a hundred has a false one among its hundreds. A surface that is hardly beyond infinity has 0.
+// Surfaces returns the disparities of the few furthest and the few nearest of the pair's textured surfaces that face the cameras, in order.
+// Plain and steep ones are missing. About one real pair in a hundred has a false one. A surface that is hardly beyond infinity has 0.
 func (p *Pair) Surfaces() (disparities []int) {
+	const few = 4
 	m := newMatcher(p.Left, p.Right, 1)
 	if m.left == nil {
 		return nil
 	}
-	for _, s := range m.surfaces() {
-		if !m.mutual(s) {
-			continue
+	seeds := m.seeds()
+	for range 2 {
+		for wanted := len(disparities) + few; len(seeds) > 0 && len(disparities) < wanted; seeds = seeds[1:] {
+			disparities = append(disparities, m.surfacesAt(seeds[0])...)
 		}
-		if s.disparity == -1 {
-			s.disparity = 0
-		}
-		disparities = append(disparities, s.disparity*m.shrink)
+		slices.Reverse(seeds)
 	}
 	slices.Sort(disparities)
 	return disparities
@@ -34,28 +33,45 @@ type placed struct {
 	distinct  bool
 }
 
-// surfaces matches a patch at every block along its own row. It returns those whose three neighbours to the right
-// and below have the same disparity, which a false match seldom has.
-func (m *matcher) surfaces() (surfaces []placed) {
-	across, down := m.left.width/block-1, m.left.height/block-1
-	grid := make([]placed, across*down)
-	parallel.For(down, func(_, y int) {
-		for x := range across {
-			at := image.Pt(x*block, y*block)
-			match, distinct := m.right.nearest(m.left.signsAt(at), at.Y, 0)
-			grid[y*across+x] = placed{at, at.X - match.X, distinct}
-		}
-	})
-	for i, own := range grid[:len(grid)-across] {
-		agrees := func(other placed) bool {
-			gap := other.disparity - own.disparity
-			return other.distinct && gap*gap <= 1
-		}
-		if own.distinct && (i+1)%across != 0 && agrees(grid[i+1]) && agrees(grid[i+across]) && agrees(grid[i+across+1]) {
-			surfaces = append(surfaces, own)
+// place matches a patch along its own row. One that leaves the image is not distinct.
+func (m *matcher) place(at image.Point) placed {
+	if !at.In(image.Rect(0, 0, m.left.width-patch+1, m.left.height-patch+1)) {
+		return placed{}
+	}
+	match, distinct := m.right.nearest(m.left.signsAt(at), at.Y, 0)
+	return placed{at, at.X - match.X, distinct}
+}
+
+// seeds returns those of the patches that tile the image that are distinct, by their disparity.
+func (m *matcher) seeds() []placed {
+	across := m.left.width / patch
+	seeds := make([]placed, across*(m.left.height/patch))
+	parallel.For(len(seeds), func(_, i int) { seeds[i] = m.place(image.Pt(i%across, i/across).Mul(patch)) })
+	seeds = slices.DeleteFunc(seeds, func(p placed) bool { return !p.distinct })
+	slices.SortStableFunc(seeds, func(p, q placed) int { return p.disparity - q.disparity })
+	return seeds
+}
+
+// surfacesAt returns a disparity for each surface that a seed is a corner of. A surface is four patches
+// a block apart that have the same disparity, which false matches seldom have.
+func (m *matcher) surfacesAt(seed placed) (disparities []int) {
+	agrees := func(dx, dy int) bool {
+		other := m.place(seed.at.Add(image.Pt(dx, dy)))
+		gap := other.disparity - seed.disparity
+		return other.distinct && gap*gap <= 1
+	}
+	d := seed.disparity
+	if d == -1 {
+		d = 0
+	}
+	for _, dx := range [...]int{-block, block} {
+		for _, dy := range [...]int{-block, block} {
+			if agrees(dx, 0) && agrees(0, dy) && agrees(dx, dy) && m.mutual(seed) {
+				disparities = append(disparities, d*m.shrink)
+			}
 		}
 	}
-	return surfaces
+	return disparities
 }
 
 // mutual reports whether a patch is also the one most like its match. If the right camera cannot see it, a copy of it elsewhere is not.

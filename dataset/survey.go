@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -73,29 +74,14 @@ func sketch(m *Image) (brighter uint64) {
 // If some cannot be read, the error names the first, and the survey is complete all the same. So it is if
 // [Set.CheckTruth] refuses the truth. If ctx ends, there is no survey.
 func (s *Set) Survey(ctx context.Context, cache *Cache) (*Survey, error) {
-	findings := make([]finding, len(s.Entries))
 	roles := s.chooseForProbes()
-	readers := errgroup.Group{}
-	readers.SetLimit(parallel.Workers())
-	for i, entry := range s.Entries {
-		readers.Go(func() error {
-			if ctx.Err() == nil {
-				pair, err := cache.Read(entry)
-				findings[i] = examine(pair, roles[i], err)
-			}
-			if entry.Draw != nil { // a generator's truth is exact, however few corners match, and keeps to any labels
-				findings[i].doubts, findings[i].needing = nil, nil
-			}
-			return nil
-		})
-		if limit := memory.Enforced(); i == 0 && limit > 0 { // the first pair shows how many fit at once
-			const bytesPerPixel = 128
-			_ = readers.Wait() // findings hold the errors
-			readers.SetLimit(min(max(int(limit)/(1+bytesPerPixel*findings[0].Width*findings[0].Height), 1), parallel.Workers()))
+	findings, err := s.readAll(ctx, cache, func(i int, p *Pair, f *finding) {
+		f.examine(p, roles[i])
+		if s.Entries[i].Draw != nil { // a generator's truth is exact, however few corners match, and keeps to any labels
+			f.doubts, f.needing = nil, nil
 		}
-	}
-	_ = readers.Wait()
-	if err := ctx.Err(); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
 	survey := &Survey{needing: map[int]int64{}}
@@ -110,13 +96,52 @@ func (s *Set) Survey(ctx context.Context, cache *Cache) (*Survey, error) {
 	survey.dropStrays(findings)
 	refusal := s.checkTruth(findings)
 	survey.Warnings = slices.Concat(s.Warnings, summarise(findings))
-	switch len(survey.Errors) {
-	case 0:
-		return survey, refusal
-	case 1:
-		return survey, survey.Errors[0]
+	return survey, cmp.Or(firstError(findings), refusal)
+}
+
+// Visit reads every pair as [Set.Survey] does, and hands it to visit, which several goroutines call at once.
+// It returns the warnings of the set and the notes of its pairs, and leaves their truth alone.
+func (s *Set) Visit(ctx context.Context, cache *Cache, visit func(i int, p *Pair)) (warnings []string, err error) {
+	findings, err := s.readAll(ctx, cache, func(i int, p *Pair, _ *finding) { visit(i, p) })
+	return slices.Concat(s.Warnings, summarise(findings)), cmp.Or(err, firstError(findings))
+}
+
+// readAll returns each pair's name, size and notes, and what examine adds to them. Its only error is that of ctx.
+func (s *Set) readAll(ctx context.Context, cache *Cache, examine func(int, *Pair, *finding)) ([]finding, error) {
+	findings := make([]finding, len(s.Entries))
+	readers := errgroup.Group{}
+	readers.SetLimit(parallel.Workers())
+	for i, entry := range s.Entries {
+		readers.Go(func() error {
+			if ctx.Err() != nil {
+				return nil
+			}
+			p, err := cache.Read(entry)
+			if findings[i].err = err; err == nil {
+				findings[i] = finding{Summary: Summary{Name: p.Name, Width: p.Left.Width, Height: p.Left.Height}, doubts: slices.Clone(p.Notes)}
+				examine(i, p, &findings[i])
+			}
+			return nil
+		})
+		if limit := memory.Enforced(); i == 0 && limit > 0 { // the first pair shows how many fit at once
+			const bytesPerPixel = 128
+			_ = readers.Wait() // findings hold the errors
+			readers.SetLimit(min(max(int(limit)/(1+bytesPerPixel*findings[0].Width*findings[0].Height), 1), parallel.Workers()))
+		}
 	}
-	return survey, fmt.Errorf("%w (%d pairs cannot be read; `liftcrf inspect` lists them)", survey.Errors[0], len(survey.Errors))
+	_ = readers.Wait()
+	return findings, ctx.Err()
+}
+
+func firstError(findings []finding) error {
+	failed := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return f.err == nil })
+	switch len(failed) {
+	case 0:
+		return nil
+	case 1:
+		return failed[0].err
+	}
+	return fmt.Errorf("%w (%d pairs cannot be read; `liftcrf inspect` lists them)", failed[0].err, len(failed))
 }
 
 // Density returns the percentage of pixels that have truth.
@@ -145,15 +170,11 @@ type finding struct {
 	probes probes
 }
 
-func examine(p *Pair, role probeRole, err error) finding {
-	if err != nil {
-		return finding{err: err}
-	}
-	f := finding{needing: map[int]int64{}, doubts: slices.Clone(p.Notes), doubt: p.Doubt}
+func (f *finding) examine(p *Pair, role probeRole) {
+	f.needing, f.doubt, f.Fingerprint = map[int]int64{}, p.Doubt, p.Fingerprint()
 	if p.Doubt != nil {
 		f.doubts = append(f.doubts, p.Doubt.Error())
 	}
-	f.Summary = Summary{Name: p.Name, Width: p.Left.Width, Height: p.Left.Height, Fingerprint: p.Fingerprint()}
 	if p.Truth != nil {
 		f.Least, f.Greatest, f.Labelled = p.Truth.Range()
 		f.TruthFingerprint = p.TruthFingerprint()
@@ -166,7 +187,6 @@ func examine(p *Pair, role probeRole, err error) finding {
 			}
 		}
 	}
-	return f
 }
 
 // farAbove is the factor by which a stray value exceeds the truth of every surface.

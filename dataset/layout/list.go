@@ -45,7 +45,8 @@ func openList(path string, options dataset.Options) (*dataset.Set, error) {
 		for k, file := range rows[i].paths {
 			files[k], set.Files = tree.OnDisk(l.onDisk(file)), append(set.Files, l.onDisk(file))
 		}
-		set.Entries = append(set.Entries, tree.Files{Left: files[0], Right: files[1], Truth: files[2], Encoding: options.TruthEncoding(), Preparer: preparer}.Entry(name))
+		pair := tree.Files{Left: files[0], Right: files[1], Truth: files[2], SkipTruth: options.WithoutTruth, Encoding: options.TruthEncoding(), Preparer: preparer}
+		set.Entries = append(set.Entries, pair.Entry(name))
 	}
 	return set, tree.AddCaptured(set, options.Capture)
 }

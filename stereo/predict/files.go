@@ -101,14 +101,14 @@ func (w *worker) write(t *task, f Files) error {
 	if err := os.MkdirAll(filepath.Clean(f.Rectified), 0o777); err != nil {
 		return err
 	}
-	w.warnIfBeyondPNG(f.Disparity, t.Disparity)
+	t.warnIfBeyondPNG(f.Disparity)
 	for _, file := range []struct {
 		path  string
 		write func(path string) error
 	}{
 		{f.Disparity, func(path string) error { return disparity.WriteFile(path, t.Disparity) }},
 		{f.Confidence, func(path string) error { return disparity.WriteFile(path, t.Confidence) }},
-		{f.Depth, func(path string) error { return w.writeDepths(path, t.depths()) }},
+		{f.Depth, func(path string) error { return t.writeDepths(path, cmp.Or(w.Capture.DepthScale, pngScale)) }},
 		{f.Picture, func(path string) error { return imagefile.WritePNG(path, w.colours.picture(t.Disparity)) }},
 		{f.ConfidencePicture, func(path string) error {
 			return imagefile.WritePNG(path, picture.Range(0, 1, "").Inset(t.Confidence.Colour(1)))

@@ -13,6 +13,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/internal/pipeline"
@@ -38,7 +39,7 @@ func (j Job) Data(ctx context.Context, path string) (Result, error) {
 		return Result{}, usage.Mark(err)
 	}
 	j.Capture.Steady = true
-	set, err := layout.Open(path, dataset.Options{Capture: j.Capture})
+	set, err := layout.Open(path, dataset.Options{Capture: j.Capture, WithoutTruth: true})
 	if err != nil {
 		return Result{}, err
 	}
@@ -52,13 +53,13 @@ func (j Job) many(ctx context.Context, set *dataset.Set) (Result, error) {
 		return Result{}, err
 	}
 	// The first pair shows how the others are aligned, and whether the data set has a calibration. The survey names a fault.
-	if first, err := set.Entries[0].Read(); err == nil {
+	w := j.start()
+	if first, err := w.cache.Read(set.Entries[0]); err == nil {
 		if err := j.checkCalibrated(first.Unshifted().Rig != nil); err != nil {
 			return Result{}, usage.Mark(err)
 		}
 	}
-	w := j.start()
-	scenes, err := w.survey(ctx, set)
+	scenes, err := w.survey(ctx, set, extension == ".png" || j.Out.Picture != "")
 	if err != nil {
 		return Result{}, err
 	}
@@ -89,7 +90,7 @@ func (j Job) many(ctx context.Context, set *dataset.Set) (Result, error) {
 			return Result{}, err
 		}
 	}
-	err = w.predictEach(ctx, set, func(i int, t *task) error { return w.write(t, files[i]) })
+	err = w.predictEach(ctx, set, func(t *task) error { return w.write(t, files[t.index]) }, nil)
 	return w.result(j.Out.Disparity), err
 }
 
@@ -109,47 +110,71 @@ func (j Job) plan(set *dataset.Set, disparities, others string) (files []Files, 
 }
 
 // survey reads each pair once, so that one that is damaged or too large is named before any long work.
-func (w *worker) survey(ctx context.Context, set *dataset.Set) ([]scene, error) {
-	scenes := make([]scene, len(set.Entries))
-	watched := &dataset.Set{Warnings: set.Warnings}
-	for i, entry := range set.Entries {
-		watched.Entries = append(watched.Entries, &dataset.Entry{Name: entry.Name, Draw: entry.Draw, Read: func() (*dataset.Pair, error) {
-			pair, err := entry.Read()
-			if err == nil {
-				scenes[i] = sceneOf(pair)
-			}
-			return pair, err
-		}})
-	}
-	survey, err := watched.Survey(ctx, nil)
+// Unless their ranges are wanted, the scenes are empty.
+func (w *worker) survey(ctx context.Context, set *dataset.Set, ranges bool) ([]scene, error) {
+	scenes, sizes := make([]scene, len(set.Entries)), make([]stereo.Size, len(set.Entries))
+	warnings, err := set.Visit(ctx, w.cache, func(i int, pair *dataset.Pair) {
+		sizes[i] = stereo.Size{Width: pair.Left.Width, Height: pair.Left.Height}
+		if ranges {
+			scenes[i] = sceneOf(pair)
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
-	w.warn(survey.Warnings...)
-	for _, pair := range survey.Pairs {
-		if err := w.Predictor.CheckSize(stereo.Size{Width: pair.Width, Height: pair.Height}); err != nil {
-			return nil, fmt.Errorf("%s: %w", pair.Name, err)
+	w.warn(warnings...)
+	checked := map[stereo.Size]bool{}
+	for i, size := range sizes {
+		if checked[size] {
+			continue
 		}
-		w.largest = max(w.largest, pair.Width*pair.Height)
+		if err := w.Predictor.CheckSize(size); err != nil {
+			return nil, fmt.Errorf("%s: %w", set.Entries[i].Name, err)
+		}
+		checked[size] = true
+		w.largest = stereo.Size{Width: max(w.largest.Width, size.Width), Height: max(w.largest.Height, size.Height)}
 	}
 	return scenes, nil
 }
 
-// predictEach predicts the pairs of a surveyed set, and hands them to write in order.
-func (w *worker) predictEach(ctx context.Context, set *dataset.Set, write func(i int, t *task) error) error {
-	return pipeline.Stages[*task]{
-		Read: func(i int) (*task, error) {
-			pair, err := set.Entries[i].Read()
-			return &task{pair: pair}, err
+// predictEach reads, predicts and writes several pairs of a surveyed set at once. finish, if not nil, then takes them in order.
+func (w *worker) predictEach(ctx context.Context, set *dataset.Set, write, finish func(*task) error) error {
+	return overlap(ctx, w, len(set.Entries), pipeline.Stages[*task]{
+		Read: func(i int) (*task, error) { return &task{index: i}, nil },
+		Work: func(ctx context.Context, t *task) (err error) {
+			if t.pair, err = w.cache.Read(set.Entries[t.index]); err != nil {
+				return err
+			}
+			if err := w.predict(ctx, t); err != nil {
+				return err
+			}
+			return write(t)
 		},
-		Work: w.predict,
 		Finish: func(i int, t *task) error {
 			w.report(t)
-			err := write(i, t)
-			if err == nil && w.Progress != nil {
+			if w.Progress != nil {
 				w.Progress(i+1, len(set.Entries))
 			}
-			return err
+			if finish == nil {
+				return nil
+			}
+			return finish(t)
 		},
-	}.Run(ctx, len(set.Entries), pipeline.Fits(w.largest, int64(w.Predictor.Limit())))
+	})
+}
+
+// overlap runs the stages with a predictor for each thread, as far as the memory allows.
+// It has a further worker, which keeps a thread busy while another waits for a file.
+func overlap[T any](ctx context.Context, w *worker, n int, stages pipeline.Stages[T]) error {
+	threads, pixels, limit := min(parallel.Workers(), n), w.largest.Width*w.largest.Height, int64(w.Predictor.Limit())
+	copies, err := w.Predictor.Copies(w.largest, threads)
+	if err != nil {
+		return err
+	}
+	w.idle = idle(copies...)
+	stages.Workers = len(copies)
+	if pipeline.Fits(threads*pixels, limit) {
+		stages.Workers = threads + 1
+	}
+	return stages.Run(ctx, n, len(copies) > 1 || pipeline.Fits(pixels, limit))
 }

@@ -53,7 +53,7 @@ type Job struct {
 type Result struct {
 	Out     string  `json:"out"` // the file or folder of the disparities
 	Pairs   int     `json:"pairs"`
-	Seconds float64 `json:"seconds,omitempty"` // without reading and writing files
+	Seconds float64 `json:"seconds,omitempty"` // without reading and writing files, and summed over pairs that may overlap
 
 	Baseline float64 `json:"baseline,omitempty"` // in metres, of the last pair's calibration
 
@@ -99,8 +99,8 @@ func (j Job) one(ctx context.Context, images []string, read func() (*dataset.Pai
 	w, t := j.start(), &task{pair: pair}
 	w.warn(pair.Notes...)
 	if err = w.predict(ctx, t); err == nil {
-		w.report(t)
 		err = w.write(t, j.Out)
+		w.report(t)
 	}
 	return w.result(j.Out.Disparity), err
 }
@@ -136,21 +136,33 @@ func (j Job) checkCalibrated(calibrated bool) error {
 	return nil
 }
 
-// A worker is a job under way.
+// A worker is a job under way. Several goroutines call its predict and write at once, after the first pair's.
 type worker struct {
 	Job
-	pairs   int
-	spent   time.Duration
-	chosen  stereo.Choices
-	warned  map[string]bool
+	idle    chan *stereo.Predictor
+	cache   *dataset.Cache // of many pairs, so that those that fit are decoded only once
+	largest stereo.Size    // of many pairs
 	colours colours
 
+	pairs    int
+	spent    time.Duration
+	chosen   stereo.Choices
+	warned   map[string]bool
 	baseline float64
-	largest  int // the pixels of the largest of many pairs
 }
 
 func (j Job) start() *worker {
-	return &worker{Job: j, warned: map[string]bool{}}
+	const most, share = 1 << 29, 50 // of the limit, which a prediction plans to use in full
+	room := min(most, cmp.Or(int64(j.Predictor.Limit())/share, most))
+	return &worker{Job: j, idle: idle(j.Predictor), cache: dataset.NewCache(room), warned: map[string]bool{}}
+}
+
+func idle(predictors ...*stereo.Predictor) chan *stereo.Predictor {
+	all := make(chan *stereo.Predictor, len(predictors))
+	for _, p := range predictors {
+		all <- p
+	}
+	return all
 }
 
 func (w *worker) result(out string) Result {
@@ -169,24 +181,29 @@ func (w *worker) warn(warnings ...string) {
 
 // A task is one pair on its way from its images to its files. Its maps belong to the rectified left image.
 type task struct {
-	pair *dataset.Pair
+	index int
+	pair  *dataset.Pair
 	*stereo.Prediction
 	calibration depth.Calibration // zero if there is none
 	spent       time.Duration
-	refusal     error // of a stream's frame, which then has no pair
+	losses      []string // warnings about what its files cannot hold
+	encoded     []byte   // for a stream or an archive
 }
 
-func (j Job) predict(ctx context.Context, t *task) (err error) {
+func (w *worker) predict(ctx context.Context, t *task) (err error) {
+	predictor := <-w.idle
 	began := time.Now()
-	if t.Prediction, err = j.Predictor.PredictWidening(ctx, t.pair); err != nil {
+	t.Prediction, err = predictor.PredictWidening(ctx, t.pair)
+	t.spent = time.Since(began)
+	w.idle <- predictor
+	if err != nil {
 		return err
 	}
-	t.spent = time.Since(began)
 	t.Disparity, t.Confidence = t.pair.Restore(t.Disparity), t.pair.Trim(t.Confidence)
 	if t.pair = t.pair.Unshifted(); t.pair.Rig != nil {
 		t.calibration = depth.Calibration(t.pair.Rig.Calibration)
 	}
-	j.Filter.Apply(t.Disparity, t.Confidence, t.calibration)
+	w.Filter.Apply(t.Disparity, t.Confidence, t.calibration)
 	return nil
 }
 
@@ -199,6 +216,7 @@ func (w *worker) report(t *task) {
 	for _, warning := range t.Warnings {
 		w.warn(fmt.Sprintf("%s: %s", t.pair.Name, warning))
 	}
+	w.warn(t.losses...)
 }
 
 func (t *task) depths() *disparity.Map { return t.calibration.Map(t.Disparity) }

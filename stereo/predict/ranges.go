@@ -57,11 +57,11 @@ func (j Job) checkPNG(f Files, s scene) error {
 	return nil
 }
 
-// writeDepths uses up the map. A PNG file has 0 for each depth that it cannot hold.
-func (w *worker) writeDepths(path string, depths *disparity.Map) error {
+// writeDepths gives a PNG file a scale's value for each metre, and 0 for each depth that it cannot hold.
+func (t *task) writeDepths(path string, scale float64) error {
+	depths := t.depths()
 	if isPNG(path) {
-		scale := cmp.Or(w.Capture.DepthScale, pngScale)
-		w.warnIfLost(depths, scale)
+		t.warnIfLost(depths, scale)
 		for i, z := range depths.Pix {
 			depths.Pix[i] = cmp.Or(float32(whole(z, scale))/pngScale, float32(math.NaN()))
 		}
@@ -78,7 +78,7 @@ func whole(depth float32, scale float64) uint16 {
 }
 
 // warnIfLost says when 16 bits at a scale cannot hold many of the depths. A little sky is no cause.
-func (w *worker) warnIfLost(depths *disparity.Map, scale float64) {
+func (t *task) warnIfLost(depths *disparity.Map, scale float64) {
 	lost := 0
 	for _, z := range depths.Pix {
 		if disparity.Known(z) && whole(z, scale) == 0 {
@@ -86,17 +86,17 @@ func (w *worker) warnIfLost(depths *disparity.Map, scale float64) {
 		}
 	}
 	if 4*lost > len(depths.Pix) {
-		w.warn(fmt.Sprintf("over a quarter of the depths are written as unknown, since 16 bits at `depth_scale = %v` hold only %.3g to %.3g m", scale, 1/scale, math.MaxUint16/scale))
+		t.losses = append(t.losses, fmt.Sprintf("over a quarter of the depths are written as unknown, since 16 bits at `depth_scale = %v` hold only %.3g to %.3g m", scale, 1/scale, math.MaxUint16/scale))
 	}
 }
 
 // warnIfBeyondPNG says when more than a few of a map's disparities become unknown in KITTI's format.
-func (w *worker) warnIfBeyondPNG(path string, m *disparity.Map) {
+func (t *task) warnIfBeyondPNG(path string) {
 	if !isPNG(path) {
 		return
 	}
-	if share := m.BeyondPNG(); share > 1 {
-		w.warn(fmt.Sprintf("%s: %v%% of the disparities are negative or %d or more, and a PNG file marks them as unknown; write .pfm or .npy", path, share, pngLimit))
+	if share := t.Disparity.BeyondPNG(); share > 1 {
+		t.losses = append(t.losses, fmt.Sprintf("%s: %v%% of the disparities are negative or %d or more, and a PNG file marks them as unknown; write .pfm or .npy", path, share, pngLimit))
 	}
 }
 

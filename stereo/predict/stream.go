@@ -12,6 +12,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -52,114 +53,138 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	if err := cmp.Or(imagefile.CheckSize(f.Size.Width, f.Size.Height), j.Predictor.CheckSize(stereo.Size{Width: f.Size.Width / 2, Height: f.Size.Height})); err != nil {
 		return Result{}, err
 	}
-	frame := make([]byte, f.Size.Width*f.Size.Height*pixelFormats[f.Pixels].Size())
 	j.Capture.Steady = true
-	preparer := j.Capture.Preparer()
-	preparer.InOrder = true
-	_, err := preparer.Rigs.Rig("", f.view(), func() bool { return pixelFormats[f.Pixels].Samples < 3 }) // before a camera's first frame
-	if err != nil {
+	s := stream{Frames: f, preparer: j.Capture.Preparer()}
+	if _, err := s.preparer.Rigs.Rig("", f.view(), func() bool { return pixelFormats[f.Pixels].Samples < 3 }); err != nil { // before a camera's first frame
 		return Result{}, err
 	}
 
-	// A camera that has stalled must not keep the stream from ending, so a goroutine of its own waits for it.
-	in, feed := io.Pipe()
-	go func() {
-		_, err := io.Copy(feed, frames)
-		feed.CloseWithError(err)
-	}()
-	defer in.Close()
-	defer context.AfterFunc(ctx, func() { in.Close() })()
-	stop := func(err error) error {
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	stopping := func(err error) error {
 		if err != nil {
-			in.Close()
+			stop()
 		}
 		return err
 	}
 
 	steady := *j.Predictor
 	steady.Steady, j.Predictor = true, &steady
-	w := j.start()
-	w.colours.low = float32(j.Capture.MinDisparity)
-	w.colours.high = w.colours.low + float32(cmp.Or(steady.Labels, min(steady.Model.Labels, f.view().X/4)))
-	s := stream{worker: w}
-	var encoded []byte
-	err = pipeline.Stages[*task]{
-		Read: func(i int) (*task, error) {
-			if n, err := io.ReadFull(in, frame); errors.Is(err, io.ErrUnexpectedEOF) {
-				return nil, fmt.Errorf("the stream ends after %d of the %d bytes of frame %d; check `size` and `pixels`", n, len(frame), i+1)
-			} else if err != nil {
-				return nil, err
-			}
-			pair, err := preparer.Prepare(f.decode(frame))
-			if i == 0 && err != nil {
-				return nil, err
-			}
-			return &task{pair: pair, refusal: err}, nil
+	s.worker = j.start()
+	s.largest = stereo.Size{Width: f.view().X, Height: f.view().Y}
+	s.colours.low = float32(j.Capture.MinDisparity)
+	s.colours.high = s.colours.low + float32(cmp.Or(steady.Labels, min(steady.Model.Labels, f.view().X/4)))
+	turn := make(chan struct{})
+	close(turn)
+	err := overlap(ctx, s.worker, math.MaxInt, pipeline.Stages[*frame]{
+		Read: func(i int) (*frame, error) {
+			next := &frame{task: task{index: i}, raw: make([]byte, f.Size.Width*f.Size.Height*pixelFormats[f.Pixels].Size()), turn: turn}
+			next.passed = make(chan struct{})
+			turn = next.passed
+			return next, unlessDone(reading, func() error { return next.read(frames) })
 		},
-		Work: func(ctx context.Context, t *task) error {
-			if t.refusal != nil {
-				return nil
-			}
-			return stop(w.predict(ctx, t))
+		Work: func(ctx context.Context, t *frame) error { return stopping(s.work(ctx, t)) },
+		Finish: func(_ int, t *frame) error {
+			s.finish(t)
+			return stopping(unlessDone(ctx, func() error {
+				_, err := out.Write(t.encoded)
+				return err
+			}))
 		},
-		Finish: func(i int, t *task) error {
-			s.finish(i, t)
-			encoded = w.appendOutput(encoded[:0], f.Output, t)
-			return stop(writeUntilDone(ctx, out, encoded))
-		},
-	}.Run(ctx, math.MaxInt, pipeline.Fits(f.Size.Width/2*f.Size.Height, int64(j.Predictor.Limit())))
+	})
 	switch {
 	case !errors.Is(err, io.EOF):
-		return w.result(""), err
-	case w.pairs == 0:
+		return s.result(""), err
+	case s.pairs == 0:
 		return Result{}, errors.New("the stream has no frames")
 	case s.refused > 0:
-		return w.result(""), fmt.Errorf("%d of the %d frames have no map; the first is %w", s.refused, s.refused+w.pairs, s.firstRefusal)
+		return s.result(""), fmt.Errorf("%d of the %d frames have no map; the first is %w", s.refused, s.refused+s.pairs, s.firstRefusal)
 	}
-	return w.result(""), nil
+	return s.result(""), nil
 }
 
 // A stream is what the frames so far have shown.
 type stream struct {
 	*worker
+	Frames
+	preparer      dataset.Preparer
 	width, height int // of the maps
 	refused       int
 	firstRefusal  error
 }
 
-// finish reports the frame of an index, and gives a refused one its maps.
-func (s *stream) finish(index int, t *task) {
+// A frame chooses its alignment once turn is closed, and then closes passed, which is the next one's turn.
+type frame struct {
+	task
+	raw     []byte
+	refusal error // it then has no pair
+	turn    <-chan struct{}
+	passed  chan struct{}
+}
+
+func (t *frame) read(frames io.Reader) error {
+	n, err := io.ReadFull(frames, t.raw)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("the stream ends after %d of the %d bytes of frame %d; check `size` and `pixels`", n, len(t.raw), t.index+1)
+	}
+	return err
+}
+
+// work takes a frame from its bytes to those of its map.
+func (s *stream) work(ctx context.Context, t *frame) error {
+	preparer, pass := s.preparer, sync.OnceFunc(func() { close(t.passed) })
+	preparer.InTurn = func(step func()) {
+		<-t.turn
+		step()
+		pass()
+	}
+	t.pair, t.refusal = preparer.Prepare(s.decode(t.raw))
+	preparer.InTurn(func() {}) // if Prepare did not get so far
+	switch {
+	case t.refusal == nil:
+		if err := s.predict(ctx, &t.task); err != nil {
+			return err
+		}
+	case t.index == 0:
+		return t.refusal
+	default:
+		none := &disparity.Map{Width: s.width, Height: s.height, Pix: make([]float32, s.width*s.height)}
+		t.Prediction = &stereo.Prediction{Disparity: disparity.New(s.width, s.height), Confidence: none}
+	}
+	if t.index == 0 {
+		s.width, s.height = t.Disparity.Width, t.Disparity.Height
+		if scale := s.Capture.DepthScale; scale != 0 {
+			t.warnIfLost(t.depths(), scale)
+		}
+	}
+	t.encoded = s.encode(&t.task)
+	return nil
+}
+
+// finish reports a frame.
+func (s *stream) finish(t *frame) {
 	if t.refusal != nil {
 		if s.refused == 0 {
-			s.firstRefusal = fmt.Errorf("frame %d of %w", index+1, t.refusal)
+			s.firstRefusal = fmt.Errorf("frame %d of %w", t.index+1, t.refusal)
 			s.warn(s.firstRefusal.Error() + "; such frames get no known pixel")
 		}
 		s.refused++
-		none := &disparity.Map{Width: s.width, Height: s.height, Pix: make([]float32, s.width*s.height)}
-		t.Prediction = &stereo.Prediction{Disparity: disparity.New(s.width, s.height), Confidence: none}
 		return
 	}
 	s.warn(t.pair.Notes...)
-	if index == 0 {
-		s.width, s.height = t.Disparity.Width, t.Disparity.Height
+	if t.index == 0 {
 		s.warn(t.Warnings...)
-		if scale := s.Capture.DepthScale; scale != 0 {
-			s.warnIfLost(t.depths(), scale)
-		}
 	}
 	t.Warnings = nil // later frames would repeat them with other figures
-	s.report(t)
+	s.report(&t.task)
 }
 
-// writeUntilDone does not wait for a reader that has stalled once ctx ends.
-func writeUntilDone(ctx context.Context, out io.Writer, content []byte) error {
-	written := make(chan error, 1)
-	go func() {
-		_, err := out.Write(content)
-		written <- err
-	}()
+// unlessDone stops waiting for a call once ctx ends, so that a camera or a reader that has stalled cannot keep the stream from ending.
+func unlessDone(ctx context.Context, call func() error) error {
+	returned := make(chan error, 1)
+	go func() { returned <- call() }()
 	select {
-	case err := <-written:
+	case err := <-returned:
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
@@ -192,11 +217,12 @@ func (f Frames) decode(frame []byte) *dataset.Pair {
 	return &dataset.Pair{Name: "the stream", Left: (*dataset.Image)(left), Right: (*dataset.Image)(right)}
 }
 
-func (w *worker) appendOutput(to []byte, output string, t *task) []byte {
-	var m *disparity.Map
-	switch output {
+func (s *stream) encode(t *task) []byte {
+	m := t.Disparity
+	to := make([]byte, 0, 4*len(m.Pix))
+	switch s.Output {
 	case "picture":
-		for pixel := range slices.Chunk(w.colours.picture(t.Disparity).Pix, 4) {
+		for pixel := range slices.Chunk(s.colours.picture(m).Pix, 4) {
 			to = append(to, pixel[:3]...)
 		}
 		return to
@@ -204,11 +230,10 @@ func (w *worker) appendOutput(to []byte, output string, t *task) []byte {
 		m = t.depths()
 	case "confidence":
 		m = t.Confidence
-	default:
-		m = t.Disparity
 	}
+	scale := s.Capture.DepthScale
 	for _, value := range m.Pix {
-		if scale := w.Capture.DepthScale; scale != 0 {
+		if scale != 0 {
 			to = binary.LittleEndian.AppendUint16(to, whole(value, scale))
 		} else {
 			to = binary.LittleEndian.AppendUint32(to, math.Float32bits(value))

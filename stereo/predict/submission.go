@@ -2,6 +2,7 @@ package predict
 
 import (
 	"archive/zip"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -31,14 +32,19 @@ func (j Job) Submission(ctx context.Context, data, archive string) (Result, erro
 	}
 	j.Capture, j.Filter = dataset.Capture{}, depth.Filter{}
 	w := j.start()
-	if _, err := w.survey(ctx, set); err != nil {
+	if _, err := w.survey(ctx, set, false); err != nil {
 		return Result{}, err
 	}
 	err = fileio.Write(archive, func(file io.Writer) error {
 		members := zip.NewWriter(file)
-		err := w.predictEach(ctx, set, func(i int, t *task) error {
-			return addMember(members, kitti.SubmissionPath(set, set.Entries[i].Name), t.Disparity)
-		})
+		name := func(t *task) string { return kitti.SubmissionPath(set, set.Entries[t.index].Name) }
+		encode := func(t *task) error {
+			var file bytes.Buffer
+			err := disparity.Encode(&file, name(t), t.Disparity)
+			t.encoded = file.Bytes()
+			return err
+		}
+		err := w.predictEach(ctx, set, encode, func(t *task) error { return addMember(members, name(t), t.encoded) })
 		if err != nil {
 			return err
 		}
@@ -47,10 +53,10 @@ func (j Job) Submission(ctx context.Context, data, archive string) (Result, erro
 	return w.result(archive), err
 }
 
-func addMember(members *zip.Writer, name string, m *disparity.Map) error {
-	member, err := members.Create(name)
-	if err != nil {
-		return err
+func addMember(members *zip.Writer, name string, content []byte) error {
+	member, err := members.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store}) // PNG is compressed already
+	if err == nil {
+		_, err = member.Write(content)
 	}
-	return disparity.Encode(member, name, m)
+	return err
 }

@@ -166,7 +166,7 @@ func (b *builder) filesOf(p listed, region dataset.Region) (Files, error) {
 	files := Files{
 		Left:     b.pick(p, b.siblings(p.candidate), imagefile.Extensions),
 		Right:    b.pick(p, b.named(p.root, p.fill(p.Right)), imagefile.Extensions),
-		Encoding: b.options.TruthEncoding(), Preparer: b.preparer, decode: p.Decode,
+		Encoding: b.options.TruthEncoding(), Preparer: b.preparer, SkipTruth: b.options.WithoutTruth, decode: p.Decode,
 	}
 	b.findCalibration(p, &files.Preparer)
 	wanted, _ := p.part(region)

@@ -71,6 +71,7 @@ func (f *File) verify(file fs.File) error {
 type Files struct {
 	Left, Right *File // a side-by-side frame is Left alone
 	Truth       *File // may be nil
+	SkipTruth   bool
 	Encoding    disparity.Encoding
 	Preparer    dataset.Preparer
 
@@ -159,7 +160,7 @@ func (f Files) readImages(name string) (*dataset.Pair, error) {
 
 func (f Files) read(name string) (*dataset.Pair, error) {
 	pair, err := f.readImages(name)
-	if err != nil || f.Truth == nil {
+	if err != nil || f.Truth == nil || f.SkipTruth {
 		return pair, err
 	}
 	truth, warnings, err := f.readTruth(pair, region{file: f.Truth, masks: f.masks})

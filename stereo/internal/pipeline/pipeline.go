@@ -1,4 +1,4 @@
-// Package pipeline reads the next pair, and writes the last one's results, while the present one is predicted.
+// Package pipeline works on several pairs at once, and reads and finishes them in order.
 package pipeline
 
 import (
@@ -6,15 +6,21 @@ import (
 	"context"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/liftcrf/liftcrf/internal/parallel"
 )
 
-// Stages are what is done with each item, in this order. Each stage takes one item at a time, from the first to the last.
+// Stages are what is done with each item, in this order.
 type Stages[T any] struct {
+	// Read takes one item at a time, from the first to the last.
 	Read func(i int) (T, error)
-	Work func(ctx context.Context, item T) error
 
-	// Finish runs on the goroutine that called Run. It is the only stage that may have effects outside the item.
+	// Work takes the first item alone, and then up to Workers at a time, which start in order. 0 is 1.
+	Work    func(ctx context.Context, item T) error
+	Workers int
+
+	// Finish takes them as Read does, on the goroutine that called Run.
 	Finish func(i int, item T) error
 }
 
@@ -25,7 +31,12 @@ func Fits(pixels int, limit int64) bool {
 	return parallel.Workers() > 1 && (limit == 0 || bytesPerPixel*int64(pixels) <= limit/100*percent)
 }
 
-// Run takes n items through the stages. With overlap, three items are under way at once, and otherwise one.
+type outcome[T any] struct {
+	item T
+	err  error
+}
+
+// Run takes n items through the stages. With overlap, two more than the workers are under way at once, and otherwise one.
 // Either way it finishes all the items before the first that fails, returns that one's error, and leaves nothing running.
 func (s Stages[T]) Run(ctx context.Context, n int, overlap bool) error {
 	var running sync.WaitGroup
@@ -33,53 +44,47 @@ func (s Stages[T]) Run(ctx context.Context, n int, overlap bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	read := s.Read
+	workers, most := int64(max(s.Workers, 1)), int64(1)
 	if overlap {
-		read = ahead(&running, n, read)
+		most = workers + 2
 	}
-	work := func(i int) (T, error) {
-		item, err := read(i)
-		if err := cmp.Or(ctx.Err(), err); err != nil {
-			return item, err
+	underWay, working := semaphore.NewWeighted(most), semaphore.NewWeighted(workers)
+	outcomes := make(chan chan outcome[T], most)
+	running.Go(func() {
+		defer close(outcomes)
+		for i := 0; i < n && underWay.Acquire(ctx, 1) == nil; i++ {
+			done, taken := make(chan outcome[T], 1), int64(1)
+			if i == 0 {
+				taken = workers
+			}
+			outcomes <- done
+			item, err := s.Read(i)
+			if err = cmp.Or(ctx.Err(), err); err == nil {
+				err = working.Acquire(ctx, taken)
+			}
+			if err != nil {
+				done <- outcome[T]{item, err}
+				return
+			}
+			running.Go(func() {
+				defer working.Release(taken)
+				done <- outcome[T]{item, s.Work(ctx, item)}
+			})
 		}
-		return item, s.Work(ctx, item)
-	}
-	if overlap {
-		work = ahead(&running, n, work)
-	}
+	})
 	for i := range n {
-		item, err := work(i)
-		if err := cmp.Or(err, ctx.Err()); err != nil {
+		done, started := <-outcomes
+		if !started {
+			return ctx.Err()
+		}
+		got := <-done
+		if err := cmp.Or(got.err, ctx.Err()); err != nil {
 			return err
 		}
-		if err := s.Finish(i, item); err != nil {
+		if err := s.Finish(i, got.item); err != nil {
 			return err
 		}
+		underWay.Release(1)
 	}
 	return nil
-}
-
-// ahead returns a function like get, to be called for 0 to n-1 in turn. Each call that succeeds starts on the next item.
-func ahead[T any](running *sync.WaitGroup, n int, get func(i int) (T, error)) func(i int) (T, error) {
-	type outcome struct {
-		item T
-		err  error
-	}
-	next := make(chan outcome, 1)
-	start := func(i int) {
-		running.Go(func() {
-			item, err := get(i)
-			next <- outcome{item, err}
-		})
-	}
-	return func(i int) (T, error) {
-		if i == 0 {
-			start(0)
-		}
-		got := <-next
-		if got.err == nil && i+1 < n {
-			start(i + 1)
-		}
-		return got.item, got.err
-	}
 }

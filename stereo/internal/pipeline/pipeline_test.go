@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func TestTheFirstItemsErrorIsReturned(t *testing.T) {
@@ -89,4 +90,23 @@ func TestFits(t *testing.T) {
 	if runtime.GOMAXPROCS(1); Fits(kitti, 0) {
 		t.Error("one thread overlaps")
 	}
+}
+
+func TestWorkersOverlapAfterTheFirstItemAndFinishInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var finished []int
+		began := time.Now()
+		err := Stages[int]{
+			Read: func(i int) (int, error) { return i, nil },
+			Work: func(_ context.Context, item int) error {
+				time.Sleep(time.Duration(10-item) * time.Second)
+				return nil
+			},
+			Workers: 3,
+			Finish:  func(_, item int) error { finished = append(finished, item); return nil },
+		}.Run(t.Context(), 4, true)
+		if took := time.Since(began); err != nil || !slices.Equal(finished, []int{0, 1, 2, 3}) || took != 19*time.Second {
+			t.Errorf("finished %v in %v, with the error %v", finished, took, err)
+		}
+	})
 }
