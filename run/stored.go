@@ -130,16 +130,17 @@ func (f Folder) Settings(changes ...Change) (Settings, error) {
 	return s, s.Check()
 }
 
-// DataOf returns the data and the split of the run that a model's name stands for, or whose folder holds the named file.
-// For any other model they are zero, which is the built-in scenes.
-func DataOf(model string) (corpus.Settings, error) {
-	dir, name := filepath.Split(stereo.FileOf(model))
-	f := Folder(dir)
-	if !slices.Contains(runFiles, name) || !f.has(configFile) {
-		return corpus.Settings{}, nil
+// DataOf returns the data and the split of the first model that is a run, or a file in a run's folder.
+// If none is, they are zero, which is the built-in scenes.
+func DataOf(models ...string) (corpus.Settings, error) {
+	for _, model := range models {
+		dir, name := filepath.Split(stereo.FileOf(model))
+		if f := Folder(dir); slices.Contains(runFiles, name) && f.has(configFile) {
+			c, err := storedConfig(readConfig(f.path(configFile)))
+			return c.settings.Settings, err
+		}
 	}
-	c, err := storedConfig(readConfig(f.path(configFile)))
-	return c.settings.Settings, err
+	return corpus.Settings{}, nil
 }
 
 // Origin returns the preset of the stored settings, and whether their split and their scores are an earlier release's.

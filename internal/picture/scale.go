@@ -60,7 +60,7 @@ func Range(low, high float32, unit string) *Scale {
 
 // Errors returns the scale of a picture in the colours of [Miss].
 func Errors() *Scale {
-	return &Scale{"right", bar(func(position float64) color.Color { return Miss(1.5 * math.Pow(16, position)) }), "wrong by 3 to 24 px"}
+	return &Scale{"correct", bar(func(position float64) color.Color { return Miss(1.5 * math.Pow(16, position)) }), "wrong by 3 to 24 px"}
 }
 
 func bar(p Palette) image.Image {

@@ -1,4 +1,4 @@
-// Package eval scores a model, or another method's disparity files, against the truth, as liftcrf eval does.
+// Package eval scores models, or other methods' disparity files, against the truth, as liftcrf eval does.
 //
 // Fill in a [Job], and call the method for what is to be scored. For two maps in memory, use [disparity.Compare].
 package eval
@@ -7,33 +7,124 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
+	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/picture"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/internal/pipeline"
 )
 
-// A Job says which pairs to score. Its zero value takes the validation pairs of the built-in scenes.
+// A Job says which pixels to score, and what to draw. Its zero value takes the validation pairs of the built-in scenes.
 type Job struct {
 	Data  corpus.Settings
-	Split string // "val" (or ""), "train" or "all"
+	Split string // "val" (or ""), which leaves out the pairs that a model has trained on; "train"; or "all"
 
-	// ErrorPictures, if not empty, is a folder that gets a picture of each pair's errors.
-	ErrorPictures string
+	// Truth, if not empty, is a file or a folder that takes the place of the data. Data then only says how it is stored.
+	Truth string
 
-	// Keep lists further files that no picture may replace, such as the model's. The data's and the estimates' are always kept.
-	Keep []string
+	// Filter, unless it is zero, limits the scores to the pixels that it keeps.
+	Filter depth.Filter
 
-	// Those of these functions that are not nil hear of each data set, of each doubt about the inputs, and of each scored pair.
-	Found    func(set *dataset.Set)
+	ErrorPictures string // if not empty, a folder that gets a picture of each pair's errors
+	Report        string // if not empty, an HTML file that gets the scores, the kinds of error and the worst pairs
+
+	// Those of these functions that are not nil hear of each doubt about the inputs, and of each scored pair.
 	Warn     func(message string)
 	Progress func(done, total int)
+}
+
+// A Method is what is scored: a predictor, or else files.
+type Method struct {
+	Name      string // for a predictor, its model's name for [stereo.Open]; no output replaces that file
+	Predictor *stereo.Predictor
+	Estimates
+}
+
+// Estimates are disparities in a file, or in a folder of files that are named like their pairs.
+type Estimates struct {
+	Path  string
+	Scale float64 // the stored value of a disparity of 1; 0 is that of each file's format
+	Holes disparity.Holes
+}
+
+// Model scores a predictor on the job's pairs.
+func (j Job) Model(ctx context.Context, p *stereo.Predictor) (Result, error) {
+	return only(j.Compare(ctx, Method{Predictor: p}))
+}
+
+// Estimates scores files against the truth of the job's pairs.
+func (j Job) Estimates(ctx context.Context, e Estimates) (Result, error) {
+	return only(j.Compare(ctx, Method{Estimates: e}))
+}
+
+// Files scores one file against another, or each file of a folder against the truth of the same name in another folder.
+func (j Job) Files(ctx context.Context, e Estimates, truth string) (Result, error) {
+	j.Truth = truth
+	return j.Estimates(ctx, e)
+}
+
+func only(results Results, err error) (Result, error) {
+	if err != nil {
+		return Result{}, err
+	}
+	return results[0], nil
+}
+
+// An evaluation is a job under way.
+type evaluation struct {
+	Job
+	methods []*method
+	pairs   []entry
+	subject
+
+	overlap bool    // whether reading and scoring may run beside predicting
+	report  *report // nil if none is wanted
+}
+
+// Compare scores several methods on the same pairs.
+func (j Job) Compare(ctx context.Context, methods ...Method) (Results, error) {
+	if err := j.check(methods); err != nil {
+		return nil, usage.Mark(err)
+	}
+	e := &evaluation{Job: j, subject: subject{filtered: j.Filter != depth.Filter{}}}
+	for _, m := range methods {
+		opened, err := openMethod(m)
+		if err != nil {
+			return nil, err
+		}
+		e.methods = append(e.methods, opened)
+	}
+	if j.Truth != "" {
+		return e.scoreFiles(ctx)
+	}
+	return e.scoreData(ctx)
+}
+
+func (j Job) check(methods []Method) error {
+	for _, m := range methods {
+		if m.Predictor != nil && j.Truth != "" {
+			return usage.Errorf("a model needs images: give `data` in place of `truth`")
+		}
+		if m.Predictor == nil && j.Filter.MinConfidence > 0 {
+			return usage.Errorf("%s has no confidence, so leave out `min_confidence`", m.Path)
+		}
+	}
+	if len(methods) == 0 {
+		return usage.Errorf("there is nothing to score")
+	}
+	if j.Report != "" && !strings.EqualFold(filepath.Ext(j.Report), ".html") {
+		return usage.Errorf("%s: end the name in .html, which is the format of the report", j.Report)
+	}
+	return cmp.Or(j.Data.Check(), j.Filter.Check())
 }
 
 func (j Job) warn(format string, args ...any) {
@@ -42,149 +133,106 @@ func (j Job) warn(format string, args ...any) {
 	}
 }
 
-// Model scores a predictor on the job's pairs.
-func (j Job) Model(ctx context.Context, p *stereo.Predictor) (Result, error) {
-	settings, err := p.InEffect()
-	if err != nil {
-		return Result{}, err
+// checkOutputs refuses one that would replace an input or another output.
+func (e *evaluation) checkOutputs(truth []string) error {
+	plan := fileio.Plan{Reads: truth, Writes: []string{e.Report}, Folders: []string{e.ErrorPictures}}
+	byName := e.ErrorPictures != ""
+	for _, m := range e.methods {
+		plan.Reads = append(plan.Reads, m.inputs()...)
+		byName = byName || m.files != nil
 	}
-	s, err := j.open()
-	if err != nil {
-		return Result{}, err
+	var names []string
+	for _, pair := range e.pairs {
+		names = append(names, pair.name)
+		plan.Writes = append(plan.Writes, e.picturePath(pair.name))
 	}
-	defer s.corpus.Close()
-	if p.Limit() > 0 {
-		s.cache = nil
+	if err := fileio.CheckNames(names); err != nil && byName {
+		return err
 	}
-	survey, err := s.survey(ctx, nil)
-	if err != nil {
-		return Result{}, err
-	}
-	largest := 0
-	for _, pair := range survey.Pairs {
-		largest = max(largest, pair.Width*pair.Height)
-		if err := p.CheckSize(stereo.Size{Width: pair.Width, Height: pair.Height}); err != nil && pair.Labelled > 0 {
-			return Result{}, fmt.Errorf("%s: %w", pair.Name, err)
-		}
-	}
-	if beyond := survey.Beyond(settings.Labels); beyond > 0 && settings.Labels > 0 {
-		j.warn("%v%% of the truth lies beyond the %d labels, and is scored like the rest; see `labels`", beyond, settings.Labels)
-	}
-	seen, warning := corpus.Seen(survey, p.Model.TrainedOn)
-	if s.result.Seen = seen; seen > 0 {
-		j.warn("%s", warning)
-	}
-	return s.score(ctx, pipeline.Fits(largest, int64(p.Limit())), func(ctx context.Context, _ string, pair *dataset.Pair) (*disparity.Map, error) {
-		prediction, err := p.Predict(ctx, pair)
-		if err != nil {
-			return nil, err
-		}
-		s.result.Chosen.Add(prediction)
-		return pair.Restore(prediction.Disparity), nil
-	})
+	return plan.Check()
 }
 
-// A split is the pairs that a job scores.
-type split struct {
-	*scorer
-	corpus *corpus.Corpus
-	set    *dataset.Set
-	cache  *dataset.Cache
+func (j Job) picturePath(pair string) string {
+	if j.ErrorPictures == "" {
+		return ""
+	}
+	return filepath.Join(j.ErrorPictures, fileio.OutputName(pair)+"-errors.png")
 }
 
-func (j Job) open() (*split, error) {
-	j.Split, j.Data.Parts = strings.ToLower(cmp.Or(j.Split, "val")), true
-	if !slices.Contains([]string{"val", "train", "all"}, j.Split) {
-		return nil, usage.Errorf("there is no split %q: choose val, train or all", j.Split)
-	}
-	if err := j.Data.Check(); err != nil {
-		return nil, usage.Mark(err)
-	}
-	if j.Split == "all" {
-		if j.Data.TrainList+j.Data.ValList != "" {
-			return nil, usage.Errorf("`split = all` scores every pair: leave out `train_list` and `val_list`, or choose their split")
-		}
-		j.Data.Val = "none"
-	}
-	c, err := corpus.Open(j.Data)
-	if err != nil {
-		return nil, err
-	}
-	for _, set := range c.Sets {
-		if j.Found != nil {
-			j.Found(set)
-		}
-		for _, warning := range set.Warnings {
-			j.warn("%s", warning)
-		}
-	}
-	s := &split{&scorer{Job: j, result: Result{Split: j.Split, Region: c.Region()}}, c, &c.Training, dataset.NewCache(256e6)}
-	switch j.Split {
-	case "val":
-		s.set = &c.Validation
-	case "all":
-		s.set = c.All()
-	}
-	return s, nil
+// A trial is a pair with each method's maps. One without truth has none.
+type trial struct {
+	entry
+	pair      *dataset.Pair
+	estimates []estimate
 }
 
-func (s *split) names() (names []string) {
-	for _, entry := range s.set.Entries {
-		names = append(names, entry.Name)
+func (e *evaluation) score(ctx context.Context) (Results, error) {
+	if e.Report != "" {
+		e.report = newReport(e.methods)
 	}
-	return names
-}
-
-// survey checks the outputs against the data and the other inputs. Then it reads each pair once, so that a bad file is named before any long work.
-func (s *split) survey(ctx context.Context, inputs []string) (*dataset.Survey, error) {
-	if len(s.set.Entries) == 0 {
-		return nil, fmt.Errorf("the split %s has no pairs; try `split = all`", s.Split)
-	}
-	if err := s.plan(s.names(), slices.Concat(inputs, s.corpus.Files())); err != nil {
-		return nil, err
-	}
-	survey, err := s.set.Survey(ctx, s.cache)
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range survey.Warnings {
-		s.warn("%s", warning)
-	}
-	if survey.Labelled == 0 {
-		s.warn("there is no truth, so nothing to score")
-	}
-	return survey, nil
-}
-
-// score compares with its truth what estimate returns for each pair, given the name that its files have.
-// With overlap, estimate runs on another goroutine, one pair ahead of the scores.
-func (s *split) score(ctx context.Context, overlap bool, estimate func(ctx context.Context, name string, pair *dataset.Pair) (*disparity.Map, error)) (Result, error) {
-	type task struct {
-		name     string
-		pair     *dataset.Pair
-		estimate *disparity.Map
-	}
-	err := pipeline.Stages[*task]{
-		Read: func(i int) (*task, error) {
-			pair, err := s.cache.Read(s.set.Entries[i])
-			return &task{name: s.set.Entries[i].Name, pair: pair}, err
+	err := pipeline.Stages[*trial]{
+		Read: func(i int) (*trial, error) {
+			pair, err := e.pairs[i].read()
+			return &trial{entry: e.pairs[i], pair: pair}, err
 		},
-		Work: func(ctx context.Context, t *task) (err error) {
-			if t.pair.Truth != nil {
-				t.estimate, err = estimate(ctx, fileio.OutputName(t.name), t.pair)
+		Work: e.estimate,
+		Finish: func(i int, t *trial) error {
+			err := e.add(t)
+			if e.Progress != nil {
+				e.Progress(i+1, len(e.pairs))
 			}
 			return err
 		},
-		Finish: func(_ int, t *task) error {
-			truth, parts := t.pair.ScoredTruth()
-			if err := s.add(t.name, t.estimate, truth, parts); err != nil {
-				return fmt.Errorf("%s: %w", t.name, err)
-			}
-			return nil
-		},
-	}.Run(ctx, len(s.set.Entries), overlap)
-	if err != nil {
-		return Result{}, err
+	}.Run(ctx, len(e.pairs), e.overlap)
+	var results Results
+	for _, m := range e.methods {
+		m.files.report(e.Job)
+		results = append(results, m.result(e.subject))
 	}
-	return s.result, nil
+	if err == nil && e.report != nil {
+		err = e.report.write(e.Report, results)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+func (e *evaluation) estimate(ctx context.Context, t *trial) error {
+	if t.pair.Truth == nil {
+		return nil
+	}
+	for _, m := range e.methods {
+		found, err := m.estimate(ctx, t)
+		if err != nil {
+			return err
+		}
+		t.estimates = append(t.estimates, found)
+	}
+	return nil
+}
+
+// add scores a pair, and draws it.
+func (e *evaluation) add(t *trial) error {
+	if t.estimates == nil {
+		for _, m := range e.methods {
+			m.addPair(t.entry, tally{})
+		}
+		return nil
+	}
+	v, err := newView(t, e.Filter)
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.name, err)
+	}
+	for k, m := range e.methods {
+		m.add(v, v.maps[k])
+	}
+	if e.report != nil {
+		e.report.add(v)
+	}
+	if e.ErrorPictures == "" {
+		return nil
+	}
+	sheet := picture.Table(v.panels(labels(e.methods))...)
+	return cmp.Or(os.MkdirAll(filepath.Clean(e.ErrorPictures), 0o777), imagefile.WritePNG(e.picturePath(t.name), sheet))
 }

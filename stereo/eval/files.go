@@ -15,7 +15,7 @@ import (
 type mapFiles struct {
 	path   string
 	all    []string          // in the order of their names
-	maps   map[string]string // one file for each key that has not been taken
+	maps   map[string]string // by their keys
 	others map[string]string // files in a format that is not read
 
 	doubts    []string
@@ -24,8 +24,8 @@ type mapFiles struct {
 
 func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
-// list finds the maps at a path. No two may have one name.
-func list(path string) (*mapFiles, error) {
+// listMaps finds the maps at a path. No two may have one name.
+func listMaps(path string) (*mapFiles, error) {
 	f := &mapFiles{path: path, maps: map[string]string{}, others: map[string]string{}, doubtedIn: map[string][]string{}}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		f.all, f.maps[fileio.NameKey(stem(path))] = []string{path}, path
@@ -52,11 +52,13 @@ func list(path string) (*mapFiles, error) {
 	return f, nil
 }
 
-// take returns the file of a name, once.
-func (f *mapFiles) take(name string) (string, error) {
+// lone reports whether the path is that of one file.
+func (f *mapFiles) lone() bool { return f.all[0] == f.path }
+
+// find returns the file of a name.
+func (f *mapFiles) find(name string) (string, error) {
 	key := fileio.NameKey(name)
 	path := f.maps[key]
-	delete(f.maps, key)
 	switch {
 	case path != "":
 		return path, nil
@@ -70,8 +72,13 @@ func unreadFormat(path string) error {
 	return fmt.Errorf("the format of %s is not read; save it as .png, .pfm or .npy", path)
 }
 
-func (f *mapFiles) untaken() []string {
-	return slices.DeleteFunc(slices.Clone(f.all), func(path string) bool { return f.maps[fileio.NameKey(stem(path))] != path })
+// except returns the files that have none of the names.
+func (f *mapFiles) except(names []string) []string {
+	named := map[string]bool{}
+	for _, name := range names {
+		named[f.maps[fileio.NameKey(name)]] = true
+	}
+	return slices.DeleteFunc(slices.Clone(f.all), func(path string) bool { return named[path] })
 }
 
 // note keeps what reading a file has found doubtful, so that report can state each doubt once.
@@ -85,6 +92,9 @@ func (f *mapFiles) note(path string, warnings []string) {
 }
 
 func (f *mapFiles) report(j Job) {
+	if f == nil {
+		return
+	}
 	for _, doubt := range f.doubts {
 		j.warn("%s: %s", fileio.ListNames(f.doubtedIn[doubt]), doubt)
 	}

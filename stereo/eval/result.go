@@ -2,22 +2,23 @@ package eval
 
 import (
 	"cmp"
-	"os"
+	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
+	"text/tabwriter"
 
-	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/fileio"
-	"github.com/liftcrf/liftcrf/internal/imagefile"
-	"github.com/liftcrf/liftcrf/internal/picture"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
 // A Row holds the figures of a [disparity.Score]. Rates are in percent.
 type Row struct {
 	Name    string           `json:"name,omitempty"`
-	Pixels  int64            `json:"pixels"` // that have truth
+	Pixels  int64            `json:"pixels"` // that have truth, and that the filter keeps
 	Bad1    disparity.Figure `json:"bad1"`
 	Bad2    disparity.Figure `json:"bad2"`
 	Bad3    disparity.Figure `json:"bad3"`
@@ -26,81 +27,186 @@ type Row struct {
 	D1      disparity.Figure `json:"d1"`
 	EPE     disparity.Figure `json:"epe"` // the mean error in pixels
 	Density disparity.Figure `json:"density"`
+	Kept    disparity.Figure `json:"kept"` // the share of the truth that Pixels is
 }
 
-func newRow(name string, s disparity.Score) Row {
-	return Row{name, s.Pixels, s.Bad(1), s.Bad(2), s.Bad(3), s.Bad(4), s.Bad(5), s.D1(), s.MeanError(), s.Density()}
-}
-
-// A Result holds a job's scores. Its own Row pools the pixels of all pairs.
+// A Result holds a method's scores. Its own Row pools the pixels of all pairs.
 type Result struct {
-	Pairs        int `json:"pairs"`
-	WithoutTruth int `json:"without_truth,omitempty"` // how many of them have no pixel to score
 	Row
-	Split   string `json:"split"`
-	Region  string `json:"region"`           // empty if the truth does not say
-	Seen    int    `json:"seen_in_training"` // how many of the pairs the model trained on
-	Parts   []Row  `json:"parts,omitempty"`  // the regions that the data set scores apart, each over the pairs that have it
-	PerPair []Row  `json:"per_pair,omitempty"`
+	Pairs   int
+	Parts   []Row // the regions that the data set scores apart, each over the pairs that have it
+	PerPair []Row
 
-	Chosen stereo.Choices `json:"chosen,omitzero"` // if the predictor chose its labels
+	method *method
+	subject
 }
 
-// A scorer is a job under way.
-type scorer struct {
-	Job
-	result Result
-	total  int // pairs to be scored
-
-	pooled      disparity.Score
-	pooledParts []disparity.Score
+// A subject says which pixels were scored.
+type subject struct {
+	data          []string
+	split, region string // the region is empty if the truth does not say
+	leftOut       int    // pairs of the split that a model has trained on
+	filtered      bool
 }
 
-// plan takes the names of the pairs to be scored, and refuses pictures that would replace an input or one another.
-func (s *scorer) plan(names, inputs []string) error {
-	if s.total = len(names); s.ErrorPictures == "" {
-		return nil
-	}
-	plan := fileio.Plan{Reads: slices.Concat(inputs, s.Keep), Folders: []string{s.ErrorPictures}}
-	for _, name := range names {
-		plan.Writes = append(plan.Writes, s.picture(name))
-	}
-	return cmp.Or(fileio.CheckNames(names), plan.Check())
+// Results are those of the methods of one job. Their text and their JSON are what liftcrf eval prints.
+type Results []Result
+
+// A record is a result with all that it rests on.
+type record struct {
+	Pairs        int `json:"pairs"`
+	WithoutTruth int `json:"without_truth,omitempty"`
+	LeftOut      int `json:"left_out,omitempty"`
+	Row
+	Data      []string `json:"data"`
+	Split     string   `json:"split"`
+	Region    string   `json:"region"`
+	TrainedOn int      `json:"seen_in_training"`
+	ChosenOn  int      `json:"chose_model"`
+
+	Sets        []Row        `json:"sets,omitempty"`
+	Parts       []Row        `json:"parts,omitempty"`
+	PerPair     []Row        `json:"per_pair,omitempty"`
+	ByDepth     []band       `json:"by_depth,omitempty"`
+	Differences []difference `json:"differences,omitempty"`
+
+	Pred           string            `json:"pred,omitempty"`
+	Model          string            `json:"model,omitempty"`
+	File           string            `json:"model_file,omitempty"`
+	PostProcessing []string          `json:"post_processing"`
+	Inference      *stereo.Inference `json:"inference,omitempty"`
+	Choices        stereo.Choices    `json:"chosen,omitzero"`
+
+	summary  string // of Inference
+	filtered bool
 }
 
-func (s *scorer) picture(pair string) string {
-	return filepath.Join(s.ErrorPictures, fileio.OutputName(pair)+"-errors.png")
-}
-
-// add scores one pair. Without truth it needs no estimate.
-func (s *scorer) add(name string, estimate, truth *disparity.Map, parts []dataset.Part) (err error) {
-	var score disparity.Score
-	if truth != nil {
-		if score, err = disparity.Compare(estimate, truth); err != nil {
-			return err
+func (results Results) records() (records []record) {
+	for k, r := range results {
+		m := r.method
+		c := record{
+			Pairs: r.Pairs, LeftOut: r.leftOut, Row: r.Row, Data: r.data, Split: r.split, Region: r.region, TrainedOn: m.trainedOn, ChosenOn: m.chosenOn,
+			Parts: r.Parts, PerPair: r.PerPair, ByDepth: m.byDepth.rows(), Pred: m.Path, PostProcessing: []string{}, filtered: r.filtered,
 		}
-	}
-	r := &s.result
-	if score.Pixels == 0 {
-		r.WithoutTruth++
-	}
-	s.pooled.Add(score)
-	r.Pairs, r.Row, r.PerPair = r.Pairs+1, newRow("", s.pooled), append(r.PerPair, newRow(name, score))
-	for _, part := range parts {
-		k := slices.IndexFunc(r.Parts, func(row Row) bool { return row.Name == part.Name })
-		if k < 0 {
-			k, r.Parts, s.pooledParts = len(r.Parts), append(r.Parts, Row{}), append(s.pooledParts, disparity.Score{})
+		for _, pair := range m.perPair {
+			if !pair.Kept.Valid() {
+				c.WithoutTruth++
+			}
 		}
-		score, _ := disparity.Compare(estimate, part.Truth) // a part has the size of the truth
-		s.pooledParts[k].Add(score)
-		r.Parts[k] = newRow(part.Name, s.pooledParts[k])
+		if len(r.data) > 1 {
+			c.Sets = m.sets.rows()
+		}
+		if m.Predictor != nil {
+			c.Model, c.File, c.Choices = m.Name, stereo.FileOf(m.Name), m.choices
+			c.Inference, c.PostProcessing, c.summary = m.inference, m.inference.PostProcessing(), m.Predictor.String()
+		}
+		if k > 0 {
+			c.Differences = differences(r, results[0])
+		}
+		records = append(records, c)
 	}
-	if s.Progress != nil {
-		s.Progress(r.Pairs, s.total)
+	return records
+}
+
+// MarshalJSON writes an object for one result, and a list for several.
+func (results Results) MarshalJSON() ([]byte, error) {
+	if len(results) == 1 {
+		return json.Marshal(results.records()[0])
 	}
-	if truth == nil || s.ErrorPictures == "" {
-		return nil
+	return json.Marshal(results.records())
+}
+
+// String returns a table for each result, and their differences from the first.
+func (results Results) String() string {
+	var tables []string
+	for _, r := range results.records() {
+		text := r.Subject() + "; " + r.Method() + "\n" + r.table()
+		for _, caveat := range r.Caveats() {
+			text += caveat + "\n"
+		}
+		if r.Differences != nil {
+			text += fmt.Sprintf("against %s, with 95%% intervals over the pairs:\n", results[0].method.Name)
+		}
+		for _, d := range r.Differences {
+			text += fmt.Sprintf("  %-10s  %v, %s\n", d.Figure, d, d.Verdict)
+		}
+		tables = append(tables, text)
 	}
-	mistakes, _ := disparity.ErrorPicture(estimate, truth) // Compare has checked the sizes
-	return cmp.Or(os.MkdirAll(filepath.Clean(s.ErrorPictures), 0o777), imagefile.WritePNG(s.picture(name), picture.Errors().Inset(picture.Over(nil, mistakes))))
+	return strings.Join(tables, "\n")
+}
+
+// Subject says what the method was scored on.
+func (r record) Subject() string {
+	text := fmt.Sprintf("%s: %s (split %s)", strings.Join(r.Data, ", "), english.Plural(r.Pairs, "pair", ""), r.Split)
+	if r.WithoutTruth > 0 {
+		text += fmt.Sprintf(", of which %d without truth", r.WithoutTruth)
+	}
+	if r.LeftOut > 0 {
+		text += fmt.Sprintf(", without the %d that a model has trained on", r.LeftOut)
+	}
+	if r.Region != "" {
+		text += fmt.Sprintf("; %s truth", r.Region)
+	}
+	return text
+}
+
+// Method says what was scored.
+func (r record) Method() string {
+	if r.Inference == nil {
+		return "the estimates in " + r.Pred
+	}
+	name := cmp.Or(r.Model, "in memory")
+	if r.File != "" && r.File != r.Model {
+		name += " (" + filepath.Base(r.File) + ")"
+	}
+	text := fmt.Sprintf("model %s; %s", name, r.summary)
+	if r.Choices.Pairs > 0 {
+		text += fmt.Sprint("; ", r.Choices)
+	}
+	return text
+}
+
+// Caveats say why the scores may be better than those on new pairs.
+func (r record) Caveats() (sentences []string) {
+	if r.TrainedOn > 0 {
+		sentences = append(sentences, fmt.Sprintf("The model has trained on %d of these pairs, so the scores flatter it.", r.TrainedOn))
+	}
+	if r.ChosenOn > 0 {
+		sentences = append(sentences, fmt.Sprintf("The model was chosen among its run's epochs by %d of these pairs, so the scores flatter it a little.", r.ChosenOn))
+	}
+	return sentences
+}
+
+// Rows returns those of the table.
+func (r record) Rows() []Row {
+	all := r.Row
+	all.Name = "all"
+	rows := slices.Concat(r.PerPair, r.Sets, []Row{all})
+	if len(r.Parts) > 1 { // a lone part is the whole
+		rows = append(rows, r.Parts...)
+	}
+	return rows
+}
+
+func (r record) table() string {
+	var text strings.Builder
+	table, share := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight), "density"
+	if r.filtered {
+		share = "kept"
+	}
+	fmt.Fprintf(table, "\tpixels\tbad1\tbad2\tbad3\tbad4\tbad5\tD1\tmean error\t%s\t\n", share)
+	for _, s := range r.Rows() {
+		if r.filtered {
+			s.Density = s.Kept
+		}
+		fmt.Fprintf(table, "%s\t%d\t%v\t%v\t%v\t%v\t%v\t%v\t%v\t%v\t\n", s.Name, s.Pixels, s.Bad1, s.Bad2, s.Bad3, s.Bad4, s.Bad5, s.D1, s.EPE, s.Density)
+	}
+	if r.ByDepth != nil {
+		fmt.Fprintln(table, "\ntrue depth\tpixels\tkept\tbad3\tmean error (m)\tmedian (m)\t95% within (m)\t")
+	}
+	for _, b := range r.ByDepth {
+		fmt.Fprintf(table, "%s\t%d\t%v\t%v\t%s\t%s\t%s\t\n", b.Span("m"), b.Pixels, b.Kept, b.Bad3, length(b.Mean), length(b.Median), length(b.P95))
+	}
+	_ = table.Flush() // a strings.Builder cannot fail
+	return text.String()
 }

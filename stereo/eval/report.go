@@ -1,0 +1,182 @@
+package eval
+
+import (
+	"cmp"
+	"html/template"
+	"image"
+	"slices"
+	"sync"
+
+	"golang.org/x/image/draw"
+
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/page"
+	"github.com/liftcrf/liftcrf/internal/picture"
+)
+
+// A report gathers what its page shows beside the results.
+type report struct {
+	names    []string
+	analyses []*analysis // one for each method
+	examples []example   // one for each mistake
+
+	pairs []*drawnPair // the worst first
+	bytes int          // of their pictures
+}
+
+// An analysis says where a method's errors lie.
+type analysis struct {
+	regions     []rate
+	mistakes    []int64
+	byDisparity bands
+	confidence  []rate // in even steps from 0 to 1, before any filter; nil if the method has none
+}
+
+type rate struct{ pixels, wrong int64 }
+
+func (r *rate) add(wrong bool) {
+	r.pixels++
+	if wrong {
+		r.wrong++
+	}
+}
+
+// An example shows the place at which a mistake is densest.
+type example struct {
+	Pair    string
+	Figures []figure
+	count   int
+}
+
+// A figure is a picture on the page.
+type figure struct {
+	Caption string
+	Source  template.URL
+}
+
+// A drawnPair has a bad3 for each method. It has rows of pictures if it is among the worst.
+type drawnPair struct {
+	Name, Set string
+	Number    int
+	Bad3      []disparity.Figure
+	Limit     float32 // the disparity with the lightest colour
+	Rows      [][]figure
+	worst     disparity.Figure
+	bytes     int
+}
+
+const (
+	confidenceSteps = 1000
+	pictureBytes    = 14e6 // of all pairs; the page then stays under 20 MB
+	widestPicture   = 1400
+	exampleCell     = 32 // the side of the squares in which mistakes are counted
+)
+
+func newReport(methods []*method) *report {
+	r := &report{names: labels(methods), examples: make([]example, len(mistakeNames))}
+	for _, m := range methods {
+		a := &analysis{regions: make([]rate, len(regionNames)), mistakes: make([]int64, len(mistakeNames)), byDisparity: newBands(disparityEdges)}
+		if m.Predictor != nil {
+			a.confidence = make([]rate, confidenceSteps)
+		}
+		r.analyses = append(r.analyses, a)
+	}
+	return r
+}
+
+func (r *report) add(v *view) {
+	scene, panels := newScene(v), sync.OnceValue(func() [][]picture.Panel { return v.panels(r.names) })
+	pair := &drawnPair{Name: v.name, Set: v.set, Number: len(r.pairs), Limit: picture.Limit(v.truth.Pix)}
+	for k, s := range v.maps {
+		for kind, cells := range r.analyses[k].add(scene, s) {
+			if most := slices.Max(cells); most > r.examples[kind].count {
+				r.examples[kind] = example{v.name, closeUp(panels(), k, around(slices.Index(cells, most), v.truth)), most}
+			}
+		}
+		bad3 := s.tally(v.truth).Bad(3)
+		pair.Bad3 = append(pair.Bad3, bad3)
+		if bad3 > pair.worst { // n/a is not
+			pair.worst = bad3
+		}
+	}
+	r.rank(pair, panels)
+}
+
+// add returns how many pixels of each mistake each cell has.
+func (a *analysis) add(scene scene, s scored) (cells [][]int) {
+	width := s.truth.Width
+	for range mistakeNames {
+		cells = append(cells, make([]int, cellsIn(width)*cellsIn(s.truth.Height)))
+	}
+	a.byDisparity.add(s, s.filled, s.truth)
+	for i, want := range s.truth.Pix {
+		if !disparity.Known(want) {
+			continue
+		}
+		wrong := s.wrong(i)
+		if a.confidence != nil {
+			a.confidence[min(max(int(s.confidence.Pix[i]*confidenceSteps), 0), confidenceSteps-1)].add(wrong)
+		}
+		if !s.keeps(i) {
+			continue
+		}
+		a.regions[scene.regions[i]].add(wrong)
+		if wrong {
+			kind := scene.classify(s, i)
+			a.mistakes[kind]++
+			cells[kind][i/width/exampleCell*cellsIn(width)+i%width/exampleCell]++
+		}
+	}
+	return cells
+}
+
+func cellsIn(pixels int) int { return (pixels + exampleCell - 1) / exampleCell }
+
+// around returns a window that shows a cell with its surroundings.
+func around(cell int, m *disparity.Map) image.Rectangle {
+	size := image.Pt(min(7*exampleCell, m.Width), min(5*exampleCell, m.Height))
+	corner := image.Pt(cell%cellsIn(m.Width)-3, cell/cellsIn(m.Width)-2).Mul(exampleCell)
+	corner = image.Pt(min(max(corner.X, 0), m.Width-size.X), min(max(corner.Y, 0), m.Height-size.Y))
+	return image.Rectangle{corner, corner.Add(size)}
+}
+
+// closeUp enlarges a window of the image, of the truth, and of one method's map and errors.
+func closeUp(rows [][]picture.Panel, method int, window image.Rectangle) (figures []figure) {
+	results := slices.Concat(rows[1:]...)
+	for _, p := range append(slices.Clone(rows[0]), results[method], results[len(results)/2+method]) {
+		figures = append(figures, newFigure(p, window, window.Size().Mul(2)))
+	}
+	return figures
+}
+
+func newFigure(p picture.Panel, window image.Rectangle, size image.Point) figure {
+	scaled := image.NewRGBA(image.Rectangle{Max: size})
+	draw.NearestNeighbor.Scale(scaled, scaled.Rect, p.Picture, window, draw.Src, nil)
+	source, _ := page.JPEG(scaled) // it fails only for a side of over 65,535 pixels
+	return figure{p.Caption, source}
+}
+
+// rank puts a pair in its place, and keeps the pictures of as many of the worst as fit.
+func (r *report) rank(pair *drawnPair, panels func() [][]picture.Panel) {
+	k, _ := slices.BinarySearchFunc(r.pairs, pair, func(a, b *drawnPair) int { return cmp.Or(cmp.Compare(b.worst, a.worst), a.Number-b.Number) })
+	r.pairs = slices.Insert(r.pairs, k, pair)
+	if k > 0 && r.pairs[k-1].Rows == nil {
+		return
+	}
+	for _, row := range panels() {
+		var figures []figure
+		for _, p := range row {
+			bounds := p.Picture.Bounds()
+			longest := max(bounds.Dx(), bounds.Dy(), widestPicture)
+			f := newFigure(p, bounds, bounds.Size().Mul(widestPicture).Add(image.Pt(longest-1, longest-1)).Div(longest))
+			figures, pair.bytes = append(figures, f), pair.bytes+len(f.Source)
+		}
+		pair.Rows = append(pair.Rows, figures)
+	}
+	r.bytes += pair.bytes
+	for _, last := range slices.Backward(r.pairs[1:]) {
+		if r.bytes > pictureBytes {
+			r.bytes, last.Rows, last.bytes = r.bytes-last.bytes, nil, 0
+		}
+	}
+}

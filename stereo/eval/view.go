@@ -1,0 +1,110 @@
+package eval
+
+import (
+	"image"
+	"math"
+	"slices"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/depth"
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/picture"
+	"github.com/liftcrf/liftcrf/internal/usage"
+)
+
+// A view is a pair as it is scored.
+type view struct {
+	entry
+	left   *dataset.Image // nil if there is only truth
+	truth  *disparity.Map
+	parts  []dataset.Part
+	camera *depth.Calibration // may be nil
+	maps   []scored           // one for each method
+}
+
+// A scored is one method's map of a view.
+type scored struct {
+	estimate                // without what a filter has dropped
+	filled   *disparity.Map // before the filter, and with its holes filled as KITTI does
+	truth    *disparity.Map
+	filtered bool
+}
+
+func newView(t *trial, filter depth.Filter) (*view, error) {
+	pair := t.pair.Unshifted()
+	v := &view{entry: t.entry, left: pair.Left}
+	v.truth, v.parts = t.pair.ScoredTruth()
+	var camera depth.Calibration
+	if pair.Rig != nil {
+		camera = depth.Calibration(pair.Rig.Calibration)
+		v.camera = &camera
+	} else if filter.MaxDepth > 0 {
+		return nil, usage.Errorf("`max_depth` goes with `calibration`, or with `focal` and `baseline`")
+	}
+	for _, e := range t.estimates {
+		if e.disparity.Width != v.truth.Width || e.disparity.Height != v.truth.Height {
+			_, err := disparity.Compare(e.disparity, v.truth) // it names the sizes
+			return nil, err
+		}
+		v.maps = append(v.maps, scored{e, e.disparity.Filled(), v.truth, filter != depth.Filter{}})
+		filter.Apply(e.disparity, e.confidence, camera)
+	}
+	return v, nil
+}
+
+// keeps reports whether a pixel counts. Without a filter, a hole does.
+func (s scored) keeps(i int) bool { return !s.filtered || disparity.Known(s.disparity.Pix[i]) }
+
+// wrong reports whether a pixel with truth counts towards bad3. As in [disparity.Compare], a hole that cannot be filled is -1.
+func (s scored) wrong(i int) bool { return math.Abs(s.miss(i)) > 3 }
+
+// miss is positive if the estimate is too near.
+func (s scored) miss(i int) float64 {
+	if !disparity.Known(s.filled.Pix[i]) {
+		return -1 - float64(s.truth.Pix[i])
+	}
+	return float64(s.filled.Pix[i]) - float64(s.truth.Pix[i])
+}
+
+// kept returns the truth, or a part of it, at the pixels that count.
+func (s scored) kept(truth *disparity.Map) *disparity.Map {
+	if !s.filtered {
+		return truth
+	}
+	kept := disparity.New(truth.Width, truth.Height)
+	for i, want := range truth.Pix {
+		if s.keeps(i) {
+			kept.Pix[i] = want
+		}
+	}
+	return kept
+}
+
+func (s scored) tally(truth *disparity.Map) tally {
+	score, _ := disparity.Compare(s.disparity, s.kept(truth)) // newView has checked the sizes
+	_, _, labelled := truth.Range()
+	return tally{score, int64(labelled)}
+}
+
+// panels returns rows of pictures: the image and the truth, each method's map, and each one's errors.
+// The last two rows of a single method stand side by side.
+func (v *view) panels(names []string) [][]picture.Panel {
+	limit := picture.Limit(v.truth.Pix)
+	scale := picture.Range(0, limit, " px")
+	var left image.Image
+	var given, maps, errors []picture.Panel
+	if v.left != nil {
+		left = v.left.Compact()
+		given = append(given, picture.Panel{Caption: v.name, Picture: left})
+	}
+	given = append(given, picture.Panel{Caption: "truth", Picture: v.truth.Spread().Colour(limit), Scale: scale})
+	for k, s := range v.maps {
+		mistakes, _ := disparity.ErrorPicture(s.disparity, s.kept(v.truth)) // newView has checked the sizes
+		maps = append(maps, picture.Panel{Caption: names[k], Picture: s.disparity.Colour(limit), Scale: scale})
+		errors = append(errors, picture.Panel{Caption: "errors of " + names[k], Picture: picture.Over(left, mistakes), Scale: picture.Errors()})
+	}
+	if len(v.maps) == 1 {
+		return [][]picture.Panel{given, slices.Concat(maps, errors)}
+	}
+	return [][]picture.Panel{given, maps, errors}
+}
