@@ -66,6 +66,7 @@ retune = true
 schedule = 'top1:1'
 rate = 0.003
 decay = 0.7
+extensions = [1]
 pairwise_rate = 0.01
 validate_every = 0
 solver = 'expansion'

@@ -31,6 +31,8 @@ type Config struct {
 	Rate     float64            `toml:"rate" comment:"stage 2's first learning rate"`
 	Decay    float64            `toml:"decay" comment:"the share of that rate that is left at the end"`
 
+	Extensions []int `toml:"extensions,omitempty" comment:"the epochs by which the finished run was extended, each time"`
+
 	PairwiseRate float64 `toml:"pairwise_rate" comment:"the first learning rate of the pairwise term; 0 leaves it as it is"`
 
 	ValidateEvery int `toml:"validate_every" comment:"validate after so many epochs of stage 2; 0 validates only at the end of each stage"`
@@ -54,6 +56,8 @@ func (c Config) Check() error {
 		return fmt.Errorf("crops_per_pair must be from 1 to %d", most)
 	case c.PretrainEpochs < 0 || c.PretrainEpochs > most:
 		return fmt.Errorf("pretrain_epochs must be from 0 to %d", most)
+	case slices.ContainsFunc(c.Extensions, func(epochs int) bool { return epochs < 1 || epochs > most }):
+		return fmt.Errorf("an extension must have from 1 to %d epochs", most)
 	case !(c.PretrainRate > 0 && c.Rate > 0) || math.IsInf(c.PretrainRate+c.Rate, 0):
 		return errors.New("pretrain_rate and rate must be positive numbers")
 	case !(c.PairwiseRate >= 0 && c.PairwiseRate <= 1):

@@ -9,7 +9,7 @@ import (
 // An Epoch is the record of one epoch. Loss, Clusters and ActiveRatio are means over its samples.
 type Epoch struct {
 	Stage int    `json:"stage"`
-	Epoch int    `json:"epoch"` // within the stage, from 1; 0 if stage 1 has no epochs
+	Epoch int    `json:"epoch"` // within the stage, from 1; 0 is the start
 	Level string `json:"level"`
 
 	Steps   int `json:"steps"`

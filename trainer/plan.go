@@ -21,6 +21,7 @@ type span struct {
 	stage        int
 	phase        int // of the schedule, in stage 2
 	first, steps int // within the stage
+	horizon      int // the steps of the stage, as they were planned before any later extension
 }
 
 func newPlan(c Config, items int) *plan {
@@ -32,7 +33,23 @@ func newPlan(c Config, items int) *plan {
 	for i, phase := range c.Schedule {
 		p.add(2, i, phase.Steps+phase.Epochs*p.stepsPerEpoch())
 	}
+	for i, e := range p.epochs {
+		p.epochs[i].horizon = p.steps[e.stage]
+	}
+	for _, epochs := range c.Extensions {
+		p.extend(epochs)
+	}
 	return p
+}
+
+// extend goes on with the last phase, at the rates that a run of the greater length would have there.
+func (p *plan) extend(epochs int) {
+	planned := len(p.epochs)
+	last := p.epochs[planned-1]
+	p.add(last.stage, last.phase, epochs*p.stepsPerEpoch())
+	for i := planned; i < len(p.epochs); i++ {
+		p.epochs[i].horizon = p.steps[last.stage]
+	}
 }
 
 func (p *plan) stepsPerEpoch() int { return (p.items*p.SamplesPerItem + p.Batch - 1) / p.Batch }
@@ -54,10 +71,15 @@ func (p *plan) phase(e span) schedules.Phase {
 	return p.Schedule[e.phase]
 }
 
-// samePhase reports whether the epochs at two positions both exist and belong to one phase.
-func (p *plan) samePhase(a, b int) bool {
+// sameStage reports whether the epochs at two positions both exist and belong to one stage. An extension counts as a new one.
+func (p *plan) sameStage(a, b int) bool {
 	return min(a, b) >= 0 && max(a, b) < len(p.epochs) &&
-		p.epochs[a].stage == p.epochs[b].stage && p.epochs[a].phase == p.epochs[b].phase
+		p.epochs[a].stage == p.epochs[b].stage && p.epochs[a].horizon == p.epochs[b].horizon
+}
+
+// samePhase is sameStage for phases.
+func (p *plan) samePhase(a, b int) bool {
+	return p.sameStage(a, b) && p.epochs[a].phase == p.epochs[b].phase
 }
 
 // after returns the position of the next epoch. An adaptive phase whose loss has stalled forfeits its other epochs.
@@ -93,7 +115,7 @@ func (p *plan) batch(e span, step int) []draw {
 
 // rate returns the learning rate of an epoch's step.
 func (p *plan) rate(e span, step int) float64 {
-	done := (float64(e.first+step) + 0.5) / float64(p.steps[e.stage])
+	done := (float64(e.first+step) + 0.5) / float64(e.horizon)
 	if e.stage == 1 { // one cycle: up along a line, down along a cosine
 		const warmUp = 0.1
 		if done < warmUp {

@@ -23,6 +23,11 @@ type Trainer struct {
 	// Team, if it is set before Run, shares the work. Any rank's checkpoint serves them all.
 	Team Team
 
+	// ValidateStage1, if it is not 0, validates after every so many epochs of stage 1, and ValidateStart before the first.
+	// Neither changes the weights.
+	ValidateStage1 int
+	ValidateStart  bool
+
 	task    Task
 	network *nn.Network
 	course
@@ -82,7 +87,9 @@ func (t *Trainer) Run(ctx context.Context, observe func(Progress) error) error {
 		epoch := t.epoch()
 		progress := Progress{Stage: epoch.stage, Level: t.phase().Level, Steps: t.plan.steps[epoch.stage]}
 		var err error
-		if t.epochIsOver() {
+		if t.ValidateStart && len(t.state.Log)+t.state.Tally.Steps == 0 && epoch.steps > 0 {
+			progress.Finished, err = t.logStart(ctx)
+		} else if t.epochIsOver() {
 			progress.Step, progress.Loss = epoch.first+epoch.steps, t.state.Tally.mean().Loss
 			progress.Finished, err = t.finish(ctx, epoch)
 		} else {
@@ -170,7 +177,7 @@ func (t *Trainer) tune(ctx context.Context) error {
 // finish tunes and validates if those are due, logs the epoch, and moves on to the next.
 func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
 	record, next := t.review()
-	endOfStage := next == len(t.plan.epochs) || t.plan.epochs[next].stage != epoch.stage
+	endOfStage := !t.plan.sameStage(t.state.Position, next)
 	if endOfStage && t.plan.tunesAfter(epoch.stage) {
 		began := time.Now()
 		if err := t.tune(ctx); err != nil {
@@ -178,13 +185,14 @@ func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
 		}
 		record.Seconds.Inference += time.Since(began).Seconds()
 	}
-	if every := t.plan.ValidateEvery; endOfStage || epoch.stage == 2 && every > 0 && record.Epoch%every == 0 {
-		began := time.Now()
-		var err error
-		if record.Validation, err = t.task.Validate(ctx); err != nil {
-			return nil, fmt.Errorf("validating: %w", err)
+	every := t.plan.ValidateEvery
+	if epoch.stage == 1 {
+		every = t.ValidateStage1
+	}
+	if endOfStage || every > 0 && record.Epoch%every == 0 {
+		if err := t.validate(ctx, &record); err != nil {
+			return nil, err
 		}
-		record.Seconds.Validation = time.Since(began).Seconds()
 	}
 
 	if endOfStage { // the two losses differ in scale, so stage 2 starts without stage 1's moments
@@ -194,4 +202,23 @@ func (t *Trainer) finish(ctx context.Context, epoch span) (*Epoch, error) {
 		t.level = nil
 	}
 	return &record, nil
+}
+
+// logStart validates the first weights, as epoch 0.
+func (t *Trainer) logStart(ctx context.Context) (*Epoch, error) {
+	record := Epoch{Stage: 1, Level: t.phase().Level}
+	if err := t.validate(ctx, &record); err != nil {
+		return nil, err
+	}
+	t.state.Log = append(t.state.Log, record)
+	return &record, nil
+}
+
+func (t *Trainer) validate(ctx context.Context, record *Epoch) (err error) {
+	began := time.Now()
+	if record.Validation, err = t.task.Validate(ctx); err != nil {
+		return fmt.Errorf("validating: %w", err)
+	}
+	record.Seconds.Validation = time.Since(began).Seconds()
+	return nil
 }
