@@ -18,6 +18,9 @@ type Model struct {
 
 	// TrainedOn holds the [dataset.Pair.Fingerprint] of each pair that this model, or one that it started from, trained on.
 	TrainedOn []string `json:"trained_on"`
+
+	// ChosenOn holds those of the validation pairs by whose score this model was chosen among the epochs of its run.
+	ChosenOn []string `json:"chosen_on,omitempty"`
 }
 
 // Parts are what has been fitted to a model's network. Files and checkpoints store them, and fine-tuning starts from them.
