@@ -8,7 +8,26 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/eval"
 )
+
+// An evalResult is what eval prints as JSON.
+type evalResult struct {
+	eval.Row
+	Pairs          int
+	Data           []string
+	Split, Region  string
+	Seen           int `json:"seen_in_training"`
+	Chose          int `json:"chose_model"`
+	LeftOut        int `json:"left_out"`
+	Model          string
+	Parts, Sets    []eval.Row
+	PerPair        []eval.Row `json:"per_pair"`
+	PostProcessing []string   `json:"post_processing"`
+	Inference      *stereo.Inference
+	Chosen         stereo.Choices
+}
 
 func TestEvalGivesTheDevelopmentKitsFigures(t *testing.T) {
 	data := os.Getenv("LIFTCRF_DATA")
@@ -88,6 +107,32 @@ func TestARunIsScoredOnItsOwnDataAndSplit(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantRefusal(t, 1, filepath.Base(w.data), "eval", "--model", w.path("run"))
+}
+
+func TestModelsAreComparedOnPairsThatNeitherTrainedOn(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+	w := newWorkshop(t)
+	w.train(t, "a", "--schedule", "none", "--val-list", w.write(t, "a.txt", "000001\n000002\n000003\n"))
+	w.train(t, "b", "--schedule", "none", "--val-list", w.write(t, "b.txt", "000002\n000003\n000004\n"))
+	both := callJSON[[]evalResult](t, "eval", "--model", w.path("a"), "--model", w.path("b"), "--per-pair", "--report", w.path("report.html"))
+	for _, got := range both {
+		if got.Pairs != 2 || got.LeftOut != 1 || got.Seen != 0 || got.PerPair[0].Name != "000002_10" {
+			t.Errorf("got %+v", got)
+		}
+	}
+	if len(both) != 2 || !strings.Contains(string(w.read(t, "report.html")), "<h1>a against b</h1>") {
+		t.Errorf("got %d results, or the report lacks its title", len(both))
+	}
+	wantRefusal(t, 1, "--split all", "eval", "--model", w.path("a"), "--val-list", w.write(t, "c.txt", "000000\n"))
+	wantRefusal(t, 2, "--no-crf has no effect", "eval", "--pred", w.data, "--data", w.data, "--no-crf")
+
+	whole := callJSON[evalResult](t, "eval", "--model", w.path("a"))
+	sure := callJSON[evalResult](t, "eval", "--model", w.path("a"), "--min-confidence", "0.01")
+	if sure.Kept != disparity.Percent(sure.Pixels, whole.Pixels) || sure.Kept >= 100 || !(sure.Bad3 < whole.Bad3) {
+		t.Errorf("the confident pixels give %+v, and all %+v", sure.Row, whole.Row)
+	}
 }
 
 func TestEvalAndPredictRefusals(t *testing.T) {

@@ -113,16 +113,20 @@ type runReport struct {
 	Last    json.RawMessage `json:"last_epoch"`
 	Seconds float64         `json:"seconds"` // of training, without validation
 
+	ValidationSeconds float64 `json:"validation_seconds"`
+	Model             string  `json:"model"` // the file that the run's name stands for
+
 	Data           []string `json:"data"`
 	Init           string   `json:"init"`
 	Preset         string   `json:"preset"`
 	Labels         int      `json:"labels"`
 	PretrainEpochs int      `json:"pretrain_epochs"`
 	Schedule       string   `json:"schedule"`
+	Extensions     []int    `json:"extensions,omitempty"`
 	Solver         string   `json:"solver"` // empty if no phase calls one
 	Seed           uint64   `json:"seed"`
 
-	last trainer.Epoch
+	last, best trainer.Epoch
 }
 
 func (a *app) inspectRun(folder run.Folder) error {
@@ -132,14 +136,20 @@ func (a *app) inspectRun(folder run.Folder) error {
 	}
 	s := status.Settings
 	r := runReport{
-		Kind: "run", Path: string(folder), State: status.State, Epochs: len(status.Log), Last: status.LastLine, Data: append([]string{}, s.Data...), Init: s.Init,
+		Kind: "run", Path: string(folder), State: status.State, Last: status.LastLine, Data: append([]string{}, s.Data...), Init: s.Init,
 		Preset: s.Preset, Labels: s.Labels, PretrainEpochs: s.PretrainEpochs, Schedule: s.Schedule.String(), Seed: s.Seed,
+		Extensions: s.Extensions, Model: stereo.FileOf(string(folder) + "/"),
 	}
 	if !s.SolvesItself(schedules.CrossEntropy) || slices.ContainsFunc(s.Schedule, func(p schedules.Phase) bool { return !s.SolvesItself(p.Level) }) {
 		r.Solver = s.Solver
 	}
 	for _, epoch := range status.Log {
 		r.last, r.Seconds = epoch, r.Seconds+epoch.Seconds.Training()
+		r.Epochs += min(epoch.Steps, 1)
+		r.ValidationSeconds += epoch.Seconds.Validation
+		if score := epoch.Validation; score != nil && (r.best.Validation == nil || score.CRF < r.best.Validation.CRF) {
+			r.best = epoch
+		}
 	}
 	return a.printResult(r)
 }
@@ -152,15 +162,24 @@ func (r runReport) String() string {
 	} else {
 		facts.add("state", "%s", r.State)
 	}
-	facts.add("epochs", "%d, in %.0f s", r.Epochs, r.Seconds)
+	facts.add("epochs", "%d, in %.0f s, and %.0f s of validation", r.Epochs, r.Seconds, r.ValidationSeconds)
 	if r.Last != nil {
 		facts.add("last epoch", "%s", strings.Join(strings.Fields(describeEpoch(r.last)), " "))
+	}
+	if r.best.Validation != nil {
+		facts.add("best epoch", "%s", strings.Join(strings.Fields(describeEpoch(r.best)), " "))
+	}
+	if exists(r.Model) {
+		facts.add("model", "%s", r.Model)
 	}
 	facts.add("data", "%s", cmp.Or(strings.Join(r.Data, ", "), "built-in scenes"))
 	facts.add("start", "%s, seed %d", cmp.Or(r.Init, "random weights"), r.Seed)
 	facts.add("preset", "%s, with %d labels", r.Preset, r.Labels)
 	facts.add("stage 1", "%d epochs", r.PretrainEpochs)
 	facts.add("stage 2", "%s, with %s", r.Schedule, cmp.Or(r.Solver, "the network's own CRFs"))
+	if r.Extensions != nil {
+		facts.add("extended by", "%s epochs", strings.Trim(strings.ReplaceAll(fmt.Sprint(r.Extensions), " ", " + "), "[]"))
+	}
 	facts.add("other settings", "in %s", filepath.Join(r.Path, "config.toml"))
 	return facts.String()
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -39,18 +40,38 @@ The run's config.toml lists every setting; --set changes any of them.`,
 	scheduleFlag(flags, &bound.Schedule, "the lift schedule of stage 2, as a `SPEC`; none stops after stage 1 (default: the preset's)")
 	out := flags.String("out", "", "write the run to `DIR` (default: run, or run-2 if that exists, and so on)")
 	resume := flags.Bool("resume", false, "go on with the run in --out, or start it if there is none")
+	extend := flags.Int("extend", 0, "train the finished run in --out for `N` more epochs")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		folder := run.Folder(*out)
-		if first, unused := defaultRuns(); *resume {
+		folder, changes := run.Folder(*out), a.trainChanges(flags, &bound, names)
+		extends := flags.Changed("extend")
+		if first, unused := defaultRuns(); *resume || extends {
 			folder = cmp.Or(folder, first, unused)
 		} else {
 			folder = cmp.Or(folder, unused)
 		}
 		return run.InTeam(func(team trainer.Team) error {
-			return a.train(command.Context(), folder, a.trainChanges(flags, &bound, names), run.Options{Resume: *resume, Team: team})
+			if extends {
+				if err := checkFinished(folder); err != nil {
+					return err
+				}
+				changes = append(changes, func(s *run.Settings) error { s.Extensions = append(s.Extensions, *extend); return nil })
+			}
+			return a.train(command.Context(), folder, changes, run.Options{Resume: *resume || extends, Team: team})
 		})
 	}
 	return command
+}
+
+// checkFinished keeps a repeated call from extending a run twice.
+func checkFinished(folder run.Folder) error {
+	if !folder.HoldsRun() {
+		return fmt.Errorf("%s holds no run to extend", folder)
+	}
+	status, err := folder.Status()
+	if err == nil && status.State != run.Finished {
+		return fmt.Errorf("the run in %s has not finished: go on with liftcrf train --resume --out %[1]s", folder)
+	}
+	return err
 }
 
 // defaultRuns looks through the folders run, run-2, run-3 and so on. It returns the first that holds a run, if any does,
@@ -112,6 +133,7 @@ type trainingDisplay struct {
 	*app
 	prefix string // of each line, which tells apart the runs of a comparison
 	meter  *meter // of the current stage
+	score  string // the latest validation
 }
 
 func (d *trainingDisplay) show(p trainer.Progress) {
@@ -119,7 +141,7 @@ func (d *trainingDisplay) show(p trainer.Progress) {
 		d.meter.clear()
 		fmt.Fprintln(d.Stderr, d.prefix+describeEpoch(*p.Finished))
 		if p.Finished.Validation != nil { // time for validation would spoil the rate
-			d.meter = nil
+			d.meter, d.score = nil, fmt.Sprintf(", bad3 %.2f", p.Finished.Validation.CRF)
 		}
 		return
 	}
@@ -128,7 +150,7 @@ func (d *trainingDisplay) show(p trainer.Progress) {
 			d.meter.bar = nil
 		}
 	}
-	d.meter.show(p.Step, fmt.Sprintf("%sstage %d, %s, loss %.3f", d.prefix, p.Stage, p.Level, p.Loss))
+	d.meter.show(p.Step, fmt.Sprintf("%sstage %d, %s, loss %.3f%s", d.prefix, p.Stage, p.Level, p.Loss, d.score))
 }
 
 func describeEpoch(e trainer.Epoch) string {
@@ -161,5 +183,9 @@ func (r trainResult) String() string {
 	if !r.Bad3Eval.Valid() { // a comparison's run has only its last validation
 		r.Bad3Eval = r.Bad3
 	}
-	return fmt.Sprintf("bad3 is %v%% on %s\nthe model is %s", r.Bad3Eval, english.Plural(r.Pairs, "validation pair", ""), r.Model)
+	text := fmt.Sprintf("bad3 is %v%% on %s", r.Bad3Eval, english.Plural(r.Pairs, "validation pair", ""))
+	if r.Bad3Eval < r.Bad3 && filepath.Base(r.Model) == "best.safetensors" {
+		text += fmt.Sprintf(", by which an earlier epoch's model was chosen; the last has %v%%", r.Bad3)
+	}
+	return fmt.Sprintf("%s\nthe model is %s", text, r.Model)
 }

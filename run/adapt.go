@@ -118,10 +118,14 @@ func (t *training) disagreement(ctx context.Context, m *stereo.Model) (mean disp
 	return mean, nil
 }
 
-// refuseIfWorse keeps a model that adapting has made worse from becoming the run's.
-func (t *training) refuseIfWorse(ctx context.Context) (err error) {
+// judgeAdapted keeps a model that adapting has made worse from becoming the run's.
+// A run that an earlier release has finished only gets its figure.
+func (t *training) judgeAdapted(ctx context.Context) (err error) {
 	a := t.provenance.Adapted
-	if a.After, err = t.disagreement(ctx, t.model); err != nil {
+	if a == nil || t.finished && a.After.Valid() {
+		return nil
+	}
+	if a.After, err = t.disagreement(ctx, t.model); err != nil || t.finished {
 		return err
 	}
 	if !(a.After > a.Before) {
@@ -133,17 +137,4 @@ func (t *training) refuseIfWorse(ctx context.Context) (err error) {
 	}
 	return fmt.Errorf("adapting has made the model worse: its two views disagree at %v%% of the pixels, and did at %v%%. "+
 		"Keep %s, or try more pairs or `epochs`; the result is %s", a.After, a.Before, t.settings.Init, rejected)
-}
-
-// measureFormerRun gives the last figure to a run that an earlier release has adapted.
-func (t *training) measureFormerRun(ctx context.Context) error {
-	a := t.provenance.Adapted
-	if a == nil || a.After.Valid() {
-		return nil
-	}
-	model, err := stereo.ReadFile(t.folder.Model())
-	if err == nil {
-		a.After, err = t.disagreement(ctx, model)
-	}
-	return err
 }

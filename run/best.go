@@ -1,10 +1,13 @@
 package run
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"slices"
 
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -27,8 +30,8 @@ func snapshotOf(m *stereo.Model) *snapshot {
 	return s
 }
 
-// bestModel returns that of the epoch with the best validation, without the parts that are fitted at the end.
-func (t *training) bestModel() (*stereo.Model, error) {
+// bestModel returns that of the epoch with the best validation, with the parts that are fitted at the end.
+func (t *training) bestModel(ctx context.Context) (*stereo.Model, error) {
 	m, err := stereo.NewModel(t.settings.Config)
 	if err != nil {
 		return nil, err
@@ -39,7 +42,13 @@ func (t *training) bestModel() (*stereo.Model, error) {
 	if m.Edges != nil {
 		err = m.Edges.SetWeights(best.edges)
 	}
-	return m, errors.Join(err, m.Network.SetWeights(best.weights))
+	if err := errors.Join(err, m.Network.SetWeights(best.weights)); err != nil {
+		return nil, err
+	}
+	if err := t.fit(ctx, m); err != nil {
+		return nil, err
+	}
+	return reread(m)
 }
 
 // lastIsBest reports whether the log ends with a validation that is better than all before it.
@@ -60,7 +69,27 @@ func (t *training) keepIfBest(p trainer.Progress) error {
 		return nil
 	}
 	t.provenance.Best = snapshotOf(t.model)
-	return fileio.Write(t.folder.path(bestFile), t.model.Encode)
+	return t.writeBest(*t.model, t.trainer.Log())
+}
+
+// writeBest notes in the model the pairs that chose it, if there was a choice. It leaves alone a file with the same content.
+func (t *training) writeBest(m stereo.Model, log []trainer.Epoch) error {
+	if len(validated(log)) > 1 {
+		for _, pair := range t.Data.ValidationSurvey.Pairs {
+			m.ChosenOn = append(m.ChosenOn, pair.Fingerprint)
+		}
+	}
+	var content bytes.Buffer
+	path := t.folder.path(bestFile)
+	stored, _ := os.ReadFile(path) // a damaged one is written again
+	if err := m.Encode(&content); err != nil || bytes.Equal(stored, content.Bytes()) {
+		return err
+	}
+	return fileio.WriteBytes(path, content.Bytes())
+}
+
+func validated(log []trainer.Epoch) []trainer.Epoch {
+	return slices.DeleteFunc(slices.Clone(log), func(e trainer.Epoch) bool { return e.Validation == nil })
 }
 
 // takeFormerBest serves a checkpoint of an earlier release, which left the best model to its file.
@@ -76,39 +105,34 @@ func (t *training) takeFormerBest() error {
 	return nil
 }
 
-// writeModels fits the parts that only prediction needs, to the last model and to the best, and writes both.
-func (t *training) writeModels(ctx context.Context) error {
-	if !t.Brief {
-		if err := t.fit(ctx, t.model); err != nil {
-			return err
-		}
-		if err := t.finishBest(ctx); err != nil {
-			return err
-		}
-	}
-	if t.settings.Adapt {
-		if err := t.refuseIfWorse(ctx); err != nil {
+// chooseBest scores the finished model, and the best of the earlier ones once that is fitted too. It writes the better of the two.
+// Only these scores have the parts that are fitted at the end.
+func (t *training) chooseBest(ctx context.Context) (err error) {
+	var earlier *stereo.Model
+	if t.provenance.Best != nil && !lastIsBest(t.log) {
+		if earlier, err = t.bestModel(ctx); err != nil {
 			return err
 		}
 	}
-	return fileio.Write(t.folder.Model(), t.model.Encode)
-}
-
-func (t *training) finishBest(ctx context.Context) error {
-	if t.provenance.Best == nil { // nothing was validated
-		return nil
-	}
-	if lastIsBest(t.trainer.Log()) {
-		return fileio.Write(t.folder.path(bestFile), t.model.Encode)
-	}
-	best, err := t.bestModel()
-	if err != nil {
+	if t.model, err = reread(t.model); err != nil {
 		return err
 	}
-	if err := t.fit(ctx, best); err != nil {
+	t.task, t.trainer = nil, nil // lets go of their memory
+	if t.lastScore, err = t.evaluate(ctx, t.model); err != nil || t.provenance.Best == nil {
 		return err
 	}
-	return fileio.Write(t.folder.path(bestFile), best.Encode)
+	best := t.model
+	t.bestScore = t.lastScore
+	if earlier != nil {
+		score, err := t.evaluate(ctx, earlier)
+		if err != nil {
+			return err
+		}
+		if score.CRF < t.lastScore.CRF {
+			best, t.bestScore = earlier, score
+		}
+	}
+	return t.writeBest(*best, t.log)
 }
 
 func (t *training) fit(ctx context.Context, m *stereo.Model) error {
@@ -116,25 +140,26 @@ func (t *training) fit(ctx context.Context, m *stereo.Model) error {
 	return t.task.Fit(ctx, t.settings.Pruning.Lambda)
 }
 
-// evaluate returns the score of the run's model as liftcrf eval gives it with no flags, or nil if there is none.
-func (t *training) evaluate(ctx context.Context) (*trainer.Score, error) {
-	if t.Brief || !t.leads() {
-		return nil, nil
-	}
-	model, err := stereo.ReadFile(t.folder.Model())
+// evaluate returns the score that liftcrf eval gives a model with no flags, or nil if there is none.
+func (t *training) evaluate(ctx context.Context, m *stereo.Model) (*trainer.Score, error) {
+	task, err := t.Data.Task(m, t.settings)
 	if err != nil {
 		return nil, err
 	}
-	task, err := t.Data.Task(model, t.settings)
-	if err != nil {
-		return nil, err
-	}
-	t.model, t.task, t.trainer = nil, nil, nil // lets go of their memory
 	task.Predictor.Reserved = 0
-	if !t.finished {
+	if m == t.model && !t.finished {
 		task.Validated = t.drawValidation
 	}
 	return task.Validate(ctx)
+}
+
+// reread returns a model as its file gives it, without the graphs and the arithmetic of training.
+func reread(m *stereo.Model) (*stereo.Model, error) {
+	var file bytes.Buffer
+	if err := m.Encode(&file); err != nil {
+		return nil, err
+	}
+	return stereo.Decode(&file)
 }
 
 // bare returns the settings with which an earlier release validated: the model's labels, and no steps after the solver.

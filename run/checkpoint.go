@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 
 	"github.com/liftcrf/liftcrf/internal/fileio"
@@ -56,7 +57,8 @@ const (
 	bestEdgesKey   = "best.edges"
 )
 
-func (f Folder) writeCheckpoint(t *trainer.Trainer, p provenance) error {
+// writeCheckpoint writes a file that also opens as the given model, unless that is nil.
+func (f Folder) writeCheckpoint(t *trainer.Trainer, p provenance, m *stereo.Model) error {
 	file, err := t.Checkpoint()
 	if err != nil {
 		return err
@@ -71,6 +73,14 @@ func (f Folder) writeCheckpoint(t *trainer.Trainer, p provenance) error {
 	}
 	file.Metadata[provenanceKey] = string(text)
 	file.Others = p.Networks
+	if m != nil {
+		model, err := m.File()
+		if err != nil {
+			return err
+		}
+		maps.Copy(file.Metadata, model.Metadata)
+		file.Others = model.Others
+	}
 	return fileio.Write(f.path(checkpointFile), file.Encode)
 }
 
@@ -89,6 +99,7 @@ func (f Folder) readCheckpoint() (*nn.File, provenance, error) {
 		err = errors.New("it is not a run's checkpoint")
 	}
 	if err == nil {
+		delete(file.Others, "edges") // the trainer has its own record of that network
 		p.Parts, err = stereo.DecodeParts(file.Metadata[provenanceKey], file.Others)
 	}
 	if err != nil {

@@ -84,7 +84,7 @@ func TestADamagedFileOfARunChangesNothingOrIsNamed(t *testing.T) {
 				switch said := fmt.Sprint(err); {
 				case err == nil && outcome(t, "damaged", result) != want:
 					t.Errorf("%s, %s, gives another result", file, damage)
-				case err == nil && state == "stopped" && !bytes.Equal(content(t, "damaged/best.safetensors"), content(t, "finished/best.safetensors")):
+				case err == nil && !bytes.Equal(content(t, "damaged/best.safetensors"), content(t, "finished/best.safetensors")):
 					t.Errorf("%s, %s, gives another best model", file, damage)
 				case err != nil && (!strings.Contains(said, filepath.Base(file)) || !strings.Contains(said, "move") && !strings.Contains(said, "another `out`")):
 					t.Errorf("%s, %s, gives the error %v", file, damage, err)

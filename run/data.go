@@ -107,3 +107,22 @@ func (d *Data) warnIfSeen(m *stereo.Model, o Observer) {
 		o.Warn(warning)
 	}
 }
+
+// validatingWithout returns the data without the validation pairs that have some fingerprints.
+func (d *Data) validatingWithout(trainedOn []string, o Observer) *Data {
+	pairs, without := *d.Corpus, *d
+	survey := &dataset.Survey{}
+	without.Corpus, without.ValidationSurvey, pairs.Validation.Entries = &pairs, survey, nil
+	for i, pair := range d.ValidationSurvey.Pairs {
+		if !slices.Contains(trainedOn, pair.Fingerprint) {
+			pairs.Validation.Entries = append(pairs.Validation.Entries, d.Validation.Entries[i])
+			survey.Pairs = append(survey.Pairs, pair)
+			survey.Pixels += int64(pair.Width * pair.Height)
+			survey.Labelled += int64(pair.Labelled)
+		}
+	}
+	if all := len(d.ValidationSurvey.Pairs); len(survey.Pairs) < all {
+		o.Warn(fmt.Sprintf("the model to start from has trained on %d of the %d validation pairs, so those are left out", all-len(survey.Pairs), all))
+	}
+	return &without
+}

@@ -2,7 +2,9 @@ package run
 
 import (
 	"errors"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/liftcrf/liftcrf/run/internal/tfevents"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -10,7 +12,7 @@ import (
 
 // writeEvents gives the log to TensorBoard, whose clock shows the time spent training since the run began.
 // TensorBoard follows a file that it has open, so this one is overwritten in place, with the same bytes and then more.
-func (f Folder) writeEvents(log []trainer.Epoch) error {
+func (f Folder) writeEvents(log []trainer.Epoch, s Settings) error {
 	config, err := os.Stat(f.path(configFile))
 	if err != nil {
 		return err
@@ -18,11 +20,18 @@ func (f Folder) writeEvents(log []trainer.Epoch) error {
 	time, step := float64(config.ModTime().Unix()), 0
 	events := tfevents.Header(time)
 	add := func(tag string, value float64) { events = tfevents.AppendScalar(events, time, step, tag, value) }
+	beforeCRF := "bad3/cnn"
+	if s.hasOwnCRFs() {
+		beforeCRF = "bad3/before_last_crf"
+	}
 	for _, e := range log {
 		time, step = time+e.Seconds.Training(), step+e.Steps
 		if e.Validation != nil {
 			add("bad3/crf", e.Validation.CRF)
-			add("bad3/cnn", e.Validation.Network)
+			add(beforeCRF, e.Validation.Network)
+			for _, name := range slices.Sorted(maps.Keys(e.Validation.Further)) {
+				add("validation/"+name, e.Validation.Further[name])
+			}
 		}
 		if e.Clusters > 0 {
 			add("loss/hinge", e.Loss)
@@ -30,6 +39,10 @@ func (f Folder) writeEvents(log []trainer.Epoch) error {
 			add("inference/active_ratio", e.ActiveRatio)
 		} else if e.Samples > 0 {
 			add("loss/cross-entropy", e.Loss)
+		}
+		if s.SolvesItself(e.Level) { // its sweeps are ops of the network, and are not timed apart
+			add("seconds/network_and_crfs", e.Seconds.Network)
+			continue
 		}
 		add("seconds/network", e.Seconds.Network)
 		add("seconds/lifting", e.Seconds.Lifting)

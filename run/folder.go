@@ -10,7 +10,7 @@ import (
 )
 
 // A Folder is the path at which a run keeps its files. Each is written whole or not at all.
-// [stereo.Open] reads the model of a finished one.
+// [stereo.Open] reads its best validated model, also while it runs.
 type Folder string
 
 const (
@@ -18,13 +18,14 @@ const (
 	checkpointFile = "checkpoint.safetensors"
 	logFile        = "log.jsonl"
 	pictureFile    = "validation.png"
+	curvesFile     = "curves.png"
 	rejectedFile   = "rejected.safetensors" // a model that adapting has made worse
 	eventsFile     = "events.out.tfevents.liftcrf"
 	bestFile       = "best.safetensors"
 	modelFile      = "model.safetensors" // written last, so it marks a finished run
 )
 
-var runFiles = []string{configFile, checkpointFile, logFile, pictureFile, eventsFile, bestFile, rejectedFile, modelFile}
+var runFiles = []string{configFile, checkpointFile, logFile, pictureFile, curvesFile, eventsFile, bestFile, rejectedFile, modelFile}
 
 func (f Folder) path(name string) string { return filepath.Join(string(f), name) }
 
@@ -33,7 +34,7 @@ func (f Folder) has(name string) bool {
 	return err == nil
 }
 
-// Model returns the path of the model that the run leaves.
+// Model returns the path of the run's last model.
 func (f Folder) Model() string { return f.path(modelFile) }
 
 // HoldsRun reports whether the folder has any of a run's files.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
+	"os"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
@@ -38,11 +40,17 @@ func (t *training) checkFolder() (err error) {
 	}
 	stored := t.storedRun.settings
 	t.settings.Stored, t.settings.Labels = stored.Stored, cmp.Or(t.settings.Labels, stored.Labels)
-	if has, asked := stored.difference(t.settings); has != asked {
-		return fmt.Errorf("cannot resume %s: it has %s, and this call asks for %s", f, has, asked)
+	if has, asked := stored.extendedLike(t.settings).difference(t.settings); has != asked {
+		return fmt.Errorf("cannot resume %s: it has %s, and this call asks for %s; choose another `out`, or train a finished run further with `extend`", f, has, asked)
 	}
 	if t.finished && t.checkpoint == nil {
 		return fmt.Errorf("cannot resume %s without its %s: %w", f, checkpointFile, ErrNoCheckpoint)
+	}
+	if len(t.settings.Extensions) > t.extensions {
+		if f.inComparison() {
+			return fmt.Errorf("%s belongs to a comparison, which would lose it: to train it further, give it as `init` with another `out`", f)
+		}
+		t.finished = false
 	}
 	return t.checkMovedStart()
 }
@@ -100,9 +108,6 @@ func (t *training) open() (err error) {
 	if beyond := t.Data.trainingSurvey.Beyond(t.settings.Labels); beyond >= 0.005 && !t.settings.hasOwnCRFs() { // less would print as 0
 		t.Warn(fmt.Sprintf("%v%% of the training truth lies beyond the %d labels, and is left out of training", beyond, t.settings.Labels))
 	}
-	if warning := t.settings.Arithmetic.Warning(); warning != "" {
-		t.Warn(warning)
-	}
 	for _, phase := range t.settings.Schedule {
 		if t.settings.PairwiseRate > 0 && !slices.Contains([]string{"unpruned", "ground", schedules.CrossEntropy}, phase.Level) {
 			t.Warn(fmt.Sprintf("learning the pairwise term at the level %s can ruin the model: use unpruned or ground, or pairwise_rate = 0", phase.Level))
@@ -138,11 +143,40 @@ func (t *training) open() (err error) {
 		t.task.Predictor.Inference = bare(t.task.Predictor.Inference, t.model)
 	}
 	t.model.TrainedOn = t.provenance.TrainedOn
-	t.Data.warnIfSeen(t.model, t.Observer)
+	t.planValidation()
 	if !t.leads() || t.finished && t.folder.has(configFile) {
 		return nil
 	}
+	if !t.finished { // a run that is extended has one, whose weights are the checkpoint's
+		if err := os.Remove(t.folder.Model()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
 	return t.folder.writeSettings(t.settings)
+}
+
+// trainedPerValidated is how many pixels stage 1 trains on for each one that it validates on. One of those takes about half as long.
+const trainedPerValidated = 10
+
+// planValidation leaves out the pairs that the model to start from has trained on, and validates before the end of stage 1 too.
+// The runs of a comparison, and those of an earlier release, must keep the scores that they had.
+func (t *training) planValidation() {
+	if t.Brief || !t.provenance.FullScores {
+		t.Data.warnIfSeen(t.model, t.Observer)
+		return
+	}
+	t.Data = t.Data.validatingWithout(t.model.TrainedOn, t.Observer)
+	t.task.Validation = t.Data.Validation.Entries
+	t.trainer.ValidateStart = t.settings.Init != "" && t.Data.ValidationSurvey.Labelled > 0
+	if t.settings.ValidateEvery == 0 {
+		return
+	}
+	var epoch float64
+	for _, pair := range t.Data.trainingSurvey.Pairs {
+		crop := t.settings.Crop.Within(pair.Width, pair.Height)
+		epoch += float64(t.settings.SamplesPerItem * crop.Width * crop.Height)
+	}
+	t.trainer.ValidateStage1 = int(math.Ceil(trainedPerValidated * float64(t.Data.ValidationSurvey.Pixels) / epoch))
 }
 
 func (t *training) ownObjectives() [2]bool {

@@ -19,10 +19,14 @@ func (t *training) drawValidation(index int, pair *dataset.Pair, prediction *ste
 	}
 	_, limit, _ := pair.Truth.Range()
 	scale := picture.Range(0, limit, " px")
+	before, after := "CNN alone", "with the CRF"
+	if t.settings.hasOwnCRFs() {
+		before, after = "before the last CRF", "after it"
+	}
 	sheet := picture.Stack(
 		picture.Panel{Caption: pair.Name, Picture: pair.Left},
-		picture.Panel{Caption: "CNN alone", Picture: prediction.Network.Colour(limit), Scale: scale},
-		picture.Panel{Caption: "with the CRF", Picture: prediction.Disparity.Colour(limit), Scale: scale},
+		picture.Panel{Caption: before, Picture: prediction.Network.Colour(limit), Scale: scale},
+		picture.Panel{Caption: after, Picture: prediction.Disparity.Colour(limit), Scale: scale},
 		picture.Panel{Caption: "truth", Picture: pair.Truth.Spread().Colour(limit), Scale: scale},
 		picture.Panel{Caption: "errors", Picture: picture.Over(pair.Left, mistakes), Scale: picture.Errors()},
 	)

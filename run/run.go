@@ -80,12 +80,12 @@ type Options struct {
 
 // A Result describes a finished run. Its scores are n/a without validation pairs.
 type Result struct {
-	Model    string           `json:"model"`     // the file's path
+	Model    string           `json:"model"`     // the file that the run's name stands for
 	Pairs    int              `json:"pairs"`     // validated on
 	Bad3CNN  disparity.Figure `json:"bad3_cnn"`  // after stage 1
 	Bad3CRF  disparity.Figure `json:"bad3_crf"`  // after stage 1
 	Bad3     disparity.Figure `json:"bad3"`      // the last validation
-	Bad3Eval disparity.Figure `json:"bad3_eval"` // as liftcrf eval gives it with no flags; that is Bad3, unless an earlier release began the run
+	Bad3Eval disparity.Figure `json:"bad3_eval"` // of Model, as liftcrf eval gives it with no flags
 	Seconds  float64          `json:"seconds"`   // of training, without validation
 
 	// Adapted, if the run adapts a model, compares that model with the result.
@@ -97,7 +97,7 @@ type Result struct {
 
 // Train trains through both stages, and leaves the model in the folder. If ctx ends first, it leaves a checkpoint and
 // returns an error that wraps the context's. A resumed run ends with the weights of an unbroken one, and a finished one
-// is only reported. Resuming with other settings, pairs or truth is refused.
+// is only reported. Resuming with other settings, pairs or truth is refused, except that Extensions may grow.
 func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error) {
 	t := &training{Options: o, folder: f, settings: s}
 	t.Observer, t.Brief = o.complete(), o.Brief || f.inComparison()
@@ -149,11 +149,7 @@ func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error
 	if err := t.finish(ctx); err != nil {
 		return nil, t.resumable(ctx, err)
 	}
-	result, err := t.conclude(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("%s is complete, but evaluating it failed: %w", f.Model(), err)
-	}
-	return result, nil
+	return t.conclude()
 }
 
 // resumable says how to go on, if an error comes from the end of ctx.
@@ -170,10 +166,15 @@ func (t *training) resumable(ctx context.Context, err error) error {
 
 var noFigure = disparity.Figure(math.NaN())
 
-func (t *training) result(log []trainer.Epoch) *Result {
+func (t *training) result() *Result {
 	r := &Result{
 		Model: t.folder.path(modelFile), Pairs: len(t.Data.Validation.Entries), Bad3CNN: noFigure, Bad3CRF: noFigure, Bad3: noFigure,
-		Bad3Eval: noFigure, Log: log, Processors: t.provenance.Processors, Adapted: t.provenance.Adapted,
+		Bad3Eval: noFigure, Log: t.log, Processors: t.provenance.Processors, Adapted: t.provenance.Adapted,
+	}
+	if t.bestScore != nil && t.provenance.FullScores {
+		r.Model, r.Bad3Eval = t.folder.path(bestFile), disparity.Figure(t.bestScore.CRF)
+	} else if t.lastScore != nil {
+		r.Bad3Eval = disparity.Figure(t.lastScore.CRF)
 	}
 	for _, epoch := range r.Log {
 		r.Seconds += epoch.Seconds.Training()

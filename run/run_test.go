@@ -61,7 +61,7 @@ func train(t *testing.T, f run.Folder, s run.Settings) *stereo.Model {
 	t.Helper()
 	_, err := run.Train(t.Context(), f, s, run.Options{Resume: true})
 	must(t, err)
-	model, err := stereo.Open(string(f))
+	model, err := stereo.Open(f.Model())
 	must(t, err)
 	return model
 }

@@ -188,3 +188,11 @@ func (s Settings) difference(other Settings) (own, others string) {
 	}
 	return fields.Difference(s, other)
 }
+
+// extendedLike returns the settings with those extensions that others have added to theirs.
+func (s Settings) extendedLike(other Settings) Settings {
+	if n := len(s.Extensions); n < len(other.Extensions) && slices.Equal(s.Extensions, other.Extensions[:n]) {
+		s.Extensions = other.Extensions
+	}
+	return s
+}

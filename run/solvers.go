@@ -57,7 +57,7 @@ func (s Settings) idleKeys() []string {
 
 // WithSchedule returns the settings of a run through another schedule. Those of the solvers that it does not read become the preset's.
 func (s Settings) WithSchedule(schedule schedules.Schedule) Settings {
-	s.Schedule, s.origin.given = schedule, nil
+	s.Schedule, s.Extensions, s.origin.given = schedule, nil, nil
 	if preset, err := stereo.Preset(s.Preset); err == nil { // Check reports the error
 		_ = fields.Copy(&s.Config, preset, s.idleKeys()) // the keys exist
 	}
@@ -72,6 +72,7 @@ func (s Settings) checkSolvers() error {
 			return fmt.Errorf("the solver of the phase %v %s", schedules.Schedule{phase}, cause)
 		}
 	}
+	s.Extensions = nil
 	idle, plain := s.idleKeys(), fields.Of(s.WithSchedule(s.Schedule).Config)
 	for k, f := range fields.Of(s.Config) {
 		if f != plain[k] || slices.Contains(idle, f.Path()) && slices.Contains(s.origin.given, f.Path()) {

@@ -50,6 +50,7 @@ type storedRun struct {
 	checkpoint *nn.File // nil if there is none yet
 	provenance provenance
 	init       string // what the checkpoint calls the model that the run started from
+	extensions int    // how many of them the checkpoint knows
 	finished   bool
 }
 
@@ -71,11 +72,11 @@ func (r *storedRun) readConfig(f Folder) (err error) {
 			return err
 		}
 		r.config, err = storedConfig(readConfig(path))
-		r.init = r.settings.Init
+		r.init, r.extensions = r.settings.Init, len(r.settings.Extensions)
 		return err
 	}
 	r.config, err = storedConfig(parseConfig(f.path(checkpointFile), r.provenance.Config))
-	r.init = r.settings.Init
+	r.init, r.extensions = r.settings.Init, len(r.settings.Extensions)
 	if err != nil || !f.has(configFile) {
 		return err
 	}
@@ -84,7 +85,7 @@ func (r *storedRun) readConfig(f Folder) (err error) {
 	if r.config, err = storedConfig(readConfig(path)); err != nil {
 		return fmt.Errorf("%s cannot be used (%v): %s", path, err, wayOut) //nolint:errorlint // a missing model must not pass for a missing run
 	}
-	if then, now := recorded.difference(r.settings); then != now {
+	if then, now := recorded.extendedLike(r.settings).difference(r.settings); then != now {
 		return fmt.Errorf("%s was made with %s, and %s has %s: %s", f.path(checkpointFile), then, path, now, wayOut)
 	}
 	return nil

@@ -115,7 +115,7 @@ func (t *training) validateInTeam(ctx context.Context) (*trainer.Score, error) {
 	if err != nil || t.Data.ValidationSurvey.Labelled == 0 {
 		return nil, err
 	}
-	var pooled trainer.Score
+	pooled := trainer.Score{Further: map[string]float64{}}
 	for rank, message := range messages {
 		var part trainer.Score
 		if err := json.Unmarshal(message, &part); err != nil {
@@ -127,6 +127,9 @@ func (t *training) validateInTeam(ctx context.Context) (*trainer.Score, error) {
 		}
 		pooled.Network += weight * part.Network
 		pooled.CRF += weight * part.CRF
+		for name, figure := range part.Further {
+			pooled.Further[name] += weight * figure
+		}
 		pooled.Items = append(pooled.Items, part.Items...)
 	}
 	return &pooled, nil

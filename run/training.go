@@ -13,7 +13,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/isa"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -32,14 +32,42 @@ type training struct {
 	trainer *trainer.Trainer
 	last    *trainer.Progress // of the last epoch, which is reported with the finished model's score
 
+	// These are set when training has ended. A score is nil if nothing was validated.
+	log                  []trainer.Epoch
+	lastScore, bestScore *trainer.Score
+
 	measured []*dataset.Entry // when adapting, the pairs on which the result is compared with the start
 }
 
-// finish trains to the end, unless the run has ended already, and writes the model.
-func (t *training) finish(ctx context.Context) error {
+// finish trains to the end, unless the run has ended already, and writes its models.
+func (t *training) finish(ctx context.Context) (err error) {
 	if t.finished {
-		return t.measureFormerRun(ctx)
+		t.model, err = stereo.ReadFile(t.folder.Model())
+	} else {
+		err = t.train(ctx)
 	}
+	t.log = t.trainer.Log()
+	if err != nil || !t.leads() {
+		return err
+	}
+	if !t.finished && !t.Brief {
+		if err := t.fit(ctx, t.model); err != nil {
+			return err
+		}
+	}
+	if err := t.judgeAdapted(ctx); err != nil {
+		return err
+	}
+	if !t.Brief {
+		err = t.chooseBest(ctx)
+	}
+	if err != nil || t.finished {
+		return err
+	}
+	return fileio.Write(t.folder.Model(), t.model.Encode)
+}
+
+func (t *training) train(ctx context.Context) error {
 	if !t.leads() {
 		return t.trainer.Run(ctx, nil)
 	}
@@ -48,61 +76,70 @@ func (t *training) finish(ctx context.Context) error {
 	if !slices.Contains(t.provenance.Processors, here) {
 		t.provenance.Processors = append(t.provenance.Processors, here)
 	}
+	drawn := time.Now()
 	observe := func(p trainer.Progress) error {
 		if p.Finished != nil && t.trainer.Done() && !t.Brief {
 			t.last = &p
 		} else {
 			t.Progress(p)
 		}
-		return t.keepIfBest(p)
+		if err := t.keepIfBest(p); err != nil || p.Finished == nil || time.Since(drawn) < curvesEvery {
+			return err
+		}
+		drawn = time.Now()
+		return t.drawCurves(t.trainer.Log())
 	}
-	if err := runAndSave(ctx, t.trainer, observe, t.save); err != nil {
-		return err
+	err := runAndSave(ctx, t.trainer, observe, t.save)
+	if err != nil {
+		_ = t.drawCurves(t.trainer.Log()) // the first error is the one to report
 	}
-	return t.writeModels(ctx)
+	return err
 }
 
 func (t *training) save() error {
-	if err := t.folder.writeCheckpoint(t.trainer, t.provenance); err != nil {
+	if err := t.folder.writeCheckpoint(t.trainer, t.provenance, t.unfitted()); err != nil {
 		return err
 	}
 	return t.writeLogs(t.trainer.Log())
 }
 
-func (t *training) writeLogs(log []trainer.Epoch) error {
-	return errors.Join(t.folder.writeLog(log, t.provenance.FullScores), t.folder.writeEvents(log))
+// unfitted returns the model that a checkpoint opens as. A run that adapts has none until its result has been judged.
+func (t *training) unfitted() *stereo.Model {
+	if t.settings.Adapt {
+		return nil
+	}
+	m := *t.model
+	m.Parts = t.provenance.Parts
+	m.Temperature = t.model.Temperature
+	return &m
 }
 
-// conclude scores the finished model, which has the parts that are fitted at the end, and makes that the last validation.
-func (t *training) conclude(ctx context.Context) (*Result, error) {
-	log := slices.Clone(t.trainer.Log())
-	score, err := t.evaluate(ctx)
-	if err != nil {
-		return nil, err
-	}
-	last := &log[len(log)-1]
-	if score != nil && t.provenance.FullScores {
-		last.Validation = score
+func (t *training) writeLogs(log []trainer.Epoch) error {
+	return errors.Join(t.folder.writeLog(log, t.provenance.FullScores), t.folder.writeEvents(log, t.settings))
+}
+
+// conclude makes the score of the finished model the last validation.
+func (t *training) conclude() (*Result, error) {
+	last := &t.log[len(t.log)-1]
+	if t.lastScore != nil && t.provenance.FullScores {
+		last.Validation = t.lastScore
 	}
 	if t.last != nil {
 		t.last.Finished = last
 		t.Progress(*t.last)
 	}
-	result := t.result(log)
-	if score != nil {
-		result.Bad3Eval = disparity.Figure(score.CRF)
-	}
 	if !t.leads() {
-		return result, nil
+		return t.result(), nil
 	}
-	if stored, _, _ := t.folder.readLog(); t.finished && lossesFingerprint(stored) == lossesFingerprint(log) { // a damaged one is written again
-		return result, nil
+	if stored, _, _ := t.folder.readLog(); t.finished && lossesFingerprint(stored) == lossesFingerprint(t.log) { // a damaged one is written again
+		return t.result(), nil
 	}
-	return result, t.writeLogs(log)
+	return t.result(), errors.Join(t.writeLogs(t.log), t.drawCurves(t.log))
 }
 
-// These say when a checkpoint is written. They decide nothing about the weights.
+// These say when a checkpoint is written, and the curves. They decide nothing about the weights.
 const (
+	curvesEvery     = 10 * time.Second
 	checkpointEvery = 30 * time.Second // bounds the work that a crash loses within a long epoch
 
 	// A checkpoint holds the whole log. So that many short epochs do not take quadratic time, the least pause grows with it.

@@ -156,7 +156,7 @@ func (v *voteFitting) fit(ctx context.Context) (*VoteResult, error) {
 		err = t.Restore(*checkpoint)
 	}
 	if err == nil {
-		err = runAndSave(ctx, t, func(p trainer.Progress) error { v.Progress(p); return nil }, func() error { return v.folder.writeCheckpoint(t, origin) })
+		err = runAndSave(ctx, t, func(p trainer.Progress) error { v.Progress(p); return nil }, func() error { return v.folder.writeCheckpoint(t, origin, nil) })
 	}
 	if err != nil {
 		return nil, err

@@ -83,5 +83,7 @@ func (s *Scale) Inset(picture *image.RGBA) *image.RGBA {
 }
 
 func (s *Scale) draw() image.Image {
-	return beside(caption(s.Before), s.Key, caption(s.After))
+	key := blank(s.Key.Bounds().Dx(), lineHeight)
+	put(key, s.Key, 0, (lineHeight-s.Key.Bounds().Dy())/2)
+	return Beside(caption(s.Before), key, caption(s.After))
 }

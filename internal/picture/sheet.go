@@ -87,15 +87,15 @@ func caption(text string) image.Image {
 	return line
 }
 
-// beside joins pictures into one line.
-func beside(parts ...image.Image) image.Image {
-	width := 0
+// Beside joins pictures from left to right, with their tops in line.
+func Beside(parts ...image.Image) image.Image {
+	width, height := 0, 0
 	for _, part := range parts {
-		width += part.Bounds().Dx()
+		width, height = width+part.Bounds().Dx(), max(height, part.Bounds().Dy())
 	}
-	line, left := blank(width, lineHeight), 0
+	line, left := blank(width, height), 0
 	for _, part := range parts {
-		put(line, part, left, (lineHeight-part.Bounds().Dy())/2)
+		put(line, part, left, 0)
 		left += part.Bounds().Dx()
 	}
 	return line

@@ -88,6 +88,10 @@ func TestWhatIsNotScoredIsNamed(t *testing.T) {
 	r.refused("`val_list`")(r.Estimates(ctx, estimates))
 	r.refused("`val_list`")(r.Files(ctx, estimates, truths))
 	r.Data.ValList = ""
+	r.save("pred/000009_10.png", func(_ int, d float32) float32 { return d })
+	r.refused("000009_10.png: the data has no pair")(r.Estimates(ctx, estimates))
+	r.refused("000009_10.png has no truth")(r.Files(ctx, estimates, truths))
+	must(t, os.Remove("pred/000009_10.png"))
 
 	must(t, os.Rename("pred/000001_10.png", "pred/000001_10.exr"))
 	r.refused("000001_10.exr is not read")(r.Files(ctx, estimates, truths))
@@ -102,7 +106,7 @@ func TestPairsWithoutTruthAreCounted(t *testing.T) {
 	r := enter(t)
 	must(t, os.Remove(truths+"/000001_10.png"))
 	r.Split = "all"
-	if got, err := r.Estimates(t.Context(), eval.Estimates{Path: "pred"}); err != nil || got.WithoutTruth != 1 {
+	if got, err := r.Compare(t.Context(), eval.Method{Estimates: estimates}); err != nil || !strings.Contains(got.String(), "2 pairs (split all), of which 1 without truth") {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -147,9 +151,12 @@ func TestNoPictureReplacesAnInput(t *testing.T) {
 	r.ErrorPictures = "out"
 	r.refused("named twice")(r.Files(ctx, eval.Estimates{Path: "pred/000001_10.png"}, "out/000001_10.png-errors.png"))
 
-	r.Keep = []string{"out/000001_10-errors.png"}
+	r.Report = "out/link.html"
+	must(t, os.Symlink("../pred/000001_10.png", r.Report))
 	r.refused("named twice")(r.Estimates(ctx, estimates))
-	if entries, _ := os.ReadDir("out"); len(entries) != 1 {
+	r.Report = "out/model.safetensors"
+	r.refused(".html")(r.Estimates(ctx, estimates))
+	if entries, _ := os.ReadDir("out"); len(entries) != 2 {
 		t.Errorf("a refused job wrote %v", entries)
 	}
 }

@@ -1,0 +1,86 @@
+package run_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/run"
+	"github.com/liftcrf/liftcrf/stereo"
+)
+
+func weightsOf(t *testing.T, name string) []float32 {
+	t.Helper()
+	model, err := stereo.Open(name)
+	must(t, err)
+	return model.Network.Weights()
+}
+
+func TestAnExtendedRunIsThatOfItsConfig(t *testing.T) {
+	for _, schedule := range []string{"schedule=ground:1", "schedule=none"} {
+		t.Run(schedule, func(t *testing.T) {
+			s := startCascade(t, schedule)
+			train(t, "run", s)
+			before := weightsOf(t, "run/model.safetensors")
+			s.Extensions = []int{2}
+			stopAfter(t, 1, "run", s)
+			if status, err := run.Folder("run").Status(); err != nil || status.State != run.Stopped {
+				t.Fatalf("got %+v, %v", status, err)
+			}
+			result, err := resumeAsStored(t, "run")
+			must(t, err)
+			if last := result.Log[len(result.Log)-1]; last.Epoch != 3 || slices.Equal(weightsOf(t, "run/model.safetensors"), before) {
+				t.Errorf("the run ends with %+v, or has its old weights", last)
+			}
+			again, err := run.NewSettings(run.FromFile("run/config.toml"))
+			must(t, err)
+			train(t, "again", again)
+			for _, file := range []string{"/model.safetensors", "/best.safetensors"} {
+				if !bytes.Equal(content(t, "again"+file), content(t, "run"+file)) {
+					t.Error("an unbroken run has another", file)
+				}
+			}
+			s.Extensions = []int{3}
+			wantError(t, resume(t, "run", s), "extensions = [2]")
+		})
+	}
+}
+
+func TestFineTuningThatGoesAstrayKeepsItsStart(t *testing.T) {
+	s := startCascade(t, "pretrain_epochs=8", "schedule=none", "crops_per_pair=4", "crop=128x32")
+	first, err := run.Train(t.Context(), "first", s, run.Options{})
+	must(t, err)
+	if first.Log[4].Validation == nil || first.Log[3].Validation != nil { // an epoch has twice the pixels of the validation pair
+		t.Errorf("stage 1 is not validated after five epochs: %+v", first.Log)
+	}
+	s.Init, s.PretrainEpochs, s.PretrainRate = "first", 1, 1
+	tuned, err := run.Train(t.Context(), "tuned", s, run.Options{})
+	must(t, err)
+	if start := tuned.Log[0]; start.Steps != 0 || start.Validation.CRF != float64(first.Bad3Eval) || tuned.Bad3Eval != first.Bad3Eval || tuned.Bad3 <= tuned.Bad3Eval {
+		t.Errorf("the start had %v, and fine-tuning gives %+v", first.Bad3Eval, tuned)
+	}
+	model, err := stereo.Open("tuned")
+	must(t, err)
+	if !slices.Equal(model.Network.Weights(), weightsOf(t, "first")) || len(model.ChosenOn) != 1 {
+		t.Errorf("the name stands for other weights, or they were chosen on %q", model.ChosenOn)
+	}
+	_, err = dataset.ReadImage("tuned/curves.png")
+	must(t, err)
+}
+
+func TestARunWithoutValidationCanBeUsedWhileStopped(t *testing.T) {
+	s := startCascade(t, "val=none", "schedule=none")
+	train(t, "short", s)
+	s.Extensions = []int{2}
+	stopAfter(t, 1, "stopped", s)
+	if !slices.Equal(weightsOf(t, "stopped"), weightsOf(t, "short")) {
+		t.Error("its name does not stand for its latest weights")
+	}
+
+	s.Init, s.Val, s.Extensions = "short", "fifth", nil
+	tuned, err := run.Train(t.Context(), "tuned", s, run.Options{})
+	if err != nil || tuned.Pairs != 0 || tuned.Bad3Eval.Valid() {
+		t.Errorf("a pair that the start has trained on is validated: %+v, %v", tuned, err)
+	}
+}
