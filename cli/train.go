@@ -22,13 +22,11 @@ func (a *app) trainCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "train",
 		Short: "Train a model on pairs with truth",
-		Long: `Stage 1 trains the network alone, by cross-entropy. Stage 2 trains it through the CRF, as a lift schedule says.
-A schedule is a built-in name, a TOML file, or phases such as top1+connected:3,ground:3.
+		Long: `Stage 1 trains the network alone, and stage 2 through the CRF, by a schedule: a built-in name, a TOML file, or phases such as top1+connected:3,ground:3.
 The run's config.toml lists every setting; --set changes any of them.`,
 		Example: `  liftcrf train --data data_scene_flow.zip --out kitti
   liftcrf train --data mine --init built-in --out tuned
   liftcrf train    # a short try on the built-in scenes
-  liftcrf train --data kitti2015 --out paper --preset paper --schedule top1:6,unpruned:3 --set rate=1e-4
   liftcrf train --out kitti --resume
   mpirun -n 4 liftcrf train --data kitti2015 --out shared    # needs a build with -tags mpi`,
 		Args:        cobra.NoArgs,

@@ -24,13 +24,20 @@ const guidePairs = 6
 // testingPairs is how many a submission to KITTI 2015 must have.
 const testingPairs = 200
 
-// shortRuns stands in for liftcrf in the guides. It adds flags that make training take seconds.
+// shortRuns stands in for liftcrf in the guides. It adds flags that make training take seconds, and stops the run kitti once, after stage 1.
 const shortRuns = `liftcrf() {
   case $1 in
   train | compare) set -- "$@" --crop 64x32 --crops-per-pair 1 --pretrain-epochs 1 --set validate_every=0 ;;
   adapt) set -- "$@" --set crop=64x32 --set crops_per_pair=1 --pretrain-epochs 1 ;;
   esac
-  command liftcrf "$@"
+  if [[ $* == train*'--out kitti '* && ! -e kitti ]]; then
+    env liftcrf "$@" &
+    until [[ -e kitti/best.safetensors ]] || ! kill -0 $!; do sleep 0.05; done
+    kill $!
+    ! wait $!
+  else
+    command liftcrf "$@"
+  fi
 }
 `
 

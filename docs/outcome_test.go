@@ -8,10 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -124,9 +127,21 @@ var guideChecks = map[string]func(outcome){
 		if len(submission.File) != testingPairs {
 			o.Errorf("the submission has %d files", len(submission.File))
 		}
-		validations := o.figures(`stage \d +epoch .* bad3 +([\d.]+)`)
-		if first, tuned := validations[0][0], validations[len(validations)-1][0]; tuned > min(15, first) {
-			o.Errorf("a short run ends at a bad3 of %v, and fine-tuning at %v", first, tuned)
+		o.figures(`interrupted; go on`)
+		scores := o.figures(`(?m)^ +all +\d+ +[\d.]+ +[\d.]+ +([\d.]+)`) // stopped, extended, without the CRFs, and the two that are compared
+		finals := o.figures(`bad3 is ([\d.]+)%`)                         // resumed, extended and fine-tuned
+		if len(scores) != 5 || len(finals) != 3 {
+			o.Fatalf("eval gives %v, and train %v", scores, finals)
+		}
+		stopped, extended, tuned := scores[0][0], finals[1][0], finals[2][0]
+		if scores[1][0] != extended || scores[2][0] == extended || scores[3][0] != extended || scores[4][0] != tuned || extended >= stopped || tuned > 15 {
+			o.Errorf("eval gives %v, and train %v", scores, finals)
+		}
+		if status := must(run.Folder(o.path("kitti")).Status()); !slices.Equal(status.Settings.Extensions, []int{10}) {
+			o.Errorf("the run's extensions are %v", status.Settings.Extensions)
+		}
+		if !strings.Contains(string(must(os.ReadFile(o.path("report.html")))), "tuned minus kitti") {
+			o.Error("the report does not compare the models")
 		}
 	},
 	"python": func(o outcome) {

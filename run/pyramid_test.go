@@ -77,7 +77,7 @@ func TestARunKeepsItsBestModelAndEndsWithEvalsFigure(t *testing.T) {
 		}
 		return p
 	}
-	if got := score("whole", byDefault); got != float64(result.Bad3Eval) || result.Bad3 != result.Bad3Eval {
+	if got := score("whole", byDefault); got != float64(result.Bad3Eval) || score("whole/model.safetensors", byDefault) != float64(result.Bad3) {
 		t.Errorf("eval gives %v, and the run says %v", got, result.Bad3Eval)
 	}
 	if status, err := run.Folder("whole").Status(); err != nil || status.Log[len(status.Log)-1].Validation.CRF != float64(result.Bad3) {
