@@ -52,10 +52,10 @@ func TestCompareTrainsAsTrainDoesAndReusesRuns(t *testing.T) {
 		t.Errorf("the table is\n%s", table)
 	}
 	alone := w.train(t, "alone")
-	if arm := first.Arms[1]; arm.Bad3 != unpruned("alone").Bad3 || first.Bad3CRF != alone.Bad3CRF {
+	if arm := first.Arms[1]; arm.Bad3 != alone.Bad3 || first.Bad3CRF != alone.Bad3CRF {
 		t.Errorf("compare gives %v and then %v, and train %+v", first.Bad3CRF, arm.Bad3, alone)
 	}
-	own, ownErr := stereo.Open(w.path("alone"))
+	own, ownErr := stereo.Open(w.path("alone", modelFile))
 	compared, err := stereo.Open(w.path("both", first.Arms[1].Runs[0].Folder))
 	if ownErr != nil || err != nil || !slices.Equal(own.Network.Weights(), compared.Network.Weights()) {
 		t.Errorf("compare and train give other weights (%v, %v)", ownErr, err)

@@ -63,7 +63,7 @@ func TestInspectRunAndModel(t *testing.T) {
 		t.Errorf("the model trained on %v, and the training pair is %+v", model.TrainedOn, data.Rows[1])
 	}
 
-	if err := os.Remove(trained.Model); err != nil {
+	if err := os.Remove("r/" + modelFile); err != nil {
 		t.Fatal(err)
 	}
 	wantInspection(t, "r/"+checkpointFile, 0, "stopped; go on with liftcrf train --resume --out r")

@@ -53,8 +53,8 @@ func TestFineTuningKeepsTheLearnedPairwiseTerm(t *testing.T) {
 	w := newWorkshop(t)
 	w.train(t, "learned", "--set", "pairwise_rate=0.01", "--set", "augmentation.warp=1", "--set", "augmentation.zoom=0.5", "--set", "optimiser=muon")
 	w.config = w.write(t, "again.toml", "pretrain_epochs = 0\nschedule = 'none'\n")
-	w.train(t, "again", "--init", w.path("learned"))
-	first, _ := stereo.Open(w.path("learned"))
+	w.train(t, "again", "--init", w.path("learned", modelFile))
+	first, _ := stereo.Open(w.path("learned", modelFile))
 	again, _ := stereo.Open(w.path("again"))
 	last := len(first.Edges.Weights()) - 1
 	if first.Pairwise.Truncation == 2 || first.Edges.Weights()[last] == 0 || again.Pairwise != first.Pairwise || again.Edges.Weights()[last] != first.Edges.Weights()[last] {

@@ -182,7 +182,7 @@ func (r trainResult) String() string {
 		r.Bad3Eval = r.Bad3
 	}
 	text := fmt.Sprintf("bad3 is %v%% on %s", r.Bad3Eval, english.Plural(r.Pairs, "validation pair", ""))
-	if r.Bad3Eval < r.Bad3 && filepath.Base(r.Model) == "best.safetensors" {
+	if r.Bad3Eval < r.Bad3 && r.Model != run.Folder(filepath.Dir(r.Model)).Model() {
 		text += fmt.Sprintf(", by which an earlier epoch's model was chosen; the last has %v%%", r.Bad3)
 	}
 	return fmt.Sprintf("%s\nthe model is %s", text, r.Model)

@@ -260,7 +260,7 @@ func TestTrainingOnEverythingHasNoScore(t *testing.T) {
 	if _, stdout, _ := call(t, w.args("train", "all", "--val", "none", "--schedule", "none")...); !strings.HasPrefix(stdout, "the model is") {
 		t.Errorf("got %q", stdout)
 	}
-	if _, _, stderr := call(t, w.args("train", "tuned", "--init", w.path("all"), "--schedule", "none")...); !strings.Contains(stderr, "training pairs, so the scores flatter") {
+	if _, _, stderr := call(t, w.args("train", "tuned", "--init", w.path("all"), "--schedule", "none")...); !strings.Contains(stderr, "so those are left out") {
 		t.Errorf("there is no warning that the start has seen the validation pair: %q", stderr)
 	}
 }

@@ -122,14 +122,13 @@ func (t *training) chooseBest(ctx context.Context) (err error) {
 		return err
 	}
 	best := t.model
-	t.bestScore = t.lastScore
 	if earlier != nil {
 		score, err := t.evaluate(ctx, earlier)
 		if err != nil {
 			return err
 		}
 		if score.CRF < t.lastScore.CRF {
-			best, t.bestScore = earlier, score
+			best, t.earlierScore = earlier, score
 		}
 	}
 	return t.writeBest(*best, t.log)

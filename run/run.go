@@ -80,7 +80,7 @@ type Options struct {
 
 // A Result describes a finished run. Its scores are n/a without validation pairs.
 type Result struct {
-	Model    string           `json:"model"`     // the file that the run's name stands for
+	Model    string           `json:"model"`     // the file of the model that the run's name stands for
 	Pairs    int              `json:"pairs"`     // validated on
 	Bad3CNN  disparity.Figure `json:"bad3_cnn"`  // after stage 1
 	Bad3CRF  disparity.Figure `json:"bad3_crf"`  // after stage 1
@@ -171,8 +171,8 @@ func (t *training) result() *Result {
 		Model: t.folder.path(modelFile), Pairs: len(t.Data.Validation.Entries), Bad3CNN: noFigure, Bad3CRF: noFigure, Bad3: noFigure,
 		Bad3Eval: noFigure, Log: t.log, Processors: t.provenance.Processors, Adapted: t.provenance.Adapted,
 	}
-	if t.bestScore != nil && t.provenance.FullScores {
-		r.Model, r.Bad3Eval = t.folder.path(bestFile), disparity.Figure(t.bestScore.CRF)
+	if t.earlierScore != nil && t.provenance.FullScores {
+		r.Model, r.Bad3Eval = t.folder.path(bestFile), disparity.Figure(t.earlierScore.CRF)
 	} else if t.lastScore != nil {
 		r.Bad3Eval = disparity.Figure(t.lastScore.CRF)
 	}

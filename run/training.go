@@ -32,9 +32,10 @@ type training struct {
 	trainer *trainer.Trainer
 	last    *trainer.Progress // of the last epoch, which is reported with the finished model's score
 
-	// These are set when training has ended. A score is nil if nothing was validated.
-	log                  []trainer.Epoch
-	lastScore, bestScore *trainer.Score
+	// These are set when training has ended.
+	log          []trainer.Epoch
+	lastScore    *trainer.Score // nil if nothing is validated
+	earlierScore *trainer.Score // nil unless an earlier model is better than the last
 
 	measured []*dataset.Entry // when adapting, the pairs on which the result is compared with the start
 }

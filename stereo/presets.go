@@ -47,7 +47,7 @@ func sharedDefaults() Config {
 
 func cascadePreset(c *Config) {
 	c.SetNetwork(cascade.Design{Width: 16})
-	c.Crop, c.Batch, c.SamplesPerItem, c.PretrainEpochs, c.ValidateEvery = Size{Width: 384, Height: 160}, 2, 8, 1, 10
+	c.Crop, c.Batch, c.SamplesPerItem, c.PretrainEpochs, c.ValidateEvery = Size{Width: 384, Height: 160}, 2, 8, 1, 5
 	c.Optimiser, c.PretrainRate, c.Rate, c.Decay, c.WeightDecay = "muon", 4e-3, 5e-3, 0, 0.1
 	c.Augmentation = dataset.Augmentation{
 		Mirror: 0.5, Grey: 0.4, Warp: 1, Zoom: 0.35, Slant: 0.03, Jitter: 0.3, Stretch: 0.06, Shift: 0.15,

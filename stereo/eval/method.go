@@ -3,7 +3,6 @@ package eval
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -90,7 +89,7 @@ func (m *method) estimate(ctx context.Context, t *trial) (estimate, error) {
 	}
 	path, err := m.files.find(t.stem)
 	if err != nil {
-		return estimate{}, fmt.Errorf("%w; see `split` for the pairs that are scored", err)
+		return estimate{}, err
 	}
 	found, warnings, err := disparity.ReadEstimate(path, m.Scale, m.Holes, t.pair.Unshifted().Truth)
 	m.files.note(path, warnings)

@@ -37,7 +37,7 @@ func (e *evaluation) scoreData(ctx context.Context) (Results, error) {
 		cache = nil
 	}
 	e.list(c, set, cache)
-	if err := cmp.Or(e.checkOutputs(c.Files()), e.checkEstimates(c)); err != nil {
+	if err := e.checkOutputs(c.Files()); err != nil {
 		return nil, err
 	}
 	survey, err := set.Survey(ctx, cache) // so that a bad file is named before any long work
@@ -51,6 +51,9 @@ func (e *evaluation) scoreData(ctx context.Context) (Results, error) {
 		e.warn("there is no truth, so nothing to score")
 	}
 	if err := e.leaveOutTrained(survey); err != nil {
+		return nil, err
+	}
+	if err := e.checkEstimates(c, survey); err != nil {
 		return nil, err
 	}
 	largest := 0
@@ -118,8 +121,8 @@ func (e *evaluation) list(c *corpus.Corpus, split *dataset.Set, cache *dataset.C
 	}
 }
 
-// checkEstimates refuses a file that belongs to no pair of the data, and names those of other splits.
-func (e *evaluation) checkEstimates(c *corpus.Corpus) error {
+// checkEstimates refuses a missing file, and one that belongs to no pair of the data. It names those of other splits.
+func (e *evaluation) checkEstimates(c *corpus.Corpus, survey *dataset.Survey) error {
 	var all []string
 	for _, pair := range c.All().Entries {
 		all = append(all, fileio.OutputName(pair.Name))
@@ -127,6 +130,11 @@ func (e *evaluation) checkEstimates(c *corpus.Corpus) error {
 	for _, m := range e.methods {
 		if m.files == nil {
 			continue
+		}
+		for i, pair := range e.pairs {
+			if _, err := m.files.find(pair.stem); err != nil && survey.Pairs[i].TruthFingerprint != "" {
+				return fmt.Errorf("%w; see `split` for the pairs that are scored", err)
+			}
 		}
 		if strays := m.files.except(all); len(strays) > 0 {
 			return fmt.Errorf("%s: the data has no pair of that name; name each estimate like its pair, such as %s.png, and keep other files apart", fileio.ListNames(strays), all[0])

@@ -99,9 +99,9 @@ func lighting(left *dataset.Image, pixels int) []region {
 	if left == nil {
 		return regions
 	}
-	grey := make([]float32, pixels)
+	grey, rgb := make([]float32, pixels), left.RGB()
 	for i := range grey {
-		p := left.Pix[i*dataset.Channels:]
+		p := rgb[3*i:]
 		grey[i] = (float32(p[0]) + float32(p[1]) + float32(p[2])) / 3
 	}
 	black := slices.Min(grey)

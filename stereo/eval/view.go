@@ -86,6 +86,20 @@ func (s scored) tally(truth *disparity.Map) tally {
 	return tally{score, int64(labelled)}
 }
 
+// visible returns an image in 8 bits. A deeper one may use few of its levels, so it is stretched over them all.
+func visible(m *dataset.Image) *image.RGBA {
+	rgb, shown := m.RGB(), image.NewRGBA(m.Bounds())
+	black, white := 0, math.MaxUint16
+	if m.Low != nil {
+		black, white = int(slices.Min(rgb)), int(slices.Max(rgb))
+	}
+	for i, value := range rgb {
+		shown.Pix[i/3*4+i%3] = uint8(255 * (int(value) - black) / max(white-black, 1))
+		shown.Pix[i/3*4+3] = math.MaxUint8
+	}
+	return shown
+}
+
 // panels returns rows of pictures: the image and the truth, each method's map, and each one's errors.
 // The last two rows of a single method stand side by side.
 func (v *view) panels(names []string) [][]picture.Panel {
@@ -94,7 +108,7 @@ func (v *view) panels(names []string) [][]picture.Panel {
 	var left image.Image
 	var given, maps, errors []picture.Panel
 	if v.left != nil {
-		left = v.left.Compact()
+		left = visible(v.left)
 		given = append(given, picture.Panel{Caption: v.name, Picture: left})
 	}
 	given = append(given, picture.Panel{Caption: "truth", Picture: v.truth.Spread().Colour(limit), Scale: scale})
