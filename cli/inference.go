@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/liftcrf/liftcrf/internal/usage"
+	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -36,10 +37,15 @@ func newInferenceFlags(flags *pflag.FlagSet) *inferenceFlags {
 	flags.BoolVar(&s.Fast, "fast", false, "trade accuracy for time: a cascade stops at cells of 4x4 pixels, a pyramid leaves out its CRFs, and a chain works at half the size")
 	flags.BoolVar(&f.half, "half", false, "work at half the size; with --fast, this is the quickest setting")
 	flags.BoolVar(&f.fine, "fine", false, "work at twice the size, which keeps fine structures; without --labels, a small pair is matched at both sizes")
-	settings := []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "detail", "vote", "fast"}
+	deviceFlag(flags, &s.Device)
+	settings := []string{"labels", "solver", "iterations", "level", "subpixel", "cross-check", "detail", "vote", "fast", "device"}
 	f.names = append([]string{"half", "fine"}, settings...)
 	f.given = func(to *stereo.Inference) error { return flagOverride(flags, &s, settings)(to) }
 	return f
+}
+
+func deviceFlag(flags *pflag.FlagSet, device *nn.Device) {
+	flags.TextVar(device, "device", nn.Device(""), "run on `DEVICE`: cpu (default), cuda or opencl; :N picks a GPU")
 }
 
 // newPredictor opens a model, and returns its predictor.

@@ -73,6 +73,7 @@ func (a Architecture) reachFrom(first int) (rows [2]int) {
 // the identity to it. Like a residual connection, that lets fine detail pass through a deep, dilated network from the first step on.
 func (n *Network) StartNearIdentity() {
 	const shrink = 0.3
+	_ = n.fetch()
 	defer n.weightsChanged()
 	a, _ := n.design.(Architecture)
 	for i, l := range a.Layers {

@@ -53,7 +53,10 @@ func (f File) Encode(w io.Writer) error {
 	}
 	tensors, designs := map[string]Array{}, map[string]storedDesign{}
 	for name, n := range networks {
-		var err error
+		err := n.fetch()
+		if err != nil {
+			return err
+		}
 		if designs[name], err = storeDesign(n.design); err != nil {
 			return err
 		}

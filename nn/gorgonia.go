@@ -155,8 +155,8 @@ func isStockSum(x *gorgonia.Node, inputs gorgonia.Nodes) bool {
 	return err == nil && sum == x
 }
 
-// differentiate adds the gradient of root with respect to those of the parameters that have one.
-func differentiate(root *gorgonia.Node, parameters gorgonia.Nodes) (varying, gradients gorgonia.Nodes, err error) {
+// differentiate adds the gradient of root with respect to those of the parameters that have one. The seed is that of root itself.
+func differentiate(root, seed *gorgonia.Node, parameters gorgonia.Nodes) (varying, gradients gorgonia.Nodes, err error) {
 	reached := map[*gorgonia.Node]bool{}
 	var visit func(x *gorgonia.Node)
 	visit = func(x *gorgonia.Node) {
@@ -175,7 +175,6 @@ func differentiate(root *gorgonia.Node, parameters gorgonia.Nodes) (varying, gra
 	if len(varying) == 0 {
 		return nil, nil, errors.New("nn: no parameter affects the heads")
 	}
-	// The root is the loss, and ignores the gradient that it is given. So it can be its own seed.
-	gradients, err = gorgonia.Backpropagate(gorgonia.Nodes{root}, gorgonia.Nodes{root}, varying)
+	gradients, err = gorgonia.Backpropagate(gorgonia.Nodes{root}, gorgonia.Nodes{seed}, varying)
 	return varying, gradients, err
 }

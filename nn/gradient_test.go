@@ -41,7 +41,7 @@ func linearLoss(t *testing.T, n *Network) (loss float64) {
 }
 
 func linearGradient(t *testing.T, n *Network) []float32 {
-	clear(n.gradient)
+	n.ZeroGradient()
 	err := n.BackpropagateHeads(t.Context(), anyInput, func(_, gradients map[string]Array) error {
 		for name, gradient := range gradients {
 			for i := range gradient.Data {
@@ -53,7 +53,7 @@ func linearGradient(t *testing.T, n *Network) []float32 {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return slices.Clone(n.gradient)
+	return n.Gradient()
 }
 
 // checkFiniteDifferences compares the gradient with the slope along two random directions in each parameter.
@@ -63,6 +63,7 @@ func checkFiniteDifferences(t *testing.T, n *Network) {
 	for i := range n.weights {
 		n.weights[i] += 0.1 * float32(random.NormFloat64())
 	}
+	checkOnDevice(t, n)
 	whole := floats.Norm(widen(linearGradient(t, n)), 2)
 	if whole == 0 {
 		t.Fatal("the gradient is zero")

@@ -19,46 +19,72 @@ func (n *Network) Minimise(ctx context.Context, scale float32, inputs ...Input) 
 		if err != nil {
 			return nil, err
 		}
-		errs := make([]error, len(passes))
-		parallel.For(len(passes), func(_, i int) {
-			errs[i] = passes[i].compute(ctx, 0, func(c *op.Call) error {
-				for k, part := range c.In[0] {
+		for i, p := range passes {
+			p.band, p.scale = wholeBand(inputs[done+i]), scale
+			p.read = func(c *op.Call) error {
+				for _, part := range c.In[0] {
 					losses[done+i] += float64(part)
-					c.DIn[0][k] = scale
 				}
 				return nil
-			})
-		})
-		if err := cmp.Or(errs...); err != nil {
-			return nil, err
+			}
 		}
-		for _, b := range passes {
-			n.collect(b.pass)
+		if err := n.runSideBySide(ctx, passes); err != nil {
+			return nil, err
 		}
 		done += len(passes)
 	}
 	return losses, nil
 }
 
-// sideBySide returns passes for the first inputs, each on a machine of its own: as many as there are threads for, and room in the budget.
-func (n *Network) sideBySide(inputs []Input) (passes []bandPass, err error) {
-	size := 0
-	for i, in := range inputs[:min(len(inputs), parallel.Workers())] {
+// sideBySide returns passes for the first inputs, each of a replica: as many as there are threads for, and room in the budget.
+// A device takes any number, and has several times the room.
+func (n *Network) sideBySide(inputs []Input) (passes []*pass, err error) {
+	most, room := parallel.Workers(), n.budget
+	if n.gpu != nil {
+		most, room = len(inputs), 4*n.budget
+	}
+	for i, in := range inputs[:min(len(inputs), most)] {
 		if err := in.check(); err != nil {
 			return nil, err
 		}
-		p, err := n.replica(i).pass(wholeBand(in), readout{heads: []string{Loss}}, true)
+		p, err := n.replica(i).pass(wholeBand(in), sumOfLoss, true)
 		if err != nil {
 			return nil, err
 		}
-		size += p.Size
-		if i > 0 && size > n.budget {
+		room -= p.Size
+		if i > 0 && room < 0 {
 			break
 		}
-		n.replica(i).load(p)
-		passes = append(passes, bandPass{wholeBand(in), p})
+		passes = append(passes, p)
 	}
 	return passes, nil
+}
+
+// runSideBySide adds the passes' gradients, unless one fails. Then it lets go of their inputs.
+func (n *Network) runSideBySide(ctx context.Context, passes []*pass) error {
+	defer func() {
+		for _, p := range passes {
+			p.band, p.read = band{}, nil
+		}
+	}()
+	if n.gpu != nil {
+		return n.runTogether(ctx, passes)
+	}
+	errs := make([]error, len(passes))
+	for i, p := range passes {
+		n.replica(i).load(p)
+	}
+	parallel.For(len(passes), func(_, i int) {
+		defer recoverAs(&errs[i])
+		errs[i] = passes[i].executable.Run(ctx, 0)
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	for _, p := range passes {
+		n.collect(p)
+	}
+	return nil
 }
 
 // replica returns a network that shares this one's weights, and has its own passes and machine. The first is this one.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/nn/internal/gpu"
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
@@ -15,7 +16,10 @@ func (n *Network) Muon() *Optimiser {
 	for i, p := range parameters {
 		starts = append(starts, starts[i]+sizeOf(p.Shape))
 	}
-	return &Optimiser{state: OptimiserState{Moments: make([]float32, 2*len(n.weights))}, rate: initialRate, order: 2, update: func(weights, gradient, moments []float32, rate float64, step int64) {
+	o := &Optimiser{state: OptimiserState{Moments: make([]float32, 2*len(n.weights))}, rate: initialRate, order: 2, rule: adamRule}
+	o.rule.Method, o.rule.Momentum, o.rule.Size = gpu.Muon, muonMomentum, adamsSize
+	o.rule.NewtonSchulz, o.rule.Rounds = newtonSchulz, rounds
+	o.update = func(weights, gradient, moments []float32, rate float64, step int64) {
 		parallel.For(len(parameters), func(_, i int) {
 			from, to := starts[i], starts[i+1]
 			if !parameters[i].isFilter() {
@@ -24,15 +28,19 @@ func (n *Network) Muon() *Optimiser {
 				muon(weights[from:to], gradient[from:to], moments[2*from:], rate, parameters[i].Shape[0])
 			}
 		})
-	}}
+	}
+	return o
 }
 
+const muonMomentum, adamsSize, rounds = 0.95, 0.2, 5
+
+var newtonSchulz = [3]float32{3.4445, -4.7750, 2.0315}
+
 func muon(weights, gradient, moments []float32, rate float64, rows int) {
-	const momentum, adamsSize = 0.95, 0.2
 	direction := make([]float32, len(weights))
 	for j, g := range gradient {
-		moments[2*j] = flush(momentum*moments[2*j] + g)
-		direction[j] = g + momentum*moments[2*j] // Nesterov's look ahead
+		moments[2*j] = flush(muonMomentum*moments[2*j] + g)
+		direction[j] = g + muonMomentum*moments[2*j] // Nesterov's look ahead
 	}
 	orthogonalise(direction, rows)
 	kernel.AddScaled(weights, -float32(rate*adamsSize*math.Sqrt(float64(max(rows, len(weights)/rows)))), direction)
@@ -41,7 +49,7 @@ func muon(weights, gradient, moments []float32, rate float64, rows int) {
 // orthogonalise keeps a matrix's singular vectors, and brings those of its singular values that are not tiny to between
 // 0.6 and 1.3, by five rounds of the Newton-Schulz iteration X ← (a + b·XXᵀ + c·(XXᵀ)²)·X.
 func orthogonalise(matrix []float32, rows int) {
-	const a, b, c = 3.4445, -4.7750, 2.0315
+	a, b, c := newtonSchulz[0], newtonSchulz[1], newtonSchulz[2]
 	var squares float64
 	for _, v := range matrix {
 		squares += float64(v) * float64(v)
@@ -55,7 +63,7 @@ func orthogonalise(matrix []float32, rows int) {
 	kernel.Gather(next, n, matrix, columns, 1, rows, columns)
 	kernel.AddScaled(y, float32(scale), next)
 	gram, factor := make([]float32, n*n), make([]float32, n*n)
-	for range 5 {
+	for range rounds {
 		kernel.Multiply(&kernel.Product{Rows: n, Columns: n, Depth: columns, ARow: 1, AColumn: n, BRow: n, CRow: n}, gram, y, y)
 		kernel.Multiply(&kernel.Product{Rows: n, Columns: n, Depth: n, ARow: n, AColumn: 1, BRow: n, CRow: n}, factor, gram, gram)
 		for k := range factor {

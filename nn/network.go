@@ -8,7 +8,7 @@
 // A network collects gradients from [Network.Minimise], [Network.CrossEntropy], [Network.Backpropagate] and
 // [Network.BackpropagateHeads] until [Network.Step] hands them to an [Optimiser]. A [File] stores it as safetensors.
 //
-// Results depend on the instruction set and the [Arithmetic], and never on the number of threads.
+// Results depend on the [Device], the instruction set and the [Arithmetic], and never on the number of threads.
 package nn
 
 import (
@@ -19,6 +19,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/nn/internal/cpu"
+	"github.com/liftcrf/liftcrf/nn/internal/gpu"
 	"github.com/liftcrf/liftcrf/nn/internal/layer"
 	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
@@ -34,7 +35,8 @@ type Network struct {
 	replicas  []*Network
 	budget    int
 	machine   cpu.Machine
-	predictor op.Backend // if not nil, it runs the passes that have no gradient
+	gpu       *accelerator // if not nil, it runs every pass
+	predictor op.Backend   // if not nil, it runs the passes that have no gradient
 	entries   []layer.Entry
 	unaries   []float32
 }
@@ -127,6 +129,7 @@ func (n *Network) Design() Design { return n.design }
 
 // Parameters returns copies of the parameters, in the order in which the design first uses them.
 func (n *Network) Parameters() (copies []Parameter) {
+	_ = n.fetch()
 	for _, p := range n.parameters {
 		copies = append(copies, Parameter{Name: p.Name, Shape: slices.Clone(p.Shape), Values: slices.Clone(p.Values), Gradient: slices.Clone(p.Gradient)})
 	}
@@ -135,19 +138,33 @@ func (n *Network) Parameters() (copies []Parameter) {
 
 // Weights returns a copy of the weights: one parameter after another.
 // A chain has each layer's filter, as [output][input][row][column], and then its bias.
-func (n *Network) Weights() []float32 { return slices.Clone(n.weights) }
+func (n *Network) Weights() []float32 {
+	_ = n.fetch()
+	return slices.Clone(n.weights)
+}
 
 // Gradient returns a copy of the gradient that has been collected since the last Step, laid out like Weights.
-func (n *Network) Gradient() []float32 { return slices.Clone(n.gradient) }
+func (n *Network) Gradient() []float32 {
+	_ = n.fetch()
+	return slices.Clone(n.gradient)
+}
 
 // SetWeights replaces the weights, which are laid out as [Network.Weights] gives them.
 func (n *Network) SetWeights(weights []float32) error {
-	defer n.weightsChanged()
-	return fill(n.weights, weights)
+	err := fill(n.weights, weights)
+	if err == nil {
+		n.weightsChanged()
+	}
+	return err
 }
 
 // SetGradient replaces the gradient, such as by its sum over several processes.
-func (n *Network) SetGradient(gradient []float32) error { return fill(n.gradient, gradient) }
+func (n *Network) SetGradient(gradient []float32) error {
+	if err := fill(n.gradient, gradient); err != nil || n.gpu == nil {
+		return err
+	}
+	return n.gpu.Write(gpu.Gradient, gradient)
+}
 
 func fill(own, given []float32) error {
 	if len(given) != len(own) {
@@ -158,10 +175,20 @@ func fill(own, given []float32) error {
 }
 
 // GradientIsFinite reports whether the gradient is free of NaN and infinities.
-func (n *Network) GradientIsFinite() bool { return layer.Finite(n.gradient) }
+func (n *Network) GradientIsFinite() bool {
+	if n.gpu != nil {
+		return n.gpu.GradientIsFinite()
+	}
+	return layer.Finite(n.gradient)
+}
 
 // ZeroGradient discards the gradient that has been collected.
-func (n *Network) ZeroGradient() { clear(n.gradient) }
+func (n *Network) ZeroGradient() {
+	if n.gpu != nil {
+		n.gpu.ZeroGradient()
+	}
+	clear(n.gradient)
+}
 
 // SameDesign reports whether two networks have the same design and settings, so that one can take the other's weights.
 func (n *Network) SameDesign(other *Network) bool {

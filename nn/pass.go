@@ -18,9 +18,13 @@ type readout struct {
 	heads       []string // none stands for all
 	softmax     bool     // of the head Scores, through a layer.Match, so that a correlation's scores are never stored
 	auxiliaries bool     // and of those too
+	summed      bool     // the one head is the loss, so its gradient is known beforehand, and a device need not wait for the host
 }
 
-var softmaxOfScores = readout{heads: []string{Scores}, softmax: true}
+var (
+	softmaxOfScores = readout{heads: []string{Scores}, softmax: true}
+	sumOfLoss       = readout{heads: []string{Loss}, summed: true}
+)
 
 // A pass is the network compiled for one readout of inputs of one size: forward, and in training backward too.
 type pass struct {
@@ -33,8 +37,9 @@ type pass struct {
 	gradients map[int]*op.Array // by the parameter's index
 
 	// These are set for one run. In prediction read sees the heads, and in training it also writes their gradients.
-	band band
-	read func(c *op.Call) error
+	band  band
+	read  func(c *op.Call) error
+	scale float32 // the gradient of a summed head
 }
 
 // A softmax is one of those in a readout.
@@ -82,9 +87,17 @@ func (g *Graph) compile(r readout, training bool) (p *pass, err error) {
 	defer recoverAs(&err)
 	n := g.network
 	p = &pass{gradients: map[int]*op.Array{}}
-	results := gorgonia.Nodes{p.addReadout(g, r, training)}
-
 	c := compiler{parameters: map[*gorgonia.Node]string{}, loads: map[*gorgonia.Node]func([]float32){}}
+	var root, seed *gorgonia.Node
+	if r.summed {
+		root = g.head(Loss)
+		seed = g.variable("gradient of the loss", root.Shape()...)
+		c.loads[seed] = p.loadScale
+	}
+	results := gorgonia.Nodes{p.addReadout(g, r, training && !r.summed)}
+	if !r.summed { // the readout is the loss, and ignores the gradient that it is given
+		root, seed = results[0], results[0]
+	}
 	var parameters gorgonia.Nodes
 	for _, parameter := range n.parameters {
 		if x := g.parameters[parameter.Name]; x != nil {
@@ -95,17 +108,30 @@ func (g *Graph) compile(r readout, training bool) (p *pass, err error) {
 	for name, x := range g.images {
 		c.loads[x] = func(dst []float32) { p.band.load(dst, name) }
 	}
-	var varying gorgonia.Nodes
+	var varying, gradients gorgonia.Nodes
 	if training {
-		if varying, results, err = differentiate(results[0], parameters); err != nil {
+		if varying, gradients, err = differentiate(root, seed, parameters); err != nil {
 			return nil, err
 		}
 	}
-	p.Program = c.compile(results)
+	p.Program = c.compile(append(results, gradients...))
 	for k, x := range varying {
-		p.gradients[n.index[c.parameters[x]]] = c.arrays[results[k]]
+		p.gradients[n.index[c.parameters[x]]] = c.arrays[gradients[k]]
 	}
 	return p, nil
+}
+
+func (p *pass) loadScale(dst []float32) {
+	for i := range dst {
+		dst[i] = p.scale
+	}
+}
+
+func (g *Graph) head(name string) *gorgonia.Node {
+	if g.heads[name] == nil {
+		panic(fmt.Errorf("nn: the network has no head %q", name))
+	}
+	return g.heads[name]
 }
 
 // addReadout ends the graph with the op that calls p.read.
@@ -115,10 +141,8 @@ func (p *pass) addReadout(g *Graph, r readout, training bool) *gorgonia.Node {
 	}
 	var inputs gorgonia.Nodes
 	for _, name := range p.heads {
-		if g.heads[name] == nil {
-			panic(fmt.Errorf("nn: the network has no head %q", name))
-		}
-		inputs, p.shapes = append(inputs, g.heads[name]), append(p.shapes, g.heads[name].Shape())
+		inputs = append(inputs, g.head(name))
+		p.shapes = append(p.shapes, g.head(name).Shape())
 	}
 	read := func(c *op.Call) error { return p.read(c) }
 	kind := op.Host{Forward: read}
@@ -139,6 +163,9 @@ func (p *pass) addSoftmaxes(g *Graph, r readout) (inputs gorgonia.Nodes) {
 	}
 	for _, a := range all {
 		c := g.correlationOf(a.scores)
+		if g.network.gpu != nil { // it computes the correlation, and the host only the softmax
+			c = correlation{op.Correlate{Labels: c.kind.Labels}, gorgonia.Nodes{a.scores}}
+		}
 		if !slices.Equal(a.scores.Shape(), p.shapes[0]) {
 			panic(fmt.Errorf("nn: auxiliary scores are %v, and the head %q is %v", a.scores.Shape(), Scores, p.shapes[0]))
 		} else if c.kind.Labels != g.Labels() {
@@ -159,19 +186,14 @@ func (n *Network) reserved(p *pass) int {
 }
 
 // run takes a band through a pass. In training it adds the weights' gradient, unless it fails.
-func (n *Network) run(ctx context.Context, b bandPass, read func(c *op.Call) error) error {
-	n.load(b.pass)
-	err := b.compute(ctx, n.reserved(b.pass), read)
-	if err == nil {
-		n.collect(b.pass)
-	}
-	return err
-}
-
-func (b bandPass) compute(ctx context.Context, reserve int, read func(c *op.Call) error) (err error) {
+func (n *Network) run(ctx context.Context, b bandPass, read func(c *op.Call) error) (err error) {
 	defer recoverAs(&err)
 	p := b.pass
 	p.band, p.read = b.band, read
 	defer func() { p.band, p.read = band{}, nil }()
-	return p.executable.Run(ctx, reserve)
+	n.load(p)
+	if err = p.executable.Run(ctx, n.reserved(p)); err == nil {
+		n.collect(p)
+	}
+	return err
 }

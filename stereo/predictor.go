@@ -67,6 +67,11 @@ func (p *Predictor) job() (*kind.Job, error) {
 		}
 		p.arithmetic = s.Arithmetic
 	}
+	if s.Device != "" {
+		if err := p.network.SetDevice(s.Device); err != nil {
+			return nil, err
+		}
+	}
 	model := *p.Model.data()
 	model.Pairwise = s.Pairwise
 	return &kind.Job{Kind: p.kind, Model: &model, Inference: kind.Inference(s), Limit: p.Limit()}, nil

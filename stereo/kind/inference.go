@@ -32,8 +32,9 @@ type Inference struct {
 	// Steady makes all pairs of one size take the same time, as a stream needs.
 	Steady bool `toml:"-" json:"-"`
 
-	// Arithmetic is given to the network, unless it is empty.
+	// Arithmetic and Device are given to the network, unless they are empty. A model's smaller networks stay on the CPU.
 	Arithmetic nn.Arithmetic `toml:"arithmetic" json:"arithmetic"`
+	Device     nn.Device     `toml:"device" json:"device,omitempty"`
 
 	// Memory, if not 0, is the most that the process may take. A container's limit holds too.
 	// A pair that needs more is solved in overlapping bands of rows. See [memory.Bytes.Enforce] for the garbage.
