@@ -13,7 +13,7 @@ func (a *app) addCommands(root *cobra.Command) {
 		commands []*cobra.Command
 	}{
 		{"Find disparities and depths:", []*cobra.Command{a.demoCommand(), a.predictCommand(), a.streamCommand()}},
-		{"Train and evaluate:", []*cobra.Command{a.trainCommand(), a.adaptCommand(), a.evalCommand(), a.compareCommand(), a.voteCommand()}},
+		{"Train and evaluate:", []*cobra.Command{a.trainCommand(), a.adaptCommand(), a.evalCommand(), a.compareCommand()}},
 		{"Solve other CRFs:", []*cobra.Command{a.solveCommand(), a.ibylCommand(), a.flowCommand()}},
 		{"Check your files and your machine:", []*cobra.Command{a.inspectCommand(), a.benchCommand(), a.versionCommand()}},
 	} {

@@ -17,13 +17,12 @@ import (
 )
 
 // provenance is the checkpoint's record of all that a run depends on, beside the trainer's state. So a run goes on with no
-// other file but its pairs. An earlier release stored no Config, Start, Best, Losses or Adapted, and the first no Truth or Model.
+// other file but its pairs. An earlier release stored no Config, Start, Best, Losses or Adapted, and the first no Truth.
 type provenance struct {
 	Config string `json:"config,omitempty"` // the text of config.toml
 	Data   string `json:"data"`             // Data.PairsFingerprint
 	Truth  string `json:"truth,omitempty"`  // Data.TruthFingerprint
 	Start  string `json:"start,omitempty"`  // the StartFingerprint of the model that the run started from
-	Model  string `json:"model,omitempty"`  // the Fingerprint of the model that a vote is fitted to
 
 	Best    *snapshot `json:"best,omitempty"`   // of the epoch with the best validation
 	Losses  string    `json:"losses,omitempty"` // the lossesFingerprint of the log

@@ -1,7 +1,7 @@
 // Package run trains a stereo model in a folder that holds all it takes to resume or repeat the training.
 //
 // [NewSettings] makes the settings, [Train] trains or resumes, and [Folder.Status] tells how a run stands.
-// To fine-tune a model, start from [FromModel]. [FitVote] gives a trained model a vote.
+// To fine-tune a model, start from [FromModel].
 // A program that starts from the built-in model must import stereo/pretrained.
 package run
 
@@ -26,7 +26,7 @@ type Observer struct {
 	// Starting sees the final settings of [Train], before the first step.
 	Starting func(Settings, *Data)
 
-	// Predicting counts the pairs that are predicted before training, by [FitVote] and when adapting.
+	// Predicting counts the pairs that are predicted before adapting.
 	Predicting func(done, pairs int)
 
 	// Progress is called after each step and each epoch.

@@ -63,9 +63,9 @@ func TestEachVersionOpensWhole(t *testing.T) {
 
 func TestAVoterIsStoredWithItsModel(t *testing.T) {
 	model := decoded(t, stored(t, "v1"))
-	voter, _ := vote.New(5)
-	model.SetNetwork(vote.Part, voter.Network())
-	if again := decoded(t, encoded(t, model)); again.Networks[vote.Part] == nil || !slices.Equal(again.Networks[vote.Part].Weights(), voter.Network().Weights()) {
+	voter, _ := vote.NewNetwork()
+	model.SetNetwork(vote.Part, voter)
+	if again := decoded(t, encoded(t, model)); again.Networks[vote.Part] == nil || !slices.Equal(again.Networks[vote.Part].Weights(), voter.Weights()) {
 		t.Errorf("got %+v", again)
 	}
 }

@@ -84,11 +84,11 @@ func giveNetworks(file nn.File) error {
 	if err != nil {
 		return err
 	}
-	voter, err := vote.New(0)
+	voter, err := vote.NewNetwork()
 	if err != nil {
 		return err
 	}
-	for key, network := range map[string]*nn.Network{edgesKey: edges, vote.Part: voter.Network()} {
+	for key, network := range map[string]*nn.Network{edgesKey: edges, vote.Part: voter} {
 		weights := file.Extra[key]
 		if weights == nil {
 			continue

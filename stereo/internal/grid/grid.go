@@ -59,8 +59,7 @@ func (k *Kind) Traits() kind.Traits {
 
 // Check implements [kind.Kind].
 func (k *Kind) Check(m *kind.Model) error {
-	_, err := vote.Of(m)
-	return err
+	return vote.Check(m)
 }
 
 // Resolve checks the solver and the level, and leaves out a vote that the model lacks.

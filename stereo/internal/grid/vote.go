@@ -16,11 +16,7 @@ func Match(ctx context.Context, j *kind.Job, pair *dataset.Pair, find func(kind.
 		if err != nil || !j.Vote || j.Model.Networks[vote.Part] == nil {
 			return p, err
 		}
-		voter, err := vote.Of(j.Model)
-		if err != nil {
-			return nil, err
-		}
-		voted, err := voter.Vote(ctx, vote.NewEvidence(v.Pair, p))
+		voted, err := vote.Correct(ctx, j.Model, v.Pair, p)
 		if err != nil {
 			return nil, err
 		}

@@ -42,8 +42,8 @@ type grid struct {
 	features       nn.Image
 }
 
-func newGrid(e Evidence) *grid {
-	g := &grid{width: (e.Image.Width + side - 1) / side, height: (e.Image.Height + side - 1) / side, bounds: image.Pt(e.Image.Width, e.Image.Height)}
+func newGrid(e evidence) *grid {
+	g := &grid{width: (e.image.Width + side - 1) / side, height: (e.image.Height + side - 1) / side, bounds: image.Pt(e.image.Width, e.image.Height)}
 	cells := g.width * g.height
 	g.median, g.surest = make([]float32, cells), make([]float32, cells)
 	g.features = nn.Image{Width: g.width, Height: g.height, Channels: features, Pix: make([]float32, cells*features)}
@@ -65,19 +65,19 @@ func newGrid(e Evidence) *grid {
 }
 
 // summarise sets all that depends on a cell's own pixels.
-func (g *grid) summarise(e Evidence, x, y int) {
+func (g *grid) summarise(e evidence, x, y int) {
 	var red, green, blue, confidence, bestConfidence, disagreement, surest float32
 	darkest, brightest, surestConfidence := float32(math.MaxFloat32), float32(-math.MaxFloat32), float32(-1)
 	disparities := make([]float32, 0, side*side)
 	for i := range g.pixels(x, y) {
-		rgb := e.Image.Pix[i*colours:]
+		rgb := e.image.Pix[i*colours:]
 		red, green, blue = red+rgb[0], green+rgb[1], blue+rgb[2]
 		grey := (rgb[0] + rgb[1] + rgb[2]) / colours
 		darkest, brightest = min(darkest, grey), max(brightest, grey)
 
-		d, best, sure := e.Disparity.Pix[i], e.Best.Pix[i], e.BestConfidence.Pix[i]
+		d, best, sure := e.disparity.Pix[i], e.best.Pix[i], e.bestConfidence.Pix[i]
 		disparities = append(disparities, d)
-		confidence, bestConfidence, disagreement = confidence+e.Confidence.Pix[i], bestConfidence+sure, disagreement+sure*squash(best-d)
+		confidence, bestConfidence, disagreement = confidence+e.confidence.Pix[i], bestConfidence+sure, disagreement+sure*squash(best-d)
 		if sure > surestConfidence {
 			surest, surestConfidence = best, sure
 		}

@@ -4,11 +4,12 @@
 // The right disparity is then nearly always at hand, a little way off or among the matching network's own best labels.
 // A second network, which sees the image and the shape of the map, weighs those candidates for each cell of 4x4 pixels.
 // It only chooses among disparities that were found, so it works with any number of labels.
+//
+// Only stored models have a vote: nothing fits a new one.
 package vote
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -20,85 +21,59 @@ import (
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
-// Evidence is what matching has found out about an image. Its maps have the image's size, and no unknown pixels.
-type Evidence struct {
-	Image nn.Image // red, green and blue, normalised
+// evidence is what matching has found out about an image. Its maps have the image's size, and no unknown pixels.
+type evidence struct {
+	image nn.Image // red, green and blue, normalised
 
-	Disparity, Confidence *disparity.Map // the estimate to correct
-	Best, BestConfidence  *disparity.Map // the matching network's own estimate, before the CRF
-}
-
-// NewEvidence returns that of a prediction whose further maps are Best and BestConfidence.
-func NewEvidence(pair *dataset.Pair, p *kind.Prediction) Evidence {
-	left := nn.Image{Width: pair.Left.Width, Height: pair.Left.Height, Channels: colours, Pix: pair.Whole(1).Left}
-	return Evidence{Image: left, Disparity: p.Disparity, Confidence: p.Confidence, Best: p.Further[0], BestConfidence: p.Further[1]}
+	disparity, confidence *disparity.Map // the estimate to correct
+	best, bestConfidence  *disparity.Map // the matching network's own estimate, before the CRF
 }
 
 const colours = 3
 
-func (e Evidence) check() error {
-	fits := e.Image.Channels == colours && len(e.Image.Pix) == e.Image.Width*e.Image.Height*colours
-	for _, m := range []*disparity.Map{e.Disparity, e.Confidence, e.Best, e.BestConfidence} {
-		fits = fits && m != nil && m.Width == e.Image.Width && m.Height == e.Image.Height
-	}
-	if !fits {
-		return errors.New("vote: the evidence needs an image of three channels, and four maps of its size")
-	}
-	return nil
-}
+// Part names the vote's network among a model's parts.
+const Part = "voter"
 
-// A Voter weighs the candidates. Like its network, it serves one goroutine at a time.
-type Voter struct{ network *nn.Network }
-
-// New returns a voter that leaves maps nearly as they are until a [Task] has trained it.
-func New(seed uint64) (*Voter, error) {
-	const channels, ownBias = 48, 4
+// NewNetwork returns the vote's network, for a file that holds only its weights.
+func NewNetwork() (*nn.Network, error) {
+	const channels = 48
 	a := nn.Architecture{Inputs: features}
 	for _, dilation := range []int{1, 2, 4, 8, 16, 8, 4, 2, 1} {
 		a.Layers = append(a.Layers, nn.Layer{Kernel: 3, Channels: channels, Dilation: dilation, Activation: nn.ReLU})
 	}
 	a.Layers = append(a.Layers, nn.Layer{Kernel: 1, Channels: candidates, Dilation: 1, Activation: nn.None})
-	network, err := nn.New(a, seed)
-	if err != nil {
-		return nil, err
-	}
-	network.StartNearIdentity()
-	weights := network.Weights()
-	last := weights[len(weights)-(channels+1)*candidates:]
-	clear(last)
-	last[channels*candidates+ownDisparity] = ownBias
-	return &Voter{network}, network.SetWeights(weights)
+	return nn.New(a, 0)
 }
 
-// Part names a voter's network among a model's parts.
-const Part = "voter"
-
-// Of returns a model's voter, or nil if it has none.
-func Of(m *kind.Model) (*Voter, error) {
+// Check refuses a model whose vote has the wrong inputs or outputs.
+func Check(m *kind.Model) error {
 	network := m.Networks[Part]
 	if network == nil {
-		return nil, nil
+		return nil
 	}
 	if a, _ := network.Design().(nn.Architecture); a.Inputs != features || a.Layers[len(a.Layers)-1].Channels != candidates {
-		return nil, fmt.Errorf("vote: the network must turn %d features into %d scores", features, candidates)
+		return fmt.Errorf("vote: the network must turn %d features into %d scores", features, candidates)
 	}
-	return &Voter{network}, nil
+	return nil
 }
 
-// Network returns the voter's network, which is all that it needs stored.
-func (v *Voter) Network() *nn.Network { return v.network }
-
-// Vote returns the corrected map.
-func (v *Voter) Vote(ctx context.Context, e Evidence) (*disparity.Map, error) {
-	if err := e.check(); err != nil {
+// Correct returns the disparities that a model's vote makes of a prediction.
+// The prediction's further maps are the matching network's own estimate and its confidence.
+func Correct(ctx context.Context, m *kind.Model, pair *dataset.Pair, p *kind.Prediction) (*disparity.Map, error) {
+	if err := Check(m); err != nil {
 		return nil, err
 	}
+	left := nn.Image{Width: pair.Left.Width, Height: pair.Left.Height, Channels: colours, Pix: pair.Whole(1).Left}
+	return correct(ctx, m.Networks[Part], evidence{left, p.Disparity, p.Confidence, p.Further[0], p.Further[1]})
+}
+
+func correct(ctx context.Context, network *nn.Network, e evidence) (*disparity.Map, error) {
 	g := newGrid(e)
-	heads, err := v.network.Heads(ctx, nn.Input{Left: g.features})
+	heads, err := network.Heads(ctx, nn.Input{Left: g.features})
 	if err != nil {
 		return nil, err
 	}
-	scores, corrected := heads[nn.Scores].Data, disparity.New(e.Image.Width, e.Image.Height)
+	scores, corrected := heads[nn.Scores].Data, disparity.New(e.image.Width, e.image.Height)
 	parallel.For(g.height, func(_, y int) {
 		var shared, all []candidate
 		for x := range g.width {
@@ -108,8 +83,8 @@ func (v *Voter) Vote(ctx context.Context, e Evidence) (*disparity.Map, error) {
 				shared = insert(shared, candidate{d, weights[k]})
 			}
 			for i := range g.pixels(x, y) {
-				all = insert(append(all[:0], shared...), candidate{e.Disparity.Pix[i], weights[ownDisparity]})
-				all = insert(all, candidate{e.Best.Pix[i], weights[ownBest]})
+				all = insert(append(all[:0], shared...), candidate{e.disparity.Pix[i], weights[ownDisparity]})
+				all = insert(all, candidate{e.best.Pix[i], weights[ownBest]})
 				corrected.Pix[i] = combine(all)
 			}
 		}
