@@ -31,6 +31,7 @@ type modelReport struct {
 	Parts        map[string]int   `json:"parts,omitempty"`        // the weights of each that its kind has fitted
 	PrunerLambda float64          `json:"pruner_lambda,omitempty"`
 	TrainedOn    []string         `json:"trained_on"` // fingerprints
+	History      []kind.Run       `json:"history"`
 }
 
 func (a *app) inspectModel(path string) error {
@@ -40,7 +41,7 @@ func (a *app) inspectModel(path string) error {
 	}
 	r := modelReport{
 		Kind: "model", Path: path, Weights: m.Network.WeightCount(), Parts: map[string]int{},
-		Labels: m.Labels, Pairwise: m.Pairwise, Temperature: m.Temperature, Solving: m.Solving, TrainedOn: m.TrainedOn,
+		Labels: m.Labels, Pairwise: m.Pairwise, Temperature: m.Temperature, Solving: m.Solving, TrainedOn: m.TrainedOn, History: m.History,
 	}
 	if chain, ok := m.Network.Design().(nn.Architecture); ok {
 		r.Network = chain
@@ -101,7 +102,7 @@ func (r modelReport) String() string {
 	} else if !ownCRFs {
 		facts.add("pruner", "none")
 	}
-	facts.add("trained on", "%d pairs", len(r.TrainedOn))
+	facts.addHistory(r.History)
 	return facts.String()
 }
 

@@ -57,7 +57,7 @@ func TestInspectRunAndModel(t *testing.T) {
 	enterScenes(t, 2)
 	trained := callJSON[trainResult](t, "train", "--preset", "fast", "--data", "scenes", "--out", "r", "--pretrain-epochs", "1", "--schedule", "top1:1", "--crop", "32x16", "--labels", "32")
 	wantInspection(t, "r", 0, "state finished", "epochs 2", "bad3 "+trained.Bad3.String(), "stage 2 top1:1", "random weights")
-	wantInspection(t, trained.Model, 0, "layer 7 3x3", "labels 32", "trained on 1 pairs")
+	wantInspection(t, trained.Model, 0, "layer 7 3x3", "labels 32", "from 1 pair,")
 	model, data := callJSON[modelReport](t, "inspect", trained.Model), callJSON[dataReport](t, "inspect", "scenes")
 	if model.TrainedOn[0] != data.Rows[1].Fingerprint {
 		t.Errorf("the model trained on %v, and the training pair is %+v", model.TrainedOn, data.Rows[1])

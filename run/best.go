@@ -11,11 +11,13 @@ import (
 
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
 // A snapshot is all of a model that training changes.
 type snapshot struct {
+	History     []kind.Run      `json:"history,omitempty"`
 	Pairwise    stereo.Pairwise `json:"pairwise"`
 	Temperature float64         `json:"temperature"`
 
@@ -23,7 +25,7 @@ type snapshot struct {
 }
 
 func snapshotOf(m *stereo.Model) *snapshot {
-	s := &snapshot{Pairwise: m.Pairwise, Temperature: m.Temperature, weights: m.Network.Weights()}
+	s := &snapshot{Pairwise: m.Pairwise, Temperature: m.Temperature, History: m.History, weights: m.Network.Weights()}
 	if m.Edges != nil {
 		s.edges = m.Edges.Weights()
 	}
@@ -38,7 +40,7 @@ func (t *training) bestModel(ctx context.Context) (*stereo.Model, error) {
 	}
 	best := t.provenance.Best
 	m.Parts, m.TrainedOn = t.provenance.Parts, t.provenance.TrainedOn
-	m.Pairwise, m.Temperature = best.Pairwise, best.Temperature
+	m.Pairwise, m.Temperature, m.History = best.Pairwise, best.Temperature, best.History
 	if m.Edges != nil {
 		err = m.Edges.SetWeights(best.edges)
 	}

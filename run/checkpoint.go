@@ -30,7 +30,9 @@ type provenance struct {
 
 	OwnObjectives [2]bool `json:"own_objectives,omitzero"` // whether each stage's is the user's
 
-	kind.Parts // of the model that the run started from
+	// These are of the model that the run started from.
+	kind.Parts
+	History []kind.Run `json:"history,omitempty"`
 
 	// FullScores says that validation applies the model as eval does; see [bare].
 	FullScores bool `json:"full_scores,omitempty"`

@@ -139,6 +139,7 @@ func (t *training) open() (err error) {
 	if err := t.checkTeam(); err != nil {
 		return err
 	}
+	t.model.History = t.history()
 	if !t.provenance.FullScores {
 		t.task.Predictor.Inference = bare(t.task.Predictor.Inference, t.model)
 	}
@@ -225,7 +226,7 @@ func (t *training) initialise() error {
 	if err != nil {
 		return err
 	}
-	p.Start = StartFingerprint(start)
+	p.Start, p.History = StartFingerprint(start), start.History
 	err = t.model.Network.SetWeights(start.Network.Weights())
 	if t.model.Edges != nil && start.Edges != nil {
 		err = errors.Join(err, t.model.Edges.SetWeights(start.Edges.Weights()))

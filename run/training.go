@@ -79,6 +79,9 @@ func (t *training) train(ctx context.Context) error {
 	}
 	drawn := time.Now()
 	observe := func(p trainer.Progress) error {
+		if p.Finished != nil {
+			t.model.History = t.history()
+		}
 		if p.Finished != nil && t.trainer.Done() && !t.Brief {
 			t.last = &p
 		} else {

@@ -23,6 +23,7 @@ type Settings struct {
 	TruthFloatScale float64         `toml:"truth_float_scale,omitempty" comment:"the same in PFM and NumPy truth; 0 is 1"`
 	TruthHoles      disparity.Holes `toml:"truth_holes,omitempty" comment:"the values that mark unknown truth"`
 	TrustTruth      bool            `toml:"trust_truth,omitempty" comment:"use truth that the images contradict"`
+	Terms           string          `toml:"terms,omitempty" comment:"the data's licence, which the model records"`
 	Val             string          `toml:"val" comment:"fifth validates on every fifth pair, and none trains on all"`
 	TrainList       string          `toml:"train_list" comment:"a file that names the training pairs"`
 	ValList         string          `toml:"val_list" comment:"a file that names the validation pairs"`

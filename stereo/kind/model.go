@@ -21,6 +21,9 @@ type Model struct {
 
 	// ChosenOn holds those of the validation pairs by whose score this model was chosen among the epochs of its run.
 	ChosenOn []string `json:"chosen_on,omitempty"`
+
+	// History lists the runs that made this model and those that it started from, in order.
+	History []Run `json:"history,omitempty"`
 }
 
 // Parts are what has been fitted to a model's network. Files and checkpoints store them, and fine-tuning starts from them.

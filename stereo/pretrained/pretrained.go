@@ -9,6 +9,7 @@ import (
 	_ "embed"
 
 	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 var (
@@ -25,7 +26,13 @@ func init() {
 }
 
 // BuiltIn returns a new copy of the model "built-in".
-func BuiltIn() (*stereo.Model, error) { return stereo.Decode(bytes.NewReader(builtIn)) }
+func BuiltIn() (*stereo.Model, error) {
+	m, err := stereo.Decode(bytes.NewReader(builtIn))
+	if err == nil { // the file's format has no history
+		m.History = []kind.Run{{Crops: 38400, Rendered: 1}, {Crops: 41000, Rendered: 0.25, Pairs: 136, Terms: "CC BY-NC-SA 3.0, as KITTI: not for commercial use"}}
+	}
+	return m, err
+}
 
 // NewBuiltInPredictor returns the predictor that liftcrf predict uses with no flags.
 func NewBuiltInPredictor() (*stereo.Predictor, error) {
