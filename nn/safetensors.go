@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/nlpodyssey/safetensors"
@@ -91,6 +92,18 @@ func readHeader(r io.Reader) (header safetensors.Metadata, err error) {
 	return header, nil
 }
 
+// fromFloat16 reads float16 numbers, as the shipped models have. Those that are not finite become NaN.
+func fromFloat16(to []float32, raw []byte) {
+	const sign, exponent, rebias = 0x8000, 0x7c00, 0x1p112
+	for i := range to {
+		half := uint32(binary.LittleEndian.Uint16(raw[2*i:]))
+		to[i] = math.Float32frombits(half&sign<<16|half&^sign<<13) * rebias
+		if half&exponent == exponent {
+			to[i] = float32(math.NaN())
+		}
+	}
+}
+
 // readTensors reads what follows the header, and compares it with the checksum if there is one.
 func readTensors(r io.Reader, header safetensors.Metadata) (map[string]Array, error) {
 	var size, end uint64
@@ -98,8 +111,8 @@ func readTensors(r io.Reader, header safetensors.Metadata) (map[string]Array, er
 		from, to := info.DataOffsets[0], info.DataOffsets[1]
 		if to > maxBody {
 			return nil, fmt.Errorf("its header claims %d bytes of weights, and the limit is %d", to, uint64(maxBody))
-		} else if info.DType != safetensors.F32 || from > to || (to-from)%4 != 0 {
-			return nil, fmt.Errorf("tensor %q is damaged, or not float32", name)
+		} else if info.DType != safetensors.F32 && info.DType != safetensors.F16 || from > to || (to-from)%info.DType.Size() != 0 {
+			return nil, fmt.Errorf("tensor %q is damaged, or not float32 or float16", name)
 		}
 		size, end = size+to-from, max(end, to)
 	}
@@ -113,8 +126,10 @@ func readTensors(r io.Reader, header safetensors.Metadata) (map[string]Array, er
 	raw, tensors := map[string][]byte{}, map[string]Array{}
 	for name, info := range header.Tensors() {
 		raw[name] = body[info.DataOffsets[0]:info.DataOffsets[1]]
-		tensors[name] = Array{convert[int](info.Shape), make([]float32, len(raw[name])/4)}
-		if _, err := binary.Decode(raw[name], binary.LittleEndian, tensors[name].Data); err != nil {
+		tensors[name] = Array{convert[int](info.Shape), make([]float32, len(raw[name])/int(info.DType.Size()))}
+		if info.DType == safetensors.F16 {
+			fromFloat16(tensors[name].Data, raw[name])
+		} else if _, err := binary.Decode(raw[name], binary.LittleEndian, tensors[name].Data); err != nil {
 			return nil, err
 		}
 	}
