@@ -12,6 +12,9 @@ from setuptools import Extension, setup
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
+VERSION = os.environ.get("LIFTCRF_VERSION", "0.dev0")
+TAGS = "capi,mit" if VERSION.endswith("+mit") else "capi"  # mit leaves out the model that is not for commercial use
+
 
 class BuildLibrary(build_ext):
     def get_ext_filename(self, fullname: str) -> str:
@@ -24,7 +27,7 @@ class BuildLibrary(build_ext):
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as folder:  # Go also writes a header, which is not wanted
             built = Path(folder, target.name)
-            flags = ["-tags=capi", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -w"]
+            flags = [f"-tags={TAGS}", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -w"]
             subprocess.run(["go", "build", *flags, "-o", str(built), "./cmd/libliftcrf"], env={**os.environ, "CGO_ENABLED": "1"}, check=True)
             target.unlink(missing_ok=True)  # overwriting it would crash a process that has it loaded
             shutil.copy(built, target)
@@ -40,7 +43,7 @@ class BuildWheel(bdist_wheel):
 
 
 setup(
-    version=os.environ.get("LIFTCRF_VERSION", "0.dev0"),
+    version=VERSION,
     ext_modules=[Extension("liftcrf.libliftcrf", [])],
     cmdclass={"build_ext": BuildLibrary, "bdist_wheel": BuildWheel},
 )

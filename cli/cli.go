@@ -27,7 +27,7 @@ import (
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/schedules"
-	_ "github.com/liftcrf/liftcrf/stereo/pretrained" // the models built-in and built-in-1
+	_ "github.com/liftcrf/liftcrf/stereo/pretrained" // the model built-in
 	_ "github.com/liftcrf/liftcrf/stereo/synthetic"  // the model synthetic
 )
 

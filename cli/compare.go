@@ -69,7 +69,7 @@ has finished, so schedules and seeds can be added later.`,
 		if c.slurm.on && !flags.Changed("jobs") { // each job has its own cores
 			c.jobs = 0
 		}
-		if err := c.completeDesign(append(a.trainChanges(flags, &bound, names), experiment.PresetsOf(c.out))); err != nil {
+		if err := c.completeDesign(experiment.Resuming(c.out, a.trainChanges(flags, &bound, names))); err != nil {
 			return err
 		}
 		if len(c.design.Variants[0].Settings.Data) == 0 && !flags.Changed("schedule") && !flags.Changed("seeds") {

@@ -24,7 +24,7 @@ type inferenceFlags struct {
 
 func newInferenceFlags(flags *pflag.FlagSet) *inferenceFlags {
 	f, s := &inferenceFlags{changed: flags.Changed}, stereo.Inference{}
-	flags.StringVar(&f.model, "model", "", "a `MODEL`: built-in, synthetic, built-in-1, a file, or the folder of a run (default: built-in, which is not for commercial use)")
+	flags.StringVar(&f.model, "model", "", "a `MODEL`: built-in, synthetic, a file, or the folder of a run (default: built-in, which is not for commercial use)")
 	flags.BoolVar(&f.noCRF, "no-crf", false, "solve no CRF, and keep the model's other steps")
 	flags.IntVar(&s.Labels, "labels", 0, "search the disparities 0 to `N`-1 (default: all for a cascade, chosen for each pair by a pyramid, and a chain's own)")
 	flags.StringVar(&s.Solver, "solver", "", "the CRF's solver, by `NAME`: "+strings.Join(schedules.SolverNames(), ", ")+" (default: the model's; a cascade takes none)")

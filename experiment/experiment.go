@@ -201,7 +201,7 @@ func (e *experiment) addVariant(asked Variant) (err error) {
 	}
 	v.Settings.Schedule, v.Settings.Solvers = nil, asked.Settings.Solvers
 	v.Settings.Solver = strings.ToLower(v.Settings.Solver)
-	if v.Settings.Init != "" {
+	if v.Settings.Init != "" && !e.lacksStart(v) {
 		if v.start, err = stereo.Open(v.Settings.Init); err != nil {
 			return err
 		}

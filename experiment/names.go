@@ -36,6 +36,9 @@ func stage2Name(v *variant, s run.Settings, stage1 string) string {
 
 // stage1Name returns the name of a stage 1, which is that of the first release if the folder holds such a run.
 func (e *experiment) stage1Name(v *variant, s run.Settings) (string, error) {
+	if e.lacksStart(v) {
+		return e.storedStage1(s)
+	}
 	origin, firstOrigin := e.data.PairsFingerprint()+"\ntruth "+e.data.TruthFingerprint(), e.data.PairsFingerprint()
 	if v.start != nil {
 		origin += "\nstart " + run.StartFingerprint(v.start)
@@ -75,8 +78,8 @@ func (e *experiment) reuse(firstName, name string, start *stereo.Model) (bool, e
 	return true, fileio.WriteBytes(note, []byte(name))
 }
 
-// PresetsOf is the change by which settings that name no preset get that of the comparison in a folder, if there is one.
-func PresetsOf(folder string) run.Change {
+// presetsOf is the change by which settings that name no preset get that of the comparison in a folder, if there is one.
+func presetsOf(folder string) run.Change {
 	var presets []string
 	for _, f := range storedRuns(folder, "*") {
 		if preset, _ := f.Origin(); preset != "" && !slices.Contains(presets, preset) {

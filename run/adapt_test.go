@@ -85,16 +85,6 @@ func TestAModelThatAdaptingMakesWorseIsNotTheRuns(t *testing.T) {
 	}
 }
 
-func TestAConfigFromTheOldBuiltInModelStillStartsFromIt(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "config.toml")
-	must(t, os.WriteFile(path, []byte("version = 1\ninit = 'built-in'\n[network]\ninputs = 3\nlayers = [{kernel = 3, channels = 8, dilation = 1, activation = 'none'}]"), 0o666))
-	for want, change := range map[string]run.Change{stereo.BuiltIn1: run.FromFile(path), stereo.BuiltIn: run.FromModel(stereo.BuiltIn)} {
-		if s, err := run.NewSettings(change); err != nil || s.Init != want {
-			t.Errorf("got %q and %v, want %q", s.Init, err, want)
-		}
-	}
-}
-
 func TestSyntheticScenesTrainAndResume(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes seconds")

@@ -106,7 +106,7 @@ network.layers = [{kernel = 3, channels = 5, dilation = 1, activation = 'none'}]
 
 // otherOrigins does the same for the settings that say where the data and the defaults come from.
 const otherOrigins = `preset = 'paper'
-init = 'built-in-1'
+init = 'built-in'
 adapt = true
 memory = '3.0 GB'
 cache = '1.0 GB'

@@ -179,9 +179,10 @@ func writeModel(t *testing.T, path string, m *stereo.Model) {
 func TestFineTuningKeepsTheVoteAndItsPrunerAcrossAnInterruption(t *testing.T) {
 	s := start(t)
 	first := train(t, "first", s)
-	voting, err := stereo.Open(stereo.BuiltIn1)
+	const features, candidates = 24, 51
+	voter, err := nn.New(nn.Architecture{Inputs: features, Layers: []nn.Layer{{Kernel: 1, Channels: candidates, Dilation: 1, Activation: nn.None}}}, 1)
 	must(t, err)
-	first.Networks = voting.Networks
+	first.SetNetwork("voter", voter)
 	writeModel(t, "voting", first)
 	s.Init, s.Seed = "voting", 2
 	interrupt(t, "tuned", s)

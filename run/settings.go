@@ -110,9 +110,6 @@ func (s *Settings) normalise() {
 	if s.Adapt {
 		s.Init = cmp.Or(s.Init, stereo.BuiltIn)
 	}
-	if s.Init == stereo.BuiltIn && s.Design.Design == nil && len(s.Network.Layers) > 0 { // written when that model was a chain
-		s.Init = stereo.BuiltIn1
-	}
 	for _, path := range s.paths() {
 		if absolute, err := filepath.Abs(*path); err == nil && *path != "" {
 			*path = absolute

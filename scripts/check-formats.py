@@ -15,7 +15,7 @@ import plyfile
 import safetensors
 
 PROGRAM = Path(sys.argv[1]).resolve()
-MODEL = Path(__file__).resolve().parent.parent / "stereo/pretrained/built-in-1.safetensors"
+MODEL = Path(__file__).resolve().parent.parent / "stereo/testdata/model-v3.safetensors"
 SHIFT, FOCAL, BASELINE = 12, 500, 0.3
 
 
@@ -48,7 +48,7 @@ def check(folder):
         np.testing.assert_allclose(cloud[axis], want, rtol=1e-5)
     np.testing.assert_array_equal(np.stack([cloud["blue"], cloud["green"], cloud["red"]], 1), left[rows, columns])
 
-    facts = liftcrf("inspect", "built-in-1")
+    facts = liftcrf("inspect", MODEL)
     with safetensors.safe_open(MODEL, "numpy") as model:
         assert json.loads(model.metadata()["stereo"])["pairwise"] == facts["pairwise"]
         layers = [[model.get_tensor(f"layers.{i}.{part}") for part in ("weight", "bias")] for i in range(len(facts["network"]["layers"]))]
@@ -67,8 +67,7 @@ def check(folder):
 
     ours, theirs = features(left), features(right)
     best = np.argmax([(ours[:, 128:] * theirs[:, 128 - k : 256 - k]).sum(2) for k in range(32)], 0)
-    liftcrf("predict", "left.png", "right.png", "-o", "d.npy", "--model", "built-in-1", "--no-crf", "--subpixel=false", "--cross-check=false", "--vote=false",
-            "--labels", 32)
+    liftcrf("predict", "left.png", "right.png", "-o", "d.npy", "--model", MODEL, "--no-crf", "--subpixel=false", "--cross-check=false", "--labels", 32)
     assert np.mean(np.load(folder / "d.npy")[:, 128:] == best) > 0.999
 
 

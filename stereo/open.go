@@ -1,6 +1,7 @@
 package stereo
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,14 +13,16 @@ import (
 
 // The names of the models that packages embed. [FileOf] says when a file of the same name comes first.
 const (
-	BuiltIn   = "built-in"   // in package pretrained; the default
-	BuiltIn1  = "built-in-1" // in package pretrained; a chain with a vote
-	Synthetic = "synthetic"  // in package synthetic; it has seen no real data
+	BuiltIn   = "built-in"  // in package pretrained; the default
+	Synthetic = "synthetic" // in package synthetic; it has seen no real data
 )
 
 // named holds the models that need no file.
 var named = map[string]func() (*Model, error){
-	BuiltIn: missing(BuiltIn, "pretrained"), BuiltIn1: missing(BuiltIn1, "pretrained"), Synthetic: missing(Synthetic, "synthetic"),
+	BuiltIn: missing(BuiltIn, "pretrained"), Synthetic: missing(Synthetic, "synthetic"),
+	"built-in-1": func() (*Model, error) { // stored runs name it
+		return nil, errors.New("the model built-in-1 is gone: use built-in, or the file stereo/pretrained/built-in-1.safetensors of release 3b1cb70")
+	},
 }
 
 func missing(name, holder string) func() (*Model, error) {

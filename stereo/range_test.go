@@ -17,7 +17,6 @@ import (
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/eval"
 	"github.com/liftcrf/liftcrf/stereo/kind"
-	"github.com/liftcrf/liftcrf/stereo/pretrained"
 	"github.com/liftcrf/liftcrf/stereo/synthetic"
 )
 
@@ -158,12 +157,12 @@ func TestHintsMendOtherPixelsAndWrongOnesDoLittleHarm(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes seconds")
 	}
-	model, err := pretrained.Model()
+	model, err := stereo.ReadFile("testdata/model-v3.safetensors")
 	if err != nil {
 		t.Fatal(err)
 	}
 	old := stereo.NewPredictor(model)
-	old.Vote, old.Labels = false, 48
+	old.Labels = 48
 	banded := shipped(t, func(s *stereo.Inference) { s.Labels, s.Scale = 48, kind.DoubleSize })
 	banded.Memory = tight(t, banded, wall(160, 256, 0))
 	for name, p := range map[string]*stereo.Predictor{"a pyramid": shipped(t, func(s *stereo.Inference) { s.Labels = 48 }), "in bands": banded, "a chain": old} {

@@ -32,7 +32,7 @@ import (
 
 var (
 	middlebury = flag.String("middlebury", ".", "the `folder` of the Middlebury MRF benchmark's images")
-	modelFile  = flag.String("model", "", "a `model`: a file, or a name such as built-in-1")
+	modelFile  = flag.String("model", "", "a `model`: a file, or a name such as synthetic")
 	left       = flag.String("left", "", "the left `image` of a pair that the model was not trained on")
 	right      = flag.String("right", "", "its right `image`")
 	only       = flag.String("only", "", "run only these `contenders`, such as c++,trws (default: all)")

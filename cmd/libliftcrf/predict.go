@@ -15,7 +15,7 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/predict"
-	_ "github.com/liftcrf/liftcrf/stereo/pretrained" // the models built-in and built-in-1
+	_ "github.com/liftcrf/liftcrf/stereo/pretrained" // the model built-in
 	_ "github.com/liftcrf/liftcrf/stereo/synthetic"  // the model synthetic
 )
 

@@ -47,7 +47,6 @@ func TestStoredModelsGiveTheReleasesMaps(t *testing.T) {
 		"map-v2-vote":    {"--model", modelWithVote(t)},
 		"map-v3":         {"--model", "../../stereo/testdata/model-v3.safetensors"},
 		"map-v3-pyramid": {"--model", "../../stereo/testdata/model-v3-pyramid.safetensors"},
-		"map-built-in":   {"--model", "built-in-1", "--labels", "32"},
 	} {
 		out := filepath.Join(dir, name+".pfm")
 		liftcrf(t, append([]string{"predict", left, right, "-o", out}, flags...)...)

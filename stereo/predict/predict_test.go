@@ -39,11 +39,11 @@ func must(t testing.TB, errs ...error) {
 // enter makes a working folder with two scenes in data. It returns a quick job, and the warnings that this has given.
 func enter(t *testing.T, change func(*stereo.Inference)) (predict.Job, *[]string) {
 	t.Helper()
-	model, err := stereo.Open(stereo.BuiltIn1)
+	model, err := stereo.Open("testdata/chain.safetensors")
 	t.Chdir(t.TempDir())
 	must(t, err, kitti.Write("data", synthetic.New(2, 2)))
 	s := stereo.DefaultInference(model)
-	s.Labels, s.CrossCheck, s.Vote = 48, false, false
+	s.Labels, s.CrossCheck = 48, false
 	if change != nil {
 		change(&s)
 	}

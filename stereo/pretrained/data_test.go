@@ -42,15 +42,13 @@ func TestTheReadmeGivesTheBuiltInModelsBad3(t *testing.T) {
 	}
 }
 
-func TestTheModelsNeverSawThePairsThatScoreThem(t *testing.T) {
+func TestTheModelNeverSawThePairsThatScoreIt(t *testing.T) {
 	data := realData(t)
-	seen := [][]string{must(pretrained.BuiltIn()).TrainedOn, must(pretrained.Model()).TrainedOn}
+	seen := must(pretrained.BuiltIn()).TrainedOn
 	check := func(trained bool, folder, left, right string) {
 		pair := must(dataset.ReadPair(filepath.Join(data, folder, left), filepath.Join(data, folder, right)))
-		for _, fingerprints := range seen {
-			if slices.Contains(fingerprints, pair.Fingerprint()) != trained {
-				t.Errorf("%s/%s: trained on it should be %v", folder, left, trained)
-			}
+		if slices.Contains(seen, pair.Fingerprint()) != trained {
+			t.Errorf("%s/%s: trained on it should be %v", folder, left, trained)
 		}
 	}
 	for _, n := range []int{1, 39, 5, 10, 15, 20, 25, 30, 35, 40} {

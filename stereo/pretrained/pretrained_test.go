@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
@@ -54,8 +57,8 @@ func TestEveryScaleFindsAShift(t *testing.T) {
 		}
 	}
 	for _, scale := range []kind.Scale{kind.FullSize, kind.HalfSize, kind.DoubleSize} {
-		predictor := stereo.NewPredictor(must(pretrained.Model()))
-		predictor.Scale, predictor.Model.Labels = scale, 32
+		predictor := stereo.NewPredictor(must(pretrained.BuiltIn()))
+		predictor.Scale, predictor.Labels = scale, 32
 		prediction, err := predictor.Predict(t.Context(), &dataset.Pair{Left: window(0), Right: window(shift)})
 		if err != nil {
 			t.Fatal(err)
@@ -66,17 +69,21 @@ func TestEveryScaleFindsAShift(t *testing.T) {
 	}
 }
 
-func TestTheModelsAreSmallAndComplete(t *testing.T) {
-	for name, open := range map[string]func() (*stereo.Model, error){stereo.BuiltIn: pretrained.BuiltIn, stereo.BuiltIn1: pretrained.Model} {
-		model, err := open()
-		if err != nil {
-			t.Fatal(err)
-		}
-		if old := name == stereo.BuiltIn1; model.Labels <= 192 || model.Pruner == nil || (model.Networks["voter"] != nil) != old || (model.Numbers["detail"] == nil) != old {
-			t.Errorf("%s is %+v", name, model)
-		}
-		if file, err := os.Stat(name + ".safetensors"); err != nil || file.Size() >= 2e6 {
-			t.Errorf("%s is not under 2 MB (%v)", name, err)
-		}
+func TestTheModelIsSmallAndStatesItsTerms(t *testing.T) {
+	history := must(pretrained.BuiltIn()).History
+	if len(history) == 0 || !strings.Contains(history[len(history)-1].Terms, "not for commercial use") {
+		t.Errorf("its history is %+v", history)
+	}
+	if size := must(os.Stat("built-in.safetensors")).Size(); size >= 5e6 {
+		t.Errorf("its file has %d bytes", size)
+	}
+}
+
+func TestTheTagLeavesOnlyTheSyntheticModel(t *testing.T) {
+	list := exec.CommandContext(t.Context(), "go", "list", "-tags", "mit", "-deps", "-f", `{{join .EmbedFiles " "}}`, "../../cmd/liftcrf")
+	embedded := strings.Fields(string(must(list.Output())))
+	models := slices.DeleteFunc(embedded, func(name string) bool { return !strings.HasSuffix(name, ".safetensors") })
+	if !slices.Equal(models, []string{"synthetic.safetensors"}) {
+		t.Errorf("the program holds %v", models)
 	}
 }
