@@ -70,7 +70,7 @@ func (j Job) Run(ctx context.Context) (Result, error) {
 	return Result{j.Picture, score.Bad(3)}, imagefile.WritePNG(j.Picture, picture.Stack(
 		picture.Panel{Caption: "The left image of a rendered pair", Picture: pair.Left},
 		picture.Panel{Caption: "Its predicted disparities: nearer is lighter", Picture: found.Colour(limit), Scale: picture.Range(0, limit, " px")},
-		picture.Panel{Caption: "Their errors: black is hidden from the right camera", Picture: mistakes, Scale: picture.Errors()},
+		picture.Panel{Caption: "Their errors: grey is hidden from the right camera", Picture: picture.Over(pair.Left, mistakes), Scale: picture.Errors()},
 	))
 }
 
