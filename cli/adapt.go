@@ -11,7 +11,7 @@ func (a *app) adaptCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "adapt --data PATH --out DIR",
 		Short: "Fine-tune a model on your own pairs, without truth",
-		Long: `The model labels each pair with the median of eight predictions, and then learns those labels from harder copies of the images.
+		Long: `The model labels each pair with the median of several predictions, and then learns those labels from harder copies of the images.
 It fails if the result is worse than the start, by the pixels at which the two views disagree.
 The folder is a run like that of train: its config.toml lists every setting, and --set changes any of them.`,
 		Example: `  liftcrf adapt --data recordings --out ours

@@ -49,17 +49,25 @@ func (p *Predictor) Disagreement(ctx context.Context, pair *dataset.Pair) (dispa
 	return score.Bad(1), err
 }
 
-// ensemble lists how [Predictor.Consensus] varies its predictions: the pair's size, and a factor on the pairwise weight.
-var ensemble = []struct{ zoom, stiffness float64 }{{math.Sqrt2 / 2, 1}, {1, 1}, {1, 3}, {math.Sqrt2, 3}}
+// A variation is how [Predictor.Consensus] changes a prediction: by the pair's size, and by a factor on the pairwise weight.
+type variation struct{ zoom, stiffness float64 }
 
-// Consensus returns disparities that can stand in for a pair's truth. They are the median of eight predictions: of both views,
-// at three sizes and with two pairwise weights. That takes about twelve times as long as one, and has fewer errors.
+// ensemble returns the model's variations. A network that has learnt its own CRFs only gets worse with stiffer ones.
+func (m *Model) ensemble() []variation {
+	if _, ok := m.kind().(kind.Explicit); ok {
+		return []variation{{math.Sqrt2 / 2, 1}, {1, 1}, {1, 3}, {math.Sqrt2, 3}}
+	}
+	return []variation{{math.Sqrt2 / 2, 1}, {1, 1}, {math.Sqrt2, 1}}
+}
+
+// Consensus returns disparities that can stand in for a pair's truth. They are the median of predictions of both views
+// at three sizes. That takes seven to twelve times as long as one, and has fewer errors.
 //
 // Every pixel gets a disparity. A network that learns only from those that it is sure of gets worse at the others.
 func (p *Predictor) Consensus(ctx context.Context, pair *dataset.Pair) (*disparity.Map, error) {
 	var maps []*disparity.Map
 	varied := *p
-	for _, e := range ensemble {
+	for _, e := range p.Model.ensemble() {
 		zoomed := func(labels int) int { return min(int(math.Ceil(e.zoom*float64(labels))), kind.MaxLabels) }
 		model := *p.Model
 		model.Labels = zoomed(model.Labels)
