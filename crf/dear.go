@@ -26,8 +26,8 @@ func (m *Model) stakes() []float64 {
 	return stakes
 }
 
-// shunningDearLabels returns the model in which every node pays for a label of dear cost, or nil if there is no such label.
-func (m *Model) shunningDearLabels() *Model {
+// dearLabels says for each label whether its cost is dear. It is nil if none is.
+func (m *Model) dearLabels() (dear []bool) {
 	if m.LabelCosts == nil {
 		return nil
 	}
@@ -40,8 +40,19 @@ func (m *Model) shunningDearLabels() *Model {
 		_, costs := soft.Node(i)
 		total += stake + float64(slices.Max(costs)-slices.Min(costs))
 	}
-	dear := func(cost float32) bool { return float64(cost-least) > total }
-	if !dear(largest) {
+	for _, cost := range m.LabelCosts {
+		dear = append(dear, float64(cost-least) > total)
+	}
+	if !slices.Contains(dear, true) {
+		return nil
+	}
+	return dear
+}
+
+// shunningDearLabels returns the model in which every node pays for a label of dear cost, or nil if there is no such label.
+func (m *Model) shunningDearLabels() *Model {
+	dear := m.dearLabels()
+	if dear == nil {
 		return nil
 	}
 	shunning := *m
@@ -49,13 +60,14 @@ func (m *Model) shunningDearLabels() *Model {
 	for i := range m.Nodes {
 		labels, costs := shunning.Node(i)
 		for k, label := range labels {
-			if cost := m.LabelCosts[label]; dear(cost) && costs[k] < infinity {
-				costs[k] = min(costs[k]+cost, math.MaxFloat32)
+			if dear[label] && costs[k] < infinity {
+				costs[k] = min(costs[k]+m.LabelCosts[label], math.MaxFloat32)
 			}
 		}
 	}
-	for label, cost := range m.LabelCosts {
-		if dear(cost) {
+	least := slices.Min(m.LabelCosts)
+	for label := range dear {
+		if dear[label] {
 			shunning.LabelCosts[label] = least
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // People forbid a choice with +Inf or with a number such as 1e6. A number counts as such a hard constraint if it is at
 // least hardFrom, and hardRatio times the largest term that smaller numbers make. Unaries and distances are counted
 // from their least value. In a model whose ordinary terms reach hardFrom themselves, the ratio is largeRatio.
-// A number from largeRatio up that is a model's only cost is hard too.
+// A number from largeRatio up that is a model's only finite cost is hard too.
 const (
 	hardFrom   = 1 << 16
 	hardRatio  = 100
@@ -32,13 +32,17 @@ type constraints struct {
 
 // Broken returns the number of hard constraints that x breaks: its terms that cost +Inf, or that have a factor of 65536
 // or more which is also far above, at least 100 times, the model's largest ordinary term.
+// A label counts too, if its own cost is that high, and more than all other terms could make up for.
 // m and x must pass [Model.Check].
-func (m *Model) Broken(x Labelling) int {
-	c := m.constraints(m.largestCost())
-	if c == nil {
-		return 0
+func (m *Model) Broken(x Labelling) (broken int) {
+	if c := m.constraints(m.largestCost()); c != nil {
+		broken, _ = c.broken(x)
 	}
-	broken, _ := c.broken(x)
+	for label, dear := range m.dearLabels() {
+		if dear && slices.Contains(x, int32(label)) {
+			broken++
+		}
+	}
 	return broken
 }
 
@@ -66,6 +70,9 @@ func (s *sizes) add(v float32) {
 		}
 	}
 }
+
+// finite returns the largest number but +Inf.
+func (s *sizes) finite() float32 { return slices.Max(s.largest[:len(s.largest)-1]) }
 
 // split returns the largest number below an exponent, and the least from it on. Either is 0 if there is none.
 func (s *sizes) split(exponent int) (below float64, above float32) {
@@ -109,8 +116,7 @@ func (m *Model) constraints(largestCost float32) *constraints {
 			break
 		}
 		c := &constraints{Model: m, threshold: slices.Min(hard), ordinary: max(unary, weight*distance, clique), hardUnaries: hardUnary > 0}
-		largest := slices.Max(slices.Concat(unaries.largest[:], distances.largest[:], weights.largest[:], cliques.largest[:]))
-		if c.ordinary == 0 && c.threshold == largest && largest >= largeRatio {
+		if c.ordinary == 0 && c.threshold >= max(largeRatio, unaries.finite(), distances.finite(), weights.finite(), cliques.finite()) {
 			c.ordinary = 1
 		}
 		if ratio := float64(c.threshold) / c.ordinary; c.ordinary > 0 && (ratio >= largeRatio || ratio >= hardRatio && c.ordinary < hardFrom) {

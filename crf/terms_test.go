@@ -146,7 +146,7 @@ func TestWhatCountsAsHard(t *testing.T) {
 	for _, c := range []struct {
 		ordinary, large float32
 		hard            bool
-	}{{1, inf, true}, {0, inf, true}, {0, 1e6, true}, {0, 1e5, false}, {1e6, 2e6, false}, {1e9, inf, true}, {1, 1e6, true}, {765, 1e6, true}, {1e5, 1e12, true},
+	}{{1, inf, true}, {0, inf, true}, {0, 1e6, true}, {0, 1e5, false}, {1e6, 2e6, false}, {1e5, inf, true}, {1, 1e6, true}, {765, 1e6, true}, {1e5, 1e12, true},
 		{1, 1000, false}, {5e4, 1e6, false}, {1e9, 1e12, false}} {
 		m := &crf.Model{Nodes: 2, Distance: crf.Potts(2), Unary: []float32{0, c.ordinary, 0, c.large}}
 		if got := m.Broken(crf.Labelling{1, 1}); (got == 1) != c.hard || got > 1 || (m.Soften() != m) != c.hard {

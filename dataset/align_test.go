@@ -160,6 +160,8 @@ func TestWhatIsNoPairIsRefused(t *testing.T) {
 			{left, mapped(right, func(uint16) uint16 { return 257 }), "blank"},
 			{left, left, "identical"},
 			{left, resaved(t, left), "same image twice"},
+			{left, moved(left, 0, -6, 2), "same image twice"},
+			{left, moved(left, 0, -20, -1), "same image twice"},
 			{left, sound.Mirrored().Left, "mirrored"},
 			{sound.Mirrored().Right, right, "mirrored"},
 			{left, mapped(left, func(v uint16) uint16 { return v/2 + uint16(random.IntN(300)) }), "same image twice"},

@@ -155,6 +155,9 @@ func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
 	if quantile(c.matches, 0.9, func(m match) float64 { return math.Hypot(m.disparity, m.rows) }) < still {
 		return errors.New("nothing moves between the left and right images; check that they are not the same image twice")
 	}
+	if pair.movedCopy(c.matches) {
+		return errors.New("the right image is the left one, moved sideways and up or down; check that they are not the same image twice")
+	}
 	least, disparity := float64(min(p.MinDisparity, 0)), c.correction().disparity
 	if pair.Rig != nil {
 		least = min(least, -pair.Rig.Offset)
@@ -164,6 +167,15 @@ func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
 			"or give `min_disparity = %.0f` if the cameras converge", quantile(c.matches, 0.02, disparity)*1.25-4)
 	}
 	return nil
+}
+
+// movedCopy reports whether the right image has the very pixels of the left one, in other rows. No two cameras give that.
+// A copy that is moved along its rows alone is how a flat wall is rendered, and has one disparity.
+func (p *Pair) movedCopy(matches []match) bool {
+	rows := quantile(matches, 0.5, func(m match) float64 { return m.rows })
+	shift := image.Pt(int(math.Round(quantile(matches, 0.5, correction{}.disparity))), int(math.Round(rows)))
+	shared := p.Left.Bounds().Intersect(p.Left.Bounds().Add(shift))
+	return shift.Y != 0 && bytes.Equal(p.Left.crop(shared).Pix, p.Right.crop(shared.Sub(shift)).Pix)
 }
 
 // A rigMemory holds the correction of the first pair that showed one.

@@ -18,7 +18,7 @@ import (
 const (
 	pairsProbed  = 8
 	enoughProbes = 30  // sure matches, to judge a pair
-	probeWork    = 4e6 // probes times the image's width, which takes about a tenth of a second
+	probeWork    = 4e6 // probes times the image's width, which takes under a tenth of a second
 
 	probeWidth, probeHeight = 9, 7 // the ground's disparity changes from row to row
 )
@@ -55,7 +55,7 @@ func (s *Set) chooseForProbes() []probeRole {
 
 // probes hold a value for each point of a grid that depends on the images' size alone. NaN is unknown.
 type probes struct {
-	truth []float32
+	truth, flipped []float32 // the second is the truth upside down
 
 	matched []float32 // the disparity of a sure match
 	ofRight []float32 // the truth at the place of that match in the right image
@@ -74,13 +74,14 @@ func newProbes(p *Pair, role probeRole) (found probes) {
 		}
 		for x := probeWidth / 2; x < width-probeWidth/2; x += step {
 			truth, matched := truthNear(p.Truth, x, y), float32(math.NaN())
-			ofRight := matched
-			if role == probed && disparity.Known(truth) {
+			ofRight, flipped := matched, truthNear(p.Truth, x, height-1-y)
+			if role == probed && (disparity.Known(truth) || disparity.Known(flipped)) {
 				if d, sure := sureMatch(left, right, x-probeWidth/2); sure {
 					matched, ofRight = float32(d), truthNear(p.Truth, x-d, y)
 				}
 			}
 			found.truth = append(found.truth, truth)
+			found.flipped = append(found.flipped, flipped)
 			found.matched = append(found.matched, matched)
 			found.ofRight = append(found.ofRight, ofRight)
 		}
@@ -144,11 +145,7 @@ func (b band) find(other band, x int) (peak int, sure bool) {
 	const high, clearly, slack, peakRadius = 0.8, 2, 0.01, 2
 	scores := make([]float32, len(b.lengths))
 	for y, row := range other.patch(x) {
-		for k, v := range row {
-			for at, own := range b.grey[y*b.width+k:][:len(scores)] {
-				scores[at] += v * own
-			}
-		}
+		addProducts(scores, b.grey[y*b.width:], row)
 	}
 	for at := range scores {
 		scores[at] /= other.lengths[x] * b.lengths[at]
@@ -162,6 +159,15 @@ func (b band) find(other band, x int) (peak int, sure bool) {
 		}
 	}
 	return peak, scores[peak] > high
+}
+
+// addProducts adds to each score the dot product of a patch's row with the values from that column on.
+func addProducts(scores, grey []float32, row [probeWidth]float32) {
+	a, b, c, d, e, f, g, h, i := row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7], row[8] // so that they stay in registers
+	for at := range scores {
+		v := grey[at : at+probeWidth : at+probeWidth]
+		scores[at] += a*v[0] + b*v[1] + c*v[2] + (d*v[3] + e*v[4] + f*v[5]) + (g*v[6] + h*v[7] + i*v[8])
+	}
 }
 
 // sureMatch returns the disparity of the left patch that starts at column x, if the search back leads to it too.
@@ -187,9 +193,10 @@ func (p probes) judge(neighbours []probes) (fault string, judged bool) {
 	const leastSure, leastAgreeing = 0.08, 0.55
 	var known, sure, agreeing float64
 	for i, truth := range p.truth {
-		if disparity.Known(truth) {
-			known++
+		if !disparity.Known(truth) {
+			continue
 		}
+		known++
 		if disparity.Known(p.matched[i]) {
 			sure++
 		}
@@ -200,9 +207,9 @@ func (p probes) judge(neighbours []probes) (fault string, judged bool) {
 	switch {
 	case sure < enoughProbes || sure < leastSure*known:
 		return "", false
-	case slices.ContainsFunc(neighbours, func(other probes) bool { return p.favour(other.truth) }):
+	case slices.ContainsFunc(neighbours, func(other probes) bool { return p.favour(other.truth, false) }):
 		return "the truth of the pair before or after fits the images far better than their own; check the files' numbers", true
-	case p.favour(p.ofRight):
+	case p.favour(p.ofRight, false):
 		return "the truth fits the right image far better than the left one; give the left view's truth", true
 	case agreeing < leastAgreeing*sure:
 		return "the truth disagrees with most of the images' sure matches; check that it is this pair's and was not resized by interpolation, and " + checkScale, true
@@ -228,19 +235,34 @@ func (p probes) wrongScale() float32 {
 		scaled[i] *= factor
 	}
 	const least = 1.2 // patches on the ground match a few percent off
-	if max(factor, 1/factor) < least || !p.favour(scaled) {
+	if max(factor, 1/factor) < least || !p.favour(scaled, false) {
 		return 0
 	}
 	return factor
 }
 
+// upsideDown reports whether the flipped truth fits far better. Sparse truth then lies where there are few matches, as in the sky.
+// Scenes that mirror themselves fit both ways, so most of the matches that the truth covers must contradict it too.
+func (p probes) upsideDown() bool {
+	balance := 0
+	for i, truth := range p.truth {
+		if agrees(p.matched[i], truth) {
+			balance++
+		} else if disparity.Known(p.matched[i] - truth) {
+			balance--
+		}
+	}
+	return balance <= 0 && p.favour(p.flipped, true)
+}
+
 // favour reports whether the matches agree with a rival, and where that differs from the pair's own truth, nearly always with the rival.
-func (p probes) favour(rival []float32) bool {
+// Unless they count everywhere, that is only where the pair has truth.
+func (p probes) favour(rival []float32, everywhere bool) bool {
 	// At the edges of objects, a few in a hundred matches favour a rival by chance.
 	const enough, odds = 10, 4
 	var compared, both, forRival, forOwn int
 	for i := 0; i < len(rival) && len(rival) == len(p.truth); i++ {
-		if !disparity.Known(p.matched[i]) || !disparity.Known(rival[i]) {
+		if !disparity.Known(p.matched[i]) || !disparity.Known(rival[i]) || !everywhere && !disparity.Known(p.truth[i]) {
 			continue
 		}
 		compared++
@@ -267,7 +289,10 @@ func (s *Set) checkTruth(findings []finding) error {
 	judgedPairs := 0
 	for i, f := range findings {
 		if f.doubt != nil {
-			return fmt.Errorf("%s: %w", s.Entries[i].Frame(), f.doubt)
+			return fmt.Errorf("%s: %w", cmp.Or(s.Entries[i].Frame(), f.Name), f.doubt)
+		}
+		if f.probes.upsideDown() {
+			return fmt.Errorf("%s: the truth fits the images far better upside down; flip it, as a PFM file's rows go upwards. `trust_truth` uses it as it stands", s.Entries[i].Frame())
 		}
 		if factor := f.probes.wrongScale(); factor != 0 {
 			const wrong = "%s: the images show %.3g times the disparities of the truth; %s. `trust_truth` uses it as it stands"

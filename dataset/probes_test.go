@@ -122,3 +122,22 @@ func TestStrayTruthDoesNotWidenTheRange(t *testing.T) {
 		}
 	}
 }
+
+func TestOnePairsTruthUpsideDownIsRefused(t *testing.T) {
+	for _, flip := range []bool{false, true} {
+		_, err := surveyBoxes(t, true, func(k int, p *dataset.Pair) {
+			half := len(p.Truth.Pix) / 2 // the upper one is a plain sky with no truth
+			clear(p.Left.Pix[:half])
+			clear(p.Right.Pix[:half])
+			copy(p.Truth.Pix, disparity.New(p.Truth.Width, p.Truth.Height/2).Pix)
+			if flip && k == 2 {
+				rows := slices.Collect(slices.Chunk(p.Truth.Pix, p.Truth.Width))
+				slices.Reverse(rows)
+				p.Truth.Pix = slices.Concat(rows...)
+			}
+		})
+		if refused := strings.Contains(fmt.Sprint(err), "upside down"); refused != flip || !flip && err != nil {
+			t.Errorf("flipped %v: got %v", flip, err)
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -38,36 +37,8 @@ type Summary struct {
 
 	TruthFingerprint string // identifies the truth by its values; empty if there is none
 
-	sketch uint64 // of the left image
-}
-
-// Resembles reports whether two pairs are one, perhaps saved in another way: they have the same pixels,
-// or else the same uneven truth and much the same left image.
-func (s Summary) Resembles(other Summary) bool {
-	const differing = 12 // bits of 64; two scenes differ in half
-	sameTruth := s.TruthFingerprint == other.TruthFingerprint && s.Least < s.Greatest
-	return s.Fingerprint == other.Fingerprint || sameTruth && bits.OnesCount64(s.sketch^other.sketch) <= differing
-}
-
-// sketch says for each of 8x8 cells whether it is brighter than the cell on its right.
-func sketch(m *Image) (brighter uint64) {
-	const rows, columns = 8, 9
-	var sums, counts [rows][columns]float64
-	for y := 0; y < m.Height; y += 2 {
-		for x := 0; x < m.Width; x += 2 {
-			row, column := y*rows/m.Height, x*columns/m.Width
-			sums[row][column] += float64(m.raster().Value(y*m.Width+x, 1)) // green is closest to grey
-			counts[row][column]++
-		}
-	}
-	for row := range rows {
-		for column := range columns - 1 {
-			if sums[row][column]*counts[row][column+1] > sums[row][column+1]*counts[row][column] {
-				brighter |= 1 << (row*(columns-1) + column)
-			}
-		}
-	}
-	return brighter
+	sketch uint64   // of the left image
+	marks  []uint32 // likewise
 }
 
 // Survey reads every pair once, on as many cores as [memory.Enforced] allows, and through the cache, which may be nil.
@@ -178,7 +149,7 @@ func (f *finding) examine(p *Pair, role probeRole) {
 	if p.Truth != nil {
 		f.Least, f.Greatest, f.Labelled = p.Truth.Range()
 		f.TruthFingerprint = p.TruthFingerprint()
-		f.sketch = sketch(p.Left)
+		f.sketch, f.marks = sketch(p.Left), marks(p.Left)
 		f.probes = newProbes(p, role)
 		f.reach = reach(p.Truth, f.Greatest, f.Labelled)
 		for _, d := range p.Truth.Pix {

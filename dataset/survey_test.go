@@ -3,6 +3,7 @@ package dataset_test
 import (
 	"context"
 	"errors"
+	"image"
 	"math"
 	"strings"
 	"testing"
@@ -79,4 +80,22 @@ func scaled(m *disparity.Map, factor float32) *disparity.Map {
 		result.Pix[i] = factor * d
 	}
 	return result
+}
+
+func TestACropResemblesItsPairAlone(t *testing.T) {
+	set := synthetic.New(1, 2)
+	whole := read(t, set.Entries[0])
+	for _, window := range []image.Rectangle{image.Rect(4, 0, 256, 96), image.Rect(31, 7, 190, 80)} {
+		crop := &dataset.Pair{Left: cut(whole.Left, window), Right: cut(whole.Right, window), Truth: whole.Truth.Crop(window)}
+		set.Entries = append(set.Entries, &dataset.Entry{Read: func() (*dataset.Pair, error) { return crop, nil }})
+	}
+	survey, err := set.Survey(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, crop := range survey.Pairs[2:] {
+		if own, other := survey.Pairs[0], survey.Pairs[1]; !crop.Resembles(own) || !own.Resembles(crop) || crop.Resembles(other) {
+			t.Errorf("a crop of %dx%d is mistaken", crop.Width, crop.Height)
+		}
+	}
 }

@@ -60,15 +60,6 @@ func TestNoLevelPaysAHugeCostThatCanBeAvoided(t *testing.T) {
 	}
 }
 
-func TestAHugeLabelCostIsPaidWhereANodeNeedsTheLabel(t *testing.T) {
-	m := noisyGrid(rand.New(rand.NewPCG(1, 0)), 2, 2)
-	m.Unary[0], m.LabelCosts = float32(math.Inf(1)), []float32{0, 1e9}
-	r, err := problem(t.Context(), &npz.Problem{Model: m}, Settings{})
-	if err != nil || r.Labelling[0] != 1 || r.Energy != m.Energy(r.Labelling) || r.Energy > 1e9+400 {
-		t.Errorf("got %+v and %v", r, err)
-	}
-}
-
 func TestABrokenConstraintIsAnError(t *testing.T) {
 	for _, hard := range []float32{1e6, float32(math.Inf(1))} {
 		m := noisyGrid(rand.New(rand.NewPCG(1, 0)), 2, 2)
@@ -80,6 +71,25 @@ func TestABrokenConstraintIsAnError(t *testing.T) {
 		for _, level := range []string{"unpruned", "top1", "ground"} {
 			if _, err := problem(t.Context(), &npz.Problem{Model: m}, Settings{Level: level}); err == nil || !strings.Contains(err.Error(), "hard constraints") {
 				t.Errorf("%v at %s gave %v", hard, level, err)
+			}
+		}
+	}
+}
+
+func TestAHugeCostThatInfinityForcesIsAnError(t *testing.T) {
+	infinity := float32(math.Inf(1))
+	for name, add := range map[string]func(m *crf.Model, cost float32){
+		"a clique": func(m *crf.Model, cost float32) {
+			m.Cliques = []crf.Clique{{Nodes: []int32{0, 1}, Weight: cost, Truncation: 1}}
+		},
+		"an edge": func(m *crf.Model, cost float32) { m.Edges = []crf.Edge{{From: 0, To: 1, Weight: cost}} },
+		"a label": func(m *crf.Model, cost float32) { m.LabelCosts = []float32{0, cost} },
+	} {
+		for cost, forbids := range map[float32]bool{1e9: true, 1e3: false} {
+			m := &crf.Model{Nodes: 2, Unary: []float32{0, infinity, infinity, 0}, Distance: crf.Potts(2)}
+			add(m, cost)
+			if _, err := problem(t.Context(), &npz.Problem{Model: m}, Settings{}); (err != nil) != forbids || forbids && !strings.Contains(err.Error(), "hard constraints") {
+				t.Errorf("%s of %v gave %v", name, cost, err)
 			}
 		}
 	}

@@ -128,7 +128,7 @@ func (s *Settings) brokenError(broken int) error {
 	if s.Level == "unary" {
 		return fmt.Errorf("the cheapest labels break %d of the hard constraints; give another `level`", broken)
 	}
-	return fmt.Errorf("the best labelling that was found breaks %d of the hard constraints in unary, pairwise or the weights, "+
+	return fmt.Errorf("the best labelling that was found breaks %d of the hard constraints in unary, pairwise, label_costs or the weights, "+
 		"so they may contradict each other; give a moderate cost to those that may be broken", broken)
 }
 

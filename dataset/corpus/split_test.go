@@ -111,6 +111,8 @@ func TestATestPartAlone(t *testing.T) {
 
 	add(t, strings.ReplaceAll(own, "d/", "test/"), "1 5") // a user's own name for a folder
 	want(t, of("test"), "^1 | 5 | $")
+	add(t, strings.ReplaceAll(own, "d/", "train/"), "2")
+	want(t, of("test"), "own test part is not for training")
 }
 
 func TestPassesOfAFrameStayTogether(t *testing.T) {

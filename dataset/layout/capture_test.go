@@ -72,8 +72,11 @@ func TestDepthsServeAsTruth(t *testing.T) {
 			t.Errorf("%s gives %v, %q and %q", path, pair.Truth, pair.Notes, warnings)
 		}
 	}
-	if pair, warnings := firstPair(t, "own", dataset.Capture{}); pair.Truth != nil || !strings.Contains(fmt.Sprint(warnings), "only with `calibration`") {
-		t.Errorf("without a calibration, got %v and %q", pair.Truth, warnings)
+	set, err := Open("own", dataset.Options{})
+	must(t, err)
+	set.CheckTruth = true
+	if _, err := set.Survey(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "only with `calibration`") {
+		t.Errorf("depths without a calibration gave %v", err)
 	}
 }
 

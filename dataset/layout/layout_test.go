@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -157,7 +157,7 @@ func TestKITTIFromAnywhere(t *testing.T) {
 		set, err := Open(path, dataset.Options{})
 		must(t, err)
 		got, err := set.Survey(t.Context(), nil)
-		if must(t, set.Close()); err != nil || !slices.Equal(got.Pairs, want.Pairs) {
+		if must(t, set.Close()); err != nil || !reflect.DeepEqual(got.Pairs, want.Pairs) {
 			t.Errorf("%s: got %v, %v; want %v", path, got.Pairs, err, want.Pairs)
 		}
 	}

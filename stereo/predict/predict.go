@@ -37,6 +37,7 @@ type Job struct {
 	Format string
 
 	// Overwrite lets files be replaced that Out does not name itself: those of many pairs, and those in Out.Rectified.
+	// It also lets a map or a picture replace an image of another kind.
 	Overwrite bool
 
 	// Keep lists further files that no output may replace, such as the model's.
@@ -76,7 +77,7 @@ func (j Job) one(ctx context.Context, images []string, read func() (*dataset.Pai
 	}
 	captured, err := j.Capture.Files(images[0])
 	plan := fileio.Plan{Reads: slices.Concat(images, captured, j.Keep), Writes: j.Out.paths(), Folders: []string{j.Out.Rectified}}
-	if err := cmp.Or(err, plan.Check(), usage.Mark(j.checkFormats(j.Out)), j.checkNew(Files{Rectified: j.Out.Rectified}.paths())); err != nil {
+	if err := cmp.Or(err, plan.Check(), usage.Mark(j.checkFormats(j.Out)), j.checkReplaced(j.Out)); err != nil {
 		return Result{}, err
 	}
 	for _, path := range images {

@@ -98,7 +98,7 @@ func (b *builder) build(groups []*group) error {
 			b.set.Region = region
 		}
 		entry := files.Entry(p.name)
-		entry.Test = b.inTestPart(p)
+		entry.Test = b.inTestPart(p) || files.Truth != nil && b.besideTraining(p.root)
 		b.set.Entries = append(b.set.Entries, entry)
 	}
 	if b.problems != nil {
@@ -120,6 +120,14 @@ func (b *builder) inTestPart(p listed) bool {
 	}
 	folders := strings.Split(path.Dir(p.path[from:]), "/")
 	return slices.ContainsFunc(folders, testFolder.MatchString) || p.Test != "" && slices.Contains(append(folders, path.Base(p.root)), p.Test)
+}
+
+// besideTraining reports whether a set's own folder is the test part of a larger one. A lone folder may have any name.
+func (b *builder) besideTraining(root string) bool {
+	return testFolder.MatchString(path.Base(root)) && slices.ContainsFunc([]string{"../train", "../training"}, func(sibling string) bool {
+		_, found := b.folder(root, sibling)
+		return found
+	})
 }
 
 // part returns the row's part of that name, or else a part that is the row's truth as it is.
@@ -182,8 +190,8 @@ func (b *builder) filesOf(p listed, region dataset.Region) (Files, error) {
 			if p.Truth == nil {
 				files.Encoding.Scale = cmp.Or(files.Encoding.Scale, files.Preparer.DepthScale, p.Encoding.Scale)
 			}
-		} else {
-			b.warn(depths.path, "is", "are", "left out, since depths serve as truth only with `calibration`, or with `focal` and `baseline`")
+		} else if !files.SkipTruth {
+			files.doubt = errors.New("its depths serve as truth only with `calibration`, or with `focal` and `baseline`")
 		}
 		return files, nil
 	}

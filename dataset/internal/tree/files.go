@@ -75,6 +75,7 @@ type Files struct {
 	Encoding    disparity.Encoding
 	Preparer    dataset.Preparer
 
+	doubt  error // why there is no truth, though the pair has a file of it
 	masks  []mask
 	parts  []region
 	scale  func(width int) float64                 // if not nil, serves where the encoding has none
@@ -124,7 +125,7 @@ func (f Files) Entry(name string) *dataset.Entry {
 		}
 		pair, err := f.Preparer.Prepare(recorded)
 		if err == nil {
-			pair.Doubt = recorded.Doubt
+			pair.Doubt = cmp.Or(f.doubt, recorded.Doubt)
 		}
 		return pair, err
 	}}
