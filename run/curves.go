@@ -69,7 +69,7 @@ func curvesOf(log []trainer.Epoch) (scores plotter.XYs, phases []phase) {
 const chartHeight = 5.5 * vg.Centimeter
 
 func scoreChart(scores plotter.XYs, phases []phase) page.Chart {
-	c := page.NewChart("epoch", "validation bad3 (%)", chartHeight)
+	c := page.NewChart("epoch, over both stages", "validation bad3 (%)", chartHeight)
 	_, _, least, greatest := plotter.XYRange(scores)
 	margin := max(greatest-least, 0.1) / 20
 	bottom, top := least-margin, greatest+margin
@@ -86,7 +86,7 @@ func scoreChart(scores plotter.XYs, phases []phase) page.Chart {
 }
 
 func lossChart(phases []phase) page.Chart {
-	c := page.NewChart("epoch", "loss, which differs between levels", chartHeight)
+	c := page.NewChart("epoch, over both stages", "loss, which differs between levels", chartHeight)
 	for k, p := range phases {
 		line := addCurve(c, p.losses, p.colour)
 		if slices.IndexFunc(phases, func(other phase) bool { return other.level == p.level }) == k {

@@ -95,7 +95,7 @@ func (j Job) Compare(ctx context.Context, methods ...Method) (Results, error) {
 	if err := j.check(methods); err != nil {
 		return nil, usage.Mark(err)
 	}
-	e := &evaluation{Job: j, subject: subject{filtered: j.Filter != depth.Filter{}}}
+	e := &evaluation{Job: j, subject: subject{filter: describe(j.Filter)}}
 	for _, m := range methods {
 		opened, err := openMethod(m)
 		if err != nil {

@@ -37,7 +37,7 @@ type column struct {
 }
 
 func (r *report) write(path string, results Results) error {
-	p := reportPage{report: r, Filtered: results[0].filtered}
+	p := reportPage{report: r, Filtered: results[0].filter != ""}
 	for k, record := range results.records() {
 		record.PerPair = nil // they have a table of their own
 		p.Methods = append(p.Methods, column{r.names[k], record, r.analyses[k]})
@@ -79,13 +79,13 @@ type kindRow struct {
 	Name, Meaning string
 	Share         disparity.Figure   // of the errors of all methods
 	Shares, Bad3  []disparity.Figure // of each one's errors, and of its pixels
-	Example       example
+	Example       []figure
 }
 
 // Kinds returns the mistakes that were made, the commonest first.
 func (p reportPage) Kinds() (rows []kindRow) {
 	for kind, names := range mistakeNames {
-		row := kindRow{Name: names[0], Meaning: names[1], Example: p.examples[kind]}
+		row := kindRow{Name: names[0], Meaning: names[1], Example: p.examples[kind].figures}
 		var these, all int64
 		for _, m := range p.Methods {
 			row.Shares = append(row.Shares, disparity.Percent(m.mistakes[kind], m.wrong()))

@@ -43,8 +43,7 @@ func (r *rate) add(wrong bool) {
 
 // An example shows the place at which a mistake is densest.
 type example struct {
-	Pair    string
-	Figures []figure
+	figures []figure
 	count   int
 }
 
@@ -90,7 +89,7 @@ func (r *report) add(v *view) {
 	for k, s := range v.maps {
 		for kind, cells := range r.analyses[k].add(scene, s) {
 			if most := slices.Max(cells); most > r.examples[kind].count {
-				r.examples[kind] = example{v.name, closeUp(panels(), k, around(slices.Index(cells, most), v.truth)), most}
+				r.examples[kind] = example{closeUp(panels(), k, around(slices.Index(cells, most), v.truth)), most}
 			}
 		}
 		bad3 := s.tally(v.truth).Bad(3)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -46,7 +47,22 @@ type subject struct {
 	data          []string
 	split, region string // the region is empty if the truth does not say
 	leftOut       int    // pairs of the split that a model has trained on
-	filtered      bool
+	filter        string // empty if there is none
+}
+
+// describe says which pixels a filter keeps.
+func describe(f depth.Filter) string {
+	var conditions []string
+	if f.MinConfidence > 0 {
+		conditions = append(conditions, fmt.Sprint("with a confidence of at least ", f.MinConfidence))
+	}
+	if f.MaxDepth > 0 {
+		conditions = append(conditions, fmt.Sprintf("estimated within %g m", f.MaxDepth))
+	}
+	if f.Edges {
+		conditions = append(conditions, "away from depth edges")
+	}
+	return strings.Join(conditions, ", ")
 }
 
 // Results are those of the methods of one job. Their text and their JSON are what liftcrf eval prints.
@@ -61,6 +77,7 @@ type record struct {
 	Data      []string `json:"data"`
 	Split     string   `json:"split"`
 	Region    string   `json:"region"`
+	Filter    string   `json:"filter,omitempty"`
 	TrainedOn int      `json:"seen_in_training"`
 	ChosenOn  int      `json:"chose_model"`
 
@@ -77,8 +94,7 @@ type record struct {
 	Inference      *stereo.Inference `json:"inference,omitempty"`
 	Choices        stereo.Choices    `json:"chosen,omitzero"`
 
-	summary  string // of Inference
-	filtered bool
+	summary string // of Inference
 }
 
 func (results Results) records() (records []record) {
@@ -86,7 +102,7 @@ func (results Results) records() (records []record) {
 		m := r.method
 		c := record{
 			Pairs: r.Pairs, LeftOut: r.leftOut, Row: r.Row, Data: r.data, Split: r.split, Region: r.region, TrainedOn: m.trainedOn, ChosenOn: m.chosenOn,
-			Parts: r.Parts, PerPair: r.PerPair, ByDepth: m.byDepth.rows(), Pred: m.Path, PostProcessing: []string{}, filtered: r.filtered,
+			Parts: r.Parts, PerPair: r.PerPair, ByDepth: m.byDepth.rows(), Pred: m.Path, PostProcessing: []string{}, Filter: r.filter,
 		}
 		for _, pair := range m.perPair {
 			if !pair.Kept.Valid() {
@@ -147,6 +163,9 @@ func (r record) Subject() string {
 	if r.Region != "" {
 		text += fmt.Sprintf("; %s truth", r.Region)
 	}
+	if r.Filter != "" {
+		text += "; only pixels " + r.Filter
+	}
 	return text
 }
 
@@ -191,12 +210,12 @@ func (r record) Rows() []Row {
 func (r record) table() string {
 	var text strings.Builder
 	table, share := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight), "density"
-	if r.filtered {
+	if r.Filter != "" {
 		share = "kept"
 	}
 	fmt.Fprintf(table, "\tpixels\tbad1\tbad2\tbad3\tbad4\tbad5\tD1\tmean error\t%s\t\n", share)
 	for _, s := range r.Rows() {
-		if r.filtered {
+		if r.Filter != "" {
 			s.Density = s.Kept
 		}
 		fmt.Fprintf(table, "%s\t%d\t%v\t%v\t%v\t%v\t%v\t%v\t%v\t%v\t\n", s.Name, s.Pixels, s.Bad1, s.Bad2, s.Bad3, s.Bad4, s.Bad5, s.D1, s.EPE, s.Density)
