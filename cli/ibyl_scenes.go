@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/crf/npz"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/ibyl/scenes"
 	"github.com/liftcrf/liftcrf/internal/usage"
@@ -28,16 +32,42 @@ type pairEnergy struct {
 	files  []string // that it was read from
 }
 
-func (f sceneFlags) list(paths []string) ([]scenes.Scene, error) {
+// list takes each .npz file as a scene, and the other files two by two, as a left and a right image.
+func (f sceneFlags) list(paths []string) (list []scenes.Scene, err error) {
 	energy, err := f.pairEnergy()
+	for _, path := range paths {
+		_, missing := os.Stat(path)
+		err = cmp.Or(err, missing)
+	}
 	if err != nil {
 		return nil, err
 	}
 	limit := cmp.Or(f.memory, memory.Default)
-	return scenes.List(paths, scenes.Settings{Memory: limit, Pair: func(left, right string) scenes.Scene {
-		read := func(ctx context.Context) (*crf.Model, error) { return energy.read(ctx, left, right, limit) }
-		return scenes.Scene{Name: left, Files: append([]string{left, right}, energy.files...), Read: read}
-	}})
+	for ; len(paths) > 0; paths = paths[1:] {
+		first := paths[0]
+		scene := scenes.Scene{Name: first, Files: []string{first}, Read: func(context.Context) (*crf.Model, error) { return readArrays(first, limit) }}
+		if !isNPZ(first) {
+			paths = paths[1:]
+			if len(paths) == 0 || isNPZ(paths[0]) {
+				return nil, usage.Errorf("%s is not a .npz file, so it is a left image, and a right image must follow it", first)
+			}
+			right := paths[0]
+			scene.Files = append([]string{first, right}, energy.files...)
+			scene.Read = func(ctx context.Context) (*crf.Model, error) { return energy.read(ctx, first, right, limit) }
+		}
+		list = append(list, scene)
+	}
+	return list, nil
+}
+
+func isNPZ(path string) bool { return strings.EqualFold(filepath.Ext(path), ".npz") }
+
+func readArrays(path string, limit memory.Bytes) (*crf.Model, error) {
+	p, err := npz.ReadFile(path, npz.Limit{Memory: limit})
+	if err != nil {
+		return nil, err
+	}
+	return p.Model, nil
 }
 
 func (f sceneFlags) pairEnergy() (pairEnergy, error) {

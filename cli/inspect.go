@@ -16,6 +16,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -67,7 +68,7 @@ func (a *app) inspectData(ctx context.Context, path string, settings corpus.Sett
 	}
 	defer set.Close()
 	set.CheckTruth = !settings.TrustTruth
-	survey, err := set.Survey(ctx, nil)
+	survey, err := surveys.Take(ctx, set, nil)
 	if survey == nil {
 		return err
 	}
@@ -117,7 +118,7 @@ func newTruthReport(labelled, pixels int64, least, greatest float32) truthReport
 	return r
 }
 
-func newDataReport(set *dataset.Set, s *dataset.Survey) dataReport {
+func newDataReport(set *dataset.Set, s *surveys.Survey) dataReport {
 	_, validation := set.Split()
 	r := dataReport{
 		Kind: "data", Path: set.Path, Layout: set.Layout, Region: set.Region,

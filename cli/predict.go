@@ -12,6 +12,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/internal/usage"
+	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/predict"
 )
@@ -38,13 +39,22 @@ The built-in model was trained on KITTI, whose licence rules out commercial use.
 	filterFlags(flags, &job.Filter)
 	hintFlags(flags, &job.Capture.Hints)
 	data := flags.String("data", "", "take the pairs from a data set's folder, zip or list at `PATH`")
-	submission := flags.String("submission", "", "write a KITTI submission for the testing pairs of --data to the zip `FILE`")
+	submission := flags.String("submission", "", "write a KITTI submission for the testing pairs of --data, or of a run's own, to the zip `FILE`")
 	for _, other := range append(captureFlags(flags, &job.Capture), "out", "picture", "confidence", "confidence-picture", "depth", "cloud", "format", "rectified", "hints", "min-confidence", "max-depth", "drop-edges") {
 		command.MarkFlagsMutuallyExclusive("submission", other)
 	}
 	command.MarkFlagsRequiredTogether("focal", "baseline")
 	command.MarkFlagsMutuallyExclusive("calibration", "focal")
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if *submission != "" && *data == "" {
+			trained, err := run.DataOf(inference.model)
+			if err != nil {
+				return err
+			}
+			if len(trained.Data) == 1 {
+				*data = trained.Data[0]
+			}
+		}
 		if *data == "" && (len(args) < 1 || len(args) > 2 || job.Out.Disparity == "") || *data != "" && (len(args) != 0 || job.Out.Disparity+*submission == "") {
 			return usage.Errorf("give LEFT RIGHT -o OUT, FRAME -o OUT, --data PATH -o DIR, or --data PATH --submission OUT.zip")
 		}

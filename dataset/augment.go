@@ -41,7 +41,8 @@ func (a Augmentation) Check() error {
 	return nil
 }
 
-// Crop is [Pair.RandomCrop] with the augmentation. The truth follows the images.
+// Crop draws a crop around a pixel whose truth lies within the labels, or anywhere if the pair has no such pixel. The truth follows
+// the images. The crop is smaller than asked for only where the pair is. It depends on the arguments alone.
 func (a Augmentation) Crop(p *Pair, width, height, labels int, seed uint64) *Crop {
 	return a.crop(p, width, height, labels, labels-1, seed)
 }

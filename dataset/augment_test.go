@@ -60,9 +60,6 @@ func TestAugmentedTruthFollowsTheImages(t *testing.T) {
 			t.Errorf("seed %d: the columns outside the image are not 0", seed)
 		}
 	}
-	if plain := (dataset.Augmentation{}).Crop(pair, 64, 32, labels, 1); !slices.Equal(plain.Left, pair.RandomCrop(64, 32, labels, 1).Left) {
-		t.Error("the zero augmentation changes the crop")
-	}
 }
 
 func TestAugmentingATinyPair(t *testing.T) {
@@ -120,7 +117,7 @@ func TestAWindowHasTheSameColumnsOfBothImages(t *testing.T) {
 func TestErasingChangesOnlyTheRightImage(t *testing.T) {
 	pair := waves()
 	for seed := range uint64(20) {
-		plain, erased := pair.RandomCrop(96, 32, 32, seed), dataset.Augmentation{Erase: 1}.Crop(pair, 96, 32, 32, seed)
+		plain, erased := dataset.Augmentation{}.Crop(pair, 96, 32, 32, seed), dataset.Augmentation{Erase: 1}.Crop(pair, 96, 32, 32, seed)
 		if !slices.Equal(erased.Left, plain.Left) || !slices.Equal(erased.Truth.Pix, plain.Truth.Pix) || slices.Equal(erased.Right, plain.Right) {
 			t.Errorf("seed %d changes the left image or the truth, or leaves the right image", seed)
 		}

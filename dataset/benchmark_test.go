@@ -27,12 +27,12 @@ func BenchmarkKITTI(b *testing.B) {
 	pair := read(b, entry)
 	b.Run("uncached crop", func(b *testing.B) {
 		for b.Loop() {
-			read(b, entry).RandomCrop(384, 64, 128, 1)
+			(dataset.Augmentation{}).Crop(read(b, entry), 384, 64, 128, 1)
 		}
 	})
 	b.Run("cached crop", func(b *testing.B) {
 		for b.Loop() {
-			pair.RandomCrop(384, 64, 128, 1)
+			(dataset.Augmentation{}).Crop(pair, 384, 64, 128, 1)
 		}
 	})
 	b.Run("surfaces", func(b *testing.B) {

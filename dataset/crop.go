@@ -25,9 +25,6 @@ type Crop struct {
 	Truth *disparity.Map // of the left window; nil if the pair has none
 }
 
-// Whole returns the whole pair as a crop.
-func (p *Pair) Whole(labels int) *Crop { return p.Crop(p.Left.Bounds(), labels) }
-
 // Crop returns the part of a window that lies inside the pair.
 func (p *Pair) Crop(window image.Rectangle, labels int) *Crop {
 	return p.CropReusing(Crop{}, window, labels)
@@ -70,12 +67,6 @@ func (p *Pair) normalise() {
 	p.measure.Do(func() {
 		p.left, p.right = p.Left.normaliser(p.deep()), p.Right.normaliser(p.deep())
 	})
-}
-
-// RandomCrop draws a crop around a pixel whose truth lies within the labels, or anywhere if the pair has no such
-// pixel. The crop is smaller than asked for only where the pair is. It depends on the arguments alone.
-func (p *Pair) RandomCrop(width, height, labels int, seed uint64) *Crop {
-	return p.Crop(p.randomWindow(width, height, labels, seed), labels)
 }
 
 func (p *Pair) randomWindow(width, height, labels int, seed uint64) image.Rectangle {

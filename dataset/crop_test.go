@@ -44,7 +44,7 @@ func TestCropOnPaper(t *testing.T) {
 
 func TestASpareCropLeavesNoTrace(t *testing.T) {
 	pair, window := scene(t), image.Rect(3, 2, 40, 20)
-	spare, want := pair.Whole(1), pair.Crop(window, 16)
+	spare, want := pair.Crop(pair.Left.Bounds(), 1), pair.Crop(window, 16)
 	got := pair.CropReusing(*spare, window, 16)
 	if !slices.Equal(slices.Concat(got.Left, got.Right, got.Grey), slices.Concat(want.Left, want.Right, want.Grey)) {
 		t.Error("the crop differs from one in new memory")
@@ -56,14 +56,14 @@ func TestASpareCropLeavesNoTrace(t *testing.T) {
 func TestCropsArePartsOfTheWhole(t *testing.T) {
 	const labels = 32
 	pair := scene(t)
-	whole, corners := pair.Whole(labels), map[image.Point]bool{}
+	whole, corners := pair.Crop(pair.Left.Bounds(), labels), map[image.Point]bool{}
 	part := func(values []float32, width, x, y, length int) []float32 {
 		return values[(y*width+x)*dataset.Channels:][:length*dataset.Channels]
 	}
 	for seed := range uint64(50) {
-		c := pair.RandomCrop(40, 9, labels, seed)
+		c := dataset.Augmentation{}.Crop(pair, 40, 9, labels, seed)
 		corners[image.Pt(c.X, c.Y)] = true
-		if again := pair.RandomCrop(40, 9, labels, seed); again.X != c.X || again.Y != c.Y || c.Outside != max(0, labels-1-c.X) {
+		if again := (dataset.Augmentation{}).Crop(pair, 40, 9, labels, seed); again.X != c.X || again.Y != c.Y || c.Outside != max(0, labels-1-c.X) {
 			t.Fatalf("seed %d gave %d,%d with %d columns outside, and then %d,%d", seed, c.X, c.Y, c.Outside, again.X, again.Y)
 		}
 		for y := range 9 {
@@ -83,7 +83,7 @@ func TestCropsFindUsableTruth(t *testing.T) {
 	pair.Truth = disparity.New(synthetic.Width, synthetic.Height)
 	pair.Truth.Pix[3], pair.Truth.Pix[20000] = 16, 15
 	for seed := range uint64(20) {
-		if crop := pair.RandomCrop(8, 4, 16, seed); !slices.Contains(crop.Truth.Pix, 15) {
+		if crop := (dataset.Augmentation{}).Crop(pair, 8, 4, 16, seed); !slices.Contains(crop.Truth.Pix, 15) {
 			t.Errorf("the crop at %d,%d misses the one pixel within the labels", crop.X, crop.Y)
 		}
 	}
@@ -92,7 +92,7 @@ func TestCropsFindUsableTruth(t *testing.T) {
 func TestTinyAndConstantPairs(t *testing.T) {
 	for _, size := range []image.Point{{1, 1}, {37, 23}, {200, 60}, {3000, 1}} {
 		pair := &dataset.Pair{Left: constant(size.X, size.Y), Right: constant(size.X, size.Y)}
-		crop := pair.RandomCrop(4000, 64, 128, 1)
+		crop := dataset.Augmentation{}.Crop(pair, 4000, 64, 128, 1)
 		if crop.Width != size.X || crop.Height != size.Y || crop.Outside != 127 || len(crop.Right) != (size.X+127)*size.Y*3 {
 			t.Errorf("%v: got a crop of %dx%d with %d columns outside", size, crop.Width, crop.Height, crop.Outside)
 		}
@@ -129,7 +129,7 @@ func TestEveryFormOfAnImageGivesTheSameRows(t *testing.T) {
 		for _, v := range rgb {
 			colour.Pix, colour.Low = append(colour.Pix, uint8(v>>8)), append(colour.Low, uint8(v))
 		}
-		want := (&dataset.Pair{Left: colour, Right: colour}).Whole(1).Left[5*3:]
+		want := (&dataset.Pair{Left: colour, Right: colour}).Crop(colour.Bounds(), 1).Left[5*3:]
 		pair := &dataset.Pair{Left: grey, Right: grey}
 		if got := pair.Rows(dataset.Crop{}, 1, 4, 3); !slices.Equal(got.Left, want) || !slices.Equal(got.Right, want) {
 			t.Errorf("got %v, want %v", got.Left, want)
@@ -138,5 +138,19 @@ func TestEveryFormOfAnImageGivesTheSameRows(t *testing.T) {
 		if len(single) != 15 || single[0] != want[0] || single[14] != want[44] {
 			t.Errorf("one channel is %v, and three are %v", single, want)
 		}
+	}
+}
+
+func TestCacheKeepsWhatFits(t *testing.T) {
+	const pairBytes = 10 * synthetic.Width * synthetic.Height
+	set, cache, kept := synthetic.New(1, 5), dataset.NewCache(3*pairBytes-1), 0
+	for _, entry := range set.Entries {
+		first, _ := cache.Read(entry)
+		if second, _ := cache.Read(entry); first == second {
+			kept++
+		}
+	}
+	if kept != 2 {
+		t.Errorf("kept %d pairs in a byte less than three take", kept)
 	}
 }

@@ -18,7 +18,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	const labels, seed = 32, 7
-	crop := pair.RandomCrop(64, 16, labels, seed)
+	crop := dataset.Augmentation{}.Crop(pair, 64, 16, labels, seed)
 	fmt.Println(crop.Width, "columns on the left and", len(crop.Right)/dataset.Channels/crop.Height, "on the right")
 	// Output:
 	// 8 pairs to train on and 2 to validate on

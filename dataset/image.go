@@ -86,15 +86,12 @@ func (m *Image) span(spare []uint16, y, from, to int) []uint16 {
 
 func (m *Image) crop(window image.Rectangle) *Image { return (*Image)(m.raster().Crop(window)) }
 
-// grey returns the luma (ITU-R BT.601) of a window, from 0 to 1, in spare's memory if that is enough.
+// grey returns the luma of a window, in spare's memory if that is enough.
 func (m *Image) grey(spare []float32, window image.Rectangle) []float32 {
 	grey, rows := buffer.Resize(spare, window.Dx()*window.Dy()), make([][]uint16, parallel.Workers())
 	parallel.For(window.Dy(), func(worker, y int) {
 		rows[worker] = m.span(rows[worker], window.Min.Y+y, window.Min.X, window.Max.X)
-		row, p := grey[y*window.Dx():][:window.Dx()], rows[worker]
-		for x := 0; x < len(row) && len(p) >= Channels; x, p = x+1, p[Channels:] {
-			row[x] = float32(299*int(p[0])+587*int(p[1])+114*int(p[2])) / (1000 * math.MaxUint16)
-		}
+		raster.Luma(grey[y*window.Dx():][:window.Dx()], rows[worker])
 	})
 	return grey
 }

@@ -20,7 +20,7 @@ func remapped(t *testing.T, change func(x, y int, v uint16) uint16) *dataset.Pai
 }
 
 func TestANarrowBandIsNormalisedAlone(t *testing.T) {
-	want := remapped(t, func(_, _ int, v uint16) uint16 { return 9000 + v }).Whole(1).Left
+	want := remapped(t, func(_, _ int, v uint16) uint16 { return 9000 + v }).Rows(dataset.Crop{}, 0, synthetic.Height, dataset.Channels).Left
 	for name, change := range map[string]func(x, y int, v uint16) uint16{
 		"a black border": func(x, _ int, v uint16) uint16 { return (9000 + v) * uint16(min(x/6, 1)) },
 		"a blurred border": func(x, _ int, v uint16) uint16 {
@@ -33,7 +33,7 @@ func TestANarrowBandIsNormalisedAlone(t *testing.T) {
 			return 9000 + v
 		},
 	} {
-		for i, got := range remapped(t, change).Whole(1).Left {
+		for i, got := range remapped(t, change).Rows(dataset.Crop{}, 0, synthetic.Height, dataset.Channels).Left {
 			if inside := i/dataset.Channels%synthetic.Width >= 6; inside && math.Abs(float64(got-want[i])) > 0.1+0.05*math.Abs(float64(got)) || !inside && name == "a black border" && !(got < 0 && got > -3) {
 				t.Fatalf("with %s, value %d is %v, and %v without", name, i, got, want[i])
 			}
@@ -45,9 +45,9 @@ func TestANarrowBandIsNormalisedAlone(t *testing.T) {
 func TestOrdinaryImagesAreNormalisedWhole(t *testing.T) {
 	fog := remapped(t, func(x, _ int, v uint16) uint16 { return 257 * (200 + v/32) * uint16(min(x/6, 1)) })
 	deep := remapped(t, func(x, _ int, v uint16) uint16 { return 200 * v * uint16(min(x/6, 1)) })
-	for i, p := range []*dataset.Pair{fog, fog.Halved(), fog.Mirrored().Doubled(), deep} {
+	for i, p := range []*dataset.Pair{fog, fog.Halved(), fog.Mirrored().Zoomed(2), deep} {
 		var sum, squares float64
-		values := p.Whole(1).Left
+		values := p.Crop(p.Left.Bounds(), 1).Left
 		for _, v := range values {
 			sum, squares = sum+float64(v), squares+float64(v*v)
 		}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"sync"
 
@@ -124,28 +123,6 @@ func (p *Pair) Fingerprint() string {
 			}
 			hash.Write(row)
 		}
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:8])
-}
-
-// TruthFingerprint identifies the truth by its known values and their places, however its file marks the others. It is "" if there is none.
-func (p *Pair) TruthFingerprint() string {
-	truth := p.Truth
-	if truth == nil {
-		return ""
-	}
-	hash := sha256.New()
-	var row []byte
-	for y := range truth.Height {
-		row = row[:0]
-		for _, d := range truth.Pix[y*truth.Width:][:truth.Width] {
-			bits := uint32(math.MaxUint32)
-			if disparity.Known(d) {
-				bits = math.Float32bits(d)
-			}
-			row = binary.LittleEndian.AppendUint32(row, bits)
-		}
-		hash.Write(row)
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }

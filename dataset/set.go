@@ -57,7 +57,7 @@ type Set struct {
 	// the truth and the masks that are not in use. A program must not write to them.
 	Files []string
 
-	// CheckTruth makes [Set.Survey] compare the truth in files with the images, and refuse any that is in doubt.
+	// CheckTruth makes training and scoring compare the truth in files with the images, and refuse any that is in doubt.
 	CheckTruth bool
 
 	// Archive, if not nil, is the open file that the entries are read from.

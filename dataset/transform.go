@@ -28,9 +28,6 @@ func (p *Pair) Halved() *Pair {
 	return &Pair{Name: p.Name, Left: p.Left.halved(), Right: p.Right.halved(), eightBits: !p.deep()}
 }
 
-// Doubled returns the images at twice their size, without the truth.
-func (p *Pair) Doubled() *Pair { return p.Zoomed(2) }
-
 // Zoomed returns the images at zoom times their size, without the truth. It does not smooth them, so zoom should be at least a half.
 func (p *Pair) Zoomed(zoom float64) *Pair {
 	return &Pair{Name: p.Name, Left: p.Left.scaled(zoom), Right: p.Right.scaled(zoom), eightBits: !p.deep()}

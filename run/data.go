@@ -9,6 +9,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 	"github.com/liftcrf/liftcrf/memory"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/kind"
@@ -17,7 +18,7 @@ import (
 // Data is a corpus whose pairs have all been read once. Several runs may share it, also at the same time.
 type Data struct {
 	*corpus.Corpus
-	trainingSurvey, ValidationSurvey *dataset.Survey
+	trainingSurvey, ValidationSurvey *surveys.Survey
 
 	cache      *dataset.Cache
 	cacheLimit memory.Bytes
@@ -111,7 +112,7 @@ func (d *Data) warnIfSeen(m *stereo.Model, o Observer) {
 // validatingWithout returns the data without the validation pairs that have some fingerprints.
 func (d *Data) validatingWithout(trainedOn []string, o Observer) *Data {
 	pairs, without := *d.Corpus, *d
-	survey := &dataset.Survey{}
+	survey := &surveys.Survey{}
 	without.Corpus, without.ValidationSurvey, pairs.Validation.Entries = &pairs, survey, nil
 	for i, pair := range d.ValidationSurvey.Pairs {
 		if !slices.Contains(trainedOn, pair.Fingerprint) {

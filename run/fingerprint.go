@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
-	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -15,17 +15,17 @@ import (
 // PairsFingerprint identifies the images, their order and their split, wherever they lie and whatever their names.
 // Of the truth it covers only the range and the number of pixels.
 func (d *Data) PairsFingerprint() string {
-	return d.fingerprint(func(p dataset.Summary) string { return fmt.Sprintln(p.Fingerprint, p.Labelled, p.Least, p.Greatest) })
+	return d.fingerprint(func(p surveys.Summary) string { return fmt.Sprintln(p.Fingerprint, p.Labelled, p.Least, p.Greatest) })
 }
 
 // TruthFingerprint identifies every value of the truth.
 func (d *Data) TruthFingerprint() string {
-	return d.fingerprint(func(p dataset.Summary) string { return p.TruthFingerprint + "\n" })
+	return d.fingerprint(func(p surveys.Summary) string { return p.TruthFingerprint + "\n" })
 }
 
-func (d *Data) fingerprint(line func(dataset.Summary) string) string {
+func (d *Data) fingerprint(line func(surveys.Summary) string) string {
 	h := sha256.New()
-	for _, survey := range []*dataset.Survey{d.trainingSurvey, d.ValidationSurvey} {
+	for _, survey := range []*surveys.Survey{d.trainingSurvey, d.ValidationSurvey} {
 		for _, pair := range survey.Pairs {
 			fmt.Fprint(h, line(pair))
 		}

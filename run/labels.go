@@ -12,6 +12,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -45,11 +46,11 @@ func (l *labeller) begin(ctx context.Context, c *corpus.Corpus) error {
 	for _, entry := range c.Training.Entries {
 		bare.Entries = append(bare.Entries, &dataset.Entry{Name: entry.Name, Read: withTruth(entry.Read, func() (*disparity.Map, error) { return nil, nil })})
 	}
-	survey, err := bare.Survey(ctx, nil)
+	survey, err := surveys.Take(ctx, &bare, nil)
 	if err != nil {
 		return err
 	}
-	unlabelled := &Data{Corpus: c, trainingSurvey: survey, ValidationSurvey: &dataset.Survey{}}
+	unlabelled := &Data{Corpus: c, trainingSurvey: survey, ValidationSurvey: &surveys.Survey{}}
 	if _, err := unlabelled.Complete(l.settings); err != nil {
 		return err
 	}
@@ -98,7 +99,7 @@ func (l *labeller) find(pair *dataset.Pair) string {
 		if err != nil {
 			continue
 		}
-		sound := strings.HasSuffix(name, (&dataset.Pair{Truth: labels}).TruthFingerprint()+".pfm")
+		sound := strings.HasSuffix(name, surveys.TruthFingerprint(labels)+".pfm")
 		if sound || l.checkpoint != nil && strings.HasSuffix(name, identity+".pfm") {
 			return filepath.Join(folder, name)
 		}
@@ -114,6 +115,6 @@ func (l *labeller) write(ctx context.Context, pair *dataset.Pair) (path string, 
 		return "", err
 	}
 	folder := l.folder.path(labelsFolder)
-	path = filepath.Join(folder, fmt.Sprintf("%.8s-%s-%s.pfm", l.predictor.Model.Fingerprint(), pair.Fingerprint(), pair.TruthFingerprint()))
+	path = filepath.Join(folder, fmt.Sprintf("%.8s-%s-%s.pfm", l.predictor.Model.Fingerprint(), pair.Fingerprint(), surveys.TruthFingerprint(pair.Truth)))
 	return path, errors.Join(os.MkdirAll(folder, 0o777), disparity.WriteFile(path, pair.Truth))
 }

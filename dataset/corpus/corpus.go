@@ -11,6 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 	"github.com/liftcrf/liftcrf/internal/usage"
 )
 
@@ -151,7 +152,7 @@ func (c *Corpus) Region() string {
 
 // Seen counts the pairs to be scored whose fingerprints are among those that a model trained on.
 // If there are any, it returns a warning too.
-func Seen(scored *dataset.Survey, trainedOn []string) (seen int, warning string) {
+func Seen(scored *surveys.Survey, trainedOn []string) (seen int, warning string) {
 	for _, pair := range scored.Pairs {
 		if slices.Contains(trainedOn, pair.Fingerprint) {
 			seen++

@@ -11,6 +11,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 )
 
 // split gives each split the pairs of its list. One without a list takes what the other leaves, but for the test part.
@@ -58,17 +59,17 @@ func (c *Corpus) split() error {
 	return c.separate((*dataset.Entry).Frame, "another pass or exposure of")
 }
 
-// Survey is [dataset.Set.Survey] for both splits. Copies show only once they are read, so it also
+// Survey is [surveys.Take] for both splits. Copies show only once they are read, so it also
 // takes pairs that resemble each other out of one of the splits.
-func (c *Corpus) Survey(ctx context.Context, cache *dataset.Cache) (training, validation *dataset.Survey, err error) {
+func (c *Corpus) Survey(ctx context.Context, cache *dataset.Cache) (training, validation *surveys.Survey, err error) {
 	if len(c.Training.Entries) == 0 {
 		reasons := append([]string{"no pair is left to train on; `val = none` keeps none for validation"}, c.Training.Warnings...)
 		return nil, nil, errors.New(strings.Join(reasons, "; "))
 	}
-	if training, err = c.Training.Survey(ctx, cache); err != nil {
+	if training, err = surveys.Take(ctx, &c.Training, cache); err != nil {
 		return nil, nil, err
 	}
-	if validation, err = c.Validation.Survey(ctx, cache); err != nil || c.settings.Stored {
+	if validation, err = surveys.Take(ctx, &c.Validation, cache); err != nil || c.settings.Stored {
 		return training, validation, err
 	}
 	fingerprints, pairs := map[*dataset.Entry]string{}, slices.Concat(training.Pairs, validation.Pairs)
@@ -92,12 +93,12 @@ func (c *Corpus) Survey(ctx context.Context, cache *dataset.Cache) (training, va
 }
 
 // narrow takes out of a survey the pairs that have left its set.
-func narrow(survey *dataset.Survey, set *dataset.Set, fingerprints map[*dataset.Entry]string) {
+func narrow(survey *surveys.Survey, set *dataset.Set, fingerprints map[*dataset.Entry]string) {
 	stays := map[string]bool{}
 	for _, entry := range set.Entries {
 		stays[fingerprints[entry]] = true
 	}
-	survey.Pairs = slices.DeleteFunc(survey.Pairs, func(p dataset.Summary) bool { return !stays[p.Fingerprint] })
+	survey.Pairs = slices.DeleteFunc(survey.Pairs, func(p surveys.Summary) bool { return !stays[p.Fingerprint] })
 	survey.Pixels, survey.Labelled = 0, 0
 	for _, p := range survey.Pairs {
 		survey.Pixels += int64(p.Width * p.Height)

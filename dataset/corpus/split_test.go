@@ -12,6 +12,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 )
 
 func write(t testing.TB, path, content string) {
@@ -47,7 +48,7 @@ func split(t *testing.T, s corpus.Settings) string {
 	if err != nil {
 		return err.Error()
 	}
-	names := func(set dataset.Set, survey *dataset.Survey) (all string) {
+	names := func(set dataset.Set, survey *surveys.Survey) (all string) {
 		if len(survey.Pairs) != len(set.Entries) || survey.Pixels != int64(99*len(set.Entries)) {
 			t.Errorf("%d pairs have the survey %+v", len(set.Entries), survey)
 		}

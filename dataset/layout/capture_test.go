@@ -14,6 +14,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 )
 
 // saveRow writes a grey image of two equal rows.
@@ -75,7 +76,7 @@ func TestDepthsServeAsTruth(t *testing.T) {
 	set, err := Open("own", dataset.Options{})
 	must(t, err)
 	set.CheckTruth = true
-	if _, err := set.Survey(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "only with `calibration`") {
+	if _, err := surveys.Take(t.Context(), set, nil); err == nil || !strings.Contains(err.Error(), "only with `calibration`") {
 		t.Errorf("depths without a calibration gave %v", err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 )
 
 func must(t *testing.T, err error) {
@@ -144,7 +145,7 @@ func zipUp(t *testing.T, dir, path string) {
 func TestKITTIFromAnywhere(t *testing.T) {
 	enter(t, "")
 	scenes := synthetic.New(1, 2)
-	want, err := scenes.Survey(t.Context(), nil)
+	want, err := surveys.Take(t.Context(), scenes, nil)
 	must(t, err)
 	must(t, kitti.Write("data/kitti", scenes))
 	zipUp(t, "data/kitti", "download.ZIP")
@@ -156,7 +157,7 @@ func TestKITTIFromAnywhere(t *testing.T) {
 	for _, path := range paths {
 		set, err := Open(path, dataset.Options{})
 		must(t, err)
-		got, err := set.Survey(t.Context(), nil)
+		got, err := surveys.Take(t.Context(), set, nil)
 		if must(t, set.Close()); err != nil || !reflect.DeepEqual(got.Pairs, want.Pairs) {
 			t.Errorf("%s: got %v, %v; want %v", path, got.Pairs, err, want.Pairs)
 		}

@@ -17,7 +17,7 @@ func draw(o dataset.Options, labels int, seed uint64) *dataset.Pair {
 
 // mismatch returns the mean difference between the left image and the right one, at the truth plus an offset. Both are normalised.
 func mismatch(p *dataset.Pair, truth *disparity.Map, offset float32) (sum float64, pixels int) {
-	crop := p.Whole(1)
+	crop := p.Crop(p.Left.Bounds(), 1)
 	for i, d := range truth.Pix {
 		if x := float32(i % crop.Width); d+2 < x && x-d+3 < float32(crop.Width) {
 			column, across := math.Modf(float64(x - d - offset))

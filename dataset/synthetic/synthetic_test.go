@@ -6,8 +6,9 @@ import (
 	"math"
 	"testing"
 
-	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 )
 
 func ExampleNew() {
@@ -19,9 +20,9 @@ func ExampleNew() {
 	// Output: 000003_10 (0,0)-(256,96)
 }
 
-func survey(t *testing.T, seed uint64, pairs int) *dataset.Survey {
+func survey(t *testing.T, seed uint64, pairs int) *surveys.Survey {
 	t.Helper()
-	s, err := synthetic.New(seed, pairs).Survey(t.Context(), nil)
+	s, err := surveys.Take(t.Context(), synthetic.New(seed, pairs), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,8 +31,8 @@ func survey(t *testing.T, seed uint64, pairs int) *dataset.Survey {
 
 func TestScenesAreSoundAndSeeded(t *testing.T) {
 	many := survey(t, 1, 40)
-	if many.Density() != 100 || many.Least < 1 || many.Beyond(synthetic.Labels) != 0 || many.Warnings != nil {
-		t.Errorf("got truth from %v to %v at %v%% of pixels, and the warnings %q", many.Least, many.Greatest, many.Density(), many.Warnings)
+	if many.Labelled != many.Pixels || many.Least < 1 || many.Beyond(synthetic.Labels) != 0 || many.Warnings != nil {
+		t.Errorf("got truth from %v to %v at %v%% of pixels, and the warnings %q", many.Least, many.Greatest, disparity.Percent(many.Labelled, many.Pixels), many.Warnings)
 	}
 	first := many.Pairs[0].Fingerprint
 	if first != survey(t, 1, 1).Pairs[0].Fingerprint || first == survey(t, 2, 1).Pairs[0].Fingerprint || first == many.Pairs[1].Fingerprint {

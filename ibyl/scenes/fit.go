@@ -1,3 +1,4 @@
+// Package scenes fits a pruner on CRFs that are read from files. [Fit] is the command ibyl fit.
 package scenes
 
 import (
@@ -14,6 +15,13 @@ import (
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/schedules"
 )
+
+// A Scene is a CRF that has not been read yet.
+type Scene struct {
+	Name  string
+	Files []string // that Read depends on, and no output may replace
+	Read  func(context.Context) (*crf.Model, error)
+}
 
 // Fitting says how to fit pruners.
 type Fitting struct {

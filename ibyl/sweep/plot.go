@@ -24,7 +24,7 @@ func (s *Sweep) writeSVG(w io.Writer) error {
 	var plots []*plot.Plot
 	for _, figure := range []struct {
 		title string
-		field func(*Figures) *float64
+		field func(*figures) *float64
 	}{{"speed-up", speedUp}, {"active labels (%)", active}, {"energy ratio", energyRatio}, {"label agreement (%)", agreed}} {
 		p, err := s.plot(figure.field)
 		if err != nil {
@@ -44,10 +44,10 @@ func (s *Sweep) writeSVG(w io.Writer) error {
 	return err
 }
 
-func (s *Sweep) plot(field func(*Figures) *float64) (*plot.Plot, error) {
+func (s *Sweep) plot(field func(*figures) *float64) (*plot.Plot, error) {
 	var medians, scenes plotter.XYs
 	var ticks plot.ConstantTicks
-	for _, c := range slices.SortedFunc(slices.Values(s.Contenders), func(a, b *Contender) int { return cmp.Compare(a.Lambda, b.Lambda) }) {
+	for _, c := range slices.SortedFunc(slices.Values(s.Contenders), func(a, b *contender) int { return cmp.Compare(a.Lambda, b.Lambda) }) {
 		if c.Lambda > 0 {
 			ticks = append(ticks, plot.Tick{Value: c.Lambda, Label: fmt.Sprint(c.Lambda)})
 			medians = append(medians, plotter.XY{X: c.Lambda, Y: *field(&c.Median)})

@@ -36,12 +36,12 @@ type Settings struct {
 
 // Run is the command ibyl sweep.
 func Run(ctx context.Context, list []scenes.Scene, s Settings) (*Sweep, error) {
-	figures, plots := filepath.Join(s.Out, "sweep.json"), filepath.Join(s.Out, "sweep.svg")
+	table, plots := filepath.Join(s.Out, "sweep.json"), filepath.Join(s.Out, "sweep.svg")
 	if err := s.check(len(list)); err != nil {
 		return nil, err
 	}
 	if s.Out != "" {
-		if err := (fileio.Plan{Reads: scenes.Files(list), Writes: []string{figures, plots}, Folders: []string{s.Out}}).Check(); err != nil {
+		if err := (fileio.Plan{Reads: scenes.Files(list), Writes: []string{table, plots}, Folders: []string{s.Out}}).Check(); err != nil {
 			return nil, err
 		}
 		if err := os.MkdirAll(s.Out, 0o777); err != nil {
@@ -56,7 +56,7 @@ func Run(ctx context.Context, list []scenes.Scene, s Settings) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	return result, errors.Join(fileio.WriteBytes(figures, text), fileio.Write(plots, result.writeSVG))
+	return result, errors.Join(fileio.WriteBytes(table, text), fileio.Write(plots, result.writeSVG))
 }
 
 func (s Settings) check(scenes int) error {

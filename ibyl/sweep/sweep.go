@@ -17,19 +17,19 @@ import (
 	"github.com/liftcrf/liftcrf/schedules"
 )
 
-// A Contender is one way to solve the scenes, with its figures on each so far.
-type Contender struct {
+// A contender is one way to solve the scenes, with its figures on each so far.
+type contender struct {
 	Name   string  `json:"name"`
 	Lambda float64 `json:"lambda,omitempty"` // if it prunes by IbyL
 	Keep   int     `json:"keep,omitempty"`   // if it keeps each node's best labels
 	solver crf.Solver
 
-	Median Figures   `json:"median"`
-	Scenes []Figures `json:"scenes"`
+	Median figures   `json:"median"`
+	Scenes []figures `json:"scenes"`
 }
 
-// Figures compare a solve with the direct one. Shares are in percent.
-type Figures struct {
+// figures compare a solve with the direct one. Shares are in percent.
+type figures struct {
 	Seconds     float64 `json:"seconds"`
 	SpeedUp     float64 `json:"speed_up"`
 	Active      float64 `json:"active_labels"`
@@ -38,10 +38,10 @@ type Figures struct {
 	Agreement   float64 `json:"agreement"`    // with the best labelling that any contender found
 }
 
-// A Sweep is a list of contenders. The first is the direct solver.
+// A Sweep is a list of contenders. The first is the direct solver. It prints as a table, and its JSON is sweep.json.
 type Sweep struct {
 	Scenes     []string     `json:"scenes"`
-	Contenders []*Contender `json:"contenders"`
+	Contenders []*contender `json:"contenders"`
 	Warnings   []string     `json:"-"` // from [Run], for the user to read
 }
 
@@ -54,12 +54,12 @@ func newSweep(base crf.Solver, oneSolver bool, pruners []*ibyl.Pruner, keep []in
 		}
 		return schedules.Pruned(base, pruner)
 	}
-	s := &Sweep{Contenders: []*Contender{{Name: "direct", solver: base}, {Name: "pyramid, no pruning", solver: pyramid(nil)}}}
+	s := &Sweep{Contenders: []*contender{{Name: "direct", solver: base}, {Name: "pyramid, no pruning", solver: pyramid(nil)}}}
 	for _, p := range pruners {
-		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint("λ = ", p.Lambda()), Lambda: p.Lambda(), solver: pyramid(p)})
+		s.Contenders = append(s.Contenders, &contender{Name: fmt.Sprint("λ = ", p.Lambda()), Lambda: p.Lambda(), solver: pyramid(p)})
 	}
 	for _, k := range keep {
-		s.Contenders = append(s.Contenders, &Contender{Name: fmt.Sprint(k, " cheapest labels"), Keep: k, solver: keepBest{base, k}})
+		s.Contenders = append(s.Contenders, &contender{Name: fmt.Sprint(k, " cheapest labels"), Keep: k, solver: keepBest{base, k}})
 	}
 	return s
 }
@@ -80,7 +80,7 @@ func (s *Sweep) measure(ctx context.Context, scene string, m *crf.Model, rounds 
 	best := slices.MinFunc(results, func(a, b crf.Result) int { return cmp.Compare(a.Energy, b.Energy) })
 	s.Scenes = append(s.Scenes, scene)
 	for k, c := range s.Contenders {
-		c.add(Figures{
+		c.add(figures{
 			Seconds: median(seconds[k]), SpeedUp: ratio(median(seconds[0]), median(seconds[k])), Active: 100 * results[k].ActiveRatio,
 			EnergyRatio: 1 + ratio(results[k].Energy-direct.Energy, math.Abs(direct.Energy)),
 			Gap:         100 * crf.Gap(results[k].Energy, best.Energy, cheapest),
@@ -98,10 +98,10 @@ func timed(ctx context.Context, solver crf.Solver, m *crf.Model) (result crf.Res
 	return result, time.Since(began).Seconds(), err
 }
 
-func (c *Contender) add(f Figures) {
+func (c *contender) add(f figures) {
 	c.Scenes = append(c.Scenes, f)
-	for _, field := range []func(*Figures) *float64{
-		func(f *Figures) *float64 { return &f.Seconds }, speedUp, active, energyRatio, gap, agreed,
+	for _, field := range []func(*figures) *float64{
+		func(f *figures) *float64 { return &f.Seconds }, speedUp, active, energyRatio, gap, agreed,
 	} {
 		var values []float64
 		for k := range c.Scenes {
@@ -111,11 +111,11 @@ func (c *Contender) add(f Figures) {
 	}
 }
 
-func speedUp(f *Figures) *float64     { return &f.SpeedUp }
-func active(f *Figures) *float64      { return &f.Active }
-func energyRatio(f *Figures) *float64 { return &f.EnergyRatio }
-func gap(f *Figures) *float64         { return &f.Gap }
-func agreed(f *Figures) *float64      { return &f.Agreement }
+func speedUp(f *figures) *float64     { return &f.SpeedUp }
+func active(f *figures) *float64      { return &f.Active }
+func energyRatio(f *figures) *float64 { return &f.EnergyRatio }
+func gap(f *figures) *float64         { return &f.Gap }
+func agreed(f *figures) *float64      { return &f.Agreement }
 
 // median returns the middle one of some values, or the mean of the middle two.
 func median(values []float64) float64 {

@@ -4,6 +4,7 @@ package raster
 import (
 	"bytes"
 	"image"
+	"math"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/internal/parallel"
@@ -99,6 +100,14 @@ func (m *Image) RGB(rgb []uint16, pixel int) {
 	for i := range high {
 		v := uint16(high[i])<<8 | uint16(low[i])
 		*(*[Colours]uint16)(rgb[i*Colours:]) = [Colours]uint16{v, v, v}
+	}
+}
+
+// Luma fills grey with that of ITU-R BT.601, from 0 to 1.
+func Luma(grey []float32, rgb []uint16) {
+	for i := range grey {
+		p := rgb[i*Colours:][:Colours]
+		grey[i] = float32(299*int(p[0])+587*int(p[1])+114*int(p[2])) / (1000 * math.MaxUint16)
 	}
 }
 

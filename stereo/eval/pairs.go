@@ -13,6 +13,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/internal/pipeline"
@@ -40,7 +41,7 @@ func (e *evaluation) scoreData(ctx context.Context) (Results, error) {
 	if err := e.checkOutputs(c.Files()); err != nil {
 		return nil, err
 	}
-	survey, err := set.Survey(ctx, cache) // so that a bad file is named before any long work
+	survey, err := surveys.Take(ctx, set, cache) // so that a bad file is named before any long work
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +123,7 @@ func (e *evaluation) list(c *corpus.Corpus, split *dataset.Set, cache *dataset.C
 }
 
 // checkEstimates refuses a missing file, and one that belongs to no pair of the data. It names those of other splits.
-func (e *evaluation) checkEstimates(c *corpus.Corpus, survey *dataset.Survey) error {
+func (e *evaluation) checkEstimates(c *corpus.Corpus, survey *surveys.Survey) error {
 	var all []string
 	for _, pair := range c.All().Entries {
 		all = append(all, fileio.OutputName(pair.Name))
@@ -154,7 +155,7 @@ func (e *evaluation) stems() (stems []string) {
 }
 
 // leaveOutTrained takes the pairs that any model has trained on out of a validation, and out of its survey.
-func (e *evaluation) leaveOutTrained(survey *dataset.Survey) error {
+func (e *evaluation) leaveOutTrained(survey *surveys.Survey) error {
 	if e.split != "val" {
 		return nil
 	}
@@ -174,7 +175,7 @@ func (e *evaluation) leaveOutTrained(survey *dataset.Survey) error {
 }
 
 // prepare refuses pairs that are too large for the method's predictor, and counts those that its model knows.
-func (m *method) prepare(j Job, survey *dataset.Survey) error {
+func (m *method) prepare(j Job, survey *surveys.Survey) error {
 	if m.Predictor == nil {
 		return nil
 	}

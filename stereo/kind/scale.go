@@ -56,7 +56,7 @@ func (s Scale) apply(pair *dataset.Pair) *dataset.Pair {
 	case HalfSize:
 		return pair.Halved()
 	case DoubleSize:
-		return pair.Doubled()
+		return pair.Zoomed(2)
 	}
 	return pair
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/internal/pipeline"
@@ -113,7 +114,7 @@ func (j Job) plan(set *dataset.Set, disparities, others string) (files []Files, 
 // Unless their ranges are wanted, the scenes are empty.
 func (w *worker) survey(ctx context.Context, set *dataset.Set, ranges bool) ([]scene, error) {
 	scenes, sizes := make([]scene, len(set.Entries)), make([]stereo.Size, len(set.Entries))
-	warnings, err := set.Visit(ctx, w.cache, func(i int, pair *dataset.Pair) {
+	warnings, err := surveys.Visit(ctx, set, w.cache, func(i int, pair *dataset.Pair) {
 		sizes[i] = stereo.Size{Width: pair.Left.Width, Height: pair.Left.Height}
 		if ranges {
 			scenes[i] = sceneOf(pair)

@@ -45,7 +45,7 @@ func (k *Kind) eachCRF(ctx context.Context, t *kind.Training, pairs []*dataset.E
 		if err != nil {
 			return err
 		}
-		at := pair.RandomCrop(prunerCrop.X, prunerCrop.Y, m.labels, uint64(i))
+		at := dataset.Augmentation{}.Crop(pair, prunerCrop.X, prunerCrop.Y, m.labels, uint64(i))
 		crop := pair.Crop(image.Rect(at.X, at.Y, at.X+at.Width, at.Y+at.Height), m.cropLabels())
 		problem, err := m.crfOf(ctx, crop, nil)
 		if err == nil {

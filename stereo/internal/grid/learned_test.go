@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/internal/crfkernel"
 	"github.com/liftcrf/liftcrf/stereo/kind"
@@ -43,7 +44,7 @@ func TestPairwiseGradientAgainstFiniteDifferences(t *testing.T) {
 	weights := k.PairwiseWeights(model)
 	untrained := prepared(weights)
 	pair, _ := task.Pairs[0].Read()
-	if !slices.Equal(untrained.Model(make([]float32, 35*8)).Edges, term(model.Pairwise).edges(pair.RandomCrop(7, 5, 8, 1))) {
+	if !slices.Equal(untrained.Model(make([]float32, 35*8)).Edges, term(model.Pairwise).edges((dataset.Augmentation{}).Crop(pair, 7, 5, 8, 1))) {
 		t.Error("an edge network that has learnt nothing changes the edges")
 	}
 	for k := edgeWeights; k < len(weights); k++ {

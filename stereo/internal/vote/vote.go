@@ -63,7 +63,7 @@ func Correct(ctx context.Context, m *kind.Model, pair *dataset.Pair, p *kind.Pre
 	if err := Check(m); err != nil {
 		return nil, err
 	}
-	left := nn.Image{Width: pair.Left.Width, Height: pair.Left.Height, Channels: colours, Pix: pair.Whole(1).Left}
+	left := nn.Image{Width: pair.Left.Width, Height: pair.Left.Height, Channels: colours, Pix: pair.Crop(pair.Left.Bounds(), 1).Left}
 	return correct(ctx, m.Networks[Part], evidence{left, p.Disparity, p.Confidence, p.Further[0], p.Further[1]})
 }
 

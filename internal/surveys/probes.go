@@ -1,15 +1,16 @@
-package dataset
+package surveys
 
 import (
 	"cmp"
 	"fmt"
-	"image"
 	"math"
 	"path/filepath"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
 // This file tests truth against its images, with no model. On a grid over a few pairs, patches are matched along their whole
@@ -34,7 +35,7 @@ const (
 
 // chooseForProbes spreads the probed pairs evenly, and adds the first of each of the first few folders of truth,
 // so that a small set beside a large one is not missed.
-func (s *Set) chooseForProbes() []probeRole {
+func chooseForProbes(s *dataset.Set) []probeRole {
 	roles, folders := make([]probeRole, len(s.Entries)), map[string]bool{}
 	step := (len(roles) + pairsProbed - 1) / pairsProbed
 	for i, entry := range s.Entries {
@@ -61,7 +62,7 @@ type probes struct {
 	ofRight []float32 // the truth at the place of that match in the right image
 }
 
-func newProbes(p *Pair, role probeRole) (found probes) {
+func newProbes(p *dataset.Pair, role probeRole) (found probes) {
 	if role == unprobed {
 		return found
 	}
@@ -108,8 +109,11 @@ type band struct {
 	lengths []float32 // of the patch that starts at each column
 }
 
-func newBand(m *Image, y int) band {
-	b := band{width: m.Width, grey: m.grey(nil, image.Rect(0, y-probeHeight/2, m.Width, y+probeHeight/2+1))}
+func newBand(m *dataset.Image, y int) band {
+	b, rgb := band{width: m.Width}, make([]uint16, probeHeight*m.Width*raster.Colours)
+	(*raster.Image)(m).RGB(rgb, (y-probeHeight/2)*m.Width)
+	b.grey = make([]float32, probeHeight*m.Width)
+	raster.Luma(b.grey, rgb)
 	for x := 0; x+probeWidth <= b.width; x++ {
 		var squares float32
 		for _, row := range b.patch(x) {
@@ -278,9 +282,9 @@ func (p probes) favour(rival []float32, everywhere bool) bool {
 	return forRival >= max(enough, compared/20) && forRival > odds*forOwn && 4*(both+forRival) > 3*compared
 }
 
-// checkTruth returns the error of [Set.CheckTruth]. Mirrors and glass contradict sound truth, so a fault
+// checkTruth returns the error of [dataset.Set.CheckTruth]. Mirrors and glass contradict sound truth, so a fault
 // in under a third of the judged pairs only joins their doubts.
-func (s *Set) checkTruth(findings []finding) error {
+func checkTruth(s *dataset.Set, findings []finding) error {
 	if !s.CheckTruth {
 		return nil
 	}

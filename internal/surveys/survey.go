@@ -1,4 +1,5 @@
-package dataset
+// Package surveys reads every pair of a set before any long work: to name a bad file, to test the truth against the images, and to find copies.
+package surveys
 
 import (
 	"cmp"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/memory"
@@ -41,12 +43,12 @@ type Summary struct {
 	marks  []uint32 // likewise
 }
 
-// Survey reads every pair once, on as many cores as [memory.Enforced] allows, and through the cache, which may be nil.
+// Take reads every pair once, on as many cores as [memory.Enforced] allows, and through the cache, which may be nil.
 // If some cannot be read, the error names the first, and the survey is complete all the same. So it is if
-// [Set.CheckTruth] refuses the truth. If ctx ends, there is no survey.
-func (s *Set) Survey(ctx context.Context, cache *Cache) (*Survey, error) {
-	roles := s.chooseForProbes()
-	findings, err := s.readAll(ctx, cache, func(i int, p *Pair, f *finding) {
+// [dataset.Set.CheckTruth] refuses the truth. If ctx ends, there is no survey.
+func Take(ctx context.Context, s *dataset.Set, cache *dataset.Cache) (*Survey, error) {
+	roles := chooseForProbes(s)
+	findings, err := readAll(ctx, s, cache, func(i int, p *dataset.Pair, f *finding) {
 		f.examine(p, roles[i])
 		if s.Entries[i].Draw != nil { // a generator's truth is exact, however few corners match, and keeps to any labels
 			f.doubts, f.needing = nil, nil
@@ -65,20 +67,20 @@ func (s *Set) Survey(ctx context.Context, cache *Cache) (*Survey, error) {
 		}
 	}
 	survey.dropStrays(findings)
-	refusal := s.checkTruth(findings)
+	refusal := checkTruth(s, findings)
 	survey.Warnings = slices.Concat(s.Warnings, summarise(findings))
 	return survey, cmp.Or(firstError(findings), refusal)
 }
 
-// Visit reads every pair as [Set.Survey] does, and hands it to visit, which several goroutines call at once.
+// Visit reads every pair as [Take] does, and hands it to visit, which several goroutines call at once.
 // It returns the warnings of the set and the notes of its pairs, and leaves their truth alone.
-func (s *Set) Visit(ctx context.Context, cache *Cache, visit func(i int, p *Pair)) (warnings []string, err error) {
-	findings, err := s.readAll(ctx, cache, func(i int, p *Pair, _ *finding) { visit(i, p) })
+func Visit(ctx context.Context, s *dataset.Set, cache *dataset.Cache, visit func(i int, p *dataset.Pair)) (warnings []string, err error) {
+	findings, err := readAll(ctx, s, cache, func(i int, p *dataset.Pair, _ *finding) { visit(i, p) })
 	return slices.Concat(s.Warnings, summarise(findings)), cmp.Or(err, firstError(findings))
 }
 
 // readAll returns each pair's name, size and notes, and what examine adds to them. Its only error is that of ctx.
-func (s *Set) readAll(ctx context.Context, cache *Cache, examine func(int, *Pair, *finding)) ([]finding, error) {
+func readAll(ctx context.Context, s *dataset.Set, cache *dataset.Cache, examine func(int, *dataset.Pair, *finding)) ([]finding, error) {
 	findings := make([]finding, len(s.Entries))
 	readers := errgroup.Group{}
 	readers.SetLimit(parallel.Workers())
@@ -115,9 +117,6 @@ func firstError(findings []finding) error {
 	return fmt.Errorf("%w (%d pairs cannot be read; `liftcrf inspect` lists them)", failed[0].err, len(failed))
 }
 
-// Density returns the percentage of pixels that have truth.
-func (s *Survey) Density() disparity.Figure { return disparity.Percent(s.Labelled, s.Pixels) }
-
 // Beyond returns the percentage of the truth that lies above the last label, labels-1.
 func (s *Survey) Beyond(labels int) disparity.Figure {
 	var beyond int64
@@ -141,14 +140,14 @@ type finding struct {
 	probes probes
 }
 
-func (f *finding) examine(p *Pair, role probeRole) {
+func (f *finding) examine(p *dataset.Pair, role probeRole) {
 	f.needing, f.doubt, f.Fingerprint = map[int]int64{}, p.Doubt, p.Fingerprint()
 	if p.Doubt != nil {
 		f.doubts = append(f.doubts, p.Doubt.Error())
 	}
 	if p.Truth != nil {
 		f.Least, f.Greatest, f.Labelled = p.Truth.Range()
-		f.TruthFingerprint = p.TruthFingerprint()
+		f.TruthFingerprint = TruthFingerprint(p.Truth)
 		f.sketch, f.marks = sketch(p.Left), marks(p.Left)
 		f.probes = newProbes(p, role)
 		f.reach = reach(p.Truth, f.Greatest, f.Labelled)

@@ -1,8 +1,16 @@
-package dataset
+package surveys
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
 // Resembles reports whether two pairs are one, perhaps saved in another way: they have the same pixels,
@@ -24,7 +32,7 @@ func (s *Summary) partOf(whole *Summary) bool {
 
 // marks returns the hashes of one in a thousand of the runs of pixels along an image's rows, in order.
 // A run's own hash chooses it, so an image has all the marks of its crops.
-func marks(m *Image) (chosen []uint32) {
+func marks(m *dataset.Image) (chosen []uint32) {
 	const run, mixer, rarity = 16, 0x9e3779b97f4a7c15, 10 // one in 2^rarity is chosen
 	for row := range slices.Chunk(m.Pix, m.Width*m.Channels) {
 		var hash uint64
@@ -40,13 +48,13 @@ func marks(m *Image) (chosen []uint32) {
 }
 
 // sketch says for each of 8x8 cells whether it is brighter than the cell on its right.
-func sketch(m *Image) (brighter uint64) {
+func sketch(m *dataset.Image) (brighter uint64) {
 	const rows, columns = 8, 9
 	var sums, counts [rows][columns]float64
 	for y := 0; y < m.Height; y += 2 {
 		for x := 0; x < m.Width; x += 2 {
 			row, column := y*rows/m.Height, x*columns/m.Width
-			sums[row][column] += float64(m.raster().Value(y*m.Width+x, 1)) // green is closest to grey
+			sums[row][column] += float64((*raster.Image)(m).Value(y*m.Width+x, 1)) // green is closest to grey
 			counts[row][column]++
 		}
 	}
@@ -58,4 +66,25 @@ func sketch(m *Image) (brighter uint64) {
 		}
 	}
 	return brighter
+}
+
+// TruthFingerprint identifies the truth by its known values and their places, however its file marks the others. It is "" if there is none.
+func TruthFingerprint(truth *disparity.Map) string {
+	if truth == nil {
+		return ""
+	}
+	hash := sha256.New()
+	var row []byte
+	for y := range truth.Height {
+		row = row[:0]
+		for _, d := range truth.Pix[y*truth.Width:][:truth.Width] {
+			bits := uint32(math.MaxUint32)
+			if disparity.Known(d) {
+				bits = math.Float32bits(d)
+			}
+			row = binary.LittleEndian.AppendUint32(row, bits)
+		}
+		hash.Write(row)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
 }

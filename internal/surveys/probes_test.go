@@ -1,15 +1,19 @@
-package dataset_test
+package surveys_test
 
 import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 )
 
 // boxes draws frame k of a video: speckled boxes at the disparity 16 pass a speckled wall at 4. It also returns the right view's truth.
@@ -33,7 +37,7 @@ func boxes(k int) (p *dataset.Pair, ofRight *disparity.Map) {
 	return p, ofRight
 }
 
-func surveyBoxes(t *testing.T, check bool, change func(k int, p *dataset.Pair)) (*dataset.Survey, error) {
+func surveyBoxes(t *testing.T, check bool, change func(k int, p *dataset.Pair)) (*surveys.Survey, error) {
 	t.Helper()
 	set := &dataset.Set{CheckTruth: check}
 	for k := range 4 {
@@ -43,7 +47,7 @@ func surveyBoxes(t *testing.T, check bool, change func(k int, p *dataset.Pair)) 
 			Name: p.Name, Files: []string{"left", "right", "truth/" + p.Name}, Read: func() (*dataset.Pair, error) { return p, nil },
 		})
 	}
-	return set.Survey(t.Context(), nil)
+	return surveys.Take(t.Context(), set, nil)
 }
 
 func TestTruthIsTestedAgainstTheImages(t *testing.T) {
@@ -97,10 +101,16 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 }
 
 func TestRealTruthFitsItsImages(t *testing.T) {
+	if os.Getenv("LIFTCRF_DATA") == "" {
+		t.Skip("LIFTCRF_DATA is not set")
+	}
 	for _, name := range []string{"kitti2015", "kitti2012", "middlebury", "eth3d"} {
-		set := openReal(t, name)
+		set, err := layout.Open(filepath.Join(os.Getenv("LIFTCRF_DATA"), name), dataset.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
 		set.Entries, set.CheckTruth = set.Entries[:5], true
-		if s, err := set.Survey(t.Context(), nil); err != nil || s.Warnings != nil {
+		if s, err := surveys.Take(t.Context(), set, nil); err != nil || s.Warnings != nil {
 			t.Errorf("%s: got %v, %q", name, err, s.Warnings)
 		}
 	}

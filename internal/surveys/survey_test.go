@@ -1,4 +1,4 @@
-package dataset_test
+package surveys_test
 
 import (
 	"context"
@@ -11,11 +11,13 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/raster"
+	"github.com/liftcrf/liftcrf/internal/surveys"
 )
 
 func entryWithTruth(name string, truth ...float32) *dataset.Entry {
 	return &dataset.Entry{Name: name, Read: func() (*dataset.Pair, error) {
-		blank := constant(len(truth), 1)
+		blank := &dataset.Image{Width: len(truth), Height: 1, Channels: 1, Pix: make([]uint8, len(truth))}
 		return &dataset.Pair{Name: name, Left: blank, Right: blank, Truth: &disparity.Map{Width: len(truth), Height: 1, Pix: truth}}, nil
 	}}
 }
@@ -29,11 +31,11 @@ func TestSurvey(t *testing.T) {
 		entryWithTruth("d", 3, 40, hole, hole),
 		entryWithTruth("e", hole),
 	}}
-	s, err := set.Survey(t.Context(), nil)
+	s, err := surveys.Take(t.Context(), set, nil)
 	if !errors.Is(err, damaged) || len(s.Errors) != 1 || len(s.Pairs) != 4 {
 		t.Fatalf("got %+v, %v", s, err)
 	}
-	if s.Least != 3 || s.Greatest != 40 || s.Density() != 40 || s.Beyond(16) != 50 || s.Beyond(17) != 25 || s.Beyond(41) != 0 {
+	if s.Least != 3 || s.Greatest != 40 || s.Labelled != 4 || s.Pixels != 10 || s.Beyond(16) != 50 || s.Beyond(17) != 25 || s.Beyond(41) != 0 {
 		t.Errorf("got %+v", s)
 	}
 	if len(s.Warnings) != 2 || s.Warnings[0] != "a stray" || !strings.HasPrefix(s.Warnings[1], "a, e: there is no truth") {
@@ -41,36 +43,19 @@ func TestSurvey(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := set.Survey(ctx, nil); !errors.Is(err, context.Canceled) {
+	if _, err := surveys.Take(ctx, set, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled survey gave %v", err)
 	}
 }
 
 func TestASurveyBlamesNeitherAbsentNorNegativeTruth(t *testing.T) {
-	s, err := (&dataset.Set{Entries: []*dataset.Entry{entryWithTruth("a", float32(math.NaN()))}}).Survey(t.Context(), nil)
+	s, err := surveys.Take(t.Context(), &dataset.Set{Entries: []*dataset.Entry{entryWithTruth("a", float32(math.NaN()))}}, nil)
 	if err != nil || len(s.Warnings) > 0 {
 		t.Errorf("a set without truth gives %q, %v", s.Warnings, err)
 	}
-	s, err = (&dataset.Set{Entries: []*dataset.Entry{entryWithTruth("a", -1, -999, 3, 20)}}).Survey(t.Context(), nil)
+	s, err = surveys.Take(t.Context(), &dataset.Set{Entries: []*dataset.Entry{entryWithTruth("a", -1, -999, 3, 20)}}, nil)
 	if err != nil || s.Beyond(16) != 25 {
 		t.Errorf("%v%% is beyond the labels, %v", s.Beyond(16), err)
-	}
-}
-
-func TestCacheKeepsWhatFits(t *testing.T) {
-	const pairBytes = 10 * synthetic.Width * synthetic.Height
-	set, cache, kept := synthetic.New(1, 5), dataset.NewCache(3*pairBytes-1), 0
-	if _, err := set.Survey(t.Context(), cache); err != nil {
-		t.Fatal(err)
-	}
-	for _, entry := range set.Entries {
-		first, _ := cache.Read(entry)
-		if second, _ := cache.Read(entry); first == second {
-			kept++
-		}
-	}
-	if kept != 2 {
-		t.Errorf("kept %d pairs in a byte less than three take", kept)
 	}
 }
 
@@ -84,12 +69,15 @@ func scaled(m *disparity.Map, factor float32) *disparity.Map {
 
 func TestACropResemblesItsPairAlone(t *testing.T) {
 	set := synthetic.New(1, 2)
-	whole := read(t, set.Entries[0])
+	whole, _ := set.Entries[0].Read()
+	cut := func(m *dataset.Image, window image.Rectangle) *dataset.Image {
+		return (*dataset.Image)((*raster.Image)(m).Crop(window))
+	}
 	for _, window := range []image.Rectangle{image.Rect(4, 0, 256, 96), image.Rect(31, 7, 190, 80)} {
 		crop := &dataset.Pair{Left: cut(whole.Left, window), Right: cut(whole.Right, window), Truth: whole.Truth.Crop(window)}
 		set.Entries = append(set.Entries, &dataset.Entry{Read: func() (*dataset.Pair, error) { return crop, nil }})
 	}
-	survey, err := set.Survey(t.Context(), nil)
+	survey, err := surveys.Take(t.Context(), set, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
