@@ -60,6 +60,7 @@ func TestIbylFit(t *testing.T) {
 		wantRefusal(t, 2, cause, append([]string{"ibyl", "fit", pair[0], pair[1], "-o", out}, strings.Fields(flags)...)...)
 	}
 	wantRefusal(t, 1, "memory", "ibyl", "fit", pair[0], pair[1], "-o", out, "--memory", "1kB")
+	wantRefusal(t, 2, "is no pruner", "ibyl", "fit", pair[0], pair[1], "-o", writeDots(t, 9)[0])
 	wantRefusal(t, 1, "create its folder", "ibyl", "fit", pair[0], pair[1], "-o", filepath.Join(t.TempDir(), "no", "pruner.json"))
 }
 

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/liftcrf/liftcrf/crf"
@@ -70,13 +73,18 @@ func Files(scenes []Scene) (files []string) {
 	return files
 }
 
-// Fit fits pruners on the scenes. If out is not empty, it writes the first to that file, which must not be an input.
+// Fit fits pruners on the scenes. If out is not empty, it writes the first to that file, which must not be an input, nor a file of another kind.
 func Fit(ctx context.Context, scenes []Scene, f Fitting, out string) (*Fitted, error) {
 	if err := f.Check(); err != nil {
 		return nil, err
 	}
 	if err := (fileio.Plan{Reads: Files(scenes), Writes: []string{out}}).Check(); err != nil {
 		return nil, err
+	}
+	if info, err := os.Stat(out); err == nil && info.Size() > 0 && !strings.EqualFold(filepath.Ext(out), ".json") {
+		if _, err := ibyl.ReadFile(out); err != nil {
+			return nil, usage.Errorf("%s exists, and is no pruner; choose another name", out)
+		}
 	}
 	fitted, models := new(Fitted), make([]*crf.Model, len(scenes))
 	for k, scene := range scenes {
