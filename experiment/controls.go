@@ -11,6 +11,17 @@ import (
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
+// The names of the controls' rows.
+const (
+	equalCostName = "unpruned at the cost of "
+	unaryName     = "no CRF (unary)"
+	tunedName     = "tuned CRF"
+)
+
+func approximates(s schedules.Schedule) bool {
+	return slices.ContainsFunc(s, func(p schedules.Phase) bool { return p.Level != "unpruned" })
+}
+
 // conduct trains the schedules, diagnoses their levels, and then trains the controls, whose lengths follow from both.
 func (e *experiment) conduct(ctx context.Context) error {
 	err := e.train(ctx, e.arms())
@@ -58,7 +69,7 @@ func (v *variant) ownCRFs() bool { return v.Settings.SolvesItself(schedules.Cros
 // That is stage 1 alone. A network with its own CRFs has only a short one, so it goes on for the first schedule's steps.
 // The control has every seed. Variants share it if they differ in nothing that it reads.
 func (e *experiment) addTunedControl(v *variant) {
-	control := v.newControl("tuned CRF", nil, e.Seeds)
+	control := v.newControl(tunedName, nil, e.Seeds)
 	s := &control.settings
 	if steps := v.firstSteps(); v.ownCRFs() && steps > 0 {
 		s.Schedule = schedules.Schedule{{Level: schedules.CrossEntropy, Steps: steps}}
@@ -84,26 +95,29 @@ func (e *experiment) addTunedControl(v *variant) {
 // Each phase pays for steps of its own solver. unpruned has the work of one sample for each solver.
 func (v *variant) equalCostControls(unpruned map[string]trainer.Work, seeds int) (controls []*arm) {
 	for _, a := range v.arms {
-		if !slices.ContainsFunc(a.settings.Schedule, func(p schedules.Phase) bool { return p.Level != "unpruned" }) {
+		if !approximates(a.settings.Schedule) {
 			continue
 		}
 		var schedule schedules.Schedule
 		var steps float64 // of the last phase
-		for k, work := range workByPhase(a.settings.Schedule, a.jobs[0].log) {
-			phase := a.settings.Schedule[k]
+		log := a.jobs[0].log
+		for k, phase := range phasesOf(a.settings.Schedule, log) {
+			if log[k].Stage == 1 {
+				continue
+			}
 			full := v.unprunedLike(phase)
-			if k == 0 || full != v.unprunedLike(a.settings.Schedule[k-1]) {
+			if len(schedule) == 0 || schedule[len(schedule)-1].Solver != full.Solver {
 				schedule, steps = append(schedule, full), 0
 			}
 			sample := unpruned[full.Solver]
 			if v.Settings.PairwiseRate > 0 { // the second solve
 				sample.Inference *= 2
 			}
-			steps += v.cost(work, phase) / v.cost(sample, full) / float64(v.Settings.Batch)
+			steps += v.cost(log[k].Work, phase) / v.cost(sample, full) / float64(v.Settings.Batch)
 			schedule[len(schedule)-1].Steps = int(math.Round(steps))
 		}
 		if schedule = slices.DeleteFunc(schedule, func(p schedules.Phase) bool { return p.Steps == 0 }); len(schedule) > 0 {
-			a.equalCost = v.newControl("unpruned at the cost of "+a.name, schedule, seeds)
+			a.equalCost = v.newControl(equalCostName+a.name, schedule, seeds)
 			controls = append(controls, a.equalCost)
 		}
 	}
@@ -118,19 +132,18 @@ func (v *variant) unprunedLike(phase schedules.Phase) schedules.Phase {
 	return schedules.Phase{Level: "unpruned", Solver: phase.Solver}
 }
 
-// workByPhase sums a log's work for each phase. A phase ends at its length, or where the level changes.
-func workByPhase(schedule schedules.Schedule, log []trainer.Epoch) []trainer.Work {
-	log = slices.DeleteFunc(slices.Clone(log), func(epoch trainer.Epoch) bool { return epoch.Stage == 1 })
-	sums := make([]trainer.Work, len(schedule))
-	for k, left := range schedule {
-		for ; len(log) > 0 && log[0].Level == left.Level && max(left.Epochs, left.Steps) > 0; log = log[1:] {
-			left.Epochs, left.Steps = left.Epochs-1, left.Steps-log[0].Steps
-			sums[k].Network += log[0].Work.Network
-			sums[k].Lifting += log[0].Work.Lifting
-			sums[k].Inference += log[0].Work.Inference
+// phasesOf returns the phase of each epoch of a log. A phase ends at its length, or where the level changes.
+func phasesOf(schedule schedules.Schedule, log []trainer.Epoch) (phases []schedules.Phase) {
+	for len(phases) < len(log) && log[len(phases)].Stage == 1 {
+		phases = append(phases, schedules.Phase{Level: schedules.CrossEntropy})
+	}
+	for _, phase := range schedule {
+		for left := phase; len(phases) < len(log) && log[len(phases)].Level == phase.Level && max(left.Epochs, left.Steps) > 0; {
+			left.Epochs, left.Steps = left.Epochs-1, left.Steps-log[len(phases)].Steps
+			phases = append(phases, phase)
 		}
 	}
-	return sums
+	return phases
 }
 
 // sweepCost is that of one unit of work in the CRFs that a network solves itself, with their gradient and the ops around them.
@@ -149,8 +162,10 @@ func (v *variant) cost(work trainer.Work, phase schedules.Phase) float64 {
 }
 
 // firstSteps returns how many the first schedule takes.
-func (v *variant) firstSteps() (steps int) {
-	for _, epoch := range v.arms[0].jobs[0].log {
+func (v *variant) firstSteps() int { return stepsOf(v.arms[0].jobs[0].log) }
+
+func stepsOf(log []trainer.Epoch) (steps int) {
+	for _, epoch := range log {
 		steps += epoch.Steps
 	}
 	return steps
@@ -162,7 +177,7 @@ func (v *variant) plainControls(seeds int) []*arm {
 	if steps == 0 {
 		return nil
 	}
-	controls := []*arm{v.newControl("no CRF (unary)", schedules.Schedule{{Level: "unary", Steps: steps}}, seeds)}
+	controls := []*arm{v.newControl(unaryName, schedules.Schedule{{Level: "unary", Steps: steps}}, seeds)}
 	if !v.ownCRFs() { // else the tuned control is this one
 		controls = append(controls, v.newControl("more stage 1", schedules.Schedule{{Level: schedules.CrossEntropy, Steps: steps}}, seeds))
 	}

@@ -8,13 +8,14 @@ import (
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
-func TestWorkFollowsThePhases(t *testing.T) {
+func TestEachEpochFindsItsPhase(t *testing.T) {
 	schedule, _ := schedules.Parse("top1:3:gain=5,unpruned:15steps,unpruned:1:solver=trws")
-	log := []trainer.Epoch{{Stage: 1, Work: trainer.Work{Inference: 1000}}}
-	for k, level := range []string{"top1", "top1", "unpruned", "unpruned", "unpruned"} {
-		log = append(log, trainer.Epoch{Stage: 2, Level: level, Steps: 10, Work: trainer.Work{Inference: 1 << k}})
+	log := []trainer.Epoch{{Stage: 1}}
+	for _, level := range []string{"top1", "top1", "unpruned", "unpruned", "unpruned"} {
+		log = append(log, trainer.Epoch{Stage: 2, Level: level, Steps: 10})
 	}
-	if got := workByPhase(schedule, log); !slices.Equal(got, []trainer.Work{{Inference: 1 + 2}, {Inference: 4 + 8}, {Inference: 16}}) {
+	want := []schedules.Phase{{Level: schedules.CrossEntropy}, schedule[0], schedule[0], schedule[1], schedule[1], schedule[2]}
+	if got := phasesOf(schedule, log); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -42,11 +42,10 @@ type Schedule struct {
 
 func (s Schedule) name() string { return cmp.Or(s.Name, s.Phases.String()) }
 
-// check finds a fault in the settings of any run, before one has begun.
-func (d Design) check() error {
+func (d Design) checkSchedules() error {
 	switch {
-	case len(d.Variants) == 0 || len(d.Schedules) == 0:
-		return usage.Errorf("a comparison needs a variant of the settings, and a schedule")
+	case len(d.Schedules) == 0:
+		return usage.Errorf("a comparison needs a schedule")
 	case d.Seeds < 1 || d.Seeds > 1000 || d.ControlSeeds < 0 || !(d.Target >= 0 && d.Target <= 100):
 		return usage.Errorf("`seeds` must be from 1 to 1000, `control_seeds` at least 0, and `target` a percentage")
 	}
@@ -56,6 +55,17 @@ func (d Design) check() error {
 			return usage.Errorf("two schedules are named %q: give each a name of its own", s.name())
 		}
 		phases[s.name()] = s.Phases
+	}
+	return nil
+}
+
+// check finds a fault in the settings of any run, before one has begun.
+func (d Design) check() error {
+	if len(d.Variants) == 0 {
+		return usage.Errorf("a comparison needs a variant of the settings")
+	}
+	if err := d.checkSchedules(); err != nil {
+		return err
 	}
 	byName := map[string]run.Settings{}
 	for _, v := range d.Variants {

@@ -6,11 +6,11 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -169,20 +169,10 @@ func (e *experiment) checkOutputs(pairs *corpus.Corpus) error {
 	for _, v := range e.Variants {
 		plan.Reads = append(plan.Reads, stereo.FileOf(v.Settings.Init))
 	}
-	for _, name := range report.Files {
+	for _, name := range (report.Setting{}).Files() {
 		plan.Writes = append(plan.Writes, filepath.Join(e.folder, name))
 	}
-	if err := plan.Check(); err != nil {
-		return err
-	}
-	if !run.Folder(e.folder).HoldsComparison() { // then no comparison wrote them
-		for _, path := range plan.Writes {
-			if _, err := os.Lstat(path); err == nil {
-				return fmt.Errorf("%s exists, and its folder holds no comparison: choose another `out`", path)
-			}
-		}
-	}
-	return nil
+	return cmp.Or(plan.Check(), report.Setting{}.Check(e.folder, run.Folder(e.folder).HoldsComparison()))
 }
 
 func (e *experiment) addVariant(asked Variant) (err error) {
@@ -259,12 +249,15 @@ func (e *experiment) report() (*Results, error) {
 		outcome.Tuned, outcome.EqualCost = outcomes[a.variant.tuned], outcomes[a.equalCost]
 	}
 	results.Summarise()
-	return results, errors.Join(results.Write(e.folder), e.failures())
+	return results, errors.Join(results.Write(e.folder, e.warn), e.failures())
 }
 
 func (e *experiment) setting() report.Setting {
 	s := report.Setting{TrainingPairs: len(e.data.Training.Entries), PairPixels: e.pairPixels(), Jobs: 1, Target: e.Target}
 	s.Preset = e.inUse(func(s run.Settings) string { return s.Preset })
+	if e.variants[0].start != nil {
+		s.Init = printable(e.inUse(func(s run.Settings) string { return filepath.Base(s.Init) }))
+	}
 	if slices.ContainsFunc(e.arms(), (*arm).callsSolver) {
 		s.Solver = e.inUse(func(s run.Settings) string { return s.Solver })
 	}

@@ -8,12 +8,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/liftcrf/liftcrf/dataset/corpus"
 	"github.com/liftcrf/liftcrf/experiment"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/stereo"
+	"github.com/liftcrf/liftcrf/trainer"
 )
 
 func read(t *testing.T, path ...string) []byte {
@@ -138,5 +142,53 @@ func TestARunIsTheSameWhicheverProcessTrainsIt(t *testing.T) {
 	_, err = run.Train(t.Context(), f, s, run.Options{Resume: true})
 	if check(t, err); !bytes.Equal(read(t, f.Model()), want) {
 		t.Error("the model is another")
+	}
+}
+
+func TestAnEditedFileOfTheReportIsKept(t *testing.T) {
+	d := newDesign(t)
+	compare(t, "out", d)
+	d.Seeds++
+	edit := func(name string) { check(t, os.WriteFile("out/"+name, []byte("mine"), 0o600)) }
+	for name, o := range map[string]experiment.Options{
+		"results.csv": {Progress: func(string, trainer.Progress) { t.Error("the refusal is late") }},
+		"results.tex": {Opened: func(*corpus.Corpus) { edit("results.tex") }}, // during the call
+	} {
+		if o.Opened == nil {
+			edit(name)
+		}
+		if _, err := experiment.Compare(t.Context(), "out", d, o); !strings.Contains(fmt.Sprint(err), name) || string(read(t, "out", name)) != "mine" {
+			t.Errorf("got %v, and the file %s", err, read(t, "out", name))
+		}
+		check(t, os.Remove("out/"+name))
+		compare(t, "out", d)
+	}
+
+	edit("results.csv")
+	check(t, os.Remove("out/written.json")) // as the first release left it
+	compare(t, "out", d)
+	if copies, _ := filepath.Glob("out/earlier-report-*/results.csv"); len(copies) != 1 || string(read(t, copies[0])) != "mine" {
+		t.Errorf("the copies are %q", copies)
+	}
+}
+
+func TestALedgerOfVersion1(t *testing.T) {
+	ledger, d := read(t, "testdata/written-v1.json"), newDesign(t)
+	check(t, os.Mkdir("out", 0o700), os.WriteFile("out/written.json", ledger, 0o600), os.WriteFile("out/results.csv", []byte("abc"), 0o600))
+	compare(t, "out", d)
+}
+
+func TestAStartingModelIsTunedOnlyIfTrainWouldTuneIt(t *testing.T) {
+	d := newDesign(t)
+	s := &d.Variants[0].Settings
+	s.Preset, s.Tune = "pyramid", false // a preset that tunes a new network
+	results, _ := compare(t, "out", d)
+	alone, err := run.Train(t.Context(), "alone", s.WithSchedule(d.Schedules[0].Phases), run.Options{Brief: true})
+	check(t, err)
+	want, wantErr := stereo.Open(alone.Model)
+	got, err := stereo.Open(run.Folder(filepath.Join("out", results.Arms[0].Runs[0].Folder)).Model())
+	check(t, wantErr, err)
+	if got.Temperature != want.Temperature || got.Pairwise != want.Pairwise || !slices.Equal(got.Network.Weights(), want.Network.Weights()) {
+		t.Errorf("compare gives %+v, and train %+v", got, want)
 	}
 }

@@ -76,6 +76,10 @@ func (e *experiment) stage1(v *variant, n int) (*job, error) {
 	s := withoutStage2(v.Settings)
 	s.Seed += uint64(n)
 	name, err := e.stage1Name(v, s)
+	if err == nil && s.Tune && !v.Settings.Tune && !isFormer(e.path(name)) { // the first release tuned even then
+		s.Tune = false
+		name, err = e.stage1Name(v, s)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +103,7 @@ func (e *experiment) plan(arms []*arm) ([]*job, error) {
 			}
 			parent, s := parents[a.variant], a.settings
 			s.Seed, s.Init, s.PretrainEpochs = parent.settings.Seed, parent.folder.Model(), 0
-			a.jobs[n] = e.add(stage2Name(a.variant, s, parent.name), s, parent)
+			a.jobs[n] = e.add(e.stage2Name(a.variant, s, parent.name), s, parent)
 		}
 	}
 	return slices.Clone(e.jobs[known:]), nil
@@ -237,6 +241,9 @@ func (a *arm) outcome() *report.Arm {
 	o := &report.Arm{Name: printable(a.name), Schedule: printable(a.settings.Schedule.String()), Variant: printable(a.variant.Name), Control: a.control}
 	for _, j := range a.jobs {
 		r := report.Run{Seed: j.settings.Seed, Folder: j.name, Log: j.log, Processors: j.processors}
+		for k, phase := range phasesOf(a.settings.Schedule, j.log) {
+			r.Costs = append(r.Costs, a.variant.cost(j.log[k].Work, phase))
+		}
 		if j.err != nil {
 			r.Error = j.err.Error()
 		} else if o.Picture == nil && !a.control {

@@ -25,13 +25,23 @@ func folderName(title string, s run.Settings, origin string) string {
 	return fmt.Sprintf("seed-%d/%.48s-%x", s.Seed, unsafeInNames.ReplaceAllString(title, "-"), hash[:4])
 }
 
+// runName is folderName, unless the folder holds that run in bfloat16, which is now read as float32.
+func (e *experiment) runName(title string, s run.Settings, origin string) string {
+	name := folderName(title, s, origin)
+	s.Arithmetic = "bfloat16"
+	if former := folderName(title, s, origin); !e.path(name).HoldsRun() && isFormer(e.path(former)) {
+		return former
+	}
+	return name
+}
+
 // stage2Name returns the name of a run that starts from a stage 1, whose own name stands for the data.
-func stage2Name(v *variant, s run.Settings, stage1 string) string {
+func (e *experiment) stage2Name(v *variant, s run.Settings, stage1 string) string {
 	origin := filepath.Base(stage1)
 	if ownObjective(s) {
 		origin += "\nobjective of " + v.Name
 	}
-	return folderName(s.Schedule.String(), s, origin)
+	return e.runName(s.Schedule.String(), s, origin)
 }
 
 // stage1Name returns the name of a stage 1, which is that of the first release if the folder holds such a run.
@@ -48,9 +58,9 @@ func (e *experiment) stage1Name(v *variant, s run.Settings) (string, error) {
 		origin += fmt.Sprint("\nmemory ", int64(s.Memory))
 	}
 	if s.PretrainObjective != nil {
-		return folderName("stage1", s, origin+"\nobjective of "+v.Name), nil
+		return e.runName("stage1", s, origin+"\nobjective of "+v.Name), nil
 	}
-	name, firstName := folderName("stage1", s, origin), folderName("stage1", s, firstOrigin)
+	name, firstName := e.runName("stage1", s, origin), e.runName("stage1", s, firstOrigin)
 	if reused, err := e.reuse(firstName, name, v.start); err != nil || !reused {
 		return name, err
 	}

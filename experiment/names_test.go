@@ -28,7 +28,7 @@ func TestFolderNamesAreThoseOfARelease(t *testing.T) {
 		"pyramid": "seed-1/unpruned-1steps-01f15fb7",
 	} {
 		s := storedSettings(t, name)
-		if got := stage2Name(&variant{}, s, filepath.Dir(s.Init)); got != want {
+		if got := (&experiment{}).stage2Name(&variant{}, s, filepath.Dir(s.Init)); got != want {
 			t.Errorf("%s is named %s, want %s", name, got, want)
 		}
 	}

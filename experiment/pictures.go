@@ -25,7 +25,7 @@ func thumbnail(f run.Folder) image.Image {
 	return small
 }
 
-// drawClusters gives each cluster of a crop its own colour. A level that does not lift has no picture.
+// drawClusters gives each cluster of a crop its own colour. A level that does not lift has no picture, nor has one of plain blocks.
 func drawClusters(ctx context.Context, task trainer.Task, solvers schedules.Solvers, name string) (image.Image, error) {
 	level, err := solvers.Level(name)
 	if err != nil {
@@ -36,7 +36,7 @@ func drawClusters(ctx context.Context, task trainer.Task, solvers schedules.Solv
 		return nil, err
 	}
 	lifter := schedules.TraitsOf(level(base))
-	if lifter.Clusters == nil {
+	if lifter.Clusters == nil || lifter.FixedClusters {
 		return nil, nil
 	}
 	sample, err := task.Sample(0, 0)

@@ -7,55 +7,51 @@ import (
 )
 
 var latexEscapes = strings.NewReplacer(
-	`\`, `\textbackslash{}`, `~`, `\textasciitilde{}`, `^`, `\textasciicircum{}`, `<`, `$<$`, `>`, `$>$`, `|`, `$|$`,
+	`\`, `\textbackslash{}`, `~`, `\textasciitilde{}`, `^`, `\textasciicircum{}`, `<`, `$<$`, `>`, `$>$`, `|`, `$|$`, `±`, `$\pm$`,
 	`{`, `\{`, `}`, `\}`, `$`, `\$`, `&`, `\&`, `#`, `\#`, `%`, `\%`, `_`, `\_`, `,`, `,\allowbreak{}`, `[`, `{[}`, `*`, `{*}`,
 )
 
-// latexDocument is a table that needs no package. It becomes a document of its own where \documentclass may still be used.
+// latexDocument is a table in two parts that needs no package. It becomes a document of its own where \documentclass may still be used.
 const latexDocument = `%% Compile this file, or \input it into a paper.
 \ifx\documentclass\usepackage \def\endresults{} \else \def\endresults{\end{document}}\documentclass{article}\textwidth=6.5in \oddsidemargin=0in \begin{document} \fi
 \begin{table*}
-\centering\footnotesize\setlength{\tabcolsep}{3pt}
-\begin{tabular}{p{0.25\linewidth}rrrrrr}
-\hline
- & & & & speed-up & \multicolumn{2}{c}{difference in bad3 from} \\
-schedule & seeds & bad3 & seconds & to target & the first & the tuned CRF \\
-\hline
-%s\hline
-\end{tabular}
-\caption{%s}
+\centering\footnotesize\setlength{\tabcolsep}{4pt}
+%s\par\medskip
+%s\caption{%s}
 \label{tab:schedules}
 \end{table*}
 \endresults
 `
 
 func (r *Results) writeLaTeX(w io.Writer) error {
-	var rows strings.Builder
-	for k, arm := range r.Arms {
-		if k > 0 && arm.Control && !r.Arms[k-1].Control {
-			rows.WriteString("\\hline\n")
+	figures := r.Table()
+	for _, row := range figures {
+		for k, cell := range row {
+			row[k] = latexEscapes.Replace(cell)
 		}
-		speedUp := "--"
-		if t := arm.TimeToTarget; t != nil && t.SpeedUp.Valid() {
-			speedUp = fmt.Sprintf(`$%.1f{\times}%s$`, float64(t.SpeedUp), t.interval(`\,[%.1f, %.1f]`))
+	}
+	differences := [][]string{{r.Setting.Measure() + " less that of", "the first row", "stopping early", "the tuned CRF", "speed-up"}}
+	for k, a := range r.Arms {
+		if !a.Control {
+			differences = append(differences, []string{figures[k+1][0], a.Difference.latex(), a.AgainstEqualCost.latex(), a.AgainstTuned.latex(), a.TimeToTarget.latex()})
 		}
-		fmt.Fprintf(&rows, `\raggedright %s & %d & %v & %.1f & %s & %s & %s \\`+"\n",
-			latexEscapes.Replace(arm.Label()), arm.Seeds(), arm.Bad3, float64(arm.Seconds), speedUp, arm.Difference.latex(), arm.AgainstTuned.latex())
 	}
-	s := r.Setting
-	caption := fmt.Sprintf("Validation bad3 (%%) and the time of stage 2 on %s, with %d training and %d validation pairs and the preset %s. "+
-		"Stage 1 ends at %v.", s.Data, s.TrainingPairs, len(s.PairPixels), s.Preset, r.Bad3CRF)
-	if r.Arms[0].Seeds() > 1 {
-		caption += " Brackets hold 95% intervals: over seeds and pairs for a difference, and over seeds for a speed-up."
-	}
-	if s.Jobs > 1 {
-		caption += fmt.Sprintf(" %d runs shared the processor.", s.Jobs)
-	}
-	if t := r.Arms[0].TimeToTarget; t != nil {
-		caption += fmt.Sprintf(" A speed-up compares two times to a bad3 of %.2f.", t.Target)
-	}
-	_, err := fmt.Fprintf(w, latexDocument, &rows, latexEscapes.Replace(strings.TrimSpace(caption+" "+r.Caveat())))
+	caption := strings.Join(append([]string{r.Method()}, r.Caveats()...), " ")
+	_, err := fmt.Fprintf(w, latexDocument, tabular(figures, len(differences)), tabular(differences, 0), latexEscapes.Replace(caption))
 	return err
+}
+
+// tabular has a rule after the titles, and another before the row firstControl.
+func tabular(rows [][]string, firstControl int) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\\begin{tabular}{p{0.26\\linewidth}%s}\n", strings.Repeat("r", len(rows[0])-1))
+	for k, row := range rows {
+		if k <= 1 || k == firstControl {
+			text.WriteString("\\hline\n")
+		}
+		fmt.Fprintf(&text, "\\raggedright %s \\\\\n", strings.Join(row, " & "))
+	}
+	return text.String() + "\\hline\n\\end{tabular}\n"
 }
 
 func (d *Difference) latex() string {
@@ -66,4 +62,11 @@ func (d *Difference) latex() string {
 		return "$" + signed(d.Mean) + "$"
 	}
 	return fmt.Sprintf(`$%s\,[%s, %s]$`, signed(d.Mean), signed(float64(d.Low)), signed(float64(d.High)))
+}
+
+func (t *TimeToTarget) latex() string {
+	if t == nil || !t.SpeedUp.Valid() {
+		return "--"
+	}
+	return fmt.Sprintf(`$%.1f{\times}%s$`, float64(t.SpeedUp), t.interval(`\,[%.1f, %.1f]`))
 }

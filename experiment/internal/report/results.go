@@ -5,6 +5,9 @@ import (
 	"image"
 	"math"
 	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -16,11 +19,12 @@ type figure = disparity.Figure
 var none = figure(math.NaN())
 
 // resultsVersion is the format of results.json.
-const resultsVersion = 1
+const resultsVersion = 2
 
 // Results is results.json. Rates are in percent, and a figure is n/a where there is nothing to say.
 type Results struct {
 	Version int              `json:"version"`
+	Advice  []string         `json:"advice"` // which schedule to use, and why
 	Setting Setting          `json:"setting"`
 	Bad3CNN disparity.Figure `json:"bad3_cnn"` // after stage 1
 	Bad3CRF disparity.Figure `json:"bad3_crf"` // after stage 1
@@ -32,7 +36,11 @@ type Results struct {
 
 // A Setting is what all runs have in common.
 type Setting struct {
+	// Own says that the task is the user's own. Its error then stands in place of bad3, and its validation items in place of pairs.
+	Own bool `json:"own_task,omitempty"`
+
 	Data          string `json:"data"`
+	Init          string `json:"init,omitempty"`
 	Preset        string `json:"preset"`
 	Solver        string `json:"solver"` // empty if no run calls one
 	TrainingPairs int    `json:"training_pairs"`
@@ -51,11 +59,14 @@ type Arm struct {
 	Control  bool   `json:"control"`
 	Runs     []Run  `json:"runs"`
 
-	Bad3    disparity.Figure `json:"bad3"`
-	Steps   disparity.Figure `json:"steps"`   // of stage 2
-	Seconds disparity.Figure `json:"seconds"` // of stage 2, without validation
-	Split   trainer.Seconds  `json:"seconds_by_part"`
-	Curve   []Point          `json:"curve"`
+	Bad3      disparity.Figure   `json:"bad3"`
+	Deviation disparity.Figure   `json:"bad3_deviation"`    // the standard one, over seeds
+	Further   map[string]float64 `json:"further,omitempty"` // the other errors that all its runs have
+	Work      disparity.Figure   `json:"work"`              // of stage 2, in percent of the first arm's
+	Steps     disparity.Figure   `json:"steps"`             // of stage 2
+	Seconds   disparity.Figure   `json:"seconds"`           // of stage 2, without validation
+	Split     trainer.Seconds    `json:"seconds_by_part"`
+	Curve     []Point            `json:"curve"`
 
 	Difference   *Difference   `json:"difference"` // from the first arm; nil for that one
 	TimeToTarget *TimeToTarget `json:"race"`       // nil if there is no gain to time
@@ -88,6 +99,8 @@ type Run struct {
 	Log    []trainer.Epoch `json:"log,omitempty"`
 
 	Processors []string `json:"processors,omitempty"` // with their kernels and threads
+
+	Costs []float64 `json:"-"` // the counted work of each epoch of the log, in one unit
 }
 
 func (r Run) final() *trainer.Score { return r.Log[len(r.Log)-1].Validation }
@@ -105,20 +118,18 @@ type Point struct {
 	Level   string  `json:"level"` // that led to it
 	Steps   float64 `json:"steps"`
 	Seconds float64 `json:"seconds"`
+	Work    float64 `json:"work"`
 	Bad3    float64 `json:"bad3"`
 
 	LeastBad3    float64 `json:"bad3_least"` // of any seed
 	GreatestBad3 float64 `json:"bad3_greatest"`
-
-	lifted, pruned effort // so far
 }
-
-type effort struct{ steps, seconds float64 }
 
 // Summarise fills in the figures. The first arm is the reference of all others.
 func (r *Results) Summarise() {
 	r.average()
 	r.boundSpeedUps()
+	r.Advice = r.advise()
 }
 
 // bySeed returns the results that each seed would give alone. They have the same arms, with one finished run or none.
@@ -158,10 +169,23 @@ func (r *Results) average() {
 			r.Bad3CRF = figure(arm.Curve[0].Bad3)
 		}
 	}
+	whole := float64(r.Arms[0].Work)
 	for _, arm := range r.Arms {
 		r.compare(arm)
+		arm.shareOf(whole)
 	}
 	r.timeToTarget()
+}
+
+// shareOf turns the arm's work into a percentage.
+func (a *Arm) shareOf(whole float64) {
+	scale := 100 / whole
+	if a.Work *= figure(scale); !(whole > 0) {
+		a.Work, scale = none, 0
+	}
+	for k := range a.Curve {
+		a.Curve[k].Work *= scale
+	}
 }
 
 // compare fills in an arm's differences.
@@ -174,7 +198,7 @@ func (r *Results) compare(arm *Arm) {
 	}
 	arm.Difference, arm.AgainstTuned, arm.AgainstEqualCost = from(r.Arms[0]), from(arm.Tuned), from(arm.EqualCost)
 	for _, control := range r.Arms {
-		if arm.Control || !control.Control || slices.ContainsFunc(r.Arms, func(a *Arm) bool { return a.EqualCost == control }) {
+		if arm.Control || !control.Control || strings.HasPrefix(control.Schedule, "unpruned") {
 			continue
 		}
 		if d, best := from(control), arm.AgainstBestControl; d != nil && (best == nil || d.Mean > best.Mean) {
@@ -183,20 +207,31 @@ func (r *Results) compare(arm *Arm) {
 	}
 }
 
+// Seeds counts the arm's finished runs.
+func (a *Arm) Seeds() int { return len(a.finished()) }
+
 func (a *Arm) finished() []Run {
 	return slices.DeleteFunc(slices.Clone(a.Runs), func(run Run) bool { return run.Error != "" })
 }
 
 func (a *Arm) summarise() {
 	runs := a.finished()
-	a.Bad3, a.Steps, a.Seconds, a.Split = none, none, none, trainer.Seconds{}
+	a.Bad3, a.Deviation, a.Steps, a.Seconds, a.Work, a.Split = none, none, none, none, none, trainer.Seconds{}
 	if len(runs) == 0 {
 		return
 	}
 	a.Curve = meanCurve(runs)
 	end := a.Curve[len(a.Curve)-1]
-	a.Bad3, a.Steps, a.Seconds = figure(end.Bad3), figure(end.Steps), figure(end.Seconds)
+	a.Bad3, a.Steps, a.Seconds, a.Work = figure(end.Bad3), figure(end.Steps), figure(end.Seconds), figure(end.Work)
+	a.Further = map[string]float64{}
+	for name := range runs[0].final().Further {
+		if !slices.ContainsFunc(runs, func(run Run) bool { return run.final().Further == nil }) {
+			a.Further[name] = mean(runs, func(run Run) float64 { return run.final().Further[name] })
+		}
+	}
+	var finals []float64
 	for _, run := range runs {
+		finals = append(finals, run.final().CRF)
 		for _, epoch := range run.Log {
 			n, s := float64(len(runs)), stage2Seconds(epoch)
 			a.Split.Data += s.Data / n
@@ -206,6 +241,7 @@ func (a *Arm) summarise() {
 			a.Split.Validation += s.Validation / n
 		}
 	}
+	a.Deviation = figure(stat.StdDev(finals, nil))
 }
 
 // stage2Seconds leaves out the tuning with which a run may begin.
@@ -218,13 +254,12 @@ func stage2Seconds(epoch trainer.Epoch) trainer.Seconds {
 
 func (r Run) curve() (points []Point) {
 	var p Point
-	for _, epoch := range r.Log {
-		steps, seconds := float64(epoch.Steps), stage2Seconds(epoch).Training()
-		p.Level, p.Steps, p.Seconds = epoch.Level, p.Steps+steps, p.Seconds+seconds
-		if epoch.Level == "ground" {
-			p.pruned = effort{p.pruned.steps + steps, p.pruned.seconds + seconds}
-		} else if epoch.Level != "unpruned" {
-			p.lifted = effort{p.lifted.steps + steps, p.lifted.seconds + seconds}
+	for k, epoch := range r.Log {
+		p.Level = epoch.Level
+		p.Steps += float64(epoch.Steps)
+		p.Seconds += stage2Seconds(epoch).Training()
+		if r.Costs != nil {
+			p.Work += r.Costs[k]
 		}
 		if epoch.Validation != nil {
 			p.Bad3 = epoch.Validation.CRF
@@ -250,8 +285,7 @@ func meanCurve(runs []Run) []Point {
 			Steps:   of(func(p Point) float64 { return p.Steps }),
 			Seconds: of(func(p Point) float64 { return p.Seconds }),
 			Bad3:    of(func(p Point) float64 { return p.Bad3 }),
-			lifted:  effort{of(func(p Point) float64 { return p.lifted.steps }), of(func(p Point) float64 { return p.lifted.seconds })},
-			pruned:  effort{of(func(p Point) float64 { return p.pruned.steps }), of(func(p Point) float64 { return p.pruned.seconds })},
+			Work:    of(func(p Point) float64 { return p.Work }),
 		}
 		var scores []float64
 		for _, curve := range curves {

@@ -33,7 +33,7 @@ type Difference struct {
 	Verdict string           `json:"verdict"`
 }
 
-const better = "better"
+const better, worse = "better", "worse"
 
 func (d *Difference) String() string {
 	if d == nil {
@@ -100,7 +100,7 @@ func difference(arm, reference *Arm, pairPixels []int) *Difference {
 	case d.High < 0:
 		d.Verdict = better
 	case d.Low > 0:
-		d.Verdict = "worse"
+		d.Verdict = worse
 	default:
 		d.Verdict = "no clear difference"
 	}

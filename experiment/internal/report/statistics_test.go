@@ -69,31 +69,36 @@ func timedArm(offset float64, epochs ...trainer.Epoch) *Arm {
 	return &Arm{Runs: []Run{{Log: log}, {Seed: 1, Log: log}}}
 }
 
-func TestTimesAndCreditOnPaper(t *testing.T) {
+func TestTimesWorkAndAdviceOnPaper(t *testing.T) {
 	epoch := func(level string, seconds, bad3 float64) trainer.Epoch {
 		return trainer.Epoch{Stage: 2, Level: level, Steps: 10, Seconds: trainer.Seconds{Inference: seconds, Validation: 99}, Validation: &trainer.Score{CRF: bad3}}
 	}
-	for name, c := range map[string]struct {
-		control                    *Arm
-		stopping, lifting, pruning figure
-	}{
-		"a control that never gets there": {timedArm(0.1, epoch("unpruned", 50, 9.5)), 0, 45, 35},
-		"a control that is slower":        {timedArm(0.01, epoch("unpruned", 50, 8.35)), 50, 30 * 45 / 80., 30 * 35 / 80.},
-		"a control that is as good":       {timedArm(0.5, epoch("unpruned", 50, 8.1)), 80, 0, 0},
+	for want, c := range map[string]struct{ end, control, spread float64 }{
+		"Use “lifted”. It takes 18% of the time of the most accurate schedule, “baseline”": {8.1, 9.5, 0.3},
+		"It beats stopping early":                    {8.1, 9.5, 0.3},
+		"It is not shown to beat stopping early":     {8.1, 8.2, 0.3},
+		"But stopping early at the same cost does":   {8.1, 7, 0.3},
+		"Use “baseline”. It has the least bad3":      {8.1, 9.5, 0.01}, // a small loss, but a clear one
+		"Use “baseline”. It has the least bad3, 8.0": {8.4, 9.5, 3},    // a large loss, though not a clear one
 	} {
 		baseline := timedArm(0, epoch("unpruned", 50, 10), epoch("unpruned", 50, 8.3), epoch("unpruned", 50, 8.1), epoch("unpruned", 50, 8))
-		lifted := timedArm(0, epoch("top1", 5, 9), epoch("ground", 15, 8.4), epoch("ground", 15, 8))
-		lifted.EqualCost, c.control.Control = c.control, true
-		(&Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: []*Arm{baseline, lifted, c.control}}).Summarise()
-		got := *lifted.TimeToTarget
-		got.Low, got.High = 0, 0
-		want := TimeToTarget{Target: 8.4, Seconds: 20, SpeedUp: 5, Stopping: c.stopping, Lifting: c.lifting, Pruning: c.pruning, reached: got.reached}
-		if own := baseline.TimeToTarget; got != want || own.Seconds != 100 || own.SpeedUp != 1 || c.control.TimeToTarget.Target != 8.4 {
-			t.Errorf("with %s, got %+v, want %+v; the baseline has %+v", name, got, want, *own)
+		lifted := timedArm(c.spread, epoch("top1", 5, 9), epoch("ground", 15, 8.4), epoch("ground", 16, c.end))
+		control := timedArm(0, epoch("unpruned", 50, c.control))
+		baseline.Name, lifted.Name, lifted.EqualCost, control.Control = "baseline", "lifted", control, true
+		for k := range 2 {
+			baseline.Runs[k].Costs, lifted.Runs[k].Costs = []float64{0, 10, 10, 10, 10}, []float64{0, 1, 4, 5}
+		}
+		r := &Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: []*Arm{baseline, lifted, control}}
+		r.Summarise()
+		if got, own := lifted.TimeToTarget, baseline.TimeToTarget; got.Target != 8.4 || got.Seconds != 20 || got.SpeedUp != 5 || own.Seconds != 100 {
+			t.Errorf("got %+v, and the baseline has %+v", *got, *own)
+		}
+		if advice := strings.Join(r.Advice, " "); !strings.Contains(advice, want) || lifted.Work != 25 || lifted.Curve[2].Work != 12.5 {
+			t.Errorf("the work is %v, and the advice %q lacks %q", lifted.Work, advice, want)
 		}
 	}
-	worse := &Results{Arms: []*Arm{timedArm(0, epoch("unary", 1, 13))}}
-	if worse.Summarise(); worse.Arms[0].TimeToTarget != nil {
+	losing := &Results{Arms: []*Arm{timedArm(0, epoch("unary", 1, 13))}}
+	if losing.Summarise(); losing.Arms[0].TimeToTarget != nil {
 		t.Error("there is a time to the target for a loss")
 	}
 }
@@ -105,7 +110,7 @@ func TestTheBestControlHasNoCRFInItsLoss(t *testing.T) {
 		return arm
 	}
 	arms := []*Arm{ending("schedule", 8), ending("equal cost", 8), ending("unary", 11), ending("tuned", 10)}
-	arms[0].EqualCost = arms[1]
+	arms[0].EqualCost, arms[1].Schedule = arms[1], "unpruned:1steps"
 	(&Results{Setting: Setting{PairPixels: []int{1, 1, 1}}, Arms: arms}).Summarise()
 	if d := arms[0].AgainstBestControl; d.Against != "tuned" || math.Abs(d.Mean+2) > 1e-9 {
 		t.Errorf("got %+v", *d)

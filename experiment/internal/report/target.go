@@ -18,39 +18,30 @@ type TimeToTarget struct {
 	// Low and High bound the speed-up's 95% interval over seeds. They need two seeds, each of which reaches its own target.
 	Low  disparity.Figure `json:"speed_up_low"`
 	High disparity.Figure `json:"speed_up_high"`
-
-	// These three split the seconds that the arm saves on the reference's. Lifting and pruning get only what it saves
-	// on the quickest control or unpruned schedule, and only if it ends clearly better than its control of equal cost.
-	// Stopping is the rest. Any level without the full CRF counts as lifted. They are n/a for a control, and without controls.
-	Stopping disparity.Figure `json:"saved_by_stopping"`
-	Lifting  disparity.Figure `json:"saved_by_lifting"`
-	Pruning  disparity.Figure `json:"saved_by_pruning"`
-
-	reached Point
 }
 
-func (r *TimeToTarget) String() string {
+func (t *TimeToTarget) String() string {
 	switch {
-	case r == nil:
+	case t == nil:
 		return ""
-	case !r.Seconds.Valid():
+	case !t.Seconds.Valid():
 		return "never"
-	case !r.SpeedUp.Valid():
-		return fmt.Sprintf("%.1f s", float64(r.Seconds))
+	case !t.SpeedUp.Valid():
+		return fmt.Sprintf("%.1f s", float64(t.Seconds))
 	}
-	return fmt.Sprintf("%.1f s (%.1fx%s)", float64(r.Seconds), float64(r.SpeedUp), r.interval(", %.1f to %.1f"))
+	return fmt.Sprintf("%.1f s (%.1fx%s)", float64(t.Seconds), float64(t.SpeedUp), t.interval(", %.1f to %.1f"))
 }
 
 // interval formats that of the speed-up, and is empty if there is none.
-func (r *TimeToTarget) interval(format string) string {
-	if !r.Low.Valid() {
+func (t *TimeToTarget) interval(format string) string {
+	if !t.Low.Valid() {
 		return ""
 	}
-	return fmt.Sprintf(format, float64(r.Low), float64(r.High))
+	return fmt.Sprintf(format, float64(t.Low), float64(t.High))
 }
 
 func notReached(target float64) *TimeToTarget {
-	return &TimeToTarget{Target: target, Seconds: none, SpeedUp: none, Low: none, High: none, Stopping: none, Lifting: none, Pruning: none}
+	return &TimeToTarget{Target: target, Seconds: none, SpeedUp: none, Low: none, High: none}
 }
 
 // boundSpeedUps gives each speed-up its interval.
@@ -85,49 +76,17 @@ func (r *Results) timeToTarget() {
 	if target >= start {
 		return
 	}
-	timed := slices.DeleteFunc(slices.Clone(r.Arms), func(a *Arm) bool { return len(a.Curve) == 0 })
-	for _, arm := range timed {
+	for _, arm := range r.Arms {
+		if len(arm.Curve) == 0 {
+			continue
+		}
 		t := notReached(target)
 		arm.TimeToTarget = t
 		if k := slices.IndexFunc(arm.Curve, func(p Point) bool { return p.Bad3 <= target }); k >= 0 {
-			t.reached, t.Seconds = arm.Curve[k], figure(arm.Curve[k].Seconds)
+			t.Seconds = figure(arm.Curve[k].Seconds)
 		}
 		if t.Seconds > 0 {
 			t.SpeedUp = reference.TimeToTarget.Seconds / t.Seconds
 		}
-	}
-	quickest := reference.TimeToTarget.Seconds
-	for _, arm := range timed {
-		if t := arm.TimeToTarget; (arm.Control || arm.onlyUnpruned()) && t.Seconds < quickest {
-			quickest = t.Seconds
-		}
-	}
-	for _, arm := range timed {
-		if saved := reference.TimeToTarget.Seconds - arm.TimeToTarget.Seconds; saved.Valid() && !arm.Control {
-			arm.credit(saved, quickest)
-		}
-	}
-}
-
-func (a *Arm) onlyUnpruned() bool {
-	end := a.Curve[len(a.Curve)-1]
-	return end.lifted.steps+end.pruned.steps == 0
-}
-
-// credit splits the seconds that the arm has saved. quickest is the least time to the target with no lifting and no pruning.
-func (a *Arm) credit(saved, quickest figure) {
-	if a.AgainstEqualCost == nil && !a.onlyUnpruned() {
-		return
-	}
-	t := a.TimeToTarget
-	t.Stopping, t.Lifting, t.Pruning = saved, 0, 0
-	if a.onlyUnpruned() || a.AgainstEqualCost.Verdict != better {
-		return
-	}
-	unprunedStep := float64(a.EqualCost.Seconds / a.EqualCost.Steps)
-	cheaper := func(e effort) figure { return figure(max(e.steps*unprunedStep-e.seconds, 0)) }
-	lifting, pruning := cheaper(t.reached.lifted), cheaper(t.reached.pruned)
-	if left := quickest - t.Seconds; left > 0 && lifting+pruning > 0 {
-		t.Stopping, t.Lifting, t.Pruning = saved-left, left*lifting/(lifting+pruning), left*pruning/(lifting+pruning)
 	}
 }

@@ -3,20 +3,15 @@ package report
 import (
 	"bytes"
 	"cmp"
-	_ "embed"
-	"encoding/base64"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"html/template"
-	"image"
-	"image/jpeg"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/liftcrf/liftcrf/internal/fileio"
 )
@@ -24,118 +19,125 @@ import (
 // File is the name of the report in a comparison's folder.
 const File = "report.html"
 
-// Files are all that [Results.Write] leaves.
-var Files = []string{"results.json", "results.csv", "results.tex", "bad3.pdf", "bad3.svg", "time.pdf", File}
+// Files returns the names of all that [Results.Write] leaves for the user.
+func (s Setting) Files() []string {
+	m := s.Measure()
+	return []string{"results.json", "results.csv", "results.tex", m + ".pdf", m + ".svg", "work.pdf", "time.pdf", File}
+}
 
-// Write leaves Files in a folder. One that fails loses no other.
-func (r *Results) Write(dir string) error {
-	progress, progressErr := r.progressChart()
-	times, timesErr := r.timeChart()
-	if err := errors.Join(progressErr, timesErr); err != nil {
+// Write leaves the report's files in a folder. One that fails loses no other, and one that the user has changed stays as it is.
+func (r *Results) Write(dir string, warn func(string)) error {
+	p, err := r.page()
+	if err != nil {
 		return err
 	}
-	encoders := map[string]func(io.Writer) error{
-		"results.json": func(w io.Writer) error { return json.NewEncoder(w).Encode(r) },
-		"results.csv":  r.writeCSV,
-		"results.tex":  r.writeLaTeX,
-		"bad3.pdf":     progress.writePDF,
-		"bad3.svg":     progress.writeSVG,
-		"time.pdf":     times.writePDF,
-		File:           func(w io.Writer) error { return pageTemplate.Execute(w, page{r, progress, times}) },
+	encoders := []func(io.Writer) error{
+		func(w io.Writer) error { return json.NewEncoder(w).Encode(r) },
+		r.writeCSV, r.writeLaTeX, p.ByTime.WritePDF, p.ByTime.WriteSVG, p.ByWork.WritePDF, p.Times.WritePDF,
+		func(w io.Writer) error { return pageTemplate.Execute(w, p) },
+	}
+	l, found := readLedger(dir)
+	if !found {
+		if err := l.keepCopies(r.Setting.Files(), warn); err != nil {
+			return err
+		}
 	}
 	var first error
-	for _, name := range Files {
-		first = cmp.Or(first, fileio.Write(filepath.Join(dir, name), encoders[name]))
+	for k, name := range r.Setting.Files() {
+		first = cmp.Or(first, l.replace(name, encoders[k]))
 	}
 	return first
 }
 
-// String returns the main table.
-func (r *Results) String() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "bad3 after stage 1: %v for the CNN alone, %v with the CRF\n", r.Bad3CNN, r.Bad3CRF)
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "schedule\tseeds\tbad3\tseconds\tto target (speed-up)\tdifference from the first (95% interval)")
-	for _, arm := range r.Arms {
-		fmt.Fprintf(table, "%s\t%d\t%v\t%.1f\t%v\t%v", arm.Label(), arm.Seeds(), arm.Bad3, float64(arm.Seconds), arm.TimeToTarget, arm.Difference)
-		if arm.Difference != nil {
-			fmt.Fprint(table, "\t", arm.Difference.Verdict)
+// Check refuses a folder in which [Results.Write] would meet a file that it has not written. The first release kept no ledger.
+// So if the folder holds a comparison without one, its files pass, and Write keeps a copy of them.
+func (s Setting) Check(dir string, holdsComparison bool) error {
+	l, found := readLedger(dir)
+	if !found && holdsComparison {
+		return nil
+	}
+	for _, name := range s.Files() {
+		if _, err := l.own(name); err != nil {
+			return err
 		}
-		fmt.Fprintln(table)
-	}
-	_ = table.Flush() // a strings.Builder cannot fail
-	for _, finding := range r.Findings() {
-		fmt.Fprintln(&text, finding)
-	}
-	if caveat := r.Caveat(); caveat != "" {
-		fmt.Fprintln(&text, caveat)
-	}
-	if len(r.Processors) > 1 {
-		fmt.Fprintln(&text, "the runs were timed on different processors:", strings.Join(r.Processors, "; "))
-	}
-	return text.String()
-}
-
-// Caveat says how to read the rows if their numbers of seeds differ, and is otherwise empty.
-func (r *Results) Caveat() string {
-	if !slices.ContainsFunc(r.Arms, func(a *Arm) bool { return a.Seeds() != r.Arms[0].Seeds() }) {
-		return ""
-	}
-	return "The rows differ in their seeds, so compare their differences, and not their bad3 or their times. " +
-		"A difference uses the seeds that both rows have."
-}
-
-// Findings compares each schedule with its controls.
-func (r *Results) Findings() (sentences []string) {
-	for _, arm := range r.Arms {
-		said := map[string]bool{}
-		for k, d := range []*Difference{arm.AgainstTuned, arm.AgainstEqualCost, arm.AgainstBestControl} {
-			if d != nil && !arm.Control && !said[d.Against] {
-				control := []string{"the tuned CRF", "unpruned training of equal cost", "the best control with no CRF in its loss, " + d.Against}[k]
-				sentences, said[d.Against] = append(sentences, fmt.Sprintf("%s against %s: %v, %s", arm.Label(), control, d, d.Verdict)), true
-			}
-		}
-	}
-	return sentences
-}
-
-// Seeds counts the arm's finished runs.
-func (a *Arm) Seeds() int { return len(a.finished()) }
-
-func shortNumber(value float64) string { return strconv.FormatFloat(value, 'g', 6, 64) }
-
-//go:embed report.html
-var reportText string
-
-var pageTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
-	"svg": func(c chart) (template.URL, error) {
-		return embedded("image/svg+xml", c.writeSVG)
-	},
-	"jpeg": func(picture image.Image) (template.URL, error) {
-		return embedded("image/jpeg", func(w io.Writer) error { return jpeg.Encode(w, picture, &jpeg.Options{Quality: 85}) })
-	},
-}).Parse(reportText))
-
-// embedded returns a data URL, so that the report needs no other file.
-func embedded(kind string, encode func(io.Writer) error) (template.URL, error) {
-	var content bytes.Buffer
-	err := encode(&content)
-	return template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(content.Bytes())), err
-}
-
-// A page is what the report's template sees.
-type page struct {
-	*Results
-	Progress, Times chart
-}
-
-// Named returns the first arm of a name, or nil.
-func (p page) Named(name string) *Arm {
-	if k := slices.IndexFunc(p.Arms, func(a *Arm) bool { return a.Name == name }); k >= 0 {
-		return p.Arms[k]
 	}
 	return nil
 }
 
-// Minutes returns an arm's time in the paper's unit.
-func (page) Minutes(arm *Arm) figure { return arm.Seconds / 60 }
+const (
+	ledgerFile    = "written.json"
+	ledgerVersion = 1
+)
+
+// A ledger tells the files that a comparison has written from those of the user.
+type ledger struct {
+	Version int `json:"version"`
+
+	// Sums has each file's last SHA-256 and the one before, since a call may end between noting a file and writing it.
+	Sums map[string][]string `json:"sha256"`
+
+	dir string
+}
+
+func readLedger(dir string) (l ledger, found bool) {
+	text, err := os.ReadFile(filepath.Join(dir, ledgerFile))
+	if err != nil || json.Unmarshal(text, &l) != nil || l.Version != ledgerVersion || l.Sums == nil {
+		return ledger{ledgerVersion, map[string][]string{}, dir}, false
+	}
+	l.dir = dir
+	return l, true
+}
+
+func sumOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+// own returns the sum of a file that may be replaced.
+func (l ledger) own(name string) (sum string, err error) {
+	path := filepath.Join(l.dir, name)
+	content, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	if sum = sumOf(content); len(content) > 0 && !slices.Contains(l.Sums[name], sum) {
+		return "", fmt.Errorf("%s exists, and is not as a comparison wrote it: rename or remove %[1]s, or choose another `out`", path)
+	}
+	return sum, nil
+}
+
+func (l ledger) replace(name string, encode func(io.Writer) error) error {
+	var content bytes.Buffer
+	if err := encode(&content); err != nil {
+		return fmt.Errorf("%s: %w", filepath.Join(l.dir, name), err)
+	}
+	before, err := l.own(name)
+	if err != nil {
+		return err
+	}
+	l.Sums[name] = []string{sumOf(content.Bytes()), before}
+	text, _ := json.Marshal(l) // strings can always be written
+	if err := fileio.WriteBytes(filepath.Join(l.dir, ledgerFile), text); err != nil {
+		return err
+	}
+	return fileio.WriteBytes(filepath.Join(l.dir, name), content.Bytes())
+}
+
+// keepCopies copies those of the files that exist to a new folder, after which they may be replaced.
+func (l ledger) keepCopies(names []string, warn func(string)) error {
+	var folder string
+	for _, name := range names {
+		content, err := os.ReadFile(filepath.Join(l.dir, name))
+		if len(content) == 0 {
+			continue
+		}
+		if folder == "" {
+			if folder, err = os.MkdirTemp(l.dir, "earlier-report-"); err != nil {
+				return err
+			}
+			warn("the earlier report may have been edited, so " + folder + " keeps a copy")
+		}
+		if err := cmp.Or(err, fileio.WriteBytes(filepath.Join(folder, name), content)); err != nil {
+			return err
+		}
+		l.Sums[name] = []string{sumOf(content)}
+	}
+	return nil
+}
