@@ -27,7 +27,8 @@ class BuildLibrary(build_ext):
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as folder:  # Go also writes a header, which is not wanted
             built = Path(folder, target.name)
-            flags = [f"-tags={TAGS}", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -w"]
+            linking = f"-ldflags=-s -w -X main.release={self.distribution.get_version()}"
+            flags = [f"-tags={TAGS}", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", linking]
             subprocess.run(["go", "build", *flags, "-o", str(built), "./cmd/libliftcrf"], env={**os.environ, "CGO_ENABLED": "1"}, check=True)
             target.unlink(missing_ok=True)  # overwriting it would crash a process that has it loaded
             shutil.copy(built, target)

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/lift"
 	"github.com/liftcrf/liftcrf/schedules"
 )
 
@@ -43,7 +45,12 @@ type Violation struct {
 
 	Loss, Margin float64
 	Known        int // the nodes that have truth
+
+	Result crf.Result // of the solve that found Solution, with the work of the second one too
 }
+
+// ownClusters names the level of a [Hinge] that lifts by [Sample.Clusters].
+const ownClusters = "clusters"
 
 // NewHinge returns one that stands at the start of its schedule.
 func NewHinge(c HingeConfig) (*Hinge, error) {
@@ -56,13 +63,14 @@ func NewHinge(c HingeConfig) (*Hinge, error) {
 	switch {
 	case len(c.Schedule) == 0:
 		return nil, errors.New("the schedule has no phase")
-	case slices.ContainsFunc(c.Schedule, func(p schedules.Phase) bool { return p.Level == schedules.CrossEntropy }):
-		return nil, fmt.Errorf("the level %s solves no CRF; use your framework's own loss for that phase", schedules.CrossEntropy)
 	case c.StepsPerEpoch < 0 || c.StepsPerEpoch > math.MaxInt32:
 		return nil, fmt.Errorf("steps_per_epoch must be from 1 to %d", math.MaxInt32)
 	case !(c.Rate > 0) || math.IsInf(c.Rate, 0) || !(c.Decay >= 0 && c.Decay <= 1):
 		return nil, errors.New("rate must be a positive number, and decay from 0 to 1")
 	}
+	custom := map[string]schedules.Level{ownClusters: func(base crf.Solver) crf.Solver { return base }} // each sample wraps it
+	maps.Copy(custom, c.Custom)
+	c.Custom = custom
 	if err := c.Check(c.Schedule); err != nil {
 		return nil, err
 	}
@@ -73,6 +81,9 @@ func NewHinge(c HingeConfig) (*Hinge, error) {
 
 // Level returns the level of the next step.
 func (h *Hinge) Level() string { return h.phase().Level }
+
+// Margin returns the scale that the next step's phase gives the margin, or 0 if it has none of its own.
+func (h *Hinge) Margin() float64 { return h.phase().Margin }
 
 // Rate returns the learning rate that a [Trainer] would take for the next step.
 func (h *Hinge) Rate() float64 { return h.rate() }
@@ -86,6 +97,9 @@ func (h *Hinge) Step(ctx context.Context, samples []*Sample, unaries [][]float32
 	if len(samples) != len(unaries) {
 		return nil, fmt.Errorf("there are %d samples, and unaries for %d", len(samples), len(unaries))
 	}
+	if h.Level() == schedules.CrossEntropy {
+		return nil, fmt.Errorf("the level %s solves no CRF: take your framework's own loss, and count the step", schedules.CrossEntropy)
+	}
 	violations := make([]Violation, len(samples))
 	solve := func(l *level, k int) (err error) {
 		if violations[k], err = l.violation(ctx, l.withMargin(samples[k]), unaries[k], latent); err != nil {
@@ -97,19 +111,30 @@ func (h *Hinge) Step(ctx context.Context, samples []*Sample, unaries [][]float32
 	if err != nil {
 		return nil, err
 	}
-	if h.Done() {
-		h.state.Solver = learnt
-		return violations, nil
-	}
-	step := contribution{Solver: learnt}
+	var losses []float64
 	for _, v := range violations {
-		step.Tally.merge(tally{Samples: min(v.Known, 1), Loss: v.Loss})
+		if v.Known > 0 {
+			losses = append(losses, v.Loss)
+		}
+	}
+	h.state.Solver = learnt
+	h.Count(losses...)
+	return violations, nil
+}
+
+// Count moves on by a step that the caller has solved itself. It takes the loss of each sample that has truth.
+func (h *Hinge) Count(losses ...float64) {
+	if h.Done() {
+		return
+	}
+	step := contribution{Solver: h.state.Solver}
+	for _, loss := range losses {
+		step.Tally.merge(tally{Samples: 1, Loss: loss})
 	}
 	h.count(step)
 	if record, next := h.review(); h.epochIsOver() && next < len(h.plan.epochs) { // the last epoch is never left
 		h.advance(record, next)
 	}
-	return violations, nil
 }
 
 // inParallel solves each sample with the solver that it would meet if all were solved in order, and returns what that
@@ -151,6 +176,10 @@ func (h *Hinge) inParallel(samples []*Sample, solve func(l *level, k int) error)
 }
 
 func (l *level) violation(ctx context.Context, s *Sample, unaries []float32, latent bool) (Violation, error) {
+	if l.name == ownClusters && s.Clusters != nil {
+		l.whole.Solver = &lift.Solver{Base: &l.inner, Partition: func(*crf.Model) crf.Partition { return *s.Clusters }}
+		l.FixedClusters = true
+	}
 	model := s.Model(slices.Clone(unaries))
 	v, err := s.violate(ctx, l.whole.Solver, model)
 	if err != nil {
@@ -166,7 +195,9 @@ func (l *level) violation(ctx context.Context, s *Sample, unaries []float32, lat
 		}
 	}
 	if latent {
-		v.Latent, err = s.latent(ctx, l.second().Solver, model)
+		second := l.second().reset()
+		v.Latent, err = s.latent(ctx, second, model)
+		v.Result.Work += second.work
 	}
 	return v, err
 }

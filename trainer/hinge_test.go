@@ -111,7 +111,7 @@ func TestHingeStateOfVersion1(t *testing.T) {
 
 func TestHingeRefusesSchedulesThatItCannotFollow(t *testing.T) {
 	for spec, want := range map[string]string{
-		"none": "no phase", "top1:3": "steps_per_epoch", "cross-entropy:3steps": "solves no CRF", "top0:3steps": "no level",
+		"none": "no phase", "top1:3": "steps_per_epoch", "top0:3steps": "no level",
 	} {
 		schedule, _ := schedules.Parse(spec)
 		_, err := NewHinge(HingeConfig{Schedule: schedule, Rate: 1, Solvers: schedules.Solvers{Solver: "trws"}})

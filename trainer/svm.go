@@ -68,7 +68,7 @@ func (s *Sample) violate(ctx context.Context, solver crf.Solver, model *crf.Mode
 	if err != nil {
 		return Violation{}, err
 	}
-	v := Violation{Solution: solution.Labelling, Truth: complete(s, solution.Labelling), Known: s.Known()}
+	v := Violation{Solution: solution.Labelling, Truth: complete(s, solution.Labelling), Known: s.Known(), Result: solution}
 	v.Loss = (model.Energy(v.Truth) + truthMargin - solution.Energy) / float64(v.Known)
 	return v, nil
 }

@@ -68,6 +68,9 @@ type Sample struct {
 	// PairwiseGradient returns the derivative of E(truth) - E(solution) by the pairwise weights of a [PairwiseTask].
 	PairwiseGradient func(truth, solution crf.Labelling) ([]float32, error)
 
+	// Clusters, such as superpixels, are those of the level "clusters", which only a [Hinge] has.
+	Clusters *crf.Partition
+
 	// Extra holds whatever else an [Objective] of your own needs to know of the sample.
 	Extra map[string]nn.Image
 }

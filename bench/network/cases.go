@@ -19,11 +19,7 @@ func (b *bench) stage1(a nn.Arithmetic) contender {
 func (b *bench) step() {
 	p := b.python(fastMalloc)
 	defer p.close()
-	var ours []contender
-	for _, a := range arithmetics() {
-		ours = append(ours, b.stage1(a))
-	}
-	race(ours, p.steps(1))
+	race([]contender{b.stage1(nn.Float32)}, p.steps(1))
 }
 
 func (b *bench) memory() {
@@ -44,7 +40,7 @@ func (b *bench) memory() {
 }
 
 func (b *bench) agreement() {
-	all, results := append([]nn.Arithmetic{nn.Plain}, arithmetics()...), make([]map[string][]float32, len(b.samples))
+	all, results := []nn.Arithmetic{nn.Plain, nn.Float32}, make([]map[string][]float32, len(b.samples))
 	for i, s := range b.samples {
 		results[i] = map[string][]float32{}
 		for _, a := range all {
@@ -67,20 +63,6 @@ func (b *bench) agreement() {
 		}
 		fmt.Println()
 	}
-}
-
-func (b *bench) unaries() {
-	p := b.python(fastMalloc)
-	defer p.close()
-	var ours []contender
-	var dst []float32
-	for _, a := range arithmetics() {
-		n := b.network(a)
-		ours = append(ours, contender{"liftcrf " + string(a), func() float64 {
-			return timed(func() { dst = must(n.Unaries(b.ctx, b.samples[0].Input, dst)) })
-		}})
-	}
-	race(ours, []contender{{"ONNX Runtime", func() float64 { return p.call("onnx") }}})
 }
 
 // structured charges the peer for PyTorch's passes and for the C++ solver by its own clock.

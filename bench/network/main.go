@@ -1,13 +1,12 @@
-// Network measures liftcrf's network beside PyTorch, on the same cores and in turns.
+// Network measures liftcrf's chains beside PyTorch, on the same cores and in turns. bench/python/module.py does that for a cascade.
 //
 //	PYTHON=python go run ./bench/network -data KITTI [-preset paper] [-crop full] [-model FILE] CASE...
 //
-// PYTHON needs torch and safetensors, and for the case unaries onnx and onnxruntime. The cases are:
+// PYTHON needs torch and safetensors. The cases are:
 //
 //	step        a stage-1 step, beside PyTorch's, eager and compiled, in float32 and bfloat16
 //	memory      the peak memory of that step (Linux only; give it alone)
 //	agreement   how far unaries and gradients lie from PyTorch's in float32
-//	unaries     the pyramid's unaries of a pair, beside ONNX Runtime
 //	structured  a chain's stage-2 step, beside PyTorch with C++ expansion (needs -model, and what bench/internal/peer does)
 package main
 
@@ -28,7 +27,7 @@ import (
 
 var (
 	data    = flag.String("data", "", "the data set's `path`")
-	preset  = flag.String("preset", "fast", "fast, paper or pyramid")
+	preset  = flag.String("preset", "fast", "fast or paper")
 	crop    = flag.String("crop", "", "WxH, or full (default: the preset's)")
 	labels  = flag.Int("labels", 128, "the range of disparities")
 	compile = flag.Bool("compile", true, "also try torch.compile, which takes minutes to start")
@@ -46,8 +45,7 @@ type bench struct {
 }
 
 var cases = map[string]func(*bench){
-	"step": (*bench).step, "memory": (*bench).memory, "agreement": (*bench).agreement, "unaries": (*bench).unaries,
-	"structured": (*bench).structured,
+	"step": (*bench).step, "memory": (*bench).memory, "agreement": (*bench).agreement, "structured": (*bench).structured,
 }
 
 func main() {

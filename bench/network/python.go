@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	_ "embed" // for the peer's source
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -12,19 +11,16 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/nn"
-	"github.com/liftcrf/liftcrf/stereo"
 )
 
-var (
-	//go:embed peer.py
-	chainSource []byte
-	//go:embed pyramid.py
-	pyramidSource []byte
-)
+//go:embed peer.py
+var source []byte
 
-// A python is a running peer.py or pyramid.py.
+// A python is a running peer.py.
 type python struct {
 	process *exec.Cmd
 	calls   io.WriteCloser
@@ -37,19 +33,12 @@ var fastMalloc = []string{"MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=20000000
 // python starts the peer on the bench's network and samples. Each sample's file also holds its extras, if it has any.
 func (b *bench) python(environment []string, extras ...map[string][]float32) *python {
 	args := []string{filepath.Join(b.scratch, "peer.py")}
-	source, names := chainSource, []string(nil)
-	if _, ok := b.model.Network.Design().(stereo.Pyramid); ok {
-		source = pyramidSource
-	}
 	check(os.WriteFile(args[0], source, 0o666))
-	for _, p := range b.model.Network.Parameters() {
-		names = append(names, p.Name)
-	}
 	for i, s := range b.samples {
 		in := s.Input
 		file := nn.File{
 			Network:  b.model.Network,
-			Metadata: map[string]string{"input": fmt.Sprintf("[%d, %d, %d, %d]", in.Left.Width, in.Left.Height, in.Labels, in.Outside), "parameters": string(must(json.Marshal(names)))},
+			Metadata: map[string]string{"input": fmt.Sprintf("[%d, %d, %d, %d]", in.Left.Width, in.Left.Height, in.Labels, in.Outside)},
 			Extra:    map[string][]float32{"left": in.Left.Pix, "right": in.Right.Pix, "target": flatten(s.Target), "subgradient": nil},
 		}
 		if i < len(extras) {
@@ -87,9 +76,13 @@ func (p *python) close() {
 
 // variants lists the ways to run PyTorch.
 func variants() (all []string) {
-	for _, a := range arithmetics() {
-		if all = append(all, string(a)+" eager"); *compile {
-			all = append(all, string(a)+" compiled")
+	arithmetics := []string{"float32"}
+	if cpu.X86.HasAVX512BF16 {
+		arithmetics = append(arithmetics, "bfloat16")
+	}
+	for _, a := range arithmetics {
+		if all = append(all, a+" eager"); *compile {
+			all = append(all, a+" compiled")
 		}
 	}
 	return all

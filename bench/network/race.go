@@ -71,14 +71,6 @@ func timed(work func()) float64 {
 	return time.Since(start).Seconds()
 }
 
-// arithmetics returns the fast ones that this processor has.
-func arithmetics() []nn.Arithmetic {
-	if nn.BFloat16.Supported() {
-		return []nn.Arithmetic{nn.Float32, nn.BFloat16}
-	}
-	return []nn.Arithmetic{nn.Float32}
-}
-
 // network returns a copy of the bench's.
 func (b *bench) network(a nn.Arithmetic) *nn.Network {
 	n := must(nn.NewNetwork(b.model.Network.Design(), 0))

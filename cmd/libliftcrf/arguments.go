@@ -65,13 +65,16 @@ func namedArrays(list *C.liftcrf_array, first, count C.size_t) (map[string]npz.A
 	return named, nil
 }
 
-// floats may return the caller's memory.
-func floats(name string, a npz.Array) (values []float32, err error) {
+// valuesOf returns those of an array, which must have a shape. They may be the caller's memory.
+func valuesOf[T float32 | float64](name string, a npz.Array, shape ...int) ([]T, error) {
+	if !slices.Equal(a.Shape, shape) {
+		return nil, fmt.Errorf("%s has the shape %v and must have %v", name, npy.Shape(a.Shape), npy.Shape(shape))
+	}
 	stream, err := npy.InMemory(a.Type, a.Shape, false, a.Data)
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", name, err)
 	}
-	return npy.Values[float32](stream)
+	return npy.Values[T](stream)
 }
 
 // mapOf returns a copy, in which infinity is unknown as it is in files.
@@ -82,7 +85,7 @@ func mapOf(name string, given *C.liftcrf_array) (*disparity.Map, error) {
 	} else if len(a.Shape) != 2 || slices.Min(a.Shape) < 1 {
 		return nil, fmt.Errorf("%s has the shape %v; it must be (H, W), and not empty", name, npy.Shape(a.Shape))
 	}
-	values, err := floats(name, a)
+	values, err := valuesOf[float32](name, a, a.Shape...)
 	if err != nil {
 		return nil, err
 	}
@@ -102,15 +105,21 @@ func viewOf(given *C.liftcrf_image) view {
 	}
 }
 
-// apply changes settings by each line of KEY=VALUE, as the flag --set does.
-func apply[Settings any](lines string, settings *Settings) error {
+// assignments returns the KEY=VALUE of each line that has one.
+func assignments(lines string) (all []string) {
 	for line := range strings.Lines(lines) {
-		if line = strings.TrimSpace(line); line == "" {
-			continue
+		if key, value, _ := strings.Cut(line, "="); strings.TrimSpace(line) != "" {
+			all = append(all, strings.TrimSpace(key)+"="+strings.TrimSpace(value))
 		}
-		key, value, _ := strings.Cut(line, "=")
-		if err := tomlfile.Set(strings.TrimSpace(key)+"="+strings.TrimSpace(value), settings); err != nil {
-			return fmt.Errorf("%s: %w", line, err)
+	}
+	return all
+}
+
+// apply changes settings by each line, as the flag --set does.
+func apply[Settings any](lines string, settings *Settings) error {
+	for _, assignment := range assignments(lines) {
+		if err := tomlfile.Set(assignment, settings); err != nil {
+			return fmt.Errorf("%s: %w", assignment, err)
 		}
 	}
 	return nil

@@ -28,9 +28,18 @@ liftcrf_result *liftcrf_solve(const liftcrf_array *arrays, size_t count, const c
   return forked ? &after_fork : liftcrfGoSolve((liftcrf_array *)arrays, count, (char *)settings, (int *)stop);
 }
 
+const char *liftcrf_version(void) { return forked ? "" : liftcrfGoVersion(); }
+
+liftcrf_result *liftcrf_set_threads(int threads) { return forked ? &after_fork : liftcrfGoSetThreads(threads); }
+
 liftcrf_result *liftcrf_open(const char *name, const char *settings, liftcrf_model *model) {
+  return liftcrf_open_calibrated(name, settings, NULL, 0, model);
+}
+
+liftcrf_result *liftcrf_open_calibrated(const char *name, const char *settings, const liftcrf_array *calibration, size_t count,
+                                        liftcrf_model *model) {
   if (model) *model = 0;
-  return forked ? &after_fork : liftcrfGoOpen((char *)name, (char *)settings, model);
+  return forked ? &after_fork : liftcrfGoOpen((char *)name, (char *)settings, (liftcrf_array *)calibration, count, model);
 }
 
 void liftcrf_close(liftcrf_model model) {
@@ -57,6 +66,11 @@ liftcrf_result *liftcrf_score(const liftcrf_array *estimate, const liftcrf_array
 liftcrf_result *liftcrf_hinge(const liftcrf_array *arrays, size_t batch, size_t count, const char *settings, const char *state,
                               const volatile int *stop) {
   return forked ? &after_fork : liftcrfGoHinge((liftcrf_array *)arrays, batch, count, (char *)settings, (char *)state, (int *)stop);
+}
+
+// This one is not in the header. It serves the Python package of the same version, with the calls in python.go.
+liftcrf_result *liftcrf_python(const char *name, const liftcrf_array *arrays, size_t count, const char *request, const volatile int *stop) {
+  return forked ? &after_fork : liftcrfGoPython((char *)name, (liftcrf_array *)arrays, count, (char *)request, (int *)stop);
 }
 
 const liftcrf_array *liftcrf_find(const liftcrf_result *result, const char *name) {

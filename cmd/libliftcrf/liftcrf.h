@@ -21,6 +21,7 @@ extern "C" {
 #define LIFTCRF_FLOAT32 "f4"
 #define LIFTCRF_FLOAT64 "f8"
 #define LIFTCRF_INT32 "i4"
+#define LIFTCRF_UINT8 "u1"
 #define LIFTCRF_TEXT "S" /* in results only: UTF-8 that ends in a 0 */
 
 /* An array is contiguous, and its last axis varies fastest. A number has no axes. */
@@ -59,6 +60,13 @@ double liftcrf_number(const liftcrf_result *result, const char *name);
 
 void liftcrf_free(liftcrf_result *result);
 
+/* Returns the release, such as "1.2.0", or "devel". The text must not be freed. */
+const char *liftcrf_version(void);
+
+/* Sets the number of threads for all later calls of the process, once those under way have ended. At first there is one for each core.
+ * The setting threads of liftcrf_open does the same. */
+liftcrf_result *liftcrf_set_threads(int threads);
+
 /* Minimises the CRF in the arrays, which are those of "liftcrf solve". A float32 unary is not copied.
  *
  * settings  solver, iterations, level, pruner, memory, min_marginals
@@ -75,6 +83,11 @@ typedef uint64_t liftcrf_model;
  * calibration=rig.yaml and min_confidence=0.5. align=false takes each pair as it is, and warn=false gives no warnings. */
 liftcrf_result *liftcrf_open(const char *name, const char *settings, liftcrf_model *model);
 
+/* Opens a model with a calibration in memory. The arrays have the names of OpenCV's stereo calibration: K1, D1, K2, D2, R and T
+ * for raw cameras, or P1 and P2 for rectified ones. */
+liftcrf_result *liftcrf_open_calibrated(const char *name, const char *settings, const liftcrf_array *calibration, size_t count,
+                                        liftcrf_model *model);
+
 void liftcrf_close(liftcrf_model model);
 
 /* An image is a file, or pixels in memory. */
@@ -88,7 +101,14 @@ typedef struct {
 } liftcrf_image;
 
 /* Predicts a pair. "hints" is NULL, or a sparse map as for "liftcrf predict --hints".
- * The result has disparity, confidence and, with a calibration, depth. Each is float32 of shape (height, width). */
+ *
+ * arrays    image, the rectified left one that the maps belong to (uint8, height x width x 3, RGB);
+ *           disparity and confidence (float32, height x width)
+ *
+ * With a calibration there are also these. Lengths are in metres, with x to the right, y down and z ahead, and NaN where unknown.
+ *
+ * arrays    depth (float32, height x width); points (float32, height x width x 3); camera, the image's matrix (float64, 3 x 3)
+ * numbers   baseline */
 liftcrf_result *liftcrf_predict(liftcrf_model model, const liftcrf_image *left, const liftcrf_image *right, const liftcrf_array *hints,
                                 const volatile int *stop);
 
@@ -105,14 +125,17 @@ liftcrf_result *liftcrf_score(const liftcrf_array *estimate, const liftcrf_array
 
 /* Takes one step of a lift schedule, with the structured hinge loss of a batch. Each sample has "count" arrays: a CRF
  * as for liftcrf_solve, and truth in the shape of its labels. All samples have one shape. A batch of 0 takes no step.
+ * A sample may also have clusters, in that shape, for the level "clusters", and costs (labels x labels), which makes a label's
+ * margin margin.scale times costs[truth][label]. A batch of 0 with the setting loss counts a step that the caller has solved.
  * "state" is NULL at first, and then the last result's. The loss of a sample is
  *
  *   (energy of truth - energy of solution + margin) / known
  *
- * settings  schedule, steps_per_epoch, solver, iterations, rate, decay, memory, latent,
+ * settings  schedule, steps_per_epoch, solver, iterations, rate, decay, memory, latent, loss,
  *           margin.scale, margin.slack, margin.limit, pruning.lambda, pruning.refit
- * arrays    solution, truth, and latent if it was asked for (int32, batch x nodes); loss, margin and known (float64, batch)
- * numbers   rate and done, for the next step
+ * arrays    solution, truth, and latent if it was asked for (int32, batch x nodes);
+ *           loss, margin, known, clusters, active_ratio and work (float64, batch)
+ * numbers   rate, margin_scale and done, for the next step
  * texts     level, for the next step; schedule, in its inline form; state */
 liftcrf_result *liftcrf_hinge(const liftcrf_array *arrays, size_t batch, size_t count, const char *settings, const char *state,
                               const volatile int *stop);

@@ -14,7 +14,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"math"
+	"sync"
 
 	"github.com/liftcrf/liftcrf/crf/npz"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -33,20 +35,42 @@ func liftcrfGoSolve(arrays *C.liftcrf_array, count C.size_t, settings *C.char, s
 	})
 }
 
+// release is set by the linker.
+var release = "devel"
+
+var version = sync.OnceValue(func() *C.char { return C.CString(release) })
+
+//export liftcrfGoVersion
+func liftcrfGoVersion() *C.char { return version() }
+
+//export liftcrfGoSetThreads
+func liftcrfGoSetThreads(threads C.int) *C.liftcrf_result {
+	return respond(nil, func(_ context.Context, a *answer) error { return a.setThreads(int(threads)) })
+}
+
 //export liftcrfGoOpen
-func liftcrfGoOpen(name, settings *C.char, handle *C.liftcrf_model) *C.liftcrf_result {
+func liftcrfGoOpen(name, settings *C.char, arrays *C.liftcrf_array, count C.size_t, handle *C.liftcrf_model) *C.liftcrf_result {
 	return respond(nil, func(_ context.Context, a *answer) error {
 		if handle == nil {
 			return errors.New("the place for the model is NULL")
 		}
-		opened, err := a.open(C.GoString(name), C.GoString(settings))
-		*handle = C.liftcrf_model(opened)
+		calibration, err := namedArrays(arrays, 0, count)
+		if err != nil {
+			return err
+		}
+		number, err := a.open(C.GoString(name), C.GoString(settings), calibration)
+		*handle = C.liftcrf_model(number)
 		return err
 	})
 }
 
 //export liftcrfGoClose
-func liftcrfGoClose(handle C.liftcrf_model) { models.Delete(uint64(handle)) }
+func liftcrfGoClose(handle C.liftcrf_model) {
+	stored, _ := opened.LoadAndDelete(uint64(handle))
+	if files, ok := stored.(io.Closer); ok {
+		_ = files.Close() // they were only read
+	}
+}
 
 //export liftcrfGoPredict
 func liftcrfGoPredict(handle C.liftcrf_model, left, right *C.liftcrf_image, hints *C.liftcrf_array, stop *C.int) *C.liftcrf_result {
@@ -107,5 +131,16 @@ func liftcrfGoHinge(arrays *C.liftcrf_array, batch, count C.size_t, settings, st
 			samples = append(samples, named)
 		}
 		return a.hinge(ctx, samples, C.GoString(settings), C.GoString(state))
+	})
+}
+
+//export liftcrfGoPython
+func liftcrfGoPython(name *C.char, arrays *C.liftcrf_array, count C.size_t, request *C.char, stop *C.int) *C.liftcrf_result {
+	return respond(stop, func(ctx context.Context, a *answer) error {
+		given, err := namedArrays(arrays, 0, count)
+		if err != nil {
+			return err
+		}
+		return pythonCalls[C.GoString(name)](ctx, a, given, []byte(C.GoString(request)))
 	})
 }

@@ -5,11 +5,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/liftcrf/liftcrf/camera"
+	"github.com/liftcrf/liftcrf/crf/npz"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -31,6 +33,7 @@ type predictSettings struct {
 	DropEdges     bool    `toml:"drop_edges"`
 	HintsAs       string  `toml:"hints_as"`
 	Warn          bool    `toml:"warn"`
+	Threads       *int    `toml:"threads"`
 }
 
 // A model is what a liftcrf_model stands for.
@@ -42,11 +45,24 @@ type model struct {
 }
 
 var (
-	models     sync.Map // by handle
+	opened     sync.Map // models and sets of crops, by handle
 	lastHandle atomic.Uint64
 )
 
-func (a *answer) open(name, lines string) (handle uint64, err error) {
+func keep[T model | crops](thing *T) (handle uint64) {
+	handle = lastHandle.Add(1)
+	opened.Store(handle, thing)
+	return handle
+}
+
+// kept returns nil for a handle that is not open.
+func kept[T model | crops](handle uint64) *T {
+	stored, _ := opened.Load(handle)
+	thing, _ := stored.(*T)
+	return thing
+}
+
+func (a *answer) open(name, lines string, calibration map[string]npz.Array) (handle uint64, err error) {
 	stored, err := stereo.Open(cmp.Or(name, stereo.BuiltIn))
 	if err != nil {
 		return 0, err
@@ -54,6 +70,14 @@ func (a *answer) open(name, lines string) (handle uint64, err error) {
 	s := predictSettings{Inference: stereo.DefaultInference(stored), Warn: true}
 	if err := apply(lines, &s); err != nil {
 		return 0, err
+	}
+	if err := s.calibrate(calibration); err != nil {
+		return 0, err
+	}
+	if s.Threads != nil {
+		if err := a.setThreads(*s.Threads); err != nil {
+			return 0, err
+		}
 	}
 	if err := s.SetScale(s.Half, s.Fine); err != nil {
 		return 0, err
@@ -78,17 +102,37 @@ func (a *answer) open(name, lines string) (handle uint64, err error) {
 	if m.session, err = job.Session(); err != nil {
 		return 0, err
 	}
-	handle = lastHandle.Add(1)
-	models.Store(handle, m)
-	return handle, nil
+	return keep(m), nil
+}
+
+// calibrate takes the arrays, if there are any, as it would the entries of OpenCV's file.
+func (s *predictSettings) calibrate(arrays map[string]npz.Array) error {
+	if len(arrays) == 0 {
+		return nil
+	}
+	if s.Calibration != "" {
+		return errors.New("give the calibration as a file or as arrays, but not both")
+	}
+	entries := map[string][]float64{}
+	for name, array := range arrays {
+		var err error
+		if entries[name], err = valuesOf[float64](name, array, array.Shape...); err != nil {
+			return err
+		}
+	}
+	text, err := json.Marshal(entries)
+	if err != nil {
+		return errors.New("the calibration has a number that is not finite")
+	}
+	s.Calibration, s.Content = "the calibration", string(text)
+	return nil
 }
 
 func (a *answer) predict(ctx context.Context, handle uint64, left, right view, sparse *disparity.Map) error {
-	stored, open := models.Load(handle)
-	if !open {
+	m := kept[model](handle)
+	if m == nil {
 		return errors.New("the model is not open")
 	}
-	m := stored.(*model)
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -105,8 +149,26 @@ func (a *answer) predict(ctx context.Context, handle uint64, left, right view, s
 		hints = dataset.Hints{Map: sparse, As: m.hintsAs}
 	}
 	maps, err := m.session.Predict(ctx, pair, hints)
-	a.addMap("disparity", maps.Disparity)
-	a.addMap("confidence", maps.Confidence)
-	a.addMap("depth", maps.Depth)
+	if err == nil {
+		a.addPrediction(maps)
+	}
 	return err
+}
+
+func (a *answer) addPrediction(p predict.Maps) {
+	a.addMap("disparity", p.Disparity)
+	a.addMap("confidence", p.Confidence)
+	pixels := make([]byte, len(p.Image.Pix))
+	for i, value := range p.Image.Pix {
+		pixels[i] = byte(value >> 8)
+	}
+	a.bytes("image", pixels, p.Image.Height, p.Image.Width, dataset.Channels)
+	if p.Depth == nil {
+		return
+	}
+	c := p.Camera
+	a.addMap("depth", p.Depth)
+	a.singles("points", c.Points(p.Disparity), p.Depth.Height, p.Depth.Width, 3)
+	a.doubles("camera", []float64{c.Focal, 0, c.CentreX, 0, cmp.Or(c.FocalY, c.Focal), c.CentreY, 0, 0, 1}, 3, 3)
+	a.number("baseline", c.Baseline)
 }

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -26,6 +27,7 @@ import (
 type answer struct {
 	arrays   []output
 	warnings []string
+	threads  int // if not 0, the number for all later calls
 }
 
 type output struct {
@@ -50,6 +52,10 @@ func (a *answer) integers(name string, values []int32, shape ...int) {
 	a.arrays = append(a.arrays, output{name, C.LIFTCRF_INT32, shape, bytesOf(values)})
 }
 
+func (a *answer) bytes(name string, values []byte, shape ...int) {
+	a.arrays = append(a.arrays, output{name, C.LIFTCRF_UINT8, shape, values})
+}
+
 func (a *answer) number(name string, value float64) { a.doubles(name, []float64{value}) }
 
 func (a *answer) text(name, value string) {
@@ -58,12 +64,26 @@ func (a *answer) text(name, value string) {
 
 func (a *answer) warn(warnings ...string) { a.warnings = append(a.warnings, warnings...) }
 
+func (a *answer) setThreads(threads int) error {
+	const most = 1024
+	if threads < 1 || threads > most {
+		return fmt.Errorf("the number of threads is %d, and must be from 1 to %d", threads, most)
+	}
+	a.threads = threads
+	return nil
+}
+
 var errInternal = errors.New("a fault in liftcrf")
+
+// working is held for reading by each call, since the number of threads must not change under one.
+var working sync.RWMutex
 
 // respond does a call's work, and copies its answer to memory that liftcrf_free frees. No panic leaves it.
 func respond(stop *C.int, work func(context.Context, *answer) error) *C.liftcrf_result {
 	var a answer
 	err := func() (err error) {
+		working.RLock()
+		defer working.RUnlock()
 		ctx, done := watch((*int32)(unsafe.Pointer(stop)))
 		defer done()
 		defer func() {
@@ -73,6 +93,11 @@ func respond(stop *C.int, work func(context.Context, *answer) error) *C.liftcrf_
 		}()
 		return work(ctx, &a)
 	}()
+	if err == nil && a.threads > 0 && a.threads != runtime.GOMAXPROCS(0) {
+		working.Lock()
+		runtime.GOMAXPROCS(a.threads)
+		working.Unlock()
+	}
 
 	var message, warnings string
 	if err != nil {

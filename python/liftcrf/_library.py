@@ -65,7 +65,9 @@ def library() -> ctypes.CDLL:
     arrays, image, text, stop, result = POINTER(Array), POINTER(Image), c_char_p, POINTER(c_int), POINTER(Result)
     for function, returns, arguments in (
         (loaded.liftcrf_solve, result, (arrays, c_size_t, text, stop)),
-        (loaded.liftcrf_open, result, (text, text, POINTER(c_uint64))),
+        (loaded.liftcrf_open_calibrated, result, (text, text, arrays, c_size_t, POINTER(c_uint64))),
+        (loaded.liftcrf_set_threads, result, (c_int,)),
+        (loaded.liftcrf_python, result, (text, arrays, c_size_t, text, stop)),
         (loaded.liftcrf_predict, result, (c_uint64, image, image, arrays, stop)),
         (loaded.liftcrf_read_map, result, (text, text)),
         (loaded.liftcrf_write_map, result, (text, arrays)),
@@ -131,6 +133,7 @@ class Answer:
     singles: dict[str, NDArray[np.float32]] = field(default_factory=dict)
     doubles: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     integers: dict[str, NDArray[np.int32]] = field(default_factory=dict)
+    bytes: dict[str, NDArray[np.uint8]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def add(self, array: Array) -> None:
@@ -142,7 +145,7 @@ class Answer:
         else:
             copy = np.empty(array.shape[: array.axes], dtype)
             ctypes.memmove(copy.ctypes.data, array.data, copy.nbytes)
-            (self.singles if dtype == "f4" else self.doubles if dtype == "f8" else self.integers)[name] = copy
+            getattr(self, {"f4": "singles", "f8": "doubles", "i4": "integers", "u1": "bytes"}[dtype])[name] = copy
 
     def warn(self, stacklevel: int = 3) -> "Answer":
         """Issues the warnings, at the line that called the caller."""
@@ -214,3 +217,18 @@ def stoppable(call: Callable[[c_int | None], "ctypes._Pointer[Result]"]) -> Answ
         return run_in(helper(os.getpid()), [lambda: stoppable(call)])[0]
     except (ValueError, OSError, MemoryError, RuntimeError) as error:
         raise error.with_traceback(None) from None  # the frames of the helper would hide the caller's
+
+
+def call(name: str, named: Mapping[str, ArrayLike], request: Mapping[str, object], brief: bool = False) -> Answer:
+    """Makes one of the calls in python.go. A brief one stays on this thread, and cannot be stopped."""
+    arrays, text = Arrays(list(named.items())), json.dumps(request, default=lambda number: number.item()).encode()
+
+    def make(stop: c_int | None) -> "ctypes._Pointer[Result]":
+        return library().liftcrf_python(name.encode(), arrays, len(named), text, stop)
+
+    return take(make(None)) if brief else stoppable(make)
+
+
+def set_threads(threads: int) -> None:
+    """Sets the number of threads for all later calls of the process. At first there is one for each core."""
+    take(library().liftcrf_set_threads(threads))

@@ -3,7 +3,7 @@
 import functools
 import os
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from ctypes import c_uint64
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -11,9 +11,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Answer, FilePath, Image, Setting, library, lines_of, map_of, path_of, stoppable, take, unmasked
+from ._library import Answer, Arrays, FilePath, Image, Setting, library, lines_of, map_of, path_of, stoppable, take, unmasked
 
 Order: TypeAlias = Literal["rgb", "bgr"]
+Calibration: TypeAlias = FilePath | Mapping[str, ArrayLike]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,17 @@ class Prediction:
 
     disparity: NDArray[np.float32]  # in pixels
     confidence: NDArray[np.float32]  # from 0 to 1
-    depth: NDArray[np.float32] | None = None  # in metres, if there is a calibration
+    image: NDArray[np.uint8]  # (H, W, 3), RGB: that image
+
+    # These need a calibration. Lengths are in metres, with x to the right, y down and z ahead.
+    depth: NDArray[np.float32] | None = None
+    points: NDArray[np.float32] | None = None  # (H, W, 3)
+    camera: NDArray[np.float64] | None = None  # the image's matrix (3, 3)
+    baseline: float | None = None
+
+
+def prediction_of(answer: Answer) -> Prediction:
+    return Prediction(**answer.singles, image=answer.bytes["image"], camera=answer.doubles.get("camera"), baseline=answer.numbers.get("baseline"))
 
 
 class Model:
@@ -30,13 +41,17 @@ class Model:
 
     The name is that of a built-in model, a model's file or a run's folder. The settings are those of the command
     `liftcrf predict`, such as labels=192, fast=True, pairwise={"weight": 0.5}, calibration="rig.yaml" or min_confidence=0.5.
-    level="unary" leaves out the CRF. align=False takes each pair as it is, and warn=False gives no warnings.
+    A calibration may also be arrays by OpenCV's names: K1, D1, K2, D2, R and T for raw cameras, or P1 and P2 for rectified ones.
+    threads=2 calls `set_threads`. level="unary" leaves out the CRF. align=False takes each pair as it is, and warn=False gives no warnings.
     """
 
-    def __init__(self, name: FilePath | None = None, **settings: Setting) -> None:
-        self._name, self._settings, self._handle = name, settings, c_uint64()
+    def __init__(self, name: FilePath | None = None, *, calibration: Calibration | None = None, **settings: Setting) -> None:
+        given = dict(calibration) if isinstance(calibration, Mapping) else calibration
+        self._again, self._handle = functools.partial(Model, name, calibration=given, **settings), c_uint64()
         self._close = weakref.finalize(self, library().liftcrf_close, self._handle)
-        take(library().liftcrf_open(None if name is None else path_of(name), lines_of(settings), self._handle)).warn()
+        arrays = Arrays(list(given.items()) if isinstance(given, dict) else [])
+        lines = lines_of(settings if isinstance(given, dict) else {**settings, "calibration": given})
+        take(library().liftcrf_open_calibrated(None if name is None else path_of(name), lines, arrays, len(arrays.values), self._handle)).warn()
 
     def predict(self, left: ArrayLike | FilePath, right: ArrayLike | FilePath, *, order: Order = "rgb", hints: ArrayLike | None = None) -> Prediction:
         """Finds the disparities of a pair, which is rectified unless the model has a calibration of raw cameras.
@@ -45,7 +60,7 @@ class Model:
         Give order="bgr" for arrays from OpenCV. Hints are a sparse map (H, W) from another sensor, with 0 or NaN
         elsewhere. They are depths in metres if there is a calibration, and otherwise disparities, unless hints_as says which.
         """
-        return Prediction(**self._predict(left, right, order, hints).warn().singles)
+        return prediction_of(self._predict(left, right, order, hints).warn())
 
     def _predict(self, left: ArrayLike | FilePath, right: ArrayLike | FilePath, order: Order, hints: ArrayLike | None) -> Answer:
         views = View("left", left, order), View("right", right, order)
@@ -58,7 +73,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Callable[[], "Model"], tuple[()]]:
         """A copy, or another process, opens the model again."""
-        return functools.partial(Model, self._name, **self._settings), ()
+        return self._again, ()
 
 
 def predict(
@@ -68,10 +83,11 @@ def predict(
     order: Order = "rgb",
     hints: ArrayLike | None = None,
     model: FilePath | None = None,
+    calibration: Calibration | None = None,
     **settings: Setting,
 ) -> Prediction:
     """Opens a model and predicts one pair, as `Model(model, **settings).predict(left, right)` does."""
-    return Prediction(**Model(model, **settings)._predict(left, right, order, hints).warn().singles)
+    return prediction_of(Model(model, calibration=calibration, **settings)._predict(left, right, order, hints).warn())
 
 
 class View:

@@ -6,11 +6,12 @@ import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Arrays, FilePath, library, lines_of, run_in, stoppable
+from ._library import Arrays, FilePath, call, library, lines_of, path_of, run_in, stoppable
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ def solve(
 
     With no solver, one is chosen that suits the CRF. With 0 iterations, it runs until the energy stops falling.
     A level is "unpruned", "ground", "topK[+cpN][+connected]", "blocks2", "blocks4" or "unary".
-    A pruner is a file from `liftcrf ibyl fit`.
+    A pruner is a file from `fit_pruner` or `liftcrf ibyl fit`.
     """
     given = {
         "unary": unary,
@@ -106,3 +107,23 @@ def solve_batch(problems: Iterable[Mapping[str, ArrayLike | FilePath]], **common
     """Solves CRFs in parallel. Each problem holds arguments of `solve`, and `common` holds those that all share."""
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return run_in(pool, [functools.partial(solve, **{**common, **problem}) for problem in problems])  # type: ignore[arg-type]
+
+
+def fit_pruner(
+    problems: Iterable[Mapping[str, ArrayLike]],
+    path: FilePath,
+    *,
+    pruning_lambda: float = 1,
+    solver: str | None = None,
+    iterations: int = 0,
+    **common: ArrayLike,
+) -> Path:
+    """Fits a pruner as `liftcrf ibyl fit` does, and returns the file that it wrote, for `solve(..., pruner=path)`.
+
+    The problems are as for `solve_batch`, and of one kind. A larger lambda prunes fewer labels.
+    """
+    whole = [{**common, **problem} for problem in problems]
+    arrays = {f"{k}/{name}": array for k, problem in enumerate(whole) for name, array in problem.items()}
+    request = {"problems": len(whole), "path": os.fsdecode(path_of(path)), "lambdas": [pruning_lambda], "solver": solver, "iterations": iterations}
+    call("fit pruner", arrays, request).warn()
+    return Path(path)

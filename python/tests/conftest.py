@@ -49,3 +49,10 @@ def pair():
     write_ppm("left.ppm", left)
     write_ppm("right.ppm", right)
     return left, right
+
+
+@pytest.fixture
+def rig():
+    """Returns raw cameras, 20 cm apart, that suit the pair."""
+    matrix, distortion = np.array([[120, 0, 47.5], [0, 120, 23.5], [0, 0, 1]]), [-0.05, 0, 0, 0, 0]
+    return {"K1": matrix, "D1": distortion, "K2": matrix, "D2": distortion, "R": np.eye(3), "T": [-0.2, 0, 0]}

@@ -133,3 +133,11 @@ def test_scores(command, pair):
     want = command("eval", "--data", "pairs.txt", "--split", "all", "--pred", "estimates", "--trust-truth")
     got = vars(liftcrf.score(estimate, truth))
     assert got == {key: want[key] for key in got}
+
+
+def test_a_pruner_is_the_commands(command, grid):
+    np.savez("crf.npz", **grid)
+    command("ibyl", "fit", "crf.npz", "--lambda=3", "-o", "want.json")
+    pruner = liftcrf.fit_pruner([{"unary": grid.pop("unary")}], "got.json", pruning_lambda=3, **grid)
+    assert pruner.read_bytes() == pruner.with_name("want.json").read_bytes()
+    assert liftcrf.solve(**np.load("crf.npz"), pruner=pruner).active_ratio < 100

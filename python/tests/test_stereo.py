@@ -165,3 +165,34 @@ def test_align_false_takes_a_pair_as_it_is(pair):
 def test_a_wrong_setting_is_refused_when_it_is_given(settings, error):
     with pytest.raises(error):
         liftcrf.Model(**settings)
+
+
+def test_points_project_onto_their_pixels_of_the_rectified_image(command, pair, rig):
+    p = pickle.loads(pickle.dumps(liftcrf.Model(calibration=rig))).predict(*pair)
+    assert np.nanmedian(p.depth) == pytest.approx(120 * 0.2 / 6, rel=0.05) and p.baseline == pytest.approx(0.2)
+    known, projected = np.isfinite(p.depth), p.points @ p.camera.T
+    np.testing.assert_allclose((projected[..., 1::-1] / projected[..., 2:])[known], np.argwhere(known), atol=1e-3)
+    np.testing.assert_array_equal(p.points[..., 2], p.depth)
+
+    np.savez("rig.npz", **rig)
+    command("predict", "left.ppm", "right.ppm", "--calibration=rig.npz", "--cloud=cloud.ply", "-o", "map.pfm")
+    cloud = np.frombuffer(Path("cloud.ply").read_bytes().partition(b"end_header\n")[2], [("point", "<f4", 3), ("colour", "u1", 3)])
+    assert np.array_equal(cloud["point"], p.points[known]) and np.array_equal(cloud["colour"], p.image[known])
+    assert not np.array_equal(p.image, pair[0])
+
+    plain = liftcrf.predict(*(image[..., ::-1] for image in pair), order="bgr")
+    assert np.array_equal(plain.image, pair[0]) and plain.points is plain.camera is plain.baseline is None
+    with pytest.raises(ValueError, match="the calibration.*D2"):
+        liftcrf.predict(*pair, calibration={name: array for name, array in rig.items() if name != "D2"})
+
+
+def test_threads_change_no_map_even_during_a_call(pair):
+    model = liftcrf.Model(threads=1)
+    want = model.predict(*pair).disparity
+    with ThreadPoolExecutor(1) as pool:
+        maps = pool.map(lambda _: model.predict(*pair).disparity, range(4))
+        for threads in (3, 1, os.cpu_count()):
+            liftcrf.set_threads(threads)
+        assert all(np.array_equal(found, want) for found in maps)
+    with pytest.raises(ValueError, match="threads"):
+        liftcrf.Model(threads=0)

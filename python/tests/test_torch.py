@@ -99,18 +99,20 @@ def test_checkpointing_changes_no_step_and_no_gradient(reentrant):
 
 RANK = """
 import sys, torch
-from liftcrf.torch import StructuredHinge
+from liftcrf.torch import MarginalHinge, StructuredHinge
 rank = int(sys.argv[1])
 torch.distributed.init_process_group("gloo", init_method=sys.argv[2], rank=rank, world_size=2)
 torch.manual_seed(0)
 network = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(3, 3))
-hinge, levels = StructuredHinge("adaptive", steps_per_epoch=1), []
+levels = []
 truth = torch.randint(3, (1, 6, 6))
 images = torch.nn.functional.one_hot(truth).float()
-while not hinge.done:
-    levels.append(hinge.level)
-    improving = -0.05 * rank * len(levels) * images  # the loss of rank 0 stalls, and that of rank 1 falls
-    hinge(0 * network(images) + improving, truth, 0.01 * (1 - torch.eye(3))).backward()
+structured, marginal = StructuredHinge("adaptive", steps_per_epoch=1), MarginalHinge("blocks2:6:gain=2,ground:1", steps_per_epoch=1)
+for hinge, edges in (structured, 0.01 * (1 - torch.eye(3))), (marginal, 0.01):
+    while not hinge.done:
+        levels.append(hinge.level)
+        improving = -0.05 * rank * len(levels) * images  # the loss of rank 0 stalls, and that of rank 1 falls
+        hinge(0 * network(images) + improving, truth, edges).backward()
 print(levels)
 torch.distributed.destroy_process_group()
 """
@@ -123,7 +125,7 @@ def test_two_ranks_finish_an_adaptive_schedule_together(tmp_path):
     finally:
         for rank in ranks:
             rank.kill()
-    assert first == second and b"ground" in first
+    assert first == second and first.count(b"blocks2") == 2 and b"ground" in first
 
 
 @pytest.mark.parametrize("weights", [[1, 2, 3], (1, 2), torch.ones(3)])
@@ -212,3 +214,37 @@ def test_the_example_learns():
     output = subprocess.check_output([sys.executable, ROOT / "examples/pytorch/train.py"], text=True)
     alone, with_crf = map(float, re.findall(r"([\d.]+)%", output)[-2:])
     assert with_crf < alone / 2 < 15
+
+
+def test_class_weights_and_a_cost_matrix_against_the_definition():
+    unary, truth, pairwise, across, _ = random_inputs(2, 1, 5)
+    truth, weights, costs = truth.abs(), torch.tensor([1.0, 0.2, 3]), torch.tensor([[0, 1, 5], [2, 0, 1], [0.5, 3, 0]])
+
+    def energy(x):
+        return unary[0, 0, range(5), x].sum() + (across[0, 0] * pairwise[x[:-1], x[1:]]).sum()
+
+    true, labellings = truth[0, 0], torch.tensor(list(itertools.product(range(3), repeat=5)))
+    want = max(0.7 * (weights[true] * costs[true, x]).sum() + energy(true) - energy(x) for x in labellings) / 5
+    hinge = StructuredHinge(margin=0.7, class_weights=weights, cost_matrix=costs)
+    assert hinge(unary[:1], truth[:1], pairwise, weights_x=across[:1]).item() == pytest.approx(want.item())
+
+
+def test_own_clusters_and_what_a_step_solved():
+    unary, truth, pairwise, *_ = random_inputs(5, 8, 12)
+    squares = 100 * (torch.arange(8)[:, None] // 4) - torch.arange(12) // 4
+    hinge, blocks = StructuredHinge("clusters:1steps,unpruned:1steps", solver="expansion"), StructuredHinge("blocks4:1steps", solver="expansion")
+    with pytest.raises(ValueError, match="needs clusters"):
+        hinge(unary, truth, pairwise)
+    assert_close(hinge(unary, truth, pairwise / 9, clusters=squares), blocks(unary, truth, pairwise / 9))
+    lifted = hinge.last
+    assert (lifted.level, lifted.clusters, lifted.active_ratio) == ("clusters", 6, 100) and torch.equal(lifted.labels, blocks.last.labels)
+    hinge(unary, truth, pairwise / 9, clusters=squares)
+    assert hinge.last.clusters == 96 and 0 < lifted.work == hinge.work - hinge.last.work
+
+
+def test_cross_entropy_takes_logits_or_probabilities():
+    logits, truth, *_ = random_inputs(6)
+    want = torch.nn.functional.cross_entropy(logits.movedim(-1, 1), truth, ignore_index=-1).float()
+    hinge = StructuredHinge("cross-entropy:2steps,unpruned:1steps")
+    assert_close([hinge(unary, truth, POTTS) for unary in (-logits, -logits.softmax(-1))], [want, want])
+    assert hinge.level == "unpruned"

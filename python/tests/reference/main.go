@@ -2,6 +2,7 @@
 // inputs, loss and gradients as a line of JSON. The tests of liftcrf.torch compare with those.
 //
 //	go run ./python/tests/reference SCHEDULE
+//	go run ./python/tests/reference cascade MODEL LEVEL...
 package main
 
 import (
@@ -97,6 +98,12 @@ func (t *task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 }
 
 func main() {
+	if os.Args[1] == "cascade" {
+		if err := cascadeGradients(os.Args[2], os.Args[3:]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if err := run(os.Args[1]); err != nil {
 		log.Fatal(err)
 	}

@@ -1,31 +1,16 @@
 """The structured hinge as a PyTorch loss, which trains any network through a lift schedule."""
 
-from collections import deque
-from typing import NamedTuple
-
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
-from torch.utils.module_tracker import ModuleTracker
 
-from ._library import Answer, Arrays, FilePath, Setting, library, lines_of, stoppable
-
-__all__ = ["Margin", "StructuredHinge"]
+from .._library import FilePath, Setting
+from ._schedule import Margin, Scheduled, Step, broadcast, nearest_labels, truth_of
 
 
-class Margin(NamedTuple):
-    """By how much a label should lose to the truth: scale * min(max(|label - truth| - slack, 0), limit).
-
-    With the default slack and limit, every wrong label has the same margin, as classes need.
-    """
-
-    scale: float = 1
-    slack: float = 0
-    limit: float = 1
-
-
-class StructuredHinge(torch.nn.Module):
+class StructuredHinge(Scheduled):
     """The loss of a structured SVM: the most by which any labelling x violates E(x) >= E(truth) + margin(x).
 
     It is a mean over each sample's nodes with truth, and then over the batch. liftcrf's trainer finds x at the level
@@ -42,16 +27,14 @@ class StructuredHinge(torch.nn.Module):
     With latent=False it is the exact derivative of the loss.
     """
 
-    level: str  # of the next step
-    rate: float  # the learning rate that the trainer would take for the next step, from `rate`, `decay` and the schedule
-    done: bool  # the schedule has ended; further steps keep to its last level
-
     def __init__(
         self,
         schedule: FilePath | None = None,
         *,
         steps_per_epoch: int | None = None,
         margin: Margin | float = 1,
+        class_weights: ArrayLike | None = None,
+        cost_matrix: ArrayLike | None = None,
         solver: str | None = None,
         iterations: int | None = None,
         pruning_lambda: float | None = None,
@@ -61,15 +44,9 @@ class StructuredHinge(torch.nn.Module):
         latent: bool = True,
         memory: str | int | None = None,
     ) -> None:
-        super().__init__()
-        if not isinstance(margin, Margin) and np.ndim(margin) != 0:
-            raise ValueError(f"the margin is {margin}; give one number, or Margin(scale, slack, limit). The loss has no class weights")
-        self.latent, self._state = latent, ""
-        self._recent: deque[tuple[NDArray[np.float64], str]] = deque(maxlen=256)  # a few values of each call, and the state that it met
-        self._settings: dict[str, Setting] = {
+        settings: dict[str, Setting] = {
             "schedule": schedule,
             "steps_per_epoch": steps_per_epoch,
-            "margin": Margin(*np.atleast_1d(margin).tolist())._asdict(),
             "solver": solver,
             "iterations": iterations,
             "pruning": {"lambda": pruning_lambda, "refit": pruning_refit},
@@ -77,7 +54,8 @@ class StructuredHinge(torch.nn.Module):
             "decay": decay,
             "memory": memory,
         }
-        self._move_to(self._call({}, self._state))
+        super().__init__(margin, class_weights, cost_matrix, settings)
+        self.latent = latent
 
     def forward(
         self,
@@ -89,6 +67,7 @@ class StructuredHinge(torch.nn.Module):
         weights_y: Tensor | ArrayLike | None = None,
         edges: Tensor | ArrayLike | None = None,
         weights: Tensor | ArrayLike | None = None,
+        clusters: Tensor | ArrayLike | None = None,
     ) -> Tensor:
         """Returns the loss of a batch of CRFs, on the device of `unary`. The arrays are those of `liftcrf.solve`.
 
@@ -96,16 +75,33 @@ class StructuredHinge(torch.nn.Module):
         Other graphs have unary (B, N, L), truth (B, N), edges (B, M, 2), and optionally weights (B, M).
         Weights and edges are broadcast to those shapes. Unaries are costs, so lower is better, and pairwise is (L, L).
         Truth may lie between two labels. It is unknown where it is NaN or outside 0 to L-1.
+        At the level "clusters", the nodes that have one number in `clusters`, such as a superpixel's, share a label.
         """
         crf = batch_of(unary, truth, pairwise, weights_x, weights_y, edges, weights)
         learnt = torch.is_grad_enabled() and any(t.requires_grad for name, t in crf.items() if name not in ("unary", "truth"))
-        answer = self._solve({name: array_of(t) for name, t in crf.items()}, self.latent and learnt)
+        costs, class_weights = self._costs(unary.shape[-1])
+        if self._class_weights is not None or self._cost_matrix is not None:
+            crf["costs"] = (class_weights[:, None] * costs).expand(len(unary), -1, -1)
+        if clusters is not None:
+            crf["clusters"] = clusters_of(clusters, crf["truth"].shape)
+        place, new = self._begin(unary, crf["truth"])
+        level = place.texts["level"]
+        if level == "cross-entropy":
+            loss = cross_entropy(unary, crf["truth"].to(unary.device), class_weights.to(unary.device))
+            if new:
+                self._end(Step(level, unary.argmin(-1), unary[0, ..., 0].numel(), 100, 0), loss.detach())
+            return loss
+        answer = self._call(place.texts["state"], {name: array_of(t) for name, t in crf.items()}, latent=self.latent and learnt)
 
         # The labellings are fixed now, so autograd differentiates the difference of their energies.
         x = {name: torch.from_numpy(a).to(unary.device, torch.long).view(unary.shape[:-1]) for name, a in answer.integers.items()}
+        if new:
+            figures = {name: float(values.sum()) for name, values in answer.doubles.items()}
+            solved = max(int(np.count_nonzero(answer.doubles["known"])), 1)
+            self._end(Step(level, x["solution"], figures["clusters"] / solved, figures["active_ratio"] / solved, figures["work"]), answer)
         dtype = torch.promote_types(unary.dtype, torch.float32)
-        costs = unary.gather(-1, torch.stack([x["truth"], x["solution"]], -1)).to(dtype)
-        unary_part = torch.where(x["truth"] != x["solution"], costs[..., 0] - costs[..., 1], 0).flatten(1).sum(1)
+        paid = unary.gather(-1, torch.stack([x["truth"], x["solution"]], -1)).to(dtype)
+        unary_part = torch.where(x["truth"] != x["solution"], paid[..., 0] - paid[..., 1], 0).flatten(1).sum(1)
         pairwise_part = pairwise_difference(crf, x["truth"], x["solution"])
         if "latent" in x:
             ramp = pairwise_difference(crf, x["latent"], x["solution"])
@@ -113,44 +109,22 @@ class StructuredHinge(torch.nn.Module):
         margin, known = (torch.as_tensor(answer.doubles[name], dtype=dtype, device=unary.device) for name in ("margin", "known"))
         return ((unary_part + pairwise_part + margin) / known.clamp(min=1)).mean()
 
-    def get_extra_state(self) -> Tensor:
-        return torch.frombuffer(bytearray(self._state.encode()), dtype=torch.uint8)
 
-    def set_extra_state(self, state: Tensor) -> None:
-        self._move_to(self._call({}, bytes(state.tolist()).decode()))
+def cross_entropy(unary: Tensor, truth: Tensor, class_weights: Tensor) -> Tensor:
+    """Unaries are negated logits, unless they are negated probabilities."""
+    scores = -unary.flatten(0, -2).float()
+    if scores.min() >= 0 and (scores.sum(1) - 1).abs().max() < 0.01:
+        scores = scores.clamp(min=1e-30).log()
+    labels, known = nearest_labels(truth.flatten(), len(class_weights))
+    total = F.cross_entropy(scores, labels.masked_fill(~known, -1), class_weights, ignore_index=-1, reduction="sum")
+    return total / (class_weights[labels] * known).sum().clamp(min=1e-20)
 
-    def extra_repr(self) -> str:
-        return f"{self._settings['schedule']}, at {self.level}"
 
-    def _solve(self, batch: dict[str, NDArray[np.generic]], latent: bool) -> Answer:
-        """Takes a step, unless this call repeats an earlier one during the backward pass. That is solved as it was the first time."""
-        mark = np.concatenate([spread_over(batch["unary"]), spread_over(batch["truth"])])
-        if ModuleTracker().is_bw and self._recent:
-            _, state = min(reversed(self._recent), key=lambda call: abs(call[0] - mark).sum())  # a GPU may round otherwise
-            return self._call(batch, state, latent)
-        answer = self._call(batch, self._state, latent)
-        self._recent.append((mark, self._state))
-        if self.training:
-            self._move_to(answer)
-            self._follow_first_rank()
-        return answer
-
-    def _follow_first_rank(self) -> None:
-        """A gain ends a phase by the loss, and each rank has its own."""
-        if torch.distributed.is_available() and torch.distributed.is_initialized() and "gain" in str(self._settings["schedule"]):
-            states = [self._state]
-            torch.distributed.broadcast_object_list(states, src=0)
-            self._move_to(self._call({}, states[0]))
-
-    def _call(self, batch: dict[str, NDArray[np.generic]], state: str, latent: bool = False) -> Answer:
-        samples = len(batch["unary"]) if batch else 0
-        arrays = Arrays([(name, array[k]) for k in range(samples) for name, array in batch.items()])
-        settings = lines_of({**self._settings, "latent": latent})
-        return stoppable(lambda stop: library().liftcrf_hinge(arrays, samples, len(batch), settings, state.encode(), stop))
-
-    def _move_to(self, answer: Answer) -> None:
-        self._state, self._settings["schedule"] = answer.texts["state"], answer.texts["schedule"]  # a schedule's file is read once
-        self.level, self.rate, self.done = answer.texts["level"], answer.numbers["rate"], bool(answer.numbers["done"])
+def clusters_of(given: Tensor | ArrayLike, shape: torch.Size) -> Tensor:
+    clusters = torch.as_tensor(given)
+    if clusters.is_floating_point() or clusters.shape not in (shape, shape[1:]):
+        raise ValueError(f"clusters is {clusters.dtype} of shape {tuple(clusters.shape)}; it must hold integers, in the truth's shape {tuple(shape)}")
+    return clusters.expand(shape)
 
 
 def batch_of(
@@ -163,20 +137,10 @@ def batch_of(
     weights: Tensor | ArrayLike | None,
 ) -> dict[str, Tensor]:
     """Returns the arrays of the CRFs by name, on one device, each with the batch as its first axis."""
-    real = torch.promote_types(unary.dtype, torch.float32)
-    crf = {"unary": unary, "truth": torch.as_tensor(truth, dtype=torch.float32)}
-    if unary.ndim not in (3, 4) or unary.numel() == 0 or crf["truth"].shape != unary.shape[:-1]:
-        raise ValueError(
-            f"unary has the shape {tuple(unary.shape)} and truth {tuple(crf['truth'].shape)}; they must be (B, H, W, L) and (B, H, W), "
-            "or (B, N, L) and (B, N). unary.movedim(1, -1) puts a network's channels last"
-        )
+    crf = {"unary": unary, "truth": truth_of(unary, truth, 3, 4)}
 
-    def add(name: str, given: Tensor | ArrayLike | None, *shape: int, dtype: torch.dtype = real) -> None:
-        tensor = torch.as_tensor(1 if given is None else given, dtype=dtype, device=unary.device)
-        try:
-            crf[name] = tensor.expand(len(unary), *shape)
-        except RuntimeError:
-            raise ValueError(f"{name} has the shape {tuple(tensor.shape)}, which does not broadcast to {(len(unary), *shape)}") from None
+    def add(name: str, given: Tensor | ArrayLike | None, *shape: int) -> None:
+        crf[name] = broadcast(name, 1 if given is None else given, unary, *shape)
 
     labels = unary.shape[-1]
     if (table := tuple(torch.as_tensor(pairwise).shape)) != (labels, labels):
@@ -188,9 +152,9 @@ def batch_of(
         add("weights_y", weights_y, height - 1, width)
     elif unary.ndim == 3 and edges is not None and weights_x is None and weights_y is None:
         ends = torch.as_tensor(edges)
-        if ends.ndim < 2 or ends.shape[-1] != 2 or ends.is_floating_point():
+        if ends.ndim < 2 or ends.shape[-1] != 2 or ends.shape[:-2] not in ((), (1,), (len(unary),)) or ends.is_floating_point():
             raise ValueError(f"edges is {ends.dtype} of shape {tuple(ends.shape)}; it must hold integers, in the shape (M, 2) or (B, M, 2)")
-        add("edges", ends, ends.shape[-2], 2, dtype=torch.long)
+        crf["edges"] = ends.to(unary.device, torch.long).expand(len(unary), -1, -1)
         add("weights", weights, ends.shape[-2])
     else:
         raise ValueError("unary (B, H, W, L) goes with weights_x and weights_y, and unary (B, N, L) with edges and weights")
@@ -200,12 +164,6 @@ def batch_of(
 def array_of(tensor: Tensor) -> NDArray[np.generic]:
     """A float32 tensor on the CPU is not copied."""
     return (tensor.detach().float() if tensor.is_floating_point() else tensor).numpy(force=True)
-
-
-def spread_over(array: NDArray[np.generic]) -> NDArray[np.float64]:
-    """Returns 64 finite values from all over an array."""
-    values = array.flat[np.linspace(0, array.size - 1, 64, dtype=int)]
-    return np.nan_to_num(values.astype(np.float64), posinf=0, neginf=0)
 
 
 def pairwise_difference(crf: dict[str, Tensor], a: Tensor, b: Tensor) -> Tensor:
