@@ -180,8 +180,10 @@ func TestALedgerOfVersion1(t *testing.T) {
 
 func TestAStartingModelIsTunedOnlyIfTrainWouldTuneIt(t *testing.T) {
 	d := newDesign(t)
-	s := &d.Variants[0].Settings
-	s.Preset, s.Tune = "pyramid", false // a preset that tunes a new network
+	s, err := run.NewSettings(run.FromPreset("pyramid"), run.FromModel("start"), run.FromData("scenes")) // that preset tunes a new network
+	check(t, err)
+	s.Crop, s.PretrainEpochs, s.Tune = d.Variants[0].Settings.Crop, 1, false
+	d.Variants[0].Settings = s
 	results, _ := compare(t, "out", d)
 	alone, err := run.Train(t.Context(), "alone", s.WithSchedule(d.Schedules[0].Phases), run.Options{Brief: true})
 	check(t, err)

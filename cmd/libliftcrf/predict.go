@@ -158,9 +158,12 @@ func (a *answer) predict(ctx context.Context, handle uint64, left, right view, s
 func (a *answer) addPrediction(p predict.Maps) {
 	a.addMap("disparity", p.Disparity)
 	a.addMap("confidence", p.Confidence)
-	pixels := make([]byte, len(p.Image.Pix))
-	for i, value := range p.Image.Pix {
-		pixels[i] = byte(value >> 8)
+	pixels := p.Image.Pix
+	if p.Image.Channels == 1 {
+		pixels = make([]byte, 0, len(pixels)*dataset.Channels)
+		for _, grey := range p.Image.Pix {
+			pixels = append(pixels, grey, grey, grey)
+		}
 	}
 	a.bytes("image", pixels, p.Image.Height, p.Image.Width, dataset.Channels)
 	if p.Depth == nil {

@@ -58,7 +58,7 @@ def test_the_loss_and_its_gradients_are_gos(model, images, truth):
         tolerance = 1e-4 if level in ("blocks4", "unpruned") else 3e-2  # where labels are pruned, rounding settles ties
         assert loss.item() == pytest.approx(want["loss"], rel=tolerance / 10)
         for name, p in module.named_parameters():
-            theirs, ours = torch.tensor(want[name]), torch.zeros(p.numel()) if p.grad is None else p.grad.flatten()
+            theirs, ours = torch.Tensor(want[name]), torch.zeros(p.numel()) if p.grad is None else p.grad.flatten()
             assert (ours - theirs).norm() <= tolerance * theirs.norm() + 1e-6, (level, name)
 
 

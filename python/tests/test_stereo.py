@@ -182,6 +182,7 @@ def test_points_project_onto_their_pixels_of_the_rectified_image(command, pair, 
 
     plain = liftcrf.predict(*(image[..., ::-1] for image in pair), order="bgr")
     assert np.array_equal(plain.image, pair[0]) and plain.points is plain.camera is plain.baseline is None
+    assert np.array_equal(liftcrf.predict(pair[0][..., 1], pair[1][..., 1]).image, pair[0][..., [1, 1, 1]])
     with pytest.raises(ValueError, match="the calibration.*D2"):
         liftcrf.predict(*pair, calibration={name: array for name, array in rig.items() if name != "D2"})
 
