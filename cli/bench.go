@@ -27,7 +27,6 @@ const (
 
 type benchResult struct {
 	Kernels    isa.Set       `json:"kernels"`
-	BFloat16   bool          `json:"bfloat16"` // whether the processor has it
 	Threads    int           `json:"threads"`
 	Peak       float64       `json:"peak_gflops"`
 	Preset     string        `json:"preset"`
@@ -49,7 +48,7 @@ func (a *app) benchCommand() *cobra.Command {
 		Long: "It trains briefly on a few pairs, with train's settings, and times a step of stage 1 and of each level of the schedule.\n" +
 			"A cascade's CRFs count as its network. It writes no files.\n" +
 			"The solvers' times depend on the network, so give --init for those of a trained one.",
-		Example:     "  liftcrf bench\n  liftcrf bench --data kitti2015 --init run --set arithmetic=bfloat16",
+		Example:     "  liftcrf bench\n  liftcrf bench --data kitti2015 --init run",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{hasSettings: "yes"},
 	}
@@ -109,7 +108,7 @@ func (a *app) bench(ctx context.Context, s run.Settings) (r benchResult, err err
 	if err != nil {
 		return r, err
 	}
-	r = benchResult{isa.Active, nn.BFloat16.Supported(), runtime.GOMAXPROCS(0), nn.PeakFlops() / 1e9, s.Preset, s.Crop, s.Labels, s.Arithmetic, nil}
+	r = benchResult{isa.Active, runtime.GOMAXPROCS(0), nn.PeakFlops() / 1e9, s.Preset, s.Crop, s.Labels, s.Arithmetic, nil}
 	if err := t.Run(ctx, nil); err != nil {
 		return r, err
 	}
@@ -141,7 +140,7 @@ func shortened(s run.Settings) trainer.Config {
 func (r benchResult) String() string {
 	var text strings.Builder
 	crop, _ := r.Crop.MarshalText()
-	fmt.Fprintf(&text, "kernels  %s, %s bfloat16\n", r.Kernels, map[bool]string{true: "with", false: "without"}[r.BFloat16])
+	fmt.Fprintf(&text, "kernels  %s\n", r.Kernels)
 	fmt.Fprintf(&text, "threads  %d, which multiply at up to %.0f GFLOP/s in float32\n", r.Threads, r.Peak)
 	fmt.Fprintf(&text, "step     preset %s, crop %s, %d labels, arithmetic %s\n\n", r.Preset, crop, r.Labels, r.Arithmetic)
 	fmt.Fprintf(&text, "%-20s %9s %9s %9s %9s %9s\n", "milliseconds a step", "data", "network", "lifting", "inference", "total")

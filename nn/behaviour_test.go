@@ -10,7 +10,6 @@ import (
 	"testing"
 	"weak"
 
-	"golang.org/x/sys/cpu"
 	"gonum.org/v1/gonum/floats"
 )
 
@@ -27,13 +26,13 @@ func must[T any](value T, err error) T {
 
 func TestWeightsDoNotDependOnThreadsOrEarlierCalls(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for _, arithmetic := range []Arithmetic{Plain, Float32, BFloat16} {
+	for _, arithmetic := range []Arithmetic{Plain, Float32} {
 		var want []float32
 		for threads := 1; threads <= 3; threads++ {
 			runtime.GOMAXPROCS(threads)
 			n, optimiser := must(New(Architecture{3, []Layer{{3, 18, 2, ReLU}, {2, 17, 1, Tanh}}}, 1)), NewAdam()
-			if n.SetArithmetic(arithmetic) != nil {
-				break // this processor lacks it
+			if err := n.SetArithmetic(arithmetic); err != nil {
+				t.Fatal(err)
 			}
 			random := rand.New(rand.NewPCG(1, 1))
 			must(n.Unaries(t.Context(), randomPair(rand.New(rand.NewPCG(2, 2)), 30*threads, 9), nil))
@@ -67,7 +66,7 @@ func TestFastArithmeticStaysCloseToPlain(t *testing.T) {
 		return widen(n.gradient)
 	}
 	want := gradient(t, Plain)
-	for a, tolerance := range map[Arithmetic]float64{Float32: 2e-5, BFloat16: 0.1} {
+	for a, tolerance := range map[Arithmetic]float64{Float32: 2e-5} {
 		t.Run(string(a), func(t *testing.T) {
 			if off := floats.Distance(gradient(t, a), want, 2) / floats.Norm(want, 2); !(off > 0 && off < tolerance) {
 				t.Errorf("the gradient is off by %g, want a little, and under %g", off, tolerance)
@@ -160,11 +159,9 @@ func TestANetworkKeepsNoInputAndFewGraphs(t *testing.T) {
 	runtime.KeepAlive(n)
 }
 
-func TestBFloat16WarnsWhereItIsSlower(t *testing.T) {
-	defer func(had bool) { cpu.X86.HasAMXBF16 = had }(cpu.X86.HasAMXBF16)
-	for _, cpu.X86.HasAMXBF16 = range []bool{false, true} {
-		if warns := BFloat16.Warning() != ""; warns != cpu.X86.HasAMXBF16 || Float32.Warning() != "" {
-			t.Errorf("with AMX %v, bfloat16 warns %v and float32 %q", cpu.X86.HasAMXBF16, warns, Float32.Warning())
-		}
+func TestAStoredBFloat16ReadsAsFloat32(t *testing.T) {
+	var a Arithmetic
+	if err := a.UnmarshalText([]byte("bfloat16")); err != nil || a != Float32 {
+		t.Errorf("got %q and %v", a, err)
 	}
 }

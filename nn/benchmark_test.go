@@ -11,7 +11,7 @@ func BenchmarkCrossEntropy(b *testing.B) {
 	in := Input{Left: randomImage(random, 384, 64, 3), Right: randomImage(random, 384+127, 64, 3), Labels: 128}
 	target := randomEntries(random, in, 0, 0.25)
 	for name, a := range map[string]Architecture{"fast": Fast(), "paper": Paper()} {
-		for _, arithmetic := range []Arithmetic{Plain, Float32, BFloat16} {
+		for _, arithmetic := range []Arithmetic{Plain, Float32} {
 			b.Run(name+"/"+string(arithmetic), func(b *testing.B) {
 				n, _ := New(a, 1)
 				if err := n.SetArithmetic(arithmetic); err != nil {

@@ -132,7 +132,7 @@ func (m *Machine) convolution(k op.Convolution, o *op.Op) (forward, backward fun
 	in, out := mapOf(o.In[0]), mapOf(o.Out[0])
 	l := layer.Convolution{
 		Kernel: k.Kernel, Stride: k.Stride, Dilation: k.Dilation, Lead: k.Lead, Offset: k.Offset,
-		Volume: len(o.In[0].Shape) == 4, Activation: finishes[k.Activation], Plain: m.Plain, BFloat16: m.BFloat16,
+		Volume: len(o.In[0].Shape) == 4, Activation: finishes[k.Activation], Plain: m.Plain,
 	}
 	forward = func(c *op.Call) {
 		l.Forward(&m.Workspace, out.With(c.Out[0]), in.With(c.In[0]), layer.Weights{Filter: c.In[1], Bias: c.In[2]})

@@ -12,7 +12,7 @@ import (
 
 // A Machine runs one program at a time, in memory that it keeps for the next. The zero value is ready to use.
 type Machine struct {
-	Plain, BFloat16 bool // as in layer.Convolution
+	Plain bool // as in layer.Convolution
 
 	Workspace layer.Workspace
 	Memory    []float32

@@ -12,13 +12,6 @@ func init() {
 		{tile4x1AVX512, tile4x2AVX512, tile4x3AVX512, tile4x4AVX512},
 		{tile1x1AVX512, tile1x2AVX512, tile1x3AVX512, tile1x4AVX512},
 	}
-	s.pairTiles = tiles{
-		{pairTile12x1AVX512},
-		{pairTile6x1AVX512, pairTile6x2AVX512, pairTile6x3AVX512, pairTile6x4AVX512},
-		{pairTile4x1AVX512, pairTile4x2AVX512, pairTile4x3AVX512, pairTile4x4AVX512},
-		{pairTile1x1AVX512, pairTile1x2AVX512, pairTile1x3AVX512, pairTile1x4AVX512},
-	}
-	s.pack = packAVX512
 	s.transform[0][0][Copy] = inputF11CopyAVX512
 	s.transform[0][2][Copy] = adjointF11CopyAVX512
 	s.transform[0][1][Linear] = outputF11LinearAVX512
@@ -117,20 +110,6 @@ func tile1x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, ad
 func tile1x2AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile1x3AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
 func tile1x4AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile12x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile6x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile6x2AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile6x3AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile6x4AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile4x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile4x2AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile4x3AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile4x4AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile1x1AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile1x2AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile1x3AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func pairTile1x4AVX512(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)
-func packAVX512(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)
 func inputF11CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func adjointF11CopyAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 func outputF11LinearAVX512(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)

@@ -1,6 +1,6 @@
 // Package kernel holds the inner loops of the network, on float32 vectors.
 //
-// [Multiply] does nearly all the arithmetic, and [Pack] rounds its operands to bfloat16. [Transform] applies one of
+// [Multiply] does nearly all the arithmetic. [Transform] applies one of
 // Winograd's matrices and a [Finish], such as an activation. [Softmax] turns scores into probabilities.
 // [Combine], [AddScaled] and a [Function] work number by number. [Lookup], [ArgMax] and [Dots] serve lists of labels,
 // and a [Chain] passes a CRF's messages.
@@ -23,8 +23,7 @@ import (
 type set struct {
 	lanes                          int
 	narrower                       *set // that the same processors run, or nil
-	tiles, pairTiles               tiles
-	pack                           func(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)
+	tiles                          tiles
 	transform                      [winograd.Methods][winograd.Filter][finishes]func(dst, src *[]float32, bias *float32, dstStep, srcStep, lines, vectors int)
 	finish                         [finishes]func(dst, src, bias *float32, vectors int)
 	combine                        [operations]func(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)

@@ -41,39 +41,15 @@ func agree(t *testing.T, got, want []float32, tolerance float64, what ...any) {
 func TestMultiplyMatchesItsTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 1000 {
-			p := Product{Rows: 1 + trial%31, Columns: Pad(1) * (1 + trial%9), Depth: 1 + random.IntN(13), Add: random.IntN(2) == 0, Pairs: random.IntN(2) == 0}
+			p := Product{Rows: 1 + trial%31, Columns: Pad(1) * (1 + trial%9), Depth: 1 + random.IntN(13), Add: random.IntN(2) == 0}
 			p.ARow, p.AColumn, p.BRow, p.CRow = random.IntN(20), random.IntN(20), random.IntN(200), p.Columns+random.IntN(5)
 			a, b, got := normal(random, 20*(p.Rows+p.Depth)), normal(random, 200*p.Depth+p.Columns), normal(random, (p.Rows+1)*p.CRow)
-			if p.Pairs {
-				packGo(a, normal(random, 2*len(a)), 1, len(a), 0, len(a))
-				packGo(b, normal(random, 2*len(b)), 1, len(b), 0, len(b))
-			}
 			want := slices.Clone(got)
 			Multiply(&p, got, a, b)
 			multiplyGo(&p, want, a, b)
 			agree(t, got, want, 1e-5, p)
 		}
 	})
-}
-
-func TestPackMatchesItsTwin(t *testing.T) {
-	eachSet(t, func(t *testing.T, random *rand.Rand) {
-		for range 50 {
-			rows, n, stride, partner := 1+random.IntN(5), Pad(1+random.IntN(50)), random.IntN(70), random.IntN(70)
-			src, got, want := normal(random, rows*stride+n+partner), make([]float32, rows*n+20), make([]float32, rows*n+20)
-			Pack(got, src, rows, n, stride, partner)
-			packGo(want, src, rows, n, stride, partner)
-			agree(t, got, want, 0, rows, n, stride, partner)
-		}
-	})
-}
-
-func TestPairsAreRoundedToEightBits(t *testing.T) {
-	pairs := make([]float32, 2)
-	packGo(pairs, []float32{1 + 3.0/512, 1, 1 + 1.0/512, -4}, 1, 2, 0, 2)
-	if got, want := dotPairs(pairs[0], pairs[1]), float32(1+1.0/128-4); got != want {
-		t.Errorf("the dot product is %g, want %g", got, want)
-	}
 }
 
 func TestTransformMatchesItsTwin(t *testing.T) {

@@ -9,7 +9,6 @@ type Product struct {
 	Rows, Columns, Depth      int
 	ARow, AColumn, BRow, CRow int
 	Add                       bool
-	Pairs                     bool // the elements of A and B come from Pack, and multiply as vectors of two
 }
 
 // tileRows lists the heights of the tiles of C that the assembly keeps in registers.
@@ -21,7 +20,7 @@ type tiles [len(tileRows)][]func(c, a, b *float32, cRow, aRow, aColumn, bRow, de
 
 // Multiply computes the product that p describes.
 func Multiply(p *Product, c, a, b []float32) {
-	if active == nil || p.Pairs && !HasBFloat16() {
+	if active == nil {
 		multiplyGo(p, c, a, b)
 		return
 	}
@@ -29,9 +28,6 @@ func Multiply(p *Product, c, a, b []float32) {
 	_ = b[(p.Depth-1)*p.BRow+p.Columns-1]
 	_ = c[(p.Rows-1)*p.CRow+p.Columns-1]
 	routines, add := &active.tiles, -1
-	if p.Pairs {
-		routines = &active.pairTiles
-	}
 	if p.Add {
 		add = 1
 	}
@@ -68,14 +64,7 @@ func multiplyGo(p *Product, c, a, b []float32) {
 			clear(row)
 		}
 		for k := range p.Depth {
-			factor, line := a[i*p.ARow+k*p.AColumn], b[k*p.BRow:][:len(row)]
-			if !p.Pairs {
-				addScaled(row, factor, line)
-				continue
-			}
-			for j, v := range line {
-				row[j] += dotPairs(factor, v)
-			}
+			addScaled(row, a[i*p.ARow+k*p.AColumn], b[k*p.BRow:])
 		}
 	}
 }

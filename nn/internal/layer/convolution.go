@@ -17,8 +17,7 @@ type Convolution struct {
 	Volume                         bool
 	Activation                     kernel.Finish // f
 
-	Plain    bool // do without Winograd's method, and do not skip gradients that are zero
-	BFloat16 bool // round the factors of Winograd's products; their sums stay float32
+	Plain bool // do without Winograd's method, and do not skip gradients that are zero
 }
 
 // Weights are a convolution's, or their gradient.
@@ -38,8 +37,7 @@ func (c Convolution) tiled(out, in *Map) bool {
 func (c Convolution) Forward(s *Workspace, out, in Map, w Weights) {
 	s.bias = zeros(s.bias, out.stride())
 	copy(s.bias, w.Bias)
-	// Tiles of one pixel would only add a copy, but they alone have bfloat16.
-	if (c.Kernel > 1 || c.BFloat16) && c.tiled(&out, &in) {
+	if c.Kernel > 1 && c.tiled(&out, &in) { // tiles of one pixel would only add a copy
 		c.forwardTiles(s, out, in, w.Filter)
 	} else {
 		c.forwardRows(s, out, in, w.Filter)

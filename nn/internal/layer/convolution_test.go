@@ -31,10 +31,10 @@ func TestConvolutionMatchesStockGorgonia(t *testing.T) {
 		in, filter, dOut := normal(inputs*height*width), normal(outputs*inputs*c.Kernel*c.Kernel), normal(outputs*height*width)
 		want := stock(t, c, in, filter, dOut)
 		for _, v := range []struct {
-			plain, bfloat16 bool
-			tolerance       float64
-		}{{true, false, 1e-6}, {false, false, 5e-6}, {false, true, 0.05}} {
-			c.Plain, c.BFloat16 = v.plain, v.bfloat16
+			plain     bool
+			tolerance float64
+		}{{true, 1e-6}, {false, 5e-6}} {
+			c.Plain = v.plain
 			t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 				got := ours(c, in, filter, dOut)
 				for name, pair := range map[string][2][]float64{"output": {got.out, want.out}, "input's gradient": {got.dIn, want.dIn}, "filter's gradient": {got.dFilter, want.dFilter}} {

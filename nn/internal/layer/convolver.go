@@ -18,8 +18,8 @@ type convolver struct {
 	patchRows, tileRows stack // after the first pass; the products replace the patches
 	// For a row of points, patches holds Bᵀ·d·B of each patch d from its second matrix on. Each product overwrites
 	// the operand before, which is still in the cache. In the backward pass, tiles holds A·x·Aᵀ of each tile x.
-	patches, tiles, packed stack
-	gradient               stack // of the transformed filters
+	patches, tiles stack
+	gradient       stack // of the transformed filters
 }
 
 // run calls job for each share of t that it can claim from the counter. The job calls each.
@@ -29,7 +29,6 @@ func (w *convolver) run(t *tiling, claimed *atomic.Int64, job func(w *convolver,
 	w.tileRows.resize(t.patch, row)
 	w.patches.resize(t.patch+1, matrix)
 	w.tiles.resize(t.patch, matrix)
-	w.packed.resize(2, matrix)
 
 	w.claimed = claimed
 	for w.expect(w.claim()); w.share < w.shares; {
@@ -150,18 +149,12 @@ func (w *convolver) backwardRow(s strip, row int, filters []float32, add bool) {
 // filter multiplies so many patches by the filters, at one point.
 func (w *convolver) filter(row, column, count int, filters []float32) {
 	m, n, patches := w.from.stride(), w.to.stride(), w.patches.at(column+1)
-	p := kernel.Product{Rows: count, Columns: n, Depth: w.from.Channels, ARow: m, AColumn: 1, BRow: n, CRow: n, Pairs: w.pairs}
+	p := kernel.Product{Rows: count, Columns: n, Depth: w.from.Channels, ARow: m, AColumn: 1, BRow: n, CRow: n}
 	if w.from.cells > 0 {
 		p.Rows, p.Columns, p.Depth, p.ARow = w.cellRows(patches, count), w.to.cell(), 3*w.from.cell(), w.from.cell()
 		p.BRow, p.CRow = p.Columns, p.Columns
 		kernel.Multiply(&p, w.patches.at(column)[p.Columns:], patches, filters[(row*w.patch+column)*w.matrix():])
 		return
-	}
-	if w.pairs {
-		p.Depth = ceil(p.Depth, 2)
-		p.ARow, m = kernel.Pad(p.Depth), p.Depth
-		kernel.Pack(w.packed.data, patches, count, p.ARow, w.from.stride(), p.Depth)
-		patches = w.packed.data
 	}
 	kernel.Multiply(&p, w.patches.at(column), patches, filters[(row*w.patch+column)*m*n:])
 }
@@ -170,14 +163,10 @@ func (w *convolver) filter(row, column, count int, filters []float32) {
 // (Bᵀ·d·B)ᵀ·(A·x·Aᵀ), where d is a patch of the output's gradient and x a tile of the input.
 func (w *convolver) learn(row, column, count int, add bool) {
 	m, n, patches, tiles := w.from.stride(), w.to.stride(), w.patches.at(column+1), w.tiles.at(column)
-	p := kernel.Product{Rows: w.from.Channels, Columns: n, Depth: count, ARow: 1, AColumn: m, BRow: n, CRow: n, Add: add, Pairs: w.pairs}
+	p := kernel.Product{Rows: w.from.Channels, Columns: n, Depth: count, ARow: 1, AColumn: m, BRow: n, CRow: n, Add: add}
 	if w.from.cells > 0 {
 		p.Rows, p.Columns, p.Depth, p.AColumn = 3*w.from.cell(), w.to.cell(), w.cellRows(patches, count), w.from.cell()
 		p.BRow, p.CRow, tiles = p.Columns, p.Columns, tiles[p.Columns:]
-	}
-	if w.pairs {
-		p.Depth = ceil(count, 2)
-		patches, tiles = packRows(w.packed.at(0), patches, count, m), packRows(w.packed.at(1), tiles, count, n)
 	}
 	kernel.Multiply(&p, w.gradient.at(row*w.patch+column), patches, tiles)
 }
@@ -186,12 +175,4 @@ func (w *convolver) learn(row, column, count int, add bool) {
 func (w *convolver) cellRows(patches []float32, count int) int {
 	clear(patches[count*w.from.stride():][:w.from.cell()])
 	return count*(w.from.cells+1) - 1
-}
-
-// packRows pairs each of the first half of src's rows with one of the second. If their number is odd, it clears one more.
-func packRows(dst, src []float32, rows, n int) []float32 {
-	size := ceil(rows, 2) * n
-	clear(src[rows*n : 2*size])
-	kernel.Pack(dst, src, 1, size, 0, size)
-	return dst
 }

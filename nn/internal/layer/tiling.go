@@ -17,7 +17,6 @@ type tiling struct {
 	lead        int // how many of the patch's rows and columns come before the tile's
 	offset      int // how many rows further down a tile's own pixels lie in from
 	dilation    int
-	pairs       bool // the products are in bfloat16
 
 	bundles        int // in a full strip
 	across         int // strips in a row
@@ -66,8 +65,8 @@ func (c Convolution) method(height, width int) winograd.Method {
 		const filter = 18 // transforming it costs about as much as so many tiles
 		return (float64(tileRows(height, m.Outputs(), c.Dilation)*width)/float64(m.Outputs()) + filter) * float64(m.Points()*m.Points())
 	}
-	// F(6,3) magnifies rounding too much for bfloat16, and its larger tiles can waste more than it saves.
-	if c.Kernel == 3 && (c.Volume || !c.BFloat16) && products(winograd.F63) < 0.9*products(winograd.F43) {
+	// The larger tiles of F(6,3) can waste more than it saves.
+	if c.Kernel == 3 && products(winograd.F63) < 0.9*products(winograd.F43) {
 		return winograd.F63
 	}
 	return [...]winograd.Method{1: winograd.F11, winograd.F52, winograd.F43}[c.Kernel]
@@ -85,7 +84,6 @@ func newTiling(c Convolution, source, target Map, lead, offset int) tiling {
 	// All dilations that reach beyond the maps give the same result.
 	t.dilation = min(c.Dilation, max(to.Width, to.Height, from.Height))
 	// With few channels, rounding takes longer than it saves.
-	t.pairs = c.BFloat16 && !c.Volume && min(from.Channels, to.Channels) >= 16
 	inRow, tiles := ceil(to.Width, t.span()), tilesPerStrip
 	if c.Volume {
 		tiles = cellsPerStrip / (to.cells + 1)

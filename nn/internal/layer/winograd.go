@@ -46,13 +46,7 @@ func (s *Workspace) transformFilters(t *tiling) []float32 {
 	s.filters = buffer.Resize(s.filters, points*matrix)
 	product := kernel.Product{Rows: points, Columns: matrix, Depth: area, ARow: area, AColumn: 1, BRow: matrix, CRow: matrix}
 	kernel.Multiply(&product, s.filters, filterMatrices[t.method], s.taps)
-	if !t.pairs {
-		return s.filters
-	}
-	size := ceil(t.from.Channels, 2) * t.to.stride()
-	s.packed = buffer.Resize(s.packed, points*size)
-	kernel.Pack(s.packed, s.filters, points, size, matrix, size)
-	return s.packed
+	return s.filters
 }
 
 // filterMatrices holds G⊗G of each method, which does both sides of G·g·Gᵀ at once.

@@ -8,14 +8,14 @@ import (
 
 // A Workspace is the scratch memory of the layers, which run one at a time. The zero value is ready to use.
 type Workspace struct {
-	taps, filters, packed, bias []float32 // the running convolution's weights, rearranged
-	shares                      []float32 // each share's part of the weights' gradient
-	losses                      []float64 // each row's part of the loss
-	claimed                     atomic.Int64
-	convolvers                  []*convolver
-	rowConvolvers               []*rowConvolver
-	matchers                    []*matcher
-	scratches                   []*scratch
+	taps, filters, bias []float32 // the running convolution's weights, rearranged
+	shares              []float32 // each share's part of the weights' gradient
+	losses              []float64 // each row's part of the loss
+	claimed             atomic.Int64
+	convolvers          []*convolver
+	rowConvolvers       []*rowConvolver
+	matchers            []*matcher
+	scratches           []*scratch
 }
 
 // perThread makes sure that there is a worker for each thread.

@@ -8,7 +8,7 @@ import (
 )
 
 // tile keeps rows x width vectors of C in registers, and adds to them the products of a column of A and a row of B.
-func (r *routine) tile(rows, width int, product operation) {
+func (r *routine) tile(rows, width int) {
 	c, a, aColumn, bRow := r.arg("c"), r.arg("a"), r.arg("aColumn"), r.arg("bRow")
 	r.repeat(r.arg("count"), func() {
 		sums := make([]vector, rows*width)
@@ -44,7 +44,7 @@ func (r *routine) tile(rows, width int, product operation) {
 				factor := r.vector()
 				r.broadcast(factor, address{thirds[i/3], aRow, i % 3, 0})
 				for j, v := range line {
-					r.operate(product, sums[i*width+j], factor, v)
+					r.operate(accumulate, sums[i*width+j], factor, v)
 				}
 			}
 			for _, p := range thirds {
@@ -53,17 +53,6 @@ func (r *routine) tile(rows, width int, product operation) {
 			r.advance(b, bRow)
 		})
 		eachSum(c, func(sum vector, place address) { r.store(place, sum) })
-	})
-}
-
-func (r *routine) pack() {
-	dst, src, partner := r.arg("dst"), r.arg("src"), r.arg("partner")
-	r.repeat(r.arg("rows"), func() {
-		r.eachVector(func(p []integer) {
-			r.store(at(p[0], 0), r.do(pair, r.read(at(p[1], 0)), r.read(address{p[1], partner, 1, 0})))
-		}, dst, src)
-		r.advance(dst, r.arg("dstRow"))
-		r.advance(src, r.arg("srcRow"))
 	})
 }
 

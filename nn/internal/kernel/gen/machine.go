@@ -33,10 +33,6 @@ const (
 	fromExponent  // the exponent field of a, which is positive, as an integer
 	toFloat       // the number that a's bits are as an integer
 	root          // √a
-
-	// Only machines with bfloat16 have these.
-	pair            // a and b, rounded to bfloat16, in the low and the high half
-	accumulatePairs // dst += the dot product of two pairs
 )
 
 // A machine is the little that the kernels need of a processor.
@@ -67,7 +63,6 @@ type machine interface {
 type target struct {
 	name             string // as in package isa
 	lanes, registers int
-	bfloat16         bool
 }
 
 // A routine writes assembly for a target, in expressions.

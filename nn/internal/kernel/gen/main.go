@@ -24,7 +24,7 @@ type assembler interface {
 }
 
 func main() {
-	avx2, avx512, neon := target{"AVX2", 8, 16, false}, target{"AVX512", 16, 32, true}, target{"NEON", 4, 32, false}
+	avx2, avx512, neon := target{"AVX2", 8, 16}, target{"AVX512", 16, 32}, target{"NEON", 4, 32}
 	err := errors.Join(write(avx2, "amd64", newX86(avx2)), write(avx512, "amd64", newX86(avx512)), write(neon, "arm64", new(arm64)))
 	if err != nil {
 		log.Fatal(err)
@@ -73,11 +73,7 @@ func (f *file) assign(name, signature string, body func(*routine)) string {
 // set defines all the routines, and returns the statements that put them into a kernel.set called s.
 func (f *file) set() string {
 	finishes := []string{"Linear", "ReLU", "Tanh", "Copy", "ReLUSlope", "TanhSlope"}
-	code := "s.tiles = " + f.tiles("tile", accumulate)
-	if f.bfloat16 {
-		code += "s.pairTiles = " + f.tiles("pairTile", accumulatePairs)
-		code += f.assign("pack", "(dst, src *float32, dstRow, srcRow, partner, rows, vectors int)", (*routine).pack)
-	}
+	code := "s.tiles = " + f.tiles()
 	for method := range winograd.Methods {
 		code += f.transform(method, winograd.Input, "input", "Copy")
 		code += f.transform(method, winograd.Adjoint, "adjoint", "Copy")
@@ -108,14 +104,14 @@ func (f *file) transform(method winograd.Method, role winograd.Role, name string
 	return code
 }
 
-func (f *file) tiles(name string, product operation) string {
+func (f *file) tiles() string {
 	code := "tiles{\n"
 	for _, rows := range []int{12, 6, 4, 1} {
 		var names []string
 		// A tile of six rows needs seven registers for each vector of its width, and one for an element of A.
 		for width := 1; 7*width < f.registers && (rows <= 6 || width == 1); width++ {
-			names = append(names, f.define(fmt.Sprintf("%s%dx%d", name, rows, width),
-				"(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)", func(r *routine) { r.tile(rows, width, product) }))
+			names = append(names, f.define(fmt.Sprintf("tile%dx%d", rows, width),
+				"(c, a, b *float32, cRow, aRow, aColumn, bRow, depth, count, add int)", func(r *routine) { r.tile(rows, width) }))
 		}
 		code += "{" + strings.Join(names, ", ") + "},\n"
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"strconv"
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
@@ -165,17 +164,10 @@ func (m *x86) operate(o operation, dst, first, second vector) {
 			m.VCMPPS(greater, zero, a, zero)
 			m.VANDPS(b, zero, d)
 		}
-	case pair:
-		const lowOrMaskedHigh = operand.U8(0xf8) // the truth table of x | y&z
-		high := m.temporary()
-		m.VPADDD_BCST(m.bits(1<<15), b, high)
-		m.VPADDD_BCST(m.bits(1<<15), a, d)
-		m.VPSRLD(operand.U8(16), d, d)
-		m.VPTERNLOGD_BCST(lowOrMaskedHigh, m.bits(0xffff0000), high, d)
 	default:
 		map[operation]func(...operand.Op){
 			add: m.VADDPS, subtract: m.VSUBPS, multiply: m.VMULPS, divide: m.VDIVPS, minimum: m.VMINPS, maximum: m.VMAXPS,
-			accumulate: m.VFMADD231PS, deduct: m.VFNMADD231PS, accumulatePairs: m.VPDPWSSD,
+			accumulate: m.VFMADD231PS, deduct: m.VFNMADD231PS,
 		}[o](b, a, d)
 	}
 }
@@ -198,10 +190,7 @@ func (m *x86) exchange(dst, src vector, distance int) {
 	}
 }
 
-var (
-	standIn      = regexp.MustCompile(`VPDPWSSD +Z(\d+), Z(\d+), Z(\d+)`)
-	highRegister = regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`)
-)
+var highRegister = regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`)
 
 func (m *x86) assembly() ([]byte, error) {
 	file, err := m.Result()
@@ -216,22 +205,5 @@ func (m *x86) assembly() ([]byte, error) {
 		return nil, fmt.Errorf("a routine needs more registers than %s has", m.name)
 	}
 	_, text, _ = bytes.Cut(text, []byte("\n\n")) // avo's own header
-	// The stand-in's requirement is not ours.
-	text = bytes.ReplaceAll(text, []byte("AVX512VNNI"), []byte("AVX512BF16"))
-	return standIn.ReplaceAllFunc(text, encodeDotProduct), err
-}
-
-// encodeDotProduct replaces a VPDPWSSD, which stood in while registers were allocated, by the bytes of
-// VDPBF16PS (EVEX.512.F3.0F38.W0 52 /r). Neither avo nor Go's assembler knows that instruction.
-func encodeDotProduct(instruction []byte) []byte {
-	var registers [3]int
-	for i, digits := range standIn.FindSubmatch(instruction)[1:] {
-		registers[i], _ = strconv.Atoi(string(digits))
-	}
-	b, a, d := registers[0], registers[1], registers[2]
-	not := func(register, bit int) int { return ^register >> bit & 1 }
-	p0 := not(d, 3)<<7 | not(b, 4)<<6 | not(b, 3)<<5 | not(d, 4)<<4 | 0b0010
-	p1 := ^a&15<<3 | 0b110
-	p2 := 0b0100_0000 | not(a, 4)<<3
-	return fmt.Appendf(nil, "LONG $0x%02x%02x%02x62; WORD $0x%02x52 // VDPBF16PS Z%d, Z%d, Z%d", p2, p1, p0, 0xc0|d&7<<3|b&7, b, a, d)
+	return text, err
 }
