@@ -24,7 +24,6 @@ func planesOf(first *gorgonia.Node, others ...*gorgonia.Node) []int {
 }
 
 // Transpose turns an image, which is height x width x channels, into planes, which are height x channels x width, and back.
-// Its numbers must be finite.
 func (g *Graph) Transpose(x *gorgonia.Node) *gorgonia.Node {
 	s := planesOf(x)
 	if s[1] == 1 || s[2] == 1 {

@@ -16,21 +16,20 @@ type compiler struct {
 	loads      map[*gorgonia.Node]func(dst []float32) // leaves that a function fills
 
 	arrays  map[*gorgonia.Node]*op.Array
-	values  map[*gorgonia.Node]*value         // a view shares that of its input
 	foreign map[*gorgonia.Node]gorgonia.Value // during a run, what stock ops have given that is not float32
 }
 
 // compile returns the program that computes the results.
 func (c *compiler) compile(results gorgonia.Nodes) *op.Program {
-	c.arrays, c.values, c.foreign = map[*gorgonia.Node]*op.Array{}, map[*gorgonia.Node]*value{}, map[*gorgonia.Node]gorgonia.Value{}
+	c.arrays, c.foreign = map[*gorgonia.Node]*op.Array{}, map[*gorgonia.Node]gorgonia.Value{}
 	var computed gorgonia.Nodes
 	for _, x := range inOrder(results) {
 		f, _ := x.Op().(*forward)
 		_, isPart := x.Op().(*part)
 		switch {
 		case f != nil && isView(f.op.Kind):
-			input := children(x)[0]
-			c.arrays[x], c.values[x] = &op.Array{Format: formatOf(x), Parameter: c.arrays[input].Parameter}, c.values[input]
+			input := c.arrays[children(x)[0]]
+			c.arrays[x] = &op.Array{Format: formatOf(x), Parameter: input.Parameter, Of: input.Owner()}
 		case f != nil: // it writes all its outputs, whether or not they are read
 			c.declare(f.outputs...)
 			computed = append(computed, x)
@@ -41,18 +40,15 @@ func (c *compiler) compile(results gorgonia.Nodes) *op.Program {
 			computed = append(computed, x)
 		}
 	}
-	program := &op.Program{}
-	var uses []use
+	program := &op.Program{Results: c.lookUp(results)}
 	for _, x := range computed {
-		step, use := c.step(x)
-		program.Steps, uses = append(program.Steps, step), append(uses, use)
+		program.Steps = append(program.Steps, c.step(x))
 	}
-	program.Size = place(uses, lookUp(c.values, results))
-	for x, v := range c.values {
-		if v.block != nil {
-			c.arrays[x].Offset = v.block.offset
-		}
+	offsets, size := op.Place(slices.Collect(slices.Chunk(program.Steps, 1)), program.Results, (*op.Array).Size)
+	for _, a := range c.arrays {
+		a.Offset = offsets[a.Owner()]
 	}
+	program.Size = size
 	return program
 }
 
@@ -65,7 +61,6 @@ func (c *compiler) declare(nodes ...*gorgonia.Node) {
 	for _, x := range nodes {
 		if c.arrays[x] == nil {
 			c.arrays[x] = &op.Array{Format: formatOf(x), Parameter: c.parameters[x]}
-			c.values[x] = &value{size: c.arrays[x].Size()}
 		}
 	}
 }
@@ -91,37 +86,26 @@ func inOrder(results gorgonia.Nodes) (nodes gorgonia.Nodes) {
 	return nodes
 }
 
-func lookUp[T op.Array | value](table map[*gorgonia.Node]*T, nodes gorgonia.Nodes) (found []*T) {
+func (c *compiler) lookUp(nodes gorgonia.Nodes) (found []*op.Array) {
 	for _, x := range nodes {
-		found = append(found, table[x])
+		found = append(found, c.arrays[x])
 	}
 	return found
 }
 
-// step returns the step that computes a node, and how it uses memory.
-func (c *compiler) step(x *gorgonia.Node) (op.Step, use) {
+// step returns the step that computes a node.
+func (c *compiler) step(x *gorgonia.Node) op.Step {
 	inputs := children(x)
-	reads, u := lookUp(c.arrays, inputs), use{reads: lookUp(c.values, inputs)}
-	if b, ok := x.Op().(*backward); ok {
-		step := op.Step{Op: b.of.op, Backward: true, DIn: lookUp(c.arrays, b.parts), Slopes: b.slopes}
-		step.DOut, step.In, step.Out = sorted(b, reads)
-		u.writes = lookUp(c.values, b.parts)
-		if step.Kind.Traits().GradientInPlace {
-			u.mayOverwrite = lookUp(c.values, b.inputs)
-		}
-		return step, u
+	switch o := x.Op().(type) {
+	case *backward:
+		step := op.Step{Op: o.of.op, Backward: true, DIn: c.lookUp(o.parts), Slopes: o.slopes}
+		step.DOut, step.In, step.Out = sorted(o, c.lookUp(inputs))
+		return step
+	case *forward:
+		return op.Step{Op: o.op, In: c.lookUp(inputs), Out: c.lookUp(o.outputs)}
 	}
-	step, outputs := op.Step{In: reads}, gorgonia.Nodes{x}
-	if f, ok := x.Op().(*forward); ok {
-		step.Op, outputs = f.op, f.outputs
-	} else {
-		step.Op = &op.Op{Name: x.Name(), Kind: c.stockKind(x, inputs), In: formatsOf(inputs), Out: formatsOf(outputs)}
-	}
-	step.Out, u.writes = lookUp(c.arrays, outputs), lookUp(c.values, outputs)
-	if step.Kind.Traits().InPlace {
-		u.mayOverwrite = u.reads[:1]
-	}
-	return step, u
+	stock := &op.Op{Name: x.Name(), Kind: c.stockKind(x, inputs), In: formatsOf(inputs), Out: []op.Format{formatOf(x)}}
+	return op.Step{Op: stock, In: c.lookUp(inputs), Out: []*op.Array{c.arrays[x]}}
 }
 
 // stockKind returns the kind of a node that no layer has made.

@@ -28,6 +28,9 @@ const Variable = "LIFTCRF_KERNELS"
 // Active is the set in use. If Variable names one that this processor lacks, it is the best one and ErrForced says so.
 var Active, ErrForced = choose(os.Getenv(Variable)) //nolint:revive // one call gives both
 
+// HasByteProducts reports whether AVX-512 or NEON has an instruction for the dot product of four bytes.
+var HasByteProducts = cpu.X86.HasAVX512VNNI || cpu.ARM64.HasASIMDDP
+
 // Supported lists the sets that this processor runs, the best one last.
 func Supported() []Set {
 	sets := []Set{Go}

@@ -62,12 +62,7 @@ func (b builder) cosines(s scale, from start, left, right node) node {
 	project := func(x node) node {
 		return b.UnitLength(b.Conv(fmt.Sprint("match", s.cell), x, nn.Conv{Channels: min(x.Shape()[2], 2*b.Width), Kernel: 1}))
 	}
-	left, right = project(left), project(right)
-	if from.pruned {
-		return b.CorrelateAt(left, right, from.labels)
-	}
-	right = b.Window(right, 1, 0, right.Shape()[1]-coarsest/s.cell*b.FirstLabel())
-	return b.Transpose(b.Correlate(left, right, from.labels.Shape()[1], 0))
+	return b.CorrelateAt(project(left), project(right), from.labels)
 }
 
 // withinImage gives zeros to the cells of the padding. They are flat in both images, and would match at any small disparity.

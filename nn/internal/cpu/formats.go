@@ -1,8 +1,6 @@
 package cpu
 
 import (
-	"unsafe"
-
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 	"github.com/liftcrf/liftcrf/nn/internal/layer"
 	"github.com/liftcrf/liftcrf/nn/internal/op"
@@ -32,11 +30,7 @@ func mapOf(f op.Format) layer.Map {
 }
 
 func planesOf(f op.Format) layer.Planes {
-	return layer.Planes{Height: f.Shape[0], Count: f.Shape[1], Width: f.Shape[2]}
-}
-
-func integers(bits []float32) []int32 {
-	return unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(bits))), len(bits))
+	return layer.Planes{Count: f.Shape[1], Width: f.Shape[2]}
 }
 
 // Match returns the layer of a correlation with these inputs, with no data.

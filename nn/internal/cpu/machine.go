@@ -1,4 +1,4 @@
-// Package cpu is the back end that runs a program of ops on the processor, in float32. It maps each kind to package layer.
+// Package cpu is the back end that runs a program of ops on the processor. It maps each kind to package layer.
 package cpu
 
 import (
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
+	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/nn/internal/layer"
 	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
@@ -16,54 +17,103 @@ type Machine struct {
 
 	Workspace layer.Workspace
 	Memory    []float32
+	workers   []*worker
 }
 
-// An Executable is a program whose steps have their kernels.
+// A worker is one thread's memory.
+type worker struct {
+	part
+	memory []float32 // of the arrays that stay within a stage
+}
+
+// An Executable is a program whose steps have their kernels, and whose arrays have their places.
 type Executable struct {
-	*op.Program
 	machine    *Machine
 	parameters map[string][]float32
-	kernels    []func(c *op.Call) error
+	stages     []func() error
+
+	shared, local         map[*op.Array]int // offsets
+	sharedSize, localSize int
 }
 
-// Load prepares to run a program on these parameters, which it does not copy.
+// Load prepares to run a program on these parameters, which it does not copy. It places the arrays anew.
 func (m *Machine) Load(p *op.Program, parameters map[string][]float32) *Executable {
-	e := &Executable{Program: p, machine: m, parameters: parameters}
-	for _, s := range p.Steps {
-		e.kernels = append(e.kernels, m.Kernel(s.Op, s.Backward))
+	e, stages := &Executable{machine: m, parameters: parameters}, inStages(p.Steps)
+	var steps [][]op.Step
+	for _, t := range stages {
+		steps = append(steps, t.steps)
+	}
+	slice := localArrays(stages, p.Results)
+	e.local, e.localSize = op.Place(slices.Collect(slices.Chunk(slices.Concat(steps...), 1)), nil, func(a *op.Array) int { return slice[a] })
+	e.shared, e.sharedSize = op.Place(steps, p.Results, func(a *op.Array) int {
+		if slice[a] > 0 {
+			return 0
+		}
+		return a.Size()
+	})
+	for _, t := range stages {
+		if t.rows == 0 {
+			e.stages = append(e.stages, e.whole(t.steps[0]))
+		} else {
+			e.stages = append(e.stages, e.inSlices(t))
+		}
 	}
 	return e
 }
 
 // Run takes the steps, until one fails or ctx ends. If it needs new memory, it takes at least so many elements.
 func (e *Executable) Run(ctx context.Context, reserve int) error {
-	e.machine.Memory = buffer.Resize(e.machine.Memory, max(e.Size, reserve))
-	for i, s := range e.Steps {
+	m := e.machine
+	m.Memory = buffer.Resize(m.Memory, max(e.sharedSize, reserve))
+	for _, scratch := range m.Workspace.Scratches()[len(m.workers):] {
+		m.workers = append(m.workers, &worker{part: part{Scratch: scratch}})
+	}
+	for _, run := range e.stages {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		call := op.Call{In: e.each(s.In), Out: e.each(s.Out), DIn: e.each(s.DIn), DOut: e.Numbers(s.DOut), Slopes: s.Slopes}
-		if err := e.kernels[i](&call); err != nil {
+		if err := run(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Numbers returns an array's own memory, or nil if it has none.
+// Numbers returns the memory of one of the program's results.
 func (e *Executable) Numbers(a *op.Array) []float32 {
-	switch {
-	case a == nil || a.Type == op.Foreign:
-		return nil
-	case a.Parameter != "":
-		return e.parameters[a.Parameter]
-	}
-	return slices.Clip(e.machine.Memory[a.Offset:][:a.Size()])
+	return e.operand(a, 0).of(e.machine.Memory, nil, 0, 0)
 }
 
-func (e *Executable) each(arrays []*op.Array) (numbers [][]float32) {
-	for _, a := range arrays {
-		numbers = append(numbers, e.Numbers(a))
+func (e *Executable) whole(s op.Step) func() error {
+	run, operands := e.machine.Kernel(s.Op, s.Backward), e.operands(s, 0, nil)
+	return func() error {
+		var call op.Call
+		operands.fill(&call, e.machine.Memory, nil, 0, 0)
+		return run(&call)
 	}
-	return numbers
+}
+
+func (e *Executable) inSlices(t *stage) func() error {
+	var all []operands
+	for i, s := range t.steps {
+		all = append(all, e.operands(s, t.rows, t.kernels[i].whole))
+	}
+	return func() error {
+		const turns = 6 // for each thread. Neighbouring slices read some of the same rows, so a thread takes several.
+		count := (t.rows + t.slice - 1) / t.slice
+		runs := min(count, turns*parallel.Workers())
+		parallel.For(runs, func(worker, run int) {
+			w := e.machine.workers[worker]
+			w.memory = buffer.Resize(w.memory, e.localSize)
+			for slice := run * count / runs; slice < (run+1)*count/runs; slice++ {
+				first := slice * t.slice
+				for i, k := range t.kernels {
+					all[i].fill(&w.Call, e.machine.Memory, w.memory, first, min(t.slice, t.rows-first))
+					w.first = first * k.rows / t.rows
+					k.run(&w.part)
+				}
+			}
+		})
+		return nil
+	}
 }

@@ -79,6 +79,7 @@ func init() {
 	s.apply[Exp] = applyExpAVX2
 	s.apply[Log] = applyLogAVX2
 	s.apply[Reciprocal] = applyReciprocalAVX2
+	s.apply[Partner] = applyPartnerAVX2
 	s.apply[ClampSlope] = applyClampSlopeAVX2
 	s.apply[ExpSlope] = applyExpSlopeAVX2
 	s.apply[LogSlope] = applyLogSlopeAVX2
@@ -86,11 +87,25 @@ func init() {
 	s.unitLength = unitLengthAVX2
 	s.unitLengthBackward = unitLengthBackwardAVX2
 	s.argMax = argMaxAVX2
+	s.logSoftmax = logSoftmaxAVX2
 	s.lookup = lookupAVX2
 	s.dots = dotsAVX2
 	s.dotsBackward = dotsBackwardAVX2
 	s.send[0], s.send[1] = sendAllAVX2, sendActiveAVX2
 	s.sendBack[0], s.sendBack[1] = sendAllBackAVX2, sendActiveBackAVX2
+	s.transpose = transposeAVX2
+	s.zip = zipAVX2
+	s.unzip = unzipAVX2
+	s.floatFilters = filters{
+		{floatFilterToFloats1AVX2, floatFilterToFloats2AVX2},
+		{floatFilterToBytes1AVX2, floatFilterToBytes2AVX2},
+	}
+	s.byteFilters = filters{
+		{plainByteFilterToFloats1AVX2, plainByteFilterToFloats2AVX2},
+		{plainByteFilterToBytes1AVX2, plainByteFilterToBytes2AVX2},
+	}
+	s.quantise = quantiseAVX2
+	s.dequantise = dequantiseAVX2
 	s.softmaxGradient = softmaxGradientAVX2
 	s.prefetch = prefetchAVX2
 	s.softmax = softmaxAVX2
@@ -171,20 +186,35 @@ func applyInsideAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyExpAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyLogAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyReciprocalAVX2(dst, x, dy *float32, vectors int, a, b float32)
+func applyPartnerAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyClampSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyExpSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyLogSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyReciprocalSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
-func unitLengthAVX2(dst, x, dy *float32, pixels, vectors int)
-func unitLengthBackwardAVX2(dst, x, dy *float32, pixels, vectors int)
-func argMaxAVX2(greatest, place, x *float32, step, rows, vectors int)
-func lookupAVX2(dst, wanted, values, labels *float32, dstStep, srcStep, dstRows, srcRows, vectors int, weight float32)
-func dotsAVX2(dst, left, right *float32, offsets *int, pixels, vectors int)
-func dotsBackwardAVX2(dLeft, dRight, dDst, left, right *float32, offsets *int, pixels, vectors int)
-func sendAllAVX2(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
-func sendActiveAVX2(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
-func sendAllBackAVX2(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
-func sendActiveBackAVX2(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func unitLengthAVX2(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackwardAVX2(dst, x, dy *float32, pixels, blocks, vectors int)
+func argMaxAVX2(greatest *float32, place *int32, x *float32, step, rows, vectors int)
+func logSoftmaxAVX2(dst, x *float32, step, rows, vectors int)
+func lookupAVX2(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
+func dotsAVX2(dst, left, right *float32, offsets *int32, pixelStep, blocks, vectors int)
+func dotsBackwardAVX2(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
+func sendAllAVX2(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func sendActiveAVX2(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func sendAllBackAVX2(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func sendActiveBackAVX2(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func transposeAVX2(dst, src *float32, dstRow, srcRow, squares int)
+func zipAVX2(both, even, odd *float32, vectors int)
+func unzipAVX2(even, odd, both *float32, vectors int)
+func floatFilterToFloats1AVX2(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToFloats2AVX2(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToBytes1AVX2(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToBytes2AVX2(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToFloats1AVX2(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToFloats2AVX2(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToBytes1AVX2(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToBytes2AVX2(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func quantiseAVX2(words, a, b, c, d *float32, lines *float32, vectors int)
+func dequantiseAVX2(words, a, b, c, d *float32, lines *float32, vectors int)
 func softmaxGradientAVX2(p, dp, extra *float32, vectors int)
 func prefetchAVX2(src *float32, cacheLines int)
 func softmaxAVX2(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

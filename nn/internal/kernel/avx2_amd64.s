@@ -5082,6 +5082,41 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func applyPartnerAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·applyPartnerAVX2(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Y2
+	VBROADCASTSS xbf800000<>+0(SB), Y3
+	VMAXPS       Y3, Y2, Y2
+	VMINPS       Y2, Y0, Y2
+	VMOVAPS      Y1, Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VCVTPS2DQ    Y3, Y2
+	VMOVUPS      Y2, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA xbf800000<>+0(SB)/4, $0xbf800000
+GLOBL xbf800000<>(SB), RODATA|NOPTR, $4
+
 // func applyClampSlopeAVX2(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
 // Requires: AVX, AVX2, SSE
 TEXT ·applyClampSlopeAVX2(SB), NOSPLIT, $0-40
@@ -5229,9 +5264,9 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func unitLengthAVX2(dst *float32, x *float32, dy *float32, pixels int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·unitLengthAVX2(SB), NOSPLIT, $0-40
+// func unitLengthAVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// Requires: AVX
+TEXT ·unitLengthAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ dy+16(FP), DX
@@ -5239,30 +5274,33 @@ TEXT ·unitLengthAVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VXORPS Y0, Y0, Y0
-	LEAQ   (CX), BX
-	LEAQ   (CX), SI
-	MOVQ   vectors+32(FP), DI
+	XORQ   BX, BX
+	MOVQ   blocks+32(FP), SI
 
 loop2:
-	VMOVUPS      (BX), Y1
-	VMOVUPS      (SI), Y2
-	VFMADD231PS  Y2, Y1, Y0
-	LEAQ         32(BX), BX
-	LEAQ         32(SI), SI
-	DECQ         DI
+	VMOVUPS      (CX)(BX*1), Y1
+	VMOVUPS      (CX)(BX*1), Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      32(CX)(BX*1), Y2
+	VMOVUPS      32(CX)(BX*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         64(BX), BX
+	DECQ         SI
 	JNZ          loop2
-	VPERM2F128   $0x01, Y0, Y0, Y1
-	VADDPS       Y1, Y0, Y0
-	VPERMILPS    $0x4e, Y0, Y1
-	VADDPS       Y1, Y0, Y0
-	VPERMILPS    $0xb1, Y0, Y1
-	VADDPS       Y1, Y0, Y0
 	VBROADCASTSS x2b8cbccc<>+0(SB), Y1
 	VADDPS       Y1, Y0, Y0
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	VSQRTPS      Y0, Y0
 	VDIVPS       Y0, Y1, Y0
-	MOVQ         vectors+32(FP), BX
+	MOVQ         vectors+40(FP), BX
 
 loop3:
 	VMOVUPS (CX), Y1
@@ -5280,9 +5318,9 @@ loop3:
 DATA x2b8cbccc<>+0(SB)/4, $0x2b8cbccc
 GLOBL x2b8cbccc<>(SB), RODATA|NOPTR, $4
 
-// func unitLengthBackwardAVX2(dst *float32, x *float32, dy *float32, pixels int, vectors int)
+// func unitLengthBackwardAVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·unitLengthBackwardAVX2(SB), NOSPLIT, $0-40
+TEXT ·unitLengthBackwardAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ dy+16(FP), DX
@@ -5290,51 +5328,57 @@ TEXT ·unitLengthBackwardAVX2(SB), NOSPLIT, $0-40
 
 loop1:
 	VXORPS Y0, Y0, Y0
-	LEAQ   (CX), SI
-	LEAQ   (CX), DI
-	MOVQ   vectors+32(FP), R8
+	XORQ   SI, SI
+	MOVQ   blocks+32(FP), DI
 
 loop2:
-	VMOVUPS      (SI), Y1
-	VMOVUPS      (DI), Y2
-	VFMADD231PS  Y2, Y1, Y0
-	LEAQ         32(SI), SI
-	LEAQ         32(DI), DI
-	DECQ         R8
+	VMOVUPS      (CX)(SI*1), Y1
+	VMOVUPS      (CX)(SI*1), Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      32(CX)(SI*1), Y2
+	VMOVUPS      32(CX)(SI*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         64(SI), SI
+	DECQ         DI
 	JNZ          loop2
-	VPERM2F128   $0x01, Y0, Y0, Y1
-	VADDPS       Y1, Y0, Y0
-	VPERMILPS    $0x4e, Y0, Y1
-	VADDPS       Y1, Y0, Y0
-	VPERMILPS    $0xb1, Y0, Y1
-	VADDPS       Y1, Y0, Y0
 	VBROADCASTSS x2b8cbccc<>+0(SB), Y1
 	VADDPS       Y1, Y0, Y0
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	VSQRTPS      Y0, Y0
 	VDIVPS       Y0, Y1, Y0
 	VXORPS       Y1, Y1, Y1
-	LEAQ         (CX), SI
-	LEAQ         (DX), DI
-	MOVQ         vectors+32(FP), R8
+	XORQ         SI, SI
+	MOVQ         blocks+32(FP), DI
 
 loop3:
-	VMOVUPS     (SI), Y2
-	VMOVUPS     (DI), Y3
-	VFMADD231PS Y3, Y2, Y1
-	LEAQ        32(SI), SI
-	LEAQ        32(DI), DI
-	DECQ        R8
-	JNZ         loop3
-	VPERM2F128  $0x01, Y1, Y1, Y2
-	VADDPS      Y2, Y1, Y1
-	VPERMILPS   $0x4e, Y1, Y2
-	VADDPS      Y2, Y1, Y1
-	VPERMILPS   $0xb1, Y1, Y2
-	VADDPS      Y2, Y1, Y1
-	VMULPS      Y0, Y0, Y2
-	VMULPS      Y2, Y1, Y1
-	MOVQ        vectors+32(FP), SI
+	VMOVUPS    (CX)(SI*1), Y2
+	VMOVUPS    (DX)(SI*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    32(CX)(SI*1), Y3
+	VMOVUPS    32(DX)(SI*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	LEAQ       64(SI), SI
+	DECQ       DI
+	JNZ        loop3
+	VMULPS     Y0, Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	MOVQ       vectors+40(FP), SI
 
 loop4:
 	VMOVUPS      (DX), Y2
@@ -5353,88 +5397,176 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func argMaxAVX2(greatest *float32, place *float32, x *float32, step int, rows int, vectors int)
+// func argMaxAVX2(greatest *float32, place *int32, x *float32, step int, rows int, vectors int)
 // Requires: AVX
 TEXT ·argMaxAVX2(SB), NOSPLIT, $0-48
+	MOVQ         greatest+0(FP), AX
+	MOVQ         place+8(FP), CX
+	MOVQ         x+16(FP), DX
 	VBROADCASTSS x3f800000<>+0(SB), Y0
-	MOVQ         step+24(FP), AX
-	MOVQ         greatest+0(FP), CX
-	MOVQ         place+8(FP), DX
-	MOVQ         x+16(FP), BX
-	LEAQ         (CX), CX
-	LEAQ         (DX), DX
-	LEAQ         (BX), BX
+	MOVQ         step+24(FP), BX
 	MOVQ         vectors+40(FP), SI
 
 loop1:
-	LEAQ    (BX), DI
-	VMOVUPS (DI), Y1
+	VMOVUPS (DX), Y1
 	VXORPS  Y2, Y2, Y2
 	VXORPS  Y3, Y3, Y3
+	XORQ    DI, DI
 	MOVQ    rows+32(FP), R8
 
 loop2:
-	VMOVUPS   (DI), Y4
-	VSUBPS    Y4, Y1, Y5
+	VMOVUPS   (DX)(DI*1), Y4
+	VCMPPS    $0x1e, Y1, Y4, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VMAXPS    Y4, Y1, Y1
 	VADDPS    Y0, Y3, Y3
-	LEAQ      (DI)(AX*1), DI
+	LEAQ      (DI)(BX*1), DI
 	DECQ      R8
 	JNZ       loop2
+	VMOVUPS   Y1, (AX)
+	VCVTPS2DQ Y2, Y1
 	VMOVUPS   Y1, (CX)
-	VMOVUPS   Y2, (DX)
+	LEAQ      32(AX), AX
 	LEAQ      32(CX), CX
 	LEAQ      32(DX), DX
-	LEAQ      32(BX), BX
 	DECQ      SI
 	JNZ       loop1
 	VZEROUPPER
 	RET
 
-// func lookupAVX2(dst *float32, wanted *float32, values *float32, labels *float32, dstStep int, srcStep int, dstRows int, srcRows int, vectors int, weight float32)
-// Requires: AVX, AVX2, FMA3, SSE
-TEXT ·lookupAVX2(SB), NOSPLIT, $0-76
+// func logSoftmaxAVX2(dst *float32, x *float32, step int, rows int, vectors int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logSoftmaxAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ step+16(FP), DX
+	MOVQ vectors+32(FP), BX
+
+loop1:
+	VMOVUPS (CX), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    SI, SI
+	MOVQ    rows+24(FP), DI
+
+loop2:
+	VMOVUPS (CX)(SI*1), Y2
+	VMAXPS  Y2, Y0, Y0
+	LEAQ    (SI)(DX*1), SI
+	DECQ    DI
+	JNZ     loop2
+	XORQ    SI, SI
+	MOVQ    rows+24(FP), DI
+
+loop3:
+	VBROADCASTSS xc1f00000<>+0(SB), Y2
+	VMOVUPS      (CX)(SI*1), Y3
+	VSUBPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
+	VBROADCASTSS x4b40007f<>+0(SB), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS x4b40007f<>+0(SB), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y3, Y2, Y5
+	VBROADCASTSS x39218489<>+0(SB), Y2
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS x3c1d955b<>+0(SB), Y2
+	VFMADD231PS  Y5, Y3, Y2
+	VBROADCASTSS x3d635847<>+0(SB), Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y2
+	VFMADD231PS  Y5, Y3, Y2
+	VBROADCASTSS x3f317218<>+0(SB), Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VFMADD231PS  Y5, Y3, Y2
+	VPSLLD       $0x17, Y4, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	LEAQ         (SI)(DX*1), SI
+	DECQ         DI
+	JNZ          loop3
+	VBROADCASTSS x3fb504f3<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPSLLD       $0x17, Y2, Y3
+	VSUBPS       Y3, Y1, Y4
+	VADDPS       Y3, Y1, Y1
+	VDIVPS       Y1, Y4, Y1
+	VMULPS       Y1, Y1, Y3
+	VBROADCASTSS x3e924925<>+0(SB), Y4
+	VBROADCASTSS x3ecccccd<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y3, Y5, Y4
+	VBROADCASTSS x40000000<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS x42fe0000<>+0(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VMULPS       Y5, Y1, Y1
+	VBROADCASTSS x3f317218<>+0(SB), Y3
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y3, Y2, Y1
+	XORQ         SI, SI
+	MOVQ         rows+24(FP), DI
+
+loop4:
+	VMOVUPS (CX)(SI*1), Y2
+	VSUBPS  Y0, Y2, Y2
+	VSUBPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(SI*1)
+	LEAQ    (SI)(DX*1), SI
+	DECQ    DI
+	JNZ     loop4
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func lookupAVX2(dst *float32, wanted *float32, values *float32, labels *float32, step int, dstRows int, srcRows int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·lookupAVX2(SB), NOSPLIT, $0-64
 	MOVQ         dst+0(FP), AX
 	MOVQ         wanted+8(FP), CX
 	MOVQ         values+16(FP), DX
 	MOVQ         labels+24(FP), BX
-	MOVSS        weight+72(FP), X0
-	VBROADCASTSS X0, Y0
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSS x3f800000<>+0(SB), Y2
-	MOVQ         srcStep+40(FP), SI
-	MOVQ         vectors+64(FP), DI
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	MOVQ         step+32(FP), SI
+	MOVQ         vectors+56(FP), DI
 
 loop1:
 	XORQ R8, R8
-	MOVQ dstRows+48(FP), R9
+	MOVQ dstRows+40(FP), R9
 
 loop2:
-	VMOVUPS (CX)(R8*1), Y3
-	VSUBPS  Y2, Y3, Y4
-	VADDPS  Y2, Y3, Y3
-	VXORPS  Y5, Y5, Y5
+	VMOVUPS (CX)(R8*1), Y2
+	VSUBPS  Y1, Y2, Y3
+	VADDPS  Y1, Y2, Y2
+	VXORPS  Y4, Y4, Y4
 	XORQ    R10, R10
-	MOVQ    srcRows+56(FP), R11
+	MOVQ    srcRows+48(FP), R11
 
 loop3:
-	VMOVUPS     (BX)(R10*1), Y6
-	VSUBPS      Y4, Y6, Y7
-	VSUBPS      Y6, Y3, Y6
-	VMINPS      Y6, Y7, Y6
-	VMAXPS      Y6, Y1, Y6
-	VMOVUPS     (DX)(R10*1), Y7
-	VFMADD231PS Y7, Y6, Y5
+	VMOVUPS     (BX)(R10*1), Y5
+	VSUBPS      Y3, Y5, Y6
+	VSUBPS      Y5, Y2, Y5
+	VMINPS      Y5, Y6, Y5
+	VMAXPS      Y5, Y0, Y5
+	VMOVUPS     (DX)(R10*1), Y6
+	VFMADD231PS Y6, Y5, Y4
 	LEAQ        (R10)(SI*1), R10
 	DECQ        R11
 	JNZ         loop3
-	VMOVUPS     (AX)(R8*1), Y3
-	VMOVAPS     Y3, Y3
-	VFMADD231PS Y5, Y0, Y3
-	VMOVUPS     Y3, (AX)(R8*1)
-	MOVQ        dstStep+32(FP), R10
-	LEAQ        (R8)(R10*1), R8
+	VMOVUPS     Y4, (AX)(R8*1)
+	LEAQ        (R8)(SI*1), R8
 	DECQ        R9
 	JNZ         loop2
 	LEAQ        32(AX), AX
@@ -5446,43 +5578,128 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func dotsAVX2(dst *float32, left *float32, right *float32, offsets *int, pixels int, vectors int)
-// Requires: AVX, FMA3
-TEXT ·dotsAVX2(SB), NOSPLIT, $0-48
+// func dotsAVX2(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, vectors int)
+// Requires: AVX
+TEXT ·dotsAVX2(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
-	MOVQ left+8(FP), CX
-	MOVQ right+16(FP), DX
-	MOVQ offsets+24(FP), BX
-	MOVQ pixels+32(FP), SI
+	MOVQ offsets+24(FP), CX
+	MOVQ left+8(FP), DX
+	MOVQ pixelStep+32(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ vectors+48(FP), DI
 
 loop1:
-	MOVQ   (BX), DI
 	VXORPS Y0, Y0, Y0
-	MOVQ   vectors+40(FP), R8
+	XORQ   R8, R8
+	MOVQ   blocks+40(FP), R9
 
 loop2:
-	VMOVUPS     (CX), Y1
-	VMOVUPS     (DX)(DI*1), Y2
-	VFMADD231PS Y2, Y1, Y0
-	LEAQ        32(CX), CX
-	LEAQ        32(DI), DI
-	DECQ        R8
-	JNZ         loop2
-	VPERM2F128  $0x01, Y0, Y0, Y1
-	VADDPS      Y1, Y0, Y0
-	VPERMILPS   $0x4e, Y0, Y1
-	VADDPS      Y1, Y0, Y0
-	VPERMILPS   $0xb1, Y0, Y1
-	VADDPS      Y1, Y0, Y0
-	VMOVSS      X0, (AX)
-	LEAQ        8(BX), BX
-	LEAQ        4(AX), AX
-	DECQ        SI
-	JNZ         loop1
+	MOVQ       right+16(FP), R10
+	LEAQ       (R10)(R8*1), R10
+	LEAQ       (DX)(R8*1), R11
+	LEAQ       (R11)(BX*4), R12
+	MOVLQSX    (CX), R13
+	VMOVUPS    (R11), Y1
+	VMOVUPS    (R10)(R13*1), Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    32(R11), Y2
+	VMOVUPS    32(R10)(R13*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	MOVLQSX    16(CX), R13
+	VMOVUPS    (R12), Y2
+	VMOVUPS    (R10)(R13*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    32(R12), Y3
+	VMOVUPS    32(R10)(R13*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x20, Y2, Y1, Y3
+	VPERM2F128 $0x31, Y2, Y1, Y1
+	VADDPS     Y1, Y3, Y1
+	MOVLQSX    8(CX), R13
+	VMOVUPS    (R11)(BX*2), Y2
+	VMOVUPS    (R10)(R13*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    32(R11)(BX*2), Y3
+	VMOVUPS    32(R10)(R13*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	MOVLQSX    24(CX), R13
+	VMOVUPS    (R12)(BX*2), Y3
+	VMOVUPS    (R10)(R13*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    32(R12)(BX*2), Y4
+	VMOVUPS    32(R10)(R13*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VPERM2F128 $0x20, Y3, Y2, Y4
+	VPERM2F128 $0x31, Y3, Y2, Y2
+	VADDPS     Y2, Y4, Y2
+	VUNPCKLPD  Y2, Y1, Y3
+	VUNPCKHPD  Y2, Y1, Y1
+	VADDPS     Y1, Y3, Y1
+	MOVLQSX    4(CX), R13
+	VMOVUPS    (R11)(BX*1), Y2
+	VMOVUPS    (R10)(R13*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    32(R11)(BX*1), Y3
+	VMOVUPS    32(R10)(R13*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	MOVLQSX    20(CX), R13
+	VMOVUPS    (R12)(BX*1), Y3
+	VMOVUPS    (R10)(R13*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    32(R12)(BX*1), Y4
+	VMOVUPS    32(R10)(R13*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VPERM2F128 $0x20, Y3, Y2, Y4
+	VPERM2F128 $0x31, Y3, Y2, Y2
+	VADDPS     Y2, Y4, Y2
+	MOVLQSX    12(CX), R13
+	VMOVUPS    (R11)(SI*1), Y3
+	VMOVUPS    (R10)(R13*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    32(R11)(SI*1), Y4
+	VMOVUPS    32(R10)(R13*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	MOVLQSX    28(CX), R11
+	VMOVUPS    (R12)(SI*1), Y4
+	VMOVUPS    (R10)(R11*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VMOVUPS    32(R12)(SI*1), Y5
+	VMOVUPS    32(R10)(R11*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VPERM2F128 $0x20, Y4, Y3, Y5
+	VPERM2F128 $0x31, Y4, Y3, Y3
+	VADDPS     Y3, Y5, Y3
+	VUNPCKLPD  Y3, Y2, Y4
+	VUNPCKHPD  Y3, Y2, Y2
+	VADDPS     Y2, Y4, Y2
+	VMOVSLDUP  Y2, Y3
+	VBLENDPS   $0xaa, Y3, Y1, Y3
+	VMOVSHDUP  Y1, Y1
+	VBLENDPS   $0xaa, Y2, Y1, Y1
+	VADDPS     Y1, Y3, Y1
+	VADDPS     Y1, Y0, Y0
+	LEAQ       64(R8), R8
+	DECQ       R9
+	JNZ        loop2
+	VMOVUPS    Y0, (AX)
+	LEAQ       (DX)(BX*4), DX
+	LEAQ       (DX)(BX*4), DX
+	LEAQ       32(AX), AX
+	LEAQ       32(CX), CX
+	DECQ       DI
+	JNZ        loop1
 	VZEROUPPER
 	RET
 
-// func dotsBackwardAVX2(dLeft *float32, dRight *float32, dDst *float32, left *float32, right *float32, offsets *int, pixels int, vectors int)
+// func dotsBackwardAVX2(dLeft *float32, dRight *float32, dDst *float32, left *float32, right *float32, offsets *int32, pixels int, vectors int)
 // Requires: AVX, FMA3
 TEXT ·dotsBackwardAVX2(SB), NOSPLIT, $0-64
 	MOVQ dDst+16(FP), AX
@@ -5494,8 +5711,8 @@ TEXT ·dotsBackwardAVX2(SB), NOSPLIT, $0-64
 	MOVQ pixels+48(FP), R8
 
 loop1:
-	MOVQ         (DI), R9
 	VBROADCASTSS (AX), Y0
+	MOVLQSX      (DI), R9
 	MOVQ         vectors+56(FP), R10
 
 loop2:
@@ -5514,494 +5731,1777 @@ loop2:
 	LEAQ        32(R9), R9
 	DECQ        R10
 	JNZ         loop2
-	LEAQ        8(DI), DI
+	LEAQ        4(DI), DI
 	LEAQ        4(AX), AX
 	DECQ        R8
 	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func sendAllAVX2(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// func sendAllAVX2(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
 // Requires: AVX
-TEXT ·sendAllAVX2(SB), NOSPLIT, $0-72
-	MOVQ from+0(FP), AX
-	MOVQ to+8(FP), CX
-	MOVQ rise+16(FP), DX
-	MOVQ fall+24(FP), BX
-	MOVQ limit+32(FP), SI
-	MOVQ count+64(FP), DI
+TEXT ·sendAllAVX2(SB), NOSPLIT, $0-64
+	MOVQ start+8(FP), AX
+	XORQ CX, CX
+	MOVQ count+48(FP), DX
 
 loop1:
-	XORQ R8, R8
-	LEAQ 2(R8), R8
+	XORQ BX, BX
+	LEAQ 2(BX), BX
 
 loop2:
-	VMOVUPS      (DX), Y0
-	VMOVUPS      (BX), Y1
-	VMOVUPS      (SI), Y2
+	MOVQ         w+0(FP), SI
+	MOVQ         72(SI), SI
+	VMOVUPS      (SI)(CX*1), Y0
+	MOVQ         w+0(FP), SI
+	MOVQ         80(SI), SI
+	VMOVUPS      (SI)(CX*1), Y1
+	MOVQ         w+0(FP), SI
+	MOVQ         88(SI), SI
+	VMOVUPS      (SI)(CX*1), Y2
 	VBROADCASTSS x7149f2ca<>+0(SB), Y3
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         towards+16(FP), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         (DI), DI
+	LEAQ         (DI)(AX*1), DI
+	LEAQ         (DI)(SI*1), DI
+	MOVQ         towards+16(FP), SI
+	MOVQ         w+0(FP), R8
+	MOVQ         16(R8), R8
+	LEAQ         (R8)(AX*1), R8
+	LEAQ         (R8)(SI*1), R8
+	MOVQ         towards+16(FP), SI
+	MOVQ         w+0(FP), R9
+	MOVQ         24(R9), R9
+	LEAQ         (R9)(AX*1), R9
+	LEAQ         (R9)(SI*1), R9
+	MOVQ         add+56(FP), SI
+	MOVQ         w+0(FP), R10
+	MOVQ         16(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         56(R11), R11
+	VBROADCASTSS x7149f2ca<>+0(SB), Y4
+	XORQ         R12, R12
+	MOVQ         labels+40(FP), R13
 
 loop3:
-	VMOVUPS      128(AX)(R9*1), Y4
-	VMINPS       Y4, Y3, Y3
-	LEAQ         448(R9), R9
-	DECQ         R10
-	JNZ          loop3
-	LEAQ         -448(R9), R9
-	VBROADCASTSS x7149f2ca<>+0(SB), Y4
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	VMOVUPS (R10)(R12*1), Y5
+	VMINPS  Y5, Y3, Y3
+	VADDPS  Y0, Y4, Y4
+	VMINPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R11)(R12*1)
+	LEAQ    64(R12), R12
+	DECQ    R13
+	JNZ     loop3
+	LEAQ    -64(R12), R12
+	MOVQ    labels+40(FP), R10
 
 loop4:
-	VADDPS  Y0, Y4, Y4
-	VMOVUPS 128(AX)(R9*1), Y5
-	VMINPS  Y5, Y4, Y4
-	VMOVUPS Y4, 128(CX)(R9*1)
-	LEAQ    448(R9), R9
-	DECQ    R10
-	JNZ     loop4
-	LEAQ    -448(R9), R9
-	MOVQ    labels+56(FP), R10
-
-loop5:
 	VADDPS  Y1, Y4, Y0
-	VMOVUPS 128(CX)(R9*1), Y4
+	VMOVUPS (R11)(R12*1), Y4
 	VMINPS  Y4, Y0, Y4
 	VSUBPS  Y3, Y4, Y0
 	VMINPS  Y0, Y2, Y0
-	VMOVUPS (CX)(R9*1), Y5
+	VMOVUPS (DI)(R12*1), Y5
 	VADDPS  Y0, Y5, Y5
-	VMOVUPS Y5, 128(CX)(R9*1)
-	VMOVUPS 192(CX)(R9*1), Y5
+	VMOVUPS Y5, (R8)(R12*1)
+	TESTQ   SI, SI
+	JS      skip5
+	VMOVUPS (R9)(R12*1), Y5
 	VADDPS  Y0, Y5, Y0
-	VMOVUPS Y0, 192(CX)(R9*1)
-	LEAQ    -448(R9), R9
-	DECQ    R10
-	JNZ     loop5
-	LEAQ    448(R9), R9
-	LEAQ    32(AX), AX
-	LEAQ    32(CX), CX
-	LEAQ    32(DX), DX
-	LEAQ    32(BX), BX
-	LEAQ    32(SI), SI
-	DECQ    R8
-	JNZ     loop2
-	MOVQ    slotStep+40(FP), R8
-	LEAQ    -64(AX)(R8*1), AX
-	MOVQ    slotStep+40(FP), R8
-	LEAQ    -64(CX)(R8*1), CX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(DX)(R8*1), DX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(BX)(R8*1), BX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(SI)(R8*1), SI
-	DECQ    DI
-	JNZ     loop1
+	VMOVUPS Y0, (R9)(R12*1)
+
+skip5:
+	LEAQ -64(R12), R12
+	DECQ R10
+	JNZ  loop4
+	LEAQ 64(R12), R12
+	LEAQ 32(AX), AX
+	LEAQ 32(CX), CX
+	DECQ BX
+	JNZ  loop2
+	MOVQ nodeStep+24(FP), BX
+	LEAQ -64(AX)(BX*1), AX
+	MOVQ costStep+32(FP), BX
+	LEAQ -64(CX)(BX*1), CX
+	DECQ DX
+	JNZ  loop1
 	VZEROUPPER
 	RET
 
 DATA x7149f2ca<>+0(SB)/4, $0x7149f2ca
 GLOBL x7149f2ca<>(SB), RODATA|NOPTR, $4
 
-// func sendActiveAVX2(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// func sendActiveAVX2(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
 // Requires: AVX, FMA3
-TEXT ·sendActiveAVX2(SB), NOSPLIT, $0-72
-	MOVQ from+0(FP), AX
-	MOVQ to+8(FP), CX
-	MOVQ rise+16(FP), DX
-	MOVQ fall+24(FP), BX
-	MOVQ limit+32(FP), SI
-	MOVQ count+64(FP), DI
+TEXT ·sendActiveAVX2(SB), NOSPLIT, $0-64
+	MOVQ start+8(FP), AX
+	XORQ CX, CX
+	MOVQ count+48(FP), DX
 
 loop1:
-	XORQ R8, R8
-	LEAQ 2(R8), R8
+	XORQ BX, BX
+	LEAQ 2(BX), BX
 
 loop2:
-	VMOVUPS      (DX), Y0
-	VMOVUPS      (BX), Y1
-	VMOVUPS      (SI), Y2
+	MOVQ         w+0(FP), SI
+	MOVQ         72(SI), SI
+	VMOVUPS      (SI)(CX*1), Y0
+	MOVQ         w+0(FP), SI
+	MOVQ         80(SI), SI
+	VMOVUPS      (SI)(CX*1), Y1
+	MOVQ         w+0(FP), SI
+	MOVQ         88(SI), SI
+	VMOVUPS      (SI)(CX*1), Y2
 	VBROADCASTSS x7149f2ca<>+0(SB), Y3
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         w+0(FP), SI
+	MOVQ         56(SI), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         64(DI), DI
+	XORQ         R8, R8
+	MOVQ         towards+16(FP), R9
+	MOVQ         w+0(FP), R10
+	MOVQ         8(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	LEAQ         (R10)(R9*1), R10
+	VMOVUPS      (R10)(R8*1), Y4
+	MOVQ         w+0(FP), R9
+	MOVQ         16(R9), R9
+	LEAQ         (R9)(AX*1), R9
+	MOVQ         w+0(FP), R10
+	MOVQ         8(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	MOVQ         labels+40(FP), R11
 
 loop3:
-	VMOVUPS 128(AX)(R9*1), Y4
-	VMINPS  Y4, Y3, Y3
-	LEAQ    448(R9), R9
-	DECQ    R10
-	JNZ     loop3
-	LEAQ    -448(R9), R9
-	XORQ    R9, R9
-	MOVQ    labels+56(FP), R10
+	VMOVUPS      (R9)(R8*1), Y5
+	VMOVUPS      (R10)(R8*1), Y6
+	VSUBPS       Y4, Y6, Y6
+	VMINPS       Y5, Y3, Y3
+	VMOVAPS      Y5, Y7
+	VFNMADD231PS Y6, Y0, Y7
+	VMOVUPS      Y7, (SI)(R8*1)
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y6, Y1, Y5
+	VMOVUPS      Y5, (DI)(R8*1)
+	LEAQ         64(R8), R8
+	DECQ         R11
+	JNZ          loop3
+	LEAQ         -64(R8), R8
+	VADDPS       Y1, Y0, Y0
+	XORQ         R8, R8
+	MOVQ         labels+40(FP), R9
 
 loop4:
-	VMOVUPS      64(CX)(R9*1), Y4
-	VBROADCASTSS x7149f2ca<>+0(SB), Y5
-	XORQ         R11, R11
-	MOVQ         labels+56(FP), R12
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	VMOVUPS      (R11)(R8*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VMULPS       Y5, Y0, Y6
+	VBROADCASTSS x7149f2ca<>+0(SB), Y7
+	XORQ         R10, R10
+	MOVQ         labels+40(FP), R11
 
 loop5:
-	VMOVUPS      64(AX)(R11*1), Y6
-	VMOVUPS      128(AX)(R11*1), Y7
-	VSUBPS       Y6, Y4, Y6
-	VMOVAPS      Y7, Y8
-	VFMADD231PS  Y6, Y0, Y8
-	VMOVAPS      Y7, Y7
-	VFNMADD231PS Y6, Y1, Y7
-	VMAXPS       Y7, Y8, Y6
-	VMINPS       Y6, Y5, Y5
-	LEAQ         448(R11), R11
-	DECQ         R12
+	VMOVUPS      (SI)(R10*1), Y8
+	VADDPS       Y6, Y8, Y8
+	VMOVUPS      (DI)(R10*1), Y9
+	VMAXPS       Y9, Y8, Y8
+	VMINPS       Y8, Y7, Y7
+	LEAQ         64(R10), R10
+	DECQ         R11
 	JNZ          loop5
-	LEAQ         -448(R11), R11
-	VSUBPS       Y3, Y5, Y4
-	VMINPS       Y4, Y2, Y4
-	VMOVUPS      (CX)(R9*1), Y5
-	VADDPS       Y4, Y5, Y5
-	VMOVUPS      Y5, 128(CX)(R9*1)
-	VMOVUPS      192(CX)(R9*1), Y5
-	VADDPS       Y4, Y5, Y4
-	VMOVUPS      Y4, 192(CX)(R9*1)
-	LEAQ         448(R9), R9
-	DECQ         R10
-	JNZ          loop4
-	LEAQ         -448(R9), R9
-	LEAQ         32(AX), AX
-	LEAQ         32(CX), CX
-	LEAQ         32(DX), DX
-	LEAQ         32(BX), BX
-	LEAQ         32(SI), SI
-	DECQ         R8
-	JNZ          loop2
-	MOVQ         slotStep+40(FP), R8
-	LEAQ         -64(AX)(R8*1), AX
-	MOVQ         slotStep+40(FP), R8
-	LEAQ         -64(CX)(R8*1), CX
-	MOVQ         costStep+48(FP), R8
-	LEAQ         -64(DX)(R8*1), DX
-	MOVQ         costStep+48(FP), R8
-	LEAQ         -64(BX)(R8*1), BX
-	MOVQ         costStep+48(FP), R8
-	LEAQ         -64(SI)(R8*1), SI
-	DECQ         DI
-	JNZ          loop1
+	LEAQ         -64(R10), R10
+	VMOVAPS      Y7, Y6
+	VFNMADD231PS Y5, Y1, Y6
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R10*1), R12
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R13
+	MOVQ         24(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R10*1), R13
+	MOVQ         add+56(FP), R10
+	VSUBPS       Y3, Y6, Y5
+	VMINPS       Y5, Y2, Y5
+	VMOVUPS      (R11)(R8*1), Y6
+	VADDPS       Y5, Y6, Y6
+	VMOVUPS      Y6, (R12)(R8*1)
+	TESTQ        R10, R10
+	JS           skip6
+	VMOVUPS      (R13)(R8*1), Y6
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y5, (R13)(R8*1)
+
+skip6:
+	LEAQ 64(R8), R8
+	DECQ R9
+	JNZ  loop4
+	LEAQ -64(R8), R8
+	LEAQ 32(AX), AX
+	LEAQ 32(CX), CX
+	DECQ BX
+	JNZ  loop2
+	MOVQ nodeStep+24(FP), BX
+	LEAQ -64(AX)(BX*1), AX
+	MOVQ costStep+32(FP), BX
+	LEAQ -64(CX)(BX*1), CX
+	DECQ DX
+	JNZ  loop1
 	VZEROUPPER
 	RET
 
-// func sendAllBackAVX2(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// func sendAllBackAVX2(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
 // Requires: AVX
-TEXT ·sendAllBackAVX2(SB), NOSPLIT, $0-72
-	MOVQ from+0(FP), AX
-	MOVQ to+8(FP), CX
-	MOVQ rise+16(FP), DX
-	MOVQ fall+24(FP), BX
-	MOVQ limit+32(FP), SI
-	MOVQ count+64(FP), DI
+TEXT ·sendAllBackAVX2(SB), NOSPLIT, $0-64
+	MOVQ start+8(FP), AX
+	XORQ CX, CX
+	MOVQ count+48(FP), DX
 
 loop1:
-	XORQ R8, R8
-	LEAQ 2(R8), R8
+	XORQ BX, BX
+	LEAQ 2(BX), BX
 
 loop2:
-	VMOVUPS      (DX), Y0
-	VMOVUPS      (BX), Y1
-	VMOVUPS      (SI), Y2
+	MOVQ         w+0(FP), SI
+	MOVQ         72(SI), SI
+	VMOVUPS      (SI)(CX*1), Y0
+	MOVQ         w+0(FP), SI
+	MOVQ         80(SI), SI
+	VMOVUPS      (SI)(CX*1), Y1
+	MOVQ         w+0(FP), SI
+	MOVQ         88(SI), SI
+	VMOVUPS      (SI)(CX*1), Y2
 	VBROADCASTSS x7149f2ca<>+0(SB), Y3
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
-
-loop3:
-	VMOVUPS      128(AX)(R9*1), Y4
-	VMINPS       Y4, Y3, Y3
-	LEAQ         448(R9), R9
-	DECQ         R10
-	JNZ          loop3
-	LEAQ         -448(R9), R9
+	MOVQ         w+0(FP), SI
+	MOVQ         64(SI), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         16(DI), DI
+	LEAQ         (DI)(AX*1), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         56(R8), R8
 	VBROADCASTSS x7149f2ca<>+0(SB), Y4
 	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         labels+40(FP), R10
+
+loop3:
+	VMOVUPS (DI)(R9*1), Y5
+	VMINPS  Y5, Y3, Y3
+	VADDPS  Y0, Y4, Y4
+	VMINPS  Y5, Y4, Y4
+	VMOVUPS Y4, (R8)(R9*1)
+	LEAQ    64(R9), R9
+	DECQ    R10
+	JNZ     loop3
+	LEAQ    -64(R9), R9
+	MOVQ    labels+40(FP), DI
 
 loop4:
-	VADDPS  Y0, Y4, Y4
-	VMOVUPS 128(AX)(R9*1), Y5
-	VMINPS  Y5, Y4, Y4
-	VMOVUPS Y4, 128(CX)(R9*1)
-	LEAQ    448(R9), R9
-	DECQ    R10
-	JNZ     loop4
-	LEAQ    -448(R9), R9
-	MOVQ    labels+56(FP), R10
-
-loop5:
 	VADDPS  Y1, Y4, Y0
-	VMOVUPS 128(CX)(R9*1), Y4
+	VMOVUPS (R8)(R9*1), Y4
 	VMINPS  Y4, Y0, Y4
-	VMOVUPS Y4, 64(CX)(R9*1)
-	LEAQ    -448(R9), R9
-	DECQ    R10
-	JNZ     loop5
-	LEAQ    448(R9), R9
+	VMOVUPS Y4, (SI)(R9*1)
+	LEAQ    -64(R9), R9
+	DECQ    DI
+	JNZ     loop4
+	LEAQ    64(R9), R9
+	MOVQ    w+0(FP), DI
+	MOVQ    56(DI), DI
+	MOVQ    towards+16(FP), R8
+	MOVQ    w+0(FP), R10
+	MOVQ    40(R10), R10
+	LEAQ    (R10)(AX*1), R10
+	LEAQ    (R10)(R8*1), R10
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
-	MOVQ    labels+56(FP), R10
+	MOVQ    labels+40(FP), R8
 
-loop6:
-	VMOVUPS 64(CX)(R9*1), Y4
-	VMOVUPS 256(CX)(R9*1), Y5
-	VMOVUPS 320(CX)(R9*1), Y6
+loop5:
+	VMOVUPS (SI)(R9*1), Y4
+	MOVQ    towards+16(FP), R11
+	MOVQ    w+0(FP), R12
+	MOVQ    32(R12), R12
+	LEAQ    (R12)(AX*1), R12
+	LEAQ    (R12)(R11*1), R12
+	VMOVUPS (R12)(R9*1), Y5
+	MOVQ    towards+16(FP), R11
+	MOVQ    w+0(FP), R12
+	MOVQ    40(R12), R12
+	LEAQ    (R12)(AX*1), R12
+	LEAQ    (R12)(R11*1), R12
+	VMOVUPS (R12)(R9*1), Y6
 	VADDPS  Y6, Y5, Y5
 	VSUBPS  Y3, Y4, Y4
 	VSUBPS  Y4, Y2, Y4
 	VXORPS  Y6, Y6, Y6
 	VCMPPS  $0x1e, Y6, Y4, Y6
 	VANDPS  Y5, Y6, Y4
+	MOVQ    w+0(FP), R11
+	MOVQ    88(R11), R11
 	VSUBPS  Y4, Y5, Y5
-	VMOVUPS 64(SI), Y6
+	VMOVUPS 64(R11)(CX*1), Y6
 	VADDPS  Y5, Y6, Y5
-	VMOVUPS Y5, 64(SI)
+	VMOVUPS Y5, 64(R11)(CX*1)
 	VADDPS  Y4, Y0, Y0
 	VADDPS  Y1, Y4, Y4
-	VMOVUPS 128(CX)(R9*1), Y1
-	VMOVUPS 64(CX)(R9*1), Y5
+	VMOVUPS (DI)(R9*1), Y1
+	VMOVUPS (SI)(R9*1), Y5
 	VSUBPS  Y5, Y1, Y1
 	VXORPS  Y5, Y5, Y5
 	VCMPPS  $0x1e, Y5, Y1, Y5
 	VANDPS  Y4, Y5, Y1
-	VMOVUPS 64(BX), Y5
+	MOVQ    w+0(FP), R11
+	MOVQ    80(R11), R11
+	VMOVUPS 64(R11)(CX*1), Y5
 	VADDPS  Y1, Y5, Y5
-	VMOVUPS Y5, 64(BX)
+	VMOVUPS Y5, 64(R11)(CX*1)
 	VSUBPS  Y1, Y4, Y4
-	VMOVUPS Y4, 320(CX)(R9*1)
-	LEAQ    448(R9), R9
-	DECQ    R10
-	JNZ     loop6
-	LEAQ    -448(R9), R9
-	MOVQ    labels+56(FP), R10
+	VMOVUPS Y4, (R10)(R9*1)
+	LEAQ    64(R9), R9
+	DECQ    R8
+	JNZ     loop5
+	LEAQ    -64(R9), R9
+	MOVQ    w+0(FP), SI
+	MOVQ    16(SI), SI
+	LEAQ    (SI)(AX*1), SI
+	MOVQ    w+0(FP), R8
+	MOVQ    40(R8), R8
+	LEAQ    (R8)(AX*1), R8
+	MOVQ    labels+40(FP), R11
 
-loop7:
-	VMOVUPS 320(CX)(R9*1), Y2
+loop6:
+	VMOVUPS (R10)(R9*1), Y2
 	VADDPS  Y1, Y2, Y2
-	VMOVUPS 128(AX)(R9*1), Y1
-	VMOVUPS 128(CX)(R9*1), Y4
+	VMOVUPS (SI)(R9*1), Y1
+	VMOVUPS (DI)(R9*1), Y4
 	VSUBPS  Y4, Y1, Y1
 	VXORPS  Y4, Y4, Y4
 	VCMPPS  $0x1e, Y4, Y1, Y4
 	VANDPS  Y2, Y4, Y1
-	VMOVUPS 64(DX), Y4
+	MOVQ    w+0(FP), R12
+	MOVQ    72(R12), R12
+	VMOVUPS 64(R12)(CX*1), Y4
 	VADDPS  Y1, Y4, Y4
-	VMOVUPS Y4, 64(DX)
+	VMOVUPS Y4, 64(R12)(CX*1)
 	VSUBPS  Y1, Y2, Y2
-	VMOVUPS Y2, 320(AX)(R9*1)
-	LEAQ    -448(R9), R9
-	DECQ    R10
-	JNZ     loop7
-	LEAQ    448(R9), R9
+	VMOVUPS Y2, (R8)(R9*1)
+	LEAQ    -64(R9), R9
+	DECQ    R11
+	JNZ     loop6
+	LEAQ    64(R9), R9
+	MOVQ    w+0(FP), SI
+	MOVQ    16(SI), SI
+	LEAQ    (SI)(AX*1), SI
+	MOVQ    w+0(FP), DI
+	MOVQ    40(DI), DI
+	LEAQ    (DI)(AX*1), DI
+	MOVQ    w+0(FP), R8
+	MOVQ    48(R8), R8
+	LEAQ    (R8)(AX*1), R8
 	XORQ    R9, R9
-	MOVQ    labels+56(FP), R10
+	MOVQ    labels+40(FP), R10
 
-loop8:
-	VMOVUPS 128(AX)(R9*1), Y1
+loop7:
+	VMOVUPS (SI)(R9*1), Y1
 	VSUBPS  Y3, Y1, Y1
 	VXORPS  Y2, Y2, Y2
 	VCMPPS  $0x1e, Y2, Y1, Y2
 	VANDPS  Y0, Y2, Y1
-	VMOVUPS 320(AX)(R9*1), Y2
+	VMOVUPS (DI)(R9*1), Y2
 	VSUBPS  Y1, Y0, Y0
 	VSUBPS  Y0, Y2, Y2
 	VMOVAPS Y1, Y0
-	VMOVUPS Y2, 320(AX)(R9*1)
-	VMOVUPS 384(AX)(R9*1), Y1
+	VMOVUPS Y2, (DI)(R9*1)
+	VMOVUPS (R8)(R9*1), Y1
 	VADDPS  Y2, Y1, Y1
-	VMOVUPS Y1, 384(AX)(R9*1)
-	LEAQ    448(R9), R9
+	VMOVUPS Y1, (R8)(R9*1)
+	LEAQ    64(R9), R9
 	DECQ    R10
-	JNZ     loop8
-	LEAQ    -448(R9), R9
+	JNZ     loop7
+	LEAQ    -64(R9), R9
 	LEAQ    32(AX), AX
 	LEAQ    32(CX), CX
-	LEAQ    32(DX), DX
-	LEAQ    32(BX), BX
-	LEAQ    32(SI), SI
-	DECQ    R8
+	DECQ    BX
 	JNZ     loop2
-	MOVQ    slotStep+40(FP), R8
-	LEAQ    -64(AX)(R8*1), AX
-	MOVQ    slotStep+40(FP), R8
-	LEAQ    -64(CX)(R8*1), CX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(DX)(R8*1), DX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(BX)(R8*1), BX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(SI)(R8*1), SI
-	DECQ    DI
+	MOVQ    nodeStep+24(FP), BX
+	LEAQ    -64(AX)(BX*1), AX
+	MOVQ    costStep+32(FP), BX
+	LEAQ    -64(CX)(BX*1), CX
+	DECQ    DX
 	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func sendActiveBackAVX2(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// func sendActiveBackAVX2(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
 // Requires: AVX, FMA3
-TEXT ·sendActiveBackAVX2(SB), NOSPLIT, $0-72
-	MOVQ from+0(FP), AX
-	MOVQ to+8(FP), CX
-	MOVQ rise+16(FP), DX
-	MOVQ fall+24(FP), BX
-	MOVQ limit+32(FP), SI
-	MOVQ count+64(FP), DI
+TEXT ·sendActiveBackAVX2(SB), NOSPLIT, $0-64
+	MOVQ start+8(FP), AX
+	XORQ CX, CX
+	MOVQ count+48(FP), DX
 
 loop1:
-	XORQ R8, R8
-	LEAQ 2(R8), R8
+	XORQ BX, BX
+	LEAQ 2(BX), BX
 
 loop2:
-	VMOVUPS      (DX), Y0
-	VMOVUPS      (BX), Y1
-	VMOVUPS      (SI), Y2
+	MOVQ         w+0(FP), SI
+	MOVQ         72(SI), SI
+	VMOVUPS      (SI)(CX*1), Y0
+	MOVQ         w+0(FP), SI
+	MOVQ         80(SI), SI
+	VMOVUPS      (SI)(CX*1), Y1
+	MOVQ         w+0(FP), SI
+	MOVQ         88(SI), SI
+	VMOVUPS      (SI)(CX*1), Y2
 	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	MOVQ         w+0(FP), SI
+	MOVQ         8(SI), SI
+	LEAQ         (SI)(AX*1), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         56(DI), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         64(R8), R8
 	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	VMOVUPS      (R11)(R9*1), Y6
+	MOVQ         w+0(FP), R10
+	MOVQ         16(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	MOVQ         labels+40(FP), R12
 
 loop3:
-	VMOVUPS 128(AX)(R9*1), Y4
-	VMINPS  Y4, Y3, Y3
-	LEAQ    448(R9), R9
-	DECQ    R10
-	JNZ     loop3
-	LEAQ    -448(R9), R9
-	VXORPS  Y4, Y4, Y4
-	XORQ    R9, R9
-	MOVQ    labels+56(FP), R10
+	VMOVUPS      (R10)(R9*1), Y7
+	VMOVUPS      (R11)(R9*1), Y8
+	VSUBPS       Y6, Y8, Y8
+	VMINPS       Y7, Y3, Y3
+	VMOVAPS      Y7, Y9
+	VFNMADD231PS Y8, Y0, Y9
+	VMOVUPS      Y9, (DI)(R9*1)
+	VMOVAPS      Y7, Y7
+	VFMADD231PS  Y8, Y1, Y7
+	VMOVUPS      Y7, (R8)(R9*1)
+	LEAQ         64(R9), R9
+	DECQ         R12
+	JNZ          loop3
+	LEAQ         -64(R9), R9
+	VADDPS       Y1, Y0, Y0
+	XORQ         R9, R9
+	MOVQ         labels+40(FP), R10
 
 loop4:
-	VXORPS       Y5, Y5, Y5
-	VMOVUPS      64(CX)(R9*1), Y6
-	VBROADCASTSS x7149f2ca<>+0(SB), Y7
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y7
+	VSUBPS       Y6, Y7, Y7
+	VMULPS       Y7, Y0, Y8
+	VBROADCASTSS x7149f2ca<>+0(SB), Y9
 	XORQ         R11, R11
-	MOVQ         labels+56(FP), R12
+	MOVQ         labels+40(FP), R12
 
 loop5:
-	VMOVUPS      64(AX)(R11*1), Y8
-	VMOVUPS      128(AX)(R11*1), Y9
-	VSUBPS       Y8, Y6, Y10
-	VMOVAPS      Y9, Y11
-	VFMADD231PS  Y10, Y0, Y11
-	VMOVAPS      Y9, Y9
-	VFNMADD231PS Y10, Y1, Y9
-	VMAXPS       Y9, Y11, Y9
-	VSUBPS       Y7, Y9, Y10
-	VBLENDVPS    Y10, Y8, Y5, Y5
-	VMINPS       Y9, Y7, Y7
-	LEAQ         448(R11), R11
+	VMOVUPS      (DI)(R11*1), Y10
+	VADDPS       Y8, Y10, Y10
+	VMOVUPS      (R8)(R11*1), Y11
+	VMAXPS       Y11, Y10, Y10
+	VMOVUPS      (SI)(R11*1), Y11
+	VCMPPS       $0x1e, Y10, Y9, Y12
+	VBLENDVPS    Y12, Y11, Y5, Y5
+	VMINPS       Y10, Y9, Y9
+	LEAQ         64(R11), R11
 	DECQ         R12
 	JNZ          loop5
-	LEAQ         -448(R11), R11
-	VMOVUPS      256(CX)(R9*1), Y6
-	VMOVUPS      320(CX)(R9*1), Y8
-	VADDPS       Y8, Y6, Y6
-	VSUBPS       Y3, Y7, Y7
-	VSUBPS       Y7, Y2, Y7
-	VXORPS       Y8, Y8, Y8
-	VCMPPS       $0x1e, Y8, Y7, Y8
-	VANDPS       Y6, Y8, Y7
-	VSUBPS       Y7, Y6, Y6
-	VMOVUPS      64(SI), Y8
-	VADDPS       Y6, Y8, Y6
-	VMOVUPS      Y6, 64(SI)
-	VMOVUPS      64(CX)(R9*1), Y6
-	VSUBPS       Y5, Y6, Y6
-	VXORPS       Y8, Y8, Y8
-	VMAXPS       Y8, Y6, Y8
-	VMULPS       Y8, Y7, Y9
-	VMOVUPS      64(DX), Y10
-	VADDPS       Y9, Y10, Y9
-	VMOVUPS      Y9, 64(DX)
-	VSUBPS       Y6, Y8, Y6
-	VMULPS       Y6, Y7, Y6
-	VMOVUPS      64(BX), Y8
-	VADDPS       Y6, Y8, Y6
-	VMOVUPS      Y6, 64(BX)
-	VADDPS       Y7, Y4, Y4
-	VMOVUPS      Y7, 320(CX)(R9*1)
-	VMOVUPS      Y5, 128(CX)(R9*1)
-	LEAQ         448(R9), R9
+	LEAQ         -64(R11), R11
+	VMOVAPS      Y9, Y8
+	VFNMADD231PS Y7, Y1, Y8
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         32(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y7
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         40(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y9
+	VADDPS       Y9, Y7, Y7
+	VSUBPS       Y3, Y8, Y8
+	VSUBPS       Y8, Y2, Y8
+	VXORPS       Y9, Y9, Y9
+	VCMPPS       $0x1e, Y9, Y8, Y9
+	VANDPS       Y7, Y9, Y8
+	MOVQ         w+0(FP), R11
+	MOVQ         88(R11), R11
+	VSUBPS       Y8, Y7, Y7
+	VMOVUPS      64(R11)(CX*1), Y9
+	VADDPS       Y7, Y9, Y7
+	VMOVUPS      Y7, 64(R11)(CX*1)
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y7
+	VSUBPS       Y5, Y7, Y7
+	VXORPS       Y9, Y9, Y9
+	VMAXPS       Y9, Y7, Y9
+	MOVQ         w+0(FP), R11
+	MOVQ         72(R11), R11
+	VMULPS       Y9, Y8, Y10
+	VMOVUPS      64(R11)(CX*1), Y11
+	VADDPS       Y10, Y11, Y10
+	VMOVUPS      Y10, 64(R11)(CX*1)
+	MOVQ         w+0(FP), R11
+	MOVQ         80(R11), R11
+	VSUBPS       Y7, Y9, Y7
+	VMULPS       Y7, Y8, Y7
+	VMOVUPS      64(R11)(CX*1), Y9
+	VADDPS       Y7, Y9, Y7
+	VMOVUPS      Y7, 64(R11)(CX*1)
+	VADDPS       Y8, Y4, Y4
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         40(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      Y8, (R12)(R9*1)
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      Y5, (R12)(R9*1)
+	LEAQ         64(R9), R9
 	DECQ         R10
 	JNZ          loop4
-	LEAQ         -448(R9), R9
+	LEAQ         -64(R9), R9
 	VBROADCASTSS x3f000000<>+0(SB), Y0
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         towards+16(FP), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         16(R8), R8
+	LEAQ         (R8)(AX*1), R8
+	LEAQ         (R8)(DI*1), R8
+	MOVQ         towards+16(FP), DI
+	MOVQ         w+0(FP), R9
+	MOVQ         40(R9), R9
+	LEAQ         (R9)(AX*1), R9
+	LEAQ         (R9)(DI*1), R9
+	MOVQ         w+0(FP), DI
+	MOVQ         40(DI), DI
+	LEAQ         (DI)(AX*1), DI
+	XORQ         R10, R10
+	MOVQ         labels+40(FP), R11
 
 loop6:
-	VMOVUPS 64(AX)(R9*1), Y1
+	VMOVUPS (SI)(R10*1), Y1
 	VXORPS  Y2, Y2, Y2
-	XORQ    R11, R11
-	MOVQ    labels+56(FP), R12
+	XORQ    R12, R12
+	MOVQ    labels+40(FP), R13
 
 loop7:
-	VMOVUPS      128(CX)(R11*1), Y5
+	VMOVUPS      (R8)(R12*1), Y5
 	VSUBPS       Y1, Y5, Y5
 	VMOVAPS      Y0, Y6
 	VFNMADD231PS Y5, Y5, Y6
-	VMOVUPS      320(CX)(R11*1), Y5
+	VMOVUPS      (R9)(R12*1), Y5
 	VXORPS       Y7, Y7, Y7
 	VCMPPS       $0x1e, Y7, Y6, Y7
 	VANDPS       Y5, Y7, Y5
 	VADDPS       Y5, Y2, Y2
-	LEAQ         448(R11), R11
-	DECQ         R12
+	LEAQ         64(R12), R12
+	DECQ         R13
 	JNZ          loop7
-	LEAQ         -448(R11), R11
-	VMOVUPS      Y2, 320(AX)(R9*1)
-	LEAQ         448(R9), R9
-	DECQ         R10
+	LEAQ         -64(R12), R12
+	VMOVUPS      Y2, (DI)(R10*1)
+	LEAQ         64(R10), R10
+	DECQ         R11
 	JNZ          loop6
-	LEAQ         -448(R9), R9
+	LEAQ         -64(R10), R10
+	MOVQ         w+0(FP), SI
+	MOVQ         16(SI), SI
+	LEAQ         (SI)(AX*1), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         40(DI), DI
+	LEAQ         (DI)(AX*1), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         48(R8), R8
+	LEAQ         (R8)(AX*1), R8
 	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         labels+40(FP), R10
 
 loop8:
-	VMOVUPS 128(AX)(R9*1), Y0
+	VMOVUPS (SI)(R9*1), Y0
 	VSUBPS  Y3, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VCMPPS  $0x1e, Y1, Y0, Y1
 	VANDPS  Y4, Y1, Y0
-	VMOVUPS 320(AX)(R9*1), Y1
+	VMOVUPS (DI)(R9*1), Y1
 	VSUBPS  Y0, Y4, Y2
 	VSUBPS  Y2, Y1, Y1
 	VMOVAPS Y0, Y4
-	VMOVUPS Y1, 320(AX)(R9*1)
-	VMOVUPS 384(AX)(R9*1), Y0
+	VMOVUPS Y1, (DI)(R9*1)
+	VMOVUPS (R8)(R9*1), Y0
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, 384(AX)(R9*1)
-	LEAQ    448(R9), R9
+	VMOVUPS Y0, (R8)(R9*1)
+	LEAQ    64(R9), R9
 	DECQ    R10
 	JNZ     loop8
-	LEAQ    -448(R9), R9
+	LEAQ    -64(R9), R9
 	LEAQ    32(AX), AX
 	LEAQ    32(CX), CX
-	LEAQ    32(DX), DX
-	LEAQ    32(BX), BX
-	LEAQ    32(SI), SI
-	DECQ    R8
+	DECQ    BX
 	JNZ     loop2
-	MOVQ    slotStep+40(FP), R8
-	LEAQ    -64(AX)(R8*1), AX
-	MOVQ    slotStep+40(FP), R8
-	LEAQ    -64(CX)(R8*1), CX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(DX)(R8*1), DX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(BX)(R8*1), BX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(SI)(R8*1), SI
-	DECQ    DI
+	MOVQ    nodeStep+24(FP), BX
+	LEAQ    -64(AX)(BX*1), AX
+	MOVQ    costStep+32(FP), BX
+	LEAQ    -64(CX)(BX*1), CX
+	DECQ    DX
 	JNZ     loop1
 	VZEROUPPER
 	RET
+
+// func transposeAVX2(dst *float32, src *float32, dstRow int, srcRow int, squares int)
+// Requires: AVX
+TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dstRow+16(FP), DX
+	MOVQ srcRow+24(FP), BX
+	MOVQ squares+32(FP), SI
+
+loop1:
+	LEAQ       (CX), DI
+	VMOVUPS    (DI), Y0
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Y1
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Y2
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Y3
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Y4
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Y5
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Y6
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Y7
+	LEAQ       (DI)(BX*1), DI
+	VPERM2F128 $0x20, Y4, Y0, Y8
+	VPERM2F128 $0x31, Y4, Y0, Y0
+	VPERM2F128 $0x20, Y5, Y1, Y4
+	VPERM2F128 $0x31, Y5, Y1, Y1
+	VPERM2F128 $0x20, Y6, Y2, Y5
+	VPERM2F128 $0x31, Y6, Y2, Y2
+	VPERM2F128 $0x20, Y7, Y3, Y6
+	VPERM2F128 $0x31, Y7, Y3, Y3
+	VUNPCKLPD  Y5, Y8, Y7
+	VUNPCKHPD  Y5, Y8, Y5
+	VUNPCKLPD  Y6, Y4, Y8
+	VUNPCKHPD  Y6, Y4, Y4
+	VUNPCKLPD  Y2, Y0, Y6
+	VUNPCKHPD  Y2, Y0, Y0
+	VUNPCKLPD  Y3, Y1, Y2
+	VUNPCKHPD  Y3, Y1, Y1
+	VMOVSLDUP  Y8, Y3
+	VBLENDPS   $0xaa, Y3, Y7, Y3
+	VMOVSHDUP  Y7, Y7
+	VBLENDPS   $0xaa, Y8, Y7, Y7
+	VMOVSLDUP  Y4, Y8
+	VBLENDPS   $0xaa, Y8, Y5, Y8
+	VMOVSHDUP  Y5, Y5
+	VBLENDPS   $0xaa, Y4, Y5, Y5
+	VMOVSLDUP  Y2, Y4
+	VBLENDPS   $0xaa, Y4, Y6, Y4
+	VMOVSHDUP  Y6, Y6
+	VBLENDPS   $0xaa, Y2, Y6, Y6
+	VMOVSLDUP  Y1, Y2
+	VBLENDPS   $0xaa, Y2, Y0, Y2
+	VMOVSHDUP  Y0, Y0
+	VBLENDPS   $0xaa, Y1, Y0, Y0
+	VMOVUPS    Y3, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Y7, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Y8, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Y5, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Y4, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Y6, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Y2, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Y0, (AX)
+	LEAQ       (AX)(DX*1), AX
+	LEAQ       32(CX), CX
+	DECQ       SI
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func zipAVX2(both *float32, even *float32, odd *float32, vectors int)
+// Requires: AVX
+TEXT ·zipAVX2(SB), NOSPLIT, $0-32
+	MOVQ both+0(FP), AX
+	MOVQ even+8(FP), CX
+	MOVQ odd+16(FP), DX
+	MOVQ vectors+24(FP), BX
+
+loop1:
+	VMOVUPS    (CX), Y0
+	VMOVUPS    (DX), Y1
+	VUNPCKLPS  Y1, Y0, Y2
+	VUNPCKHPS  Y1, Y0, Y3
+	VPERM2F128 $0x20, Y3, Y2, Y2
+	VUNPCKLPS  Y1, Y0, Y3
+	VUNPCKHPS  Y1, Y0, Y0
+	VPERM2F128 $0x31, Y0, Y3, Y3
+	VMOVUPS    Y2, (AX)
+	VMOVUPS    Y3, 32(AX)
+	LEAQ       64(AX), AX
+	LEAQ       32(CX), CX
+	LEAQ       32(DX), DX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func unzipAVX2(even *float32, odd *float32, both *float32, vectors int)
+// Requires: AVX, AVX2
+TEXT ·unzipAVX2(SB), NOSPLIT, $0-32
+	MOVQ both+16(FP), AX
+	MOVQ even+0(FP), CX
+	MOVQ odd+8(FP), DX
+	MOVQ vectors+24(FP), BX
+
+loop1:
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VSHUFPS $0x88, Y1, Y0, Y2
+	VPERMPD $0xd8, Y2, Y2
+	VSHUFPS $0xdd, Y1, Y0, Y0
+	VPERMPD $0xd8, Y0, Y0
+	VMOVUPS Y2, (CX)
+	VMOVUPS Y0, (DX)
+	LEAQ    64(AX), AX
+	LEAQ    32(CX), CX
+	LEAQ    32(DX), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func floatFilterToFloats1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, FMA3
+TEXT ·floatFilterToFloats1AVX2(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS 4(SI), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS 8(SI), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS 12(SI), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Y4
+	VBROADCASTSS 4(SI), Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Y0
+	VBROADCASTSS 12(SI), Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y1, Y0, Y4
+	VMOVUPS      Y4, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Y0
+	VBROADCASTSS 20(SI), Y1
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VMOVUPS      Y1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Y0
+	VBROADCASTSS 28(SI), Y1
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VMOVUPS      Y1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         32(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func floatFilterToFloats2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, FMA3
+TEXT ·floatFilterToFloats2AVX2(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VBROADCASTSS (SI), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 4(SI), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 8(SI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(SI), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Y8
+	VBROADCASTSS 4(SI), Y9
+	VMOVAPS      Y9, Y10
+	VFMADD231PS  Y0, Y8, Y10
+	VMOVUPS      Y10, (BX)
+	VMOVAPS      Y9, Y0
+	VFMADD231PS  Y1, Y8, Y0
+	VMOVUPS      Y0, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Y0
+	VBROADCASTSS 12(SI), Y1
+	VMOVAPS      Y1, Y8
+	VFMADD231PS  Y2, Y0, Y8
+	VMOVUPS      Y8, (BX)
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y3, Y0, Y1
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Y0
+	VBROADCASTSS 20(SI), Y1
+	VMOVAPS      Y1, Y2
+	VFMADD231PS  Y4, Y0, Y2
+	VMOVUPS      Y2, (BX)
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y5, Y0, Y1
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Y0
+	VBROADCASTSS 28(SI), Y1
+	VMOVAPS      Y1, Y2
+	VFMADD231PS  Y6, Y0, Y2
+	VMOVUPS      Y2, (BX)
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y7, Y0, Y1
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func floatFilterToBytes1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·floatFilterToBytes1AVX2(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y4
+	VBROADCASTSS (SI), Y5
+	VFMADD231PS  Y5, Y4, Y0
+	VBROADCASTSS 4(SI), Y5
+	VFMADD231PS  Y5, Y4, Y1
+	VBROADCASTSS 8(SI), Y5
+	VFMADD231PS  Y5, Y4, Y2
+	VBROADCASTSS 12(SI), Y5
+	VFMADD231PS  Y5, Y4, Y3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Y4
+	VBROADCASTSS 4(SI), Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VBROADCASTSS x42fe0000<>+0(SB), Y0
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y5, Y4, Y4
+	VMINPS       Y4, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VBROADCASTSS 8(SI), Y4
+	VBROADCASTSS 12(SI), Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y5, Y4, Y4
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $0x08, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VBROADCASTSS 16(SI), Y1
+	VBROADCASTSS 20(SI), Y4
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y2, Y1, Y4
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y4, Y2, Y2
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VBROADCASTSS 24(SI), Y1
+	VBROADCASTSS 28(SI), Y2
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y3, Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $0x18, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         32(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func floatFilterToBytes2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·floatFilterToBytes2AVX2(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VBROADCASTSS (SI), Y10
+	VFMADD231PS  Y10, Y8, Y0
+	VFMADD231PS  Y10, Y9, Y1
+	VBROADCASTSS 4(SI), Y10
+	VFMADD231PS  Y10, Y8, Y2
+	VFMADD231PS  Y10, Y9, Y3
+	VBROADCASTSS 8(SI), Y10
+	VFMADD231PS  Y10, Y8, Y4
+	VFMADD231PS  Y10, Y9, Y5
+	VBROADCASTSS 12(SI), Y10
+	VFMADD231PS  Y10, Y8, Y6
+	VFMADD231PS  Y10, Y9, Y7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Y8
+	VBROADCASTSS 4(SI), Y9
+	VMOVAPS      Y9, Y10
+	VFMADD231PS  Y0, Y8, Y10
+	VBROADCASTSS x42fe0000<>+0(SB), Y0
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y10, Y11, Y10
+	VMINPS       Y10, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVAPS      Y9, Y9
+	VFMADD231PS  Y1, Y8, Y9
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y9, Y8, Y8
+	VMINPS       Y8, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VBROADCASTSS 8(SI), Y8
+	VBROADCASTSS 12(SI), Y9
+	VMOVAPS      Y9, Y10
+	VFMADD231PS  Y2, Y8, Y10
+	VBROADCASTSS x42fe0000<>+0(SB), Y2
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y10, Y11, Y10
+	VMINPS       Y10, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x08, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VMOVAPS      Y9, Y2
+	VFMADD231PS  Y3, Y8, Y2
+	VBROADCASTSS x42fe0000<>+0(SB), Y3
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y2, Y8, Y2
+	VMINPS       Y2, Y3, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x08, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VBROADCASTSS 16(SI), Y2
+	VBROADCASTSS 20(SI), Y3
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y4, Y2, Y8
+	VBROADCASTSS x42fe0000<>+0(SB), Y4
+	VXORPS       Y9, Y9, Y9
+	VMAXPS       Y8, Y9, Y8
+	VMINPS       Y8, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VORPS        Y4, Y0, Y0
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS x42fe0000<>+0(SB), Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VBROADCASTSS 24(SI), Y2
+	VBROADCASTSS 28(SI), Y3
+	VMOVAPS      Y3, Y4
+	VFMADD231PS  Y6, Y2, Y4
+	VBROADCASTSS x42fe0000<>+0(SB), Y5
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y4, Y6, Y4
+	VMINPS       Y4, Y5, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VORPS        Y4, Y0, Y0
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y7, Y2, Y3
+	VBROADCASTSS x42fe0000<>+0(SB), Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x18, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func plainByteFilterToFloats1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·plainByteFilterToFloats1AVX2(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y4
+	VBROADCASTSS (SI), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPMADDWD     ones<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 4(SI), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPMADDWD     ones<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(SI), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPMADDWD     ones<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 12(SI), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPMADDWD     ones<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Y4
+	VBROADCASTSS 4(SI), Y5
+	VCVTDQ2PS    Y0, Y0
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Y0
+	VBROADCASTSS 12(SI), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y1, Y0, Y4
+	VMOVUPS      Y4, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Y0
+	VBROADCASTSS 20(SI), Y1
+	VCVTDQ2PS    Y2, Y2
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VMOVUPS      Y1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Y0
+	VBROADCASTSS 28(SI), Y1
+	VCVTDQ2PS    Y3, Y2
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VMOVUPS      Y1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         32(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA ones<>+0(SB)/4, $0x00010001
+DATA ones<>+4(SB)/4, $0x00010001
+DATA ones<>+8(SB)/4, $0x00010001
+DATA ones<>+12(SB)/4, $0x00010001
+DATA ones<>+16(SB)/4, $0x00010001
+DATA ones<>+20(SB)/4, $0x00010001
+DATA ones<>+24(SB)/4, $0x00010001
+DATA ones<>+28(SB)/4, $0x00010001
+GLOBL ones<>(SB), RODATA|NOPTR, $32
+
+// func plainByteFilterToFloats2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·plainByteFilterToFloats2AVX2(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VBROADCASTSS (SI), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPMADDWD     ones<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y0, Y0
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     ones<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS 4(SI), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPMADDWD     ones<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     ones<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS 8(SI), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPMADDWD     ones<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     ones<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 12(SI), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPMADDWD     ones<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDUBSW   Y10, Y9, Y8
+	VPMADDWD     ones<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Y8
+	VBROADCASTSS 4(SI), Y9
+	VCVTDQ2PS    Y0, Y0
+	VMOVAPS      Y9, Y10
+	VFMADD231PS  Y0, Y8, Y10
+	VMOVUPS      Y10, (BX)
+	VCVTDQ2PS    Y1, Y0
+	VMOVAPS      Y9, Y1
+	VFMADD231PS  Y0, Y8, Y1
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Y0
+	VBROADCASTSS 12(SI), Y1
+	VCVTDQ2PS    Y2, Y2
+	VMOVAPS      Y1, Y8
+	VFMADD231PS  Y2, Y0, Y8
+	VMOVUPS      Y8, (BX)
+	VCVTDQ2PS    Y3, Y2
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Y0
+	VBROADCASTSS 20(SI), Y1
+	VCVTDQ2PS    Y4, Y2
+	VMOVAPS      Y1, Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, (BX)
+	VCVTDQ2PS    Y5, Y2
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Y0
+	VBROADCASTSS 28(SI), Y1
+	VCVTDQ2PS    Y6, Y2
+	VMOVAPS      Y1, Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VMOVUPS      Y3, (BX)
+	VCVTDQ2PS    Y7, Y2
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y2, Y0, Y1
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func plainByteFilterToBytes1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·plainByteFilterToBytes1AVX2(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y4
+	VBROADCASTSS (SI), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPMADDWD     ones<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VBROADCASTSS 4(SI), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPMADDWD     ones<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	VBROADCASTSS 8(SI), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPMADDWD     ones<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y2, Y2
+	VBROADCASTSS 12(SI), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPMADDWD     ones<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Y4
+	VBROADCASTSS 4(SI), Y5
+	VCVTDQ2PS    Y0, Y0
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VBROADCASTSS x42fe0000<>+0(SB), Y0
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y5, Y4, Y4
+	VMINPS       Y4, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VBROADCASTSS 8(SI), Y4
+	VBROADCASTSS 12(SI), Y5
+	VCVTDQ2PS    Y1, Y1
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y5, Y4, Y4
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $0x08, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VBROADCASTSS 16(SI), Y1
+	VBROADCASTSS 20(SI), Y4
+	VCVTDQ2PS    Y2, Y2
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y2, Y1, Y4
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y4, Y2, Y2
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VBROADCASTSS 24(SI), Y1
+	VBROADCASTSS 28(SI), Y2
+	VCVTDQ2PS    Y3, Y3
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y3, Y3, Y3
+	VMAXPS       Y2, Y3, Y2
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $0x18, Y1, Y1
+	VORPS        Y1, Y0, Y0
+	VMOVUPS      Y0, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         32(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func plainByteFilterToBytes2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·plainByteFilterToBytes2AVX2(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VBROADCASTSS (SI), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPMADDWD     ones<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y0, Y0
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     ones<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y1, Y1
+	VBROADCASTSS 4(SI), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPMADDWD     ones<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     ones<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y3, Y3
+	VBROADCASTSS 8(SI), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPMADDWD     ones<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     ones<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y5, Y5
+	VBROADCASTSS 12(SI), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPMADDWD     ones<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDUBSW   Y10, Y9, Y8
+	VPMADDWD     ones<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Y8
+	VBROADCASTSS 4(SI), Y9
+	VCVTDQ2PS    Y0, Y0
+	VMOVAPS      Y9, Y10
+	VFMADD231PS  Y0, Y8, Y10
+	VBROADCASTSS x42fe0000<>+0(SB), Y0
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y10, Y11, Y10
+	VMINPS       Y10, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMOVAPS      Y9, Y9
+	VFMADD231PS  Y1, Y8, Y9
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y9, Y8, Y8
+	VMINPS       Y8, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VBROADCASTSS 8(SI), Y8
+	VBROADCASTSS 12(SI), Y9
+	VCVTDQ2PS    Y2, Y2
+	VMOVAPS      Y9, Y10
+	VFMADD231PS  Y2, Y8, Y10
+	VBROADCASTSS x42fe0000<>+0(SB), Y2
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y10, Y11, Y10
+	VMINPS       Y10, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x08, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VCVTDQ2PS    Y3, Y2
+	VMOVAPS      Y9, Y3
+	VFMADD231PS  Y2, Y8, Y3
+	VBROADCASTSS x42fe0000<>+0(SB), Y2
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y3, Y8, Y3
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x08, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VBROADCASTSS 16(SI), Y2
+	VBROADCASTSS 20(SI), Y3
+	VCVTDQ2PS    Y4, Y4
+	VMOVAPS      Y3, Y8
+	VFMADD231PS  Y4, Y2, Y8
+	VBROADCASTSS x42fe0000<>+0(SB), Y4
+	VXORPS       Y9, Y9, Y9
+	VMAXPS       Y8, Y9, Y8
+	VMINPS       Y8, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VORPS        Y4, Y0, Y0
+	VCVTDQ2PS    Y5, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y4, Y2, Y3
+	VBROADCASTSS x42fe0000<>+0(SB), Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VBROADCASTSS 24(SI), Y2
+	VBROADCASTSS 28(SI), Y3
+	VCVTDQ2PS    Y6, Y4
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y4, Y2, Y5
+	VBROADCASTSS x42fe0000<>+0(SB), Y4
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y5, Y6, Y5
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $0x18, Y4, Y4
+	VORPS        Y4, Y0, Y0
+	VCVTDQ2PS    Y7, Y4
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y4, Y2, Y3
+	VBROADCASTSS x42fe0000<>+0(SB), Y2
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y3, Y4, Y3
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x18, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VMOVUPS      Y0, (BX)
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func quantiseAVX2(words *float32, a *float32, b *float32, c *float32, d *float32, lines *float32, vectors int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·quantiseAVX2(SB), NOSPLIT, $0-56
+	MOVQ         words+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         d+32(FP), SI
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS (DI), Y0
+	VBROADCASTSS 4(DI), Y1
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 8(DI), Y2
+	VBROADCASTSS 12(DI), Y3
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 16(DI), Y4
+	VBROADCASTSS 20(DI), Y5
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 24(DI), Y6
+	VBROADCASTSS 28(DI), Y7
+	MOVQ         vectors+48(FP), DI
+
+loop1:
+	VMOVUPS      (CX), Y8
+	VMOVAPS      Y1, Y9
+	VFMADD231PS  Y8, Y0, Y9
+	VBROADCASTSS x42fe0000<>+0(SB), Y8
+	VXORPS       Y10, Y10, Y10
+	VMAXPS       Y9, Y10, Y9
+	VMINPS       Y9, Y8, Y8
+	VCVTPS2DQ    Y8, Y8
+	VMOVUPS      (DX), Y9
+	VMOVAPS      Y3, Y10
+	VFMADD231PS  Y9, Y2, Y10
+	VBROADCASTSS x42fe0000<>+0(SB), Y9
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y10, Y11, Y10
+	VMINPS       Y10, Y9, Y9
+	VCVTPS2DQ    Y9, Y9
+	VPSLLD       $0x08, Y9, Y9
+	VORPS        Y9, Y8, Y8
+	VMOVUPS      (BX), Y9
+	VMOVAPS      Y5, Y10
+	VFMADD231PS  Y9, Y4, Y10
+	VBROADCASTSS x42fe0000<>+0(SB), Y9
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y10, Y11, Y10
+	VMINPS       Y10, Y9, Y9
+	VCVTPS2DQ    Y9, Y9
+	VPSLLD       $0x10, Y9, Y9
+	VORPS        Y9, Y8, Y8
+	VMOVUPS      (SI), Y9
+	VMOVAPS      Y7, Y10
+	VFMADD231PS  Y9, Y6, Y10
+	VBROADCASTSS x42fe0000<>+0(SB), Y9
+	VXORPS       Y11, Y11, Y11
+	VMAXPS       Y10, Y11, Y10
+	VMINPS       Y10, Y9, Y9
+	VCVTPS2DQ    Y9, Y9
+	VPSLLD       $0x18, Y9, Y9
+	VORPS        Y9, Y8, Y8
+	VMOVUPS      Y8, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	LEAQ         32(BX), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func dequantiseAVX2(words *float32, a *float32, b *float32, c *float32, d *float32, lines *float32, vectors int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·dequantiseAVX2(SB), NOSPLIT, $0-56
+	VBROADCASTSS x000000ff<>+0(SB), Y0
+	MOVQ         words+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         d+32(FP), SI
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS (DI), Y1
+	VBROADCASTSS 4(DI), Y2
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 8(DI), Y3
+	VBROADCASTSS 12(DI), Y4
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 16(DI), Y5
+	VBROADCASTSS 20(DI), Y6
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 24(DI), Y7
+	VBROADCASTSS 28(DI), Y8
+	MOVQ         vectors+48(FP), DI
+
+loop1:
+	VMOVUPS     (AX), Y9
+	VANDPS      Y0, Y9, Y10
+	VCVTDQ2PS   Y10, Y10
+	VMOVAPS     Y2, Y11
+	VFMADD231PS Y10, Y1, Y11
+	VMOVUPS     Y11, (CX)
+	VPSRLD      $0x08, Y9, Y9
+	VANDPS      Y0, Y9, Y10
+	VCVTDQ2PS   Y10, Y10
+	VMOVAPS     Y4, Y11
+	VFMADD231PS Y10, Y3, Y11
+	VMOVUPS     Y11, (DX)
+	VPSRLD      $0x08, Y9, Y9
+	VANDPS      Y0, Y9, Y10
+	VCVTDQ2PS   Y10, Y10
+	VMOVAPS     Y6, Y11
+	VFMADD231PS Y10, Y5, Y11
+	VMOVUPS     Y11, (BX)
+	VPSRLD      $0x08, Y9, Y9
+	VANDPS      Y0, Y9, Y9
+	VCVTDQ2PS   Y9, Y9
+	VMOVAPS     Y8, Y10
+	VFMADD231PS Y9, Y7, Y10
+	VMOVUPS     Y10, (SI)
+	LEAQ        32(AX), AX
+	LEAQ        32(CX), CX
+	LEAQ        32(DX), DX
+	LEAQ        32(BX), BX
+	LEAQ        32(SI), SI
+	DECQ        DI
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+DATA x000000ff<>+0(SB)/4, $0x000000ff
+GLOBL x000000ff<>(SB), RODATA|NOPTR, $4
 
 // func softmaxGradientAVX2(p *float32, dp *float32, extra *float32, vectors int)
 // Requires: AVX, FMA3

@@ -79,6 +79,7 @@ func init() {
 	s.apply[Exp] = applyExpAVX512
 	s.apply[Log] = applyLogAVX512
 	s.apply[Reciprocal] = applyReciprocalAVX512
+	s.apply[Partner] = applyPartnerAVX512
 	s.apply[ClampSlope] = applyClampSlopeAVX512
 	s.apply[ExpSlope] = applyExpSlopeAVX512
 	s.apply[LogSlope] = applyLogSlopeAVX512
@@ -86,11 +87,31 @@ func init() {
 	s.unitLength = unitLengthAVX512
 	s.unitLengthBackward = unitLengthBackwardAVX512
 	s.argMax = argMaxAVX512
+	s.logSoftmax = logSoftmaxAVX512
 	s.lookup = lookupAVX512
 	s.dots = dotsAVX512
 	s.dotsBackward = dotsBackwardAVX512
 	s.send[0], s.send[1] = sendAllAVX512, sendActiveAVX512
 	s.sendBack[0], s.sendBack[1] = sendAllBackAVX512, sendActiveBackAVX512
+	s.transpose = transposeAVX512
+	s.zip = zipAVX512
+	s.unzip = unzipAVX512
+	s.floatFilters = filters{
+		{floatFilterToFloats1AVX512, floatFilterToFloats2AVX512, floatFilterToFloats4AVX512},
+		{floatFilterToBytes1AVX512, floatFilterToBytes2AVX512, floatFilterToBytes4AVX512},
+	}
+	s.byteFilters = filters{
+		{plainByteFilterToFloats1AVX512, plainByteFilterToFloats2AVX512, plainByteFilterToFloats4AVX512},
+		{plainByteFilterToBytes1AVX512, plainByteFilterToBytes2AVX512, plainByteFilterToBytes4AVX512},
+	}
+	if isa.HasByteProducts {
+		s.byteFilters = filters{
+			{byteFilterToFloats1AVX512, byteFilterToFloats2AVX512, byteFilterToFloats4AVX512},
+			{byteFilterToBytes1AVX512, byteFilterToBytes2AVX512, byteFilterToBytes4AVX512},
+		}
+	}
+	s.quantise = quantiseAVX512
+	s.dequantise = dequantiseAVX512
 	s.softmaxGradient = softmaxGradientAVX512
 	s.prefetch = prefetchAVX512
 	s.softmax = softmaxAVX512
@@ -177,20 +198,45 @@ func applyInsideAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyExpAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyLogAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyReciprocalAVX512(dst, x, dy *float32, vectors int, a, b float32)
+func applyPartnerAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyClampSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyExpSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyLogSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyReciprocalSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
-func unitLengthAVX512(dst, x, dy *float32, pixels, vectors int)
-func unitLengthBackwardAVX512(dst, x, dy *float32, pixels, vectors int)
-func argMaxAVX512(greatest, place, x *float32, step, rows, vectors int)
-func lookupAVX512(dst, wanted, values, labels *float32, dstStep, srcStep, dstRows, srcRows, vectors int, weight float32)
-func dotsAVX512(dst, left, right *float32, offsets *int, pixels, vectors int)
-func dotsBackwardAVX512(dLeft, dRight, dDst, left, right *float32, offsets *int, pixels, vectors int)
-func sendAllAVX512(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
-func sendActiveAVX512(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
-func sendAllBackAVX512(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
-func sendActiveBackAVX512(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func unitLengthAVX512(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackwardAVX512(dst, x, dy *float32, pixels, blocks, vectors int)
+func argMaxAVX512(greatest *float32, place *int32, x *float32, step, rows, vectors int)
+func logSoftmaxAVX512(dst, x *float32, step, rows, vectors int)
+func lookupAVX512(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
+func dotsAVX512(dst, left, right *float32, offsets *int32, pixelStep, blocks, vectors int)
+func dotsBackwardAVX512(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
+func sendAllAVX512(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func sendActiveAVX512(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func sendAllBackAVX512(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func sendActiveBackAVX512(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func transposeAVX512(dst, src *float32, dstRow, srcRow, squares int)
+func zipAVX512(both, even, odd *float32, vectors int)
+func unzipAVX512(even, odd, both *float32, vectors int)
+func floatFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func quantiseAVX512(words, a, b, c, d *float32, lines *float32, vectors int)
+func dequantiseAVX512(words, a, b, c, d *float32, lines *float32, vectors int)
 func softmaxGradientAVX512(p, dp, extra *float32, vectors int)
 func prefetchAVX512(src *float32, cacheLines int)
 func softmaxAVX512(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

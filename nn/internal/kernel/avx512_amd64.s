@@ -5692,6 +5692,41 @@ loop1:
 	VZEROUPPER
 	RET
 
+// func applyPartnerAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
+// Requires: AVX, AVX512F, SSE
+TEXT ·applyPartnerAVX512(SB), NOSPLIT, $0-40
+	MOVSS        a+32(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVSS        b+36(FP), X1
+	VBROADCASTSS X1, Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         dy+16(FP), DX
+	LEAQ         (AX), AX
+	LEAQ         (CX), CX
+	LEAQ         (DX), DX
+	MOVQ         vectors+24(FP), BX
+
+loop1:
+	VMOVUPS      (CX), Z2
+	VBROADCASTSS xbf800000<>+0(SB), Z3
+	VMAXPS       Z3, Z2, Z2
+	VMINPS       Z2, Z0, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VCVTPS2DQ    Z3, Z2
+	VMOVUPS      Z2, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA xbf800000<>+0(SB)/4, $0xbf800000
+GLOBL xbf800000<>(SB), RODATA|NOPTR, $4
+
 // func applyClampSlopeAVX512(dst *float32, x *float32, dy *float32, vectors int, a float32, b float32)
 // Requires: AVX, AVX512DQ, AVX512F, SSE
 TEXT ·applyClampSlopeAVX512(SB), NOSPLIT, $0-40
@@ -5839,9 +5874,9 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func unitLengthAVX512(dst *float32, x *float32, dy *float32, pixels int, vectors int)
+// func unitLengthAVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·unitLengthAVX512(SB), NOSPLIT, $0-40
+TEXT ·unitLengthAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ dy+16(FP), DX
@@ -5849,32 +5884,31 @@ TEXT ·unitLengthAVX512(SB), NOSPLIT, $0-40
 
 loop1:
 	VXORPS Z0, Z0, Z0
-	LEAQ   (CX), BX
-	LEAQ   (CX), SI
-	MOVQ   vectors+32(FP), DI
+	XORQ   BX, BX
+	MOVQ   blocks+32(FP), SI
 
 loop2:
-	VMOVUPS      (BX), Z1
-	VMOVUPS      (SI), Z2
-	VFMADD231PS  Z2, Z1, Z0
+	VMOVUPS      (CX)(BX*1), Z1
+	VMOVUPS      (CX)(BX*1), Z2
+	VMULPS       Z2, Z1, Z1
+	VSHUFF32X4   $0x4e, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0xb1, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0x4e, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0xb1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z0
 	LEAQ         64(BX), BX
-	LEAQ         64(SI), SI
-	DECQ         DI
+	DECQ         SI
 	JNZ          loop2
-	VSHUFF32X4   $0x4e, Z0, Z0, Z1
-	VADDPS       Z1, Z0, Z0
-	VSHUFF32X4   $0xb1, Z0, Z0, Z1
-	VADDPS       Z1, Z0, Z0
-	VPERMILPS    $0x4e, Z0, Z1
-	VADDPS       Z1, Z0, Z0
-	VPERMILPS    $0xb1, Z0, Z1
-	VADDPS       Z1, Z0, Z0
 	VBROADCASTSS x2b8cbccc<>+0(SB), Z1
 	VADDPS       Z1, Z0, Z0
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	VSQRTPS      Z0, Z0
 	VDIVPS       Z0, Z1, Z0
-	MOVQ         vectors+32(FP), BX
+	MOVQ         vectors+40(FP), BX
 
 loop3:
 	VMOVUPS (CX), Z1
@@ -5892,9 +5926,9 @@ loop3:
 DATA x2b8cbccc<>+0(SB)/4, $0x2b8cbccc
 GLOBL x2b8cbccc<>(SB), RODATA|NOPTR, $4
 
-// func unitLengthBackwardAVX512(dst *float32, x *float32, dy *float32, pixels int, vectors int)
+// func unitLengthBackwardAVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·unitLengthBackwardAVX512(SB), NOSPLIT, $0-40
+TEXT ·unitLengthBackwardAVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ dy+16(FP), DX
@@ -5902,55 +5936,53 @@ TEXT ·unitLengthBackwardAVX512(SB), NOSPLIT, $0-40
 
 loop1:
 	VXORPS Z0, Z0, Z0
-	LEAQ   (CX), SI
-	LEAQ   (CX), DI
-	MOVQ   vectors+32(FP), R8
+	XORQ   SI, SI
+	MOVQ   blocks+32(FP), DI
 
 loop2:
-	VMOVUPS      (SI), Z1
-	VMOVUPS      (DI), Z2
-	VFMADD231PS  Z2, Z1, Z0
+	VMOVUPS      (CX)(SI*1), Z1
+	VMOVUPS      (CX)(SI*1), Z2
+	VMULPS       Z2, Z1, Z1
+	VSHUFF32X4   $0x4e, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0xb1, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0x4e, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0xb1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z0
 	LEAQ         64(SI), SI
-	LEAQ         64(DI), DI
-	DECQ         R8
+	DECQ         DI
 	JNZ          loop2
-	VSHUFF32X4   $0x4e, Z0, Z0, Z1
-	VADDPS       Z1, Z0, Z0
-	VSHUFF32X4   $0xb1, Z0, Z0, Z1
-	VADDPS       Z1, Z0, Z0
-	VPERMILPS    $0x4e, Z0, Z1
-	VADDPS       Z1, Z0, Z0
-	VPERMILPS    $0xb1, Z0, Z1
-	VADDPS       Z1, Z0, Z0
 	VBROADCASTSS x2b8cbccc<>+0(SB), Z1
 	VADDPS       Z1, Z0, Z0
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	VSQRTPS      Z0, Z0
 	VDIVPS       Z0, Z1, Z0
 	VXORPS       Z1, Z1, Z1
-	LEAQ         (CX), SI
-	LEAQ         (DX), DI
-	MOVQ         vectors+32(FP), R8
+	XORQ         SI, SI
+	MOVQ         blocks+32(FP), DI
 
 loop3:
-	VMOVUPS     (SI), Z2
-	VMOVUPS     (DI), Z3
-	VFMADD231PS Z3, Z2, Z1
-	LEAQ        64(SI), SI
-	LEAQ        64(DI), DI
-	DECQ        R8
-	JNZ         loop3
-	VSHUFF32X4  $0x4e, Z1, Z1, Z2
-	VADDPS      Z2, Z1, Z1
-	VSHUFF32X4  $0xb1, Z1, Z1, Z2
-	VADDPS      Z2, Z1, Z1
-	VPERMILPS   $0x4e, Z1, Z2
-	VADDPS      Z2, Z1, Z1
-	VPERMILPS   $0xb1, Z1, Z2
-	VADDPS      Z2, Z1, Z1
-	VMULPS      Z0, Z0, Z2
-	VMULPS      Z2, Z1, Z1
-	MOVQ        vectors+32(FP), SI
+	VMOVUPS    (CX)(SI*1), Z2
+	VMOVUPS    (DX)(SI*1), Z3
+	VMULPS     Z3, Z2, Z2
+	VSHUFF32X4 $0x4e, Z2, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VPERMILPS  $0x4e, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VPERMILPS  $0xb1, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VADDPS     Z2, Z1, Z1
+	LEAQ       64(SI), SI
+	DECQ       DI
+	JNZ        loop3
+	VMULPS     Z0, Z0, Z2
+	VMULPS     Z2, Z1, Z1
+	MOVQ       vectors+40(FP), SI
 
 loop4:
 	VMOVUPS      (DX), Z2
@@ -5969,89 +6001,176 @@ loop4:
 	VZEROUPPER
 	RET
 
-// func argMaxAVX512(greatest *float32, place *float32, x *float32, step int, rows int, vectors int)
+// func argMaxAVX512(greatest *float32, place *int32, x *float32, step int, rows int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·argMaxAVX512(SB), NOSPLIT, $0-48
+	MOVQ         greatest+0(FP), AX
+	MOVQ         place+8(FP), CX
+	MOVQ         x+16(FP), DX
 	VBROADCASTSS x3f800000<>+0(SB), Z0
-	MOVQ         step+24(FP), AX
-	MOVQ         greatest+0(FP), CX
-	MOVQ         place+8(FP), DX
-	MOVQ         x+16(FP), BX
-	LEAQ         (CX), CX
-	LEAQ         (DX), DX
-	LEAQ         (BX), BX
+	MOVQ         step+24(FP), BX
 	MOVQ         vectors+40(FP), SI
 
 loop1:
-	LEAQ    (BX), DI
-	VMOVUPS (DI), Z1
+	VMOVUPS (DX), Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
+	XORQ    DI, DI
 	MOVQ    rows+32(FP), R8
 
 loop2:
-	VMOVUPS   (DI), Z4
-	VSUBPS    Z4, Z1, Z5
-	VPMOVD2M  Z5, K1
+	VMOVUPS   (DX)(DI*1), Z4
+	VCMPPS    $0x1e, Z1, Z4, K1
 	VBLENDMPS Z3, Z2, K1, Z2
 	VMAXPS    Z4, Z1, Z1
 	VADDPS    Z0, Z3, Z3
-	LEAQ      (DI)(AX*1), DI
+	LEAQ      (DI)(BX*1), DI
 	DECQ      R8
 	JNZ       loop2
+	VMOVUPS   Z1, (AX)
+	VCVTPS2DQ Z2, Z1
 	VMOVUPS   Z1, (CX)
-	VMOVUPS   Z2, (DX)
+	LEAQ      64(AX), AX
 	LEAQ      64(CX), CX
 	LEAQ      64(DX), DX
-	LEAQ      64(BX), BX
 	DECQ      SI
 	JNZ       loop1
 	VZEROUPPER
 	RET
 
-// func lookupAVX512(dst *float32, wanted *float32, values *float32, labels *float32, dstStep int, srcStep int, dstRows int, srcRows int, vectors int, weight float32)
-// Requires: AVX, AVX512DQ, AVX512F, SSE
-TEXT ·lookupAVX512(SB), NOSPLIT, $0-76
+// func logSoftmaxAVX512(dst *float32, x *float32, step int, rows int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·logSoftmaxAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ step+16(FP), DX
+	MOVQ vectors+32(FP), BX
+
+loop1:
+	VMOVUPS (CX), Z0
+	VXORPS  Z1, Z1, Z1
+	XORQ    SI, SI
+	MOVQ    rows+24(FP), DI
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z2
+	VMAXPS  Z2, Z0, Z0
+	LEAQ    (SI)(DX*1), SI
+	DECQ    DI
+	JNZ     loop2
+	XORQ    SI, SI
+	MOVQ    rows+24(FP), DI
+
+loop3:
+	VBROADCASTSS xc1f00000<>+0(SB), Z2
+	VMOVUPS      (CX)(SI*1), Z3
+	VSUBPS       Z0, Z3, Z3
+	VMAXPS       Z3, Z2, Z2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Z3
+	VBROADCASTSS x4b40007f<>+0(SB), Z4
+	VFMADD231PS  Z3, Z2, Z4
+	VBROADCASTSS x4b40007f<>+0(SB), Z5
+	VSUBPS       Z4, Z5, Z5
+	VFMADD231PS  Z3, Z2, Z5
+	VBROADCASTSS x39218489<>+0(SB), Z2
+	VBROADCASTSS x3aaec3ff<>+0(SB), Z3
+	VFMADD231PS  Z5, Z2, Z3
+	VBROADCASTSS x3c1d955b<>+0(SB), Z2
+	VFMADD231PS  Z5, Z3, Z2
+	VBROADCASTSS x3d635847<>+0(SB), Z3
+	VFMADD231PS  Z5, Z2, Z3
+	VBROADCASTSS x3e75fdf0<>+0(SB), Z2
+	VFMADD231PS  Z5, Z3, Z2
+	VBROADCASTSS x3f317218<>+0(SB), Z3
+	VFMADD231PS  Z5, Z2, Z3
+	VBROADCASTSS x3f800000<>+0(SB), Z2
+	VFMADD231PS  Z5, Z3, Z2
+	VPSLLD       $0x17, Z4, Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	LEAQ         (SI)(DX*1), SI
+	DECQ         DI
+	JNZ          loop3
+	VBROADCASTSS x3fb504f3<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VPSRLD       $0x17, Z2, Z2
+	VPSLLD       $0x17, Z2, Z3
+	VSUBPS       Z3, Z1, Z4
+	VADDPS       Z3, Z1, Z1
+	VDIVPS       Z1, Z4, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS x3e924925<>+0(SB), Z4
+	VBROADCASTSS x3ecccccd<>+0(SB), Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VBROADCASTSS x3f2aaaab<>+0(SB), Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z3, Z5, Z4
+	VBROADCASTSS x40000000<>+0(SB), Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS x42fe0000<>+0(SB), Z3
+	VSUBPS       Z3, Z2, Z2
+	VMULPS       Z5, Z1, Z1
+	VBROADCASTSS x3f317218<>+0(SB), Z3
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z3, Z2, Z1
+	XORQ         SI, SI
+	MOVQ         rows+24(FP), DI
+
+loop4:
+	VMOVUPS (CX)(SI*1), Z2
+	VSUBPS  Z0, Z2, Z2
+	VSUBPS  Z1, Z2, Z2
+	VMOVUPS Z2, (AX)(SI*1)
+	LEAQ    (SI)(DX*1), SI
+	DECQ    DI
+	JNZ     loop4
+	LEAQ    64(AX), AX
+	LEAQ    64(CX), CX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func lookupAVX512(dst *float32, wanted *float32, values *float32, labels *float32, step int, dstRows int, srcRows int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·lookupAVX512(SB), NOSPLIT, $0-64
 	MOVQ         dst+0(FP), AX
 	MOVQ         wanted+8(FP), CX
 	MOVQ         values+16(FP), DX
 	MOVQ         labels+24(FP), BX
-	MOVSS        weight+72(FP), X0
-	VBROADCASTSS X0, Z0
-	VXORPS       Z1, Z1, Z1
-	VBROADCASTSS x3f800000<>+0(SB), Z2
-	MOVQ         srcStep+40(FP), SI
-	MOVQ         vectors+64(FP), DI
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	MOVQ         step+32(FP), SI
+	MOVQ         vectors+56(FP), DI
 
 loop1:
 	XORQ R8, R8
-	MOVQ dstRows+48(FP), R9
+	MOVQ dstRows+40(FP), R9
 
 loop2:
-	VMOVUPS (CX)(R8*1), Z3
-	VSUBPS  Z2, Z3, Z4
-	VADDPS  Z2, Z3, Z3
-	VXORPS  Z5, Z5, Z5
+	VMOVUPS (CX)(R8*1), Z2
+	VSUBPS  Z1, Z2, Z3
+	VADDPS  Z1, Z2, Z2
+	VXORPS  Z4, Z4, Z4
 	XORQ    R10, R10
-	MOVQ    srcRows+56(FP), R11
+	MOVQ    srcRows+48(FP), R11
 
 loop3:
-	VMOVUPS     (BX)(R10*1), Z6
-	VSUBPS      Z4, Z6, Z7
-	VSUBPS      Z6, Z3, Z6
-	VMINPS      Z6, Z7, Z6
-	VMAXPS      Z6, Z1, Z6
-	VMOVUPS     (DX)(R10*1), Z7
-	VFMADD231PS Z7, Z6, Z5
+	VMOVUPS     (BX)(R10*1), Z5
+	VSUBPS      Z3, Z5, Z6
+	VSUBPS      Z5, Z2, Z5
+	VMINPS      Z5, Z6, Z5
+	VMAXPS      Z5, Z0, Z5
+	VMOVUPS     (DX)(R10*1), Z6
+	VFMADD231PS Z6, Z5, Z4
 	LEAQ        (R10)(SI*1), R10
 	DECQ        R11
 	JNZ         loop3
-	VMOVUPS     (AX)(R8*1), Z3
-	VMOVAPS     Z3, Z3
-	VFMADD231PS Z5, Z0, Z3
-	VMOVUPS     Z3, (AX)(R8*1)
-	MOVQ        dstStep+32(FP), R10
-	LEAQ        (R8)(R10*1), R8
+	VMOVUPS     Z4, (AX)(R8*1)
+	LEAQ        (R8)(SI*1), R8
 	DECQ        R9
 	JNZ         loop2
 	LEAQ        64(AX), AX
@@ -6063,45 +6182,236 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func dotsAVX512(dst *float32, left *float32, right *float32, offsets *int, pixels int, vectors int)
+// func dotsAVX512(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·dotsAVX512(SB), NOSPLIT, $0-48
+TEXT ·dotsAVX512(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
-	MOVQ left+8(FP), CX
-	MOVQ right+16(FP), DX
-	MOVQ offsets+24(FP), BX
-	MOVQ pixels+32(FP), SI
+	MOVQ offsets+24(FP), CX
+	MOVQ left+8(FP), DX
+	MOVQ pixelStep+32(FP), BX
+	LEAQ (BX)(BX*2), SI
+	MOVQ vectors+48(FP), DI
 
 loop1:
-	MOVQ   (BX), DI
 	VXORPS Z0, Z0, Z0
-	MOVQ   vectors+40(FP), R8
+	XORQ   R8, R8
+	MOVQ   blocks+40(FP), R9
 
 loop2:
-	VMOVUPS     (CX), Z1
-	VMOVUPS     (DX)(DI*1), Z2
-	VFMADD231PS Z2, Z1, Z0
-	LEAQ        64(CX), CX
-	LEAQ        64(DI), DI
-	DECQ        R8
-	JNZ         loop2
-	VSHUFF32X4  $0x4e, Z0, Z0, Z1
-	VADDPS      Z1, Z0, Z0
-	VSHUFF32X4  $0xb1, Z0, Z0, Z1
-	VADDPS      Z1, Z0, Z0
-	VPERMILPS   $0x4e, Z0, Z1
-	VADDPS      Z1, Z0, Z0
-	VPERMILPS   $0xb1, Z0, Z1
-	VADDPS      Z1, Z0, Z0
-	VMOVSS      X0, (AX)
-	LEAQ        8(BX), BX
-	LEAQ        4(AX), AX
-	DECQ        SI
-	JNZ         loop1
+	MOVQ       right+16(FP), R10
+	LEAQ       (R10)(R8*1), R10
+	LEAQ       (DX)(R8*1), R11
+	LEAQ       (R11)(BX*4), R12
+	LEAQ       (R12)(BX*4), R13
+	LEAQ       (R13)(BX*4), R14
+	MOVLQSX    (CX), R15
+	VMOVUPS    (R11), Z1
+	VMOVUPS    (R10)(R15*1), Z2
+	VMULPS     Z2, Z1, Z1
+	MOVLQSX    32(CX), R15
+	VMOVUPS    (R13), Z2
+	VMOVUPS    (R10)(R15*1), Z3
+	VMULPS     Z3, Z2, Z2
+	VSHUFF32X4 $0x44, Z2, Z1, Z3
+	VSHUFF32X4 $0xee, Z2, Z1, Z1
+	VADDPS     Z1, Z3, Z1
+	MOVLQSX    16(CX), R15
+	VMOVUPS    (R12), Z2
+	VMOVUPS    (R10)(R15*1), Z3
+	VMULPS     Z3, Z2, Z2
+	MOVLQSX    48(CX), R15
+	VMOVUPS    (R14), Z3
+	VMOVUPS    (R10)(R15*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VSHUFF32X4 $0x44, Z3, Z2, Z4
+	VSHUFF32X4 $0xee, Z3, Z2, Z2
+	VADDPS     Z2, Z4, Z2
+	VMOVUPS    mix0_4_false<>+0(SB), Z3
+	VPERMI2PS  Z2, Z1, Z3
+	VMOVUPS    mix0_4_true<>+0(SB), Z4
+	VPERMI2PS  Z2, Z1, Z4
+	VADDPS     Z4, Z3, Z1
+	MOVLQSX    8(CX), R15
+	VMOVUPS    (R11)(BX*2), Z2
+	VMOVUPS    (R10)(R15*1), Z3
+	VMULPS     Z3, Z2, Z2
+	MOVLQSX    40(CX), R15
+	VMOVUPS    (R13)(BX*2), Z3
+	VMOVUPS    (R10)(R15*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VSHUFF32X4 $0x44, Z3, Z2, Z4
+	VSHUFF32X4 $0xee, Z3, Z2, Z2
+	VADDPS     Z2, Z4, Z2
+	MOVLQSX    24(CX), R15
+	VMOVUPS    (R12)(BX*2), Z3
+	VMOVUPS    (R10)(R15*1), Z4
+	VMULPS     Z4, Z3, Z3
+	MOVLQSX    56(CX), R15
+	VMOVUPS    (R14)(BX*2), Z4
+	VMOVUPS    (R10)(R15*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VSHUFF32X4 $0x44, Z4, Z3, Z5
+	VSHUFF32X4 $0xee, Z4, Z3, Z3
+	VADDPS     Z3, Z5, Z3
+	VMOVUPS    mix0_4_false<>+0(SB), Z4
+	VPERMI2PS  Z3, Z2, Z4
+	VMOVUPS    mix0_4_true<>+0(SB), Z5
+	VPERMI2PS  Z3, Z2, Z5
+	VADDPS     Z5, Z4, Z2
+	VUNPCKLPD  Z2, Z1, Z3
+	VUNPCKHPD  Z2, Z1, Z1
+	VADDPS     Z1, Z3, Z1
+	MOVLQSX    4(CX), R15
+	VMOVUPS    (R11)(BX*1), Z2
+	VMOVUPS    (R10)(R15*1), Z3
+	VMULPS     Z3, Z2, Z2
+	MOVLQSX    36(CX), R15
+	VMOVUPS    (R13)(BX*1), Z3
+	VMOVUPS    (R10)(R15*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VSHUFF32X4 $0x44, Z3, Z2, Z4
+	VSHUFF32X4 $0xee, Z3, Z2, Z2
+	VADDPS     Z2, Z4, Z2
+	MOVLQSX    20(CX), R15
+	VMOVUPS    (R12)(BX*1), Z3
+	VMOVUPS    (R10)(R15*1), Z4
+	VMULPS     Z4, Z3, Z3
+	MOVLQSX    52(CX), R15
+	VMOVUPS    (R14)(BX*1), Z4
+	VMOVUPS    (R10)(R15*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VSHUFF32X4 $0x44, Z4, Z3, Z5
+	VSHUFF32X4 $0xee, Z4, Z3, Z3
+	VADDPS     Z3, Z5, Z3
+	VMOVUPS    mix0_4_false<>+0(SB), Z4
+	VPERMI2PS  Z3, Z2, Z4
+	VMOVUPS    mix0_4_true<>+0(SB), Z5
+	VPERMI2PS  Z3, Z2, Z5
+	VADDPS     Z5, Z4, Z2
+	MOVLQSX    12(CX), R15
+	VMOVUPS    (R11)(SI*1), Z3
+	VMOVUPS    (R10)(R15*1), Z4
+	VMULPS     Z4, Z3, Z3
+	MOVLQSX    44(CX), R11
+	VMOVUPS    (R13)(SI*1), Z4
+	VMOVUPS    (R10)(R11*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VSHUFF32X4 $0x44, Z4, Z3, Z5
+	VSHUFF32X4 $0xee, Z4, Z3, Z3
+	VADDPS     Z3, Z5, Z3
+	MOVLQSX    28(CX), R11
+	VMOVUPS    (R12)(SI*1), Z4
+	VMOVUPS    (R10)(R11*1), Z5
+	VMULPS     Z5, Z4, Z4
+	MOVLQSX    60(CX), R11
+	VMOVUPS    (R14)(SI*1), Z5
+	VMOVUPS    (R10)(R11*1), Z6
+	VMULPS     Z6, Z5, Z5
+	VSHUFF32X4 $0x44, Z5, Z4, Z6
+	VSHUFF32X4 $0xee, Z5, Z4, Z4
+	VADDPS     Z4, Z6, Z4
+	VMOVUPS    mix0_4_false<>+0(SB), Z5
+	VPERMI2PS  Z4, Z3, Z5
+	VMOVUPS    mix0_4_true<>+0(SB), Z6
+	VPERMI2PS  Z4, Z3, Z6
+	VADDPS     Z6, Z5, Z3
+	VUNPCKLPD  Z3, Z2, Z4
+	VUNPCKHPD  Z3, Z2, Z2
+	VADDPS     Z2, Z4, Z2
+	VMOVUPS    mix0_1_false<>+0(SB), Z3
+	VPERMI2PS  Z2, Z1, Z3
+	VMOVUPS    mix0_1_true<>+0(SB), Z4
+	VPERMI2PS  Z2, Z1, Z4
+	VADDPS     Z4, Z3, Z1
+	VADDPS     Z1, Z0, Z0
+	LEAQ       64(R8), R8
+	DECQ       R9
+	JNZ        loop2
+	VMOVUPS    Z0, (AX)
+	LEAQ       (DX)(BX*4), DX
+	LEAQ       (DX)(BX*4), DX
+	LEAQ       (DX)(BX*4), DX
+	LEAQ       (DX)(BX*4), DX
+	LEAQ       64(AX), AX
+	LEAQ       64(CX), CX
+	DECQ       DI
+	JNZ        loop1
 	VZEROUPPER
 	RET
 
-// func dotsBackwardAVX512(dLeft *float32, dRight *float32, dDst *float32, left *float32, right *float32, offsets *int, pixels int, vectors int)
+DATA mix0_4_false<>+0(SB)/4, $0x00000000
+DATA mix0_4_false<>+4(SB)/4, $0x00000001
+DATA mix0_4_false<>+8(SB)/4, $0x00000002
+DATA mix0_4_false<>+12(SB)/4, $0x00000003
+DATA mix0_4_false<>+16(SB)/4, $0x00000010
+DATA mix0_4_false<>+20(SB)/4, $0x00000011
+DATA mix0_4_false<>+24(SB)/4, $0x00000012
+DATA mix0_4_false<>+28(SB)/4, $0x00000013
+DATA mix0_4_false<>+32(SB)/4, $0x00000008
+DATA mix0_4_false<>+36(SB)/4, $0x00000009
+DATA mix0_4_false<>+40(SB)/4, $0x0000000a
+DATA mix0_4_false<>+44(SB)/4, $0x0000000b
+DATA mix0_4_false<>+48(SB)/4, $0x00000018
+DATA mix0_4_false<>+52(SB)/4, $0x00000019
+DATA mix0_4_false<>+56(SB)/4, $0x0000001a
+DATA mix0_4_false<>+60(SB)/4, $0x0000001b
+GLOBL mix0_4_false<>(SB), RODATA|NOPTR, $64
+
+DATA mix0_4_true<>+0(SB)/4, $0x00000004
+DATA mix0_4_true<>+4(SB)/4, $0x00000005
+DATA mix0_4_true<>+8(SB)/4, $0x00000006
+DATA mix0_4_true<>+12(SB)/4, $0x00000007
+DATA mix0_4_true<>+16(SB)/4, $0x00000014
+DATA mix0_4_true<>+20(SB)/4, $0x00000015
+DATA mix0_4_true<>+24(SB)/4, $0x00000016
+DATA mix0_4_true<>+28(SB)/4, $0x00000017
+DATA mix0_4_true<>+32(SB)/4, $0x0000000c
+DATA mix0_4_true<>+36(SB)/4, $0x0000000d
+DATA mix0_4_true<>+40(SB)/4, $0x0000000e
+DATA mix0_4_true<>+44(SB)/4, $0x0000000f
+DATA mix0_4_true<>+48(SB)/4, $0x0000001c
+DATA mix0_4_true<>+52(SB)/4, $0x0000001d
+DATA mix0_4_true<>+56(SB)/4, $0x0000001e
+DATA mix0_4_true<>+60(SB)/4, $0x0000001f
+GLOBL mix0_4_true<>(SB), RODATA|NOPTR, $64
+
+DATA mix0_1_false<>+0(SB)/4, $0x00000000
+DATA mix0_1_false<>+4(SB)/4, $0x00000010
+DATA mix0_1_false<>+8(SB)/4, $0x00000002
+DATA mix0_1_false<>+12(SB)/4, $0x00000012
+DATA mix0_1_false<>+16(SB)/4, $0x00000004
+DATA mix0_1_false<>+20(SB)/4, $0x00000014
+DATA mix0_1_false<>+24(SB)/4, $0x00000006
+DATA mix0_1_false<>+28(SB)/4, $0x00000016
+DATA mix0_1_false<>+32(SB)/4, $0x00000008
+DATA mix0_1_false<>+36(SB)/4, $0x00000018
+DATA mix0_1_false<>+40(SB)/4, $0x0000000a
+DATA mix0_1_false<>+44(SB)/4, $0x0000001a
+DATA mix0_1_false<>+48(SB)/4, $0x0000000c
+DATA mix0_1_false<>+52(SB)/4, $0x0000001c
+DATA mix0_1_false<>+56(SB)/4, $0x0000000e
+DATA mix0_1_false<>+60(SB)/4, $0x0000001e
+GLOBL mix0_1_false<>(SB), RODATA|NOPTR, $64
+
+DATA mix0_1_true<>+0(SB)/4, $0x00000001
+DATA mix0_1_true<>+4(SB)/4, $0x00000011
+DATA mix0_1_true<>+8(SB)/4, $0x00000003
+DATA mix0_1_true<>+12(SB)/4, $0x00000013
+DATA mix0_1_true<>+16(SB)/4, $0x00000005
+DATA mix0_1_true<>+20(SB)/4, $0x00000015
+DATA mix0_1_true<>+24(SB)/4, $0x00000007
+DATA mix0_1_true<>+28(SB)/4, $0x00000017
+DATA mix0_1_true<>+32(SB)/4, $0x00000009
+DATA mix0_1_true<>+36(SB)/4, $0x00000019
+DATA mix0_1_true<>+40(SB)/4, $0x0000000b
+DATA mix0_1_true<>+44(SB)/4, $0x0000001b
+DATA mix0_1_true<>+48(SB)/4, $0x0000000d
+DATA mix0_1_true<>+52(SB)/4, $0x0000001d
+DATA mix0_1_true<>+56(SB)/4, $0x0000000f
+DATA mix0_1_true<>+60(SB)/4, $0x0000001f
+GLOBL mix0_1_true<>(SB), RODATA|NOPTR, $64
+
+// func dotsBackwardAVX512(dLeft *float32, dRight *float32, dDst *float32, left *float32, right *float32, offsets *int32, pixels int, vectors int)
 // Requires: AVX, AVX512F
 TEXT ·dotsBackwardAVX512(SB), NOSPLIT, $0-64
 	MOVQ dDst+16(FP), AX
@@ -6113,8 +6423,8 @@ TEXT ·dotsBackwardAVX512(SB), NOSPLIT, $0-64
 	MOVQ pixels+48(FP), R8
 
 loop1:
-	MOVQ         (DI), R9
 	VBROADCASTSS (AX), Z0
+	MOVLQSX      (DI), R9
 	MOVQ         vectors+56(FP), R10
 
 loop2:
@@ -6133,495 +6443,3553 @@ loop2:
 	LEAQ        64(R9), R9
 	DECQ        R10
 	JNZ         loop2
-	LEAQ        8(DI), DI
+	LEAQ        4(DI), DI
 	LEAQ        4(AX), AX
 	DECQ        R8
 	JNZ         loop1
 	VZEROUPPER
 	RET
 
-// func sendAllAVX512(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// func sendAllAVX512(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
 // Requires: AVX, AVX512F
-TEXT ·sendAllAVX512(SB), NOSPLIT, $0-72
-	MOVQ from+0(FP), AX
-	MOVQ to+8(FP), CX
-	MOVQ rise+16(FP), DX
-	MOVQ fall+24(FP), BX
-	MOVQ limit+32(FP), SI
-	MOVQ count+64(FP), DI
+TEXT ·sendAllAVX512(SB), NOSPLIT, $0-64
+	MOVQ start+8(FP), AX
+	XORQ CX, CX
+	MOVQ count+48(FP), DX
 
 loop1:
-	XORQ R8, R8
-	LEAQ 1(R8), R8
+	XORQ BX, BX
+	LEAQ 1(BX), BX
 
 loop2:
-	VMOVUPS      (DX), Z0
-	VMOVUPS      (BX), Z1
-	VMOVUPS      (SI), Z2
+	MOVQ         w+0(FP), SI
+	MOVQ         72(SI), SI
+	VMOVUPS      (SI)(CX*1), Z0
+	MOVQ         w+0(FP), SI
+	MOVQ         80(SI), SI
+	VMOVUPS      (SI)(CX*1), Z1
+	MOVQ         w+0(FP), SI
+	MOVQ         88(SI), SI
+	VMOVUPS      (SI)(CX*1), Z2
 	VBROADCASTSS x7149f2ca<>+0(SB), Z3
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         towards+16(FP), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         (DI), DI
+	LEAQ         (DI)(AX*1), DI
+	LEAQ         (DI)(SI*1), DI
+	MOVQ         towards+16(FP), SI
+	MOVQ         w+0(FP), R8
+	MOVQ         16(R8), R8
+	LEAQ         (R8)(AX*1), R8
+	LEAQ         (R8)(SI*1), R8
+	MOVQ         towards+16(FP), SI
+	MOVQ         w+0(FP), R9
+	MOVQ         24(R9), R9
+	LEAQ         (R9)(AX*1), R9
+	LEAQ         (R9)(SI*1), R9
+	MOVQ         add+56(FP), SI
+	MOVQ         w+0(FP), R10
+	MOVQ         16(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         56(R11), R11
+	VBROADCASTSS x7149f2ca<>+0(SB), Z4
+	XORQ         R12, R12
+	MOVQ         labels+40(FP), R13
 
 loop3:
-	VMOVUPS      128(AX)(R9*1), Z4
-	VMINPS       Z4, Z3, Z3
-	LEAQ         448(R9), R9
-	DECQ         R10
-	JNZ          loop3
-	LEAQ         -448(R9), R9
-	VBROADCASTSS x7149f2ca<>+0(SB), Z4
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	VMOVUPS (R10)(R12*1), Z5
+	VMINPS  Z5, Z3, Z3
+	VADDPS  Z0, Z4, Z4
+	VMINPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R11)(R12*1)
+	LEAQ    64(R12), R12
+	DECQ    R13
+	JNZ     loop3
+	LEAQ    -64(R12), R12
+	MOVQ    labels+40(FP), R10
 
 loop4:
-	VADDPS  Z0, Z4, Z4
-	VMOVUPS 128(AX)(R9*1), Z5
-	VMINPS  Z5, Z4, Z4
-	VMOVUPS Z4, 128(CX)(R9*1)
-	LEAQ    448(R9), R9
-	DECQ    R10
-	JNZ     loop4
-	LEAQ    -448(R9), R9
-	MOVQ    labels+56(FP), R10
-
-loop5:
 	VADDPS  Z1, Z4, Z0
-	VMOVUPS 128(CX)(R9*1), Z4
+	VMOVUPS (R11)(R12*1), Z4
 	VMINPS  Z4, Z0, Z4
 	VSUBPS  Z3, Z4, Z0
 	VMINPS  Z0, Z2, Z0
-	VMOVUPS (CX)(R9*1), Z5
+	VMOVUPS (DI)(R12*1), Z5
 	VADDPS  Z0, Z5, Z5
-	VMOVUPS Z5, 128(CX)(R9*1)
-	VMOVUPS 192(CX)(R9*1), Z5
+	VMOVUPS Z5, (R8)(R12*1)
+	TESTQ   SI, SI
+	JS      skip5
+	VMOVUPS (R9)(R12*1), Z5
 	VADDPS  Z0, Z5, Z0
-	VMOVUPS Z0, 192(CX)(R9*1)
-	LEAQ    -448(R9), R9
-	DECQ    R10
-	JNZ     loop5
-	LEAQ    448(R9), R9
-	LEAQ    64(AX), AX
-	LEAQ    64(CX), CX
-	LEAQ    64(DX), DX
-	LEAQ    64(BX), BX
-	LEAQ    64(SI), SI
-	DECQ    R8
-	JNZ     loop2
-	MOVQ    slotStep+40(FP), R8
-	LEAQ    -64(AX)(R8*1), AX
-	MOVQ    slotStep+40(FP), R8
-	LEAQ    -64(CX)(R8*1), CX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(DX)(R8*1), DX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(BX)(R8*1), BX
-	MOVQ    costStep+48(FP), R8
-	LEAQ    -64(SI)(R8*1), SI
-	DECQ    DI
-	JNZ     loop1
+	VMOVUPS Z0, (R9)(R12*1)
+
+skip5:
+	LEAQ -64(R12), R12
+	DECQ R10
+	JNZ  loop4
+	LEAQ 64(R12), R12
+	LEAQ 64(AX), AX
+	LEAQ 64(CX), CX
+	DECQ BX
+	JNZ  loop2
+	MOVQ nodeStep+24(FP), BX
+	LEAQ -64(AX)(BX*1), AX
+	MOVQ costStep+32(FP), BX
+	LEAQ -64(CX)(BX*1), CX
+	DECQ DX
+	JNZ  loop1
 	VZEROUPPER
 	RET
 
 DATA x7149f2ca<>+0(SB)/4, $0x7149f2ca
 GLOBL x7149f2ca<>(SB), RODATA|NOPTR, $4
 
-// func sendActiveAVX512(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// func sendActiveAVX512(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
 // Requires: AVX, AVX512F
-TEXT ·sendActiveAVX512(SB), NOSPLIT, $0-72
-	MOVQ from+0(FP), AX
-	MOVQ to+8(FP), CX
-	MOVQ rise+16(FP), DX
-	MOVQ fall+24(FP), BX
-	MOVQ limit+32(FP), SI
-	MOVQ count+64(FP), DI
+TEXT ·sendActiveAVX512(SB), NOSPLIT, $0-64
+	MOVQ start+8(FP), AX
+	XORQ CX, CX
+	MOVQ count+48(FP), DX
 
 loop1:
-	XORQ R8, R8
-	LEAQ 1(R8), R8
+	XORQ BX, BX
+	LEAQ 1(BX), BX
 
 loop2:
-	VMOVUPS      (DX), Z0
-	VMOVUPS      (BX), Z1
-	VMOVUPS      (SI), Z2
+	MOVQ         w+0(FP), SI
+	MOVQ         72(SI), SI
+	VMOVUPS      (SI)(CX*1), Z0
+	MOVQ         w+0(FP), SI
+	MOVQ         80(SI), SI
+	VMOVUPS      (SI)(CX*1), Z1
+	MOVQ         w+0(FP), SI
+	MOVQ         88(SI), SI
+	VMOVUPS      (SI)(CX*1), Z2
 	VBROADCASTSS x7149f2ca<>+0(SB), Z3
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         w+0(FP), SI
+	MOVQ         56(SI), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         64(DI), DI
+	XORQ         R8, R8
+	MOVQ         towards+16(FP), R9
+	MOVQ         w+0(FP), R10
+	MOVQ         8(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	LEAQ         (R10)(R9*1), R10
+	VMOVUPS      (R10)(R8*1), Z4
+	MOVQ         w+0(FP), R9
+	MOVQ         16(R9), R9
+	LEAQ         (R9)(AX*1), R9
+	MOVQ         w+0(FP), R10
+	MOVQ         8(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	MOVQ         labels+40(FP), R11
 
 loop3:
-	VMOVUPS 128(AX)(R9*1), Z4
-	VMINPS  Z4, Z3, Z3
-	LEAQ    448(R9), R9
-	DECQ    R10
-	JNZ     loop3
-	LEAQ    -448(R9), R9
-	XORQ    R9, R9
-	MOVQ    labels+56(FP), R10
+	VMOVUPS      (R9)(R8*1), Z5
+	VMOVUPS      (R10)(R8*1), Z6
+	VSUBPS       Z4, Z6, Z6
+	VMINPS       Z5, Z3, Z3
+	VMOVAPS      Z5, Z7
+	VFNMADD231PS Z6, Z0, Z7
+	VMOVUPS      Z7, (SI)(R8*1)
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z6, Z1, Z5
+	VMOVUPS      Z5, (DI)(R8*1)
+	LEAQ         64(R8), R8
+	DECQ         R11
+	JNZ          loop3
+	LEAQ         -64(R8), R8
+	VADDPS       Z1, Z0, Z0
+	XORQ         R8, R8
+	MOVQ         labels+40(FP), R9
 
 loop4:
-	VMOVUPS      64(CX)(R9*1), Z4
-	VBROADCASTSS x7149f2ca<>+0(SB), Z5
-	XORQ         R11, R11
-	MOVQ         labels+56(FP), R12
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	VMOVUPS      (R11)(R8*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMULPS       Z5, Z0, Z6
+	VBROADCASTSS x7149f2ca<>+0(SB), Z7
+	XORQ         R10, R10
+	MOVQ         labels+40(FP), R11
 
 loop5:
-	VMOVUPS      64(AX)(R11*1), Z6
-	VMOVUPS      128(AX)(R11*1), Z7
-	VSUBPS       Z6, Z4, Z6
-	VMOVAPS      Z7, Z8
-	VFMADD231PS  Z6, Z0, Z8
-	VMOVAPS      Z7, Z7
-	VFNMADD231PS Z6, Z1, Z7
-	VMAXPS       Z7, Z8, Z6
-	VMINPS       Z6, Z5, Z5
-	LEAQ         448(R11), R11
-	DECQ         R12
+	VMOVUPS      (SI)(R10*1), Z8
+	VADDPS       Z6, Z8, Z8
+	VMOVUPS      (DI)(R10*1), Z9
+	VMAXPS       Z9, Z8, Z8
+	VMINPS       Z8, Z7, Z7
+	LEAQ         64(R10), R10
+	DECQ         R11
 	JNZ          loop5
-	LEAQ         -448(R11), R11
-	VSUBPS       Z3, Z5, Z4
-	VMINPS       Z4, Z2, Z4
-	VMOVUPS      (CX)(R9*1), Z5
-	VADDPS       Z4, Z5, Z5
-	VMOVUPS      Z5, 128(CX)(R9*1)
-	VMOVUPS      192(CX)(R9*1), Z5
-	VADDPS       Z4, Z5, Z4
-	VMOVUPS      Z4, 192(CX)(R9*1)
-	LEAQ         448(R9), R9
-	DECQ         R10
-	JNZ          loop4
-	LEAQ         -448(R9), R9
-	LEAQ         64(AX), AX
-	LEAQ         64(CX), CX
-	LEAQ         64(DX), DX
-	LEAQ         64(BX), BX
-	LEAQ         64(SI), SI
-	DECQ         R8
-	JNZ          loop2
-	MOVQ         slotStep+40(FP), R8
-	LEAQ         -64(AX)(R8*1), AX
-	MOVQ         slotStep+40(FP), R8
-	LEAQ         -64(CX)(R8*1), CX
-	MOVQ         costStep+48(FP), R8
-	LEAQ         -64(DX)(R8*1), DX
-	MOVQ         costStep+48(FP), R8
-	LEAQ         -64(BX)(R8*1), BX
-	MOVQ         costStep+48(FP), R8
-	LEAQ         -64(SI)(R8*1), SI
-	DECQ         DI
-	JNZ          loop1
+	LEAQ         -64(R10), R10
+	VMOVAPS      Z7, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R10*1), R12
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R13
+	MOVQ         24(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R10*1), R13
+	MOVQ         add+56(FP), R10
+	VSUBPS       Z3, Z6, Z5
+	VMINPS       Z5, Z2, Z5
+	VMOVUPS      (R11)(R8*1), Z6
+	VADDPS       Z5, Z6, Z6
+	VMOVUPS      Z6, (R12)(R8*1)
+	TESTQ        R10, R10
+	JS           skip6
+	VMOVUPS      (R13)(R8*1), Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (R13)(R8*1)
+
+skip6:
+	LEAQ 64(R8), R8
+	DECQ R9
+	JNZ  loop4
+	LEAQ -64(R8), R8
+	LEAQ 64(AX), AX
+	LEAQ 64(CX), CX
+	DECQ BX
+	JNZ  loop2
+	MOVQ nodeStep+24(FP), BX
+	LEAQ -64(AX)(BX*1), AX
+	MOVQ costStep+32(FP), BX
+	LEAQ -64(CX)(BX*1), CX
+	DECQ DX
+	JNZ  loop1
 	VZEROUPPER
 	RET
 
-// func sendAllBackAVX512(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// func sendAllBackAVX512(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sendAllBackAVX512(SB), NOSPLIT, $0-72
-	MOVQ from+0(FP), AX
-	MOVQ to+8(FP), CX
-	MOVQ rise+16(FP), DX
-	MOVQ fall+24(FP), BX
-	MOVQ limit+32(FP), SI
-	MOVQ count+64(FP), DI
+TEXT ·sendAllBackAVX512(SB), NOSPLIT, $0-64
+	MOVQ start+8(FP), AX
+	XORQ CX, CX
+	MOVQ count+48(FP), DX
 
 loop1:
-	XORQ R8, R8
-	LEAQ 1(R8), R8
+	XORQ BX, BX
+	LEAQ 1(BX), BX
 
 loop2:
-	VMOVUPS      (DX), Z0
-	VMOVUPS      (BX), Z1
-	VMOVUPS      (SI), Z2
+	MOVQ         w+0(FP), SI
+	MOVQ         72(SI), SI
+	VMOVUPS      (SI)(CX*1), Z0
+	MOVQ         w+0(FP), SI
+	MOVQ         80(SI), SI
+	VMOVUPS      (SI)(CX*1), Z1
+	MOVQ         w+0(FP), SI
+	MOVQ         88(SI), SI
+	VMOVUPS      (SI)(CX*1), Z2
 	VBROADCASTSS x7149f2ca<>+0(SB), Z3
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
-
-loop3:
-	VMOVUPS      128(AX)(R9*1), Z4
-	VMINPS       Z4, Z3, Z3
-	LEAQ         448(R9), R9
-	DECQ         R10
-	JNZ          loop3
-	LEAQ         -448(R9), R9
+	MOVQ         w+0(FP), SI
+	MOVQ         64(SI), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         16(DI), DI
+	LEAQ         (DI)(AX*1), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         56(R8), R8
 	VBROADCASTSS x7149f2ca<>+0(SB), Z4
 	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         labels+40(FP), R10
+
+loop3:
+	VMOVUPS (DI)(R9*1), Z5
+	VMINPS  Z5, Z3, Z3
+	VADDPS  Z0, Z4, Z4
+	VMINPS  Z5, Z4, Z4
+	VMOVUPS Z4, (R8)(R9*1)
+	LEAQ    64(R9), R9
+	DECQ    R10
+	JNZ     loop3
+	LEAQ    -64(R9), R9
+	MOVQ    labels+40(FP), DI
 
 loop4:
-	VADDPS  Z0, Z4, Z4
-	VMOVUPS 128(AX)(R9*1), Z5
-	VMINPS  Z5, Z4, Z4
-	VMOVUPS Z4, 128(CX)(R9*1)
-	LEAQ    448(R9), R9
-	DECQ    R10
-	JNZ     loop4
-	LEAQ    -448(R9), R9
-	MOVQ    labels+56(FP), R10
-
-loop5:
 	VADDPS  Z1, Z4, Z0
-	VMOVUPS 128(CX)(R9*1), Z4
+	VMOVUPS (R8)(R9*1), Z4
 	VMINPS  Z4, Z0, Z4
-	VMOVUPS Z4, 64(CX)(R9*1)
-	LEAQ    -448(R9), R9
-	DECQ    R10
-	JNZ     loop5
-	LEAQ    448(R9), R9
+	VMOVUPS Z4, (SI)(R9*1)
+	LEAQ    -64(R9), R9
+	DECQ    DI
+	JNZ     loop4
+	LEAQ    64(R9), R9
+	MOVQ    w+0(FP), DI
+	MOVQ    56(DI), DI
+	MOVQ    towards+16(FP), R8
+	MOVQ    w+0(FP), R10
+	MOVQ    40(R10), R10
+	LEAQ    (R10)(AX*1), R10
+	LEAQ    (R10)(R8*1), R10
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
-	MOVQ    labels+56(FP), R10
+	MOVQ    labels+40(FP), R8
 
-loop6:
-	VMOVUPS   64(CX)(R9*1), Z4
-	VMOVUPS   256(CX)(R9*1), Z5
-	VMOVUPS   320(CX)(R9*1), Z6
+loop5:
+	VMOVUPS   (SI)(R9*1), Z4
+	MOVQ      towards+16(FP), R11
+	MOVQ      w+0(FP), R12
+	MOVQ      32(R12), R12
+	LEAQ      (R12)(AX*1), R12
+	LEAQ      (R12)(R11*1), R12
+	VMOVUPS   (R12)(R9*1), Z5
+	MOVQ      towards+16(FP), R11
+	MOVQ      w+0(FP), R12
+	MOVQ      40(R12), R12
+	LEAQ      (R12)(AX*1), R12
+	LEAQ      (R12)(R11*1), R12
+	VMOVUPS   (R12)(R9*1), Z6
 	VADDPS    Z6, Z5, Z5
 	VSUBPS    Z3, Z4, Z4
 	VSUBPS    Z4, Z2, Z4
 	VXORPS    Z6, Z6, Z6
 	VCMPPS    $0x1e, Z6, Z4, K1
 	VMOVAPS.Z Z5, K1, Z4
+	MOVQ      w+0(FP), R11
+	MOVQ      88(R11), R11
 	VSUBPS    Z4, Z5, Z5
-	VMOVUPS   64(SI), Z6
+	VMOVUPS   64(R11)(CX*1), Z6
 	VADDPS    Z5, Z6, Z5
-	VMOVUPS   Z5, 64(SI)
+	VMOVUPS   Z5, 64(R11)(CX*1)
 	VADDPS    Z4, Z0, Z0
 	VADDPS    Z1, Z4, Z4
-	VMOVUPS   128(CX)(R9*1), Z1
-	VMOVUPS   64(CX)(R9*1), Z5
+	VMOVUPS   (DI)(R9*1), Z1
+	VMOVUPS   (SI)(R9*1), Z5
 	VSUBPS    Z5, Z1, Z1
 	VXORPS    Z5, Z5, Z5
 	VCMPPS    $0x1e, Z5, Z1, K1
 	VMOVAPS.Z Z4, K1, Z1
-	VMOVUPS   64(BX), Z5
+	MOVQ      w+0(FP), R11
+	MOVQ      80(R11), R11
+	VMOVUPS   64(R11)(CX*1), Z5
 	VADDPS    Z1, Z5, Z5
-	VMOVUPS   Z5, 64(BX)
+	VMOVUPS   Z5, 64(R11)(CX*1)
 	VSUBPS    Z1, Z4, Z4
-	VMOVUPS   Z4, 320(CX)(R9*1)
-	LEAQ      448(R9), R9
-	DECQ      R10
-	JNZ       loop6
-	LEAQ      -448(R9), R9
-	MOVQ      labels+56(FP), R10
+	VMOVUPS   Z4, (R10)(R9*1)
+	LEAQ      64(R9), R9
+	DECQ      R8
+	JNZ       loop5
+	LEAQ      -64(R9), R9
+	MOVQ      w+0(FP), SI
+	MOVQ      16(SI), SI
+	LEAQ      (SI)(AX*1), SI
+	MOVQ      w+0(FP), R8
+	MOVQ      40(R8), R8
+	LEAQ      (R8)(AX*1), R8
+	MOVQ      labels+40(FP), R11
 
-loop7:
-	VMOVUPS   320(CX)(R9*1), Z2
+loop6:
+	VMOVUPS   (R10)(R9*1), Z2
 	VADDPS    Z1, Z2, Z2
-	VMOVUPS   128(AX)(R9*1), Z1
-	VMOVUPS   128(CX)(R9*1), Z4
+	VMOVUPS   (SI)(R9*1), Z1
+	VMOVUPS   (DI)(R9*1), Z4
 	VSUBPS    Z4, Z1, Z1
 	VXORPS    Z4, Z4, Z4
 	VCMPPS    $0x1e, Z4, Z1, K1
 	VMOVAPS.Z Z2, K1, Z1
-	VMOVUPS   64(DX), Z4
+	MOVQ      w+0(FP), R12
+	MOVQ      72(R12), R12
+	VMOVUPS   64(R12)(CX*1), Z4
 	VADDPS    Z1, Z4, Z4
-	VMOVUPS   Z4, 64(DX)
+	VMOVUPS   Z4, 64(R12)(CX*1)
 	VSUBPS    Z1, Z2, Z2
-	VMOVUPS   Z2, 320(AX)(R9*1)
-	LEAQ      -448(R9), R9
-	DECQ      R10
-	JNZ       loop7
-	LEAQ      448(R9), R9
+	VMOVUPS   Z2, (R8)(R9*1)
+	LEAQ      -64(R9), R9
+	DECQ      R11
+	JNZ       loop6
+	LEAQ      64(R9), R9
+	MOVQ      w+0(FP), SI
+	MOVQ      16(SI), SI
+	LEAQ      (SI)(AX*1), SI
+	MOVQ      w+0(FP), DI
+	MOVQ      40(DI), DI
+	LEAQ      (DI)(AX*1), DI
+	MOVQ      w+0(FP), R8
+	MOVQ      48(R8), R8
+	LEAQ      (R8)(AX*1), R8
 	XORQ      R9, R9
-	MOVQ      labels+56(FP), R10
+	MOVQ      labels+40(FP), R10
 
-loop8:
-	VMOVUPS   128(AX)(R9*1), Z1
+loop7:
+	VMOVUPS   (SI)(R9*1), Z1
 	VSUBPS    Z3, Z1, Z1
 	VXORPS    Z2, Z2, Z2
 	VCMPPS    $0x1e, Z2, Z1, K1
 	VMOVAPS.Z Z0, K1, Z1
-	VMOVUPS   320(AX)(R9*1), Z2
+	VMOVUPS   (DI)(R9*1), Z2
 	VSUBPS    Z1, Z0, Z0
 	VSUBPS    Z0, Z2, Z2
 	VMOVAPS   Z1, Z0
-	VMOVUPS   Z2, 320(AX)(R9*1)
-	VMOVUPS   384(AX)(R9*1), Z1
+	VMOVUPS   Z2, (DI)(R9*1)
+	VMOVUPS   (R8)(R9*1), Z1
 	VADDPS    Z2, Z1, Z1
-	VMOVUPS   Z1, 384(AX)(R9*1)
-	LEAQ      448(R9), R9
+	VMOVUPS   Z1, (R8)(R9*1)
+	LEAQ      64(R9), R9
 	DECQ      R10
-	JNZ       loop8
-	LEAQ      -448(R9), R9
+	JNZ       loop7
+	LEAQ      -64(R9), R9
 	LEAQ      64(AX), AX
 	LEAQ      64(CX), CX
-	LEAQ      64(DX), DX
-	LEAQ      64(BX), BX
-	LEAQ      64(SI), SI
-	DECQ      R8
+	DECQ      BX
 	JNZ       loop2
-	MOVQ      slotStep+40(FP), R8
-	LEAQ      -64(AX)(R8*1), AX
-	MOVQ      slotStep+40(FP), R8
-	LEAQ      -64(CX)(R8*1), CX
-	MOVQ      costStep+48(FP), R8
-	LEAQ      -64(DX)(R8*1), DX
-	MOVQ      costStep+48(FP), R8
-	LEAQ      -64(BX)(R8*1), BX
-	MOVQ      costStep+48(FP), R8
-	LEAQ      -64(SI)(R8*1), SI
-	DECQ      DI
+	MOVQ      nodeStep+24(FP), BX
+	LEAQ      -64(AX)(BX*1), AX
+	MOVQ      costStep+32(FP), BX
+	LEAQ      -64(CX)(BX*1), CX
+	DECQ      DX
 	JNZ       loop1
 	VZEROUPPER
 	RET
 
-// func sendActiveBackAVX512(from *float32, to *float32, rise *float32, fall *float32, limit *float32, slotStep int, costStep int, labels int, count int)
+// func sendActiveBackAVX512(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sendActiveBackAVX512(SB), NOSPLIT, $0-72
-	MOVQ from+0(FP), AX
-	MOVQ to+8(FP), CX
-	MOVQ rise+16(FP), DX
-	MOVQ fall+24(FP), BX
-	MOVQ limit+32(FP), SI
-	MOVQ count+64(FP), DI
+TEXT ·sendActiveBackAVX512(SB), NOSPLIT, $0-64
+	MOVQ start+8(FP), AX
+	XORQ CX, CX
+	MOVQ count+48(FP), DX
 
 loop1:
-	XORQ R8, R8
-	LEAQ 1(R8), R8
+	XORQ BX, BX
+	LEAQ 1(BX), BX
 
 loop2:
-	VMOVUPS      (DX), Z0
-	VMOVUPS      (BX), Z1
-	VMOVUPS      (SI), Z2
+	MOVQ         w+0(FP), SI
+	MOVQ         72(SI), SI
+	VMOVUPS      (SI)(CX*1), Z0
+	MOVQ         w+0(FP), SI
+	MOVQ         80(SI), SI
+	VMOVUPS      (SI)(CX*1), Z1
+	MOVQ         w+0(FP), SI
+	MOVQ         88(SI), SI
+	VMOVUPS      (SI)(CX*1), Z2
 	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	MOVQ         w+0(FP), SI
+	MOVQ         8(SI), SI
+	LEAQ         (SI)(AX*1), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         56(DI), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         64(R8), R8
 	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	VMOVUPS      (R11)(R9*1), Z6
+	MOVQ         w+0(FP), R10
+	MOVQ         16(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	MOVQ         labels+40(FP), R12
 
 loop3:
-	VMOVUPS 128(AX)(R9*1), Z4
-	VMINPS  Z4, Z3, Z3
-	LEAQ    448(R9), R9
-	DECQ    R10
-	JNZ     loop3
-	LEAQ    -448(R9), R9
-	VXORPS  Z4, Z4, Z4
-	XORQ    R9, R9
-	MOVQ    labels+56(FP), R10
+	VMOVUPS      (R10)(R9*1), Z7
+	VMOVUPS      (R11)(R9*1), Z8
+	VSUBPS       Z6, Z8, Z8
+	VMINPS       Z7, Z3, Z3
+	VMOVAPS      Z7, Z9
+	VFNMADD231PS Z8, Z0, Z9
+	VMOVUPS      Z9, (DI)(R9*1)
+	VMOVAPS      Z7, Z7
+	VFMADD231PS  Z8, Z1, Z7
+	VMOVUPS      Z7, (R8)(R9*1)
+	LEAQ         64(R9), R9
+	DECQ         R12
+	JNZ          loop3
+	LEAQ         -64(R9), R9
+	VADDPS       Z1, Z0, Z0
+	XORQ         R9, R9
+	MOVQ         labels+40(FP), R10
 
 loop4:
-	VXORPS       Z5, Z5, Z5
-	VMOVUPS      64(CX)(R9*1), Z6
-	VBROADCASTSS x7149f2ca<>+0(SB), Z7
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z7
+	VSUBPS       Z6, Z7, Z7
+	VMULPS       Z7, Z0, Z8
+	VBROADCASTSS x7149f2ca<>+0(SB), Z9
 	XORQ         R11, R11
-	MOVQ         labels+56(FP), R12
+	MOVQ         labels+40(FP), R12
 
 loop5:
-	VMOVUPS      64(AX)(R11*1), Z8
-	VMOVUPS      128(AX)(R11*1), Z9
-	VSUBPS       Z8, Z6, Z10
-	VMOVAPS      Z9, Z11
-	VFMADD231PS  Z10, Z0, Z11
-	VMOVAPS      Z9, Z9
-	VFNMADD231PS Z10, Z1, Z9
-	VMAXPS       Z9, Z11, Z9
-	VSUBPS       Z7, Z9, Z10
-	VPMOVD2M     Z10, K1
-	VBLENDMPS    Z8, Z5, K1, Z5
-	VMINPS       Z9, Z7, Z7
-	LEAQ         448(R11), R11
+	VMOVUPS      (DI)(R11*1), Z10
+	VADDPS       Z8, Z10, Z10
+	VMOVUPS      (R8)(R11*1), Z11
+	VMAXPS       Z11, Z10, Z10
+	VMOVUPS      (SI)(R11*1), Z11
+	VCMPPS       $0x1e, Z10, Z9, K1
+	VBLENDMPS    Z11, Z5, K1, Z5
+	VMINPS       Z10, Z9, Z9
+	LEAQ         64(R11), R11
 	DECQ         R12
 	JNZ          loop5
-	LEAQ         -448(R11), R11
-	VMOVUPS      256(CX)(R9*1), Z6
-	VMOVUPS      320(CX)(R9*1), Z8
-	VADDPS       Z8, Z6, Z6
-	VSUBPS       Z3, Z7, Z7
-	VSUBPS       Z7, Z2, Z7
-	VXORPS       Z8, Z8, Z8
-	VCMPPS       $0x1e, Z8, Z7, K1
-	VMOVAPS.Z    Z6, K1, Z7
-	VSUBPS       Z7, Z6, Z6
-	VMOVUPS      64(SI), Z8
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      Z6, 64(SI)
-	VMOVUPS      64(CX)(R9*1), Z6
-	VSUBPS       Z5, Z6, Z6
-	VXORPS       Z8, Z8, Z8
-	VMAXPS       Z8, Z6, Z8
-	VMULPS       Z8, Z7, Z9
-	VMOVUPS      64(DX), Z10
-	VADDPS       Z9, Z10, Z9
-	VMOVUPS      Z9, 64(DX)
-	VSUBPS       Z6, Z8, Z6
-	VMULPS       Z6, Z7, Z6
-	VMOVUPS      64(BX), Z8
-	VADDPS       Z6, Z8, Z6
-	VMOVUPS      Z6, 64(BX)
-	VADDPS       Z7, Z4, Z4
-	VMOVUPS      Z7, 320(CX)(R9*1)
-	VMOVUPS      Z5, 128(CX)(R9*1)
-	LEAQ         448(R9), R9
+	LEAQ         -64(R11), R11
+	VMOVAPS      Z9, Z8
+	VFNMADD231PS Z7, Z1, Z8
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         32(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z7
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         40(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z9
+	VADDPS       Z9, Z7, Z7
+	VSUBPS       Z3, Z8, Z8
+	VSUBPS       Z8, Z2, Z8
+	VXORPS       Z9, Z9, Z9
+	VCMPPS       $0x1e, Z9, Z8, K1
+	VMOVAPS.Z    Z7, K1, Z8
+	MOVQ         w+0(FP), R11
+	MOVQ         88(R11), R11
+	VSUBPS       Z8, Z7, Z7
+	VMOVUPS      64(R11)(CX*1), Z9
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      Z7, 64(R11)(CX*1)
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z7
+	VSUBPS       Z5, Z7, Z7
+	VXORPS       Z9, Z9, Z9
+	VMAXPS       Z9, Z7, Z9
+	MOVQ         w+0(FP), R11
+	MOVQ         72(R11), R11
+	VMULPS       Z9, Z8, Z10
+	VMOVUPS      64(R11)(CX*1), Z11
+	VADDPS       Z10, Z11, Z10
+	VMOVUPS      Z10, 64(R11)(CX*1)
+	MOVQ         w+0(FP), R11
+	MOVQ         80(R11), R11
+	VSUBPS       Z7, Z9, Z7
+	VMULPS       Z7, Z8, Z7
+	VMOVUPS      64(R11)(CX*1), Z9
+	VADDPS       Z7, Z9, Z7
+	VMOVUPS      Z7, 64(R11)(CX*1)
+	VADDPS       Z8, Z4, Z4
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         40(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      Z8, (R12)(R9*1)
+	MOVQ         towards+16(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      Z5, (R12)(R9*1)
+	LEAQ         64(R9), R9
 	DECQ         R10
 	JNZ          loop4
-	LEAQ         -448(R9), R9
+	LEAQ         -64(R9), R9
 	VBROADCASTSS x3f000000<>+0(SB), Z0
-	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         towards+16(FP), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         16(R8), R8
+	LEAQ         (R8)(AX*1), R8
+	LEAQ         (R8)(DI*1), R8
+	MOVQ         towards+16(FP), DI
+	MOVQ         w+0(FP), R9
+	MOVQ         40(R9), R9
+	LEAQ         (R9)(AX*1), R9
+	LEAQ         (R9)(DI*1), R9
+	MOVQ         w+0(FP), DI
+	MOVQ         40(DI), DI
+	LEAQ         (DI)(AX*1), DI
+	XORQ         R10, R10
+	MOVQ         labels+40(FP), R11
 
 loop6:
-	VMOVUPS 64(AX)(R9*1), Z1
+	VMOVUPS (SI)(R10*1), Z1
 	VXORPS  Z2, Z2, Z2
-	XORQ    R11, R11
-	MOVQ    labels+56(FP), R12
+	XORQ    R12, R12
+	MOVQ    labels+40(FP), R13
 
 loop7:
-	VMOVUPS      128(CX)(R11*1), Z5
+	VMOVUPS      (R8)(R12*1), Z5
 	VSUBPS       Z1, Z5, Z5
 	VMOVAPS      Z0, Z6
 	VFNMADD231PS Z5, Z5, Z6
-	VMOVUPS      320(CX)(R11*1), Z5
+	VMOVUPS      (R9)(R12*1), Z5
 	VXORPS       Z7, Z7, Z7
 	VCMPPS       $0x1e, Z7, Z6, K1
 	VMOVAPS.Z    Z5, K1, Z5
 	VADDPS       Z5, Z2, Z2
-	LEAQ         448(R11), R11
-	DECQ         R12
+	LEAQ         64(R12), R12
+	DECQ         R13
 	JNZ          loop7
-	LEAQ         -448(R11), R11
-	VMOVUPS      Z2, 320(AX)(R9*1)
-	LEAQ         448(R9), R9
-	DECQ         R10
+	LEAQ         -64(R12), R12
+	VMOVUPS      Z2, (DI)(R10*1)
+	LEAQ         64(R10), R10
+	DECQ         R11
 	JNZ          loop6
-	LEAQ         -448(R9), R9
+	LEAQ         -64(R10), R10
+	MOVQ         w+0(FP), SI
+	MOVQ         16(SI), SI
+	LEAQ         (SI)(AX*1), SI
+	MOVQ         w+0(FP), DI
+	MOVQ         40(DI), DI
+	LEAQ         (DI)(AX*1), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         48(R8), R8
+	LEAQ         (R8)(AX*1), R8
 	XORQ         R9, R9
-	MOVQ         labels+56(FP), R10
+	MOVQ         labels+40(FP), R10
 
 loop8:
-	VMOVUPS   128(AX)(R9*1), Z0
+	VMOVUPS   (SI)(R9*1), Z0
 	VSUBPS    Z3, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPS    $0x1e, Z1, Z0, K1
 	VMOVAPS.Z Z4, K1, Z0
-	VMOVUPS   320(AX)(R9*1), Z1
+	VMOVUPS   (DI)(R9*1), Z1
 	VSUBPS    Z0, Z4, Z2
 	VSUBPS    Z2, Z1, Z1
 	VMOVAPS   Z0, Z4
-	VMOVUPS   Z1, 320(AX)(R9*1)
-	VMOVUPS   384(AX)(R9*1), Z0
+	VMOVUPS   Z1, (DI)(R9*1)
+	VMOVUPS   (R8)(R9*1), Z0
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, 384(AX)(R9*1)
-	LEAQ      448(R9), R9
+	VMOVUPS   Z0, (R8)(R9*1)
+	LEAQ      64(R9), R9
 	DECQ      R10
 	JNZ       loop8
-	LEAQ      -448(R9), R9
+	LEAQ      -64(R9), R9
 	LEAQ      64(AX), AX
 	LEAQ      64(CX), CX
-	LEAQ      64(DX), DX
-	LEAQ      64(BX), BX
-	LEAQ      64(SI), SI
-	DECQ      R8
+	DECQ      BX
 	JNZ       loop2
-	MOVQ      slotStep+40(FP), R8
-	LEAQ      -64(AX)(R8*1), AX
-	MOVQ      slotStep+40(FP), R8
-	LEAQ      -64(CX)(R8*1), CX
-	MOVQ      costStep+48(FP), R8
-	LEAQ      -64(DX)(R8*1), DX
-	MOVQ      costStep+48(FP), R8
-	LEAQ      -64(BX)(R8*1), BX
-	MOVQ      costStep+48(FP), R8
-	LEAQ      -64(SI)(R8*1), SI
-	DECQ      DI
+	MOVQ      nodeStep+24(FP), BX
+	LEAQ      -64(AX)(BX*1), AX
+	MOVQ      costStep+32(FP), BX
+	LEAQ      -64(CX)(BX*1), CX
+	DECQ      DX
 	JNZ       loop1
 	VZEROUPPER
 	RET
+
+// func transposeAVX512(dst *float32, src *float32, dstRow int, srcRow int, squares int)
+// Requires: AVX, AVX512F
+TEXT ·transposeAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ dstRow+16(FP), DX
+	MOVQ srcRow+24(FP), BX
+	MOVQ squares+32(FP), SI
+
+loop1:
+	LEAQ       (CX), DI
+	VMOVUPS    (DI), Z0
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z1
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z2
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z3
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z4
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z5
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z6
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z7
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z8
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z9
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z10
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z11
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z12
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z13
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z14
+	LEAQ       (DI)(BX*1), DI
+	VMOVUPS    (DI), Z15
+	LEAQ       (DI)(BX*1), DI
+	VSHUFF32X4 $0x44, Z8, Z0, Z16
+	VSHUFF32X4 $0xee, Z8, Z0, Z0
+	VSHUFF32X4 $0x44, Z9, Z1, Z8
+	VSHUFF32X4 $0xee, Z9, Z1, Z1
+	VSHUFF32X4 $0x44, Z10, Z2, Z9
+	VSHUFF32X4 $0xee, Z10, Z2, Z2
+	VSHUFF32X4 $0x44, Z11, Z3, Z10
+	VSHUFF32X4 $0xee, Z11, Z3, Z3
+	VSHUFF32X4 $0x44, Z12, Z4, Z11
+	VSHUFF32X4 $0xee, Z12, Z4, Z4
+	VSHUFF32X4 $0x44, Z13, Z5, Z12
+	VSHUFF32X4 $0xee, Z13, Z5, Z5
+	VSHUFF32X4 $0x44, Z14, Z6, Z13
+	VSHUFF32X4 $0xee, Z14, Z6, Z6
+	VSHUFF32X4 $0x44, Z15, Z7, Z14
+	VSHUFF32X4 $0xee, Z15, Z7, Z7
+	VMOVUPS    mix0_4_false<>+0(SB), Z15
+	VPERMI2PS  Z11, Z16, Z15
+	VMOVUPS    mix0_4_true<>+0(SB), Z17
+	VPERMI2PS  Z11, Z16, Z17
+	VMOVUPS    mix0_4_false<>+0(SB), Z11
+	VPERMI2PS  Z12, Z8, Z11
+	VMOVUPS    mix0_4_true<>+0(SB), Z16
+	VPERMI2PS  Z12, Z8, Z16
+	VMOVUPS    mix0_4_false<>+0(SB), Z8
+	VPERMI2PS  Z13, Z9, Z8
+	VMOVUPS    mix0_4_true<>+0(SB), Z12
+	VPERMI2PS  Z13, Z9, Z12
+	VMOVUPS    mix0_4_false<>+0(SB), Z9
+	VPERMI2PS  Z14, Z10, Z9
+	VMOVUPS    mix0_4_true<>+0(SB), Z13
+	VPERMI2PS  Z14, Z10, Z13
+	VMOVUPS    mix0_4_false<>+0(SB), Z10
+	VPERMI2PS  Z4, Z0, Z10
+	VMOVUPS    mix0_4_true<>+0(SB), Z14
+	VPERMI2PS  Z4, Z0, Z14
+	VMOVUPS    mix0_4_false<>+0(SB), Z0
+	VPERMI2PS  Z5, Z1, Z0
+	VMOVUPS    mix0_4_true<>+0(SB), Z4
+	VPERMI2PS  Z5, Z1, Z4
+	VMOVUPS    mix0_4_false<>+0(SB), Z1
+	VPERMI2PS  Z6, Z2, Z1
+	VMOVUPS    mix0_4_true<>+0(SB), Z5
+	VPERMI2PS  Z6, Z2, Z5
+	VMOVUPS    mix0_4_false<>+0(SB), Z2
+	VPERMI2PS  Z7, Z3, Z2
+	VMOVUPS    mix0_4_true<>+0(SB), Z6
+	VPERMI2PS  Z7, Z3, Z6
+	VUNPCKLPD  Z8, Z15, Z3
+	VUNPCKHPD  Z8, Z15, Z7
+	VUNPCKLPD  Z9, Z11, Z8
+	VUNPCKHPD  Z9, Z11, Z9
+	VUNPCKLPD  Z12, Z17, Z11
+	VUNPCKHPD  Z12, Z17, Z12
+	VUNPCKLPD  Z13, Z16, Z15
+	VUNPCKHPD  Z13, Z16, Z13
+	VUNPCKLPD  Z1, Z10, Z16
+	VUNPCKHPD  Z1, Z10, Z1
+	VUNPCKLPD  Z2, Z0, Z10
+	VUNPCKHPD  Z2, Z0, Z0
+	VUNPCKLPD  Z5, Z14, Z2
+	VUNPCKHPD  Z5, Z14, Z5
+	VUNPCKLPD  Z6, Z4, Z14
+	VUNPCKHPD  Z6, Z4, Z4
+	VMOVUPS    mix0_1_false<>+0(SB), Z6
+	VPERMI2PS  Z8, Z3, Z6
+	VMOVUPS    mix0_1_true<>+0(SB), Z17
+	VPERMI2PS  Z8, Z3, Z17
+	VMOVUPS    mix0_1_false<>+0(SB), Z3
+	VPERMI2PS  Z9, Z7, Z3
+	VMOVUPS    mix0_1_true<>+0(SB), Z8
+	VPERMI2PS  Z9, Z7, Z8
+	VMOVUPS    mix0_1_false<>+0(SB), Z7
+	VPERMI2PS  Z15, Z11, Z7
+	VMOVUPS    mix0_1_true<>+0(SB), Z9
+	VPERMI2PS  Z15, Z11, Z9
+	VMOVUPS    mix0_1_false<>+0(SB), Z11
+	VPERMI2PS  Z13, Z12, Z11
+	VMOVUPS    mix0_1_true<>+0(SB), Z15
+	VPERMI2PS  Z13, Z12, Z15
+	VMOVUPS    mix0_1_false<>+0(SB), Z12
+	VPERMI2PS  Z10, Z16, Z12
+	VMOVUPS    mix0_1_true<>+0(SB), Z13
+	VPERMI2PS  Z10, Z16, Z13
+	VMOVUPS    mix0_1_false<>+0(SB), Z10
+	VPERMI2PS  Z0, Z1, Z10
+	VMOVUPS    mix0_1_true<>+0(SB), Z16
+	VPERMI2PS  Z0, Z1, Z16
+	VMOVUPS    mix0_1_false<>+0(SB), Z0
+	VPERMI2PS  Z14, Z2, Z0
+	VMOVUPS    mix0_1_true<>+0(SB), Z1
+	VPERMI2PS  Z14, Z2, Z1
+	VMOVUPS    mix0_1_false<>+0(SB), Z2
+	VPERMI2PS  Z4, Z5, Z2
+	VMOVUPS    mix0_1_true<>+0(SB), Z14
+	VPERMI2PS  Z4, Z5, Z14
+	VMOVUPS    Z6, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z17, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z3, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z8, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z7, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z9, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z11, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z15, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z12, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z13, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z10, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z16, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z0, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z1, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z2, (AX)
+	LEAQ       (AX)(DX*1), AX
+	VMOVUPS    Z14, (AX)
+	LEAQ       (AX)(DX*1), AX
+	LEAQ       64(CX), CX
+	DECQ       SI
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func zipAVX512(both *float32, even *float32, odd *float32, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·zipAVX512(SB), NOSPLIT, $0-32
+	MOVQ both+0(FP), AX
+	MOVQ even+8(FP), CX
+	MOVQ odd+16(FP), DX
+	MOVQ vectors+24(FP), BX
+
+loop1:
+	VMOVUPS   (CX), Z0
+	VMOVUPS   (DX), Z1
+	VMOVUPS   mix1_0_false<>+0(SB), Z2
+	VPERMI2PS Z1, Z0, Z2
+	VMOVUPS   mix1_0_true<>+0(SB), Z3
+	VPERMI2PS Z1, Z0, Z3
+	VMOVUPS   Z2, (AX)
+	VMOVUPS   Z3, 64(AX)
+	LEAQ      128(AX), AX
+	LEAQ      64(CX), CX
+	LEAQ      64(DX), DX
+	DECQ      BX
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
+DATA mix1_0_false<>+0(SB)/4, $0x00000000
+DATA mix1_0_false<>+4(SB)/4, $0x00000010
+DATA mix1_0_false<>+8(SB)/4, $0x00000001
+DATA mix1_0_false<>+12(SB)/4, $0x00000011
+DATA mix1_0_false<>+16(SB)/4, $0x00000002
+DATA mix1_0_false<>+20(SB)/4, $0x00000012
+DATA mix1_0_false<>+24(SB)/4, $0x00000003
+DATA mix1_0_false<>+28(SB)/4, $0x00000013
+DATA mix1_0_false<>+32(SB)/4, $0x00000004
+DATA mix1_0_false<>+36(SB)/4, $0x00000014
+DATA mix1_0_false<>+40(SB)/4, $0x00000005
+DATA mix1_0_false<>+44(SB)/4, $0x00000015
+DATA mix1_0_false<>+48(SB)/4, $0x00000006
+DATA mix1_0_false<>+52(SB)/4, $0x00000016
+DATA mix1_0_false<>+56(SB)/4, $0x00000007
+DATA mix1_0_false<>+60(SB)/4, $0x00000017
+GLOBL mix1_0_false<>(SB), RODATA|NOPTR, $64
+
+DATA mix1_0_true<>+0(SB)/4, $0x00000008
+DATA mix1_0_true<>+4(SB)/4, $0x00000018
+DATA mix1_0_true<>+8(SB)/4, $0x00000009
+DATA mix1_0_true<>+12(SB)/4, $0x00000019
+DATA mix1_0_true<>+16(SB)/4, $0x0000000a
+DATA mix1_0_true<>+20(SB)/4, $0x0000001a
+DATA mix1_0_true<>+24(SB)/4, $0x0000000b
+DATA mix1_0_true<>+28(SB)/4, $0x0000001b
+DATA mix1_0_true<>+32(SB)/4, $0x0000000c
+DATA mix1_0_true<>+36(SB)/4, $0x0000001c
+DATA mix1_0_true<>+40(SB)/4, $0x0000000d
+DATA mix1_0_true<>+44(SB)/4, $0x0000001d
+DATA mix1_0_true<>+48(SB)/4, $0x0000000e
+DATA mix1_0_true<>+52(SB)/4, $0x0000001e
+DATA mix1_0_true<>+56(SB)/4, $0x0000000f
+DATA mix1_0_true<>+60(SB)/4, $0x0000001f
+GLOBL mix1_0_true<>(SB), RODATA|NOPTR, $64
+
+// func unzipAVX512(even *float32, odd *float32, both *float32, vectors int)
+// Requires: AVX, AVX512F
+TEXT ·unzipAVX512(SB), NOSPLIT, $0-32
+	MOVQ both+16(FP), AX
+	MOVQ even+0(FP), CX
+	MOVQ odd+8(FP), DX
+	MOVQ vectors+24(FP), BX
+
+loop1:
+	VMOVUPS   (AX), Z0
+	VMOVUPS   64(AX), Z1
+	VMOVUPS   mix2_0_false<>+0(SB), Z2
+	VPERMI2PS Z1, Z0, Z2
+	VMOVUPS   mix2_0_true<>+0(SB), Z3
+	VPERMI2PS Z1, Z0, Z3
+	VMOVUPS   Z2, (CX)
+	VMOVUPS   Z3, (DX)
+	LEAQ      128(AX), AX
+	LEAQ      64(CX), CX
+	LEAQ      64(DX), DX
+	DECQ      BX
+	JNZ       loop1
+	VZEROUPPER
+	RET
+
+DATA mix2_0_false<>+0(SB)/4, $0x00000000
+DATA mix2_0_false<>+4(SB)/4, $0x00000002
+DATA mix2_0_false<>+8(SB)/4, $0x00000004
+DATA mix2_0_false<>+12(SB)/4, $0x00000006
+DATA mix2_0_false<>+16(SB)/4, $0x00000008
+DATA mix2_0_false<>+20(SB)/4, $0x0000000a
+DATA mix2_0_false<>+24(SB)/4, $0x0000000c
+DATA mix2_0_false<>+28(SB)/4, $0x0000000e
+DATA mix2_0_false<>+32(SB)/4, $0x00000010
+DATA mix2_0_false<>+36(SB)/4, $0x00000012
+DATA mix2_0_false<>+40(SB)/4, $0x00000014
+DATA mix2_0_false<>+44(SB)/4, $0x00000016
+DATA mix2_0_false<>+48(SB)/4, $0x00000018
+DATA mix2_0_false<>+52(SB)/4, $0x0000001a
+DATA mix2_0_false<>+56(SB)/4, $0x0000001c
+DATA mix2_0_false<>+60(SB)/4, $0x0000001e
+GLOBL mix2_0_false<>(SB), RODATA|NOPTR, $64
+
+DATA mix2_0_true<>+0(SB)/4, $0x00000001
+DATA mix2_0_true<>+4(SB)/4, $0x00000003
+DATA mix2_0_true<>+8(SB)/4, $0x00000005
+DATA mix2_0_true<>+12(SB)/4, $0x00000007
+DATA mix2_0_true<>+16(SB)/4, $0x00000009
+DATA mix2_0_true<>+20(SB)/4, $0x0000000b
+DATA mix2_0_true<>+24(SB)/4, $0x0000000d
+DATA mix2_0_true<>+28(SB)/4, $0x0000000f
+DATA mix2_0_true<>+32(SB)/4, $0x00000011
+DATA mix2_0_true<>+36(SB)/4, $0x00000013
+DATA mix2_0_true<>+40(SB)/4, $0x00000015
+DATA mix2_0_true<>+44(SB)/4, $0x00000017
+DATA mix2_0_true<>+48(SB)/4, $0x00000019
+DATA mix2_0_true<>+52(SB)/4, $0x0000001b
+DATA mix2_0_true<>+56(SB)/4, $0x0000001d
+DATA mix2_0_true<>+60(SB)/4, $0x0000001f
+GLOBL mix2_0_true<>(SB), RODATA|NOPTR, $64
+
+// func floatFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·floatFilterToFloats1AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z4
+	VBROADCASTSS (SI), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS 4(SI), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS 8(SI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 12(SI), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS 4(SI), Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VMOVUPS      Z5, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Z0
+	VBROADCASTSS 12(SI), Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z1, Z0, Z4
+	VMOVUPS      Z4, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 20(SI), Z1
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Z0
+	VBROADCASTSS 28(SI), Z1
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VMOVUPS      Z1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func floatFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·floatFilterToFloats2AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS (SI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 4(SI), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 8(SI), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 12(SI), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS 4(SI), Z9
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z0, Z8, Z10
+	VMOVUPS      Z10, (BX)
+	VMOVAPS      Z9, Z0
+	VFMADD231PS  Z1, Z8, Z0
+	VMOVUPS      Z0, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Z0
+	VBROADCASTSS 12(SI), Z1
+	VMOVAPS      Z1, Z8
+	VFMADD231PS  Z2, Z0, Z8
+	VMOVUPS      Z8, (BX)
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 20(SI), Z1
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z4, Z0, Z2
+	VMOVUPS      Z2, (BX)
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z5, Z0, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Z0
+	VBROADCASTSS 28(SI), Z1
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z6, Z0, Z2
+	VMOVUPS      Z2, (BX)
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z7, Z0, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         128(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func floatFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·floatFilterToFloats4AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z16
+	VMOVUPS      64(R10), Z17
+	VMOVUPS      128(R10), Z18
+	VMOVUPS      192(R10), Z19
+	VBROADCASTSS (SI), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS 4(SI), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS 8(SI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 12(SI), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS 4(SI), Z17
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z0, Z16, Z18
+	VMOVUPS      Z18, (BX)
+	VMOVAPS      Z17, Z0
+	VFMADD231PS  Z1, Z16, Z0
+	VMOVUPS      Z0, 64(BX)
+	VMOVAPS      Z17, Z0
+	VFMADD231PS  Z2, Z16, Z0
+	VMOVUPS      Z0, 128(BX)
+	VMOVAPS      Z17, Z0
+	VFMADD231PS  Z3, Z16, Z0
+	VMOVUPS      Z0, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Z0
+	VBROADCASTSS 12(SI), Z1
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z4, Z0, Z2
+	VMOVUPS      Z2, (BX)
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z5, Z0, Z2
+	VMOVUPS      Z2, 64(BX)
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z6, Z0, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z7, Z0, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 20(SI), Z1
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z8, Z0, Z2
+	VMOVUPS      Z2, (BX)
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z9, Z0, Z2
+	VMOVUPS      Z2, 64(BX)
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z10, Z0, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z11, Z0, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Z0
+	VBROADCASTSS 28(SI), Z1
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z12, Z0, Z2
+	VMOVUPS      Z2, (BX)
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z13, Z0, Z2
+	VMOVUPS      Z2, 64(BX)
+	VMOVAPS      Z1, Z2
+	VFMADD231PS  Z14, Z0, Z2
+	VMOVUPS      Z2, 128(BX)
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z15, Z0, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         256(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func floatFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·floatFilterToBytes1AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z4
+	VBROADCASTSS (SI), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS 4(SI), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS 8(SI), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS 12(SI), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS 4(SI), Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z0
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z5, Z4, Z4
+	VMINPS       Z4, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VBROADCASTSS 8(SI), Z4
+	VBROADCASTSS 12(SI), Z5
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z5, Z4, Z4
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $0x08, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VBROADCASTSS 16(SI), Z1
+	VBROADCASTSS 20(SI), Z4
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z2, Z1, Z4
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z4, Z2, Z2
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VBROADCASTSS 24(SI), Z1
+	VBROADCASTSS 28(SI), Z2
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z3, Z3, Z3
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $0x18, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func floatFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·floatFilterToBytes2AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS (SI), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS 4(SI), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS 8(SI), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS 12(SI), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS 4(SI), Z9
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z0, Z8, Z10
+	VBROADCASTSS x42fe0000<>+0(SB), Z0
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVAPS      Z9, Z9
+	VFMADD231PS  Z1, Z8, Z9
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z9, Z8, Z8
+	VMINPS       Z8, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VBROADCASTSS 8(SI), Z8
+	VBROADCASTSS 12(SI), Z9
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z2, Z8, Z10
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x08, Z2, Z2
+	VORPS        Z2, Z0, Z0
+	VMOVAPS      Z9, Z2
+	VFMADD231PS  Z3, Z8, Z2
+	VBROADCASTSS x42fe0000<>+0(SB), Z3
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z2, Z8, Z2
+	VMINPS       Z2, Z3, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x08, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VBROADCASTSS 16(SI), Z2
+	VBROADCASTSS 20(SI), Z3
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z4, Z2, Z8
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z9, Z9, Z9
+	VMAXPS       Z8, Z9, Z8
+	VMINPS       Z8, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z5, Z2, Z3
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x10, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VBROADCASTSS 24(SI), Z2
+	VBROADCASTSS 28(SI), Z3
+	VMOVAPS      Z3, Z4
+	VFMADD231PS  Z6, Z2, Z4
+	VBROADCASTSS x42fe0000<>+0(SB), Z5
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z5, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z7, Z2, Z3
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x18, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         128(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func floatFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·floatFilterToBytes4AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z16
+	VMOVUPS      64(R10), Z17
+	VMOVUPS      128(R10), Z18
+	VMOVUPS      192(R10), Z19
+	VBROADCASTSS (SI), Z20
+	VFMADD231PS  Z20, Z16, Z0
+	VFMADD231PS  Z20, Z17, Z1
+	VFMADD231PS  Z20, Z18, Z2
+	VFMADD231PS  Z20, Z19, Z3
+	VBROADCASTSS 4(SI), Z20
+	VFMADD231PS  Z20, Z16, Z4
+	VFMADD231PS  Z20, Z17, Z5
+	VFMADD231PS  Z20, Z18, Z6
+	VFMADD231PS  Z20, Z19, Z7
+	VBROADCASTSS 8(SI), Z20
+	VFMADD231PS  Z20, Z16, Z8
+	VFMADD231PS  Z20, Z17, Z9
+	VFMADD231PS  Z20, Z18, Z10
+	VFMADD231PS  Z20, Z19, Z11
+	VBROADCASTSS 12(SI), Z20
+	VFMADD231PS  Z20, Z16, Z12
+	VFMADD231PS  Z20, Z17, Z13
+	VFMADD231PS  Z20, Z18, Z14
+	VFMADD231PS  Z20, Z19, Z15
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS 4(SI), Z17
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z0, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z0
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z1, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z2, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VMOVAPS      Z17, Z17
+	VFMADD231PS  Z3, Z16, Z17
+	VBROADCASTSS x42fe0000<>+0(SB), Z3
+	VXORPS       Z16, Z16, Z16
+	VMAXPS       Z17, Z16, Z16
+	VMINPS       Z16, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VBROADCASTSS 8(SI), Z16
+	VBROADCASTSS 12(SI), Z17
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z4, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VMOVAPS      Z17, Z4
+	VFMADD231PS  Z5, Z16, Z4
+	VBROADCASTSS x42fe0000<>+0(SB), Z5
+	VXORPS       Z18, Z18, Z18
+	VMAXPS       Z4, Z18, Z4
+	VMINPS       Z4, Z5, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z1, Z1
+	VMOVAPS      Z17, Z4
+	VFMADD231PS  Z6, Z16, Z4
+	VBROADCASTSS x42fe0000<>+0(SB), Z5
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z5, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z2, Z2
+	VMOVAPS      Z17, Z4
+	VFMADD231PS  Z7, Z16, Z4
+	VBROADCASTSS x42fe0000<>+0(SB), Z5
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z4, Z6, Z4
+	VMINPS       Z4, Z5, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VBROADCASTSS 16(SI), Z4
+	VBROADCASTSS 20(SI), Z5
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z8, Z4, Z6
+	VBROADCASTSS x42fe0000<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z7, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z0, Z0
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z9, Z4, Z6
+	VBROADCASTSS x42fe0000<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z7, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z1, Z1
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z10, Z4, Z6
+	VBROADCASTSS x42fe0000<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z7, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z2, Z2
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z11, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VBROADCASTSS 24(SI), Z4
+	VBROADCASTSS 28(SI), Z5
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z12, Z4, Z6
+	VBROADCASTSS x42fe0000<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z7, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
+	VORPS        Z6, Z0, Z0
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z13, Z4, Z6
+	VBROADCASTSS x42fe0000<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z7, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
+	VORPS        Z6, Z1, Z1
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z14, Z4, Z6
+	VBROADCASTSS x42fe0000<>+0(SB), Z7
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z6, Z8, Z6
+	VMINPS       Z6, Z7, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
+	VORPS        Z6, Z2, Z2
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z15, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z3, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         256(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func plainByteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·plainByteFilterToFloats1AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z4
+	VBROADCASTSS (SI), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPMADDWD     ones<>+0(SB), Z5, Z5
+	VPADDD       Z5, Z0, Z0
+	VBROADCASTSS 4(SI), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPMADDWD     ones<>+0(SB), Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS 8(SI), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPMADDWD     ones<>+0(SB), Z5, Z5
+	VPADDD       Z5, Z2, Z2
+	VBROADCASTSS 12(SI), Z5
+	VPMADDUBSW   Z5, Z4, Z4
+	VPMADDWD     ones<>+0(SB), Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS 4(SI), Z5
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VMOVUPS      Z5, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Z0
+	VBROADCASTSS 12(SI), Z4
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z1, Z0, Z4
+	VMOVUPS      Z4, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 20(SI), Z1
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Z0
+	VBROADCASTSS 28(SI), Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA ones<>+0(SB)/4, $0x00010001
+DATA ones<>+4(SB)/4, $0x00010001
+DATA ones<>+8(SB)/4, $0x00010001
+DATA ones<>+12(SB)/4, $0x00010001
+DATA ones<>+16(SB)/4, $0x00010001
+DATA ones<>+20(SB)/4, $0x00010001
+DATA ones<>+24(SB)/4, $0x00010001
+DATA ones<>+28(SB)/4, $0x00010001
+DATA ones<>+32(SB)/4, $0x00010001
+DATA ones<>+36(SB)/4, $0x00010001
+DATA ones<>+40(SB)/4, $0x00010001
+DATA ones<>+44(SB)/4, $0x00010001
+DATA ones<>+48(SB)/4, $0x00010001
+DATA ones<>+52(SB)/4, $0x00010001
+DATA ones<>+56(SB)/4, $0x00010001
+DATA ones<>+60(SB)/4, $0x00010001
+GLOBL ones<>(SB), RODATA|NOPTR, $64
+
+// func plainByteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·plainByteFilterToFloats2AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS (SI), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPMADDWD     ones<>+0(SB), Z11, Z11
+	VPADDD       Z11, Z0, Z0
+	VPMADDUBSW   Z10, Z9, Z10
+	VPMADDWD     ones<>+0(SB), Z10, Z10
+	VPADDD       Z10, Z1, Z1
+	VBROADCASTSS 4(SI), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPMADDWD     ones<>+0(SB), Z11, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDUBSW   Z10, Z9, Z10
+	VPMADDWD     ones<>+0(SB), Z10, Z10
+	VPADDD       Z10, Z3, Z3
+	VBROADCASTSS 8(SI), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPMADDWD     ones<>+0(SB), Z11, Z11
+	VPADDD       Z11, Z4, Z4
+	VPMADDUBSW   Z10, Z9, Z10
+	VPMADDWD     ones<>+0(SB), Z10, Z10
+	VPADDD       Z10, Z5, Z5
+	VBROADCASTSS 12(SI), Z10
+	VPMADDUBSW   Z10, Z8, Z8
+	VPMADDWD     ones<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDUBSW   Z10, Z9, Z8
+	VPMADDWD     ones<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z7, Z7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS 4(SI), Z9
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z0, Z8, Z10
+	VMOVUPS      Z10, (BX)
+	VCVTDQ2PS    Z1, Z0
+	VMOVAPS      Z9, Z1
+	VFMADD231PS  Z0, Z8, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Z0
+	VBROADCASTSS 12(SI), Z1
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z1, Z8
+	VFMADD231PS  Z2, Z0, Z8
+	VMOVUPS      Z8, (BX)
+	VCVTDQ2PS    Z3, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 20(SI), Z1
+	VCVTDQ2PS    Z4, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z5, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Z0
+	VBROADCASTSS 28(SI), Z1
+	VCVTDQ2PS    Z6, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z7, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         128(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func plainByteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·plainByteFilterToFloats4AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z16
+	VMOVUPS      64(R10), Z17
+	VMOVUPS      128(R10), Z18
+	VMOVUPS      192(R10), Z19
+	VBROADCASTSS (SI), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z0, Z0
+	VPMADDUBSW   Z20, Z17, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z1, Z1
+	VPMADDUBSW   Z20, Z18, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z2, Z2
+	VPMADDUBSW   Z20, Z19, Z20
+	VPMADDWD     ones<>+0(SB), Z20, Z20
+	VPADDD       Z20, Z3, Z3
+	VBROADCASTSS 4(SI), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDUBSW   Z20, Z17, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDUBSW   Z20, Z18, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDUBSW   Z20, Z19, Z20
+	VPMADDWD     ones<>+0(SB), Z20, Z20
+	VPADDD       Z20, Z7, Z7
+	VBROADCASTSS 8(SI), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDUBSW   Z20, Z17, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDUBSW   Z20, Z18, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDUBSW   Z20, Z19, Z20
+	VPMADDWD     ones<>+0(SB), Z20, Z20
+	VPADDD       Z20, Z11, Z11
+	VBROADCASTSS 12(SI), Z20
+	VPMADDUBSW   Z20, Z16, Z16
+	VPMADDWD     ones<>+0(SB), Z16, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDUBSW   Z20, Z17, Z16
+	VPMADDWD     ones<>+0(SB), Z16, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDUBSW   Z20, Z18, Z16
+	VPMADDWD     ones<>+0(SB), Z16, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDUBSW   Z20, Z19, Z16
+	VPMADDWD     ones<>+0(SB), Z16, Z16
+	VPADDD       Z16, Z15, Z15
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS 4(SI), Z17
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z0, Z16, Z18
+	VMOVUPS      Z18, (BX)
+	VCVTDQ2PS    Z1, Z0
+	VMOVAPS      Z17, Z1
+	VFMADD231PS  Z0, Z16, Z1
+	VMOVUPS      Z1, 64(BX)
+	VCVTDQ2PS    Z2, Z0
+	VMOVAPS      Z17, Z1
+	VFMADD231PS  Z0, Z16, Z1
+	VMOVUPS      Z1, 128(BX)
+	VCVTDQ2PS    Z3, Z0
+	VMOVAPS      Z17, Z1
+	VFMADD231PS  Z0, Z16, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Z0
+	VBROADCASTSS 12(SI), Z1
+	VCVTDQ2PS    Z4, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z5, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 64(BX)
+	VCVTDQ2PS    Z6, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 128(BX)
+	VCVTDQ2PS    Z7, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 20(SI), Z1
+	VCVTDQ2PS    Z8, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z9, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 64(BX)
+	VCVTDQ2PS    Z10, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 128(BX)
+	VCVTDQ2PS    Z11, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Z0
+	VBROADCASTSS 28(SI), Z1
+	VCVTDQ2PS    Z12, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z13, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 64(BX)
+	VCVTDQ2PS    Z14, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 128(BX)
+	VCVTDQ2PS    Z15, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         256(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func plainByteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·plainByteFilterToBytes1AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z4
+	VBROADCASTSS (SI), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPMADDWD     ones<>+0(SB), Z5, Z5
+	VPADDD       Z5, Z0, Z0
+	VBROADCASTSS 4(SI), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPMADDWD     ones<>+0(SB), Z5, Z5
+	VPADDD       Z5, Z1, Z1
+	VBROADCASTSS 8(SI), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPMADDWD     ones<>+0(SB), Z5, Z5
+	VPADDD       Z5, Z2, Z2
+	VBROADCASTSS 12(SI), Z5
+	VPMADDUBSW   Z5, Z4, Z4
+	VPMADDWD     ones<>+0(SB), Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS 4(SI), Z5
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z0
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z5, Z4, Z4
+	VMINPS       Z4, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VBROADCASTSS 8(SI), Z4
+	VBROADCASTSS 12(SI), Z5
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z5, Z4, Z4
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $0x08, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VBROADCASTSS 16(SI), Z1
+	VBROADCASTSS 20(SI), Z4
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z2, Z1, Z4
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z4, Z2, Z2
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VBROADCASTSS 24(SI), Z1
+	VBROADCASTSS 28(SI), Z2
+	VCVTDQ2PS    Z3, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z3, Z3, Z3
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $0x18, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func plainByteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·plainByteFilterToBytes2AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS (SI), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPMADDWD     ones<>+0(SB), Z11, Z11
+	VPADDD       Z11, Z0, Z0
+	VPMADDUBSW   Z10, Z9, Z10
+	VPMADDWD     ones<>+0(SB), Z10, Z10
+	VPADDD       Z10, Z1, Z1
+	VBROADCASTSS 4(SI), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPMADDWD     ones<>+0(SB), Z11, Z11
+	VPADDD       Z11, Z2, Z2
+	VPMADDUBSW   Z10, Z9, Z10
+	VPMADDWD     ones<>+0(SB), Z10, Z10
+	VPADDD       Z10, Z3, Z3
+	VBROADCASTSS 8(SI), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPMADDWD     ones<>+0(SB), Z11, Z11
+	VPADDD       Z11, Z4, Z4
+	VPMADDUBSW   Z10, Z9, Z10
+	VPMADDWD     ones<>+0(SB), Z10, Z10
+	VPADDD       Z10, Z5, Z5
+	VBROADCASTSS 12(SI), Z10
+	VPMADDUBSW   Z10, Z8, Z8
+	VPMADDWD     ones<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDUBSW   Z10, Z9, Z8
+	VPMADDWD     ones<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z7, Z7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS 4(SI), Z9
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z0, Z8, Z10
+	VBROADCASTSS x42fe0000<>+0(SB), Z0
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z9, Z9
+	VFMADD231PS  Z1, Z8, Z9
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z9, Z8, Z8
+	VMINPS       Z8, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VBROADCASTSS 8(SI), Z8
+	VBROADCASTSS 12(SI), Z9
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z2, Z8, Z10
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x08, Z2, Z2
+	VORPS        Z2, Z0, Z0
+	VCVTDQ2PS    Z3, Z2
+	VMOVAPS      Z9, Z3
+	VFMADD231PS  Z2, Z8, Z3
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x08, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VBROADCASTSS 16(SI), Z2
+	VBROADCASTSS 20(SI), Z3
+	VCVTDQ2PS    Z4, Z4
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z4, Z2, Z8
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z9, Z9, Z9
+	VMAXPS       Z8, Z9, Z8
+	VMINPS       Z8, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VCVTDQ2PS    Z5, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z4, Z2, Z3
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x10, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VBROADCASTSS 24(SI), Z2
+	VBROADCASTSS 28(SI), Z3
+	VCVTDQ2PS    Z6, Z4
+	VMOVAPS      Z3, Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VCVTDQ2PS    Z7, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z4, Z2, Z3
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x18, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         128(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func plainByteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·plainByteFilterToBytes4AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z16
+	VMOVUPS      64(R10), Z17
+	VMOVUPS      128(R10), Z18
+	VMOVUPS      192(R10), Z19
+	VBROADCASTSS (SI), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z0, Z0
+	VPMADDUBSW   Z20, Z17, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z1, Z1
+	VPMADDUBSW   Z20, Z18, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z2, Z2
+	VPMADDUBSW   Z20, Z19, Z20
+	VPMADDWD     ones<>+0(SB), Z20, Z20
+	VPADDD       Z20, Z3, Z3
+	VBROADCASTSS 4(SI), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z4, Z4
+	VPMADDUBSW   Z20, Z17, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z5, Z5
+	VPMADDUBSW   Z20, Z18, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z6, Z6
+	VPMADDUBSW   Z20, Z19, Z20
+	VPMADDWD     ones<>+0(SB), Z20, Z20
+	VPADDD       Z20, Z7, Z7
+	VBROADCASTSS 8(SI), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z8, Z8
+	VPMADDUBSW   Z20, Z17, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z9, Z9
+	VPMADDUBSW   Z20, Z18, Z21
+	VPMADDWD     ones<>+0(SB), Z21, Z21
+	VPADDD       Z21, Z10, Z10
+	VPMADDUBSW   Z20, Z19, Z20
+	VPMADDWD     ones<>+0(SB), Z20, Z20
+	VPADDD       Z20, Z11, Z11
+	VBROADCASTSS 12(SI), Z20
+	VPMADDUBSW   Z20, Z16, Z16
+	VPMADDWD     ones<>+0(SB), Z16, Z16
+	VPADDD       Z16, Z12, Z12
+	VPMADDUBSW   Z20, Z17, Z16
+	VPMADDWD     ones<>+0(SB), Z16, Z16
+	VPADDD       Z16, Z13, Z13
+	VPMADDUBSW   Z20, Z18, Z16
+	VPMADDWD     ones<>+0(SB), Z16, Z16
+	VPADDD       Z16, Z14, Z14
+	VPMADDUBSW   Z20, Z19, Z16
+	VPMADDWD     ones<>+0(SB), Z16, Z16
+	VPADDD       Z16, Z15, Z15
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS 4(SI), Z17
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z0, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z0
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z1, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z2, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMOVAPS      Z17, Z17
+	VFMADD231PS  Z3, Z16, Z17
+	VBROADCASTSS x42fe0000<>+0(SB), Z3
+	VXORPS       Z16, Z16, Z16
+	VMAXPS       Z17, Z16, Z16
+	VMINPS       Z16, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VBROADCASTSS 8(SI), Z16
+	VBROADCASTSS 12(SI), Z17
+	VCVTDQ2PS    Z4, Z4
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z4, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VCVTDQ2PS    Z5, Z4
+	VMOVAPS      Z17, Z5
+	VFMADD231PS  Z4, Z16, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z18, Z18, Z18
+	VMAXPS       Z5, Z18, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z1, Z1
+	VCVTDQ2PS    Z6, Z4
+	VMOVAPS      Z17, Z5
+	VFMADD231PS  Z4, Z16, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z2, Z2
+	VCVTDQ2PS    Z7, Z4
+	VMOVAPS      Z17, Z5
+	VFMADD231PS  Z4, Z16, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VBROADCASTSS 16(SI), Z4
+	VBROADCASTSS 20(SI), Z5
+	VCVTDQ2PS    Z8, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z0, Z0
+	VCVTDQ2PS    Z9, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z1, Z1
+	VCVTDQ2PS    Z10, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z2, Z2
+	VCVTDQ2PS    Z11, Z6
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VBROADCASTSS 24(SI), Z4
+	VBROADCASTSS 28(SI), Z5
+	VCVTDQ2PS    Z12, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
+	VORPS        Z6, Z0, Z0
+	VCVTDQ2PS    Z13, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
+	VORPS        Z6, Z1, Z1
+	VCVTDQ2PS    Z14, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
+	VORPS        Z6, Z2, Z2
+	VCVTDQ2PS    Z15, Z6
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z3, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         256(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func byteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteFilterToFloats1AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z4
+	VBROADCASTSS (SI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VBROADCASTSS 4(SI), Z5
+	VPDPBUSD     Z5, Z4, Z1
+	VBROADCASTSS 8(SI), Z5
+	VPDPBUSD     Z5, Z4, Z2
+	VBROADCASTSS 12(SI), Z5
+	VPDPBUSD     Z5, Z4, Z3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS 4(SI), Z5
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VMOVUPS      Z5, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Z0
+	VBROADCASTSS 12(SI), Z4
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z1, Z0, Z4
+	VMOVUPS      Z4, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 20(SI), Z1
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Z0
+	VBROADCASTSS 28(SI), Z1
+	VCVTDQ2PS    Z3, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func byteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteFilterToFloats2AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS (SI), Z10
+	VPDPBUSD     Z10, Z8, Z0
+	VPDPBUSD     Z10, Z9, Z1
+	VBROADCASTSS 4(SI), Z10
+	VPDPBUSD     Z10, Z8, Z2
+	VPDPBUSD     Z10, Z9, Z3
+	VBROADCASTSS 8(SI), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VPDPBUSD     Z10, Z9, Z5
+	VBROADCASTSS 12(SI), Z10
+	VPDPBUSD     Z10, Z8, Z6
+	VPDPBUSD     Z10, Z9, Z7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS 4(SI), Z9
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z0, Z8, Z10
+	VMOVUPS      Z10, (BX)
+	VCVTDQ2PS    Z1, Z0
+	VMOVAPS      Z9, Z1
+	VFMADD231PS  Z0, Z8, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Z0
+	VBROADCASTSS 12(SI), Z1
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z1, Z8
+	VFMADD231PS  Z2, Z0, Z8
+	VMOVUPS      Z8, (BX)
+	VCVTDQ2PS    Z3, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 20(SI), Z1
+	VCVTDQ2PS    Z4, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z5, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Z0
+	VBROADCASTSS 28(SI), Z1
+	VCVTDQ2PS    Z6, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z7, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         128(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func byteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteFilterToFloats4AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z16
+	VMOVUPS      64(R10), Z17
+	VMOVUPS      128(R10), Z18
+	VMOVUPS      192(R10), Z19
+	VBROADCASTSS (SI), Z20
+	VPDPBUSD     Z20, Z16, Z0
+	VPDPBUSD     Z20, Z17, Z1
+	VPDPBUSD     Z20, Z18, Z2
+	VPDPBUSD     Z20, Z19, Z3
+	VBROADCASTSS 4(SI), Z20
+	VPDPBUSD     Z20, Z16, Z4
+	VPDPBUSD     Z20, Z17, Z5
+	VPDPBUSD     Z20, Z18, Z6
+	VPDPBUSD     Z20, Z19, Z7
+	VBROADCASTSS 8(SI), Z20
+	VPDPBUSD     Z20, Z16, Z8
+	VPDPBUSD     Z20, Z17, Z9
+	VPDPBUSD     Z20, Z18, Z10
+	VPDPBUSD     Z20, Z19, Z11
+	VBROADCASTSS 12(SI), Z20
+	VPDPBUSD     Z20, Z16, Z12
+	VPDPBUSD     Z20, Z17, Z13
+	VPDPBUSD     Z20, Z18, Z14
+	VPDPBUSD     Z20, Z19, Z15
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS 4(SI), Z17
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z0, Z16, Z18
+	VMOVUPS      Z18, (BX)
+	VCVTDQ2PS    Z1, Z0
+	VMOVAPS      Z17, Z1
+	VFMADD231PS  Z0, Z16, Z1
+	VMOVUPS      Z1, 64(BX)
+	VCVTDQ2PS    Z2, Z0
+	VMOVAPS      Z17, Z1
+	VFMADD231PS  Z0, Z16, Z1
+	VMOVUPS      Z1, 128(BX)
+	VCVTDQ2PS    Z3, Z0
+	VMOVAPS      Z17, Z1
+	VFMADD231PS  Z0, Z16, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(SI), Z0
+	VBROADCASTSS 12(SI), Z1
+	VCVTDQ2PS    Z4, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z5, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 64(BX)
+	VCVTDQ2PS    Z6, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 128(BX)
+	VCVTDQ2PS    Z7, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 16(SI), Z0
+	VBROADCASTSS 20(SI), Z1
+	VCVTDQ2PS    Z8, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z9, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 64(BX)
+	VCVTDQ2PS    Z10, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 128(BX)
+	VCVTDQ2PS    Z11, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(SI), Z0
+	VBROADCASTSS 28(SI), Z1
+	VCVTDQ2PS    Z12, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, (BX)
+	VCVTDQ2PS    Z13, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 64(BX)
+	VCVTDQ2PS    Z14, Z2
+	VMOVAPS      Z1, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VMOVUPS      Z3, 128(BX)
+	VCVTDQ2PS    Z15, Z2
+	VMOVAPS      Z1, Z1
+	VFMADD231PS  Z2, Z0, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         256(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func byteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteFilterToBytes1AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z4
+	VBROADCASTSS (SI), Z5
+	VPDPBUSD     Z5, Z4, Z0
+	VBROADCASTSS 4(SI), Z5
+	VPDPBUSD     Z5, Z4, Z1
+	VBROADCASTSS 8(SI), Z5
+	VPDPBUSD     Z5, Z4, Z2
+	VBROADCASTSS 12(SI), Z5
+	VPDPBUSD     Z5, Z4, Z3
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z4
+	VBROADCASTSS 4(SI), Z5
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z0
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z5, Z4, Z4
+	VMINPS       Z4, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VBROADCASTSS 8(SI), Z4
+	VBROADCASTSS 12(SI), Z5
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z5, Z4, Z4
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $0x08, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VBROADCASTSS 16(SI), Z1
+	VBROADCASTSS 20(SI), Z4
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z2, Z1, Z4
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z4, Z2, Z2
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VBROADCASTSS 24(SI), Z1
+	VBROADCASTSS 28(SI), Z2
+	VCVTDQ2PS    Z3, Z3
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z3, Z3, Z3
+	VMAXPS       Z2, Z3, Z2
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $0x18, Z1, Z1
+	VORPS        Z1, Z0, Z0
+	VMOVUPS      Z0, (BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func byteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteFilterToBytes2AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS (SI), Z10
+	VPDPBUSD     Z10, Z8, Z0
+	VPDPBUSD     Z10, Z9, Z1
+	VBROADCASTSS 4(SI), Z10
+	VPDPBUSD     Z10, Z8, Z2
+	VPDPBUSD     Z10, Z9, Z3
+	VBROADCASTSS 8(SI), Z10
+	VPDPBUSD     Z10, Z8, Z4
+	VPDPBUSD     Z10, Z9, Z5
+	VBROADCASTSS 12(SI), Z10
+	VPDPBUSD     Z10, Z8, Z6
+	VPDPBUSD     Z10, Z9, Z7
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z8
+	VBROADCASTSS 4(SI), Z9
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z0, Z8, Z10
+	VBROADCASTSS x42fe0000<>+0(SB), Z0
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z9, Z9
+	VFMADD231PS  Z1, Z8, Z9
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z9, Z8, Z8
+	VMINPS       Z8, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VBROADCASTSS 8(SI), Z8
+	VBROADCASTSS 12(SI), Z9
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z2, Z8, Z10
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x08, Z2, Z2
+	VORPS        Z2, Z0, Z0
+	VCVTDQ2PS    Z3, Z2
+	VMOVAPS      Z9, Z3
+	VFMADD231PS  Z2, Z8, Z3
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z3, Z8, Z3
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x08, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VBROADCASTSS 16(SI), Z2
+	VBROADCASTSS 20(SI), Z3
+	VCVTDQ2PS    Z4, Z4
+	VMOVAPS      Z3, Z8
+	VFMADD231PS  Z4, Z2, Z8
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z9, Z9, Z9
+	VMAXPS       Z8, Z9, Z8
+	VMINPS       Z8, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VCVTDQ2PS    Z5, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z4, Z2, Z3
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x10, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VBROADCASTSS 24(SI), Z2
+	VBROADCASTSS 28(SI), Z3
+	VCVTDQ2PS    Z6, Z4
+	VMOVAPS      Z3, Z5
+	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VCVTDQ2PS    Z7, Z4
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z4, Z2, Z3
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z3, Z4, Z3
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x18, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         128(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func byteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·byteFilterToBytes4AVX512(SB), NOSPLIT, $0-64
+	MOVQ offset+32(FP), AX
+	MOVQ dstStep+24(FP), CX
+	MOVQ count+56(FP), DX
+
+loop1:
+	MOVQ dst+0(FP), BX
+	LEAQ (BX)(AX*1), BX
+	MOVQ weights+16(FP), SI
+	MOVQ groups+48(FP), DI
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   taps+8(FP), R8
+	MOVQ   depth+40(FP), R9
+
+loop3:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z16
+	VMOVUPS      64(R10), Z17
+	VMOVUPS      128(R10), Z18
+	VMOVUPS      192(R10), Z19
+	VBROADCASTSS (SI), Z20
+	VPDPBUSD     Z20, Z16, Z0
+	VPDPBUSD     Z20, Z17, Z1
+	VPDPBUSD     Z20, Z18, Z2
+	VPDPBUSD     Z20, Z19, Z3
+	VBROADCASTSS 4(SI), Z20
+	VPDPBUSD     Z20, Z16, Z4
+	VPDPBUSD     Z20, Z17, Z5
+	VPDPBUSD     Z20, Z18, Z6
+	VPDPBUSD     Z20, Z19, Z7
+	VBROADCASTSS 8(SI), Z20
+	VPDPBUSD     Z20, Z16, Z8
+	VPDPBUSD     Z20, Z17, Z9
+	VPDPBUSD     Z20, Z18, Z10
+	VPDPBUSD     Z20, Z19, Z11
+	VBROADCASTSS 12(SI), Z20
+	VPDPBUSD     Z20, Z16, Z12
+	VPDPBUSD     Z20, Z17, Z13
+	VPDPBUSD     Z20, Z18, Z14
+	VPDPBUSD     Z20, Z19, Z15
+	LEAQ         8(R8), R8
+	LEAQ         16(SI), SI
+	DECQ         R9
+	JNZ          loop3
+	VBROADCASTSS (SI), Z16
+	VBROADCASTSS 4(SI), Z17
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z0, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z0
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z1, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z2, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMOVAPS      Z17, Z17
+	VFMADD231PS  Z3, Z16, Z17
+	VBROADCASTSS x42fe0000<>+0(SB), Z3
+	VXORPS       Z16, Z16, Z16
+	VMAXPS       Z17, Z16, Z16
+	VMINPS       Z16, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VBROADCASTSS 8(SI), Z16
+	VBROADCASTSS 12(SI), Z17
+	VCVTDQ2PS    Z4, Z4
+	VMOVAPS      Z17, Z18
+	VFMADD231PS  Z4, Z16, Z18
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z19, Z19, Z19
+	VMAXPS       Z18, Z19, Z18
+	VMINPS       Z18, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VCVTDQ2PS    Z5, Z4
+	VMOVAPS      Z17, Z5
+	VFMADD231PS  Z4, Z16, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z18, Z18, Z18
+	VMAXPS       Z5, Z18, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z1, Z1
+	VCVTDQ2PS    Z6, Z4
+	VMOVAPS      Z17, Z5
+	VFMADD231PS  Z4, Z16, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z2, Z2
+	VCVTDQ2PS    Z7, Z4
+	VMOVAPS      Z17, Z5
+	VFMADD231PS  Z4, Z16, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x08, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VBROADCASTSS 16(SI), Z4
+	VBROADCASTSS 20(SI), Z5
+	VCVTDQ2PS    Z8, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z0, Z0
+	VCVTDQ2PS    Z9, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z1, Z1
+	VCVTDQ2PS    Z10, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z2, Z2
+	VCVTDQ2PS    Z11, Z6
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VBROADCASTSS 24(SI), Z4
+	VBROADCASTSS 28(SI), Z5
+	VCVTDQ2PS    Z12, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
+	VORPS        Z6, Z0, Z0
+	VCVTDQ2PS    Z13, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
+	VORPS        Z6, Z1, Z1
+	VCVTDQ2PS    Z14, Z6
+	VMOVAPS      Z5, Z7
+	VFMADD231PS  Z6, Z4, Z7
+	VBROADCASTSS x42fe0000<>+0(SB), Z6
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z7, Z8, Z7
+	VMINPS       Z7, Z6, Z6
+	VCVTPS2DQ    Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
+	VORPS        Z6, Z2, Z2
+	VCVTDQ2PS    Z15, Z6
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z6, Z4, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x18, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VMOVUPS      Z0, (BX)
+	VMOVUPS      Z1, 64(BX)
+	VMOVUPS      Z2, 128(BX)
+	VMOVUPS      Z3, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	LEAQ         256(AX), AX
+	DECQ         DX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func quantiseAVX512(words *float32, a *float32, b *float32, c *float32, d *float32, lines *float32, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·quantiseAVX512(SB), NOSPLIT, $0-56
+	MOVQ         words+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         d+32(FP), SI
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS (DI), Z0
+	VBROADCASTSS 4(DI), Z1
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 8(DI), Z2
+	VBROADCASTSS 12(DI), Z3
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 16(DI), Z4
+	VBROADCASTSS 20(DI), Z5
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 24(DI), Z6
+	VBROADCASTSS 28(DI), Z7
+	MOVQ         vectors+48(FP), DI
+
+loop1:
+	VMOVUPS      (CX), Z8
+	VMOVAPS      Z1, Z9
+	VFMADD231PS  Z8, Z0, Z9
+	VBROADCASTSS x42fe0000<>+0(SB), Z8
+	VXORPS       Z10, Z10, Z10
+	VMAXPS       Z9, Z10, Z9
+	VMINPS       Z9, Z8, Z8
+	VCVTPS2DQ    Z8, Z8
+	VMOVUPS      (DX), Z9
+	VMOVAPS      Z3, Z10
+	VFMADD231PS  Z9, Z2, Z10
+	VBROADCASTSS x42fe0000<>+0(SB), Z9
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z9, Z9
+	VCVTPS2DQ    Z9, Z9
+	VPSLLD       $0x08, Z9, Z9
+	VORPS        Z9, Z8, Z8
+	VMOVUPS      (BX), Z9
+	VMOVAPS      Z5, Z10
+	VFMADD231PS  Z9, Z4, Z10
+	VBROADCASTSS x42fe0000<>+0(SB), Z9
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z9, Z9
+	VCVTPS2DQ    Z9, Z9
+	VPSLLD       $0x10, Z9, Z9
+	VORPS        Z9, Z8, Z8
+	VMOVUPS      (SI), Z9
+	VMOVAPS      Z7, Z10
+	VFMADD231PS  Z9, Z6, Z10
+	VBROADCASTSS x42fe0000<>+0(SB), Z9
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z9, Z9
+	VCVTPS2DQ    Z9, Z9
+	VPSLLD       $0x18, Z9, Z9
+	VORPS        Z9, Z8, Z8
+	VMOVUPS      Z8, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	LEAQ         64(BX), BX
+	LEAQ         64(SI), SI
+	DECQ         DI
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func dequantiseAVX512(words *float32, a *float32, b *float32, c *float32, d *float32, lines *float32, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dequantiseAVX512(SB), NOSPLIT, $0-56
+	VBROADCASTSS x000000ff<>+0(SB), Z0
+	MOVQ         words+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         c+24(FP), BX
+	MOVQ         d+32(FP), SI
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS (DI), Z1
+	VBROADCASTSS 4(DI), Z2
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 8(DI), Z3
+	VBROADCASTSS 12(DI), Z4
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 16(DI), Z5
+	VBROADCASTSS 20(DI), Z6
+	MOVQ         lines+40(FP), DI
+	VBROADCASTSS 24(DI), Z7
+	VBROADCASTSS 28(DI), Z8
+	MOVQ         vectors+48(FP), DI
+
+loop1:
+	VMOVUPS     (AX), Z9
+	VANDPS      Z0, Z9, Z10
+	VCVTDQ2PS   Z10, Z10
+	VMOVAPS     Z2, Z11
+	VFMADD231PS Z10, Z1, Z11
+	VMOVUPS     Z11, (CX)
+	VPSRLD      $0x08, Z9, Z9
+	VANDPS      Z0, Z9, Z10
+	VCVTDQ2PS   Z10, Z10
+	VMOVAPS     Z4, Z11
+	VFMADD231PS Z10, Z3, Z11
+	VMOVUPS     Z11, (DX)
+	VPSRLD      $0x08, Z9, Z9
+	VANDPS      Z0, Z9, Z10
+	VCVTDQ2PS   Z10, Z10
+	VMOVAPS     Z6, Z11
+	VFMADD231PS Z10, Z5, Z11
+	VMOVUPS     Z11, (BX)
+	VPSRLD      $0x08, Z9, Z9
+	VANDPS      Z0, Z9, Z9
+	VCVTDQ2PS   Z9, Z9
+	VMOVAPS     Z8, Z10
+	VFMADD231PS Z9, Z7, Z10
+	VMOVUPS     Z10, (SI)
+	LEAQ        64(AX), AX
+	LEAQ        64(CX), CX
+	LEAQ        64(DX), DX
+	LEAQ        64(BX), BX
+	LEAQ        64(SI), SI
+	DECQ        DI
+	JNZ         loop1
+	VZEROUPPER
+	RET
+
+DATA x000000ff<>+0(SB)/4, $0x000000ff
+GLOBL x000000ff<>(SB), RODATA|NOPTR, $4
 
 // func softmaxGradientAVX512(p *float32, dp *float32, extra *float32, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F

@@ -13,6 +13,7 @@ const (
 	Exp                        // of x, clamped to between expFloor and expCeiling
 	Log                        // of x + a, which is positive
 	Reciprocal                 // 1/(x + a)
+	Partner                    // (min(max(x, -1), a) + 1)·b, as the bits of an int32: where the pixel x lies in a row of a pixels with one more at each end
 	ClampSlope
 	ExpSlope
 	LogSlope
@@ -35,7 +36,7 @@ func (f Function) Apply(dst, x, dy []float32, a, b float32) {
 func (f Function) of(x, dy, a, b float32) float32 {
 	switch f {
 	case Affine:
-		return a*x + b
+		return fused(a, x, b)
 	case Clamp:
 		return min(max(x, a), b)
 	case Inside:
@@ -44,11 +45,16 @@ func (f Function) of(x, dy, a, b float32) float32 {
 		}
 		return 0
 	case Exp:
-		return float32(math.Exp(float64(min(max(x, expFloor), expCeiling))))
+		return exp(min(max(x, expFloor), expCeiling), 1)
 	case Log:
-		return float32(math.Log(float64(x + a)))
+		return log(x + a)
 	case Reciprocal:
 		return 1 / (x + a)
+	case Partner:
+		if math.IsNaN(float64(x)) {
+			return 0
+		}
+		return math.Float32frombits(uint32(math.RoundToEven(float64(fused(min(max(x, -1), a), b, b)))))
 	case ClampSlope:
 		return dy * Inside.of(x, 0, a, b)
 	case ExpSlope:
@@ -64,9 +70,9 @@ const lengthFloor = 1e-12
 
 // UnitLength divides the channels of each pixel of x by their Euclidean length. There may be any number of them.
 func UnitLength(dst, x []float32, channels int) {
-	if wholeVectors(channels) == channels {
+	if inBlocks(channels) {
 		_ = dst[len(x)-1]
-		active.unitLength(&dst[0], &x[0], &x[0], len(x)/channels, active.vectors(channels))
+		active.unitLength(&dst[0], &x[0], &x[0], len(x)/channels, channels/block, active.vectors(channels))
 		return
 	}
 	for i := 0; i < len(x); i += channels {
@@ -80,9 +86,9 @@ func UnitLength(dst, x []float32, channels int) {
 
 // UnitLengthBackward takes the gradient of y = x/‖x‖ back to x: dst = (dy - y·Σ y·dy)/‖x‖.
 func UnitLengthBackward(dst, x, dy []float32, channels int) {
-	if wholeVectors(channels) == channels {
+	if inBlocks(channels) {
 		_, _ = dst[len(x)-1], dy[len(x)-1]
-		active.unitLengthBackward(&dst[0], &x[0], &dy[0], len(x)/channels, active.vectors(channels))
+		active.unitLengthBackward(&dst[0], &x[0], &dy[0], len(x)/channels, channels/block, active.vectors(channels))
 		return
 	}
 	for i := 0; i < len(x); i += channels {
@@ -96,13 +102,5 @@ func UnitLengthBackward(dst, x, dy []float32, channels int) {
 }
 
 func inverseLength(x []float32) float32 {
-	return float32(1 / math.Sqrt(float64(Dot(x, x))+lengthFloor))
-}
-
-// Dot returns Σ a·b, for any length. It has no assembly.
-func Dot(a, b []float32) (sum float32) {
-	for i, v := range a {
-		sum += v * b[i]
-	}
-	return sum
+	return 1 / float32(math.Sqrt(float64(Dot(x, x)+lengthFloor)))
 }

@@ -1,11 +1,11 @@
-// Package kernel holds the inner loops of the network, on float32 vectors.
+// Package kernel holds the inner loops of the network.
 //
-// [Multiply] does nearly all the arithmetic. [Transform] applies one of
+// [Multiply] does nearly all the arithmetic of training, and a [Filter] that of prediction in integers. [Transform] applies one of
 // Winograd's matrices and a [Finish], such as an activation. [Softmax] turns scores into probabilities.
 // [Combine], [AddScaled] and a [Function] work number by number. [Lookup], [ArgMax] and [Dots] serve lists of labels,
 // and a [Chain] passes a CRF's messages.
 // Each has a plain Go twin, which says what it computes, and assembly that the program in ./gen writes for
-// AVX2, AVX-512 and NEON from one description.
+// AVX2, AVX-512 and NEON from one description. The kernels that prediction in integers needs give the same bits in all four.
 //
 // Unless it says otherwise, every length along which a kernel works is a multiple of the vector width: see [Pad].
 package kernel
@@ -29,12 +29,17 @@ type set struct {
 	combine                        [operations]func(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 	addScaled                      func(dst, src *float32, vectors int, factor float32)
 	apply                          [functions]func(dst, x, dy *float32, vectors int, a, b float32)
-	argMax                         func(greatest, place, x *float32, step, rows, vectors int)
-	lookup                         func(dst, wanted, values, labels *float32, dstStep, srcStep, dstRows, srcRows, vectors int, weight float32)
-	dots                           func(dst, left, right *float32, offsets *int, pixels, vectors int)
-	dotsBackward                   func(dLeft, dRight, dDst, left, right *float32, offsets *int, pixels, vectors int)
-	unitLength, unitLengthBackward func(dst, x, dy *float32, pixels, vectors int)
-	send, sendBack                 [2]func(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int) // with all labels, and with active ones
+	argMax                         func(greatest *float32, place *int32, x *float32, step, rows, vectors int)
+	logSoftmax                     func(dst, x *float32, step, rows, vectors int)
+	lookup                         func(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
+	dots                           func(dst, left, right *float32, offsets *int32, pixelStep, blocks, vectors int)
+	dotsBackward                   func(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
+	unitLength, unitLengthBackward func(dst, x, dy *float32, pixels, blocks, vectors int)
+	send, sendBack                 [2]func(w **float32, start, towards, nodeStep, costStep, labels, count, add int) // with all labels, and with active ones
+	transpose                      func(dst, src *float32, dstRow, srcRow, squares int)
+	zip, unzip                     func(a, b, c *float32, vectors int)
+	floatFilters, byteFilters      filters
+	quantise, dequantise           converter
 	softmaxGradient                func(p, dp, extra *float32, vectors int)
 	prefetch                       func(src *float32, cacheLines int)
 	softmax                        func(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

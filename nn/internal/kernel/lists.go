@@ -2,50 +2,72 @@ package kernel
 
 // The kernels of this file work on rows of pixels, with a row for each entry of the pixels' lists. A row may have any length.
 
-// ArgMax writes the greatest number of each column of x, and the first row that has it. The rows are r.A apart.
-func ArgMax(r Rows, greatest, place, x []float32) {
-	_, _, _ = greatest[r.Length-1], place[r.Length-1], x[(r.Count-1)*r.A+r.Length-1]
-	whole := inVectors(r.Length, func(s *set, from, vectors int) {
-		s.argMax(&greatest[from], &place[from], &x[from], r.A*floatBytes, r.Count, vectors)
+// ArgMax writes the greatest number of each of the first columns of x, and the first of so many rows that has it.
+func ArgMax(greatest []float32, places []int32, x []float32, rows, step int) {
+	_, _ = places[len(greatest)-1], x[(rows-1)*step+len(greatest)-1]
+	whole := inVectors(len(greatest), func(s *set, from, vectors int) {
+		s.argMax(&greatest[from], &places[from], &x[from], step*floatBytes, rows, vectors)
 	})
-	for j := whole; j < r.Length; j++ {
+	for j := whole; j < len(greatest); j++ {
 		best := 0
-		for i := range r.Count {
-			if x[i*r.A+j] > x[best*r.A+j] {
+		for i := range rows {
+			if x[i*step+j] > x[best*step+j] {
 				best = i
 			}
 		}
-		greatest[j], place[j] = x[best*r.A+j], float32(best)
+		greatest[j], places[j] = x[best*step+j], int32(best)
 	}
 }
 
-// Lookup adds to each of r.Count rows of dst the values whose labels lie near that row of wanted:
-//
-//	dst[i*r.Dst+j] += weight · Σ values[k*r.A+j] · max(0, 1 - |labels[k*r.A+j] - wanted[i*r.Dst+j]|)    for k < entries
-func Lookup(r Rows, entries int, dst, wanted, values, labels []float32, weight float32) {
-	lastDst, lastSrc := (r.Count-1)*r.Dst+r.Length-1, (entries-1)*r.A+r.Length-1
-	_, _, _, _ = dst[lastDst], wanted[lastDst], values[lastSrc], labels[lastSrc]
-	whole := inVectors(r.Length, func(s *set, from, vectors int) {
-		s.lookup(&dst[from], &wanted[from], &values[from], &labels[from], r.Dst*floatBytes, r.A*floatBytes, r.Count, entries, vectors, weight)
+// LogSoftmax sets dst = x - log Σ exp x, with the sum over each column. dst may be x.
+func LogSoftmax(dst, x []float32, width int) {
+	dst = dst[:len(x)]
+	whole := inVectors(width, func(s *set, from, vectors int) {
+		s.logSoftmax(&dst[from], &x[from], width*floatBytes, len(x)/width, vectors)
 	})
-	for j := whole; j < r.Length; j++ {
-		for i := range r.Count {
+	for j := whole; j < width; j++ {
+		peak, sum := x[j], float32(0)
+		for i := j; i < len(x); i += width {
+			peak = max(peak, x[i])
+		}
+		for i := j; i < len(x); i += width {
+			sum += exp(max(x[i]-peak, expFloor), 1)
+		}
+		sum = log(sum)
+		for i := j; i < len(x); i += width {
+			dst[i] = x[i] - peak - sum
+		}
+	}
+}
+
+// Lookup gives each row of dst the values whose labels lie near that row of wanted:
+//
+//	dst[i*width+j] = Σ over k of values[k*width+j] · max(0, 1 - |labels[k*width+j] - wanted[i*width+j]|)
+func Lookup(dst, wanted, values, labels []float32, width int) {
+	wanted, labels = wanted[:len(dst)], labels[:len(values)]
+	whole := inVectors(width, func(s *set, from, vectors int) {
+		s.lookup(&dst[from], &wanted[from], &values[from], &labels[from], width*floatBytes, len(dst)/width, len(values)/width, vectors)
+	})
+	for j := whole; j < width; j++ {
+		for i := j; i < len(dst); i += width {
 			var sum float32
-			for k := range entries {
-				if apart := labels[k*r.A+j] - wanted[i*r.Dst+j]; apart*apart < 1 {
-					sum += values[k*r.A+j] * (1 - max(apart, -apart))
+			for k := j; k < len(values); k += width {
+				if share := min(labels[k]-(wanted[i]-1), wanted[i]+1-labels[k]); share > 0 {
+					sum = fused(share, values[k], sum)
 				}
 			}
-			dst[i*r.Dst+j] += weight * sum
+			dst[i] = sum
 		}
 	}
 }
 
 // Dots writes the dot product of each left pixel with the right one that starts at its offset. The offsets are in bytes, and are trusted.
-func Dots(dst, left, right []float32, offsets []int, channels int) {
-	if wholeVectors(channels) == channels {
-		_, _ = dst[len(offsets)-1], left[len(offsets)*channels-1]
-		active.dots(&dst[0], &left[0], &right[0], &offsets[0], len(offsets), active.vectors(channels))
+func Dots(dst, left, right []float32, offsets []int32, channels int) {
+	dst, left = dst[:len(offsets)], left[:len(offsets)*channels]
+	if s := fitting(len(dst)); s != nil && inBlocks(channels) {
+		s.cover(len(dst), func(x, vectors int) {
+			s.dots(&dst[x], &left[x*channels], &right[0], &offsets[x], channels*floatBytes, channels/block, vectors)
+		})
 		return
 	}
 	for x, offset := range offsets {
@@ -54,7 +76,7 @@ func Dots(dst, left, right []float32, offsets []int, channels int) {
 }
 
 // DotsBackward adds the gradient of [Dots] to those of the features.
-func DotsBackward(dLeft, dRight, dDst, left, right []float32, offsets []int, channels int) {
+func DotsBackward(dLeft, dRight, dDst, left, right []float32, offsets []int32, channels int) {
 	if wholeVectors(channels) == channels {
 		_, _, _, _ = dDst[len(offsets)-1], left[len(offsets)*channels-1], dLeft[len(offsets)*channels-1], dRight[len(right)-1]
 		active.dotsBackward(&dLeft[0], &dRight[0], &dDst[0], &left[0], &right[0], &offsets[0], len(offsets), active.vectors(channels))

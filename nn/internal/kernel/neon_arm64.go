@@ -79,6 +79,7 @@ func init() {
 	s.apply[Exp] = applyExpNEON
 	s.apply[Log] = applyLogNEON
 	s.apply[Reciprocal] = applyReciprocalNEON
+	s.apply[Partner] = applyPartnerNEON
 	s.apply[ClampSlope] = applyClampSlopeNEON
 	s.apply[ExpSlope] = applyExpSlopeNEON
 	s.apply[LogSlope] = applyLogSlopeNEON
@@ -86,11 +87,31 @@ func init() {
 	s.unitLength = unitLengthNEON
 	s.unitLengthBackward = unitLengthBackwardNEON
 	s.argMax = argMaxNEON
+	s.logSoftmax = logSoftmaxNEON
 	s.lookup = lookupNEON
 	s.dots = dotsNEON
 	s.dotsBackward = dotsBackwardNEON
 	s.send[0], s.send[1] = sendAllNEON, sendActiveNEON
 	s.sendBack[0], s.sendBack[1] = sendAllBackNEON, sendActiveBackNEON
+	s.transpose = transposeNEON
+	s.zip = zipNEON
+	s.unzip = unzipNEON
+	s.floatFilters = filters{
+		{floatFilterToFloats1NEON, floatFilterToFloats2NEON, floatFilterToFloats4NEON},
+		{floatFilterToBytes1NEON, floatFilterToBytes2NEON, floatFilterToBytes4NEON},
+	}
+	s.byteFilters = filters{
+		{plainByteFilterToFloats1NEON, plainByteFilterToFloats2NEON, plainByteFilterToFloats4NEON},
+		{plainByteFilterToBytes1NEON, plainByteFilterToBytes2NEON, plainByteFilterToBytes4NEON},
+	}
+	if isa.HasByteProducts {
+		s.byteFilters = filters{
+			{byteFilterToFloats1NEON, byteFilterToFloats2NEON, byteFilterToFloats4NEON},
+			{byteFilterToBytes1NEON, byteFilterToBytes2NEON, byteFilterToBytes4NEON},
+		}
+	}
+	s.quantise = quantiseNEON
+	s.dequantise = dequantiseNEON
 	s.softmaxGradient = softmaxGradientNEON
 	s.prefetch = prefetchNEON
 	s.softmax = softmaxNEON
@@ -177,20 +198,45 @@ func applyInsideNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyExpNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyLogNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyReciprocalNEON(dst, x, dy *float32, vectors int, a, b float32)
+func applyPartnerNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyClampSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyExpSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyLogSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyReciprocalSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
-func unitLengthNEON(dst, x, dy *float32, pixels, vectors int)
-func unitLengthBackwardNEON(dst, x, dy *float32, pixels, vectors int)
-func argMaxNEON(greatest, place, x *float32, step, rows, vectors int)
-func lookupNEON(dst, wanted, values, labels *float32, dstStep, srcStep, dstRows, srcRows, vectors int, weight float32)
-func dotsNEON(dst, left, right *float32, offsets *int, pixels, vectors int)
-func dotsBackwardNEON(dLeft, dRight, dDst, left, right *float32, offsets *int, pixels, vectors int)
-func sendAllNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
-func sendActiveNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
-func sendAllBackNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
-func sendActiveBackNEON(from, to, rise, fall, limit *float32, slotStep, costStep, labels, count int)
+func unitLengthNEON(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackwardNEON(dst, x, dy *float32, pixels, blocks, vectors int)
+func argMaxNEON(greatest *float32, place *int32, x *float32, step, rows, vectors int)
+func logSoftmaxNEON(dst, x *float32, step, rows, vectors int)
+func lookupNEON(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
+func dotsNEON(dst, left, right *float32, offsets *int32, pixelStep, blocks, vectors int)
+func dotsBackwardNEON(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
+func sendAllNEON(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func sendActiveNEON(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func sendAllBackNEON(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func sendActiveBackNEON(w **float32, start, towards, nodeStep, costStep, labels, count, add int)
+func transposeNEON(dst, src *float32, dstRow, srcRow, squares int)
+func zipNEON(both, even, odd *float32, vectors int)
+func unzipNEON(even, odd, both *float32, vectors int)
+func floatFilterToFloats1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToFloats2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToFloats4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToBytes1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToBytes2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func floatFilterToBytes4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToFloats1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToFloats2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToFloats4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToBytes1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToBytes2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func plainByteFilterToBytes4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToFloats1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToFloats2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToFloats4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToBytes1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToBytes2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func byteFilterToBytes4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+func quantiseNEON(words, a, b, c, d *float32, lines *float32, vectors int)
+func dequantiseNEON(words, a, b, c, d *float32, lines *float32, vectors int)
 func softmaxGradientNEON(p, dp, extra *float32, vectors int)
 func prefetchNEON(src *float32, cacheLines int)
 func softmaxNEON(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

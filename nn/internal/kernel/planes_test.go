@@ -30,32 +30,71 @@ func TestFunctionsMatchTheirTwins(t *testing.T) {
 					x[i] *= 30
 				}
 			}
-			likeTwin(t, "a function", 1e-5, normal(random, 80), func(dst []float32) { f.Apply(dst, x, dy, 1e-6, 0.8) })
+			tolerance := 0.0
+			if f >= ClampSlope {
+				tolerance = 1e-5
+			}
+			likeTwin(t, "a function", tolerance, normal(random, 80), func(dst []float32) { f.Apply(dst, x, dy, 1e-6, 0.8) })
+			likeTwin(t, "tanh", 0, normal(random, 80), func(dst []float32) { Tanh.Apply(dst, x, dy) })
 		}
 		for _, channels := range []int{3, 16, 48} {
 			x, dy := normal(random, 5*channels), normal(random, 5*channels)
 			clear(x[:channels])
-			likeTwin(t, "UnitLength", 1e-5, normal(random, 6*channels), func(dst []float32) { UnitLength(dst, x, channels) })
+			likeTwin(t, "UnitLength", 0, normal(random, 6*channels), func(dst []float32) { UnitLength(dst, x, channels) })
 			likeTwin(t, "its gradient", 1e-5, normal(random, 6*channels), func(dst []float32) { UnitLengthBackward(dst, x, dy, channels) })
 		}
 	})
 }
 
+func TestFunctionsAreAccurate(t *testing.T) {
+	for x := float32(-20); x < 20; x += 0.0371 {
+		wide := float64(x)
+		got := []float32{exp(x, 1) / float32(math.Exp(wide)), log(float32(math.Exp(wide))), tanh(x)}
+		agree(t, got, []float32{1, x, float32(math.Tanh(wide))}, 1e-6, x)
+	}
+}
+
+func TestFusedRoundsOnce(t *testing.T) {
+	// The product lies just below half a step, and the sum in float64 exactly between two results.
+	if got := fused(1+0x1p-23, 0x1p-24-0x1p-47, 1+0x1p-23); got != 1+0x1p-23 {
+		t.Errorf("got %x", got)
+	}
+}
+
 func TestListsMatchTheirTwins(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 100 {
-			r, entries := Rows{Count: 1 + trial%7, Length: 1 + trial%45, Dst: 47, A: 50}, 1+trial%5
-			a, b, c := normal(random, 400), normal(random, 400), normal(random, 400)
-			copy(a[r.A:][:trial%9], a) // some ties
-			likeTwin(t, "ArgMax", 0, normal(random, 100), func(dst []float32) { ArgMax(r, dst, dst[50:], a) })
-			likeTwin(t, "Lookup", 1e-5, normal(random, 400), func(dst []float32) { Lookup(r, entries, dst, a, b, c, 0.7) })
+			rows, width, entries := 1+trial%7, 1+trial%45, 1+trial%5
+			a, b, c := normal(random, 2400), normal(random, 2400), normal(random, 400)
+			copy(a[50:][:trial%9], a) // some ties
+			likeTwin(t, "ArgMax", 0, normal(random, 100), func(dst []float32) {
+				places := make([]int32, width)
+				ArgMax(dst[:width], places, a, rows, 50)
+				for i, place := range places {
+					dst[50+i] = float32(place)
+				}
+			})
+			likeTwin(t, "LogSoftmax", 0, normal(random, 400), func(dst []float32) { LogSoftmax(dst, a[:rows*width], width) })
+			likeTwin(t, "Lookup", 0, normal(random, 400), func(dst []float32) { Lookup(dst[:rows*width], a, b[:entries*width], c, width) })
 
-			channels, offsets := []int{3, 16, 32}[trial%3], make([]int, r.Count)
+			channels, offsets := []int{3, 16, 48}[trial%3], make([]int32, width)
 			for i := range offsets {
-				offsets[i] = floatBytes * channels * random.IntN(3)
+				offsets[i] = int32(floatBytes * channels * random.IntN(3))
 			}
-			likeTwin(t, "Dots", 1e-5, normal(random, 10), func(dst []float32) { Dots(dst, a, b, offsets, channels) })
-			likeTwin(t, "their gradient", 1e-5, normal(random, 800), func(dst []float32) { DotsBackward(dst, dst[400:], c, a, b, offsets, channels) })
+			likeTwin(t, "Dots", 0, normal(random, 50), func(dst []float32) { Dots(dst, a, b, offsets, channels) })
+			likeTwin(t, "their gradient", 1e-5, normal(random, 4800), func(dst []float32) { DotsBackward(dst, dst[2400:], c, a, b, offsets, channels) })
+		}
+	})
+}
+
+func TestMovesMatchTheirTwins(t *testing.T) {
+	eachSet(t, func(t *testing.T, random *rand.Rand) {
+		for range 200 {
+			rows, columns, src := 1+random.IntN(40), 1+random.IntN(40), normal(random, 1800)
+			likeTwin(t, "Transpose", 0, normal(random, 1800), func(dst []float32) { Transpose(dst, 43, src, 41, rows, columns) })
+			likeTwin(t, "CopyRows", 0, normal(random, 1800), func(dst []float32) { CopyRows(dst, 43, src, 41, rows, columns) })
+			likeTwin(t, "Zip", 0, normal(random, 100), func(dst []float32) { Zip(dst, src[:columns], src[50:]) })
+			likeTwin(t, "Unzip", 0, normal(random, 100), func(dst []float32) { Unzip(dst[:columns], dst[50:], src) })
 		}
 	})
 }
@@ -63,36 +102,37 @@ func TestListsMatchTheirTwins(t *testing.T) {
 func TestChainsMatchTheirTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 60 {
-			nodes, labels, pruned := 1+trial%6, 1+trial%11, trial%4 < 2
-			slots := nodes * labels * int(unsafe.Sizeof(Slot{})) / floatBytes
-			memory := normal(random, slots+3*nodes*int(unsafe.Sizeof(Cost{}))/floatBytes)
-			chainIn := func(memory []float32) *Chain {
-				return &Chain{
-					Slots: unsafe.Slice((*Slot)(unsafe.Pointer(&memory[0])), nodes*labels),
-					Costs: unsafe.Slice((*Cost)(unsafe.Pointer(&memory[slots])), 3*nodes), Labels: labels, Pruned: pruned,
-				}
-			}
-			c := chainIn(memory)
-			for i := range Chains {
-				for k := range c.Costs {
-					c.Costs[k].Value[i] = float32(1+k%3) * random.Float32()
-				}
-				for node := range nodes {
-					for k, label := range random.Perm(2 * labels)[:labels] {
-						c.Slots[node*labels+k].Label[i] = float32(label)
-					}
-				}
-			}
-			likeTwin(t, "a chain", 1e-4, memory, func(memory []float32) {
-				c := chainIn(memory)
-				for _, direction := range []int{1, -1} {
-					c.Send(direction)
-					c.SendBack(direction)
-				}
-				for k := range c.Slots { // the backward pass uses these as scratch
-					c.Slots[k].Label, c.Slots[k].Belief, c.Slots[k].Carried = Lane{}, Lane{}, Lane{}
-				}
+			nodes, labels, pruned, seed := 1+trial%6, 1+trial%11, trial%4 < 2, random.Uint64()
+			likeTwin(t, "min-marginals", 0, make([]float32, nodes*labels*Chains), func(dst []float32) {
+				c := randomChain(nodes, labels, pruned, seed)
+				c.MinMarginals()
+				copy(dst, unsafe.Slice(&c.Beliefs[0][0], len(dst)))
+			})
+			likeTwin(t, "their gradient", 1e-4, make([]float32, nodes*(labels+6)*Chains), func(dst []float32) {
+				c := randomChain(nodes, labels, pruned, seed)
+				c.Backward()
+				rest := dst[copy(dst, unsafe.Slice(&c.Gradients[0][0], nodes*labels*Chains)):]
+				copy(rest, unsafe.Slice(&c.Costs[0].Value[0], len(rest)))
 			})
 		}
 	})
+}
+
+func randomChain(nodes, labels int, pruned bool, seed uint64) *Chain {
+	c, random := new(Chain), rand.New(rand.NewPCG(seed, 0))
+	c.Resize(nodes, labels, pruned, true)
+	for k := range c.Unaries {
+		c.Unaries[k], c.Upstream[k] = Lane(normal(random, Chains)), Lane(normal(random, Chains))
+	}
+	for i := range Chains {
+		for k := range c.Costs {
+			c.Costs[k].Value[i] = float32(1+k%3) * random.Float32()
+		}
+		for node := range len(c.Labels) / labels {
+			for k, label := range random.Perm(2 * labels)[:labels] {
+				c.Labels[node*labels+k][i] = float32(label)
+			}
+		}
+	}
+	return c
 }

@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"math"
-
 	"github.com/liftcrf/liftcrf/nn/internal/kernel/winograd"
 )
 
@@ -95,7 +93,7 @@ func (f Finish) applyGo(dst, src, bias []float32) {
 		case ReLU:
 			v = max(v+bias[c], 0)
 		case Tanh:
-			v = float32(math.Tanh(float64(v + bias[c])))
+			v = tanh(v + bias[c])
 		case ReLUSlope:
 			if dst[c] <= 0 {
 				v = 0

@@ -17,14 +17,9 @@ func Copy(dst, src []float32) {
 	parallel.Tiles(len(src), piece, func(from, to int) { copy(dst[from:to], src[from:to]) })
 }
 
-// Add sets dst = a + b. In this function and those below, dst may be the first operand.
+// Add sets dst = a + b, on all threads. In this function and those below, dst may be the first operand.
 func Add(dst, a, b []float32) {
 	parallel.Tiles(len(a), piece, func(from, to int) { kernel.Linear.Apply(dst[from:], a[from:to], b[from:]) })
-}
-
-// Apply sets dst = f(x). Only a slope reads dy.
-func Apply(f kernel.Function, dst, x, dy []float32, a, b float32) {
-	parallel.Tiles(len(x), piece, func(from, to int) { f.Apply(dst[from:], x[from:to], dy[from:], a, b) })
 }
 
 // Combine applies an operation to a and b. b lacks a's axis, so it is repeated along that.
@@ -65,12 +60,12 @@ func (axis Axis) SumProducts(dst, a, b []float32) {
 // eachRepeat calls do for pieces of an array, with where they start in that and in one that lacks the axis.
 func (axis Axis) eachRepeat(numbers int, do func(rows kernel.Rows, whole, short int)) {
 	if axis.Size == 1 {
-		parallel.Tiles(numbers, piece, func(from, to int) { do(kernel.Rows{Count: 1, Length: to - from}, from, from) })
+		do(kernel.Rows{Count: 1, Length: numbers}, 0, 0)
 		return
 	}
-	eachPixel(numbers, axis.Size*axis.Inner, func(start int) {
-		do(kernel.Rows{Count: axis.Size, Length: axis.Inner, Dst: axis.Inner, A: axis.Inner}, start, start/axis.Size)
-	})
+	for whole, short := 0, 0; whole < numbers; whole, short = whole+axis.Size*axis.Inner, short+axis.Inner {
+		do(kernel.Rows{Count: axis.Size, Length: axis.Inner, Dst: axis.Inner, A: axis.Inner}, whole, short)
+	}
 }
 
 // AddRepeated sets dst to x plus a smaller map, each of whose pixels is repeated by a factor along each axis.
@@ -109,15 +104,15 @@ func SumRepeated(dSmall, dOut Map, factor int) {
 
 // Activate sets dst = f(x).
 func Activate(f kernel.Finish, dst, x []float32) {
-	parallel.Tiles(len(x), piece, func(from, to int) { f.Apply(dst[from:], x[from:to], noBias[:]) })
+	for from := 0; from < len(x); from += piece {
+		f.Apply(dst[from:], x[from:min(from+piece, len(x))], noBias[:])
+	}
 }
 
 // Slope takes the gradient of y = f(x) back to x.
 func Slope(f kernel.Finish, dst, y, dy []float32) {
-	parallel.Tiles(len(y), piece, func(from, to int) {
-		copy(dst[from:to], y[from:to])
-		f.Slope().Apply(dst[from:], dy[from:to], nil)
-	})
+	copy(dst, y)
+	f.Slope().Apply(dst, dy, nil)
 }
 
 // eachPixel calls do with the start of each of the pixels, which have so many channels, on all threads.

@@ -2,57 +2,65 @@ package layer
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
+// Integers returns the same bits as int32.
+func Integers(bits []float32) []int32 {
+	return unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(bits))), len(bits))
+}
+
 // Top writes each pixel's greatest numbers in falling order, and the planes that they come from.
-func Top(s *Workspace, greatest Planes, places []int32, x Planes) {
-	s.eachRow(x, func(w *scratch, y int) {
-		left := x.row(y)
-		if greatest.Count > 1 {
-			w.b = append(w.b[:0], left...)
-			left = w.b
+func Top(w *Scratch, greatest Planes, places []float32, x Planes) {
+	const cached, vector = 4096, 16 // numbers that stay in the first-level cache from one search to the next
+	strip := max(cached/x.Count/vector, 1) * vector
+	for y, row := range x.rows() {
+		best, own := greatest.row(y), Integers(greatest.With(places).row(y))
+		if greatest.Count == 1 {
+			kernel.ArgMax(best, own, row, x.Count, x.Width)
+			continue
 		}
-		w.a = buffer.Resize(w.a, x.Width)
-		for k := range greatest.Count {
-			start := (y*greatest.Count + k) * x.Width
-			kernel.ArgMax(kernel.Rows{Count: x.Count, Length: x.Width, A: x.Width}, greatest.Data[start:], w.a, left)
-			own := places[start:][:x.Width]
-			for i, place := range w.a {
-				own[i] = int32(place)
+		for from := 0; from < x.Width; from += strip {
+			width := min(strip, x.Width-from)
+			left := buffer.Resize(w.a, x.Count*width)
+			kernel.CopyRows(left, width, row[from:], x.Width, x.Count, width)
+			for start := from; start < len(best); start += x.Width {
+				kernel.ArgMax(best[start:][:width], own[start:], left, x.Count, width)
+				for i, place := range own[start:][:width] {
+					left[int(place)*width+i] = -math.MaxFloat32
+				}
 			}
-			for i := 0; i < len(own) && k+1 < greatest.Count; i++ {
-				left[int(own[i])*x.Width+i] = -math.MaxFloat32
-			}
+			w.a = left
 		}
-	})
+	}
 }
 
 // Take copies each pixel's numbers from the planes that places names.
-func Take(dst Planes, places []int32, x Planes) {
-	eachPixel(len(places), x.Width, func(start int) {
-		from, to := x.row(start/x.Width/dst.Count), dst.Data[start:][:x.Width]
-		for i, place := range places[start:][:x.Width] {
-			to[i] = from[int(place)*x.Width+i]
+func Take(dst Planes, places []float32, x Planes) {
+	for y, from := range x.rows() {
+		own, to := Integers(dst.With(places).row(y)), dst.row(y)
+		for ; len(own) > 0; own, to = own[x.Width:], to[x.Width:] {
+			for i, place := range own[:x.Width] {
+				to[i] = from[int(place)*x.Width+i]
+			}
 		}
-	})
+	}
 }
 
 // TakeBackward takes the gradient of Take or Top back to all the planes.
-func TakeBackward(dX Planes, places []int32, dOut Planes) {
-	eachPixel(len(dX.Data), dX.Count*dX.Width, func(start int) {
-		y := start / dX.Count / dX.Width
-		to := dX.row(y)
-		clear(to)
-		for first := y * dOut.Count * dX.Width; first < (y+1)*dOut.Count*dX.Width; first += dX.Width {
-			from := dOut.Data[first:][:dX.Width]
-			for i, place := range places[first:][:dX.Width] {
+func TakeBackward(dX Planes, places []float32, dOut Planes) {
+	clear(dX.Data)
+	for y, to := range dX.rows() {
+		own, from := Integers(dOut.With(places).row(y)), dOut.row(y)
+		for ; len(own) > 0; own, from = own[dX.Width:], from[dX.Width:] {
+			for i, place := range own[:dX.Width] {
 				to[int(place)*dX.Width+i] += from[i]
 			}
 		}
-	})
+	}
 }
 
 // A Stencil weighs the 3x3 pixels around one.
@@ -67,68 +75,81 @@ func (t Stencil) Turned() (turned Stencil) {
 }
 
 // Lookup writes the value of each wanted label: the sum of those whose labels lie near it, in the lists of the pixels around.
-func (t Stencil) Lookup(s *Workspace, dst Planes, wanted []float32, values Planes, labels []float32) {
-	width := dst.Width
-	s.eachRow(dst, func(w *scratch, y int) {
-		clear(dst.row(y))
-		for v, weights := range t {
-			if y+v < 1 || y+v > dst.Height {
+// dst starts at the row first of the values.
+func (t *Stencil) Lookup(w *Scratch, dst Planes, wanted []float32, values Planes, labels []float32, first int) {
+	for y, row := range dst.rows() {
+		all, named := t.join(w, values, labels, first+y)
+		if len(all) == 0 {
+			clear(row)
+			continue
+		}
+		kernel.Lookup(row, dst.With(wanted).row(y), all, named, dst.Width)
+	}
+}
+
+// join returns one list for each pixel of a row, with the weighted values and the labels of all those around it.
+func (t *Stencil) join(w *Scratch, values Planes, labels []float32, y int) (all, named []float32) {
+	size, end := values.Count*values.Width, 0
+	w.a, w.b = buffer.Resize(w.a, 9*size), buffer.Resize(w.b, 9*size)
+	for v := max(1-y, 0); v < min(values.height()+1-y, 3); v++ {
+		own, ownLabels := values.row(y+v-1), values.With(labels).row(y+v-1)
+		for u, weight := range t[v] {
+			if weight == 0 {
 				continue
 			}
-			own, named, step, before := values.row(y+v-1), values.With(labels).row(y+v-1), width, 0
-			if weights[0] != 0 || weights[2] != 0 { // the rows get a pixel with the value 0 at each end
-				w.a, w.b = bordered(w.a, own, width), bordered(w.b, named, width)
-				own, named, step, before = w.a, w.b, width+2, 1
+			// Moving a whole row by one brings a number from another plane to one end of each, which then gets the value 0.
+			to, from, n := end+max(1-u, 0), max(u-1, 0), size-max(1-u, u-1)
+			kernel.Affine.Apply(w.a[to:], own[from:][:n], own, weight, 0)
+			copy(w.b[to:], ownLabels[from:][:n])
+			for i := end + from*(values.Width-1); u != 1 && i < end+size; i += values.Width {
+				w.a[i], w.b[i] = 0, 0
 			}
-			for u, weight := range weights {
-				if weight != 0 {
-					rows := kernel.Rows{Count: dst.Count, Length: width, Dst: width, A: step}
-					kernel.Lookup(rows, values.Count, dst.row(y), dst.With(wanted).row(y), own[before+u-1:], named[before+u-1:], weight)
-				}
-			}
+			end += size
 		}
-	})
+	}
+	return w.a[:end], w.b[:end]
 }
 
-func bordered(dst, rows []float32, width int) []float32 {
-	dst = zeros(dst, len(rows)/width*(width+2))
-	copyRows(dst[1:], width+2, rows, width, len(rows)/width, width)
-	return dst
-}
-
-// CorrelateAt writes left(x)·right(x-d) for each label d of each pixel, or 0 outside the image. The right map has the left one's shape.
-func CorrelateAt(s *Workspace, dst []float32, left Map, right []float32, labels Planes) {
-	s.eachRow(labels, func(w *scratch, y int) {
-		w.eachLabel(left, right, labels, y, func(start int) { kernel.Dots(dst[start:], left.row(y), w.a, w.offsets, left.Channels) })
-	})
+// CorrelateAt writes left(x)·right(x-d) for each label d of each pixel, or 0 outside the image.
+func CorrelateAt(w *Scratch, dst, left, right []float32, labels Planes, channels int) {
+	size := labels.Width * channels
+	for y := range labels.rows() {
+		w.eachLabel(right[y*size:][:size], labels, y, func(start int, offsets []int32) { kernel.Dots(dst[start:], left[y*size:], w.a, offsets, channels) })
+	}
 }
 
 // CorrelateAtBackward takes the gradient of CorrelateAt back to the features. A gradient that is not wanted is nil.
-func CorrelateAtBackward(s *Workspace, dLeft, dRight, dOut []float32, left Map, right []float32, labels Planes) {
-	size := left.Width * left.Channels
-	s.eachRow(labels, func(w *scratch, y int) {
-		w.b = zeros(w.b, 2*size+left.Channels)
-		w.eachLabel(left, right, labels, y, func(start int) {
-			kernel.DotsBackward(w.b, w.b[size:], dOut[start:], left.row(y), w.a, w.offsets, left.Channels)
+func CorrelateAtBackward(w *Scratch, dLeft, dRight, dOut, left, right []float32, labels Planes, channels int) {
+	size := labels.Width * channels
+	for y := range labels.rows() {
+		w.b = zeros(w.b, 2*size+2*channels)
+		w.eachLabel(right[y*size:][:size], labels, y, func(start int, offsets []int32) {
+			kernel.DotsBackward(w.b, w.b[size:], dOut[start:], left[y*size:], w.a, offsets, channels)
 		})
-		for i, gradient := range [...][]float32{dLeft, dRight} {
-			if gradient != nil {
-				copy(gradient[y*size:], w.b[i*size:][:size])
-			}
+		if dLeft != nil {
+			copy(dLeft[y*size:], w.b[:size])
 		}
-	})
+		if dRight != nil {
+			copy(dRight[y*size:][:size], w.b[size+channels:])
+		}
+	}
 }
 
-// eachLabel calls do with the start of each plane of a row. Then w.a holds the right row and a pixel of zeros, and w.offsets each pixel's partner there.
-func (w *scratch) eachLabel(left Map, right []float32, labels Planes, y int, do func(start int)) {
-	size, width, pixelBytes := left.Width*left.Channels, uint(left.Width), 4*left.Channels
-	w.a, w.offsets = buffer.Resize(w.a, size+left.Channels), buffer.Resize(w.offsets, left.Width)
-	clear(w.a[copy(w.a, right[y*size:][:size]):])
-	offsets := w.offsets
-	for start := y * labels.Count * left.Width; start < (y+1)*labels.Count*left.Width; start += left.Width {
-		for x, d := range labels.Data[start:][:len(offsets)] {
-			offsets[x] = int(min(uint(x-int(d)), width)) * pixelBytes
-		}
-		do(start)
+// eachLabel calls do with the start of each plane of a row, and with where each pixel's partner lies in w.a.
+// That holds the right row between two pixels of zeros.
+func (w *Scratch) eachLabel(right []float32, labels Planes, y int, do func(start int, offsets []int32)) {
+	width := labels.Width
+	channels := len(right) / width
+	w.a, w.c = buffer.Resize(w.a, len(right)+2*channels), buffer.Resize(w.c, width)
+	clear(w.a[:channels])
+	clear(w.a[channels+copy(w.a[channels:], right):])
+	for len(w.columns) < width {
+		w.columns = append(w.columns, float32(len(w.columns)))
+	}
+	pixelBytes := float32(4 * channels)
+	for start := y * labels.Count * width; start < (y+1)*labels.Count*width; start += width {
+		kernel.Combine(kernel.Minus, kernel.Rows{Count: 1, Length: width}, w.c, w.columns, labels.Data[start:])
+		kernel.Partner.Apply(w.c, w.c, w.c, float32(width), pixelBytes)
+		do(start, Integers(w.c))
 	}
 }

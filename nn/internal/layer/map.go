@@ -1,6 +1,7 @@
-// Package layer computes the network's layers and their gradients on all cores. It knows nothing of graphs.
+// Package layer computes the network's layers and their gradients. It knows nothing of graphs.
 //
-// Work is cut into pieces that depend on the sizes alone, and their sums are added in order, so the number of
+// A layer whose rows are independent computes the rows that it is given, on its caller's thread. The others use all cores.
+// Their work is cut into pieces that depend on the sizes alone, and their sums are added in order, so the number of
 // threads changes no result.
 package layer
 

@@ -7,16 +7,6 @@ import (
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
-// UnitLength divides each pixel's channels by their Euclidean length.
-func UnitLength(dst, x []float32, channels int) {
-	parallel.Tiles(len(x), ceil(piece, channels)*channels, func(from, to int) { kernel.UnitLength(dst[from:], x[from:to], channels) })
-}
-
-// UnitLengthBackward takes the gradient of that back to x.
-func UnitLengthBackward(dst, x, dy []float32, channels int) {
-	parallel.Tiles(len(x), ceil(piece, channels)*channels, func(from, to int) { kernel.UnitLengthBackward(dst[from:], x[from:to], dy[from:], channels) })
-}
-
 // A GroupNorm is group normalisation (Wu and He, 2018):
 //
 //	out(p,c) = f(scale[c] · (x(p,c) - μ)/√(σ² + 1e-5) + shift[c])

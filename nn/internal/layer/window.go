@@ -1,7 +1,6 @@
 package layer
 
 import (
-	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
 
@@ -16,9 +15,9 @@ type Window struct {
 func (w Window) eachRun(whole, windowed []float32, do func(whole, windowed []float32, first, last int)) {
 	first := min(max(-w.From, 0), w.Count)
 	last := max(min(w.Size-w.From, w.Count), first)
-	eachPixel(len(windowed), w.Count*w.Inner, func(start int) {
-		do(whole[start/w.Count*w.Size:][:w.Size*w.Inner], windowed[start:][:w.Count*w.Inner], first, last)
-	})
+	for ; len(windowed) > 0; whole, windowed = whole[w.Size*w.Inner:], windowed[w.Count*w.Inner:] {
+		do(whole[:w.Size*w.Inner], windowed[:w.Count*w.Inner], first, last)
+	}
 }
 
 // Forward copies the window of src to dst.
@@ -60,29 +59,27 @@ func (w Window) Backward(dSrc, dDst []float32) {
 
 // Join interleaves some arrays: it takes a run of each in turn.
 func Join(dst []float32, parts [][]float32, runs []int) {
-	eachPart(dst, parts, runs, func(r kernel.Rows, whole, part []float32) { kernel.Combine(kernel.First, r, whole, part, part) })
+	eachPart(dst, parts, runs, func(whole, part []float32, total, run int) {
+		kernel.CopyRows(whole, total, part, run, len(part)/run, run)
+	})
 }
 
 // Split undoes Join, for the parts that are not nil.
 func Split(parts [][]float32, src []float32, runs []int) {
-	eachPart(src, parts, runs, func(r kernel.Rows, whole, part []float32) {
-		r.Dst, r.A, r.B = r.A, r.Dst, r.Dst
-		kernel.Combine(kernel.First, r, part, whole, whole)
+	eachPart(src, parts, runs, func(whole, part []float32, total, run int) {
+		kernel.CopyRows(part, run, whole, total, len(part)/run, run)
 	})
 }
 
-func eachPart(whole []float32, parts [][]float32, runs []int, do func(r kernel.Rows, whole, part []float32)) {
+func eachPart(whole []float32, parts [][]float32, runs []int, do func(whole, part []float32, total, run int)) {
 	total := 0
 	for _, run := range runs {
 		total += run
 	}
-	parallel.Tiles(len(whole)/total, ceil(piece, total), func(from, to int) {
-		start := from * total
-		for i, run := range runs {
-			if parts[i] != nil {
-				do(kernel.Rows{Count: to - from, Length: run, Dst: total, A: run, B: run}, whole[start:], parts[i][from*run:])
-			}
-			start += run
+	for i, run := range runs {
+		if parts[i] != nil {
+			do(whole, parts[i], total, run)
 		}
-	})
+		whole = whole[run:]
+	}
 }

@@ -15,11 +15,17 @@ type Workspace struct {
 	convolvers          []*convolver
 	rowConvolvers       []*rowConvolver
 	matchers            []*matcher
-	scratches           []*scratch
+	scratches           []*Scratch
+}
+
+// Scratches returns one for each thread.
+func (s *Workspace) Scratches() []*Scratch {
+	s.scratches = perThread(s.scratches)
+	return s.scratches
 }
 
 // perThread makes sure that there is a worker for each thread.
-func perThread[T convolver | rowConvolver | matcher | scratch](workers []*T) []*T {
+func perThread[T convolver | rowConvolver | matcher | Scratch](workers []*T) []*T {
 	for len(workers) < parallel.Workers() {
 		workers = append(workers, new(T))
 	}

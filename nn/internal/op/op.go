@@ -3,13 +3,19 @@
 // Package nn makes a [Program] from a Gorgonia graph. A back end runs it, by mapping each [Kind] to its kernels.
 package op
 
+import (
+	"cmp"
+	"slices"
+)
+
 // A Type is that of an array's elements.
 type Type string
 
-// The types. Both of the first take four bytes.
+// The types. All but the last take four bytes.
 const (
 	Float32 Type = "float32"
 	Int32   Type = "int32"
+	Words   Type = "words"   // a byte for each of four channels
 	Foreign Type = "foreign" // any other that a stock Gorgonia op gives; a program has no memory for it
 )
 
@@ -63,7 +69,11 @@ type Array struct {
 	Format
 	Parameter string // the parameter that it is, if any
 	Offset    int    // otherwise, where it starts in the program's memory, in elements
+	Of        *Array // if it is a view, the array whose memory it shares
 }
+
+// Owner returns the array of which a is a view, or a itself.
+func (a *Array) Owner() *Array { return cmp.Or(a.Of, a) }
 
 // A Step runs an op forward, from In to Out, or backward, from DOut to DIn. Arrays that it does not need are nil.
 type Step struct {
@@ -74,10 +84,28 @@ type Step struct {
 	Slopes       []Activation // of each input, where the step is to take the gradient back through it
 }
 
+// Reads returns the arrays that the step reads.
+func (s Step) Reads() []*Array {
+	reads := s.In
+	if s.Backward {
+		reads = slices.Concat(s.In, s.Out, []*Array{s.DOut})
+	}
+	return slices.DeleteFunc(slices.Clone(reads), func(a *Array) bool { return a == nil })
+}
+
+// Writes returns the arrays that the step writes. A gradient that nothing needs is nil.
+func (s Step) Writes() []*Array {
+	if s.Backward {
+		return s.DIn
+	}
+	return s.Out
+}
+
 // A Program is some steps, which share one piece of memory.
 type Program struct {
-	Steps []Step
-	Size  int // of the memory, in elements
+	Steps   []Step
+	Results []*Array // which keep their numbers when the steps have run
+	Size    int      // of the memory, in elements
 }
 
 // A Call holds the numbers of a step's arrays, in the host's memory. Those of an Int32 array are its bits.

@@ -5,9 +5,17 @@ import (
 	"math"
 )
 
+// These are as in package kernel.
+const (
+	expFloor, expCeiling = -30, 80
+	lengthFloor          = 1e-12
+	mantissaBits         = 23
+	block                = 16
+)
+
 // functions defines the kernel.Function of each name, and kernel.UnitLength.
 func (f *file) functions() (code string) {
-	for _, name := range []string{"Affine", "Clamp", "Inside", "Exp", "Log", "Reciprocal", "ClampSlope", "ExpSlope", "LogSlope", "ReciprocalSlope"} {
+	for _, name := range []string{"Affine", "Clamp", "Inside", "Exp", "Log", "Reciprocal", "Partner", "ClampSlope", "ExpSlope", "LogSlope", "ReciprocalSlope"} {
 		routine := f.define("apply"+name, "(dst, x, dy *float32, vectors int, a, b float32)", func(r *routine) {
 			a, b := r.floatArg("a"), r.floatArg("b")
 			r.eachVector(func(p []integer) {
@@ -16,13 +24,12 @@ func (f *file) functions() (code string) {
 		})
 		code += fmt.Sprintf("s.apply[%s] = %s\n", name, routine)
 	}
-	const signature = "(dst, x, dy *float32, pixels, vectors int)"
+	const signature = "(dst, x, dy *float32, pixels, blocks, vectors int)"
 	return code + f.assign("unitLength", signature, func(r *routine) { r.unitLength(false) }) +
 		f.assign("unitLengthBackward", signature, func(r *routine) { r.unitLength(true) })
 }
 
 func (r *routine) function(name string, x vector, dy address, a, b vector) vector {
-	const expFloor, expCeiling = -30, 80 // as in package kernel
 	clamped := func(low, high vector) vector { return r.do(minimum, high, r.do(maximum, low, x)) }
 	inside := func(v vector) vector {
 		return r.do(wherePositive, r.do(minimum, r.do(subtract, x, a), r.do(subtract, b, x)), v)
@@ -40,6 +47,9 @@ func (r *routine) function(name string, x vector, dy address, a, b vector) vecto
 		return r.log(r.do(add, x, a))
 	case "Reciprocal":
 		return r.do(divide, r.number(1), r.do(add, x, a))
+	case "Partner":
+		v := r.fused(accumulate, b, b, r.do(minimum, a, r.do(maximum, x, r.number(-1)))) // a NaN ends as 0
+		return r.do(toInteger, v, v)
 	case "ClampSlope":
 		return inside(r.read(dy))
 	case "ExpSlope":
@@ -63,8 +73,8 @@ func (r *routine) fused(o operation, c, a, b vector) vector {
 func (r *routine) log(x vector) vector {
 	const bias = 127
 	scaled := r.do(multiply, x, r.number(math.Sqrt2))
-	field := r.do(fromExponent, scaled, scaled)
-	power := r.do(toExponent, field, field)
+	field := r.shifted(scaled, -mantissaBits)
+	power := r.shifted(field, mantissaBits)
 	z := r.do(divide, r.do(subtract, x, power), r.do(add, x, power))
 	square, series := r.do(multiply, z, z), r.variable(2.0/7)
 	for _, factor := range []float32{2.0 / 5, 2.0 / 3, 2} {
@@ -74,11 +84,30 @@ func (r *routine) log(x vector) vector {
 	return r.fused(accumulate, r.do(multiply, z, series), n, r.number(math.Ln2))
 }
 
-// dot returns Σ a·b over the argument "vectors", in all lanes.
+// products multiplies a block of channels, and adds the upper half of the results to the lower until one vector is left.
+func (r *routine) products(a, b address) vector {
+	var parts []vector
+	for range block / r.lanes {
+		parts = append(parts, r.do(multiply, r.read(a), r.read(b)))
+		a.offset += r.bytes()
+		b.offset += r.bytes()
+	}
+	for half := len(parts) / 2; half > 0; half /= 2 {
+		for i := range half {
+			parts[i] = r.do(add, parts[i], parts[i+half])
+		}
+	}
+	return parts[0]
+}
+
+// dot returns Σ a·b over the argument "blocks", in all lanes.
 func (r *routine) dot(a, b integer) vector {
-	sum := r.variable(0)
-	r.eachVector(func(p []integer) { r.operate(accumulate, sum, r.read(at(p[0], 0)), r.read(at(p[1], 0))) }, a, b)
-	return r.reduce(add, sum)
+	sum, offset := r.variable(0), r.zero()
+	r.repeat(r.arg("blocks"), func() {
+		r.operate(add, sum, sum, r.reduce(add, r.products(address{a, offset, 1, 0}, address{b, offset, 1, 0})))
+		r.step(offset, 4*block)
+	})
+	return sum
 }
 
 // along is eachVector, but moves the pointers themselves.
@@ -92,7 +121,6 @@ func (r *routine) along(body func(), pointers ...integer) {
 }
 
 func (r *routine) unitLength(backward bool) {
-	const lengthFloor = 1e-12 // as in package kernel
 	dst, x, dy := r.arg("dst"), r.arg("x"), r.arg("dy")
 	r.repeat(r.arg("pixels"), func() {
 		square := r.do(add, r.dot(x, x), r.number(lengthFloor))

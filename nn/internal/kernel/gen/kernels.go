@@ -41,8 +41,7 @@ func (r *routine) tile(rows, width int) {
 				line[j] = r.read(at(b, j*r.bytes()))
 			}
 			for i := range rows {
-				factor := r.vector()
-				r.broadcast(factor, address{thirds[i/3], aRow, i % 3, 0})
+				factor := r.spread(address{thirds[i/3], aRow, i % 3, 0})
 				for j, v := range line {
 					r.operate(accumulate, sums[i*width+j], factor, v)
 				}
@@ -237,7 +236,7 @@ func (r *routine) exp(x vector, rate float64) vector {
 		r.operate(accumulate, next, series, f)
 		series = next
 	}
-	return r.do(multiply, series, r.do(toExponent, shifted, shifted))
+	return r.do(multiply, series, r.shifted(shifted, mantissaBits))
 }
 
 func (r *routine) softmax() {
@@ -250,7 +249,6 @@ func (r *routine) softmax() {
 }
 
 func (r *routine) softmaxRow(dst, src integer) {
-	const expFloor = -30 // as in package kernel
 	peak := r.read(at(src, 0))
 	r.eachVector(func(p []integer) { r.operate(maximum, peak, peak, r.read(at(p[0], 0))) }, src)
 	peak = r.reduce(maximum, peak)

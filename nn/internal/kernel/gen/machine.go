@@ -3,7 +3,7 @@ package main
 // Registers are virtual: a routine takes as many as it likes, and each machine fits them into its own.
 type (
 	integer int // a pointer, an offset or a count
-	vector  int // of float32
+	vector  int // of float32, or of other 32 bits
 )
 
 // An address is base + index*scale + offset, in bytes. A scale of 0 means no index.
@@ -27,13 +27,47 @@ const (
 	accumulate    // dst += a·b
 	deduct        // dst -= a·b
 	wherePositive // b where a > 0, and otherwise 0
-	toExponent    // a's bits, 23 places to the left
 	move          // a
-	whereNegative // b where a's sign is set; elsewhere dst stays
-	fromExponent  // the exponent field of a, which is positive, as an integer
 	toFloat       // the number that a's bits are as an integer
+	toInteger     // the nearest to a, and of two the even one
 	root          // √a
+	and
+	or
+
+	// dst += the dot product of a's four bytes, from 0 to 127, with b's, from -127 to 127. All are integers.
+	dotBytes        // in one instruction, which not every processor has
+	dotBytesInSteps // in the target's plain instructions
 )
+
+// A mix takes half of the lanes of two vectors a and b, and the same mix with second set takes the other half.
+type mix struct {
+	kind     mixKind
+	distance int
+	second   bool
+}
+
+type mixKind int
+
+const (
+	trade mixKind = iota // runs of so many lanes, from a and b in turn: the even runs of each, or the odd ones
+	zip                  // lanes from a and b in turn: the lower half of each, or the upper one
+	unzip                // the even lanes of a and then of b, or the odd ones
+)
+
+// source returns where a lane comes from, among a's lanes and then b's.
+func (m mix) source(lane, lanes int) int {
+	second := 0
+	if m.second {
+		second = 1
+	}
+	switch m.kind {
+	case zip:
+		return lane%2*lanes + second*lanes/2 + lane/2
+	case unzip:
+		return 2*lane + second
+	}
+	return lane/m.distance%2*lanes + lane&^m.distance + second*m.distance
+}
 
 // A machine is the little that the kernels need of a processor.
 type machine interface {
@@ -44,7 +78,8 @@ type machine interface {
 	result(name string, src vector)        // from the first lane
 
 	loadInteger(dst integer, src address)
-	locate(dst integer, a address) // dst = the address itself
+	loadOffset(dst integer, src address) // of 32 bits, with a sign
+	locate(dst integer, a address)       // dst = the address itself
 	prefetch(p integer)
 	clear(dst integer)
 	repeat(count integer, body func()) // count is positive, and is used up
@@ -54,8 +89,10 @@ type machine interface {
 	load(dst vector, src address)
 	broadcast(dst vector, src address)
 	store(dst address, src vector)
-	storeFirst(dst address, src vector) // lane 0 alone
 	operate(o operation, dst, a, b vector)
+	whereGreater(dst, a, b, value vector) // dst = value where a > b; elsewhere it stays
+	shift(dst, src vector, bits int)      // to the left, or to the right if bits is negative
+	mix(m mix, dst, a, b vector)
 	exchange(dst, src vector, distance int) // lane i of dst = lane i XOR distance of src
 }
 
@@ -63,6 +100,7 @@ type machine interface {
 type target struct {
 	name             string // as in package isa
 	lanes, registers int
+	dotBytes         bool // whether some of its processors have that operation
 }
 
 // A routine writes assembly for a target, in expressions.
@@ -130,6 +168,27 @@ func (r *routine) do(o operation, a, b vector) vector {
 	v := r.vector()
 	r.operate(o, v, a, b)
 	return v
+}
+
+func (r *routine) shifted(v vector, bits int) vector {
+	result := r.vector()
+	r.shift(result, v, bits)
+	return result
+}
+
+// spread returns a vector with one number from memory in all lanes.
+func (r *routine) spread(a address) vector {
+	v := r.vector()
+	r.broadcast(v, a)
+	return v
+}
+
+// mixed returns both halves of a mix.
+func (r *routine) mixed(kind mixKind, distance int, a, b vector) (first, second vector) {
+	first, second = r.vector(), r.vector()
+	r.mix(mix{kind, distance, false}, first, a, b)
+	r.mix(mix{kind, distance, true}, second, a, b)
+	return first, second
 }
 
 // variable returns a new vector that starts as x.

@@ -1,6 +1,6 @@
 // Gen writes the assembly of package kernel, and the Go files that declare it, into the current directory.
 //
-// The kernels are described once, in kernels.go, functions.go, lists.go and chains.go, for the abstract machine of machine.go.
+// The kernels are described once, in the other files, for the abstract machine of machine.go.
 // x86.go turns that into AVX2 and AVX-512 through avo, and neon.go into NEON.
 package main
 
@@ -24,7 +24,9 @@ type assembler interface {
 }
 
 func main() {
-	avx2, avx512, neon := target{"AVX2", 8, 16}, target{"AVX512", 16, 32}, target{"NEON", 4, 32}
+	avx2 := target{name: "AVX2", lanes: 8, registers: 16}
+	avx512 := target{name: "AVX512", lanes: 16, registers: 32, dotBytes: true}
+	neon := target{name: "NEON", lanes: 4, registers: 32, dotBytes: true}
 	err := errors.Join(write(avx2, "amd64", newX86(avx2)), write(avx512, "amd64", newX86(avx512)), write(neon, "arm64", new(arm64)))
 	if err != nil {
 		log.Fatal(err)
@@ -89,7 +91,7 @@ func (f *file) set() string {
 		code += fmt.Sprintf("s.combine[%s] = %s\n", name, routine)
 	}
 	code += f.assign("addScaled", "(dst, src *float32, vectors int, factor float32)", (*routine).addScaled)
-	code += f.functions() + f.lists() + f.chains()
+	code += f.functions() + f.lists() + f.chains() + f.moves() + f.convolutions()
 	code += f.assign("softmaxGradient", "(p, dp, extra *float32, vectors int)", (*routine).softmaxGradient)
 	code += f.assign("prefetch", "(src *float32, cacheLines int)", (*routine).prefetchLines)
 	return code + f.assign("softmax", "(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)", (*routine).softmax)

@@ -145,14 +145,21 @@ func (m *arm64) access(text string, a address, r register) {
 }
 
 func (m *arm64) loadInteger(dst integer, src address) { m.access("MOVD %s, R#", src, dst) }
+func (m *arm64) loadOffset(dst integer, src address)  { m.access("MOVW %s, R#", src, dst) }
 func (m *arm64) locate(dst integer, a address)        { m.access("MOVD $%s, R#", a, dst) }
 func (m *arm64) prefetch(p integer)                   { m.emit("PRFM (R#), PLDL2KEEP", p) }
 func (m *arm64) clear(dst integer)                    { m.emit("MOVD $0, R#", dst) }
 func (m *arm64) load(dst vector, src address)         { m.access("FMOVQ %s, F#", src, dst) }
-func (m *arm64) broadcast(dst vector, src address)    { m.access("VLD1R %s, [V#.S4]", src, dst) }
 func (m *arm64) store(dst address, src vector)        { m.access("FMOVQ F#, %s", dst, src) }
 
-func (m *arm64) storeFirst(dst address, src vector) { m.access("FMOVS F#, %s", dst, src) }
+func (m *arm64) broadcast(dst vector, src address) {
+	if src.offset == 0 {
+		m.access("VLD1R %s, [V#.S4]", src, dst)
+		return
+	}
+	m.emit(fmt.Sprintf("ADD $%d, R#, R16", src.offset), src.base)
+	m.emit("VLD1R (R16), [V#.S4]", dst)
+}
 
 func (m *arm64) label(name string) string {
 	m.labels++
@@ -184,49 +191,76 @@ func (m *arm64) constant(dst vector, x float32) {
 	m.emit("VDUP R16, V#.S4", dst)
 }
 
-// words holds the encodings, for four float32 lanes, of the instructions that Go's assembler lacks.
-var words = map[operation]struct {
-	name string
-	bits int
-}{
-	add: {"FADD", 0x4e20d400}, subtract: {"FSUB", 0x4ea0d400}, multiply: {"FMUL", 0x6e20dc00}, divide: {"FDIV", 0x6e20fc00},
-	minimum: {"FMIN", 0x4ea0f400}, maximum: {"FMAX", 0x4e20f400},
+// words holds the encodings of the instructions that Go's assembler lacks. Their results have four lanes of 32 bits, or eight of 16.
+var words = map[string]int{
+	"FADD": 0x4e20d400, "FSUB": 0x4ea0d400, "FMUL": 0x6e20dc00, "FDIV": 0x6e20fc00, "FMIN": 0x4ea0f400, "FMAX": 0x4e20f400,
+	"FSQRT": 0x6ea1f800, "SCVTF": 0x4e21d800, "FCVTNS": 0x4e21a800, "FCMGT": 0x6ea0e400, "FCMGT0": 0x4ea0c800,
+	"SDOT": 0x4e809400, "SMULL": 0x0e20c000, "SMULL2": 0x4e20c000, "ADDP": 0x4e60bc00, "SADALP": 0x4e606800,
+}
+
+// word records one of those, with its result and its one or two operands.
+func (m *arm64) word(name string, registers ...register) {
+	m.code = append(m.code, instruction{registers, func(numbers []int) string {
+		bits, names := words[name], make([]string, len(numbers))
+		for i, n := range numbers {
+			bits |= n << []int{0, 5, 16}[i]
+			names[i] = fmt.Sprint("V", n)
+		}
+		return fmt.Sprintf("WORD $0x%08x // %s %s", bits, name, strings.Join(names, ", "))
+	}})
 }
 
 func (m *arm64) operate(o operation, dst, a, b vector) {
 	switch o {
 	case move:
 		m.emit("VMOV V#.B16, V#.B16", a, dst)
-	case toExponent:
-		m.emit("VSHL $23, V#.S4, V#.S4", a, dst)
 	case accumulate:
 		m.emit("VFMLA V#.S4, V#.S4, V#.S4", b, a, dst)
 	case deduct:
 		m.emit("VFMLS V#.S4, V#.S4, V#.S4", b, a, dst)
-	case fromExponent:
-		m.emit("VUSHR $23, V#.S4, V#.S4", a, dst)
-	case toFloat:
-		m.unary("SCVTF", 0x4e21d800, dst, a)
-	case root:
-		m.unary("FSQRT", 0x6ea1f800, dst, a)
+	case and:
+		m.emit("VAND V#.B16, V#.B16, V#.B16", b, a, dst)
+	case or:
+		m.emit("VORR V#.B16, V#.B16, V#.B16", b, a, dst)
+	case toFloat, toInteger, root:
+		m.word(map[operation]string{toFloat: "SCVTF", toInteger: "FCVTNS", root: "FSQRT"}[o], dst, a)
 	case wherePositive:
-		m.unary("FCMGT #0.0", 0x4ea0c800, spare{}, a)
+		m.word("FCMGT0", spare{}, a)
 		m.emit("VAND V31.B16, V#.B16, V#.B16", b, dst)
-	case whereNegative:
-		m.unary("CMLT #0", 0x4ea0a800, spare{}, a)
-		m.emit("VBIT V31.B16, V#.B16, V#.B16", b, dst)
+	case dotBytesInSteps:
+		upper := vector(-len(m.code)) // no routine takes a negative one
+		m.word("SMULL", spare{}, a, b)
+		m.word("SMULL2", upper, a, b)
+		m.word("ADDP", spare{}, spare{}, upper)
+		m.word("SADALP", dst, spare{})
 	default:
-		m.code = append(m.code, instruction{[]register{dst, a, b}, func(n []int) string {
-			return fmt.Sprintf("WORD $0x%08x // %s V%d.4S, V%d.4S, V%d.4S", words[o].bits|n[2]<<16|n[1]<<5|n[0], words[o].name, n[0], n[1], n[2])
-		}})
+		names := map[operation]string{add: "FADD", subtract: "FSUB", multiply: "FMUL", divide: "FDIV", minimum: "FMIN", maximum: "FMAX", dotBytes: "SDOT"}
+		m.word(names[o], dst, a, b)
 	}
 }
 
-// unary records an instruction with one operand that Go's assembler lacks.
-func (m *arm64) unary(name string, bits int, dst, a register) {
-	m.code = append(m.code, instruction{[]register{dst, a}, func(n []int) string {
-		return fmt.Sprintf("WORD $0x%08x // %s V%d.4S, V%d.4S", bits|n[1]<<5|n[0], name, n[0], n[1])
-	}})
+func (m *arm64) whereGreater(dst, a, b, value vector) {
+	m.word("FCMGT", spare{}, a, b)
+	m.emit("VBIT V31.B16, V#.B16, V#.B16", value, dst)
+}
+
+func (m *arm64) shift(dst, src vector, bits int) {
+	if bits < 0 {
+		m.emit(fmt.Sprintf("VUSHR $%d, V#.S4, V#.S4", -bits), src, dst)
+	} else {
+		m.emit(fmt.Sprintf("VSHL $%d, V#.S4, V#.S4", bits), src, dst)
+	}
+}
+
+func (m *arm64) mix(x mix, dst, a, b vector) {
+	name, half, lanes := map[mixKind]string{trade: "VTRN", zip: "VZIP", unzip: "VUZP"}[x.kind], 1, "S4"
+	if x.second {
+		half = 2
+	}
+	if x.distance == 2 {
+		lanes = "D2"
+	}
+	m.emit(fmt.Sprintf("%s%d V#.%[3]s, V#.%[3]s, V#.%[3]s", name, half, lanes), b, a, dst)
 }
 
 func (m *arm64) exchange(dst, src vector, distance int) {

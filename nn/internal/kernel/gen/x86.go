@@ -20,12 +20,12 @@ type x86 struct {
 	target
 	integers  map[integer]reg.GPVirtual
 	vectors   map[vector]reg.VecVirtual
-	constants map[uint32]operand.Mem
+	constants map[string]operand.Mem
 	labels    int
 }
 
 func newX86(t target) *x86 {
-	return &x86{Context: build.NewContext(), target: t, constants: map[uint32]operand.Mem{}}
+	return &x86{Context: build.NewContext(), target: t, constants: map[string]operand.Mem{}}
 }
 
 func (m *x86) begin(name, signature string) {
@@ -72,10 +72,23 @@ func (m *x86) memory(a address) operand.Mem {
 }
 
 func (m *x86) bits(x uint32) operand.Mem {
-	if _, ok := m.constants[x]; !ok {
-		m.constants[x] = m.ConstData(fmt.Sprintf("x%08x", x), operand.U32(x))
+	name := fmt.Sprintf("x%08x", x)
+	if _, ok := m.constants[name]; !ok {
+		m.constants[name] = m.ConstData(name, operand.U32(x))
 	}
-	return m.constants[x]
+	return m.constants[name]
+}
+
+// table returns a vector of integers in memory.
+func (m *x86) table(name string, of func(lane int) int) operand.Mem {
+	if _, ok := m.constants[name]; !ok {
+		m.constants[name] = m.StaticGlobal(name)
+		m.DataAttributes(attr.RODATA | attr.NOPTR)
+		for lane := range m.lanes {
+			m.AppendDatum(operand.U32(of(lane)))
+		}
+	}
+	return m.constants[name]
 }
 
 func (m *x86) label(name string) string {
@@ -98,14 +111,13 @@ func (m *x86) result(name string, src vector) {
 }
 
 func (m *x86) loadInteger(dst integer, src address) { m.MOVQ(m.memory(src), m.i(dst)) }
+func (m *x86) loadOffset(dst integer, src address)  { m.MOVLQSX(m.memory(src), m.i(dst)) }
 func (m *x86) locate(dst integer, a address)        { m.LEAQ(m.memory(a), m.i(dst)) }
 func (m *x86) prefetch(p integer)                   { m.PREFETCHT1(m.memory(at(p, 0))) }
 func (m *x86) clear(dst integer)                    { m.XORQ(m.i(dst), m.i(dst)) }
 func (m *x86) load(dst vector, src address)         { m.VMOVUPS(m.memory(src), m.v(dst)) }
 func (m *x86) broadcast(dst vector, src address)    { m.VBROADCASTSS(m.memory(src), m.v(dst)) }
 func (m *x86) store(dst address, src vector)        { m.VMOVUPS(m.v(src), m.memory(dst)) }
-
-func (m *x86) storeFirst(dst address, src vector) { m.VMOVSS(m.v(src).AsX(), m.memory(dst)) }
 
 func (m *x86) repeat(count integer, body func()) {
 	loop := m.label("loop")
@@ -136,24 +148,18 @@ func (m *x86) operate(o operation, dst, first, second vector) {
 	switch o {
 	case move:
 		m.VMOVAPS(a, d)
-	case toExponent:
-		m.VPSLLD(operand.U8(23), a, d)
-	case fromExponent:
-		m.VPSRLD(operand.U8(23), a, d)
+	case toInteger:
+		m.VCVTPS2DQ(a, d)
 	case toFloat:
 		m.VCVTDQ2PS(a, d)
 	case root:
 		m.VSQRTPS(a, d)
-	case whereNegative:
-		if m.wide() {
-			mask := m.K()
-			m.VPMOVD2M(a, mask)
-			m.VBLENDMPS(b, d, mask, d)
-		} else {
-			m.VBLENDVPS(a, b, d, d)
-		}
+	case dotBytesInSteps:
+		products := m.temporary()
+		m.VPMADDUBSW(b, a, products)
+		m.VPMADDWD(m.table("ones", func(int) int { return 1<<16 | 1 }), products, products)
+		m.VPADDD(products, d, d)
 	case wherePositive:
-		const greater = operand.U8(0x1e)
 		zero := m.temporary()
 		m.VXORPS(zero, zero, zero)
 		if m.wide() {
@@ -167,8 +173,70 @@ func (m *x86) operate(o operation, dst, first, second vector) {
 	default:
 		map[operation]func(...operand.Op){
 			add: m.VADDPS, subtract: m.VSUBPS, multiply: m.VMULPS, divide: m.VDIVPS, minimum: m.VMINPS, maximum: m.VMAXPS,
-			accumulate: m.VFMADD231PS, deduct: m.VFNMADD231PS,
+			accumulate: m.VFMADD231PS, deduct: m.VFNMADD231PS, and: m.VANDPS, or: m.VORPS, dotBytes: m.VPDPBUSD,
 		}[o](b, a, d)
+	}
+}
+
+// greater is that predicate of VCMPPS.
+const greater = operand.U8(0x1e)
+
+func (m *x86) whereGreater(dst, a, b, value vector) {
+	if m.wide() {
+		mask := m.K()
+		m.VCMPPS(greater, m.v(b), m.v(a), mask)
+		m.VBLENDMPS(m.v(value), m.v(dst), mask, m.v(dst))
+		return
+	}
+	mask := m.temporary()
+	m.VCMPPS(greater, m.v(b), m.v(a), mask)
+	m.VBLENDVPS(mask, m.v(value), m.v(dst), m.v(dst))
+}
+
+func (m *x86) shift(dst, src vector, bits int) {
+	if bits < 0 {
+		m.VPSRLD(operand.U8(-bits), m.v(src), m.v(dst))
+	} else {
+		m.VPSLLD(operand.U8(bits), m.v(src), m.v(dst))
+	}
+}
+
+func (m *x86) mix(x mix, dst, first, second vector) {
+	d, a, b := m.v(dst), m.v(first), m.v(second)
+	either := func(forFirst, forSecond operand.U8) operand.U8 {
+		if x.second {
+			return forSecond
+		}
+		return forFirst
+	}
+	const oddLanes = operand.U8(0b1010_1010)
+	halves := either(0x20, 0x31)
+	switch {
+	case x.distance == 2 && x.second:
+		m.VUNPCKHPD(b, a, d)
+	case x.distance == 2:
+		m.VUNPCKLPD(b, a, d)
+	case x.distance == 8:
+		m.VSHUFF32X4(either(0x44, 0xee), b, a, d)
+	case m.wide():
+		m.VMOVUPS(m.table(fmt.Sprintf("mix%d_%d_%t", x.kind, x.distance, x.second), func(lane int) int { return x.source(lane, m.lanes) }), d)
+		m.VPERMI2PS(b, a, d)
+	case x.kind == zip:
+		upper := m.temporary()
+		m.VUNPCKLPS(b, a, d)
+		m.VUNPCKHPS(b, a, upper)
+		m.VPERM2F128(halves, upper, d, d)
+	case x.kind == unzip:
+		m.VSHUFPS(either(0x88, 0xdd), b, a, d)
+		m.VPERMPD(operand.U8(0b11_01_10_00), d, d)
+	case x.distance == 4:
+		m.VPERM2F128(halves, b, a, d)
+	case x.second:
+		m.VMOVSHDUP(a, d)
+		m.VBLENDPS(oddLanes, b, d, d)
+	default:
+		m.VMOVSLDUP(b, d)
+		m.VBLENDPS(oddLanes, d, a, d)
 	}
 }
 

@@ -1,0 +1,140 @@
+package kernel
+
+import (
+	"math"
+	"unsafe"
+)
+
+// The kernels of this file work on rows of pixels, which may have any length. A row of words holds a [Group] of channels,
+// a byte for each, in the bits of a float32. The first channel is the lowest byte.
+
+// Group is how many channels a word holds, and how many a filter computes together.
+const Group = 4
+
+// GreatestByte is the greatest of a channel and of a weight, and the least are 0 and its negative.
+// With 8 bits for a channel, the sum of two products would overflow the 16 bits that AVX2 has for it.
+const GreatestByte = 127
+
+// A Line is the function Slope·x + Offset.
+type Line = struct{ Slope, Offset float32 }
+
+func through(l Line, x float32) float32 { return fused(l.Slope, x, l.Offset) }
+
+// Word packs a group's bytes.
+func Word(bytes [Group]int8) float32 {
+	var bits uint32
+	for i, b := range bytes {
+		bits |= uint32(uint8(b)) << (8 * i)
+	}
+	return math.Float32frombits(bits)
+}
+
+func byteOf(word float32, i int) int32 { return int32(int8(math.Float32bits(word) >> (8 * i))) }
+
+func nearestByte(x float32) int8 {
+	return int8(math.RoundToEven(float64(min(max(x, 0), GreatestByte))))
+}
+
+// Quantise takes each plane through its line, and packs the nearest bytes into the words.
+func Quantise(words []float32, planes [Group][]float32, lines *[Group]Line) {
+	whole := alongWords(words, &planes, lines, func(s *set) converter { return s.quantise })
+	for x := whole; x < len(words); x++ {
+		var bytes [Group]int8
+		for i, plane := range planes {
+			bytes[i] = nearestByte(through(lines[i], plane[x]))
+		}
+		words[x] = Word(bytes)
+	}
+}
+
+// Dequantise takes each byte of the words through its line, to its plane.
+func Dequantise(words []float32, planes [Group][]float32, lines *[Group]Line) {
+	whole := alongWords(words, &planes, lines, func(s *set) converter { return s.dequantise })
+	for x := whole; x < len(words); x++ {
+		for i, plane := range planes {
+			plane[x] = through(lines[i], float32(byteOf(words[x], i)))
+		}
+	}
+}
+
+type converter = func(words, a, b, c, d *float32, lines *float32, vectors int)
+
+func alongWords(words []float32, planes *[Group][]float32, lines *[Group]Line, routine func(*set) converter) (whole int) {
+	for _, plane := range planes {
+		_ = plane[len(words)-1]
+	}
+	return inVectors(len(words), func(s *set, x, vectors int) {
+		routine(s)(&words[x], &planes[0][x], &planes[1][x], &planes[2][x], &planes[3][x], &lines[0].Slope, vectors)
+	})
+}
+
+// A Filter gives each of its channels a weighted sum of some rows, its taps, and takes that through a line.
+type Filter struct {
+	// Weights holds for each group of channels a weight for each tap and channel, and then a [Line] for each channel.
+	Weights []float32
+
+	FromBytes bool // the taps and the weights are words, and their products are those of vectors
+	ToBytes   bool // the results are quantised
+}
+
+// filters holds the routines that give floats and those that give bytes, for 1, 2 and maybe 4 vectors of pixels at a time.
+type filters [2][]func(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+
+// Apply writes a row of so many pixels for each channel, or for each group. It trusts that each tap has that many.
+func (f *Filter) Apply(dst []float32, taps []*float32, width int) {
+	size := Group * (len(taps) + 2)
+	groups, rows, result := len(f.Weights)/size, Group, 0
+	if f.ToBytes {
+		rows, result = 1, 1
+	}
+	dst = dst[:groups*rows*width]
+	s := fitting(width)
+	if s == nil {
+		for g := range groups {
+			f.applyGo(dst[g*rows*width:], taps, f.Weights[g*size:][:size], width)
+		}
+		return
+	}
+	routines := s.floatFilters[result]
+	if f.FromBytes {
+		routines = s.byteFilters[result]
+	}
+	s.cover(width, func(x, vectors int) {
+		for i := len(routines) - 1; i >= 0; i-- {
+			if count := vectors >> i; count > 0 {
+				routines[i](&dst[0], &taps[0], &f.Weights[0], width*floatBytes, x*floatBytes, len(taps), groups, count)
+				x += count << i * s.lanes
+				vectors -= count << i
+			}
+		}
+	})
+}
+
+func (f *Filter) applyGo(dst []float32, taps []*float32, weights []float32, width int) {
+	lines := weights[Group*len(taps):]
+	for x := range width {
+		var bytes [Group]int8
+		for channel := range Group {
+			var sum float32
+			var whole int32
+			for i, tap := range taps {
+				pixel, weight := unsafe.Slice(tap, width)[x], weights[Group*i+channel]
+				if !f.FromBytes {
+					sum = fused(pixel, weight, sum)
+					continue
+				}
+				for k := range Group {
+					whole += byteOf(pixel, k) * byteOf(weight, k)
+				}
+			}
+			result := through(Line{lines[2*channel], lines[2*channel+1]}, sum+float32(whole))
+			bytes[channel] = nearestByte(result)
+			if !f.ToBytes {
+				dst[channel*width+x] = result
+			}
+		}
+		if f.ToBytes {
+			dst[x] = Word(bytes)
+		}
+	}
+}
