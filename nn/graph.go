@@ -69,6 +69,9 @@ func recoverAs(err *error) {
 // Has reports whether the input has an image of that name. It is true while [NewNetwork] finds the parameters.
 func (g *Graph) Has(name string) bool { return g.in == nil || g.in.image(name).given() }
 
+// Grey reports whether the input's left image has one channel.
+func (g *Graph) Grey() bool { return g.input().Left.Channels == 1 }
+
 // Labels returns the input's number of labels. No parameter's shape may depend on it.
 func (g *Graph) Labels() int { return g.input().Labels }
 

@@ -176,13 +176,13 @@ func (p *pass) addSoftmaxes(g *Graph, r readout) (inputs gorgonia.Nodes) {
 	return inputs
 }
 
-// reserved returns how much memory a pass takes. Large ones take the whole budget, of which they touch only their part.
+// reserved returns how much memory a pass takes at least. Large ones take the whole budget, of which they touch only their part.
 // Otherwise each band that is a little larger than the last would need new memory.
 func (n *Network) reserved(p *pass) int {
 	if p.Size > n.budget/2 {
-		return max(p.Size, n.budget)
+		return n.budget
 	}
-	return p.Size
+	return 0
 }
 
 // run takes a band through a pass. In training it adds the weights' gradient, unless it fails.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
@@ -16,7 +15,7 @@ type Inference kind.Inference
 // DefaultInference returns the settings that validation applies a model with, and liftcrf eval and predict when there are no flags.
 func DefaultInference(m *Model) Inference {
 	s := Inference(m.kind().Traits().Inference)
-	s.Solving, s.Pairwise, s.Arithmetic = m.Solving, m.Pairwise, nn.Float32
+	s.Solving, s.Pairwise = m.Solving, m.Pairwise
 	return s
 }
 

@@ -29,11 +29,9 @@ type Predictor struct {
 	arithmetic nn.Arithmetic // that it has been given
 }
 
-// NewPredictor returns the predictor with a model's [DefaultInference], and with the arithmetic that its network has.
+// NewPredictor returns the predictor with a model's [DefaultInference].
 func NewPredictor(m *Model) *Predictor {
-	p := &Predictor{Model: m, Inference: DefaultInference(m)}
-	p.Arithmetic = ""
-	return p
+	return &Predictor{Model: m, Inference: DefaultInference(m)}
 }
 
 // InEffect returns the settings as the model's kind applies them, without the steps that do not run.
@@ -61,7 +59,7 @@ func (p *Predictor) job() (*kind.Job, error) {
 	if p.network != p.Model.Network {
 		p.kind, p.network, p.arithmetic = p.Model.kind(), p.Model.Network, ""
 	}
-	if s.Arithmetic != "" && s.Arithmetic != p.arithmetic { // setting it discards the network's graphs
+	if s.Arithmetic != "" && s.Arithmetic != nn.Int8 && s.Arithmetic != p.arithmetic { // setting it discards the network's graphs
 		if err := p.network.SetArithmetic(s.Arithmetic); err != nil {
 			return nil, err
 		}

@@ -100,8 +100,9 @@ func (d Design) Build(g *nn.Graph) {
 	if d.Width < 1 || d.Width > widest {
 		panic(fmt.Errorf("the cascade's width is %d, and must be from 1 to %d", d.Width, widest))
 	}
-	size := g.Image(nn.Left, dataset.Channels).Shape()
-	b := builder{Graph: g, Design: d, depth: levels["ground"], height: size[0], width: size[1]}
+	b := builder{Graph: g, Design: d, depth: levels["ground"]}
+	size := b.picture(nn.Left).Shape()
+	b.height, b.width = size[0], size[1]
 	if own, found := levels[g.Level()]; found {
 		b.depth = own
 	}
@@ -138,10 +139,18 @@ func (b builder) padded(x node, extend func(x node, axis, from, to int) node) no
 	return extend(extend(x, 0, 0, roundUp(b.height, coarsest)), 1, 0, roundUp(b.width, paddedColumns))
 }
 
+// picture returns one of the two images. A grey pair may come with one channel.
+func (b builder) picture(name string) node {
+	if b.Grey() {
+		return b.Image(name, 1)
+	}
+	return b.Image(name, dataset.Channels)
+}
+
 // features returns an image's at each scale of the level, from a U-Net.
 func (b builder) features(image string) (features []node) {
 	first := nn.Conv{Channels: b.Width, Kernel: 4, Stride: 2, Activation: nn.Tanh, Start: initial.Cosines}
-	down := []node{b.Conv("down2", b.padded(b.Image(image, dataset.Channels), b.Extend), first)}
+	down := []node{b.Conv("down2", b.Extend(b.padded(b.picture(image), b.Extend), 2, 0, dataset.Channels), first)}
 	for i, step := range halvings {
 		name := fmt.Sprint("down", 4<<i)
 		down = append(down, b.mix(name+".b", b.conv(name+".a", down[i], step.channels*b.Width, step.kernel, 2)))

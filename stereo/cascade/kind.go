@@ -26,6 +26,9 @@ func (d Design) Kind() kind.Kind { return &cascade{design: d} }
 type cascade struct {
 	design Design
 	band   dataset.Crop // the last, for its memory
+
+	integers    *nn.Network // the last that has predicted
+	calibration []float32   // of that
 }
 
 func (*cascade) Traits() kind.Traits {
@@ -37,8 +40,8 @@ func (*cascade) Traits() kind.Traits {
 }
 
 func (*cascade) Check(m *kind.Model) error {
-	if m.Edges != nil || m.Pruner != nil || len(m.Numbers)+len(m.Networks) > 0 {
-		return errors.New("a cascade has no part beside its network")
+	if m.Edges != nil || m.Pruner != nil || len(m.Networks) > 0 || len(m.Numbers) > min(len(m.Numbers[lossless]), 1)+min(len(m.Numbers[lossy]), 1) {
+		return errors.New("a cascade has no part beside its network and its calibration")
 	}
 	return checkPairwise(m.Pairwise)
 }
@@ -50,7 +53,7 @@ func checkPairwise(p kind.Pairwise) error {
 	return nil
 }
 
-func (*cascade) Resolve(_ *kind.Model, s kind.Inference) (kind.Inference, error) {
+func (*cascade) Resolve(m *kind.Model, s kind.Inference) (kind.Inference, error) {
 	s.Level = strings.ToLower(s.Level)
 	if s.Fast && s.Level == "ground" {
 		s.Level = "blocks2"
@@ -67,7 +70,9 @@ func (*cascade) Resolve(_ *kind.Model, s kind.Inference) (kind.Inference, error)
 	case s.Fast && s.Level != "blocks2":
 		return s, fmt.Errorf("on a cascade, `fast` is the level blocks2: leave out `fast` or the level %s", s.Level)
 	}
-	return s, checkPairwise(s.Pairwise)
+	var err error
+	s.Arithmetic, err = arithmeticOf(m, s)
+	return s, errors.Join(err, checkPairwise(s.Pairwise))
 }
 
 // A search is a range of labels at the coarsest scale.
@@ -90,7 +95,7 @@ func (s search) holds(d float32) bool {
 // input returns the network's for a crop, whose images have the same columns.
 func input(crop *dataset.Crop, s search, level string, weight float64) nn.Input {
 	in := nn.Input{Labels: s.count, FirstLabel: s.first, Level: level, Others: map[string]nn.Image{weightInput: number(weight)}}
-	in.Left = nn.Image{Width: crop.Width, Height: crop.Height, Channels: dataset.Channels, Pix: crop.Left}
+	in.Left = nn.Image{Width: crop.Width, Height: crop.Height, Channels: len(crop.Left) / crop.Width / crop.Height, Pix: crop.Left}
 	in.Right = in.Left
 	in.Right.Pix = crop.Right
 	return in
@@ -112,15 +117,19 @@ func weighted(m *disparity.Map, s search, weight float32) nn.Image {
 }
 
 func (c *cascade) Predict(ctx context.Context, j *kind.Job, pair *dataset.Pair) (*kind.Prediction, error) {
+	network, channels := j.Model.Network, dataset.Channels
+	if j.Arithmetic == nn.Int8 {
+		network, channels = c.inIntegers(j.Model), pair.Channels()
+	}
 	p, err := j.Match(pair, func(v kind.View) (*kind.Prediction, error) {
 		hints, s := v.Hints(1), searchOf(v.Labels, v.Pair.Left.Width)
 		return v.InBands(func(band image.Rectangle) (*kind.Prediction, error) {
-			c.band = *v.Pair.CropReusing(c.band, band, 1)
+			c.band = *v.Pair.Rows(c.band, band.Min.Y, band.Max.Y, channels)
 			in := input(&c.band, s, j.Level, j.Pairwise.Weight)
 			if hints != nil {
 				in.Others[hintsInput] = weighted(hints.Crop(band), s, 1)
 			}
-			return predict(ctx, j.Model.Network, in)
+			return predict(ctx, network, in)
 		})
 	})
 	if err == nil && !j.Subpixel {
@@ -131,8 +140,10 @@ func (c *cascade) Predict(ctx context.Context, j *kind.Job, pair *dataset.Pair) 
 	return p, err
 }
 
+var mapHeads = []string{disparityHead, unaryHead, confidenceHead}
+
 func predict(ctx context.Context, network *nn.Network, in nn.Input) (*kind.Prediction, error) {
-	heads, err := network.Heads(ctx, in, disparityHead, unaryHead, confidenceHead)
+	heads, err := network.Heads(ctx, in, mapHeads...)
 	mapOf := func(head string) *disparity.Map {
 		return &disparity.Map{Width: in.Left.Width, Height: in.Left.Height, Pix: heads[head].Data}
 	}
@@ -158,5 +169,3 @@ func (c *cascade) NetworkMemory(m *kind.Model, size image.Point, _ int, training
 	crop := times * c.CRFMemory(m, size, 0)
 	return max(crop, min(memory.Bytes(runtime.GOMAXPROCS(0))*crop, sideBySide)), nil
 }
-
-func (*cascade) Fit(context.Context, *kind.Training) error { return nil }

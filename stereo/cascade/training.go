@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
@@ -134,26 +133,18 @@ func (s sample) cellTruth(grid crf.Grid) []float32 {
 	return truth
 }
 
-// Tune searches for the factor on the edges' costs that gives the least error on training crops, where an error counts up to 3 pixels.
+// Tune searches for the factor on the edges' costs that gives the least error on training crops.
 func (*cascade) Tune(ctx context.Context, t *kind.Training) (weight, temperature float64, err error) {
-	const count, worst = 32, 3
+	const count = 32
 	crops, err := t.FittingCrops(count, min(t.Model.Labels, usualLabels), dataset.Augmentation.Window)
 	if err != nil {
 		return 0, 0, err
 	}
 	weights := []float64{0, 1.0 / 16, 1.0 / 8, 0.25, 0.5, 1, 2, 4, 8, 16}
 	losses := make([]float64, len(weights))
-	for _, crop := range crops {
-		for i, weight := range weights {
-			p, err := predict(ctx, t.Model.Network, input(crop, searchIn(t, crop), "ground", weight))
-			if err != nil {
-				return 0, 0, err
-			}
-			for pixel, d := range crop.Truth.Pix {
-				if disparity.Known(d) {
-					losses[i] += min(math.Abs(float64(p.Disparity.Pix[pixel]-d)), worst)
-				}
-			}
+	for i, weight := range weights {
+		if losses[i], err = meanError(ctx, t, t.Model.Network, crops, weight); err != nil {
+			return 0, 0, err
 		}
 	}
 	return weights[slices.Index(losses, slices.Min(losses))], 0, nil

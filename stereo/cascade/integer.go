@@ -1,0 +1,93 @@
+package cascade
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo/kind"
+)
+
+// A model stores its [nn.Network.Calibrate] under one of these names. With the first, it predicts in integers by default.
+const (
+	lossless = "int8"
+	lossy    = "int8.lossy"
+)
+
+func calibrationOf(m *kind.Model) []float32 {
+	if own, found := m.Numbers[lossless]; found {
+		return own
+	}
+	return m.Numbers[lossy]
+}
+
+// arithmeticOf returns the one in effect. A calibration holds only until the weights change.
+func arithmeticOf(m *kind.Model, s kind.Inference) (nn.Arithmetic, error) {
+	switch {
+	case s.Arithmetic == "" && m.Network.InIntegers(m.Numbers[lossless]) != nil:
+		return nn.Int8, nil
+	case s.Arithmetic == nn.Int8 && m.Network.InIntegers(calibrationOf(m)) == nil:
+		return "", errors.New("the `arithmetic` int8 needs the calibration that a cascade gets at the end of its run, and this one has none")
+	}
+	return s.Arithmetic, nil
+}
+
+// inIntegers returns the same network for one pair after another, since that keeps its passes and its memory.
+func (c *cascade) inIntegers(m *kind.Model) *nn.Network {
+	if own := calibrationOf(m); !slices.Equal(own, c.calibration) {
+		c.integers, c.calibration = m.Network.InIntegers(own), own
+	}
+	return c.integers
+}
+
+// Fit calibrates the network on some training crops, and compares both arithmetics on others.
+func (*cascade) Fit(ctx context.Context, t *kind.Training) error {
+	const count = 64
+	crops, err := t.FittingCrops(count, min(t.Model.Labels, usualLabels), dataset.Augmentation.Window)
+	if err != nil || len(crops) == 0 {
+		return err
+	}
+	var inputs []nn.Input
+	for i := 0; i < len(crops); i += 4 {
+		inputs = append(inputs, input(crops[i], searchIn(t, crops[i]), "ground", t.Model.Pairwise.Weight))
+	}
+	calibration, err := t.Model.Network.Calibrate(ctx, inputs, mapHeads...)
+	if err != nil {
+		return err
+	}
+	before, err := meanError(ctx, t, t.Model.Network, crops, t.Model.Pairwise.Weight)
+	if err != nil {
+		return err
+	}
+	after, err := meanError(ctx, t, t.Model.Network.InIntegers(calibration), crops, t.Model.Pairwise.Weight)
+	const chance = 1.02 // rounding moves the error by up to this factor, either way
+	name := lossless
+	if !(after <= chance*before) {
+		name = lossy
+	}
+	t.Model.Numbers = map[string][]float32{name: calibration}
+	return err
+}
+
+// meanError returns that of a network on some crops, where an error counts up to 3 pixels.
+func meanError(ctx context.Context, t *kind.Training, network *nn.Network, crops []*dataset.Crop, weight float64) (float64, error) {
+	const worst = 3
+	sum, pixels := 0.0, 0
+	for _, crop := range crops {
+		p, err := predict(ctx, network, input(crop, searchIn(t, crop), "ground", weight))
+		if err != nil {
+			return 0, err
+		}
+		for i, d := range crop.Truth.Pix {
+			if disparity.Known(d) {
+				sum += min(math.Abs(float64(p.Disparity.Pix[i]-d)), worst)
+				pixels++
+			}
+		}
+	}
+	return sum / float64(max(pixels, 1)), nil
+}
