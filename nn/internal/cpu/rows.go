@@ -58,7 +58,9 @@ func rowKernelOf(o *op.Op, backward bool) (k rowKernel) {
 			k.whole = nil
 		}
 	case op.AddEnlarged:
-		k.whole = []int{1}
+		if k.whole = []int{1}; k.rows%2 == 0 {
+			k.rows, k.whole = k.rows/2, nil
+		}
 	case op.Filter:
 		for i := 0; i < len(o.In) && (kind.Kernel > 1 || kind.Stride > 1); i++ {
 			k.whole = append(k.whole, i)
@@ -149,8 +151,10 @@ func planeFunctions(o *op.Op) (forward, backward rowFunction) {
 	case op.Dequantise:
 		return func(p *part) { layer.Dequantise(out.With(p.Out[0]), p.In[0], k.Lines) }, nil
 	case op.AddEnlarged:
-		small := planesOf(o.In[1])
-		return func(p *part) { layer.AddEnlarged(p.Scratch, p.Out[0], in.With(p.In[0]), small.With(p.In[1]), p.first) }, nil
+		small, whole := planesOf(o.In[1]), o.In[0].Shape[0]%2
+		return func(p *part) {
+			layer.AddEnlarged(p.Scratch, p.Out[0], in.With(p.In[0]), small.With(p.In[1]), whole*p.first)
+		}, nil
 	}
 	return nil, nil
 }

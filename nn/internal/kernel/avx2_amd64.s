@@ -5406,15 +5406,58 @@ TEXT ·argMaxAVX2(SB), NOSPLIT, $0-48
 	VBROADCASTSS x3f800000<>+0(SB), Y0
 	MOVQ         step+24(FP), BX
 	MOVQ         vectors+40(FP), SI
+	LEAQ         -2(SI), SI
+	TESTQ        SI, SI
+	JS           skip1
 
-loop1:
+loop2:
+	VMOVUPS (DX), Y1
+	VMOVUPS 32(DX), Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	XORQ    DI, DI
+	MOVQ    rows+32(FP), R8
+
+loop3:
+	VMOVUPS   (DX)(DI*1), Y6
+	VCMPPS    $0x1e, Y1, Y6, Y7
+	VBLENDVPS Y7, Y5, Y3, Y3
+	VMAXPS    Y6, Y1, Y1
+	VMOVUPS   32(DX)(DI*1), Y6
+	VCMPPS    $0x1e, Y2, Y6, Y7
+	VBLENDVPS Y7, Y5, Y4, Y4
+	VMAXPS    Y6, Y2, Y2
+	VADDPS    Y0, Y5, Y5
+	LEAQ      (DI)(BX*1), DI
+	DECQ      R8
+	JNZ       loop3
+	VMOVUPS   Y1, (AX)
+	VCVTPS2DQ Y3, Y1
+	VMOVUPS   Y1, (CX)
+	VMOVUPS   Y2, 32(AX)
+	VCVTPS2DQ Y4, Y1
+	VMOVUPS   Y1, 32(CX)
+	LEAQ      64(AX), AX
+	LEAQ      64(CX), CX
+	LEAQ      64(DX), DX
+	LEAQ      -2(SI), SI
+	TESTQ     SI, SI
+	JNS       loop2
+
+skip1:
+	LEAQ  1(SI), SI
+	TESTQ SI, SI
+	JS    skip4
+
+loop5:
 	VMOVUPS (DX), Y1
 	VXORPS  Y2, Y2, Y2
 	VXORPS  Y3, Y3, Y3
 	XORQ    DI, DI
 	MOVQ    rows+32(FP), R8
 
-loop2:
+loop6:
 	VMOVUPS   (DX)(DI*1), Y4
 	VCMPPS    $0x1e, Y1, Y4, Y5
 	VBLENDVPS Y5, Y3, Y2, Y2
@@ -5422,15 +5465,18 @@ loop2:
 	VADDPS    Y0, Y3, Y3
 	LEAQ      (DI)(BX*1), DI
 	DECQ      R8
-	JNZ       loop2
+	JNZ       loop6
 	VMOVUPS   Y1, (AX)
 	VCVTPS2DQ Y2, Y1
 	VMOVUPS   Y1, (CX)
 	LEAQ      32(AX), AX
 	LEAQ      32(CX), CX
 	LEAQ      32(DX), DX
-	DECQ      SI
-	JNZ       loop1
+	LEAQ      -1(SI), SI
+	TESTQ     SI, SI
+	JNS       loop5
+
+skip4:
 	VZEROUPPER
 	RET
 
@@ -5540,161 +5586,229 @@ TEXT ·lookupAVX2(SB), NOSPLIT, $0-64
 	VXORPS       Y0, Y0, Y0
 	VBROADCASTSS x3f800000<>+0(SB), Y1
 	MOVQ         step+32(FP), SI
+	VBROADCASTSS x7fffffff<>+0(SB), Y2
 	MOVQ         vectors+56(FP), DI
 
 loop1:
-	XORQ R8, R8
-	MOVQ dstRows+40(FP), R9
-
-loop2:
-	VMOVUPS (CX)(R8*1), Y2
-	VSUBPS  Y1, Y2, Y3
-	VADDPS  Y1, Y2, Y2
-	VXORPS  Y4, Y4, Y4
-	XORQ    R10, R10
-	MOVQ    srcRows+48(FP), R11
+	LEAQ  (CX), R8
+	LEAQ  (AX), R9
+	MOVQ  dstRows+40(FP), R10
+	LEAQ  -2(R10), R10
+	TESTQ R10, R10
+	JS    skip2
 
 loop3:
-	VMOVUPS     (BX)(R10*1), Y5
-	VSUBPS      Y3, Y5, Y6
-	VSUBPS      Y5, Y2, Y5
-	VMINPS      Y5, Y6, Y5
+	VMOVUPS (R8), Y3
+	LEAQ    (R8)(SI*1), R8
+	VMOVUPS (R8), Y4
+	LEAQ    (R8)(SI*1), R8
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	XORQ    R11, R11
+	MOVQ    srcRows+48(FP), R12
+
+loop4:
+	VMOVUPS     (BX)(R11*1), Y7
+	VMOVUPS     (DX)(R11*1), Y8
+	VSUBPS      Y3, Y7, Y9
+	VANDPS      Y2, Y9, Y9
+	VSUBPS      Y9, Y1, Y9
+	VMAXPS      Y9, Y0, Y9
+	VFMADD231PS Y8, Y9, Y5
+	VSUBPS      Y4, Y7, Y7
+	VANDPS      Y2, Y7, Y7
+	VSUBPS      Y7, Y1, Y7
+	VMAXPS      Y7, Y0, Y7
+	VFMADD231PS Y8, Y7, Y6
+	LEAQ        (R11)(SI*1), R11
+	DECQ        R12
+	JNZ         loop4
+	VMOVUPS     Y5, (R9)
+	LEAQ        (R9)(SI*1), R9
+	VMOVUPS     Y6, (R9)
+	LEAQ        (R9)(SI*1), R9
+	LEAQ        -2(R10), R10
+	TESTQ       R10, R10
+	JNS         loop3
+
+skip2:
+	LEAQ  1(R10), R10
+	TESTQ R10, R10
+	JS    skip5
+
+loop6:
+	VMOVUPS (R8), Y3
+	LEAQ    (R8)(SI*1), R8
+	VXORPS  Y4, Y4, Y4
+	XORQ    R11, R11
+	MOVQ    srcRows+48(FP), R12
+
+loop7:
+	VMOVUPS     (BX)(R11*1), Y5
+	VMOVUPS     (DX)(R11*1), Y6
+	VSUBPS      Y3, Y5, Y5
+	VANDPS      Y2, Y5, Y5
+	VSUBPS      Y5, Y1, Y5
 	VMAXPS      Y5, Y0, Y5
-	VMOVUPS     (DX)(R10*1), Y6
 	VFMADD231PS Y6, Y5, Y4
-	LEAQ        (R10)(SI*1), R10
-	DECQ        R11
-	JNZ         loop3
-	VMOVUPS     Y4, (AX)(R8*1)
-	LEAQ        (R8)(SI*1), R8
-	DECQ        R9
-	JNZ         loop2
-	LEAQ        32(AX), AX
-	LEAQ        32(CX), CX
-	LEAQ        32(DX), DX
-	LEAQ        32(BX), BX
-	DECQ        DI
-	JNZ         loop1
+	LEAQ        (R11)(SI*1), R11
+	DECQ        R12
+	JNZ         loop7
+	VMOVUPS     Y4, (R9)
+	LEAQ        (R9)(SI*1), R9
+	LEAQ        -1(R10), R10
+	TESTQ       R10, R10
+	JNS         loop6
+
+skip5:
+	LEAQ 32(AX), AX
+	LEAQ 32(CX), CX
+	LEAQ 32(DX), DX
+	LEAQ 32(BX), BX
+	DECQ DI
+	JNZ  loop1
 	VZEROUPPER
 	RET
 
-// func dotsAVX2(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, vectors int)
+DATA x7fffffff<>+0(SB)/4, $0x7fffffff
+GLOBL x7fffffff<>(SB), RODATA|NOPTR, $4
+
+// func dotsAVX2(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
 // Requires: AVX
-TEXT ·dotsAVX2(SB), NOSPLIT, $0-56
+TEXT ·dotsAVX2(SB), NOSPLIT, $0-72
 	MOVQ dst+0(FP), AX
 	MOVQ offsets+24(FP), CX
 	MOVQ left+8(FP), DX
-	MOVQ pixelStep+32(FP), BX
-	LEAQ (BX)(BX*2), SI
-	MOVQ vectors+48(FP), DI
+	MOVQ vectors+64(FP), BX
 
 loop1:
-	VXORPS Y0, Y0, Y0
-	XORQ   R8, R8
-	MOVQ   blocks+40(FP), R9
+	LEAQ (CX), SI
+	LEAQ (AX), DI
+	MOVQ rows+56(FP), R8
 
 loop2:
-	MOVQ       right+16(FP), R10
-	LEAQ       (R10)(R8*1), R10
-	LEAQ       (DX)(R8*1), R11
-	LEAQ       (R11)(BX*4), R12
-	MOVLQSX    (CX), R13
+	VXORPS Y0, Y0, Y0
+	XORQ   R9, R9
+	MOVQ   blocks+40(FP), R10
+
+loop3:
+	LEAQ       (DX)(R9*1), R11
+	MOVQ       right+16(FP), R12
+	LEAQ       (R12)(R9*1), R12
+	MOVQ       pixelStep+32(FP), R13
+	MOVLQSX    (SI), R14
 	VMOVUPS    (R11), Y1
-	VMOVUPS    (R10)(R13*1), Y2
+	VMOVUPS    (R12)(R14*1), Y2
 	VMULPS     Y2, Y1, Y1
 	VMOVUPS    32(R11), Y2
-	VMOVUPS    32(R10)(R13*1), Y3
+	VMOVUPS    32(R12)(R14*1), Y3
 	VMULPS     Y3, Y2, Y2
 	VADDPS     Y2, Y1, Y1
-	MOVLQSX    16(CX), R13
-	VMOVUPS    (R12), Y2
-	VMOVUPS    (R10)(R13*1), Y3
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    4(SI), R14
+	VMOVUPS    (R11), Y2
+	VMOVUPS    (R12)(R14*1), Y3
 	VMULPS     Y3, Y2, Y2
-	VMOVUPS    32(R12), Y3
-	VMOVUPS    32(R10)(R13*1), Y4
+	VMOVUPS    32(R11), Y3
+	VMOVUPS    32(R12)(R14*1), Y4
 	VMULPS     Y4, Y3, Y3
 	VADDPS     Y3, Y2, Y2
-	VPERM2F128 $0x20, Y2, Y1, Y3
-	VPERM2F128 $0x31, Y2, Y1, Y1
-	VADDPS     Y1, Y3, Y1
-	MOVLQSX    8(CX), R13
-	VMOVUPS    (R11)(BX*2), Y2
-	VMOVUPS    (R10)(R13*1), Y3
-	VMULPS     Y3, Y2, Y2
-	VMOVUPS    32(R11)(BX*2), Y3
-	VMOVUPS    32(R10)(R13*1), Y4
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    8(SI), R14
+	VMOVUPS    (R11), Y3
+	VMOVUPS    (R12)(R14*1), Y4
 	VMULPS     Y4, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	MOVLQSX    24(CX), R13
-	VMOVUPS    (R12)(BX*2), Y3
-	VMOVUPS    (R10)(R13*1), Y4
-	VMULPS     Y4, Y3, Y3
-	VMOVUPS    32(R12)(BX*2), Y4
-	VMOVUPS    32(R10)(R13*1), Y5
+	VMOVUPS    32(R11), Y4
+	VMOVUPS    32(R12)(R14*1), Y5
 	VMULPS     Y5, Y4, Y4
 	VADDPS     Y4, Y3, Y3
-	VPERM2F128 $0x20, Y3, Y2, Y4
-	VPERM2F128 $0x31, Y3, Y2, Y2
-	VADDPS     Y2, Y4, Y2
-	VUNPCKLPD  Y2, Y1, Y3
-	VUNPCKHPD  Y2, Y1, Y1
-	VADDPS     Y1, Y3, Y1
-	MOVLQSX    4(CX), R13
-	VMOVUPS    (R11)(BX*1), Y2
-	VMOVUPS    (R10)(R13*1), Y3
-	VMULPS     Y3, Y2, Y2
-	VMOVUPS    32(R11)(BX*1), Y3
-	VMOVUPS    32(R10)(R13*1), Y4
-	VMULPS     Y4, Y3, Y3
-	VADDPS     Y3, Y2, Y2
-	MOVLQSX    20(CX), R13
-	VMOVUPS    (R12)(BX*1), Y3
-	VMOVUPS    (R10)(R13*1), Y4
-	VMULPS     Y4, Y3, Y3
-	VMOVUPS    32(R12)(BX*1), Y4
-	VMOVUPS    32(R10)(R13*1), Y5
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    12(SI), R14
+	VMOVUPS    (R11), Y4
+	VMOVUPS    (R12)(R14*1), Y5
 	VMULPS     Y5, Y4, Y4
-	VADDPS     Y4, Y3, Y3
-	VPERM2F128 $0x20, Y3, Y2, Y4
-	VPERM2F128 $0x31, Y3, Y2, Y2
-	VADDPS     Y2, Y4, Y2
-	MOVLQSX    12(CX), R13
-	VMOVUPS    (R11)(SI*1), Y3
-	VMOVUPS    (R10)(R13*1), Y4
-	VMULPS     Y4, Y3, Y3
-	VMOVUPS    32(R11)(SI*1), Y4
-	VMOVUPS    32(R10)(R13*1), Y5
-	VMULPS     Y5, Y4, Y4
-	VADDPS     Y4, Y3, Y3
-	MOVLQSX    28(CX), R11
-	VMOVUPS    (R12)(SI*1), Y4
-	VMOVUPS    (R10)(R11*1), Y5
-	VMULPS     Y5, Y4, Y4
-	VMOVUPS    32(R12)(SI*1), Y5
-	VMOVUPS    32(R10)(R11*1), Y6
+	VMOVUPS    32(R11), Y5
+	VMOVUPS    32(R12)(R14*1), Y6
 	VMULPS     Y6, Y5, Y5
 	VADDPS     Y5, Y4, Y4
-	VPERM2F128 $0x20, Y4, Y3, Y5
-	VPERM2F128 $0x31, Y4, Y3, Y3
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    16(SI), R14
+	VMOVUPS    (R11), Y5
+	VMOVUPS    (R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VMOVUPS    32(R11), Y6
+	VMOVUPS    32(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    20(SI), R14
+	VMOVUPS    (R11), Y6
+	VMOVUPS    (R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VMOVUPS    32(R11), Y7
+	VMOVUPS    32(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    24(SI), R14
+	VMOVUPS    (R11), Y7
+	VMOVUPS    (R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VMOVUPS    32(R11), Y8
+	VMOVUPS    32(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    28(SI), R14
+	VMOVUPS    (R11), Y8
+	VMOVUPS    (R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VMOVUPS    32(R11), Y9
+	VMOVUPS    32(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	LEAQ       (R11)(R13*1), R11
+	VPERM2F128 $0x20, Y5, Y1, Y9
+	VPERM2F128 $0x31, Y5, Y1, Y1
+	VADDPS     Y1, Y9, Y1
+	VPERM2F128 $0x20, Y6, Y2, Y5
+	VPERM2F128 $0x31, Y6, Y2, Y2
+	VADDPS     Y2, Y5, Y2
+	VPERM2F128 $0x20, Y7, Y3, Y5
+	VPERM2F128 $0x31, Y7, Y3, Y3
 	VADDPS     Y3, Y5, Y3
-	VUNPCKLPD  Y3, Y2, Y4
-	VUNPCKHPD  Y3, Y2, Y2
-	VADDPS     Y2, Y4, Y2
+	VPERM2F128 $0x20, Y8, Y4, Y5
+	VPERM2F128 $0x31, Y8, Y4, Y4
+	VADDPS     Y4, Y5, Y4
+	VUNPCKLPD  Y3, Y1, Y5
+	VUNPCKHPD  Y3, Y1, Y1
+	VADDPS     Y1, Y5, Y1
+	VUNPCKLPD  Y4, Y2, Y3
+	VUNPCKHPD  Y4, Y2, Y2
+	VADDPS     Y2, Y3, Y2
 	VMOVSLDUP  Y2, Y3
 	VBLENDPS   $0xaa, Y3, Y1, Y3
 	VMOVSHDUP  Y1, Y1
 	VBLENDPS   $0xaa, Y2, Y1, Y1
 	VADDPS     Y1, Y3, Y1
 	VADDPS     Y1, Y0, Y0
-	LEAQ       64(R8), R8
-	DECQ       R9
+	LEAQ       64(R9), R9
+	DECQ       R10
+	JNZ        loop3
+	VMOVUPS    Y0, (DI)
+	MOVQ       step+48(FP), R9
+	LEAQ       (DI)(R9*1), DI
+	MOVQ       step+48(FP), R9
+	LEAQ       (SI)(R9*1), SI
+	DECQ       R8
 	JNZ        loop2
-	VMOVUPS    Y0, (AX)
-	LEAQ       (DX)(BX*4), DX
-	LEAQ       (DX)(BX*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
 	LEAQ       32(AX), AX
 	LEAQ       32(CX), CX
-	DECQ       DI
+	DECQ       BX
 	JNZ        loop1
 	VZEROUPPER
 	RET
@@ -5738,94 +5852,94 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func sendAllAVX2(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
+// func sendAllAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
 // Requires: AVX
-TEXT ·sendAllAVX2(SB), NOSPLIT, $0-64
-	MOVQ start+8(FP), AX
+TEXT ·sendAllAVX2(SB), NOSPLIT, $0-80
+	XORQ AX, AX
 	XORQ CX, CX
-	MOVQ count+48(FP), DX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
 
 loop1:
-	XORQ BX, BX
-	LEAQ 2(BX), BX
+	MOVQ vectors+56(FP), DI
 
 loop2:
-	MOVQ         w+0(FP), SI
-	MOVQ         72(SI), SI
-	VMOVUPS      (SI)(CX*1), Y0
-	MOVQ         w+0(FP), SI
-	MOVQ         80(SI), SI
-	VMOVUPS      (SI)(CX*1), Y1
-	MOVQ         w+0(FP), SI
-	MOVQ         88(SI), SI
-	VMOVUPS      (SI)(CX*1), Y2
-	VBROADCASTSS x7149f2ca<>+0(SB), Y3
-	MOVQ         towards+16(FP), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         (DI), DI
-	LEAQ         (DI)(AX*1), DI
-	LEAQ         (DI)(SI*1), DI
-	MOVQ         towards+16(FP), SI
 	MOVQ         w+0(FP), R8
-	MOVQ         16(R8), R8
-	LEAQ         (R8)(AX*1), R8
-	LEAQ         (R8)(SI*1), R8
-	MOVQ         towards+16(FP), SI
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Y0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Y1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Y2
+	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	MOVQ         towards+8(FP), R8
 	MOVQ         w+0(FP), R9
-	MOVQ         24(R9), R9
+	MOVQ         (R9), R9
 	LEAQ         (R9)(AX*1), R9
-	LEAQ         (R9)(SI*1), R9
-	MOVQ         add+56(FP), SI
-	MOVQ         w+0(FP), R10
-	MOVQ         16(R10), R10
-	LEAQ         (R10)(AX*1), R10
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         w+0(FP), R8
+	MOVQ         56(R8), R8
+	LEAQ         (R8)(CX*1), R8
+	MOVQ         towards+8(FP), R10
 	MOVQ         w+0(FP), R11
-	MOVQ         56(R11), R11
+	MOVQ         16(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         w+0(FP), R10
+	MOVQ         48(R10), R10
+	LEAQ         (R10)(CX*1), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         64(R12), R12
 	VBROADCASTSS x7149f2ca<>+0(SB), Y4
-	XORQ         R12, R12
-	MOVQ         labels+40(FP), R13
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
 
 loop3:
-	VMOVUPS (R10)(R12*1), Y5
+	VMOVUPS (R10)(R13*1), Y5
 	VMINPS  Y5, Y3, Y3
 	VADDPS  Y0, Y4, Y4
 	VMINPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R11)(R12*1)
-	LEAQ    64(R12), R12
-	DECQ    R13
+	VMOVUPS Y4, (R12)(R13*1)
+	LEAQ    (R13)(BX*1), R13
+	DECQ    R14
 	JNZ     loop3
-	LEAQ    -64(R12), R12
-	MOVQ    labels+40(FP), R10
+	MOVQ    labels+48(FP), R10
 
 loop4:
+	SUBQ    BX, R13
 	VADDPS  Y1, Y4, Y0
-	VMOVUPS (R11)(R12*1), Y4
+	VMOVUPS (R12)(R13*1), Y4
 	VMINPS  Y4, Y0, Y4
 	VSUBPS  Y3, Y4, Y0
 	VMINPS  Y0, Y2, Y0
-	VMOVUPS (DI)(R12*1), Y5
+	VMOVUPS (R9)(R13*1), Y5
 	VADDPS  Y0, Y5, Y5
-	VMOVUPS Y5, (R8)(R12*1)
-	TESTQ   SI, SI
+	VMOVUPS Y5, (R8)(R13*1)
+	MOVQ    add+72(FP), R14
+	TESTQ   R14, R14
 	JS      skip5
-	VMOVUPS (R9)(R12*1), Y5
+	VMOVUPS (R11)(R13*1), Y5
 	VADDPS  Y0, Y5, Y0
-	VMOVUPS Y0, (R9)(R12*1)
+	VMOVUPS Y0, (R11)(R13*1)
 
 skip5:
-	LEAQ -64(R12), R12
 	DECQ R10
 	JNZ  loop4
-	LEAQ 64(R12), R12
 	LEAQ 32(AX), AX
 	LEAQ 32(CX), CX
-	DECQ BX
+	LEAQ 32(DX), DX
+	DECQ DI
 	JNZ  loop2
-	MOVQ nodeStep+24(FP), BX
-	LEAQ -64(AX)(BX*1), AX
-	MOVQ costStep+32(FP), BX
-	LEAQ -64(CX)(BX*1), CX
-	DECQ DX
+	MOVQ nodeStep+16(FP), DI
+	LEAQ (AX)(DI*1), AX
+	MOVQ beliefStep+24(FP), DI
+	LEAQ (CX)(DI*1), CX
+	MOVQ costStep+32(FP), DI
+	LEAQ (DX)(DI*1), DX
+	DECQ SI
 	JNZ  loop1
 	VZEROUPPER
 	RET
@@ -5833,554 +5947,927 @@ skip5:
 DATA x7149f2ca<>+0(SB)/4, $0x7149f2ca
 GLOBL x7149f2ca<>(SB), RODATA|NOPTR, $4
 
-// func sendActiveAVX2(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
+// func sendActiveAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
 // Requires: AVX, FMA3
-TEXT ·sendActiveAVX2(SB), NOSPLIT, $0-64
-	MOVQ start+8(FP), AX
+TEXT ·sendActiveAVX2(SB), NOSPLIT, $0-80
+	XORQ AX, AX
 	XORQ CX, CX
-	MOVQ count+48(FP), DX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
 
 loop1:
-	XORQ BX, BX
-	LEAQ 2(BX), BX
+	MOVQ vectors+56(FP), DI
 
 loop2:
-	MOVQ         w+0(FP), SI
-	MOVQ         72(SI), SI
-	VMOVUPS      (SI)(CX*1), Y0
-	MOVQ         w+0(FP), SI
-	MOVQ         80(SI), SI
-	VMOVUPS      (SI)(CX*1), Y1
-	MOVQ         w+0(FP), SI
-	MOVQ         88(SI), SI
-	VMOVUPS      (SI)(CX*1), Y2
+	MOVQ         w+0(FP), R8
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Y0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Y1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Y2
 	VBROADCASTSS x7149f2ca<>+0(SB), Y3
-	MOVQ         w+0(FP), SI
-	MOVQ         56(SI), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         64(DI), DI
-	XORQ         R8, R8
-	MOVQ         towards+16(FP), R9
-	MOVQ         w+0(FP), R10
-	MOVQ         8(R10), R10
-	LEAQ         (R10)(AX*1), R10
-	LEAQ         (R10)(R9*1), R10
-	VMOVUPS      (R10)(R8*1), Y4
+	MOVQ         w+0(FP), R8
+	MOVQ         64(R8), R8
 	MOVQ         w+0(FP), R9
-	MOVQ         16(R9), R9
-	LEAQ         (R9)(AX*1), R9
-	MOVQ         w+0(FP), R10
-	MOVQ         8(R10), R10
-	LEAQ         (R10)(AX*1), R10
-	MOVQ         labels+40(FP), R11
+	MOVQ         72(R9), R9
+	XORQ         R10, R10
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R10*1), Y4
+	MOVQ         w+0(FP), R11
+	MOVQ         48(R11), R11
+	LEAQ         (R11)(CX*1), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
 
 loop3:
-	VMOVUPS      (R9)(R8*1), Y5
-	VMOVUPS      (R10)(R8*1), Y6
+	VMOVUPS      (R11)(R13*1), Y5
+	VMOVUPS      (R12)(R13*1), Y6
 	VSUBPS       Y4, Y6, Y6
 	VMINPS       Y5, Y3, Y3
 	VMOVAPS      Y5, Y7
 	VFNMADD231PS Y6, Y0, Y7
-	VMOVUPS      Y7, (SI)(R8*1)
+	VMOVUPS      Y7, (R8)(R13*1)
 	VMOVAPS      Y5, Y5
 	VFMADD231PS  Y6, Y1, Y5
-	VMOVUPS      Y5, (DI)(R8*1)
-	LEAQ         64(R8), R8
-	DECQ         R11
+	VMOVUPS      Y5, (R9)(R13*1)
+	LEAQ         (R13)(BX*1), R13
+	DECQ         R14
 	JNZ          loop3
-	LEAQ         -64(R8), R8
-	VADDPS       Y1, Y0, Y0
-	XORQ         R8, R8
-	MOVQ         labels+40(FP), R9
+	MOVQ         labels+48(FP), R8
+	LEAQ         -2(R8), R8
+	TESTQ        R8, R8
+	JS           skip4
 
-loop4:
-	MOVQ         towards+16(FP), R10
+loop5:
+	LEAQ         (R10), R9
+	VADDPS       Y1, Y0, Y5
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y6
+	VSUBPS       Y4, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	LEAQ         (R9)(BX*1), R9
+	VADDPS       Y1, Y0, Y6
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y7
+	VSUBPS       Y4, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Y7
+	VBROADCASTSS x7149f2ca<>+0(SB), Y8
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         72(R11), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
+
+loop6:
+	VMOVUPS      (R9)(R12*1), Y9
+	VMOVUPS      (R11)(R12*1), Y10
+	VADDPS       Y5, Y9, Y11
+	VMAXPS       Y10, Y11, Y11
+	VMINPS       Y11, Y7, Y7
+	VADDPS       Y6, Y9, Y9
+	VMAXPS       Y10, Y9, Y9
+	VMINPS       Y9, Y8, Y8
+	LEAQ         (R12)(BX*1), R12
+	DECQ         R13
+	JNZ          loop6
+	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         8(R11), R11
 	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R10*1), R11
-	VMOVUPS      (R11)(R8*1), Y5
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
 	VSUBPS       Y4, Y5, Y5
-	VMULPS       Y5, Y0, Y6
-	VBROADCASTSS x7149f2ca<>+0(SB), Y7
-	XORQ         R10, R10
-	MOVQ         labels+40(FP), R11
-
-loop5:
-	VMOVUPS      (SI)(R10*1), Y8
-	VADDPS       Y6, Y8, Y8
-	VMOVUPS      (DI)(R10*1), Y9
-	VMAXPS       Y9, Y8, Y8
-	VMINPS       Y8, Y7, Y7
-	LEAQ         64(R10), R10
-	DECQ         R11
-	JNZ          loop5
-	LEAQ         -64(R10), R10
 	VMOVAPS      Y7, Y6
 	VFNMADD231PS Y5, Y1, Y6
-	MOVQ         towards+16(FP), R10
+	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         (R11), R11
 	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R10*1), R11
-	MOVQ         towards+16(FP), R10
-	MOVQ         w+0(FP), R12
-	MOVQ         16(R12), R12
-	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R10*1), R12
-	MOVQ         towards+16(FP), R10
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
 	MOVQ         w+0(FP), R13
-	MOVQ         24(R13), R13
+	MOVQ         16(R13), R13
 	LEAQ         (R13)(AX*1), R13
-	LEAQ         (R13)(R10*1), R13
-	MOVQ         add+56(FP), R10
+	LEAQ         (R13)(R12*1), R13
 	VSUBPS       Y3, Y6, Y5
 	VMINPS       Y5, Y2, Y5
-	VMOVUPS      (R11)(R8*1), Y6
+	VMOVUPS      (R11)(R10*1), Y6
 	VADDPS       Y5, Y6, Y6
-	VMOVUPS      Y6, (R12)(R8*1)
-	TESTQ        R10, R10
-	JS           skip6
-	VMOVUPS      (R13)(R8*1), Y6
+	VMOVUPS      Y6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip7
+	VMOVUPS      (R13)(R10*1), Y6
 	VADDPS       Y5, Y6, Y5
-	VMOVUPS      Y5, (R13)(R8*1)
+	VMOVUPS      Y5, (R13)(R10*1)
 
-skip6:
-	LEAQ 64(R8), R8
-	DECQ R9
-	JNZ  loop4
-	LEAQ -64(R8), R8
+skip7:
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VMOVAPS      Y8, Y6
+	VFNMADD231PS Y5, Y1, Y6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
+	MOVQ         w+0(FP), R13
+	MOVQ         16(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R12*1), R13
+	VSUBPS       Y3, Y6, Y5
+	VMINPS       Y5, Y2, Y5
+	VMOVUPS      (R11)(R10*1), Y6
+	VADDPS       Y5, Y6, Y6
+	VMOVUPS      Y6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip8
+	VMOVUPS      (R13)(R10*1), Y6
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y5, (R13)(R10*1)
+
+skip8:
+	LEAQ  (R10)(BX*1), R10
+	LEAQ  -2(R8), R8
+	TESTQ R8, R8
+	JNS   loop5
+
+skip4:
+	LEAQ  1(R8), R8
+	TESTQ R8, R8
+	JS    skip9
+
+loop10:
+	LEAQ         (R10), R9
+	VADDPS       Y1, Y0, Y5
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y6
+	VSUBPS       Y4, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Y6
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         72(R11), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
+
+loop11:
+	VMOVUPS      (R9)(R12*1), Y7
+	VMOVUPS      (R11)(R12*1), Y8
+	VADDPS       Y5, Y7, Y7
+	VMAXPS       Y8, Y7, Y7
+	VMINPS       Y7, Y6, Y6
+	LEAQ         (R12)(BX*1), R12
+	DECQ         R13
+	JNZ          loop11
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VMOVAPS      Y6, Y6
+	VFNMADD231PS Y5, Y1, Y6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
+	MOVQ         w+0(FP), R13
+	MOVQ         16(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R12*1), R13
+	VSUBPS       Y3, Y6, Y5
+	VMINPS       Y5, Y2, Y5
+	VMOVUPS      (R11)(R10*1), Y6
+	VADDPS       Y5, Y6, Y6
+	VMOVUPS      Y6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip12
+	VMOVUPS      (R13)(R10*1), Y6
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y5, (R13)(R10*1)
+
+skip12:
+	LEAQ  (R10)(BX*1), R10
+	LEAQ  -1(R8), R8
+	TESTQ R8, R8
+	JNS   loop10
+
+skip9:
 	LEAQ 32(AX), AX
 	LEAQ 32(CX), CX
-	DECQ BX
+	LEAQ 32(DX), DX
+	DECQ DI
 	JNZ  loop2
-	MOVQ nodeStep+24(FP), BX
-	LEAQ -64(AX)(BX*1), AX
-	MOVQ costStep+32(FP), BX
-	LEAQ -64(CX)(BX*1), CX
-	DECQ DX
+	MOVQ nodeStep+16(FP), DI
+	LEAQ (AX)(DI*1), AX
+	MOVQ beliefStep+24(FP), DI
+	LEAQ (CX)(DI*1), CX
+	MOVQ costStep+32(FP), DI
+	LEAQ (DX)(DI*1), DX
+	DECQ SI
 	JNZ  loop1
 	VZEROUPPER
 	RET
 
-// func sendAllBackAVX2(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
+// func sendAllBackAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
 // Requires: AVX
-TEXT ·sendAllBackAVX2(SB), NOSPLIT, $0-64
-	MOVQ start+8(FP), AX
+TEXT ·sendAllBackAVX2(SB), NOSPLIT, $0-80
+	XORQ AX, AX
 	XORQ CX, CX
-	MOVQ count+48(FP), DX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
 
 loop1:
-	XORQ BX, BX
-	LEAQ 2(BX), BX
+	MOVQ vectors+56(FP), DI
 
 loop2:
-	MOVQ         w+0(FP), SI
-	MOVQ         72(SI), SI
-	VMOVUPS      (SI)(CX*1), Y0
-	MOVQ         w+0(FP), SI
-	MOVQ         80(SI), SI
-	VMOVUPS      (SI)(CX*1), Y1
-	MOVQ         w+0(FP), SI
-	MOVQ         88(SI), SI
-	VMOVUPS      (SI)(CX*1), Y2
-	VBROADCASTSS x7149f2ca<>+0(SB), Y3
-	MOVQ         w+0(FP), SI
-	MOVQ         64(SI), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         16(DI), DI
-	LEAQ         (DI)(AX*1), DI
 	MOVQ         w+0(FP), R8
-	MOVQ         56(R8), R8
-	VBROADCASTSS x7149f2ca<>+0(SB), Y4
-	XORQ         R9, R9
-	MOVQ         labels+40(FP), R10
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Y0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Y1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Y2
+	VBROADCASTSS x7149f2ca<>+0(SB), Y2
+	MOVQ         w+0(FP), R8
+	MOVQ         72(R8), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         48(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         w+0(FP), R10
+	MOVQ         64(R10), R10
+	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	XORQ         R11, R11
+	MOVQ         labels+48(FP), R12
 
 loop3:
-	VMOVUPS (DI)(R9*1), Y5
-	VMINPS  Y5, Y3, Y3
-	VADDPS  Y0, Y4, Y4
-	VMINPS  Y5, Y4, Y4
-	VMOVUPS Y4, (R8)(R9*1)
-	LEAQ    64(R9), R9
-	DECQ    R10
+	VMOVUPS (R9)(R11*1), Y4
+	VMINPS  Y4, Y2, Y2
+	VADDPS  Y0, Y3, Y3
+	VMINPS  Y4, Y3, Y3
+	VMOVUPS Y3, (R10)(R11*1)
+	LEAQ    (R11)(BX*1), R11
+	DECQ    R12
 	JNZ     loop3
-	LEAQ    -64(R9), R9
-	MOVQ    labels+40(FP), DI
+	MOVQ    labels+48(FP), R9
 
 loop4:
-	VADDPS  Y1, Y4, Y0
-	VMOVUPS (R8)(R9*1), Y4
-	VMINPS  Y4, Y0, Y4
-	VMOVUPS Y4, (SI)(R9*1)
-	LEAQ    -64(R9), R9
-	DECQ    DI
+	SUBQ    BX, R11
+	VADDPS  Y1, Y3, Y0
+	VMOVUPS (R10)(R11*1), Y3
+	VMINPS  Y3, Y0, Y3
+	VMOVUPS Y3, (R8)(R11*1)
+	DECQ    R9
 	JNZ     loop4
-	LEAQ    64(R9), R9
-	MOVQ    w+0(FP), DI
-	MOVQ    56(DI), DI
-	MOVQ    towards+16(FP), R8
-	MOVQ    w+0(FP), R10
-	MOVQ    40(R10), R10
-	LEAQ    (R10)(AX*1), R10
-	LEAQ    (R10)(R8*1), R10
+	MOVQ    w+0(FP), R9
+	MOVQ    64(R9), R9
+	MOVQ    towards+8(FP), R10
+	MOVQ    w+0(FP), R11
+	MOVQ    32(R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R10*1), R11
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
-	MOVQ    labels+40(FP), R8
+	XORQ    R10, R10
+	MOVQ    labels+48(FP), R12
 
 loop5:
-	VMOVUPS (SI)(R9*1), Y4
-	MOVQ    towards+16(FP), R11
-	MOVQ    w+0(FP), R12
-	MOVQ    32(R12), R12
-	LEAQ    (R12)(AX*1), R12
-	LEAQ    (R12)(R11*1), R12
-	VMOVUPS (R12)(R9*1), Y5
-	MOVQ    towards+16(FP), R11
-	MOVQ    w+0(FP), R12
-	MOVQ    40(R12), R12
-	LEAQ    (R12)(AX*1), R12
-	LEAQ    (R12)(R11*1), R12
-	VMOVUPS (R12)(R9*1), Y6
-	VADDPS  Y6, Y5, Y5
-	VSUBPS  Y3, Y4, Y4
-	VSUBPS  Y4, Y2, Y4
-	VXORPS  Y6, Y6, Y6
-	VCMPPS  $0x1e, Y6, Y4, Y6
-	VANDPS  Y5, Y6, Y4
-	MOVQ    w+0(FP), R11
-	MOVQ    88(R11), R11
-	VSUBPS  Y4, Y5, Y5
-	VMOVUPS 64(R11)(CX*1), Y6
-	VADDPS  Y5, Y6, Y5
-	VMOVUPS Y5, 64(R11)(CX*1)
-	VADDPS  Y4, Y0, Y0
-	VADDPS  Y1, Y4, Y4
-	VMOVUPS (DI)(R9*1), Y1
-	VMOVUPS (SI)(R9*1), Y5
-	VSUBPS  Y5, Y1, Y1
+	VMOVUPS (R8)(R10*1), Y3
+	MOVQ    towards+8(FP), R13
+	MOVQ    w+0(FP), R14
+	MOVQ    24(R14), R14
+	LEAQ    (R14)(AX*1), R14
+	LEAQ    (R14)(R13*1), R14
+	VMOVUPS (R14)(R10*1), Y4
+	MOVQ    towards+8(FP), R13
+	MOVQ    w+0(FP), R14
+	MOVQ    32(R14), R14
+	LEAQ    (R14)(AX*1), R14
+	LEAQ    (R14)(R13*1), R14
+	VMOVUPS (R14)(R10*1), Y5
+	VADDPS  Y5, Y4, Y4
+	MOVQ    w+0(FP), R13
+	MOVQ    96(R13), R13
+	VMOVUPS (R13)(DX*1), Y5
+	VSUBPS  Y2, Y3, Y3
+	VSUBPS  Y3, Y5, Y3
 	VXORPS  Y5, Y5, Y5
-	VCMPPS  $0x1e, Y5, Y1, Y5
-	VANDPS  Y4, Y5, Y1
-	MOVQ    w+0(FP), R11
-	MOVQ    80(R11), R11
-	VMOVUPS 64(R11)(CX*1), Y5
-	VADDPS  Y1, Y5, Y5
-	VMOVUPS Y5, 64(R11)(CX*1)
-	VSUBPS  Y1, Y4, Y4
-	VMOVUPS Y4, (R10)(R9*1)
-	LEAQ    64(R9), R9
-	DECQ    R8
-	JNZ     loop5
-	LEAQ    -64(R9), R9
-	MOVQ    w+0(FP), SI
-	MOVQ    16(SI), SI
-	LEAQ    (SI)(AX*1), SI
-	MOVQ    w+0(FP), R8
-	MOVQ    40(R8), R8
-	LEAQ    (R8)(AX*1), R8
-	MOVQ    labels+40(FP), R11
-
-loop6:
-	VMOVUPS (R10)(R9*1), Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS (SI)(R9*1), Y1
-	VMOVUPS (DI)(R9*1), Y4
+	VCMPPS  $0x1e, Y5, Y3, Y5
+	VANDPS  Y4, Y5, Y3
+	MOVQ    w+0(FP), R13
+	MOVQ    120(R13), R13
+	VSUBPS  Y3, Y4, Y4
+	VMOVUPS (R13)(DX*1), Y5
+	VADDPS  Y4, Y5, Y4
+	VMOVUPS Y4, (R13)(DX*1)
+	VADDPS  Y3, Y0, Y0
+	VADDPS  Y1, Y3, Y3
+	VMOVUPS (R9)(R10*1), Y1
+	VMOVUPS (R8)(R10*1), Y4
 	VSUBPS  Y4, Y1, Y1
 	VXORPS  Y4, Y4, Y4
 	VCMPPS  $0x1e, Y4, Y1, Y4
-	VANDPS  Y2, Y4, Y1
-	MOVQ    w+0(FP), R12
-	MOVQ    72(R12), R12
-	VMOVUPS 64(R12)(CX*1), Y4
+	VANDPS  Y3, Y4, Y1
+	MOVQ    w+0(FP), R13
+	MOVQ    112(R13), R13
+	VMOVUPS (R13)(DX*1), Y4
 	VADDPS  Y1, Y4, Y4
-	VMOVUPS Y4, 64(R12)(CX*1)
-	VSUBPS  Y1, Y2, Y2
-	VMOVUPS Y2, (R8)(R9*1)
-	LEAQ    -64(R9), R9
-	DECQ    R11
-	JNZ     loop6
-	LEAQ    64(R9), R9
-	MOVQ    w+0(FP), SI
-	MOVQ    16(SI), SI
-	LEAQ    (SI)(AX*1), SI
-	MOVQ    w+0(FP), DI
-	MOVQ    40(DI), DI
-	LEAQ    (DI)(AX*1), DI
+	VMOVUPS Y4, (R13)(DX*1)
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS Y3, (R11)(R10*1)
+	LEAQ    (R10)(BX*1), R10
+	DECQ    R12
+	JNZ     loop5
 	MOVQ    w+0(FP), R8
 	MOVQ    48(R8), R8
-	LEAQ    (R8)(AX*1), R8
-	XORQ    R9, R9
-	MOVQ    labels+40(FP), R10
+	LEAQ    (R8)(CX*1), R8
+	MOVQ    w+0(FP), R12
+	MOVQ    32(R12), R12
+	LEAQ    (R12)(AX*1), R12
+	MOVQ    labels+48(FP), R13
+
+loop6:
+	SUBQ    BX, R10
+	VMOVUPS (R11)(R10*1), Y3
+	VADDPS  Y1, Y3, Y3
+	VMOVUPS (R8)(R10*1), Y1
+	VMOVUPS (R9)(R10*1), Y4
+	VSUBPS  Y4, Y1, Y1
+	VXORPS  Y4, Y4, Y4
+	VCMPPS  $0x1e, Y4, Y1, Y4
+	VANDPS  Y3, Y4, Y1
+	MOVQ    w+0(FP), R14
+	MOVQ    104(R14), R14
+	VMOVUPS (R14)(DX*1), Y4
+	VADDPS  Y1, Y4, Y4
+	VMOVUPS Y4, (R14)(DX*1)
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS Y3, (R12)(R10*1)
+	DECQ    R13
+	JNZ     loop6
+	MOVQ    w+0(FP), R8
+	MOVQ    48(R8), R8
+	LEAQ    (R8)(CX*1), R8
+	MOVQ    w+0(FP), R9
+	MOVQ    32(R9), R9
+	LEAQ    (R9)(AX*1), R9
+	MOVQ    w+0(FP), R10
+	MOVQ    40(R10), R10
+	LEAQ    (R10)(AX*1), R10
+	XORQ    R11, R11
+	MOVQ    labels+48(FP), R12
 
 loop7:
-	VMOVUPS (SI)(R9*1), Y1
-	VSUBPS  Y3, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VCMPPS  $0x1e, Y2, Y1, Y2
-	VANDPS  Y0, Y2, Y1
-	VMOVUPS (DI)(R9*1), Y2
+	VMOVUPS (R8)(R11*1), Y1
+	VSUBPS  Y2, Y1, Y1
+	VXORPS  Y3, Y3, Y3
+	VCMPPS  $0x1e, Y3, Y1, Y3
+	VANDPS  Y0, Y3, Y1
+	VMOVUPS (R9)(R11*1), Y3
 	VSUBPS  Y1, Y0, Y0
-	VSUBPS  Y0, Y2, Y2
+	VSUBPS  Y0, Y3, Y3
 	VMOVAPS Y1, Y0
-	VMOVUPS Y2, (DI)(R9*1)
-	VMOVUPS (R8)(R9*1), Y1
-	VADDPS  Y2, Y1, Y1
-	VMOVUPS Y1, (R8)(R9*1)
-	LEAQ    64(R9), R9
-	DECQ    R10
+	VMOVUPS Y3, (R9)(R11*1)
+	VMOVUPS (R10)(R11*1), Y1
+	VADDPS  Y3, Y1, Y1
+	VMOVUPS Y1, (R10)(R11*1)
+	LEAQ    (R11)(BX*1), R11
+	DECQ    R12
 	JNZ     loop7
-	LEAQ    -64(R9), R9
 	LEAQ    32(AX), AX
 	LEAQ    32(CX), CX
-	DECQ    BX
+	LEAQ    32(DX), DX
+	DECQ    DI
 	JNZ     loop2
-	MOVQ    nodeStep+24(FP), BX
-	LEAQ    -64(AX)(BX*1), AX
-	MOVQ    costStep+32(FP), BX
-	LEAQ    -64(CX)(BX*1), CX
-	DECQ    DX
+	MOVQ    nodeStep+16(FP), DI
+	LEAQ    (AX)(DI*1), AX
+	MOVQ    beliefStep+24(FP), DI
+	LEAQ    (CX)(DI*1), CX
+	MOVQ    costStep+32(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	DECQ    SI
 	JNZ     loop1
 	VZEROUPPER
 	RET
 
-// func sendActiveBackAVX2(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
+// func sendActiveBackAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
 // Requires: AVX, FMA3
-TEXT ·sendActiveBackAVX2(SB), NOSPLIT, $0-64
-	MOVQ start+8(FP), AX
+TEXT ·sendActiveBackAVX2(SB), NOSPLIT, $0-80
+	XORQ AX, AX
 	XORQ CX, CX
-	MOVQ count+48(FP), DX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
 
 loop1:
-	XORQ BX, BX
-	LEAQ 2(BX), BX
+	MOVQ vectors+56(FP), DI
 
 loop2:
-	MOVQ         w+0(FP), SI
-	MOVQ         72(SI), SI
-	VMOVUPS      (SI)(CX*1), Y0
-	MOVQ         w+0(FP), SI
-	MOVQ         80(SI), SI
-	VMOVUPS      (SI)(CX*1), Y1
-	MOVQ         w+0(FP), SI
-	MOVQ         88(SI), SI
-	VMOVUPS      (SI)(CX*1), Y2
-	VBROADCASTSS x7149f2ca<>+0(SB), Y3
-	VXORPS       Y4, Y4, Y4
-	VXORPS       Y5, Y5, Y5
-	MOVQ         w+0(FP), SI
-	MOVQ         8(SI), SI
-	LEAQ         (SI)(AX*1), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         56(DI), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Y0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Y1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Y2
+	VBROADCASTSS x7149f2ca<>+0(SB), Y2
+	VXORPS       Y3, Y3, Y3
 	MOVQ         w+0(FP), R8
 	MOVQ         64(R8), R8
-	XORQ         R9, R9
-	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R9
+	MOVQ         72(R9), R9
+	XORQ         R10, R10
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R10*1), Y4
 	MOVQ         w+0(FP), R11
-	MOVQ         8(R11), R11
-	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R10*1), R11
-	VMOVUPS      (R11)(R9*1), Y6
-	MOVQ         w+0(FP), R10
-	MOVQ         16(R10), R10
-	LEAQ         (R10)(AX*1), R10
-	MOVQ         w+0(FP), R11
-	MOVQ         8(R11), R11
-	LEAQ         (R11)(AX*1), R11
-	MOVQ         labels+40(FP), R12
+	MOVQ         48(R11), R11
+	LEAQ         (R11)(CX*1), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
 
 loop3:
-	VMOVUPS      (R10)(R9*1), Y7
-	VMOVUPS      (R11)(R9*1), Y8
-	VSUBPS       Y6, Y8, Y8
-	VMINPS       Y7, Y3, Y3
-	VMOVAPS      Y7, Y9
-	VFNMADD231PS Y8, Y0, Y9
-	VMOVUPS      Y9, (DI)(R9*1)
-	VMOVAPS      Y7, Y7
-	VFMADD231PS  Y8, Y1, Y7
-	VMOVUPS      Y7, (R8)(R9*1)
-	LEAQ         64(R9), R9
-	DECQ         R12
+	VMOVUPS      (R11)(R13*1), Y5
+	VMOVUPS      (R12)(R13*1), Y6
+	VSUBPS       Y4, Y6, Y6
+	VMINPS       Y5, Y2, Y2
+	VMOVAPS      Y5, Y7
+	VFNMADD231PS Y6, Y0, Y7
+	VMOVUPS      Y7, (R8)(R13*1)
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y6, Y1, Y5
+	VMOVUPS      Y5, (R9)(R13*1)
+	LEAQ         (R13)(BX*1), R13
+	DECQ         R14
 	JNZ          loop3
-	LEAQ         -64(R9), R9
-	VADDPS       Y1, Y0, Y0
-	XORQ         R9, R9
-	MOVQ         labels+40(FP), R10
-
-loop4:
-	MOVQ         towards+16(FP), R11
-	MOVQ         w+0(FP), R12
-	MOVQ         8(R12), R12
-	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      (R12)(R9*1), Y7
-	VSUBPS       Y6, Y7, Y7
-	VMULPS       Y7, Y0, Y8
-	VBROADCASTSS x7149f2ca<>+0(SB), Y9
-	XORQ         R11, R11
-	MOVQ         labels+40(FP), R12
+	MOVQ         labels+48(FP), R8
+	LEAQ         -2(R8), R8
+	TESTQ        R8, R8
+	JS           skip4
 
 loop5:
-	VMOVUPS      (DI)(R11*1), Y10
-	VADDPS       Y8, Y10, Y10
-	VMOVUPS      (R8)(R11*1), Y11
-	VMAXPS       Y11, Y10, Y10
-	VMOVUPS      (SI)(R11*1), Y11
-	VCMPPS       $0x1e, Y10, Y9, Y12
-	VBLENDVPS    Y12, Y11, Y5, Y5
-	VMINPS       Y10, Y9, Y9
-	LEAQ         64(R11), R11
-	DECQ         R12
-	JNZ          loop5
-	LEAQ         -64(R11), R11
-	VMOVAPS      Y9, Y8
-	VFNMADD231PS Y7, Y1, Y8
-	MOVQ         towards+16(FP), R11
+	LEAQ         (R10), R9
+	VADDPS       Y1, Y0, Y5
+	MOVQ         towards+8(FP), R11
 	MOVQ         w+0(FP), R12
-	MOVQ         32(R12), R12
+	MOVQ         8(R12), R12
 	LEAQ         (R12)(AX*1), R12
 	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      (R12)(R9*1), Y7
-	MOVQ         towards+16(FP), R11
-	MOVQ         w+0(FP), R12
-	MOVQ         40(R12), R12
-	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      (R12)(R9*1), Y9
-	VADDPS       Y9, Y7, Y7
-	VSUBPS       Y3, Y8, Y8
-	VSUBPS       Y8, Y2, Y8
-	VXORPS       Y9, Y9, Y9
-	VCMPPS       $0x1e, Y9, Y8, Y9
-	VANDPS       Y7, Y9, Y8
-	MOVQ         w+0(FP), R11
-	MOVQ         88(R11), R11
-	VSUBPS       Y8, Y7, Y7
-	VMOVUPS      64(R11)(CX*1), Y9
-	VADDPS       Y7, Y9, Y7
-	VMOVUPS      Y7, 64(R11)(CX*1)
-	MOVQ         towards+16(FP), R11
+	VMOVUPS      (R12)(R9*1), Y6
+	VSUBPS       Y4, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	LEAQ         (R9)(BX*1), R9
+	VADDPS       Y1, Y0, Y6
+	MOVQ         towards+8(FP), R11
 	MOVQ         w+0(FP), R12
 	MOVQ         8(R12), R12
 	LEAQ         (R12)(AX*1), R12
 	LEAQ         (R12)(R11*1), R12
 	VMOVUPS      (R12)(R9*1), Y7
-	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y4, Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Y7
+	VBROADCASTSS x7149f2ca<>+0(SB), Y8
 	VXORPS       Y9, Y9, Y9
-	VMAXPS       Y9, Y7, Y9
+	VXORPS       Y10, Y10, Y10
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         72(R11), R11
-	VMULPS       Y9, Y8, Y10
-	VMOVUPS      64(R11)(CX*1), Y11
-	VADDPS       Y10, Y11, Y10
-	VMOVUPS      Y10, 64(R11)(CX*1)
-	MOVQ         w+0(FP), R11
-	MOVQ         80(R11), R11
-	VSUBPS       Y7, Y9, Y7
-	VMULPS       Y7, Y8, Y7
-	VMOVUPS      64(R11)(CX*1), Y9
-	VADDPS       Y7, Y9, Y7
-	VMOVUPS      Y7, 64(R11)(CX*1)
-	VADDPS       Y8, Y4, Y4
-	MOVQ         towards+16(FP), R11
 	MOVQ         w+0(FP), R12
-	MOVQ         40(R12), R12
+	MOVQ         8(R12), R12
 	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      Y8, (R12)(R9*1)
-	MOVQ         towards+16(FP), R11
-	MOVQ         w+0(FP), R12
-	MOVQ         16(R12), R12
-	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      Y5, (R12)(R9*1)
-	LEAQ         64(R9), R9
-	DECQ         R10
-	JNZ          loop4
-	LEAQ         -64(R9), R9
-	VBROADCASTSS x3f000000<>+0(SB), Y0
-	MOVQ         towards+16(FP), DI
-	MOVQ         w+0(FP), R8
-	MOVQ         16(R8), R8
-	LEAQ         (R8)(AX*1), R8
-	LEAQ         (R8)(DI*1), R8
-	MOVQ         towards+16(FP), DI
-	MOVQ         w+0(FP), R9
-	MOVQ         40(R9), R9
-	LEAQ         (R9)(AX*1), R9
-	LEAQ         (R9)(DI*1), R9
-	MOVQ         w+0(FP), DI
-	MOVQ         40(DI), DI
-	LEAQ         (DI)(AX*1), DI
-	XORQ         R10, R10
-	MOVQ         labels+40(FP), R11
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
 
 loop6:
-	VMOVUPS (SI)(R10*1), Y1
-	VXORPS  Y2, Y2, Y2
-	XORQ    R12, R12
-	MOVQ    labels+40(FP), R13
+	VMOVUPS      (R9)(R13*1), Y11
+	VMOVUPS      (R11)(R13*1), Y12
+	VADDPS       Y5, Y11, Y13
+	VMAXPS       Y12, Y13, Y13
+	VMOVUPS      (R12)(R13*1), Y14
+	VCMPPS       $0x1e, Y13, Y7, Y15
+	VBLENDVPS    Y15, Y14, Y9, Y9
+	VMINPS       Y13, Y7, Y7
+	VADDPS       Y6, Y11, Y11
+	VMAXPS       Y12, Y11, Y11
+	VMOVUPS      (R12)(R13*1), Y12
+	VCMPPS       $0x1e, Y11, Y8, Y13
+	VBLENDVPS    Y13, Y12, Y10, Y10
+	VMINPS       Y11, Y8, Y8
+	LEAQ         (R13)(BX*1), R13
+	DECQ         R14
+	JNZ          loop6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VMOVAPS      Y7, Y6
+	VFNMADD231PS Y5, Y1, Y6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y7
+	VADDPS       Y7, Y5, Y5
+	MOVQ         w+0(FP), R9
+	MOVQ         96(R9), R9
+	VMOVUPS      (R9)(DX*1), Y7
+	VSUBPS       Y2, Y6, Y6
+	VSUBPS       Y6, Y7, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y5, Y7, Y6
+	MOVQ         w+0(FP), R9
+	MOVQ         120(R9), R9
+	VSUBPS       Y6, Y5, Y5
+	VMOVUPS      (R9)(DX*1), Y7
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      Y5, (R9)(DX*1)
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	VSUBPS       Y9, Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VMAXPS       Y7, Y5, Y7
+	MOVQ         w+0(FP), R9
+	MOVQ         104(R9), R9
+	VMULPS       Y7, Y6, Y11
+	VMOVUPS      (R9)(DX*1), Y12
+	VADDPS       Y11, Y12, Y11
+	VMOVUPS      Y11, (R9)(DX*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         112(R9), R9
+	VSUBPS       Y5, Y7, Y5
+	VMULPS       Y5, Y6, Y5
+	VMOVUPS      (R9)(DX*1), Y7
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      Y5, (R9)(DX*1)
+	VADDPS       Y6, Y3, Y3
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      Y6, (R11)(R10*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	VMOVUPS      Y9, (R9)(R10*1)
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VMOVAPS      Y8, Y6
+	VFNMADD231PS Y5, Y1, Y6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y7
+	VADDPS       Y7, Y5, Y5
+	MOVQ         w+0(FP), R9
+	MOVQ         96(R9), R9
+	VMOVUPS      (R9)(DX*1), Y7
+	VSUBPS       Y2, Y6, Y6
+	VSUBPS       Y6, Y7, Y6
+	VXORPS       Y7, Y7, Y7
+	VCMPPS       $0x1e, Y7, Y6, Y7
+	VANDPS       Y5, Y7, Y6
+	MOVQ         w+0(FP), R9
+	MOVQ         120(R9), R9
+	VSUBPS       Y6, Y5, Y5
+	VMOVUPS      (R9)(DX*1), Y7
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      Y5, (R9)(DX*1)
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	VSUBPS       Y10, Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VMAXPS       Y7, Y5, Y7
+	MOVQ         w+0(FP), R9
+	MOVQ         104(R9), R9
+	VMULPS       Y7, Y6, Y8
+	VMOVUPS      (R9)(DX*1), Y9
+	VADDPS       Y8, Y9, Y8
+	VMOVUPS      Y8, (R9)(DX*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         112(R9), R9
+	VSUBPS       Y5, Y7, Y5
+	VMULPS       Y5, Y6, Y5
+	VMOVUPS      (R9)(DX*1), Y7
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      Y5, (R9)(DX*1)
+	VADDPS       Y6, Y3, Y3
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      Y6, (R11)(R10*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	VMOVUPS      Y10, (R9)(R10*1)
+	LEAQ         (R10)(BX*1), R10
+	LEAQ         -2(R8), R8
+	TESTQ        R8, R8
+	JNS          loop5
 
-loop7:
-	VMOVUPS      (R8)(R12*1), Y5
+skip4:
+	LEAQ  1(R8), R8
+	TESTQ R8, R8
+	JS    skip7
+
+loop8:
+	LEAQ         (R10), R9
+	VADDPS       Y1, Y0, Y5
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y6
+	VSUBPS       Y4, Y6, Y6
+	VMULPS       Y6, Y5, Y5
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Y6
+	VXORPS       Y7, Y7, Y7
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         72(R11), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
+
+loop9:
+	VMOVUPS      (R9)(R13*1), Y8
+	VMOVUPS      (R11)(R13*1), Y9
+	VADDPS       Y5, Y8, Y8
+	VMAXPS       Y9, Y8, Y8
+	VMOVUPS      (R12)(R13*1), Y9
+	VCMPPS       $0x1e, Y8, Y6, Y10
+	VBLENDVPS    Y10, Y9, Y7, Y7
+	VMINPS       Y8, Y6, Y6
+	LEAQ         (R13)(BX*1), R13
+	DECQ         R14
+	JNZ          loop9
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	VSUBPS       Y4, Y5, Y5
+	VMOVAPS      Y6, Y6
+	VFNMADD231PS Y5, Y1, Y6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y8
+	VADDPS       Y8, Y5, Y5
+	MOVQ         w+0(FP), R9
+	MOVQ         96(R9), R9
+	VMOVUPS      (R9)(DX*1), Y8
+	VSUBPS       Y2, Y6, Y6
+	VSUBPS       Y6, Y8, Y6
+	VXORPS       Y8, Y8, Y8
+	VCMPPS       $0x1e, Y8, Y6, Y8
+	VANDPS       Y5, Y8, Y6
+	MOVQ         w+0(FP), R9
+	MOVQ         120(R9), R9
+	VSUBPS       Y6, Y5, Y5
+	VMOVUPS      (R9)(DX*1), Y8
+	VADDPS       Y5, Y8, Y5
+	VMOVUPS      Y5, (R9)(DX*1)
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Y5
+	VSUBPS       Y7, Y5, Y5
+	VXORPS       Y8, Y8, Y8
+	VMAXPS       Y8, Y5, Y8
+	MOVQ         w+0(FP), R9
+	MOVQ         104(R9), R9
+	VMULPS       Y8, Y6, Y9
+	VMOVUPS      (R9)(DX*1), Y10
+	VADDPS       Y9, Y10, Y9
+	VMOVUPS      Y9, (R9)(DX*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         112(R9), R9
+	VSUBPS       Y5, Y8, Y5
+	VMULPS       Y5, Y6, Y5
+	VMOVUPS      (R9)(DX*1), Y8
+	VADDPS       Y5, Y8, Y5
+	VMOVUPS      Y5, (R9)(DX*1)
+	VADDPS       Y6, Y3, Y3
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      Y6, (R11)(R10*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	VMOVUPS      Y7, (R9)(R10*1)
+	LEAQ         (R10)(BX*1), R10
+	LEAQ         -1(R8), R8
+	TESTQ        R8, R8
+	JNS          loop8
+
+skip7:
+	MOVQ         w+0(FP), R8
+	MOVQ         8(R8), R8
+	LEAQ         (R8)(AX*1), R8
+	VBROADCASTSS x3f000000<>+0(SB), Y0
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         w+0(FP), R10
+	MOVQ         32(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
+
+loop10:
+	VMOVUPS (R8)(R12*1), Y1
+	VXORPS  Y4, Y4, Y4
+	XORQ    R14, R14
+	MOVQ    labels+48(FP), R15
+
+loop11:
+	VMOVUPS      (R9)(R14*1), Y5
 	VSUBPS       Y1, Y5, Y5
 	VMOVAPS      Y0, Y6
 	VFNMADD231PS Y5, Y5, Y6
-	VMOVUPS      (R9)(R12*1), Y5
+	VMOVUPS      (R11)(R14*1), Y5
 	VXORPS       Y7, Y7, Y7
 	VCMPPS       $0x1e, Y7, Y6, Y7
 	VANDPS       Y5, Y7, Y5
-	VADDPS       Y5, Y2, Y2
-	LEAQ         64(R12), R12
+	VADDPS       Y5, Y4, Y4
+	LEAQ         (R14)(BX*1), R14
+	DECQ         R15
+	JNZ          loop11
+	VMOVUPS      Y4, (R10)(R12*1)
+	LEAQ         (R12)(BX*1), R12
 	DECQ         R13
-	JNZ          loop7
-	LEAQ         -64(R12), R12
-	VMOVUPS      Y2, (DI)(R10*1)
-	LEAQ         64(R10), R10
-	DECQ         R11
-	JNZ          loop6
-	LEAQ         -64(R10), R10
-	MOVQ         w+0(FP), SI
-	MOVQ         16(SI), SI
-	LEAQ         (SI)(AX*1), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         40(DI), DI
-	LEAQ         (DI)(AX*1), DI
+	JNZ          loop10
 	MOVQ         w+0(FP), R8
 	MOVQ         48(R8), R8
-	LEAQ         (R8)(AX*1), R8
-	XORQ         R9, R9
-	MOVQ         labels+40(FP), R10
+	LEAQ         (R8)(CX*1), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         32(R9), R9
+	LEAQ         (R9)(AX*1), R9
+	MOVQ         w+0(FP), R10
+	MOVQ         40(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	XORQ         R11, R11
+	MOVQ         labels+48(FP), R12
 
-loop8:
-	VMOVUPS (SI)(R9*1), Y0
-	VSUBPS  Y3, Y0, Y0
+loop12:
+	VMOVUPS (R8)(R11*1), Y0
+	VSUBPS  Y2, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VCMPPS  $0x1e, Y1, Y0, Y1
-	VANDPS  Y4, Y1, Y0
-	VMOVUPS (DI)(R9*1), Y1
-	VSUBPS  Y0, Y4, Y2
-	VSUBPS  Y2, Y1, Y1
-	VMOVAPS Y0, Y4
-	VMOVUPS Y1, (DI)(R9*1)
-	VMOVUPS (R8)(R9*1), Y0
+	VANDPS  Y3, Y1, Y0
+	VMOVUPS (R9)(R11*1), Y1
+	VSUBPS  Y0, Y3, Y3
+	VSUBPS  Y3, Y1, Y1
+	VMOVAPS Y0, Y3
+	VMOVUPS Y1, (R9)(R11*1)
+	VMOVUPS (R10)(R11*1), Y0
 	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R8)(R9*1)
-	LEAQ    64(R9), R9
-	DECQ    R10
-	JNZ     loop8
-	LEAQ    -64(R9), R9
+	VMOVUPS Y0, (R10)(R11*1)
+	LEAQ    (R11)(BX*1), R11
+	DECQ    R12
+	JNZ     loop12
 	LEAQ    32(AX), AX
 	LEAQ    32(CX), CX
-	DECQ    BX
+	LEAQ    32(DX), DX
+	DECQ    DI
 	JNZ     loop2
-	MOVQ    nodeStep+24(FP), BX
-	LEAQ    -64(AX)(BX*1), AX
-	MOVQ    costStep+32(FP), BX
-	LEAQ    -64(CX)(BX*1), CX
-	DECQ    DX
+	MOVQ    nodeStep+16(FP), DI
+	LEAQ    (AX)(DI*1), AX
+	MOVQ    beliefStep+24(FP), DI
+	LEAQ    (CX)(DI*1), CX
+	MOVQ    costStep+32(FP), DI
+	LEAQ    (DX)(DI*1), DX
+	DECQ    SI
 	JNZ     loop1
 	VZEROUPPER
 	RET

@@ -6010,15 +6010,76 @@ TEXT ·argMaxAVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSS x3f800000<>+0(SB), Z0
 	MOVQ         step+24(FP), BX
 	MOVQ         vectors+40(FP), SI
+	LEAQ         -4(SI), SI
+	TESTQ        SI, SI
+	JS           skip1
 
-loop1:
+loop2:
+	VMOVUPS (DX), Z1
+	VMOVUPS 64(DX), Z2
+	VMOVUPS 128(DX), Z3
+	VMOVUPS 192(DX), Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	XORQ    DI, DI
+	MOVQ    rows+32(FP), R8
+
+loop3:
+	VMOVUPS   (DX)(DI*1), Z10
+	VCMPPS    $0x1e, Z1, Z10, K1
+	VBLENDMPS Z9, Z5, K1, Z5
+	VMAXPS    Z10, Z1, Z1
+	VMOVUPS   64(DX)(DI*1), Z10
+	VCMPPS    $0x1e, Z2, Z10, K1
+	VBLENDMPS Z9, Z6, K1, Z6
+	VMAXPS    Z10, Z2, Z2
+	VMOVUPS   128(DX)(DI*1), Z10
+	VCMPPS    $0x1e, Z3, Z10, K1
+	VBLENDMPS Z9, Z7, K1, Z7
+	VMAXPS    Z10, Z3, Z3
+	VMOVUPS   192(DX)(DI*1), Z10
+	VCMPPS    $0x1e, Z4, Z10, K1
+	VBLENDMPS Z9, Z8, K1, Z8
+	VMAXPS    Z10, Z4, Z4
+	VADDPS    Z0, Z9, Z9
+	LEAQ      (DI)(BX*1), DI
+	DECQ      R8
+	JNZ       loop3
+	VMOVUPS   Z1, (AX)
+	VCVTPS2DQ Z5, Z1
+	VMOVUPS   Z1, (CX)
+	VMOVUPS   Z2, 64(AX)
+	VCVTPS2DQ Z6, Z1
+	VMOVUPS   Z1, 64(CX)
+	VMOVUPS   Z3, 128(AX)
+	VCVTPS2DQ Z7, Z1
+	VMOVUPS   Z1, 128(CX)
+	VMOVUPS   Z4, 192(AX)
+	VCVTPS2DQ Z8, Z1
+	VMOVUPS   Z1, 192(CX)
+	LEAQ      256(AX), AX
+	LEAQ      256(CX), CX
+	LEAQ      256(DX), DX
+	LEAQ      -4(SI), SI
+	TESTQ     SI, SI
+	JNS       loop2
+
+skip1:
+	LEAQ  3(SI), SI
+	TESTQ SI, SI
+	JS    skip4
+
+loop5:
 	VMOVUPS (DX), Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	XORQ    DI, DI
 	MOVQ    rows+32(FP), R8
 
-loop2:
+loop6:
 	VMOVUPS   (DX)(DI*1), Z4
 	VCMPPS    $0x1e, Z1, Z4, K1
 	VBLENDMPS Z3, Z2, K1, Z2
@@ -6026,15 +6087,18 @@ loop2:
 	VADDPS    Z0, Z3, Z3
 	LEAQ      (DI)(BX*1), DI
 	DECQ      R8
-	JNZ       loop2
+	JNZ       loop6
 	VMOVUPS   Z1, (AX)
 	VCVTPS2DQ Z2, Z1
 	VMOVUPS   Z1, (CX)
 	LEAQ      64(AX), AX
 	LEAQ      64(CX), CX
 	LEAQ      64(DX), DX
-	DECQ      SI
-	JNZ       loop1
+	LEAQ      -1(SI), SI
+	TESTQ     SI, SI
+	JNS       loop5
+
+skip4:
 	VZEROUPPER
 	RET
 
@@ -6144,197 +6208,293 @@ TEXT ·lookupAVX512(SB), NOSPLIT, $0-64
 	VXORPS       Z0, Z0, Z0
 	VBROADCASTSS x3f800000<>+0(SB), Z1
 	MOVQ         step+32(FP), SI
+	VBROADCASTSS x7fffffff<>+0(SB), Z2
 	MOVQ         vectors+56(FP), DI
 
 loop1:
-	XORQ R8, R8
-	MOVQ dstRows+40(FP), R9
-
-loop2:
-	VMOVUPS (CX)(R8*1), Z2
-	VSUBPS  Z1, Z2, Z3
-	VADDPS  Z1, Z2, Z2
-	VXORPS  Z4, Z4, Z4
-	XORQ    R10, R10
-	MOVQ    srcRows+48(FP), R11
+	LEAQ  (CX), R8
+	LEAQ  (AX), R9
+	MOVQ  dstRows+40(FP), R10
+	LEAQ  -4(R10), R10
+	TESTQ R10, R10
+	JS    skip2
 
 loop3:
-	VMOVUPS     (BX)(R10*1), Z5
-	VSUBPS      Z3, Z5, Z6
-	VSUBPS      Z5, Z2, Z5
-	VMINPS      Z5, Z6, Z5
+	VMOVUPS (R8), Z3
+	LEAQ    (R8)(SI*1), R8
+	VMOVUPS (R8), Z4
+	LEAQ    (R8)(SI*1), R8
+	VMOVUPS (R8), Z5
+	LEAQ    (R8)(SI*1), R8
+	VMOVUPS (R8), Z6
+	LEAQ    (R8)(SI*1), R8
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	XORQ    R11, R11
+	MOVQ    srcRows+48(FP), R12
+
+loop4:
+	VMOVUPS     (BX)(R11*1), Z11
+	VMOVUPS     (DX)(R11*1), Z12
+	VSUBPS      Z3, Z11, Z13
+	VANDPS      Z2, Z13, Z13
+	VSUBPS      Z13, Z1, Z13
+	VMAXPS      Z13, Z0, Z13
+	VFMADD231PS Z12, Z13, Z7
+	VSUBPS      Z4, Z11, Z13
+	VANDPS      Z2, Z13, Z13
+	VSUBPS      Z13, Z1, Z13
+	VMAXPS      Z13, Z0, Z13
+	VFMADD231PS Z12, Z13, Z8
+	VSUBPS      Z5, Z11, Z13
+	VANDPS      Z2, Z13, Z13
+	VSUBPS      Z13, Z1, Z13
+	VMAXPS      Z13, Z0, Z13
+	VFMADD231PS Z12, Z13, Z9
+	VSUBPS      Z6, Z11, Z11
+	VANDPS      Z2, Z11, Z11
+	VSUBPS      Z11, Z1, Z11
+	VMAXPS      Z11, Z0, Z11
+	VFMADD231PS Z12, Z11, Z10
+	LEAQ        (R11)(SI*1), R11
+	DECQ        R12
+	JNZ         loop4
+	VMOVUPS     Z7, (R9)
+	LEAQ        (R9)(SI*1), R9
+	VMOVUPS     Z8, (R9)
+	LEAQ        (R9)(SI*1), R9
+	VMOVUPS     Z9, (R9)
+	LEAQ        (R9)(SI*1), R9
+	VMOVUPS     Z10, (R9)
+	LEAQ        (R9)(SI*1), R9
+	LEAQ        -4(R10), R10
+	TESTQ       R10, R10
+	JNS         loop3
+
+skip2:
+	LEAQ  3(R10), R10
+	TESTQ R10, R10
+	JS    skip5
+
+loop6:
+	VMOVUPS (R8), Z3
+	LEAQ    (R8)(SI*1), R8
+	VXORPS  Z4, Z4, Z4
+	XORQ    R11, R11
+	MOVQ    srcRows+48(FP), R12
+
+loop7:
+	VMOVUPS     (BX)(R11*1), Z5
+	VMOVUPS     (DX)(R11*1), Z6
+	VSUBPS      Z3, Z5, Z5
+	VANDPS      Z2, Z5, Z5
+	VSUBPS      Z5, Z1, Z5
 	VMAXPS      Z5, Z0, Z5
-	VMOVUPS     (DX)(R10*1), Z6
 	VFMADD231PS Z6, Z5, Z4
-	LEAQ        (R10)(SI*1), R10
-	DECQ        R11
-	JNZ         loop3
-	VMOVUPS     Z4, (AX)(R8*1)
-	LEAQ        (R8)(SI*1), R8
-	DECQ        R9
-	JNZ         loop2
-	LEAQ        64(AX), AX
-	LEAQ        64(CX), CX
-	LEAQ        64(DX), DX
-	LEAQ        64(BX), BX
-	DECQ        DI
-	JNZ         loop1
+	LEAQ        (R11)(SI*1), R11
+	DECQ        R12
+	JNZ         loop7
+	VMOVUPS     Z4, (R9)
+	LEAQ        (R9)(SI*1), R9
+	LEAQ        -1(R10), R10
+	TESTQ       R10, R10
+	JNS         loop6
+
+skip5:
+	LEAQ 64(AX), AX
+	LEAQ 64(CX), CX
+	LEAQ 64(DX), DX
+	LEAQ 64(BX), BX
+	DECQ DI
+	JNZ  loop1
 	VZEROUPPER
 	RET
 
-// func dotsAVX512(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, vectors int)
+DATA x7fffffff<>+0(SB)/4, $0x7fffffff
+GLOBL x7fffffff<>(SB), RODATA|NOPTR, $4
+
+// func dotsAVX512(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·dotsAVX512(SB), NOSPLIT, $0-56
+TEXT ·dotsAVX512(SB), NOSPLIT, $0-72
 	MOVQ dst+0(FP), AX
 	MOVQ offsets+24(FP), CX
 	MOVQ left+8(FP), DX
-	MOVQ pixelStep+32(FP), BX
-	LEAQ (BX)(BX*2), SI
-	MOVQ vectors+48(FP), DI
+	MOVQ vectors+64(FP), BX
 
 loop1:
-	VXORPS Z0, Z0, Z0
-	XORQ   R8, R8
-	MOVQ   blocks+40(FP), R9
+	LEAQ (CX), SI
+	LEAQ (AX), DI
+	MOVQ rows+56(FP), R8
 
 loop2:
-	MOVQ       right+16(FP), R10
-	LEAQ       (R10)(R8*1), R10
-	LEAQ       (DX)(R8*1), R11
-	LEAQ       (R11)(BX*4), R12
-	LEAQ       (R12)(BX*4), R13
-	LEAQ       (R13)(BX*4), R14
-	MOVLQSX    (CX), R15
+	VXORPS Z0, Z0, Z0
+	XORQ   R9, R9
+	MOVQ   blocks+40(FP), R10
+
+loop3:
+	LEAQ       (DX)(R9*1), R11
+	MOVQ       right+16(FP), R12
+	LEAQ       (R12)(R9*1), R12
+	MOVQ       pixelStep+32(FP), R13
+	MOVLQSX    (SI), R14
 	VMOVUPS    (R11), Z1
-	VMOVUPS    (R10)(R15*1), Z2
+	VMOVUPS    (R12)(R14*1), Z2
 	VMULPS     Z2, Z1, Z1
-	MOVLQSX    32(CX), R15
-	VMOVUPS    (R13), Z2
-	VMOVUPS    (R10)(R15*1), Z3
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    4(SI), R14
+	VMOVUPS    (R11), Z2
+	VMOVUPS    (R12)(R14*1), Z3
 	VMULPS     Z3, Z2, Z2
-	VSHUFF32X4 $0x44, Z2, Z1, Z3
-	VSHUFF32X4 $0xee, Z2, Z1, Z1
-	VADDPS     Z1, Z3, Z1
-	MOVLQSX    16(CX), R15
-	VMOVUPS    (R12), Z2
-	VMOVUPS    (R10)(R15*1), Z3
-	VMULPS     Z3, Z2, Z2
-	MOVLQSX    48(CX), R15
-	VMOVUPS    (R14), Z3
-	VMOVUPS    (R10)(R15*1), Z4
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    8(SI), R14
+	VMOVUPS    (R11), Z3
+	VMOVUPS    (R12)(R14*1), Z4
 	VMULPS     Z4, Z3, Z3
-	VSHUFF32X4 $0x44, Z3, Z2, Z4
-	VSHUFF32X4 $0xee, Z3, Z2, Z2
-	VADDPS     Z2, Z4, Z2
-	VMOVUPS    mix0_4_false<>+0(SB), Z3
-	VPERMI2PS  Z2, Z1, Z3
-	VMOVUPS    mix0_4_true<>+0(SB), Z4
-	VPERMI2PS  Z2, Z1, Z4
-	VADDPS     Z4, Z3, Z1
-	MOVLQSX    8(CX), R15
-	VMOVUPS    (R11)(BX*2), Z2
-	VMOVUPS    (R10)(R15*1), Z3
-	VMULPS     Z3, Z2, Z2
-	MOVLQSX    40(CX), R15
-	VMOVUPS    (R13)(BX*2), Z3
-	VMOVUPS    (R10)(R15*1), Z4
-	VMULPS     Z4, Z3, Z3
-	VSHUFF32X4 $0x44, Z3, Z2, Z4
-	VSHUFF32X4 $0xee, Z3, Z2, Z2
-	VADDPS     Z2, Z4, Z2
-	MOVLQSX    24(CX), R15
-	VMOVUPS    (R12)(BX*2), Z3
-	VMOVUPS    (R10)(R15*1), Z4
-	VMULPS     Z4, Z3, Z3
-	MOVLQSX    56(CX), R15
-	VMOVUPS    (R14)(BX*2), Z4
-	VMOVUPS    (R10)(R15*1), Z5
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    12(SI), R14
+	VMOVUPS    (R11), Z4
+	VMOVUPS    (R12)(R14*1), Z5
 	VMULPS     Z5, Z4, Z4
-	VSHUFF32X4 $0x44, Z4, Z3, Z5
-	VSHUFF32X4 $0xee, Z4, Z3, Z3
-	VADDPS     Z3, Z5, Z3
-	VMOVUPS    mix0_4_false<>+0(SB), Z4
-	VPERMI2PS  Z3, Z2, Z4
-	VMOVUPS    mix0_4_true<>+0(SB), Z5
-	VPERMI2PS  Z3, Z2, Z5
-	VADDPS     Z5, Z4, Z2
-	VUNPCKLPD  Z2, Z1, Z3
-	VUNPCKHPD  Z2, Z1, Z1
-	VADDPS     Z1, Z3, Z1
-	MOVLQSX    4(CX), R15
-	VMOVUPS    (R11)(BX*1), Z2
-	VMOVUPS    (R10)(R15*1), Z3
-	VMULPS     Z3, Z2, Z2
-	MOVLQSX    36(CX), R15
-	VMOVUPS    (R13)(BX*1), Z3
-	VMOVUPS    (R10)(R15*1), Z4
-	VMULPS     Z4, Z3, Z3
-	VSHUFF32X4 $0x44, Z3, Z2, Z4
-	VSHUFF32X4 $0xee, Z3, Z2, Z2
-	VADDPS     Z2, Z4, Z2
-	MOVLQSX    20(CX), R15
-	VMOVUPS    (R12)(BX*1), Z3
-	VMOVUPS    (R10)(R15*1), Z4
-	VMULPS     Z4, Z3, Z3
-	MOVLQSX    52(CX), R15
-	VMOVUPS    (R14)(BX*1), Z4
-	VMOVUPS    (R10)(R15*1), Z5
-	VMULPS     Z5, Z4, Z4
-	VSHUFF32X4 $0x44, Z4, Z3, Z5
-	VSHUFF32X4 $0xee, Z4, Z3, Z3
-	VADDPS     Z3, Z5, Z3
-	VMOVUPS    mix0_4_false<>+0(SB), Z4
-	VPERMI2PS  Z3, Z2, Z4
-	VMOVUPS    mix0_4_true<>+0(SB), Z5
-	VPERMI2PS  Z3, Z2, Z5
-	VADDPS     Z5, Z4, Z2
-	MOVLQSX    12(CX), R15
-	VMOVUPS    (R11)(SI*1), Z3
-	VMOVUPS    (R10)(R15*1), Z4
-	VMULPS     Z4, Z3, Z3
-	MOVLQSX    44(CX), R11
-	VMOVUPS    (R13)(SI*1), Z4
-	VMOVUPS    (R10)(R11*1), Z5
-	VMULPS     Z5, Z4, Z4
-	VSHUFF32X4 $0x44, Z4, Z3, Z5
-	VSHUFF32X4 $0xee, Z4, Z3, Z3
-	VADDPS     Z3, Z5, Z3
-	MOVLQSX    28(CX), R11
-	VMOVUPS    (R12)(SI*1), Z4
-	VMOVUPS    (R10)(R11*1), Z5
-	VMULPS     Z5, Z4, Z4
-	MOVLQSX    60(CX), R11
-	VMOVUPS    (R14)(SI*1), Z5
-	VMOVUPS    (R10)(R11*1), Z6
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    16(SI), R14
+	VMOVUPS    (R11), Z5
+	VMOVUPS    (R12)(R14*1), Z6
 	VMULPS     Z6, Z5, Z5
-	VSHUFF32X4 $0x44, Z5, Z4, Z6
-	VSHUFF32X4 $0xee, Z5, Z4, Z4
-	VADDPS     Z4, Z6, Z4
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    20(SI), R14
+	VMOVUPS    (R11), Z6
+	VMOVUPS    (R12)(R14*1), Z7
+	VMULPS     Z7, Z6, Z6
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    24(SI), R14
+	VMOVUPS    (R11), Z7
+	VMOVUPS    (R12)(R14*1), Z8
+	VMULPS     Z8, Z7, Z7
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    28(SI), R14
+	VMOVUPS    (R11), Z8
+	VMOVUPS    (R12)(R14*1), Z9
+	VMULPS     Z9, Z8, Z8
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    32(SI), R14
+	VMOVUPS    (R11), Z9
+	VMOVUPS    (R12)(R14*1), Z10
+	VMULPS     Z10, Z9, Z9
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    36(SI), R14
+	VMOVUPS    (R11), Z10
+	VMOVUPS    (R12)(R14*1), Z11
+	VMULPS     Z11, Z10, Z10
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    40(SI), R14
+	VMOVUPS    (R11), Z11
+	VMOVUPS    (R12)(R14*1), Z12
+	VMULPS     Z12, Z11, Z11
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    44(SI), R14
+	VMOVUPS    (R11), Z12
+	VMOVUPS    (R12)(R14*1), Z13
+	VMULPS     Z13, Z12, Z12
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    48(SI), R14
+	VMOVUPS    (R11), Z13
+	VMOVUPS    (R12)(R14*1), Z14
+	VMULPS     Z14, Z13, Z13
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    52(SI), R14
+	VMOVUPS    (R11), Z14
+	VMOVUPS    (R12)(R14*1), Z15
+	VMULPS     Z15, Z14, Z14
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    56(SI), R14
+	VMOVUPS    (R11), Z15
+	VMOVUPS    (R12)(R14*1), Z16
+	VMULPS     Z16, Z15, Z15
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    60(SI), R14
+	VMOVUPS    (R11), Z16
+	VMOVUPS    (R12)(R14*1), Z17
+	VMULPS     Z17, Z16, Z16
+	LEAQ       (R11)(R13*1), R11
+	VSHUFF32X4 $0x44, Z9, Z1, Z17
+	VSHUFF32X4 $0xee, Z9, Z1, Z1
+	VADDPS     Z1, Z17, Z1
+	VSHUFF32X4 $0x44, Z10, Z2, Z9
+	VSHUFF32X4 $0xee, Z10, Z2, Z2
+	VADDPS     Z2, Z9, Z2
+	VSHUFF32X4 $0x44, Z11, Z3, Z9
+	VSHUFF32X4 $0xee, Z11, Z3, Z3
+	VADDPS     Z3, Z9, Z3
+	VSHUFF32X4 $0x44, Z12, Z4, Z9
+	VSHUFF32X4 $0xee, Z12, Z4, Z4
+	VADDPS     Z4, Z9, Z4
+	VSHUFF32X4 $0x44, Z13, Z5, Z9
+	VSHUFF32X4 $0xee, Z13, Z5, Z5
+	VADDPS     Z5, Z9, Z5
+	VSHUFF32X4 $0x44, Z14, Z6, Z9
+	VSHUFF32X4 $0xee, Z14, Z6, Z6
+	VADDPS     Z6, Z9, Z6
+	VSHUFF32X4 $0x44, Z15, Z7, Z9
+	VSHUFF32X4 $0xee, Z15, Z7, Z7
+	VADDPS     Z7, Z9, Z7
+	VSHUFF32X4 $0x44, Z16, Z8, Z9
+	VSHUFF32X4 $0xee, Z16, Z8, Z8
+	VADDPS     Z8, Z9, Z8
+	VMOVUPS    mix0_4_false<>+0(SB), Z9
+	VPERMI2PS  Z5, Z1, Z9
+	VMOVUPS    mix0_4_true<>+0(SB), Z10
+	VPERMI2PS  Z5, Z1, Z10
+	VADDPS     Z10, Z9, Z1
 	VMOVUPS    mix0_4_false<>+0(SB), Z5
-	VPERMI2PS  Z4, Z3, Z5
+	VPERMI2PS  Z6, Z2, Z5
+	VMOVUPS    mix0_4_true<>+0(SB), Z9
+	VPERMI2PS  Z6, Z2, Z9
+	VADDPS     Z9, Z5, Z2
+	VMOVUPS    mix0_4_false<>+0(SB), Z5
+	VPERMI2PS  Z7, Z3, Z5
 	VMOVUPS    mix0_4_true<>+0(SB), Z6
-	VPERMI2PS  Z4, Z3, Z6
+	VPERMI2PS  Z7, Z3, Z6
 	VADDPS     Z6, Z5, Z3
-	VUNPCKLPD  Z3, Z2, Z4
-	VUNPCKHPD  Z3, Z2, Z2
-	VADDPS     Z2, Z4, Z2
+	VMOVUPS    mix0_4_false<>+0(SB), Z5
+	VPERMI2PS  Z8, Z4, Z5
+	VMOVUPS    mix0_4_true<>+0(SB), Z6
+	VPERMI2PS  Z8, Z4, Z6
+	VADDPS     Z6, Z5, Z4
+	VUNPCKLPD  Z3, Z1, Z5
+	VUNPCKHPD  Z3, Z1, Z1
+	VADDPS     Z1, Z5, Z1
+	VUNPCKLPD  Z4, Z2, Z3
+	VUNPCKHPD  Z4, Z2, Z2
+	VADDPS     Z2, Z3, Z2
 	VMOVUPS    mix0_1_false<>+0(SB), Z3
 	VPERMI2PS  Z2, Z1, Z3
 	VMOVUPS    mix0_1_true<>+0(SB), Z4
 	VPERMI2PS  Z2, Z1, Z4
 	VADDPS     Z4, Z3, Z1
 	VADDPS     Z1, Z0, Z0
-	LEAQ       64(R8), R8
-	DECQ       R9
+	LEAQ       64(R9), R9
+	DECQ       R10
+	JNZ        loop3
+	VMOVUPS    Z0, (DI)
+	MOVQ       step+48(FP), R9
+	LEAQ       (DI)(R9*1), DI
+	MOVQ       step+48(FP), R9
+	LEAQ       (SI)(R9*1), SI
+	DECQ       R8
 	JNZ        loop2
-	VMOVUPS    Z0, (AX)
-	LEAQ       (DX)(BX*4), DX
-	LEAQ       (DX)(BX*4), DX
-	LEAQ       (DX)(BX*4), DX
-	LEAQ       (DX)(BX*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
 	LEAQ       64(AX), AX
 	LEAQ       64(CX), CX
-	DECQ       DI
+	DECQ       BX
 	JNZ        loop1
 	VZEROUPPER
 	RET
@@ -6450,94 +6610,94 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func sendAllAVX512(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
+// func sendAllAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
 // Requires: AVX, AVX512F
-TEXT ·sendAllAVX512(SB), NOSPLIT, $0-64
-	MOVQ start+8(FP), AX
+TEXT ·sendAllAVX512(SB), NOSPLIT, $0-80
+	XORQ AX, AX
 	XORQ CX, CX
-	MOVQ count+48(FP), DX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
 
 loop1:
-	XORQ BX, BX
-	LEAQ 1(BX), BX
+	MOVQ vectors+56(FP), DI
 
 loop2:
-	MOVQ         w+0(FP), SI
-	MOVQ         72(SI), SI
-	VMOVUPS      (SI)(CX*1), Z0
-	MOVQ         w+0(FP), SI
-	MOVQ         80(SI), SI
-	VMOVUPS      (SI)(CX*1), Z1
-	MOVQ         w+0(FP), SI
-	MOVQ         88(SI), SI
-	VMOVUPS      (SI)(CX*1), Z2
-	VBROADCASTSS x7149f2ca<>+0(SB), Z3
-	MOVQ         towards+16(FP), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         (DI), DI
-	LEAQ         (DI)(AX*1), DI
-	LEAQ         (DI)(SI*1), DI
-	MOVQ         towards+16(FP), SI
 	MOVQ         w+0(FP), R8
-	MOVQ         16(R8), R8
-	LEAQ         (R8)(AX*1), R8
-	LEAQ         (R8)(SI*1), R8
-	MOVQ         towards+16(FP), SI
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Z0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Z1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Z2
+	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	MOVQ         towards+8(FP), R8
 	MOVQ         w+0(FP), R9
-	MOVQ         24(R9), R9
+	MOVQ         (R9), R9
 	LEAQ         (R9)(AX*1), R9
-	LEAQ         (R9)(SI*1), R9
-	MOVQ         add+56(FP), SI
-	MOVQ         w+0(FP), R10
-	MOVQ         16(R10), R10
-	LEAQ         (R10)(AX*1), R10
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         w+0(FP), R8
+	MOVQ         56(R8), R8
+	LEAQ         (R8)(CX*1), R8
+	MOVQ         towards+8(FP), R10
 	MOVQ         w+0(FP), R11
-	MOVQ         56(R11), R11
+	MOVQ         16(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         w+0(FP), R10
+	MOVQ         48(R10), R10
+	LEAQ         (R10)(CX*1), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         64(R12), R12
 	VBROADCASTSS x7149f2ca<>+0(SB), Z4
-	XORQ         R12, R12
-	MOVQ         labels+40(FP), R13
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
 
 loop3:
-	VMOVUPS (R10)(R12*1), Z5
+	VMOVUPS (R10)(R13*1), Z5
 	VMINPS  Z5, Z3, Z3
 	VADDPS  Z0, Z4, Z4
 	VMINPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R11)(R12*1)
-	LEAQ    64(R12), R12
-	DECQ    R13
+	VMOVUPS Z4, (R12)(R13*1)
+	LEAQ    (R13)(BX*1), R13
+	DECQ    R14
 	JNZ     loop3
-	LEAQ    -64(R12), R12
-	MOVQ    labels+40(FP), R10
+	MOVQ    labels+48(FP), R10
 
 loop4:
+	SUBQ    BX, R13
 	VADDPS  Z1, Z4, Z0
-	VMOVUPS (R11)(R12*1), Z4
+	VMOVUPS (R12)(R13*1), Z4
 	VMINPS  Z4, Z0, Z4
 	VSUBPS  Z3, Z4, Z0
 	VMINPS  Z0, Z2, Z0
-	VMOVUPS (DI)(R12*1), Z5
+	VMOVUPS (R9)(R13*1), Z5
 	VADDPS  Z0, Z5, Z5
-	VMOVUPS Z5, (R8)(R12*1)
-	TESTQ   SI, SI
+	VMOVUPS Z5, (R8)(R13*1)
+	MOVQ    add+72(FP), R14
+	TESTQ   R14, R14
 	JS      skip5
-	VMOVUPS (R9)(R12*1), Z5
+	VMOVUPS (R11)(R13*1), Z5
 	VADDPS  Z0, Z5, Z0
-	VMOVUPS Z0, (R9)(R12*1)
+	VMOVUPS Z0, (R11)(R13*1)
 
 skip5:
-	LEAQ -64(R12), R12
 	DECQ R10
 	JNZ  loop4
-	LEAQ 64(R12), R12
 	LEAQ 64(AX), AX
 	LEAQ 64(CX), CX
-	DECQ BX
+	LEAQ 64(DX), DX
+	DECQ DI
 	JNZ  loop2
-	MOVQ nodeStep+24(FP), BX
-	LEAQ -64(AX)(BX*1), AX
-	MOVQ costStep+32(FP), BX
-	LEAQ -64(CX)(BX*1), CX
-	DECQ DX
+	MOVQ nodeStep+16(FP), DI
+	LEAQ (AX)(DI*1), AX
+	MOVQ beliefStep+24(FP), DI
+	LEAQ (CX)(DI*1), CX
+	MOVQ costStep+32(FP), DI
+	LEAQ (DX)(DI*1), DX
+	DECQ SI
 	JNZ  loop1
 	VZEROUPPER
 	RET
@@ -6545,554 +6705,1203 @@ skip5:
 DATA x7149f2ca<>+0(SB)/4, $0x7149f2ca
 GLOBL x7149f2ca<>(SB), RODATA|NOPTR, $4
 
-// func sendActiveAVX512(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
+// func sendActiveAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
 // Requires: AVX, AVX512F
-TEXT ·sendActiveAVX512(SB), NOSPLIT, $0-64
-	MOVQ start+8(FP), AX
+TEXT ·sendActiveAVX512(SB), NOSPLIT, $0-80
+	XORQ AX, AX
 	XORQ CX, CX
-	MOVQ count+48(FP), DX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
 
 loop1:
-	XORQ BX, BX
-	LEAQ 1(BX), BX
+	MOVQ vectors+56(FP), DI
 
 loop2:
-	MOVQ         w+0(FP), SI
-	MOVQ         72(SI), SI
-	VMOVUPS      (SI)(CX*1), Z0
-	MOVQ         w+0(FP), SI
-	MOVQ         80(SI), SI
-	VMOVUPS      (SI)(CX*1), Z1
-	MOVQ         w+0(FP), SI
-	MOVQ         88(SI), SI
-	VMOVUPS      (SI)(CX*1), Z2
+	MOVQ         w+0(FP), R8
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Z0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Z1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Z2
 	VBROADCASTSS x7149f2ca<>+0(SB), Z3
-	MOVQ         w+0(FP), SI
-	MOVQ         56(SI), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         64(DI), DI
-	XORQ         R8, R8
-	MOVQ         towards+16(FP), R9
-	MOVQ         w+0(FP), R10
-	MOVQ         8(R10), R10
-	LEAQ         (R10)(AX*1), R10
-	LEAQ         (R10)(R9*1), R10
-	VMOVUPS      (R10)(R8*1), Z4
+	MOVQ         w+0(FP), R8
+	MOVQ         64(R8), R8
 	MOVQ         w+0(FP), R9
-	MOVQ         16(R9), R9
-	LEAQ         (R9)(AX*1), R9
-	MOVQ         w+0(FP), R10
-	MOVQ         8(R10), R10
-	LEAQ         (R10)(AX*1), R10
-	MOVQ         labels+40(FP), R11
+	MOVQ         72(R9), R9
+	XORQ         R10, R10
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R10*1), Z4
+	MOVQ         w+0(FP), R11
+	MOVQ         48(R11), R11
+	LEAQ         (R11)(CX*1), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
 
 loop3:
-	VMOVUPS      (R9)(R8*1), Z5
-	VMOVUPS      (R10)(R8*1), Z6
+	VMOVUPS      (R11)(R13*1), Z5
+	VMOVUPS      (R12)(R13*1), Z6
 	VSUBPS       Z4, Z6, Z6
 	VMINPS       Z5, Z3, Z3
 	VMOVAPS      Z5, Z7
 	VFNMADD231PS Z6, Z0, Z7
-	VMOVUPS      Z7, (SI)(R8*1)
+	VMOVUPS      Z7, (R8)(R13*1)
 	VMOVAPS      Z5, Z5
 	VFMADD231PS  Z6, Z1, Z5
-	VMOVUPS      Z5, (DI)(R8*1)
-	LEAQ         64(R8), R8
-	DECQ         R11
+	VMOVUPS      Z5, (R9)(R13*1)
+	LEAQ         (R13)(BX*1), R13
+	DECQ         R14
 	JNZ          loop3
-	LEAQ         -64(R8), R8
-	VADDPS       Z1, Z0, Z0
-	XORQ         R8, R8
-	MOVQ         labels+40(FP), R9
+	MOVQ         labels+48(FP), R8
+	LEAQ         -4(R8), R8
+	TESTQ        R8, R8
+	JS           skip4
 
-loop4:
-	MOVQ         towards+16(FP), R10
+loop5:
+	LEAQ         (R10), R9
+	VADDPS       Z1, Z0, Z5
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z6
+	VSUBPS       Z4, Z6, Z6
+	VMULPS       Z6, Z5, Z5
+	LEAQ         (R9)(BX*1), R9
+	VADDPS       Z1, Z0, Z6
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z7
+	VSUBPS       Z4, Z7, Z7
+	VMULPS       Z7, Z6, Z6
+	LEAQ         (R9)(BX*1), R9
+	VADDPS       Z1, Z0, Z7
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z8
+	VSUBPS       Z4, Z8, Z8
+	VMULPS       Z8, Z7, Z7
+	LEAQ         (R9)(BX*1), R9
+	VADDPS       Z1, Z0, Z8
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z9
+	VSUBPS       Z4, Z9, Z9
+	VMULPS       Z9, Z8, Z8
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Z9
+	VBROADCASTSS x7149f2ca<>+0(SB), Z10
+	VBROADCASTSS x7149f2ca<>+0(SB), Z11
+	VBROADCASTSS x7149f2ca<>+0(SB), Z12
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         72(R11), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
+
+loop6:
+	VMOVUPS      (R9)(R12*1), Z13
+	VMOVUPS      (R11)(R12*1), Z14
+	VADDPS       Z5, Z13, Z15
+	VMAXPS       Z14, Z15, Z15
+	VMINPS       Z15, Z9, Z9
+	VADDPS       Z6, Z13, Z15
+	VMAXPS       Z14, Z15, Z15
+	VMINPS       Z15, Z10, Z10
+	VADDPS       Z7, Z13, Z15
+	VMAXPS       Z14, Z15, Z15
+	VMINPS       Z15, Z11, Z11
+	VADDPS       Z8, Z13, Z13
+	VMAXPS       Z14, Z13, Z13
+	VMINPS       Z13, Z12, Z12
+	LEAQ         (R12)(BX*1), R12
+	DECQ         R13
+	JNZ          loop6
+	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         8(R11), R11
 	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R10*1), R11
-	VMOVUPS      (R11)(R8*1), Z5
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
 	VSUBPS       Z4, Z5, Z5
-	VMULPS       Z5, Z0, Z6
-	VBROADCASTSS x7149f2ca<>+0(SB), Z7
-	XORQ         R10, R10
-	MOVQ         labels+40(FP), R11
-
-loop5:
-	VMOVUPS      (SI)(R10*1), Z8
-	VADDPS       Z6, Z8, Z8
-	VMOVUPS      (DI)(R10*1), Z9
-	VMAXPS       Z9, Z8, Z8
-	VMINPS       Z8, Z7, Z7
-	LEAQ         64(R10), R10
-	DECQ         R11
-	JNZ          loop5
-	LEAQ         -64(R10), R10
-	VMOVAPS      Z7, Z6
+	VMOVAPS      Z9, Z6
 	VFNMADD231PS Z5, Z1, Z6
-	MOVQ         towards+16(FP), R10
+	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         (R11), R11
 	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R10*1), R11
-	MOVQ         towards+16(FP), R10
-	MOVQ         w+0(FP), R12
-	MOVQ         16(R12), R12
-	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R10*1), R12
-	MOVQ         towards+16(FP), R10
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
 	MOVQ         w+0(FP), R13
-	MOVQ         24(R13), R13
+	MOVQ         16(R13), R13
 	LEAQ         (R13)(AX*1), R13
-	LEAQ         (R13)(R10*1), R13
-	MOVQ         add+56(FP), R10
+	LEAQ         (R13)(R12*1), R13
 	VSUBPS       Z3, Z6, Z5
 	VMINPS       Z5, Z2, Z5
-	VMOVUPS      (R11)(R8*1), Z6
+	VMOVUPS      (R11)(R10*1), Z6
 	VADDPS       Z5, Z6, Z6
-	VMOVUPS      Z6, (R12)(R8*1)
-	TESTQ        R10, R10
-	JS           skip6
-	VMOVUPS      (R13)(R8*1), Z6
+	VMOVUPS      Z6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip7
+	VMOVUPS      (R13)(R10*1), Z6
 	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, (R13)(R8*1)
+	VMOVUPS      Z5, (R13)(R10*1)
 
-skip6:
-	LEAQ 64(R8), R8
-	DECQ R9
-	JNZ  loop4
-	LEAQ -64(R8), R8
+skip7:
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z10, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
+	MOVQ         w+0(FP), R13
+	MOVQ         16(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R12*1), R13
+	VSUBPS       Z3, Z6, Z5
+	VMINPS       Z5, Z2, Z5
+	VMOVUPS      (R11)(R10*1), Z6
+	VADDPS       Z5, Z6, Z6
+	VMOVUPS      Z6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip8
+	VMOVUPS      (R13)(R10*1), Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (R13)(R10*1)
+
+skip8:
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z11, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
+	MOVQ         w+0(FP), R13
+	MOVQ         16(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R12*1), R13
+	VSUBPS       Z3, Z6, Z5
+	VMINPS       Z5, Z2, Z5
+	VMOVUPS      (R11)(R10*1), Z6
+	VADDPS       Z5, Z6, Z6
+	VMOVUPS      Z6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip9
+	VMOVUPS      (R13)(R10*1), Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (R13)(R10*1)
+
+skip9:
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z12, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
+	MOVQ         w+0(FP), R13
+	MOVQ         16(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R12*1), R13
+	VSUBPS       Z3, Z6, Z5
+	VMINPS       Z5, Z2, Z5
+	VMOVUPS      (R11)(R10*1), Z6
+	VADDPS       Z5, Z6, Z6
+	VMOVUPS      Z6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip10
+	VMOVUPS      (R13)(R10*1), Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (R13)(R10*1)
+
+skip10:
+	LEAQ  (R10)(BX*1), R10
+	LEAQ  -4(R8), R8
+	TESTQ R8, R8
+	JNS   loop5
+
+skip4:
+	LEAQ  3(R8), R8
+	TESTQ R8, R8
+	JS    skip11
+
+loop12:
+	LEAQ         (R10), R9
+	VADDPS       Z1, Z0, Z5
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z6
+	VSUBPS       Z4, Z6, Z6
+	VMULPS       Z6, Z5, Z5
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Z6
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         72(R11), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
+
+loop13:
+	VMOVUPS      (R9)(R12*1), Z7
+	VMOVUPS      (R11)(R12*1), Z8
+	VADDPS       Z5, Z7, Z7
+	VMAXPS       Z8, Z7, Z7
+	VMINPS       Z7, Z6, Z6
+	LEAQ         (R12)(BX*1), R12
+	DECQ         R13
+	JNZ          loop13
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z6, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
+	MOVQ         w+0(FP), R13
+	MOVQ         16(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R12*1), R13
+	VSUBPS       Z3, Z6, Z5
+	VMINPS       Z5, Z2, Z5
+	VMOVUPS      (R11)(R10*1), Z6
+	VADDPS       Z5, Z6, Z6
+	VMOVUPS      Z6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip14
+	VMOVUPS      (R13)(R10*1), Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (R13)(R10*1)
+
+skip14:
+	LEAQ  (R10)(BX*1), R10
+	LEAQ  -1(R8), R8
+	TESTQ R8, R8
+	JNS   loop12
+
+skip11:
 	LEAQ 64(AX), AX
 	LEAQ 64(CX), CX
-	DECQ BX
+	LEAQ 64(DX), DX
+	DECQ DI
 	JNZ  loop2
-	MOVQ nodeStep+24(FP), BX
-	LEAQ -64(AX)(BX*1), AX
-	MOVQ costStep+32(FP), BX
-	LEAQ -64(CX)(BX*1), CX
-	DECQ DX
+	MOVQ nodeStep+16(FP), DI
+	LEAQ (AX)(DI*1), AX
+	MOVQ beliefStep+24(FP), DI
+	LEAQ (CX)(DI*1), CX
+	MOVQ costStep+32(FP), DI
+	LEAQ (DX)(DI*1), DX
+	DECQ SI
 	JNZ  loop1
 	VZEROUPPER
 	RET
 
-// func sendAllBackAVX512(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
+// func sendAllBackAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sendAllBackAVX512(SB), NOSPLIT, $0-64
-	MOVQ start+8(FP), AX
+TEXT ·sendAllBackAVX512(SB), NOSPLIT, $0-80
+	XORQ AX, AX
 	XORQ CX, CX
-	MOVQ count+48(FP), DX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
 
 loop1:
-	XORQ BX, BX
-	LEAQ 1(BX), BX
+	MOVQ vectors+56(FP), DI
 
 loop2:
-	MOVQ         w+0(FP), SI
-	MOVQ         72(SI), SI
-	VMOVUPS      (SI)(CX*1), Z0
-	MOVQ         w+0(FP), SI
-	MOVQ         80(SI), SI
-	VMOVUPS      (SI)(CX*1), Z1
-	MOVQ         w+0(FP), SI
-	MOVQ         88(SI), SI
-	VMOVUPS      (SI)(CX*1), Z2
-	VBROADCASTSS x7149f2ca<>+0(SB), Z3
-	MOVQ         w+0(FP), SI
-	MOVQ         64(SI), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         16(DI), DI
-	LEAQ         (DI)(AX*1), DI
 	MOVQ         w+0(FP), R8
-	MOVQ         56(R8), R8
-	VBROADCASTSS x7149f2ca<>+0(SB), Z4
-	XORQ         R9, R9
-	MOVQ         labels+40(FP), R10
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Z0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Z1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Z2
+	VBROADCASTSS x7149f2ca<>+0(SB), Z2
+	MOVQ         w+0(FP), R8
+	MOVQ         72(R8), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         48(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         w+0(FP), R10
+	MOVQ         64(R10), R10
+	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	XORQ         R11, R11
+	MOVQ         labels+48(FP), R12
 
 loop3:
-	VMOVUPS (DI)(R9*1), Z5
-	VMINPS  Z5, Z3, Z3
-	VADDPS  Z0, Z4, Z4
-	VMINPS  Z5, Z4, Z4
-	VMOVUPS Z4, (R8)(R9*1)
-	LEAQ    64(R9), R9
-	DECQ    R10
+	VMOVUPS (R9)(R11*1), Z4
+	VMINPS  Z4, Z2, Z2
+	VADDPS  Z0, Z3, Z3
+	VMINPS  Z4, Z3, Z3
+	VMOVUPS Z3, (R10)(R11*1)
+	LEAQ    (R11)(BX*1), R11
+	DECQ    R12
 	JNZ     loop3
-	LEAQ    -64(R9), R9
-	MOVQ    labels+40(FP), DI
+	MOVQ    labels+48(FP), R9
 
 loop4:
-	VADDPS  Z1, Z4, Z0
-	VMOVUPS (R8)(R9*1), Z4
-	VMINPS  Z4, Z0, Z4
-	VMOVUPS Z4, (SI)(R9*1)
-	LEAQ    -64(R9), R9
-	DECQ    DI
+	SUBQ    BX, R11
+	VADDPS  Z1, Z3, Z0
+	VMOVUPS (R10)(R11*1), Z3
+	VMINPS  Z3, Z0, Z3
+	VMOVUPS Z3, (R8)(R11*1)
+	DECQ    R9
 	JNZ     loop4
-	LEAQ    64(R9), R9
-	MOVQ    w+0(FP), DI
-	MOVQ    56(DI), DI
-	MOVQ    towards+16(FP), R8
-	MOVQ    w+0(FP), R10
-	MOVQ    40(R10), R10
-	LEAQ    (R10)(AX*1), R10
-	LEAQ    (R10)(R8*1), R10
+	MOVQ    w+0(FP), R9
+	MOVQ    64(R9), R9
+	MOVQ    towards+8(FP), R10
+	MOVQ    w+0(FP), R11
+	MOVQ    32(R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R10*1), R11
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
-	MOVQ    labels+40(FP), R8
+	XORQ    R10, R10
+	MOVQ    labels+48(FP), R12
 
 loop5:
-	VMOVUPS   (SI)(R9*1), Z4
-	MOVQ      towards+16(FP), R11
-	MOVQ      w+0(FP), R12
-	MOVQ      32(R12), R12
-	LEAQ      (R12)(AX*1), R12
-	LEAQ      (R12)(R11*1), R12
-	VMOVUPS   (R12)(R9*1), Z5
-	MOVQ      towards+16(FP), R11
-	MOVQ      w+0(FP), R12
-	MOVQ      40(R12), R12
-	LEAQ      (R12)(AX*1), R12
-	LEAQ      (R12)(R11*1), R12
-	VMOVUPS   (R12)(R9*1), Z6
-	VADDPS    Z6, Z5, Z5
-	VSUBPS    Z3, Z4, Z4
-	VSUBPS    Z4, Z2, Z4
-	VXORPS    Z6, Z6, Z6
-	VCMPPS    $0x1e, Z6, Z4, K1
-	VMOVAPS.Z Z5, K1, Z4
-	MOVQ      w+0(FP), R11
-	MOVQ      88(R11), R11
-	VSUBPS    Z4, Z5, Z5
-	VMOVUPS   64(R11)(CX*1), Z6
-	VADDPS    Z5, Z6, Z5
-	VMOVUPS   Z5, 64(R11)(CX*1)
-	VADDPS    Z4, Z0, Z0
-	VADDPS    Z1, Z4, Z4
-	VMOVUPS   (DI)(R9*1), Z1
-	VMOVUPS   (SI)(R9*1), Z5
-	VSUBPS    Z5, Z1, Z1
+	VMOVUPS   (R8)(R10*1), Z3
+	MOVQ      towards+8(FP), R13
+	MOVQ      w+0(FP), R14
+	MOVQ      24(R14), R14
+	LEAQ      (R14)(AX*1), R14
+	LEAQ      (R14)(R13*1), R14
+	VMOVUPS   (R14)(R10*1), Z4
+	MOVQ      towards+8(FP), R13
+	MOVQ      w+0(FP), R14
+	MOVQ      32(R14), R14
+	LEAQ      (R14)(AX*1), R14
+	LEAQ      (R14)(R13*1), R14
+	VMOVUPS   (R14)(R10*1), Z5
+	VADDPS    Z5, Z4, Z4
+	MOVQ      w+0(FP), R13
+	MOVQ      96(R13), R13
+	VMOVUPS   (R13)(DX*1), Z5
+	VSUBPS    Z2, Z3, Z3
+	VSUBPS    Z3, Z5, Z3
 	VXORPS    Z5, Z5, Z5
-	VCMPPS    $0x1e, Z5, Z1, K1
-	VMOVAPS.Z Z4, K1, Z1
-	MOVQ      w+0(FP), R11
-	MOVQ      80(R11), R11
-	VMOVUPS   64(R11)(CX*1), Z5
-	VADDPS    Z1, Z5, Z5
-	VMOVUPS   Z5, 64(R11)(CX*1)
-	VSUBPS    Z1, Z4, Z4
-	VMOVUPS   Z4, (R10)(R9*1)
-	LEAQ      64(R9), R9
-	DECQ      R8
-	JNZ       loop5
-	LEAQ      -64(R9), R9
-	MOVQ      w+0(FP), SI
-	MOVQ      16(SI), SI
-	LEAQ      (SI)(AX*1), SI
-	MOVQ      w+0(FP), R8
-	MOVQ      40(R8), R8
-	LEAQ      (R8)(AX*1), R8
-	MOVQ      labels+40(FP), R11
-
-loop6:
-	VMOVUPS   (R10)(R9*1), Z2
-	VADDPS    Z1, Z2, Z2
-	VMOVUPS   (SI)(R9*1), Z1
-	VMOVUPS   (DI)(R9*1), Z4
+	VCMPPS    $0x1e, Z5, Z3, K1
+	VMOVAPS.Z Z4, K1, Z3
+	MOVQ      w+0(FP), R13
+	MOVQ      120(R13), R13
+	VSUBPS    Z3, Z4, Z4
+	VMOVUPS   (R13)(DX*1), Z5
+	VADDPS    Z4, Z5, Z4
+	VMOVUPS   Z4, (R13)(DX*1)
+	VADDPS    Z3, Z0, Z0
+	VADDPS    Z1, Z3, Z3
+	VMOVUPS   (R9)(R10*1), Z1
+	VMOVUPS   (R8)(R10*1), Z4
 	VSUBPS    Z4, Z1, Z1
 	VXORPS    Z4, Z4, Z4
 	VCMPPS    $0x1e, Z4, Z1, K1
-	VMOVAPS.Z Z2, K1, Z1
-	MOVQ      w+0(FP), R12
-	MOVQ      72(R12), R12
-	VMOVUPS   64(R12)(CX*1), Z4
+	VMOVAPS.Z Z3, K1, Z1
+	MOVQ      w+0(FP), R13
+	MOVQ      112(R13), R13
+	VMOVUPS   (R13)(DX*1), Z4
 	VADDPS    Z1, Z4, Z4
-	VMOVUPS   Z4, 64(R12)(CX*1)
-	VSUBPS    Z1, Z2, Z2
-	VMOVUPS   Z2, (R8)(R9*1)
-	LEAQ      -64(R9), R9
-	DECQ      R11
-	JNZ       loop6
-	LEAQ      64(R9), R9
-	MOVQ      w+0(FP), SI
-	MOVQ      16(SI), SI
-	LEAQ      (SI)(AX*1), SI
-	MOVQ      w+0(FP), DI
-	MOVQ      40(DI), DI
-	LEAQ      (DI)(AX*1), DI
+	VMOVUPS   Z4, (R13)(DX*1)
+	VSUBPS    Z1, Z3, Z3
+	VMOVUPS   Z3, (R11)(R10*1)
+	LEAQ      (R10)(BX*1), R10
+	DECQ      R12
+	JNZ       loop5
 	MOVQ      w+0(FP), R8
 	MOVQ      48(R8), R8
-	LEAQ      (R8)(AX*1), R8
-	XORQ      R9, R9
-	MOVQ      labels+40(FP), R10
+	LEAQ      (R8)(CX*1), R8
+	MOVQ      w+0(FP), R12
+	MOVQ      32(R12), R12
+	LEAQ      (R12)(AX*1), R12
+	MOVQ      labels+48(FP), R13
+
+loop6:
+	SUBQ      BX, R10
+	VMOVUPS   (R11)(R10*1), Z3
+	VADDPS    Z1, Z3, Z3
+	VMOVUPS   (R8)(R10*1), Z1
+	VMOVUPS   (R9)(R10*1), Z4
+	VSUBPS    Z4, Z1, Z1
+	VXORPS    Z4, Z4, Z4
+	VCMPPS    $0x1e, Z4, Z1, K1
+	VMOVAPS.Z Z3, K1, Z1
+	MOVQ      w+0(FP), R14
+	MOVQ      104(R14), R14
+	VMOVUPS   (R14)(DX*1), Z4
+	VADDPS    Z1, Z4, Z4
+	VMOVUPS   Z4, (R14)(DX*1)
+	VSUBPS    Z1, Z3, Z3
+	VMOVUPS   Z3, (R12)(R10*1)
+	DECQ      R13
+	JNZ       loop6
+	MOVQ      w+0(FP), R8
+	MOVQ      48(R8), R8
+	LEAQ      (R8)(CX*1), R8
+	MOVQ      w+0(FP), R9
+	MOVQ      32(R9), R9
+	LEAQ      (R9)(AX*1), R9
+	MOVQ      w+0(FP), R10
+	MOVQ      40(R10), R10
+	LEAQ      (R10)(AX*1), R10
+	XORQ      R11, R11
+	MOVQ      labels+48(FP), R12
 
 loop7:
-	VMOVUPS   (SI)(R9*1), Z1
-	VSUBPS    Z3, Z1, Z1
-	VXORPS    Z2, Z2, Z2
-	VCMPPS    $0x1e, Z2, Z1, K1
+	VMOVUPS   (R8)(R11*1), Z1
+	VSUBPS    Z2, Z1, Z1
+	VXORPS    Z3, Z3, Z3
+	VCMPPS    $0x1e, Z3, Z1, K1
 	VMOVAPS.Z Z0, K1, Z1
-	VMOVUPS   (DI)(R9*1), Z2
+	VMOVUPS   (R9)(R11*1), Z3
 	VSUBPS    Z1, Z0, Z0
-	VSUBPS    Z0, Z2, Z2
+	VSUBPS    Z0, Z3, Z3
 	VMOVAPS   Z1, Z0
-	VMOVUPS   Z2, (DI)(R9*1)
-	VMOVUPS   (R8)(R9*1), Z1
-	VADDPS    Z2, Z1, Z1
-	VMOVUPS   Z1, (R8)(R9*1)
-	LEAQ      64(R9), R9
-	DECQ      R10
+	VMOVUPS   Z3, (R9)(R11*1)
+	VMOVUPS   (R10)(R11*1), Z1
+	VADDPS    Z3, Z1, Z1
+	VMOVUPS   Z1, (R10)(R11*1)
+	LEAQ      (R11)(BX*1), R11
+	DECQ      R12
 	JNZ       loop7
-	LEAQ      -64(R9), R9
 	LEAQ      64(AX), AX
 	LEAQ      64(CX), CX
-	DECQ      BX
+	LEAQ      64(DX), DX
+	DECQ      DI
 	JNZ       loop2
-	MOVQ      nodeStep+24(FP), BX
-	LEAQ      -64(AX)(BX*1), AX
-	MOVQ      costStep+32(FP), BX
-	LEAQ      -64(CX)(BX*1), CX
-	DECQ      DX
+	MOVQ      nodeStep+16(FP), DI
+	LEAQ      (AX)(DI*1), AX
+	MOVQ      beliefStep+24(FP), DI
+	LEAQ      (CX)(DI*1), CX
+	MOVQ      costStep+32(FP), DI
+	LEAQ      (DX)(DI*1), DX
+	DECQ      SI
 	JNZ       loop1
 	VZEROUPPER
 	RET
 
-// func sendActiveBackAVX512(w **float32, start int, towards int, nodeStep int, costStep int, labels int, count int, add int)
+// func sendActiveBackAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sendActiveBackAVX512(SB), NOSPLIT, $0-64
-	MOVQ start+8(FP), AX
+TEXT ·sendActiveBackAVX512(SB), NOSPLIT, $0-80
+	XORQ AX, AX
 	XORQ CX, CX
-	MOVQ count+48(FP), DX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
 
 loop1:
-	XORQ BX, BX
-	LEAQ 1(BX), BX
+	MOVQ vectors+56(FP), DI
 
 loop2:
-	MOVQ         w+0(FP), SI
-	MOVQ         72(SI), SI
-	VMOVUPS      (SI)(CX*1), Z0
-	MOVQ         w+0(FP), SI
-	MOVQ         80(SI), SI
-	VMOVUPS      (SI)(CX*1), Z1
-	MOVQ         w+0(FP), SI
-	MOVQ         88(SI), SI
-	VMOVUPS      (SI)(CX*1), Z2
-	VBROADCASTSS x7149f2ca<>+0(SB), Z3
-	VXORPS       Z4, Z4, Z4
-	VXORPS       Z5, Z5, Z5
-	MOVQ         w+0(FP), SI
-	MOVQ         8(SI), SI
-	LEAQ         (SI)(AX*1), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         56(DI), DI
+	MOVQ         w+0(FP), R8
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Z0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Z1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Z2
+	VBROADCASTSS x7149f2ca<>+0(SB), Z2
+	VXORPS       Z3, Z3, Z3
 	MOVQ         w+0(FP), R8
 	MOVQ         64(R8), R8
-	XORQ         R9, R9
-	MOVQ         towards+16(FP), R10
+	MOVQ         w+0(FP), R9
+	MOVQ         72(R9), R9
+	XORQ         R10, R10
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R10*1), Z4
 	MOVQ         w+0(FP), R11
-	MOVQ         8(R11), R11
-	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R10*1), R11
-	VMOVUPS      (R11)(R9*1), Z6
-	MOVQ         w+0(FP), R10
-	MOVQ         16(R10), R10
-	LEAQ         (R10)(AX*1), R10
-	MOVQ         w+0(FP), R11
-	MOVQ         8(R11), R11
-	LEAQ         (R11)(AX*1), R11
-	MOVQ         labels+40(FP), R12
+	MOVQ         48(R11), R11
+	LEAQ         (R11)(CX*1), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
 
 loop3:
-	VMOVUPS      (R10)(R9*1), Z7
-	VMOVUPS      (R11)(R9*1), Z8
-	VSUBPS       Z6, Z8, Z8
-	VMINPS       Z7, Z3, Z3
-	VMOVAPS      Z7, Z9
-	VFNMADD231PS Z8, Z0, Z9
-	VMOVUPS      Z9, (DI)(R9*1)
-	VMOVAPS      Z7, Z7
-	VFMADD231PS  Z8, Z1, Z7
-	VMOVUPS      Z7, (R8)(R9*1)
-	LEAQ         64(R9), R9
-	DECQ         R12
+	VMOVUPS      (R11)(R13*1), Z5
+	VMOVUPS      (R12)(R13*1), Z6
+	VSUBPS       Z4, Z6, Z6
+	VMINPS       Z5, Z2, Z2
+	VMOVAPS      Z5, Z7
+	VFNMADD231PS Z6, Z0, Z7
+	VMOVUPS      Z7, (R8)(R13*1)
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z6, Z1, Z5
+	VMOVUPS      Z5, (R9)(R13*1)
+	LEAQ         (R13)(BX*1), R13
+	DECQ         R14
 	JNZ          loop3
-	LEAQ         -64(R9), R9
-	VADDPS       Z1, Z0, Z0
-	XORQ         R9, R9
-	MOVQ         labels+40(FP), R10
+	MOVQ         labels+48(FP), R8
+	LEAQ         -4(R8), R8
+	TESTQ        R8, R8
+	JS           skip4
 
-loop4:
-	MOVQ         towards+16(FP), R11
+loop5:
+	LEAQ         (R10), R9
+	VADDPS       Z1, Z0, Z5
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z6
+	VSUBPS       Z4, Z6, Z6
+	VMULPS       Z6, Z5, Z5
+	LEAQ         (R9)(BX*1), R9
+	VADDPS       Z1, Z0, Z6
+	MOVQ         towards+8(FP), R11
 	MOVQ         w+0(FP), R12
 	MOVQ         8(R12), R12
 	LEAQ         (R12)(AX*1), R12
 	LEAQ         (R12)(R11*1), R12
 	VMOVUPS      (R12)(R9*1), Z7
-	VSUBPS       Z6, Z7, Z7
-	VMULPS       Z7, Z0, Z8
-	VBROADCASTSS x7149f2ca<>+0(SB), Z9
-	XORQ         R11, R11
-	MOVQ         labels+40(FP), R12
-
-loop5:
-	VMOVUPS      (DI)(R11*1), Z10
-	VADDPS       Z8, Z10, Z10
-	VMOVUPS      (R8)(R11*1), Z11
-	VMAXPS       Z11, Z10, Z10
-	VMOVUPS      (SI)(R11*1), Z11
-	VCMPPS       $0x1e, Z10, Z9, K1
-	VBLENDMPS    Z11, Z5, K1, Z5
-	VMINPS       Z10, Z9, Z9
-	LEAQ         64(R11), R11
-	DECQ         R12
-	JNZ          loop5
-	LEAQ         -64(R11), R11
-	VMOVAPS      Z9, Z8
-	VFNMADD231PS Z7, Z1, Z8
-	MOVQ         towards+16(FP), R11
+	VSUBPS       Z4, Z7, Z7
+	VMULPS       Z7, Z6, Z6
+	LEAQ         (R9)(BX*1), R9
+	VADDPS       Z1, Z0, Z7
+	MOVQ         towards+8(FP), R11
 	MOVQ         w+0(FP), R12
-	MOVQ         32(R12), R12
+	MOVQ         8(R12), R12
 	LEAQ         (R12)(AX*1), R12
 	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      (R12)(R9*1), Z7
-	MOVQ         towards+16(FP), R11
+	VMOVUPS      (R12)(R9*1), Z8
+	VSUBPS       Z4, Z8, Z8
+	VMULPS       Z8, Z7, Z7
+	LEAQ         (R9)(BX*1), R9
+	VADDPS       Z1, Z0, Z8
+	MOVQ         towards+8(FP), R11
 	MOVQ         w+0(FP), R12
-	MOVQ         40(R12), R12
+	MOVQ         8(R12), R12
 	LEAQ         (R12)(AX*1), R12
 	LEAQ         (R12)(R11*1), R12
 	VMOVUPS      (R12)(R9*1), Z9
-	VADDPS       Z9, Z7, Z7
-	VSUBPS       Z3, Z8, Z8
-	VSUBPS       Z8, Z2, Z8
-	VXORPS       Z9, Z9, Z9
-	VCMPPS       $0x1e, Z9, Z8, K1
-	VMOVAPS.Z    Z7, K1, Z8
+	VSUBPS       Z4, Z9, Z9
+	VMULPS       Z9, Z8, Z8
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Z9
+	VBROADCASTSS x7149f2ca<>+0(SB), Z10
+	VBROADCASTSS x7149f2ca<>+0(SB), Z11
+	VBROADCASTSS x7149f2ca<>+0(SB), Z12
+	VXORPS       Z13, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VXORPS       Z15, Z15, Z15
+	VXORPS       Z16, Z16, Z16
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
 	MOVQ         w+0(FP), R11
-	MOVQ         88(R11), R11
-	VSUBPS       Z8, Z7, Z7
-	VMOVUPS      64(R11)(CX*1), Z9
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      Z7, 64(R11)(CX*1)
-	MOVQ         towards+16(FP), R11
+	MOVQ         72(R11), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
+
+loop6:
+	VMOVUPS      (R9)(R13*1), Z17
+	VMOVUPS      (R11)(R13*1), Z18
+	VADDPS       Z5, Z17, Z19
+	VMAXPS       Z18, Z19, Z19
+	VMOVUPS      (R12)(R13*1), Z20
+	VCMPPS       $0x1e, Z19, Z9, K1
+	VBLENDMPS    Z20, Z13, K1, Z13
+	VMINPS       Z19, Z9, Z9
+	VADDPS       Z6, Z17, Z19
+	VMAXPS       Z18, Z19, Z19
+	VMOVUPS      (R12)(R13*1), Z20
+	VCMPPS       $0x1e, Z19, Z10, K1
+	VBLENDMPS    Z20, Z14, K1, Z14
+	VMINPS       Z19, Z10, Z10
+	VADDPS       Z7, Z17, Z19
+	VMAXPS       Z18, Z19, Z19
+	VMOVUPS      (R12)(R13*1), Z20
+	VCMPPS       $0x1e, Z19, Z11, K1
+	VBLENDMPS    Z20, Z15, K1, Z15
+	VMINPS       Z19, Z11, Z11
+	VADDPS       Z8, Z17, Z17
+	VMAXPS       Z18, Z17, Z17
+	VMOVUPS      (R12)(R13*1), Z18
+	VCMPPS       $0x1e, Z17, Z12, K1
+	VBLENDMPS    Z18, Z16, K1, Z16
+	VMINPS       Z17, Z12, Z12
+	LEAQ         (R13)(BX*1), R13
+	DECQ         R14
+	JNZ          loop6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z9, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z7
+	VADDPS       Z7, Z5, Z5
+	MOVQ         w+0(FP), R9
+	MOVQ         96(R9), R9
+	VMOVUPS      (R9)(DX*1), Z7
+	VSUBPS       Z2, Z6, Z6
+	VSUBPS       Z6, Z7, Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x1e, Z7, Z6, K1
+	VMOVAPS.Z    Z5, K1, Z6
+	MOVQ         w+0(FP), R9
+	MOVQ         120(R9), R9
+	VSUBPS       Z6, Z5, Z5
+	VMOVUPS      (R9)(DX*1), Z7
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z13, Z5, Z5
+	VXORPS       Z7, Z7, Z7
+	VMAXPS       Z7, Z5, Z7
+	MOVQ         w+0(FP), R9
+	MOVQ         104(R9), R9
+	VMULPS       Z7, Z6, Z8
+	VMOVUPS      (R9)(DX*1), Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, (R9)(DX*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         112(R9), R9
+	VSUBPS       Z5, Z7, Z5
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      (R9)(DX*1), Z7
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	VADDPS       Z6, Z3, Z3
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      Z6, (R11)(R10*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	VMOVUPS      Z13, (R9)(R10*1)
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z10, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z7
+	VADDPS       Z7, Z5, Z5
+	MOVQ         w+0(FP), R9
+	MOVQ         96(R9), R9
+	VMOVUPS      (R9)(DX*1), Z7
+	VSUBPS       Z2, Z6, Z6
+	VSUBPS       Z6, Z7, Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x1e, Z7, Z6, K1
+	VMOVAPS.Z    Z5, K1, Z6
+	MOVQ         w+0(FP), R9
+	MOVQ         120(R9), R9
+	VSUBPS       Z6, Z5, Z5
+	VMOVUPS      (R9)(DX*1), Z7
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z14, Z5, Z5
+	VXORPS       Z7, Z7, Z7
+	VMAXPS       Z7, Z5, Z7
+	MOVQ         w+0(FP), R9
+	MOVQ         104(R9), R9
+	VMULPS       Z7, Z6, Z8
+	VMOVUPS      (R9)(DX*1), Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, (R9)(DX*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         112(R9), R9
+	VSUBPS       Z5, Z7, Z5
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      (R9)(DX*1), Z7
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	VADDPS       Z6, Z3, Z3
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      Z6, (R11)(R10*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	VMOVUPS      Z14, (R9)(R10*1)
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z11, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z7
+	VADDPS       Z7, Z5, Z5
+	MOVQ         w+0(FP), R9
+	MOVQ         96(R9), R9
+	VMOVUPS      (R9)(DX*1), Z7
+	VSUBPS       Z2, Z6, Z6
+	VSUBPS       Z6, Z7, Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x1e, Z7, Z6, K1
+	VMOVAPS.Z    Z5, K1, Z6
+	MOVQ         w+0(FP), R9
+	MOVQ         120(R9), R9
+	VSUBPS       Z6, Z5, Z5
+	VMOVUPS      (R9)(DX*1), Z7
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z15, Z5, Z5
+	VXORPS       Z7, Z7, Z7
+	VMAXPS       Z7, Z5, Z7
+	MOVQ         w+0(FP), R9
+	MOVQ         104(R9), R9
+	VMULPS       Z7, Z6, Z8
+	VMOVUPS      (R9)(DX*1), Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, (R9)(DX*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         112(R9), R9
+	VSUBPS       Z5, Z7, Z5
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      (R9)(DX*1), Z7
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	VADDPS       Z6, Z3, Z3
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      Z6, (R11)(R10*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	VMOVUPS      Z15, (R9)(R10*1)
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z12, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z7
+	VADDPS       Z7, Z5, Z5
+	MOVQ         w+0(FP), R9
+	MOVQ         96(R9), R9
+	VMOVUPS      (R9)(DX*1), Z7
+	VSUBPS       Z2, Z6, Z6
+	VSUBPS       Z6, Z7, Z6
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x1e, Z7, Z6, K1
+	VMOVAPS.Z    Z5, K1, Z6
+	MOVQ         w+0(FP), R9
+	MOVQ         120(R9), R9
+	VSUBPS       Z6, Z5, Z5
+	VMOVUPS      (R9)(DX*1), Z7
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z16, Z5, Z5
+	VXORPS       Z7, Z7, Z7
+	VMAXPS       Z7, Z5, Z7
+	MOVQ         w+0(FP), R9
+	MOVQ         104(R9), R9
+	VMULPS       Z7, Z6, Z8
+	VMOVUPS      (R9)(DX*1), Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, (R9)(DX*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         112(R9), R9
+	VSUBPS       Z5, Z7, Z5
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      (R9)(DX*1), Z7
+	VADDPS       Z5, Z7, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	VADDPS       Z6, Z3, Z3
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      Z6, (R11)(R10*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	VMOVUPS      Z16, (R9)(R10*1)
+	LEAQ         (R10)(BX*1), R10
+	LEAQ         -4(R8), R8
+	TESTQ        R8, R8
+	JNS          loop5
+
+skip4:
+	LEAQ  3(R8), R8
+	TESTQ R8, R8
+	JS    skip7
+
+loop8:
+	LEAQ         (R10), R9
+	VADDPS       Z1, Z0, Z5
+	MOVQ         towards+8(FP), R11
 	MOVQ         w+0(FP), R12
 	MOVQ         8(R12), R12
 	LEAQ         (R12)(AX*1), R12
 	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      (R12)(R9*1), Z7
-	VSUBPS       Z5, Z7, Z7
-	VXORPS       Z9, Z9, Z9
-	VMAXPS       Z9, Z7, Z9
+	VMOVUPS      (R12)(R9*1), Z6
+	VSUBPS       Z4, Z6, Z6
+	VMULPS       Z6, Z5, Z5
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7149f2ca<>+0(SB), Z6
+	VXORPS       Z7, Z7, Z7
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         72(R11), R11
-	VMULPS       Z9, Z8, Z10
-	VMOVUPS      64(R11)(CX*1), Z11
-	VADDPS       Z10, Z11, Z10
-	VMOVUPS      Z10, 64(R11)(CX*1)
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
+
+loop9:
+	VMOVUPS      (R9)(R13*1), Z8
+	VMOVUPS      (R11)(R13*1), Z9
+	VADDPS       Z5, Z8, Z8
+	VMAXPS       Z9, Z8, Z8
+	VMOVUPS      (R12)(R13*1), Z9
+	VCMPPS       $0x1e, Z8, Z6, K1
+	VBLENDMPS    Z9, Z7, K1, Z7
+	VMINPS       Z8, Z6, Z6
+	LEAQ         (R13)(BX*1), R13
+	DECQ         R14
+	JNZ          loop9
+	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
-	MOVQ         80(R11), R11
-	VSUBPS       Z7, Z9, Z7
-	VMULPS       Z7, Z8, Z7
-	VMOVUPS      64(R11)(CX*1), Z9
-	VADDPS       Z7, Z9, Z7
-	VMOVUPS      Z7, 64(R11)(CX*1)
-	VADDPS       Z8, Z4, Z4
-	MOVQ         towards+16(FP), R11
-	MOVQ         w+0(FP), R12
-	MOVQ         40(R12), R12
-	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      Z8, (R12)(R9*1)
-	MOVQ         towards+16(FP), R11
-	MOVQ         w+0(FP), R12
-	MOVQ         16(R12), R12
-	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      Z5, (R12)(R9*1)
-	LEAQ         64(R9), R9
-	DECQ         R10
-	JNZ          loop4
-	LEAQ         -64(R9), R9
-	VBROADCASTSS x3f000000<>+0(SB), Z0
-	MOVQ         towards+16(FP), DI
-	MOVQ         w+0(FP), R8
-	MOVQ         16(R8), R8
-	LEAQ         (R8)(AX*1), R8
-	LEAQ         (R8)(DI*1), R8
-	MOVQ         towards+16(FP), DI
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z6, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         24(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z8
+	VADDPS       Z8, Z5, Z5
 	MOVQ         w+0(FP), R9
-	MOVQ         40(R9), R9
-	LEAQ         (R9)(AX*1), R9
-	LEAQ         (R9)(DI*1), R9
-	MOVQ         w+0(FP), DI
-	MOVQ         40(DI), DI
-	LEAQ         (DI)(AX*1), DI
-	XORQ         R10, R10
-	MOVQ         labels+40(FP), R11
+	MOVQ         96(R9), R9
+	VMOVUPS      (R9)(DX*1), Z8
+	VSUBPS       Z2, Z6, Z6
+	VSUBPS       Z6, Z8, Z6
+	VXORPS       Z8, Z8, Z8
+	VCMPPS       $0x1e, Z8, Z6, K1
+	VMOVAPS.Z    Z5, K1, Z6
+	MOVQ         w+0(FP), R9
+	MOVQ         120(R9), R9
+	VSUBPS       Z6, Z5, Z5
+	VMOVUPS      (R9)(DX*1), Z8
+	VADDPS       Z5, Z8, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z7, Z5, Z5
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z8, Z5, Z8
+	MOVQ         w+0(FP), R9
+	MOVQ         104(R9), R9
+	VMULPS       Z8, Z6, Z9
+	VMOVUPS      (R9)(DX*1), Z10
+	VADDPS       Z9, Z10, Z9
+	VMOVUPS      Z9, (R9)(DX*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         112(R9), R9
+	VSUBPS       Z5, Z8, Z5
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      (R9)(DX*1), Z8
+	VADDPS       Z5, Z8, Z5
+	VMOVUPS      Z5, (R9)(DX*1)
+	VADDPS       Z6, Z3, Z3
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      Z6, (R11)(R10*1)
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	VMOVUPS      Z7, (R9)(R10*1)
+	LEAQ         (R10)(BX*1), R10
+	LEAQ         -1(R8), R8
+	TESTQ        R8, R8
+	JNS          loop8
 
-loop6:
-	VMOVUPS (SI)(R10*1), Z1
-	VXORPS  Z2, Z2, Z2
-	XORQ    R12, R12
-	MOVQ    labels+40(FP), R13
+skip7:
+	MOVQ         w+0(FP), R8
+	MOVQ         8(R8), R8
+	LEAQ         (R8)(AX*1), R8
+	VBROADCASTSS x3f000000<>+0(SB), Z0
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         32(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         w+0(FP), R10
+	MOVQ         32(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
 
-loop7:
-	VMOVUPS      (R8)(R12*1), Z5
+loop10:
+	VMOVUPS (R8)(R12*1), Z1
+	VXORPS  Z4, Z4, Z4
+	XORQ    R14, R14
+	MOVQ    labels+48(FP), R15
+
+loop11:
+	VMOVUPS      (R9)(R14*1), Z5
 	VSUBPS       Z1, Z5, Z5
 	VMOVAPS      Z0, Z6
 	VFNMADD231PS Z5, Z5, Z6
-	VMOVUPS      (R9)(R12*1), Z5
+	VMOVUPS      (R11)(R14*1), Z5
 	VXORPS       Z7, Z7, Z7
 	VCMPPS       $0x1e, Z7, Z6, K1
 	VMOVAPS.Z    Z5, K1, Z5
-	VADDPS       Z5, Z2, Z2
-	LEAQ         64(R12), R12
+	VADDPS       Z5, Z4, Z4
+	LEAQ         (R14)(BX*1), R14
+	DECQ         R15
+	JNZ          loop11
+	VMOVUPS      Z4, (R10)(R12*1)
+	LEAQ         (R12)(BX*1), R12
 	DECQ         R13
-	JNZ          loop7
-	LEAQ         -64(R12), R12
-	VMOVUPS      Z2, (DI)(R10*1)
-	LEAQ         64(R10), R10
-	DECQ         R11
-	JNZ          loop6
-	LEAQ         -64(R10), R10
-	MOVQ         w+0(FP), SI
-	MOVQ         16(SI), SI
-	LEAQ         (SI)(AX*1), SI
-	MOVQ         w+0(FP), DI
-	MOVQ         40(DI), DI
-	LEAQ         (DI)(AX*1), DI
+	JNZ          loop10
 	MOVQ         w+0(FP), R8
 	MOVQ         48(R8), R8
-	LEAQ         (R8)(AX*1), R8
-	XORQ         R9, R9
-	MOVQ         labels+40(FP), R10
+	LEAQ         (R8)(CX*1), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         32(R9), R9
+	LEAQ         (R9)(AX*1), R9
+	MOVQ         w+0(FP), R10
+	MOVQ         40(R10), R10
+	LEAQ         (R10)(AX*1), R10
+	XORQ         R11, R11
+	MOVQ         labels+48(FP), R12
 
-loop8:
-	VMOVUPS   (SI)(R9*1), Z0
-	VSUBPS    Z3, Z0, Z0
+loop12:
+	VMOVUPS   (R8)(R11*1), Z0
+	VSUBPS    Z2, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VCMPPS    $0x1e, Z1, Z0, K1
-	VMOVAPS.Z Z4, K1, Z0
-	VMOVUPS   (DI)(R9*1), Z1
-	VSUBPS    Z0, Z4, Z2
-	VSUBPS    Z2, Z1, Z1
-	VMOVAPS   Z0, Z4
-	VMOVUPS   Z1, (DI)(R9*1)
-	VMOVUPS   (R8)(R9*1), Z0
+	VMOVAPS.Z Z3, K1, Z0
+	VMOVUPS   (R9)(R11*1), Z1
+	VSUBPS    Z0, Z3, Z3
+	VSUBPS    Z3, Z1, Z1
+	VMOVAPS   Z0, Z3
+	VMOVUPS   Z1, (R9)(R11*1)
+	VMOVUPS   (R10)(R11*1), Z0
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z0, (R8)(R9*1)
-	LEAQ      64(R9), R9
-	DECQ      R10
-	JNZ       loop8
-	LEAQ      -64(R9), R9
+	VMOVUPS   Z0, (R10)(R11*1)
+	LEAQ      (R11)(BX*1), R11
+	DECQ      R12
+	JNZ       loop12
 	LEAQ      64(AX), AX
 	LEAQ      64(CX), CX
-	DECQ      BX
+	LEAQ      64(DX), DX
+	DECQ      DI
 	JNZ       loop2
-	MOVQ      nodeStep+24(FP), BX
-	LEAQ      -64(AX)(BX*1), AX
-	MOVQ      costStep+32(FP), BX
-	LEAQ      -64(CX)(BX*1), CX
-	DECQ      DX
+	MOVQ      nodeStep+16(FP), DI
+	LEAQ      (AX)(DI*1), AX
+	MOVQ      beliefStep+24(FP), DI
+	LEAQ      (CX)(DI*1), CX
+	MOVQ      costStep+32(FP), DI
+	LEAQ      (DX)(DI*1), DX
+	DECQ      SI
 	JNZ       loop1
 	VZEROUPPER
 	RET

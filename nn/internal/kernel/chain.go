@@ -7,196 +7,191 @@ import (
 	"github.com/liftcrf/liftcrf/internal/buffer"
 )
 
-// Chains is how many chains the kernels take side by side.
-const Chains = 16
+// Bundle divides the number of chains that the kernels take side by side.
+const Bundle = 16
 
-// A Lane holds a number for each chain.
-type Lane = [Chains]float32
+// Chains are the first Count columns of some planes, which are [node][label][Width]. Edge n joins the nodes n-1 and n.
+type Chains struct {
+	Nodes, Labels, Width, Count int
 
-// A Cost is one of an edge's three: for a rise by one label, for a fall by one, and the cap on any jump.
-type Cost struct{ Value, Gradient Lane }
+	Unaries []float32
+	Active  []float32 // the labels; empty if all are active, and the lth is l
+	Costs   []float32 // three planes: for a rise by one label, for a fall by one, and the cap on any jump
 
-// A Chain is [Chains] chains of one length. Edge n joins the nodes n-1 and n. Each of its lists is [node][label].
-type Chain struct {
-	Unaries, Labels []Lane // Labels is empty if all are active, and the lth is l
-	Costs           []Cost // [node][3]
-	Beliefs         []Lane // the unaries plus the message from the node before
-
-	Upstream, Gradients []Lane // the gradients of the min-marginals, and of the unaries
-
-	labels         int
-	carried, spare []Lane // the gradient of the beliefs; two lists for one node
+	spare [3][]float32 // planes of one node
+	kept  [2][]float32 // and of all
 }
 
-// Resize makes room for so many nodes and labels.
-func (c *Chain) Resize(nodes, labels int, pruned, backward bool) {
-	resize := func(list *[]Lane, needed bool) {
-		*list = (*list)[:0]
-		if needed {
-			*list = buffer.Resize(*list, nodes*labels)
-		}
-	}
-	resize(&c.Unaries, true)
-	resize(&c.Beliefs, true)
-	resize(&c.Labels, pruned)
-	resize(&c.Upstream, backward)
-	resize(&c.Gradients, backward)
-	resize(&c.carried, backward)
-	c.labels, c.Costs, c.spare = labels, buffer.Resize(c.Costs, 3*nodes), buffer.Resize(c.spare, 2*labels)
-}
-
-// MinMarginals leaves in the beliefs each node's unaries plus the messages from both sides, and overwrites the unaries.
+// MinMarginals writes each node's unaries plus the messages from both sides.
 //
 //	message(l) = min(cap, min over k of (belief(k) + cost of the jump from k to l) - min over k of belief(k))
-func (c *Chain) MinMarginals() {
-	c.send(1, c.Beliefs, nil)
-	c.send(-1, c.Unaries, c.Beliefs)
+func (c *Chains) MinMarginals(dst []float32) {
+	c.prepare()
+	c.send(course{direction: 1, beliefs: dst, beliefStep: c.node()})
+	c.send(course{direction: -1, beliefs: c.spare[2], marginals: dst})
 }
 
-// Backward takes Upstream back to the unaries and the costs. It passes the messages again, to trace them back.
-func (c *Chain) Backward() {
-	copy(c.Gradients, c.Upstream)
-	for i := range c.Costs {
-		c.Costs[i].Gradient = Lane{}
-	}
+// Backward adds the gradient of the messages to those of the unaries and the costs. It passes them again, to trace them back.
+func (c *Chains) Backward(dUnaries, dCosts, upstream []float32) {
+	c.prepare()
+	beliefs, carried := buffer.Resize(c.kept[0], c.Nodes*c.node()), buffer.Resize(c.kept[1], c.Nodes*c.node())
 	for _, direction := range [...]int{1, -1} {
-		c.send(direction, c.Beliefs, nil)
-		_, last := c.ends(direction)
-		clear(c.at(c.carried, last))
-		c.along(course{last - direction, direction, -direction, true, c.Beliefs, nil})
+		o := course{direction: direction, beliefs: beliefs, beliefStep: c.node()}
+		c.send(o)
+		o.upstream, o.carried, o.dUnaries, o.dCosts = upstream, carried, dUnaries, dCosts
+		last := c.start(-direction)
+		clear(carried[last*c.node():][:c.node()])
+		c.along(o, last-direction, -direction)
 	}
+	c.kept = [...][]float32{beliefs, carried}
 }
 
-func (c *Chain) at(list []Lane, node int) []Lane { return list[node*c.labels:][:c.labels] }
-
-// ends returns the first and last node in a direction, which is 1 or -1.
-func (c *Chain) ends(direction int) (first, last int) {
-	if direction < 0 {
-		return len(c.Costs)/3 - 1, 0
-	}
-	return 0, len(c.Costs)/3 - 1
-}
-
-// send passes messages from end to end. It leaves each node's beliefs, and adds each message to the marginals, if there are any.
-func (c *Chain) send(direction int, beliefs, marginals []Lane) {
-	first, _ := c.ends(direction)
-	copy(c.at(beliefs, first), c.at(c.Unaries, first))
-	c.along(course{first, direction, direction, false, beliefs, marginals})
-}
-
-// A course takes all edges in a direction, from that of a node on, in steps of 1 or -1.
+// A course is a pass from end to end.
 type course struct {
-	node, direction, step int
-	backward              bool
-	beliefs, marginals    []Lane
+	direction  int       // 1 or -1
+	beliefs    []float32 // each node's unaries plus the message from the one before
+	beliefStep int       // 0 keeps only the latest
+	marginals  []float32 // if not nil, each message is added to these
+
+	// Only a backward pass has these gradients: of the messages, of the beliefs, and its results.
+	upstream, carried, dUnaries, dCosts []float32
 }
 
-// edge returns the costs from a node to the next in a direction.
-func (c *Chain) edge(node, direction int) (rise, fall, limit *Cost) {
-	costs := c.Costs[3*max(node, node+direction):][:3]
-	if direction < 0 {
-		return &costs[1], &costs[0], &costs[2]
+// node returns the distance between two.
+func (c *Chains) node() int { return c.Labels * c.Width }
+
+func (c *Chains) prepare() {
+	for i := range c.spare {
+		c.spare[i] = buffer.Resize(c.spare[i], c.node())
 	}
-	return &costs[0], &costs[1], &costs[2]
 }
 
-func (c *Chain) along(o course) {
-	count := len(c.Costs)/3 - 1
-	if active == nil || count == 0 {
-		for i := range count {
-			c.sendGo(o, o.node+i*o.step)
+func (c *Chains) start(direction int) int {
+	if direction < 0 {
+		return c.Nodes - 1
+	}
+	return 0
+}
+
+func (c *Chains) send(o course) {
+	first := c.start(o.direction)
+	CopyRows(o.beliefs[first*o.beliefStep:], c.Width, c.Unaries[first*c.node():], c.Width, c.Labels, c.Count)
+	c.along(o, first, o.direction)
+}
+
+// edge returns where the costs from a node to the next start.
+func (c *Chains) edge(node, direction int) (rise, fall, limit int) {
+	first := 3 * max(node, node+direction) * c.Width
+	if direction < 0 {
+		return first + c.Width, first, first + 2*c.Width
+	}
+	return first, first + c.Width, first + 2*c.Width
+}
+
+// along takes the edges from each node to the next, beginning with one node, in steps of 1 or -1.
+func (c *Chains) along(o course, node, step int) {
+	if active == nil || c.Nodes == 1 {
+		for i := range (c.Nodes - 1) * c.Count {
+			c.sendGo(o, node+i/c.Count*step, i%c.Count)
 		}
 		return
 	}
-	first := func(list []Lane) *float32 { return (*float32)(unsafe.Pointer(unsafe.SliceData(list))) }
-	rise, fall, limit := c.edge(o.node, o.direction)
-	arrays := [...]*float32{
-		first(c.Unaries), first(c.Labels), first(o.beliefs), first(o.marginals), first(c.Upstream), first(c.carried), first(c.Gradients),
-		first(c.spare), first(c.spare[c.labels:]), &rise.Value[0], &fall.Value[0], &limit.Value[0],
+	last, rest := (c.Nodes*c.Labels-1)*c.Width+c.Count-1, c.Count*floatBytes
+	_, _ = c.Unaries[last], c.Costs[(3*c.Nodes-1)*c.Width+c.Count-1]
+	at := func(x []float32, i int) *float32 {
+		if len(x) == 0 {
+			return unsafe.SliceData(x)
+		}
+		return &x[i]
 	}
-	routines, node := active.send, c.labels*int(unsafe.Sizeof(Lane{}))
-	if o.backward {
+	own := node * c.node()
+	rise, fall, limit := c.edge(node, o.direction)
+	arrays := [...]*float32{
+		at(c.Unaries, own), at(c.Active, own), at(o.marginals, own), at(o.upstream, own), at(o.carried, own), at(o.dUnaries, own),
+		at(o.beliefs, node*o.beliefStep), at(o.beliefs, (node+o.direction)*o.beliefStep), at(c.spare[0], 0), at(c.spare[1], 0),
+		at(c.Costs, rise), at(c.Costs, fall), at(c.Costs, limit), at(o.dCosts, rise), at(o.dCosts, fall), at(o.dCosts, limit),
+	}
+	routines := active.send
+	if o.upstream != nil {
 		routines = active.sendBack
 	}
-	routines[min(len(c.Labels), 1)](&arrays[0], o.node*node, o.direction*node, o.step*node, o.step*3*int(unsafe.Sizeof(Cost{})), c.labels, count, len(o.marginals)-1)
+	step *= floatBytes
+	routines[min(len(c.Active), 1)](&arrays[0], o.direction*c.node()*floatBytes, step*c.node()-rest, step*o.beliefStep-rest, step*3*c.Width-rest,
+		c.Width*floatBytes, c.Labels, active.vectors(c.Count), c.Nodes-1, len(o.marginals)-1)
 }
 
-// sendGo passes the messages from one node, or takes their gradient back.
-func (c *Chain) sendGo(o course, from int) {
-	to := from + o.direction
+// sendGo passes the messages from one node of the ith chain, or takes their gradient back.
+func (c *Chains) sendGo(o course, from, i int) {
+	to, beliefs, best := from+o.direction, c.spare[0][:c.Labels], 0
+	place := func(node, label int) int { return node*c.node() + label*c.Width + i }
+	for k := range beliefs {
+		if beliefs[k] = o.beliefs[from*o.beliefStep+place(0, k)]; beliefs[k] < beliefs[best] {
+			best = k
+		}
+		if o.upstream != nil {
+			o.carried[place(from, k)] = 0
+		}
+	}
 	rise, fall, limit := c.edge(from, o.direction)
-	beliefs := c.at(o.beliefs, from)
-	if o.backward {
-		clear(c.at(c.carried, from))
+	use := func(k, source int, jump, cost float32) {
+		cost -= beliefs[best]
+		if message := min(cost, c.Costs[limit+i]); o.upstream == nil {
+			o.beliefs[to*o.beliefStep+place(0, k)] = c.Unaries[place(to, k)] + message
+			if o.marginals != nil {
+				o.marginals[place(to, k)] += message
+			}
+			return
+		}
+		gradient := o.upstream[place(to, k)] + o.carried[place(to, k)]
+		if cost >= c.Costs[limit+i] {
+			o.dCosts[limit+i] += gradient
+			return
+		}
+		o.dCosts[rise+i] += gradient * max(jump, 0)
+		o.dCosts[fall+i] += gradient * max(-jump, 0)
+		o.carried[place(from, source)] += gradient
+		o.carried[place(from, best)] -= gradient
 	}
-	for i := range Chains {
-		best := 0
-		for k := range beliefs {
-			if beliefs[k][i] < beliefs[best][i] {
-				best = k
-			}
-		}
-		c.cheapest(beliefs, from, to, i, rise.Value[i], fall.Value[i], func(k, source int, jump, cost float32) {
-			k += to * c.labels
-			cost -= beliefs[best][i]
-			switch message := min(cost, limit.Value[i]); {
-			case !o.backward:
-				o.beliefs[k][i] = c.Unaries[k][i] + message
-				if o.marginals != nil {
-					o.marginals[k][i] += message
-				}
-			case cost >= limit.Value[i]:
-				limit.Gradient[i] += c.Upstream[k][i] + c.carried[k][i]
-			default:
-				gradient := c.Upstream[k][i] + c.carried[k][i]
-				rise.Gradient[i] += gradient * max(jump, 0)
-				fall.Gradient[i] += gradient * max(-jump, 0)
-				c.at(c.carried, from)[source][i] += gradient
-				c.at(c.carried, from)[best][i] -= gradient
-			}
-		})
-		for k := from * c.labels; o.backward && k < (from+1)*c.labels; k++ {
-			c.Gradients[k][i] += c.carried[k][i]
-		}
+	if len(c.Active) == 0 {
+		c.cheapestOfAll(beliefs, c.Costs[rise+i], c.Costs[fall+i], use)
+	} else {
+		c.cheapestOfActive(beliefs, c.Active[place(from, 0):], c.Active[place(to, 0):], c.Costs[rise+i], c.Costs[fall+i], use)
+	}
+	for k := 0; k < c.Labels && o.upstream != nil; k++ {
+		o.dUnaries[place(from, k)] += o.carried[place(from, k)]
 	}
 }
 
-// cheapest calls use for each label k of the ith chain, with the one from which that is reached at the least cost before the cap.
+// cheapestOfActive calls use for each label k, with the one from which that is reached at the least cost before the cap.
 // It rounds as the assembly does.
-func (c *Chain) cheapest(beliefs []Lane, from, to, i int, rise, fall float32, use func(k, source int, jump, cost float32)) {
-	if len(c.Labels) == 0 {
-		c.transform(beliefs, i, rise, fall, use)
-		return
-	}
-	sources, targets := c.at(c.Labels, from), c.at(c.Labels, to)
-	for k := range targets {
-		own, source, least := targets[k][i]-targets[0][i], 0, float32(math.MaxFloat32)
-		for j := range sources {
-			label := sources[j][i] - targets[0][i]
-			cost := max(fused(-rise, label, beliefs[j][i])+float32((rise+fall)*own), fused(fall, label, beliefs[j][i]))
-			if cost < least {
+func (c *Chains) cheapestOfActive(beliefs, sources, targets []float32, rise, fall float32, use func(k, source int, jump, cost float32)) {
+	for k := range beliefs {
+		own, source, least := targets[k*c.Width]-targets[0], 0, float32(math.MaxFloat32)
+		for j, belief := range beliefs {
+			label := sources[j*c.Width] - targets[0]
+			if cost := max(fused(-rise, label, belief)+float32((rise+fall)*own), fused(fall, label, belief)); cost < least {
 				source, least = j, cost
 			}
 		}
-		use(k, source, targets[k][i]-sources[source][i], fused(-fall, own, least))
+		use(k, source, targets[k*c.Width]-sources[source*c.Width], fused(-fall, own, least))
 	}
 }
 
-// transform is cheapest for all labels: a distance transform, with one pass up the labels and one down.
-func (c *Chain) transform(beliefs []Lane, i int, rise, fall float32, use func(k, source int, jump, cost float32)) {
-	risen, sources := c.spare[:c.labels], c.spare[c.labels:]
+// cheapestOfAll does that by a distance transform, with one pass up the labels and one down.
+func (c *Chains) cheapestOfAll(beliefs []float32, rise, fall float32, use func(k, source int, jump, cost float32)) {
+	risen, sources := c.spare[1], c.spare[1][c.Labels:]
 	cost, source := float32(math.MaxFloat32/2), 0
-	for k := range beliefs {
+	for k, belief := range beliefs {
 		cost += rise
-		if beliefs[k][i] <= cost {
-			cost, source = beliefs[k][i], k
+		if belief <= cost {
+			cost, source = belief, k
 		}
-		risen[k][i], sources[k][i] = cost, float32(source)
+		risen[k], sources[k] = cost, float32(source)
 	}
-	for k := c.labels - 1; k >= 0; k-- {
+	for k := c.Labels - 1; k >= 0; k-- {
 		cost += fall
-		if risen[k][i] <= cost {
-			cost, source = risen[k][i], int(sources[k][i])
+		if risen[k] <= cost {
+			cost, source = risen[k], int(sources[k])
 		}
 		use(k, source, float32(k-source), cost)
 	}

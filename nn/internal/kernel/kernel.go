@@ -3,7 +3,7 @@
 // [Multiply] does nearly all the arithmetic of training, and a [Filter] that of prediction in integers. [Transform] applies one of
 // Winograd's matrices and a [Finish], such as an activation. [Softmax] turns scores into probabilities.
 // [Combine], [AddScaled] and a [Function] work number by number. [Lookup], [ArgMax] and [Dots] serve lists of labels,
-// and a [Chain] passes a CRF's messages.
+// and [Chains] pass a CRF's messages.
 // Each has a plain Go twin, which says what it computes, and assembly that the program in ./gen writes for
 // AVX2, AVX-512 and NEON from one description. The kernels that prediction in integers needs give the same bits in all four.
 //
@@ -32,10 +32,10 @@ type set struct {
 	argMax                         func(greatest *float32, place *int32, x *float32, step, rows, vectors int)
 	logSoftmax                     func(dst, x *float32, step, rows, vectors int)
 	lookup                         func(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
-	dots                           func(dst, left, right *float32, offsets *int32, pixelStep, blocks, vectors int)
+	dots                           func(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 	dotsBackward                   func(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
 	unitLength, unitLengthBackward func(dst, x, dy *float32, pixels, blocks, vectors int)
-	send, sendBack                 [2]func(w **float32, start, towards, nodeStep, costStep, labels, count, add int) // with all labels, and with active ones
+	send, sendBack                 [2]func(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int) // with all labels, and with active ones
 	transpose                      func(dst, src *float32, dstRow, srcRow, squares int)
 	zip, unzip                     func(a, b, c *float32, vectors int)
 	floatFilters, byteFilters      filters

@@ -52,7 +52,7 @@ func Lookup(dst, wanted, values, labels []float32, width int) {
 		for i := j; i < len(dst); i += width {
 			var sum float32
 			for k := j; k < len(values); k += width {
-				if share := min(labels[k]-(wanted[i]-1), wanted[i]+1-labels[k]); share > 0 {
+				if share := 1 - max(labels[k]-wanted[i], wanted[i]-labels[k]); share > 0 {
 					sum = fused(share, values[k], sum)
 				}
 			}
@@ -61,21 +61,22 @@ func Lookup(dst, wanted, values, labels []float32, width int) {
 	}
 }
 
-// Dots writes the dot product of each left pixel with the right one that starts at its offset. The offsets are in bytes, and are trusted.
+// Dots writes the dot product of each left pixel with the right one that starts at its offset, for each row of offsets.
+// Those are in bytes, and are trusted.
 func Dots(dst, left, right []float32, offsets []int32, channels int) {
-	dst, left = dst[:len(offsets)], left[:len(offsets)*channels]
-	if s := fitting(len(dst)); s != nil && inBlocks(channels) {
-		s.cover(len(dst), func(x, vectors int) {
-			s.dots(&dst[x], &left[x*channels], &right[0], &offsets[x], channels*floatBytes, channels/block, vectors)
+	dst, width := dst[:len(offsets)], len(left)/channels
+	if s := fitting(width); s != nil && inBlocks(channels) {
+		s.cover(width, func(x, vectors int) {
+			s.dots(&dst[x], &left[x*channels], &right[0], &offsets[x], channels*floatBytes, channels/block, width*floatBytes, len(dst)/width, vectors)
 		})
 		return
 	}
-	for x, offset := range offsets {
-		dst[x] = Dot(left[x*channels:][:channels], right[offset/floatBytes:])
+	for i, offset := range offsets {
+		dst[i] = Dot(left[i%width*channels:][:channels], right[offset/floatBytes:])
 	}
 }
 
-// DotsBackward adds the gradient of [Dots] to those of the features.
+// DotsBackward adds the gradient of one row of [Dots] to those of the features.
 func DotsBackward(dLeft, dRight, dDst, left, right []float32, offsets []int32, channels int) {
 	if wholeVectors(channels) == channels {
 		_, _, _, _ = dDst[len(offsets)-1], left[len(offsets)*channels-1], dLeft[len(offsets)*channels-1], dRight[len(right)-1]

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"unsafe"
 )
 
 // likeTwin runs a kernel as assembly and as Go, each on a copy of its outputs, and compares those.
@@ -77,12 +76,12 @@ func TestListsMatchTheirTwins(t *testing.T) {
 			likeTwin(t, "LogSoftmax", 0, normal(random, 400), func(dst []float32) { LogSoftmax(dst, a[:rows*width], width) })
 			likeTwin(t, "Lookup", 0, normal(random, 400), func(dst []float32) { Lookup(dst[:rows*width], a, b[:entries*width], c, width) })
 
-			channels, offsets := []int{3, 16, 48}[trial%3], make([]int32, width)
+			channels, offsets := []int{3, 16, 48}[trial%3], make([]int32, 2*width)
 			for i := range offsets {
 				offsets[i] = int32(floatBytes * channels * random.IntN(3))
 			}
-			likeTwin(t, "Dots", 0, normal(random, 50), func(dst []float32) { Dots(dst, a, b, offsets, channels) })
-			likeTwin(t, "their gradient", 1e-5, normal(random, 4800), func(dst []float32) { DotsBackward(dst, dst[2400:], c, a, b, offsets, channels) })
+			likeTwin(t, "Dots", 0, normal(random, 100), func(dst []float32) { Dots(dst, a[:width*channels], b, offsets, channels) })
+			likeTwin(t, "their gradient", 1e-5, normal(random, 4800), func(dst []float32) { DotsBackward(dst, dst[2400:], c, a, b, offsets[:width], channels) })
 		}
 	})
 }
@@ -102,36 +101,29 @@ func TestMovesMatchTheirTwins(t *testing.T) {
 func TestChainsMatchTheirTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 60 {
-			nodes, labels, pruned, seed := 1+trial%6, 1+trial%11, trial%4 < 2, random.Uint64()
-			likeTwin(t, "min-marginals", 0, make([]float32, nodes*labels*Chains), func(dst []float32) {
-				c := randomChain(nodes, labels, pruned, seed)
-				c.MinMarginals()
-				copy(dst, unsafe.Slice(&c.Beliefs[0][0], len(dst)))
-			})
-			likeTwin(t, "their gradient", 1e-4, make([]float32, nodes*(labels+6)*Chains), func(dst []float32) {
-				c := randomChain(nodes, labels, pruned, seed)
-				c.Backward()
-				rest := dst[copy(dst, unsafe.Slice(&c.Gradients[0][0], nodes*labels*Chains)):]
-				copy(rest, unsafe.Slice(&c.Costs[0].Value[0], len(rest)))
+			c := randomChains(random, 1+trial%6, 1+trial%11, trial%4 < 2)
+			likeTwin(t, "min-marginals", 0, normal(random, len(c.Unaries)), c.MinMarginals)
+			upstream := normal(random, len(c.Unaries))
+			likeTwin(t, "their gradient", 1e-4, make([]float32, len(c.Unaries)+len(c.Costs)), func(dst []float32) {
+				c.Backward(dst, dst[len(c.Unaries):], upstream)
 			})
 		}
 	})
 }
 
-func randomChain(nodes, labels int, pruned bool, seed uint64) *Chain {
-	c, random := new(Chain), rand.New(rand.NewPCG(seed, 0))
-	c.Resize(nodes, labels, pruned, true)
-	for k := range c.Unaries {
-		c.Unaries[k], c.Upstream[k] = Lane(normal(random, Chains)), Lane(normal(random, Chains))
+func randomChains(random *rand.Rand, nodes, labels int, pruned bool) *Chains {
+	const width = 2*Bundle + 3
+	c := &Chains{Nodes: nodes, Labels: labels, Width: width, Count: 2 * Bundle, Unaries: normal(random, nodes*labels*width)}
+	for i := range 3 * nodes * width {
+		c.Costs = append(c.Costs, float32(1+i/width%3)*random.Float32())
 	}
-	for i := range Chains {
-		for k := range c.Costs {
-			c.Costs[k].Value[i] = float32(1+k%3) * random.Float32()
-		}
-		for node := range len(c.Labels) / labels {
-			for k, label := range random.Perm(2 * labels)[:labels] {
-				c.Labels[node*labels+k][i] = float32(label)
-			}
+	if !pruned {
+		return c
+	}
+	c.Active = make([]float32, len(c.Unaries))
+	for i := range nodes * width {
+		for k, label := range random.Perm(2 * labels)[:labels] {
+			c.Active[(i/width*labels+k)*width+i%width] = float32(label)
 		}
 	}
 	return c

@@ -1,8 +1,7 @@
 package layer
 
 import (
-	"unsafe"
-
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
@@ -15,93 +14,107 @@ type Chains struct {
 	Across  bool
 }
 
-// A bundle is as many neighbouring chains as the kernels take together.
-type bundle struct {
-	Chains
-	chain               *kernel.Chain
-	first, count, nodes int
-}
-
-// eachBundle loads the unaries, labels and costs of each bundle, and calls do, on all threads.
-func (c Chains) eachBundle(s *Workspace, backward bool, do func(b bundle)) {
-	chains, nodes := c.Unaries.Width, c.Unaries.height()
+func (c Chains) size() (chains, nodes int) {
 	if c.Across {
-		chains, nodes = nodes, chains
+		return c.Unaries.height(), c.Unaries.Width
 	}
-	scratches := s.Scratches()
-	parallel.For(ceil(chains, kernel.Chains), func(worker, i int) {
-		b := bundle{c, &scratches[worker].chain, i * kernel.Chains, min(kernel.Chains, chains-i*kernel.Chains), nodes}
-		b.chain.Resize(nodes, c.Unaries.Count, c.Labels != nil, backward)
-		b.load(b.list(b.chain.Unaries), c.Unaries.Data)
-		b.load(b.costs(&b.chain.Costs[0].Value), c.Costs)
-		if c.Labels != nil {
-			b.load(b.list(b.chain.Labels), c.Labels)
-		}
-		do(b)
-	})
+	return c.Unaries.Width, c.Unaries.height()
 }
 
 // MinMarginals writes each node's unaries plus the messages from both sides.
+// Columns need no copy, and each thread takes a wide strip of them, whose rows it then reads in long runs.
 func (c Chains) MinMarginals(s *Workspace, dst []float32) {
-	c.eachBundle(s, false, func(b bundle) {
-		b.chain.MinMarginals()
-		b.store(dst, b.list(b.chain.Beliefs))
+	chains, nodes := c.size()
+	direct, scratches := 0, s.Scratches()
+	if !c.Across {
+		direct = chains / kernel.Bundle
+	}
+	strips := min(direct, parallel.Workers())
+	parallel.For(strips+ceil(chains, kernel.Bundle)-direct, func(worker, i int) {
+		if i >= strips {
+			b := c.bundle(scratches[worker], direct+i-strips)
+			result := b.room(c.Unaries.Count)
+			b.chains.MinMarginals(result)
+			b.store(dst, result)
+			return
+		}
+		k, first := &scratches[worker].chains, i*direct/strips*kernel.Bundle
+		k.Nodes, k.Labels, k.Width, k.Count = nodes, c.Unaries.Count, chains, (i+1)*direct/strips*kernel.Bundle-first
+		k.Unaries, k.Costs, k.Active = c.Unaries.Data[first:], c.Costs[first:], c.Labels[min(first, len(c.Labels)):]
+		k.MinMarginals(dst[first:])
 	})
 }
 
 // Backward takes the gradient of MinMarginals back to the unaries and the costs.
 func (c Chains) Backward(s *Workspace, dUnaries, dCosts, dOut []float32) {
-	c.eachBundle(s, true, func(b bundle) {
-		b.load(b.list(b.chain.Upstream), dOut)
-		b.chain.Backward()
-		b.store(dUnaries, b.list(b.chain.Gradients))
-		b.store(dCosts, b.costs(&b.chain.Costs[0].Gradient))
+	chains, _ := c.size()
+	scratches := s.Scratches()
+	parallel.For(ceil(chains, kernel.Bundle), func(worker, i int) {
+		b := c.bundle(scratches[worker], i)
+		upstream, byUnaries, byCosts := b.load(dOut), b.room(c.Unaries.Count), b.room(3)
+		copy(byUnaries, upstream)
+		clear(byCosts)
+		b.chains.Backward(byUnaries, byCosts, upstream)
+		b.store(dUnaries, byUnaries)
+		b.store(dCosts, byCosts)
 	})
 }
 
-// A field is a lane for each node and plane of a bundle: that of node n and plane k starts at data[(n*planes+k)*step].
-type field struct {
-	data         []float32
-	planes, step int
+// A bundle is a copy of as many neighbouring chains as the kernels take together.
+type bundle struct {
+	Chains
+	*Scratch
+	first, count int
+	before       int // lanes that a last bundle fills with chains of the one before
+	taken        int // of the scratch's lists
 }
 
-func (b bundle) list(lanes []kernel.Lane) field {
-	return b.field(&lanes[0], b.Unaries.Count, kernel.Chains)
+// bundle returns the ith, with its unaries, labels and costs.
+func (c Chains) bundle(w *Scratch, i int) *bundle {
+	chains, nodes := c.size()
+	b := &bundle{Chains: c, Scratch: w, first: i * kernel.Bundle, count: min(kernel.Bundle, chains-i*kernel.Bundle)}
+	b.before = min(b.first, kernel.Bundle-b.count)
+	k := &w.chains
+	k.Nodes, k.Labels, k.Width, k.Count = nodes, c.Unaries.Count, kernel.Bundle, kernel.Bundle
+	k.Unaries, k.Costs, k.Active = b.load(c.Unaries.Data), b.load(c.Costs), b.load(c.Labels)
+	return b
 }
 
-func (b bundle) costs(first *kernel.Lane) field { return b.field(first, 3, 2*kernel.Chains) }
-
-func (b bundle) field(first *kernel.Lane, planes, step int) field {
-	return field{unsafe.Slice(&first[0], (b.nodes*planes-1)*step+kernel.Chains), planes, step}
+// room returns memory for so many planes.
+func (b *bundle) room(planes int) []float32 {
+	list := &b.lists[b.taken]
+	b.taken++
+	*list = buffer.Resize(*list, b.chains.Nodes*planes*kernel.Bundle)
+	return *list
 }
 
-// load fills a field from the bundle's part of some planes. The lanes of a last bundle that have no chain get those of the bundle before, or zeros.
-func (b bundle) load(f field, src []float32) {
-	width, first, count := b.Unaries.Width, b.first-b.before(), b.count+b.before()
-	if count < kernel.Chains {
-		clear(f.data)
+// load returns the bundle's part of some planes. Lanes with no chain get zeros.
+func (b *bundle) load(src []float32) []float32 {
+	width, first, count := b.Unaries.Width, b.first-b.before, b.count+b.before
+	planes := len(src) / width / b.Unaries.height()
+	own := b.room(planes)
+	if count < kernel.Bundle {
+		clear(own)
 	}
-	if !b.Across {
-		kernel.CopyRows(f.data, f.step, src[first:], width, b.nodes*f.planes, count)
-		return
+	if !b.Across && planes > 0 {
+		kernel.CopyRows(own, kernel.Bundle, src[first:], width, b.chains.Nodes*planes, count)
 	}
-	for k := range f.planes {
-		kernel.Transpose(f.data[k*f.step:], f.planes*f.step, src[(first*f.planes+k)*width:], f.planes*width, count, width)
+	for k := 0; k < planes && b.Across; k++ {
+		kernel.Transpose(own[k*kernel.Bundle:], planes*kernel.Bundle, src[(first*planes+k)*width:], planes*width, count, width)
 	}
+	return own
 }
-
-// before returns how many lanes hold chains of the bundle before.
-func (b bundle) before() int { return min(b.first, kernel.Chains-b.count) }
 
 // store undoes load, unless dst is nil.
-func (b bundle) store(dst []float32, f field) {
-	switch width, own := b.Unaries.Width, f.data[b.before():]; {
+func (b *bundle) store(dst, own []float32) {
+	width, planes := b.Unaries.Width, len(own)/b.chains.Nodes/kernel.Bundle
+	switch own = own[b.before:]; {
 	case dst == nil:
 	case b.Across:
-		for k := range f.planes {
-			kernel.Transpose(dst[(b.first*f.planes+k)*width:], f.planes*width, own[k*f.step:], f.planes*f.step, width, b.count)
+		for k := range planes {
+			kernel.Transpose(dst[(b.first*planes+k)*width:], planes*width, own[k*kernel.Bundle:], planes*kernel.Bundle, width, b.count)
 		}
 	default:
-		kernel.CopyRows(dst[b.first:], width, own, f.step, b.nodes*f.planes, b.count)
+		kernel.CopyRows(dst[b.first:], width, own, kernel.Bundle, b.chains.Nodes*planes, b.count)
 	}
 }

@@ -15,8 +15,8 @@ func Integers(bits []float32) []int32 {
 
 // Top writes each pixel's greatest numbers in falling order, and the planes that they come from.
 func Top(w *Scratch, greatest Planes, places []float32, x Planes) {
-	const cached, vector = 4096, 16 // numbers that stay in the first-level cache from one search to the next
-	strip := max(cached/x.Count/vector, 1) * vector
+	const cached, vectors = 4096, 64 // numbers that stay in the first-level cache from one search to the next; those that a search takes together
+	strip := max(cached/x.Count/vectors, 1) * vectors
 	for y, row := range x.rows() {
 		best, own := greatest.row(y), Integers(greatest.With(places).row(y))
 		if greatest.Count == 1 {
@@ -114,7 +114,8 @@ func (t *Stencil) join(w *Scratch, values Planes, labels []float32, y int) (all,
 func CorrelateAt(w *Scratch, dst, left, right []float32, labels Planes, channels int) {
 	size := labels.Width * channels
 	for y := range labels.rows() {
-		w.eachLabel(right[y*size:][:size], labels, y, func(start int, offsets []int32) { kernel.Dots(dst[start:], left[y*size:], w.a, offsets, channels) })
+		offsets := w.partners(right[y*size:][:size], labels.With(labels.row(y)))
+		kernel.Dots(labels.With(dst).row(y), left[y*size:][:size], w.a, offsets, channels)
 	}
 }
 
@@ -123,9 +124,10 @@ func CorrelateAtBackward(w *Scratch, dLeft, dRight, dOut, left, right []float32,
 	size := labels.Width * channels
 	for y := range labels.rows() {
 		w.b = zeros(w.b, 2*size+2*channels)
-		w.eachLabel(right[y*size:][:size], labels, y, func(start int, offsets []int32) {
-			kernel.DotsBackward(w.b, w.b[size:], dOut[start:], left[y*size:], w.a, offsets, channels)
-		})
+		offsets := w.partners(right[y*size:][:size], labels.With(labels.row(y)))
+		for start := 0; start < len(offsets); start += labels.Width {
+			kernel.DotsBackward(w.b, w.b[size:], labels.With(dOut).row(y)[start:], left[y*size:], w.a, offsets[start:][:labels.Width], channels)
+		}
 		if dLeft != nil {
 			copy(dLeft[y*size:], w.b[:size])
 		}
@@ -135,21 +137,17 @@ func CorrelateAtBackward(w *Scratch, dLeft, dRight, dOut, left, right []float32,
 	}
 }
 
-// eachLabel calls do with the start of each plane of a row, and with where each pixel's partner lies in w.a.
-// That holds the right row between two pixels of zeros.
-func (w *Scratch) eachLabel(right []float32, labels Planes, y int, do func(start int, offsets []int32)) {
+// partners copies a right row to w.a, between two pixels of zeros, and returns where each label of the left row leads there.
+func (w *Scratch) partners(right []float32, labels Planes) []int32 {
 	width := labels.Width
 	channels := len(right) / width
-	w.a, w.c = buffer.Resize(w.a, len(right)+2*channels), buffer.Resize(w.c, width)
+	w.a, w.c = buffer.Resize(w.a, len(right)+2*channels), buffer.Resize(w.c, len(labels.Data))
 	clear(w.a[:channels])
 	clear(w.a[channels+copy(w.a[channels:], right):])
 	for len(w.columns) < width {
 		w.columns = append(w.columns, float32(len(w.columns)))
 	}
-	pixelBytes := float32(4 * channels)
-	for start := y * labels.Count * width; start < (y+1)*labels.Count*width; start += width {
-		kernel.Combine(kernel.Minus, kernel.Rows{Count: 1, Length: width}, w.c, w.columns, labels.Data[start:])
-		kernel.Partner.Apply(w.c, w.c, w.c, float32(width), pixelBytes)
-		do(start, Integers(w.c))
-	}
+	kernel.Combine(kernel.Minus, kernel.Rows{Count: labels.Count, Length: width, Dst: width, B: width}, w.c, w.columns, labels.Data)
+	kernel.Partner.Apply(w.c, w.c, w.c, float32(width), float32(4*channels))
+	return Integers(w.c)
 }

@@ -36,7 +36,8 @@ func (p Planes) rows() iter.Seq2[int, []float32] {
 type Scratch struct {
 	a, b, c, columns []float32
 	taps             []*float32
-	chain            kernel.Chain
+	chains           kernel.Chains
+	lists            [6][]float32 // of a bundle
 }
 
 // Transpose writes the planes as an image, with a channel for each.
@@ -93,7 +94,7 @@ func LogSoftmaxBackward(w *Scratch, dst []float32, out Planes, dOut []float32) {
 }
 
 // AddEnlarged sets dst to x plus smaller planes, each of whose pixels is repeated twice along each axis.
-// x starts with the row first, and small is whole.
+// x starts with the row first of those that small covers.
 func AddEnlarged(w *Scratch, dst []float32, x, small Planes, first int) {
 	for y, row := range x.rows() {
 		half := small.row((first + y) / 2)

@@ -2,21 +2,19 @@ package main
 
 import "fmt"
 
-// laneBytes is the size of a kernel.Lane, and where a kernel.Cost has its gradient.
-const laneBytes = 64
-
 // far is more than any sum of costs, and stays finite when those are added to it.
 const far = 1e30
 
-// The arrays of a kernel.Chain, in the order of the argument w.
+// The arrays in the argument w, in order. Each starts at the first node that sends, or at its edge.
 const (
 	unaries = iota
 	labels
-	beliefs
 	marginals
 	upstream
 	carried
 	gradients
+	beliefs
+	newBeliefs // of the first target
 	firstSpare
 	secondSpare
 	rises
@@ -24,10 +22,13 @@ const (
 	limits
 )
 
-// chains defines the routines of a kernel.Chain.
+// ofGradient leads from one of the three costs to its gradient.
+const ofGradient = 3
+
+// chains defines the routines of kernel.Chains.
 func (f *file) chains() string {
 	define := func(name string, body func(link)) string {
-		return f.define(name, "(w **float32, start, towards, nodeStep, costStep, labels, count, add int)", func(r *routine) { r.eachLink(body) })
+		return f.define(name, "(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)", func(r *routine) { r.eachLink(body) })
 	}
 	return fmt.Sprintf("s.send[0], s.send[1] = %s, %s\ns.sendBack[0], s.sendBack[1] = %s, %s\n",
 		define("sendAll", link.sendAll), define("sendActive", link.sendActive), define("sendAllBack", link.sendAllBack), define("sendActiveBack", link.sendActiveBack))
@@ -36,25 +37,23 @@ func (f *file) chains() string {
 // A link is one edge of as many chains as a vector has lanes.
 type link struct {
 	*routine
-	from, edge        integer // offsets: of the node that sends, and of the costs
+	from, held, edge  integer // offsets: of the node that sends, of its beliefs, and of the costs
+	stride            integer // from one label to the next
 	rise, fall, limit vector
 	least             vector // of the beliefs at from, once those have been read
 }
 
 func (r *routine) eachLink(body func(link)) {
-	l := link{routine: r, from: r.arg("start"), edge: r.zero()}
+	l := link{routine: r, from: r.zero(), held: r.zero(), edge: r.zero(), stride: r.arg("labelStep")}
 	r.repeat(r.arg("count"), func() {
-		parts := r.zero()
-		r.step(parts, laneBytes/r.bytes())
-		r.repeat(parts, func() {
-			l.rise, l.fall, l.limit = r.read(l.cost(rises, 0)), r.read(l.cost(falls, 0)), r.read(l.cost(limits, 0))
+		r.along(func() {
+			l.rise, l.fall, l.limit = r.read(l.cost(rises)), r.read(l.cost(falls)), r.read(l.cost(limits))
 			l.least = r.variable(far)
 			body(l)
-			r.step(l.from, r.bytes())
-			r.step(l.edge, r.bytes())
-		})
-		r.locate(l.from, address{l.from, r.arg("nodeStep"), 1, -laneBytes})
-		r.locate(l.edge, address{l.edge, r.arg("costStep"), 1, -laneBytes})
+		}, l.from, l.held, l.edge)
+		r.advance(l.from, r.arg("nodeStep"))
+		r.advance(l.held, r.arg("beliefStep"))
+		r.advance(l.edge, r.arg("costStep"))
 	})
 }
 
@@ -73,46 +72,50 @@ func (l link) list(field int, offsets ...integer) list {
 func (l link) source(field int) list { return l.list(field, l.from) }
 func (l link) target(field int) list { return l.list(field, l.from, l.arg("towards")) }
 
-func (l link) cost(field, offset int) address {
-	a := l.list(field)(l.edge)
-	a.offset = offset
-	return a
-}
+func (l link) cost(field int) address { return l.list(field)(l.edge) }
 
-// each runs body for all labels from the offset k on, in a direction. It returns the offset of the last.
-func (l link) each(k integer, direction int, body func(k integer)) integer {
+// each runs body for all labels, with the offset of each. It returns the offset after the last.
+func (l link) each(body func(k integer)) integer {
+	k := l.zero()
 	l.repeat(l.arg("labels"), func() {
 		body(k)
-		l.step(k, direction*laneBytes)
+		l.advance(k, l.stride)
 	})
-	l.step(k, -direction*laneBytes)
 	return k
+}
+
+// eachBack goes back over them from there.
+func (l link) eachBack(k integer, body func(k integer)) {
+	l.repeat(l.arg("labels"), func() {
+		l.retreat(k, l.stride)
+		body(k)
+	})
 }
 
 func (l link) addTo(place address, v vector) { l.store(place, l.do(add, l.read(place), v)) }
 
 // deliverer returns the function that turns the cheapest way to reach a label into its message.
 func (l link) deliverer() func(k integer, cost vector) {
-	unary, belief, marginal, collect := l.target(unaries), l.target(beliefs), l.target(marginals), l.arg("add")
+	unary, belief, marginal := l.target(unaries), l.list(newBeliefs, l.held), l.target(marginals)
 	return func(k integer, cost vector) {
 		message := l.do(minimum, l.limit, l.do(subtract, cost, l.least))
 		l.store(belief(k), l.do(add, l.read(unary(k)), message))
-		l.unlessNegative(collect, func() { l.addTo(marginal(k), message) })
+		l.unlessNegative(l.arg("add"), func() { l.addTo(marginal(k), message) })
 	}
 }
 
 // uncapped returns the gradient of a label's message where the cap did not decide it. Elsewhere it gives it to the cap.
 func (l link) uncapped(k integer, cost vector) vector {
 	all := l.do(add, l.read(l.target(upstream)(k)), l.read(l.target(carried)(k)))
-	own := l.do(wherePositive, l.do(subtract, l.limit, l.do(subtract, cost, l.least)), all)
-	l.addTo(l.cost(limits, laneBytes), l.do(subtract, all, own))
+	own := l.do(wherePositive, l.do(subtract, l.read(l.cost(limits)), l.do(subtract, cost, l.least)), all)
+	l.addTo(l.cost(limits+ofGradient), l.do(subtract, all, own))
 	return own
 }
 
 // finishBack takes the total from the first of the least beliefs, since each message has that subtracted, and sums the gradients.
 func (l link) finishBack(total vector) {
-	belief, own, sum := l.source(beliefs), l.source(carried), l.source(gradients)
-	l.each(l.zero(), 1, func(k integer) {
+	belief, own, sum := l.list(beliefs, l.held), l.source(carried), l.source(gradients)
+	l.each(func(k integer) {
 		left := l.do(wherePositive, l.do(subtract, l.read(belief(k)), l.least), total)
 		gradient := l.do(subtract, l.read(own(k)), l.do(subtract, total, left))
 		l.operate(move, total, left, left)
@@ -122,16 +125,16 @@ func (l link) finishBack(total vector) {
 }
 
 // transform is the distance transform of the beliefs: a pass up the labels, which it leaves in the first spare, and one down.
-// It hands over each result, and returns the offset of the first label.
-func (l link) transform(use func(k integer, cost vector)) integer {
-	belief, risen, cost := l.source(beliefs), l.list(firstSpare), l.variable(far)
-	last := l.each(l.zero(), 1, func(k integer) {
+// It hands over each result.
+func (l link) transform(use func(k integer, cost vector)) {
+	belief, risen, cost := l.list(beliefs, l.held), l.list(firstSpare), l.variable(far)
+	last := l.each(func(k integer) {
 		own := l.read(belief(k))
 		l.operate(minimum, l.least, l.least, own)
 		l.operate(minimum, cost, l.do(add, cost, l.rise), own)
 		l.store(risen(k), cost)
 	})
-	return l.each(last, -1, func(k integer) {
+	l.eachBack(last, func(k integer) {
 		l.operate(minimum, cost, l.do(add, cost, l.fall), l.read(risen(k)))
 		use(k, cost)
 	})
@@ -142,74 +145,92 @@ func (l link) sendAll() { l.transform(l.deliverer()) }
 // sendAllBack undoes both passes. Where a pass has lowered a label's cost, the gradient moves on to the label that it came from.
 func (l link) sendAllBack() {
 	fallen := l.list(secondSpare)
-	first := l.transform(func(k integer, cost vector) { l.store(fallen(k), cost) })
+	l.transform(func(k integer, cost vector) { l.store(fallen(k), cost) })
 	risen, between := l.list(firstSpare), l.target(carried)
 	total, moving := l.variable(0), l.variable(0)
 	undo := func(own vector, before, after, stays address, cost int) {
 		sum := l.do(add, own, moving)
 		l.operate(wherePositive, moving, l.do(subtract, l.read(before), l.read(after)), sum)
-		l.addTo(l.cost(cost, laneBytes), moving)
+		l.addTo(l.cost(cost+ofGradient), moving)
 		l.store(stays, l.do(subtract, sum, moving))
 	}
-	last := l.each(first, 1, func(k integer) {
+	last := l.each(func(k integer) {
 		own := l.uncapped(k, l.read(fallen(k)))
 		l.operate(add, total, total, own)
 		undo(own, risen(k), fallen(k), between(k), falls)
 	})
-	belief, result := l.source(beliefs), l.source(carried)
-	l.each(last, -1, func(k integer) { undo(l.read(between(k)), belief(k), risen(k), result(k), rises) })
+	belief, result := l.list(beliefs, l.held), l.source(carried)
+	l.eachBack(last, func(k integer) { undo(l.read(between(k)), belief(k), risen(k), result(k), rises) })
 	l.finishBack(total)
 }
 
-// cheapest calls use with the least cost of reaching each active label. It calls each before that takes in the cost from the jth.
+// cheapest calls use with the least cost of reaching each active label, and if traced with the label from which that is.
 // With b the belief at the label i, and both labels counted from the target's first, the cost of reaching k is
 //
 //	max((b - rise·i) + (rise + fall)·k, b + fall·i) - fall·k
 //
 // in which only one sum and the maximum depend on both.
-func (l link) cheapest(each func(j integer, least, cost vector), use func(k integer, cost vector)) {
-	rising, falling, zero := l.list(firstSpare), l.list(secondSpare), l.zero()
-	origin, belief, label := l.read(l.target(labels)(zero)), l.source(beliefs), l.source(labels)
-	l.each(zero, 1, func(j integer) {
-		own, from := l.read(belief(j)), l.do(subtract, l.read(label(j)), origin)
+func (l link) cheapest(traced bool, use func(k integer, cost, origin vector)) {
+	rising, falling, k := l.list(firstSpare), l.list(secondSpare), l.zero()
+	first, belief, label := l.read(l.target(labels)(k)), l.list(beliefs, l.held), l.source(labels)
+	l.each(func(j integer) {
+		own, from := l.read(belief(j)), l.do(subtract, l.read(label(j)), first)
 		l.operate(minimum, l.least, l.least, own)
 		l.store(rising(j), l.fused(deduct, own, l.rise, from))
 		l.store(falling(j), l.fused(accumulate, own, l.fall, from))
 	})
-	both := l.do(add, l.rise, l.fall)
-	l.each(l.zero(), 1, func(k integer) {
-		to := l.do(subtract, l.read(l.target(labels)(k)), origin)
-		lift, least := l.do(multiply, both, to), l.variable(far)
-		l.each(l.zero(), 1, func(j integer) {
-			cost := l.do(maximum, l.do(add, l.read(rising(j)), lift), l.read(falling(j)))
-			each(j, least, cost)
-			l.operate(minimum, least, least, cost)
+	l.inBlocks("labels", func(n int) {
+		next := l.pointer(at(k, 0))
+		to := func(k integer) vector { return l.do(subtract, l.read(l.target(labels)(k)), first) }
+		lifts := several(n, func(int) vector {
+			defer l.advance(next, l.stride)
+			return l.do(multiply, l.do(add, l.rise, l.fall), to(next))
 		})
-		use(k, l.fused(deduct, least, l.fall, to))
+		least := several(n, func(int) vector { return l.variable(far) })
+		origins := least
+		if traced {
+			origins = several(n, func(int) vector { return l.variable(0) })
+		}
+		rising, falling, label := l.list(firstSpare), l.list(secondSpare), l.source(labels)
+		l.each(func(j integer) {
+			up, down := l.read(rising(j)), l.read(falling(j))
+			for i, lift := range lifts {
+				cost := l.do(maximum, l.do(add, up, lift), down)
+				if traced {
+					l.whereGreater(origins[i], least[i], cost, l.read(label(j)))
+				}
+				l.operate(minimum, least[i], least[i], cost)
+			}
+		})
+		for i := range n {
+			use(k, l.fused(deduct, least[i], l.fall, to(k)), origins[i])
+			l.advance(k, l.stride)
+		}
 	})
 }
 
 func (l link) sendActive() {
-	l.cheapest(func(integer, vector, vector) {}, func(k integer, cost vector) { l.deliverer()(k, cost) })
+	l.cheapest(false, func(k integer, cost, _ vector) { l.deliverer()(k, cost) })
 }
 
 // sendActiveBack first notes each message's gradient and the label that it came from, and then lets each of those labels collect its own.
 func (l link) sendActiveBack() {
-	total, origin, label := l.variable(0), l.variable(0), l.source(labels)
-	l.cheapest(func(j integer, least, cost vector) { l.whereGreater(origin, least, cost, l.read(label(j))) }, func(k integer, cost vector) {
+	total := l.variable(0)
+	l.cheapest(true, func(k integer, cost, origin vector) {
 		own := l.uncapped(k, cost)
 		jump := l.do(subtract, l.read(l.target(labels)(k)), origin)
 		rise := l.do(maximum, jump, l.number(0))
-		l.addTo(l.cost(rises, laneBytes), l.do(multiply, own, rise))
-		l.addTo(l.cost(falls, laneBytes), l.do(multiply, own, l.do(subtract, rise, jump)))
+		l.addTo(l.cost(rises+ofGradient), l.do(multiply, own, rise))
+		l.addTo(l.cost(falls+ofGradient), l.do(multiply, own, l.do(subtract, rise, jump)))
 		l.operate(add, total, total, own)
 		l.store(l.target(carried)(k), own)
-		l.store(l.target(beliefs)(k), origin)
+		l.store(l.list(newBeliefs, l.held)(k), origin)
 	})
-	half, origins, messages, result := l.variable(0.5), l.target(beliefs), l.target(carried), l.source(carried)
-	l.each(l.zero(), 1, func(j integer) {
+	label := l.source(labels)
+	half, origins, messages, result := l.variable(0.5), l.list(newBeliefs, l.held), l.target(carried), l.source(carried)
+	l.each(func(j integer) {
 		own, sum := l.read(label(j)), l.variable(0)
-		l.each(l.zero(), 1, func(k integer) {
+		l.each(func(k integer) {
 			apart := l.do(subtract, l.read(origins(k)), own)
 			l.operate(add, sum, sum, l.do(wherePositive, l.fused(deduct, half, apart, apart), l.read(messages(k))))
 		})

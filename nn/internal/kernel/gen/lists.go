@@ -1,11 +1,13 @@
 package main
 
+import "math"
+
 // lists defines the kernels of the file lists.go in package kernel.
 func (f *file) lists() string {
 	return f.assign("argMax", "(greatest *float32, place *int32, x *float32, step, rows, vectors int)", (*routine).argMax) +
 		f.assign("logSoftmax", "(dst, x *float32, step, rows, vectors int)", (*routine).logSoftmax) +
 		f.assign("lookup", "(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)", (*routine).lookup) +
-		f.assign("dots", "(dst, left, right *float32, offsets *int32, pixelStep, blocks, vectors int)", (*routine).dots) +
+		f.assign("dots", "(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)", (*routine).dots) +
 		f.assign("dotsBackward", "(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)", (*routine).dotsBackward)
 }
 
@@ -21,17 +23,25 @@ func (r *routine) down(rows string, step integer, body func(row integer)) {
 func (r *routine) argMax() {
 	dst, places, x := r.arg("greatest"), r.arg("place"), r.arg("x")
 	one, step := r.variable(1), r.arg("step")
-	r.along(func() {
-		greatest, place, count := r.read(at(x, 0)), r.variable(0), r.variable(0)
+	r.inBlocks("vectors", func(n int) {
+		greatest := several(n, func(i int) vector { return r.read(at(x, i*r.bytes())) })
+		place, count := several(n, func(int) vector { return r.variable(0) }), r.variable(0)
 		r.down("rows", step, func(row integer) {
-			v := r.read(address{x, row, 1, 0})
-			r.whereGreater(place, v, greatest, count)
-			r.operate(maximum, greatest, greatest, v)
+			for i := range n {
+				v := r.read(address{x, row, 1, i * r.bytes()})
+				r.whereGreater(place[i], v, greatest[i], count)
+				r.operate(maximum, greatest[i], greatest[i], v)
+			}
 			r.operate(add, count, count, one)
 		})
-		r.store(at(dst, 0), greatest)
-		r.store(at(places, 0), r.do(toInteger, place, place))
-	}, dst, places, x)
+		for i := range n {
+			r.store(at(dst, i*r.bytes()), greatest[i])
+			r.store(at(places, i*r.bytes()), r.do(toInteger, place[i], place[i]))
+		}
+		for _, p := range []integer{dst, places, x} {
+			r.step(p, n*r.bytes())
+		}
+	})
 }
 
 func (r *routine) logSoftmax() {
@@ -49,55 +59,67 @@ func (r *routine) logSoftmax() {
 func (r *routine) lookup() {
 	dst, wanted, values, labels := r.arg("dst"), r.arg("wanted"), r.arg("values"), r.arg("labels")
 	zero, one, step := r.variable(0), r.variable(1), r.arg("step")
+	magnitude := r.variable(math.Float32frombits(math.MaxInt32))
 	r.along(func() {
-		r.down("dstRows", step, func(row integer) {
-			own := r.read(address{wanted, row, 1, 0})
-			below, above, sum := r.do(subtract, own, one), r.do(add, own, one), r.variable(0)
-			r.down("srcRows", step, func(entry integer) {
-				label := r.read(address{labels, entry, 1, 0})
-				share := r.do(maximum, zero, r.do(minimum, r.do(subtract, label, below), r.do(subtract, above, label)))
-				r.operate(accumulate, sum, share, r.read(address{values, entry, 1, 0}))
+		from, to := r.pointer(at(wanted, 0)), r.pointer(at(dst, 0))
+		r.inBlocks("dstRows", func(n int) {
+			own := several(n, func(int) vector {
+				defer r.advance(from, step)
+				return r.read(at(from, 0))
 			})
-			r.store(address{dst, row, 1, 0}, sum)
+			sums := several(n, func(int) vector { return r.variable(0) })
+			r.down("srcRows", step, func(entry integer) {
+				label, value := r.read(address{labels, entry, 1, 0}), r.read(address{values, entry, 1, 0})
+				for i, sum := range sums {
+					share := r.do(subtract, one, r.do(and, r.do(subtract, label, own[i]), magnitude))
+					r.operate(accumulate, sum, r.do(maximum, zero, share), value)
+				}
+			})
+			for _, sum := range sums {
+				r.store(at(to, 0), sum)
+				r.advance(to, step)
+			}
 		})
 	}, dst, wanted, values, labels)
 }
 
-// dots takes as many pixels at a time as a vector has lanes, and sums their products in one tree.
+// dots takes all rows for a vector of pixels, whose features then stay in the cache.
 func (r *routine) dots() {
-	dst, offsets, left, step := r.arg("dst"), r.arg("offsets"), r.arg("left"), r.arg("pixelStep")
-	triple := r.pointer(address{step, step, 2, 0})
+	dst, offsets, left := r.arg("dst"), r.arg("offsets"), r.arg("left")
 	r.along(func() {
-		total, channel := r.variable(0), r.zero()
-		r.repeat(r.arg("blocks"), func() {
-			right := r.pointer(address{r.arg("right"), channel, 1, 0})
-			quarters := []integer{r.pointer(address{left, channel, 1, 0})} // each reaches four pixels
-			for i := range r.lanes/4 - 1 {
-				quarters = append(quarters, r.pointer(address{quarters[i], step, 4, 0}))
-			}
-			// sums returns those of every pixel that lies a multiple of distance after the first, in runs of so many lanes.
-			var sums func(first, distance int) vector
-			sums = func(first, distance int) vector {
-				if distance < r.lanes {
-					lower, upper := r.mixed(trade, distance, sums(first, 2*distance), sums(first+distance, 2*distance))
-					return r.do(add, lower, upper)
-				}
-				offset := r.integer()
-				r.loadOffset(offset, at(offsets, 4*first))
-				pixel := address{quarters[first/4], step, first % 4, 0}
-				if pixel.scale == 3 {
-					pixel.index, pixel.scale = triple, 1
-				}
-				return r.products(pixel, address{right, offset, 1, 0})
-			}
-			r.operate(add, total, total, sums(0, 1))
-			r.step(channel, 4*block)
+		own, row := r.pointer(at(offsets, 0)), r.pointer(at(dst, 0))
+		r.repeat(r.arg("rows"), func() {
+			total, channel := r.variable(0), r.zero()
+			r.repeat(r.arg("blocks"), func() {
+				r.operate(add, total, total, r.blockDots(r.pointer(address{left, channel, 1, 0}), r.pointer(address{r.arg("right"), channel, 1, 0}), own))
+				r.step(channel, 4*block)
+			})
+			r.store(at(row, 0), total)
+			r.advance(row, r.arg("step"))
+			r.advance(own, r.arg("step"))
 		})
-		r.store(at(dst, 0), total)
 		for range r.lanes / 4 {
-			r.locate(left, address{left, step, 4, 0})
+			r.locate(left, address{left, r.arg("pixelStep"), 4, 0})
 		}
 	}, dst, offsets)
+}
+
+// blockDots returns one block's part of the dot products of a vector of pixels. It sums them all in one tree, and moves left on.
+func (r *routine) blockDots(left, right, offsets integer) vector {
+	step := r.arg("pixelStep")
+	sums := several(r.lanes, func(i int) vector {
+		offset := r.integer()
+		r.loadOffset(offset, at(offsets, 4*i))
+		defer r.advance(left, step)
+		return r.products(at(left, 0), address{right, offset, 1, 0})
+	})
+	for half := r.lanes / 2; half > 0; half /= 2 {
+		for i := range half {
+			lower, upper := r.mixed(trade, half, sums[i], sums[i+half])
+			sums[i] = r.do(add, lower, upper)
+		}
+	}
+	return sums[0]
 }
 
 func (r *routine) dotsBackward() {

@@ -80,10 +80,12 @@ type machine interface {
 	loadInteger(dst integer, src address)
 	loadOffset(dst integer, src address) // of 32 bits, with a sign
 	locate(dst integer, a address)       // dst = the address itself
+	retreat(p, by integer)               // p -= by
 	prefetch(p integer)
 	clear(dst integer)
 	repeat(count integer, body func()) // count is positive, and is used up
 	unlessNegative(x integer, body func())
+	untilNegative(x integer, body func())
 
 	constant(dst vector, x float32)
 	load(dst vector, src address)
@@ -143,6 +145,29 @@ func (r *routine) pointer(a address) integer {
 
 func (r *routine) advance(p, by integer)     { r.locate(p, address{p, by, 1, 0}) }
 func (r *routine) step(p integer, bytes int) { r.locate(p, at(p, bytes)) }
+
+// inBlocks calls body for as many items as an argument says: for so many at a time that their sums hide each other's latency, and then for single ones.
+func (r *routine) inBlocks(count string, body func(items int)) {
+	size, left := r.registers/8, r.arg(count)
+	r.step(left, -size)
+	r.untilNegative(left, func() {
+		body(size)
+		r.step(left, -size)
+	})
+	r.step(left, size-1)
+	r.untilNegative(left, func() {
+		body(1)
+		r.step(left, -1)
+	})
+}
+
+// several returns so many results of a function.
+func several(n int, of func(i int) vector) (all []vector) {
+	for i := range n {
+		all = append(all, of(i))
+	}
+	return all
+}
 
 // eachVector runs body as often as the argument "vectors" says, with copies of the pointers that move along.
 func (r *routine) eachVector(body func(p []integer), pointers ...integer) {

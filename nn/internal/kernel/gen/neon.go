@@ -147,6 +147,7 @@ func (m *arm64) access(text string, a address, r register) {
 func (m *arm64) loadInteger(dst integer, src address) { m.access("MOVD %s, R#", src, dst) }
 func (m *arm64) loadOffset(dst integer, src address)  { m.access("MOVW %s, R#", src, dst) }
 func (m *arm64) locate(dst integer, a address)        { m.access("MOVD $%s, R#", a, dst) }
+func (m *arm64) retreat(p, by integer)                { m.emit("SUB R#, R#", by, p) }
 func (m *arm64) prefetch(p integer)                   { m.emit("PRFM (R#), PLDL2KEEP", p) }
 func (m *arm64) clear(dst integer)                    { m.emit("MOVD $0, R#", dst) }
 func (m *arm64) load(dst vector, src address)         { m.access("FMOVQ %s, F#", src, dst) }
@@ -180,6 +181,16 @@ func (m *arm64) unlessNegative(x integer, body func()) {
 	m.emit("TBNZ $63, R#, "+skip, x)
 	body()
 	m.emit(skip + ":")
+}
+
+func (m *arm64) untilNegative(x integer, body func()) {
+	m.unlessNegative(x, func() {
+		loop, start := m.label("loop"), len(m.code)
+		m.emit(loop + ":")
+		body()
+		m.emit("TBZ $63, R#, "+loop, x)
+		m.loops = append(m.loops, [2]int{start, len(m.code) - 1})
+	})
 }
 
 func (m *arm64) constant(dst vector, x float32) {

@@ -113,6 +113,7 @@ func (m *x86) result(name string, src vector) {
 func (m *x86) loadInteger(dst integer, src address) { m.MOVQ(m.memory(src), m.i(dst)) }
 func (m *x86) loadOffset(dst integer, src address)  { m.MOVLQSX(m.memory(src), m.i(dst)) }
 func (m *x86) locate(dst integer, a address)        { m.LEAQ(m.memory(a), m.i(dst)) }
+func (m *x86) retreat(p, by integer)                { m.SUBQ(m.i(by), m.i(p)) }
 func (m *x86) prefetch(p integer)                   { m.PREFETCHT1(m.memory(at(p, 0))) }
 func (m *x86) clear(dst integer)                    { m.XORQ(m.i(dst), m.i(dst)) }
 func (m *x86) load(dst vector, src address)         { m.VMOVUPS(m.memory(src), m.v(dst)) }
@@ -133,6 +134,16 @@ func (m *x86) unlessNegative(x integer, body func()) {
 	m.JS(operand.LabelRef(skip))
 	body()
 	m.Label(skip)
+}
+
+func (m *x86) untilNegative(x integer, body func()) {
+	m.unlessNegative(x, func() {
+		loop := m.label("loop")
+		m.Label(loop)
+		body()
+		m.TESTQ(m.i(x), m.i(x))
+		m.JNS(operand.LabelRef(loop))
+	})
 }
 
 func (m *x86) constant(dst vector, x float32) {
