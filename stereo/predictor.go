@@ -44,6 +44,9 @@ func (p *Predictor) InEffect() (Inference, error) {
 	if p.Scale < kind.FullSize || p.Scale > kind.DoubleSize {
 		return p.Inference, errors.New("the scale must be full, half or double")
 	}
+	if p.Arithmetic == nn.Int8 && !p.Model.kind().Traits().Integers {
+		return p.Inference, errors.New("only a cascade has the `arithmetic` int8")
+	}
 	if err := errors.Join(p.Model.check(), p.Pairwise.Check()); err != nil {
 		return p.Inference, err
 	}

@@ -82,9 +82,6 @@ func (a *answer) open(name, lines string, calibration map[string]npz.Array) (han
 	if err := s.SetScale(s.Half, s.Fine); err != nil {
 		return 0, err
 	}
-	if warning := s.Arithmetic.Warning(); warning != "" {
-		a.warn(warning)
-	}
 	m := &model{hintsAs: s.HintsAs, turn: make(chan struct{}, 1)}
 	job := predict.Job{
 		Capture: dataset.Capture{Settings: s.Settings, MinDisparity: s.MinDisparity, Align: s.Align},

@@ -215,7 +215,7 @@ func TestStepsThatACascadeLacksAreRefused(t *testing.T) {
 		"fast":       {Solving: kind.Solving{Level: "unpruned"}, Fast: true},
 		"weight":     {Solving: ground, Pairwise: kind.Pairwise{Weight: 1, Contrast: 20}},
 	} {
-		if _, err := new(cascade).Resolve(nil, s); err == nil || !strings.Contains(err.Error(), word) {
+		if _, err := new(cascade).Resolve(newTraining(Design{Width: 1}, 1, 1).Model, s); err == nil || !strings.Contains(err.Error(), word) {
 			t.Errorf("%s: %v", word, err)
 		}
 	}

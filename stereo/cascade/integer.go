@@ -27,8 +27,11 @@ func calibrationOf(m *kind.Model) []float32 {
 
 // arithmeticOf returns the one in effect. A calibration holds only until the weights change.
 func arithmeticOf(m *kind.Model, s kind.Inference) (nn.Arithmetic, error) {
+	onCPU := s.Device == "" || s.Device == "cpu"
 	switch {
-	case s.Arithmetic == "" && m.Network.InIntegers(m.Numbers[lossless]) != nil:
+	case s.Arithmetic == nn.Int8 && !onCPU:
+		return "", errors.New("the `arithmetic` int8 runs only on the `device` cpu")
+	case s.Arithmetic == "" && onCPU && m.Network.InIntegers(m.Numbers[lossless]) != nil:
 		return nn.Int8, nil
 	case s.Arithmetic == nn.Int8 && m.Network.InIntegers(calibrationOf(m)) == nil:
 		return "", errors.New("the `arithmetic` int8 needs the calibration that a cascade gets at the end of its run, and this one has none")

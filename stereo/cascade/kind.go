@@ -33,14 +33,14 @@ type cascade struct {
 
 func (*cascade) Traits() kind.Traits {
 	return kind.Traits{
-		Preset: "cascade", Search: "every disparity", Overlap: 128, Block: 16, BandMemory: 800_000_000,
+		Preset: "cascade", Search: "every disparity", Integers: true, Overlap: 128, Block: 16, BandMemory: 800_000_000,
 		Levels:    slices.Sorted(maps.Keys(levels)),
 		Inference: kind.Inference{Solving: kind.Solving{Level: "ground"}, Subpixel: true},
 	}
 }
 
 func (*cascade) Check(m *kind.Model) error {
-	if m.Edges != nil || m.Pruner != nil || len(m.Networks) > 0 || len(m.Numbers) > min(len(m.Numbers[lossless]), 1)+min(len(m.Numbers[lossy]), 1) {
+	if m.Edges != nil || m.Pruner != nil || len(m.Networks) > 0 || len(m.Numbers) > min(len(calibrationOf(m)), 1) {
 		return errors.New("a cascade has no part beside its network and its calibration")
 	}
 	return checkPairwise(m.Pairwise)

@@ -33,6 +33,7 @@ type Inference struct {
 	Steady bool `toml:"-" json:"-"`
 
 	// Arithmetic and Device are given to the network, unless they are empty. A model's smaller networks stay on the CPU.
+	// With no arithmetic, a cascade on the CPU takes [nn.Int8] if that was shown to lose nothing.
 	Arithmetic nn.Arithmetic `toml:"arithmetic" json:"arithmetic"`
 	Device     nn.Device     `toml:"device" json:"device,omitempty"`
 

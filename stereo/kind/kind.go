@@ -65,6 +65,9 @@ type Traits struct {
 	// Levels are those whose CRFs the network solves within its own graph, and for which training so calls no solver.
 	Levels []string
 
+	// Integers says that Predict applies the arithmetic [nn.Int8] itself. Any other kind refuses it.
+	Integers bool
+
 	// A band shares Overlap rows with each neighbour, and starts at a multiple of Block. Overlap is one too.
 	Overlap, Block int
 

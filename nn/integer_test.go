@@ -1,0 +1,43 @@
+package nn
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// assorted has each form that the rewriting for integers treats in its own way.
+type assorted struct{ stride, dilation int }
+
+func (d assorted) Build(g *Graph) {
+	channels := 3
+	if g.Grey() {
+		channels = 1
+	}
+	first := g.Conv("first", g.Extend(g.Image(Left, channels), 2, 0, 3), Conv{Channels: 7, Kernel: 3, Activation: Tanh})
+	smaller := g.Conv("smaller", first, Conv{Channels: 7, Kernel: 2 + d.dilation, Stride: 2, Activation: ReLU})
+	sum := g.AddUpsampled(first, g.Conv("up", smaller, Conv{Channels: 7, Kernel: 1, Activation: ReLU}), Nearest, 2)
+	cues := g.Transpose(g.LogSoftmax(g.Transpose(g.Window(first, 2, 1, 6))))
+	joined := g.Conv("joined", g.Concat(sum, cues), Conv{Channels: 9, Kernel: 3, Stride: d.stride, Dilation: d.dilation})
+	g.Head("image", g.Conv("last", joined, Conv{Channels: 2, Kernel: 1, Activation: ReLU}))
+	g.Head("planes", g.Reshape(g.Transpose(joined), sizeOf(joined.Shape())))
+}
+
+func TestIntegersStayCloseToFloats(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for trial := range 40 {
+		n := must(NewNetwork(assorted{stride: 1 + trial%3, dilation: 1 + trial%2}, uint64(trial)))
+		im := Image{Width: 5 + random.IntN(70), Height: 5 + random.IntN(9), Channels: 1 + trial%4/2*2}
+		for range im.Width * im.Height * im.Channels {
+			im.Pix = append(im.Pix, float32(random.NormFloat64()))
+		}
+		in := Input{Left: im}
+		got := must(n.InIntegers(must(n.Calibrate(t.Context(), []Input{in}))).Heads(t.Context(), in))
+		for name, head := range must(n.Heads(t.Context(), in)) {
+			if off := floats.Distance(widen(got[name].Data), widen(head.Data), 2); !(off < 0.02*floats.Norm(widen(head.Data), 2)+0.01*float64(im.Height)) {
+				t.Errorf("trial %d: the head %s is off by %g in %g", trial, name, off, floats.Norm(widen(head.Data), 2))
+			}
+		}
+	}
+}
