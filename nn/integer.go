@@ -13,6 +13,9 @@ import (
 // Calibrate returns what [Network.InIntegers] needs: the range of each channel that each convolution reads on the way
 // to some heads, and last a checksum of the weights. A range is the mean of those that the inputs give, so it leaves out rare values.
 func (n *Network) Calibrate(ctx context.Context, inputs []Input, heads ...string) ([]float32, error) {
+	if err := n.fetch(); err != nil {
+		return nil, err
+	}
 	ranges := integer.Ranges{}
 	measuring := n.rewritten(func(p *op.Program, _ map[string][]float32) *op.Program { return integer.Measuring(p, ranges) })
 	calibration := make([]float32, n.calibrationSize())
@@ -35,7 +38,7 @@ func (n *Network) Calibrate(ctx context.Context, inputs []Input, heads ...string
 // InIntegers returns a network whose convolutions multiply bytes, or nil unless the calibration is that of n's weights.
 // It only predicts, on the CPU and until those weights change. Its results are the same on every instruction set if its ops are those of a cascade.
 func (n *Network) InIntegers(calibration []float32) *Network {
-	if len(calibration) != n.calibrationSize() || calibration[len(calibration)-1] != n.checksum() {
+	if len(calibration) != n.calibrationSize() || n.fetch() != nil || calibration[len(calibration)-1] != n.checksum() {
 		return nil
 	}
 	return n.rewritten(func(p *op.Program, parameters map[string][]float32) *op.Program {
