@@ -79,7 +79,7 @@ var workspaces = sync.Pool{New: func() any { return new(layer.Workspace) }}
 func MinMarginals(c *Call, shape [3]int, across bool) {
 	s := workspaces.Get().(*layer.Workspace)
 	defer workspaces.Put(s)
-	unaries := layer.Planes{Height: shape[0], Count: shape[1], Width: shape[2], Data: c.In[0]}
+	unaries := layer.Planes{Count: shape[1], Width: shape[2], Data: c.In[0]}
 	chains := layer.Chains{Unaries: unaries, Costs: c.In[1], Labels: c.In[2], Across: across}
 	if c.DOut == nil {
 		chains.MinMarginals(s, c.Out)
