@@ -1,14 +1,9 @@
 package imagefile
 
 import (
-	"bytes"
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
-	"io"
 	"slices"
-
-	"github.com/klauspost/compress/zlib"
 
 	"github.com/liftcrf/liftcrf/internal/raster"
 )
@@ -45,18 +40,12 @@ func decodePlainPNG(content []byte) *Image {
 	if samples == 0 || depth < 8 || interlaced {
 		return nil
 	}
-	rows, err := zlib.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil
-	}
 	layout := raster.Layout{Samples: samples, Bytes: depth / 8}
 	width, height := int(binary.BigEndian.Uint32(header)), int(binary.BigEndian.Uint32(header[4:]))
 	stride := 1 + width*layout.Size() // a row starts with its filter
 	stored := make([]byte, height*stride)
-	if _, err := io.ReadFull(rows, stored); err != nil {
-		return nil
-	}
-	if more, err := io.CopyN(io.Discard, rows, 1); more > 0 || !errors.Is(err, io.EOF) { // this compares the checksum
+	const zlibHeader = 2 // bytes; the chunks' checksums make that of zlib needless
+	if len(data) < zlibHeader || !inflate(stored, append(data[zlibHeader:], make([]byte, padding)...)) {
 		return nil
 	}
 	above := make([]byte, stride)
@@ -73,7 +62,7 @@ func decodePlainPNG(content []byte) *Image {
 // pngChunks returns a file's header and its compressed pixels, or nothing unless all its chunks are sound.
 // A chunk is the length of its body, a name, the body, and the checksum of those two.
 func pngChunks(content []byte) (header, data []byte) {
-	data = make([]byte, 0, len(content))
+	data = make([]byte, 0, len(content)) // which leaves room for the padding
 	for rest := content[len(pngSignature):]; len(rest) >= 12; {
 		end := 8 + int64(binary.BigEndian.Uint32(rest))
 		if end+4 > int64(len(rest)) || crc32.ChecksumIEEE(rest[4:end]) != binary.BigEndian.Uint32(rest[end:]) {

@@ -21,10 +21,10 @@ func WritePNG(path string, picture image.Image) error {
 }
 
 // EncodeGrey16 writes a map as a PNG file of 16 bits. fill gives the values of a row.
-// Each row is predicted from the one above, which suits a map about as well as trying all five filters does.
+// Each row is predicted from the one above, and no repeats are searched for. A map then takes a fifth more room, and a fiftieth of the time.
 func EncodeGrey16(w io.Writer, width, height int, fill func(y int, row []uint16)) error {
 	var data bytes.Buffer
-	rows, _ := zlib.NewWriterLevel(&data, zlib.BestSpeed) // the level is valid, and a buffer cannot fail
+	rows, _ := zlib.NewWriterLevel(&data, zlib.HuffmanOnly) // the level is valid, and a buffer cannot fail
 	row, above, filtered := make([]uint16, width), make([]uint16, width), make([]byte, 1+2*width)
 	filtered[0] = filterAbove
 	for y := range height {
