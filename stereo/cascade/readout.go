@@ -45,8 +45,8 @@ func (b builder) neighbours(disparity node) (gaps [3][3]node) {
 // refine lets a small network choose how each pixel blends the cells around it, and say how sure the result is.
 func (b builder) refine(last solution, disparity node) result {
 	const steepest = 4
-	gaps := b.neighbours(disparity)
 	cues := []node{last.after.mass, b.mean(last.after.logs, last.after.probabilities)}
+	gaps := b.neighbours(disparity)
 	for _, row := range gaps {
 		cues = append(cues, b.squashed(b.Stack(row[:]...), 4))
 	}
@@ -60,23 +60,26 @@ func (b builder) refine(last solution, disparity node) result {
 // blend returns a plane for each corner of a cell, with a mean of the four nearest cells' disparities. That is bilinear on one surface.
 // A neighbour's score falls with the square of its gap, in units of the cell's side, by up to steepest. learned, if not nil, is added.
 func (b builder) blend(disparity node, gaps [3][3]node, cell, steepest float32, learned node) node {
-	var nearest, logs []node
-	for corner := range 4 {
-		down, right := sides(corner)
-		for _, at := range [][2]int{{1, 1}, {1 + down, 1}, {1, 1 + right}, {1 + down, 1 + right}} {
-			nearest = append(nearest, gaps[at[0]][at[1]])
-			if len(logs) < 4 {
-				logs = append(logs, b.Affine(b.Detach(disparity), 0, float32(math.Log(float64(bilinear(corner)[at[0]][at[1]])))))
-			}
-		}
+	var own [3][3]node
+	for i := range 9 {
+		gap, usual := b.Detach(gaps[i/3][i%3]), float32(math.Log(float64(bilinear(0)[i/3%2][i%3%2])))
+		own[i/3][i%3] = b.Clamp(b.Affine(b.Multiply(gap, gap), -1/(cell*cell), usual), usual-steepest, usual)
 	}
 	height, width := disparity.Shape()[0], disparity.Shape()[2]
-	stacked, usual := b.Stack(nearest...), b.Stack(logs...)
-	constant := b.Detach(stacked)
-	scores := b.Subtract(b.Stack(usual, usual, usual, usual), b.Clamp(b.Affine(b.Multiply(constant, constant), 1/(cell*cell), 0), 0, steepest))
+	stacked, scores := b.aroundCorners(gaps), b.aroundCorners(own)
 	if learned != nil {
 		scores = b.Add(b.Affine(learned, 2, 0), scores)
 	}
 	shares := b.Exp(b.LogSoftmax(b.Reshape(scores, 4*height, 4, width)))
 	return b.Add(b.Reshape(b.mean(b.Reshape(stacked, 4*height, 4, width), shares), height, 4, width), disparity)
+}
+
+// aroundCorners returns the planes of the four cells that are nearest to each corner in turn.
+func (b builder) aroundCorners(cells [3][3]node) node {
+	var nearest []node
+	for corner := range 4 {
+		down, right := sides(corner)
+		nearest = append(nearest, cells[1][1], cells[1+down][1], cells[1][1+right], cells[1+down][1+right])
+	}
+	return b.Stack(nearest...)
 }

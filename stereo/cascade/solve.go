@@ -3,6 +3,7 @@ package cascade
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/liftcrf/liftcrf/nn"
 )
@@ -65,13 +66,9 @@ func (b builder) cosines(s scale, from start, left, right node) node {
 	return b.CorrelateAt(project(left), project(right), from.labels)
 }
 
-// withinImage gives zeros to the cells of the padding. They are flat in both images, and would match at any small disparity.
-func (b builder) withinImage(s scale, cosines node) node {
-	inside, all := roundUp(b.width, s.cell)/s.cell, cosines.Shape()[2]
-	if inside == all {
-		return cosines
-	}
-	return b.Multiply(cosines, b.Window(b.Window(b.Count(cosines, 1, 1), 2, 0, inside), 2, 0, all))
+// withinImage repeats a gain along a row, and gives 0 to the cells of the padding. They are flat in both images, and would match at any small disparity.
+func (b builder) withinImage(s scale, gain node, columns int) node {
+	return b.Window(b.Extend(gain, 2, 0, roundUp(b.width, s.cell)/s.cell), 2, 0, columns)
 }
 
 // The planes of a guide's output. Each is a positive factor, which starts as 1.
@@ -87,38 +84,38 @@ const (
 
 // solve builds a scale's CRF and sweeps it.
 func (b builder) solve(s scale, from start, left, right node) solution {
-	name, cosines := fmt.Sprint("crf", s.cell), b.withinImage(s, b.cosines(s, from, left, right))
+	name, cosines := fmt.Sprint("crf", s.cell), b.cosines(s, from, left, right)
 	gain := b.Exp(b.Parameter(name+".match", nn.Constant(float32(math.Log(float64(s.match)))), 1, 1, 1))
-	r := solution{scale: s, start: from, match: b.Multiply(cosines, gain)}
+	r := solution{scale: s, start: from, match: b.Multiply(cosines, b.withinImage(s, gain, cosines.Shape()[2]))}
 	r.unaries = r.match
 	if from.prior != nil {
 		r.unaries = b.Add(r.match, from.prior)
 	}
 	r.before = b.believe(s, r.unaries, from.labels)
 	offsets := b.Detach(b.Subtract(from.labels, r.before.disparity))
-	r.guide = b.guide(name, s, b.Concat(left, b.Transpose(b.Detach(b.cues(r, cosines, offsets)))))
+	r.guide = b.guide(name, s, b.Concat(left, b.Transpose(b.Detach(b.cues(r, b.Reciprocal(gain, 0), offsets)))))
 
 	factors := b.Exp(b.Clamp(b.outputs(name+".factors", r.guide, guideFactors), -5, 3))
 	factor := func(first, count int) node { return b.Window(factors, 1, first, first+count) }
-	scores := b.Multiply(r.match, factor(matchFactor, 1))
+	negated := func(i int) node { return b.Affine(factor(i, 1), -1, 0) }
+	energies := b.Multiply(r.match, negated(matchFactor))
 	if from.prior != nil {
-		lean := b.Subtract(factor(leanFactors, 1), factor(leanFactors+1, 1))
-		scores = b.Add(b.Add(scores, b.Multiply(from.prior, factor(priorFactor, 1))), b.Multiply(b.squashed(offsets, 2), lean))
+		lean := b.Subtract(factor(leanFactors+1, 1), factor(leanFactors, 1))
+		energies = b.Add(b.Add(energies, b.Multiply(from.prior, negated(priorFactor))), b.Multiply(b.squashed(offsets, 2), lean))
 	}
 	if b.Has(hintsInput) && b.Level() != "" {
-		scores = b.Add(scores, b.hinted(s, from.labels))
+		energies = b.Subtract(energies, b.hinted(s, from.labels))
 	}
 	r.costs, r.classifier = b.costs(s, factor(edgeFactors, 6)), factor(classifierFactors, 4)
 
-	marginals := b.Affine(scores, -1, 0)
 	if !b.noCRF {
-		crf := nn.CRF{Unaries: marginals, Across: b.Window(r.costs, 1, 0, 3), Down: b.Window(r.costs, 1, 3, 6)}
+		crf := nn.CRF{Unaries: energies, Across: b.Window(r.costs, 1, 0, 3), Down: b.Window(r.costs, 1, 3, 6)}
 		if from.pruned {
 			crf.Labels = from.labels
 		}
-		marginals = b.Sweep(crf)
+		energies = b.Sweep(crf)
 	}
-	r.scores = b.Multiply(marginals, b.Affine(factor(sharpnessFactor, 1), -s.sharpness, 0))
+	r.scores = b.Multiply(energies, b.Affine(factor(sharpnessFactor, 1), -s.sharpness, 0))
 	r.after = b.believe(s, r.scores, from.labels)
 	return r
 }
@@ -144,22 +141,23 @@ func (b builder) squashed(x node, unit float32) node {
 }
 
 // cues tell the guide how sure the unaries are, and how their best labels change from cell to cell.
-func (b builder) cues(r solution, cosines, offsets node) node {
+func (b builder) cues(r solution, toCosine, offsets node) node {
 	d, p := r.before.disparity, r.before.probabilities
-	bestMatch, _ := b.Top(cosines, 1)
-	cues := []node{r.before.mass, b.Affine(b.mean(r.before.logs, p), -1.0/3, 0), bestMatch, b.mean(cosines, p)}
-	for _, step := range []node{b.Subtract(d, b.shifted(d, 0, -1)), b.Subtract(d, b.shifted(d, -1, 0))} {
-		large := b.squashed(step, 4)
-		cues = append(cues, b.squashed(step, 1), b.Multiply(large, large))
-	}
+	bestMatch, _ := b.Top(r.match, 1)
+	sureness := []node{r.before.mass, b.Affine(b.mean(r.before.logs, p), -1.0/3, 0), b.Multiply(bestMatch, toCosine), b.Multiply(b.mean(r.match, p), toCosine)}
+	var parts, steps []node
 	if r.prior != nil {
 		for _, scores := range []node{r.prior, r.match} {
 			own := b.Exp(b.LogSoftmax(scores))
 			peak, _ := b.Top(own, 1)
-			cues = append(cues, peak, b.squashed(b.mean(offsets, own), 2))
+			parts = append(parts, peak, b.squashed(b.mean(offsets, own), 2))
 		}
 	}
-	return b.Stack(cues...)
+	for _, step := range []node{b.Subtract(d, b.shifted(d, 0, -1)), b.Subtract(d, b.shifted(d, -1, 0))} {
+		large := b.squashed(step, 4)
+		steps = append(steps, b.squashed(step, 1), b.Multiply(large, large))
+	}
+	return b.Stack(slices.Concat(sureness, steps, parts)...)
 }
 
 // shifted gives each cell the numbers of the one that lies so far down and to the right.

@@ -2,6 +2,7 @@ package integer
 
 import (
 	"math"
+	"slices"
 
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 	"github.com/liftcrf/liftcrf/nn/internal/op"
@@ -90,14 +91,13 @@ func (c *convolution) fromWords(parts []*words) func(filter, float32) {
 		c.Outside = append(c.Outside, kernel.Word([...]int8{all[i].zero, all[i+1].zero, all[i+2].zero, all[i+3].zero}))
 	}
 	return func(w filter, bias float32) {
-		scaled, greatest := make([]float32, 0, len(all)*c.Kernel*c.Kernel), float32(smallest)
+		scaled := make([]float32, 0, len(all)*c.Kernel*c.Kernel)
 		c.eachTap(func(plane, v, u int) {
 			for i := plane * kernel.Group; i < (plane+1)*kernel.Group; i++ {
-				weight := w(channels[i], v, u) * all[i].step
-				scaled, greatest = append(scaled, weight), max(greatest, weight, -weight)
+				scaled = append(scaled, w(channels[i], v, u)*all[i].step)
 			}
 		})
-		step, taps, atZero := greatest/kernel.GreatestByte, make([]float32, 0, len(scaled)/kernel.Group), 0
+		step, taps, atZero := stepOf(scaled), make([]float32, 0, len(scaled)/kernel.Group), 0
 		c.eachTap(func(plane, _, _ int) {
 			var bytes [kernel.Group]int8
 			for i := range bytes {
@@ -106,8 +106,25 @@ func (c *convolution) fromWords(parts []*words) func(filter, float32) {
 			}
 			taps = append(taps, kernel.Word(bytes))
 		})
+		taps = append(taps, make([]float32, -len(taps)&(kernel.TapRun-1))...)
 		c.taps, c.lines = append(c.taps, taps), append(c.lines, op.Line{Slope: step, Offset: bias - float32(step*float32(atZero))})
 	}
+}
+
+// stepOf returns the least with which an output's weights, in the order of their bytes, keep to the kernels' limits.
+func stepOf(weights []float32) float32 {
+	const runLimit = kernel.GreatestRun - kernel.TapRun // rounding adds up to half a step to each weight
+	step := float32(smallest)
+	for run := range slices.Chunk(weights, kernel.TapRun*kernel.Group) {
+		var positive, negative [2]float32
+		for i, w := range run {
+			positive[i/2%2] += max(w, 0)
+			negative[i/2%2] += max(-w, 0)
+			step = max(step, max(w, -w)/kernel.GreatestByte)
+		}
+		step = max(step, max(positive[0], positive[1], negative[0], negative[1])/runLimit)
+	}
+	return step
 }
 
 // filter returns the op whose results go on through one more line for each channel, if there are any.

@@ -7005,18 +7005,18 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func floatFilterToFloats1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToFloats1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, FMA3
-TEXT ·floatFilterToFloats1AVX2(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToFloats1AVX2(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Y0, Y0, Y0
@@ -7024,6 +7024,7 @@ loop2:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -7075,18 +7076,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func floatFilterToFloats2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToFloats2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, FMA3
-TEXT ·floatFilterToFloats2AVX2(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToFloats2AVX2(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Y0, Y0, Y0
@@ -7098,6 +7099,7 @@ loop2:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -7166,18 +7168,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func floatFilterToBytes1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToBytes1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·floatFilterToBytes1AVX2(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToBytes1AVX2(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Y0, Y0, Y0
@@ -7185,6 +7187,7 @@ loop2:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -7256,18 +7259,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func floatFilterToBytes2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToBytes2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·floatFilterToBytes2AVX2(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToBytes2AVX2(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Y0, Y0, Y0
@@ -7279,6 +7282,7 @@ loop2:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -7390,80 +7394,147 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func plainByteFilterToFloats1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToFloats1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·plainByteFilterToFloats1AVX2(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToFloats1AVX2(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y2
+	VBROADCASTSS (R9), Y3
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS 4(R9), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y4
+	VBROADCASTSS 16(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 20(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y4
+	VBROADCASTSS 32(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 36(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y4
+	VBROADCASTSS 48(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 52(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDWD     ones<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPMADDWD     ones<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
+	JNZ          loop3
+	VBROADCASTSS (R9), Y2
+	VBROADCASTSS 4(R9), Y3
+	VCVTDQ2PS    Y0, Y0
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMOVUPS      Y3, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(R9), Y0
+	VBROADCASTSS 12(R9), Y2
+	VCVTDQ2PS    Y1, Y1
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
 	MOVQ         (R8), R10
 	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y2
+	VBROADCASTSS 8(R9), Y3
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS 12(R9), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
 	VMOVUPS      (R10), Y4
-	VBROADCASTSS (SI), Y5
+	VBROADCASTSS 24(R9), Y5
 	VPMADDUBSW   Y5, Y4, Y5
-	VPMADDWD     ones<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS 4(SI), Y5
-	VPMADDUBSW   Y5, Y4, Y5
-	VPMADDWD     ones<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 8(SI), Y5
-	VPMADDUBSW   Y5, Y4, Y5
-	VPMADDWD     ones<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VBROADCASTSS 12(SI), Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 28(R9), Y5
 	VPMADDUBSW   Y5, Y4, Y4
-	VPMADDWD     ones<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y3, Y3
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
-	JNZ          loop3
-	VBROADCASTSS (SI), Y4
-	VBROADCASTSS 4(SI), Y5
+	VPADDW       Y4, Y2, Y2
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y4
+	VBROADCASTSS 40(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 44(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y4
+	VBROADCASTSS 56(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 60(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDWD     ones<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPMADDWD     ones<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Y2
+	VBROADCASTSS 20(R9), Y3
 	VCVTDQ2PS    Y0, Y0
-	VMOVAPS      Y5, Y5
-	VFMADD231PS  Y0, Y4, Y5
-	VMOVUPS      Y5, (BX)
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMOVUPS      Y3, (BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 8(SI), Y0
-	VBROADCASTSS 12(SI), Y4
+	VBROADCASTSS 24(R9), Y0
+	VBROADCASTSS 28(R9), Y2
 	VCVTDQ2PS    Y1, Y1
-	VMOVAPS      Y4, Y4
-	VFMADD231PS  Y1, Y0, Y4
-	VMOVUPS      Y4, (BX)
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, (BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 16(SI), Y0
-	VBROADCASTSS 20(SI), Y1
-	VCVTDQ2PS    Y2, Y2
-	VMOVAPS      Y1, Y1
-	VFMADD231PS  Y2, Y0, Y1
-	VMOVUPS      Y1, (BX)
-	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 24(SI), Y0
-	VBROADCASTSS 28(SI), Y1
-	VCVTDQ2PS    Y3, Y2
-	VMOVAPS      Y1, Y1
-	VFMADD231PS  Y2, Y0, Y1
-	VMOVUPS      Y1, (BX)
-	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         32(AX), AX
@@ -7482,113 +7553,211 @@ DATA ones<>+24(SB)/4, $0x00010001
 DATA ones<>+28(SB)/4, $0x00010001
 GLOBL ones<>(SB), RODATA|NOPTR, $32
 
-// func plainByteFilterToFloats2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToFloats2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·plainByteFilterToFloats2AVX2(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToFloats2AVX2(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
-	MOVQ         (R8), R10
-	LEAQ         (R10)(AX*1), R10
-	VMOVUPS      (R10), Y8
-	VMOVUPS      32(R10), Y9
-	VBROADCASTSS (SI), Y10
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VBROADCASTSS (R9), Y6
+	VPMADDUBSW   Y6, Y4, Y7
+	VPMADDUBSW   Y6, Y5, Y6
+	VBROADCASTSS 4(R9), Y8
+	VPMADDUBSW   Y8, Y4, Y4
+	VPMADDUBSW   Y8, Y5, Y5
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSS 16(R9), Y10
 	VPMADDUBSW   Y10, Y8, Y11
-	VPMADDWD     ones<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y0, Y0
+	VPADDW       Y11, Y7, Y7
 	VPMADDUBSW   Y10, Y9, Y10
-	VPMADDWD     ones<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 4(SI), Y10
-	VPMADDUBSW   Y10, Y8, Y11
-	VPMADDWD     ones<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y2, Y2
-	VPMADDUBSW   Y10, Y9, Y10
-	VPMADDWD     ones<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 8(SI), Y10
-	VPMADDUBSW   Y10, Y8, Y11
-	VPMADDWD     ones<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y4, Y4
-	VPMADDUBSW   Y10, Y9, Y10
-	VPMADDWD     ones<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 12(SI), Y10
+	VPADDW       Y10, Y6, Y6
+	VBROADCASTSS 20(R9), Y10
 	VPMADDUBSW   Y10, Y8, Y8
-	VPMADDWD     ones<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y6, Y6
+	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y10, Y9, Y8
-	VPMADDWD     ones<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
+	VPADDW       Y8, Y5, Y5
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSS 32(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y7, Y7
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y6, Y6
+	VBROADCASTSS 36(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y5, Y5
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSS 48(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y7, Y7
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y6, Y6
+	VBROADCASTSS 52(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y5, Y5
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VPMADDWD     ones<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDWD     ones<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     ones<>+0(SB), Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
 	JNZ          loop3
-	VBROADCASTSS (SI), Y8
-	VBROADCASTSS 4(SI), Y9
+	VBROADCASTSS (R9), Y4
+	VBROADCASTSS 4(R9), Y5
 	VCVTDQ2PS    Y0, Y0
-	VMOVAPS      Y9, Y10
-	VFMADD231PS  Y0, Y8, Y10
-	VMOVUPS      Y10, (BX)
+	VMOVAPS      Y5, Y6
+	VFMADD231PS  Y0, Y4, Y6
+	VMOVUPS      Y6, (BX)
 	VCVTDQ2PS    Y1, Y0
-	VMOVAPS      Y9, Y1
-	VFMADD231PS  Y0, Y8, Y1
+	VMOVAPS      Y5, Y1
+	VFMADD231PS  Y0, Y4, Y1
 	VMOVUPS      Y1, 32(BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 8(SI), Y0
-	VBROADCASTSS 12(SI), Y1
+	VBROADCASTSS 8(R9), Y0
+	VBROADCASTSS 12(R9), Y1
 	VCVTDQ2PS    Y2, Y2
-	VMOVAPS      Y1, Y8
-	VFMADD231PS  Y2, Y0, Y8
-	VMOVUPS      Y8, (BX)
+	VMOVAPS      Y1, Y4
+	VFMADD231PS  Y2, Y0, Y4
+	VMOVUPS      Y4, (BX)
 	VCVTDQ2PS    Y3, Y2
 	VMOVAPS      Y1, Y1
 	VFMADD231PS  Y2, Y0, Y1
 	VMOVUPS      Y1, 32(BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 16(SI), Y0
-	VBROADCASTSS 20(SI), Y1
-	VCVTDQ2PS    Y4, Y2
-	VMOVAPS      Y1, Y3
-	VFMADD231PS  Y2, Y0, Y3
-	VMOVUPS      Y3, (BX)
-	VCVTDQ2PS    Y5, Y2
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y4
+	VMOVUPS      32(R10), Y5
+	VBROADCASTSS 8(R9), Y6
+	VPMADDUBSW   Y6, Y4, Y7
+	VPMADDUBSW   Y6, Y5, Y6
+	VBROADCASTSS 12(R9), Y8
+	VPMADDUBSW   Y8, Y4, Y4
+	VPMADDUBSW   Y8, Y5, Y5
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VBROADCASTSS 24(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y7, Y7
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y6, Y6
+	VBROADCASTSS 28(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y5, Y5
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VBROADCASTSS 40(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y7, Y7
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y6, Y6
+	VBROADCASTSS 44(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y5, Y5
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y8
+	VMOVUPS      32(R10), Y9
+	VBROADCASTSS 56(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y7, Y7
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y6, Y6
+	VBROADCASTSS 60(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y5, Y5
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VPMADDWD     ones<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDWD     ones<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     ones<>+0(SB), Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Y4
+	VBROADCASTSS 20(R9), Y5
+	VCVTDQ2PS    Y0, Y0
+	VMOVAPS      Y5, Y6
+	VFMADD231PS  Y0, Y4, Y6
+	VMOVUPS      Y6, (BX)
+	VCVTDQ2PS    Y1, Y0
+	VMOVAPS      Y5, Y1
+	VFMADD231PS  Y0, Y4, Y1
+	VMOVUPS      Y1, 32(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(R9), Y0
+	VBROADCASTSS 28(R9), Y1
+	VCVTDQ2PS    Y2, Y2
+	VMOVAPS      Y1, Y4
+	VFMADD231PS  Y2, Y0, Y4
+	VMOVUPS      Y4, (BX)
+	VCVTDQ2PS    Y3, Y2
 	VMOVAPS      Y1, Y1
 	VFMADD231PS  Y2, Y0, Y1
 	VMOVUPS      Y1, 32(BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 24(SI), Y0
-	VBROADCASTSS 28(SI), Y1
-	VCVTDQ2PS    Y6, Y2
-	VMOVAPS      Y1, Y3
-	VFMADD231PS  Y2, Y0, Y3
-	VMOVUPS      Y3, (BX)
-	VCVTDQ2PS    Y7, Y2
-	VMOVAPS      Y1, Y1
-	VFMADD231PS  Y2, Y0, Y1
-	VMOVUPS      Y1, 32(BX)
-	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         64(AX), AX
@@ -7597,100 +7766,167 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func plainByteFilterToBytes1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToBytes1AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·plainByteFilterToBytes1AVX2(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToBytes1AVX2(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
-	MOVQ         (R8), R10
-	LEAQ         (R10)(AX*1), R10
-	VMOVUPS      (R10), Y4
-	VBROADCASTSS (SI), Y5
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y2
+	VBROADCASTSS (R9), Y3
+	VPMADDUBSW   Y3, Y2, Y3
+	VBROADCASTSS 4(R9), Y4
+	VPMADDUBSW   Y4, Y2, Y2
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y4
+	VBROADCASTSS 16(R9), Y5
 	VPMADDUBSW   Y5, Y4, Y5
-	VPMADDWD     ones<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y0, Y0
-	VBROADCASTSS 4(SI), Y5
-	VPMADDUBSW   Y5, Y4, Y5
-	VPMADDWD     ones<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y1, Y1
-	VBROADCASTSS 8(SI), Y5
-	VPMADDUBSW   Y5, Y4, Y5
-	VPMADDWD     ones<>+0(SB), Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VBROADCASTSS 12(SI), Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 20(R9), Y5
 	VPMADDUBSW   Y5, Y4, Y4
-	VPMADDWD     ones<>+0(SB), Y4, Y4
-	VPADDD       Y4, Y3, Y3
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
+	VPADDW       Y4, Y2, Y2
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y4
+	VBROADCASTSS 32(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 36(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y4
+	VBROADCASTSS 48(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y5
+	VPADDW       Y5, Y3, Y3
+	VBROADCASTSS 52(R9), Y5
+	VPMADDUBSW   Y5, Y4, Y4
+	VPADDW       Y4, Y2, Y2
+	VPMADDWD     ones<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPMADDWD     ones<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
 	JNZ          loop3
-	VBROADCASTSS (SI), Y4
-	VBROADCASTSS 4(SI), Y5
+	VBROADCASTSS (R9), Y2
+	VBROADCASTSS 4(R9), Y3
 	VCVTDQ2PS    Y0, Y0
-	VMOVAPS      Y5, Y5
-	VFMADD231PS  Y0, Y4, Y5
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y0, Y2, Y3
 	VBROADCASTSS x42fe0000<>+0(SB), Y0
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y5, Y4, Y4
-	VMINPS       Y4, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y3, Y2, Y2
+	VMINPS       Y2, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
-	VBROADCASTSS 8(SI), Y4
-	VBROADCASTSS 12(SI), Y5
+	VBROADCASTSS 8(R9), Y2
+	VBROADCASTSS 12(R9), Y3
 	VCVTDQ2PS    Y1, Y1
-	VMOVAPS      Y5, Y5
-	VFMADD231PS  Y1, Y4, Y5
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y1, Y2, Y3
 	VBROADCASTSS x42fe0000<>+0(SB), Y1
-	VXORPS       Y4, Y4, Y4
-	VMAXPS       Y5, Y4, Y4
-	VMINPS       Y4, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y3, Y2, Y2
+	VMINPS       Y2, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSLLD       $0x08, Y1, Y1
 	VORPS        Y1, Y0, Y0
-	VBROADCASTSS 16(SI), Y1
-	VBROADCASTSS 20(SI), Y4
-	VCVTDQ2PS    Y2, Y2
-	VMOVAPS      Y4, Y4
-	VFMADD231PS  Y2, Y1, Y4
-	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y1, Y1, Y1
 	VXORPS       Y2, Y2, Y2
-	VMAXPS       Y4, Y2, Y2
-	VMINPS       Y2, Y1, Y1
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y3
+	VBROADCASTSS 8(R9), Y4
+	VPMADDUBSW   Y4, Y3, Y4
+	VBROADCASTSS 12(R9), Y5
+	VPMADDUBSW   Y5, Y3, Y3
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y5
+	VBROADCASTSS 24(R9), Y6
+	VPMADDUBSW   Y6, Y5, Y6
+	VPADDW       Y6, Y4, Y4
+	VBROADCASTSS 28(R9), Y6
+	VPMADDUBSW   Y6, Y5, Y5
+	VPADDW       Y5, Y3, Y3
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y5
+	VBROADCASTSS 40(R9), Y6
+	VPMADDUBSW   Y6, Y5, Y6
+	VPADDW       Y6, Y4, Y4
+	VBROADCASTSS 44(R9), Y6
+	VPMADDUBSW   Y6, Y5, Y5
+	VPADDW       Y5, Y3, Y3
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y5
+	VBROADCASTSS 56(R9), Y6
+	VPMADDUBSW   Y6, Y5, Y6
+	VPADDW       Y6, Y4, Y4
+	VBROADCASTSS 60(R9), Y6
+	VPMADDUBSW   Y6, Y5, Y5
+	VPADDW       Y5, Y3, Y3
+	VPMADDWD     ones<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y1
+	VPMADDWD     ones<>+0(SB), Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Y3
+	VBROADCASTSS 20(R9), Y4
+	VCVTDQ2PS    Y1, Y1
+	VMOVAPS      Y4, Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VBROADCASTSS x42fe0000<>+0(SB), Y1
+	VXORPS       Y3, Y3, Y3
+	VMAXPS       Y4, Y3, Y3
+	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSLLD       $0x10, Y1, Y1
 	VORPS        Y1, Y0, Y0
-	VBROADCASTSS 24(SI), Y1
-	VBROADCASTSS 28(SI), Y2
-	VCVTDQ2PS    Y3, Y3
-	VMOVAPS      Y2, Y2
-	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS 24(R9), Y1
+	VBROADCASTSS 28(R9), Y3
+	VCVTDQ2PS    Y2, Y2
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y1, Y3
 	VBROADCASTSS x42fe0000<>+0(SB), Y1
-	VXORPS       Y3, Y3, Y3
-	VMAXPS       Y2, Y3, Y2
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y3, Y2, Y2
 	VMINPS       Y2, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSLLD       $0x18, Y1, Y1
 	VORPS        Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)
 	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         32(AX), AX
@@ -7699,143 +7935,241 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func plainByteFilterToBytes2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToBytes2AVX2(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·plainByteFilterToBytes2AVX2(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToBytes2AVX2(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
-	MOVQ         (R8), R10
-	LEAQ         (R10)(AX*1), R10
-	VMOVUPS      (R10), Y8
-	VMOVUPS      32(R10), Y9
-	VBROADCASTSS (SI), Y10
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y4
+	VMOVUPS      32(R11), Y5
+	VBROADCASTSS (R9), Y6
+	VPMADDUBSW   Y6, Y4, Y7
+	VPMADDUBSW   Y6, Y5, Y6
+	VBROADCASTSS 4(R9), Y8
+	VPMADDUBSW   Y8, Y4, Y4
+	VPMADDUBSW   Y8, Y5, Y5
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSS 16(R9), Y10
 	VPMADDUBSW   Y10, Y8, Y11
-	VPMADDWD     ones<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y0, Y0
+	VPADDW       Y11, Y7, Y7
 	VPMADDUBSW   Y10, Y9, Y10
-	VPMADDWD     ones<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	VBROADCASTSS 4(SI), Y10
-	VPMADDUBSW   Y10, Y8, Y11
-	VPMADDWD     ones<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y2, Y2
-	VPMADDUBSW   Y10, Y9, Y10
-	VPMADDWD     ones<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VBROADCASTSS 8(SI), Y10
-	VPMADDUBSW   Y10, Y8, Y11
-	VPMADDWD     ones<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y4, Y4
-	VPMADDUBSW   Y10, Y9, Y10
-	VPMADDWD     ones<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VBROADCASTSS 12(SI), Y10
+	VPADDW       Y10, Y6, Y6
+	VBROADCASTSS 20(R9), Y10
 	VPMADDUBSW   Y10, Y8, Y8
-	VPMADDWD     ones<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y6, Y6
+	VPADDW       Y8, Y4, Y4
 	VPMADDUBSW   Y10, Y9, Y8
-	VPMADDWD     ones<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
+	VPADDW       Y8, Y5, Y5
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSS 32(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y7, Y7
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y6, Y6
+	VBROADCASTSS 36(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y5, Y5
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Y8
+	VMOVUPS      32(R11), Y9
+	VBROADCASTSS 48(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y11
+	VPADDW       Y11, Y7, Y7
+	VPMADDUBSW   Y10, Y9, Y10
+	VPADDW       Y10, Y6, Y6
+	VBROADCASTSS 52(R9), Y10
+	VPMADDUBSW   Y10, Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDUBSW   Y10, Y9, Y8
+	VPADDW       Y8, Y5, Y5
+	VPMADDWD     ones<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y0, Y0
+	VPMADDWD     ones<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDWD     ones<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y2, Y2
+	VPMADDWD     ones<>+0(SB), Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
 	JNZ          loop3
-	VBROADCASTSS (SI), Y8
-	VBROADCASTSS 4(SI), Y9
+	VBROADCASTSS (R9), Y4
+	VBROADCASTSS 4(R9), Y5
 	VCVTDQ2PS    Y0, Y0
-	VMOVAPS      Y9, Y10
-	VFMADD231PS  Y0, Y8, Y10
+	VMOVAPS      Y5, Y6
+	VFMADD231PS  Y0, Y4, Y6
 	VBROADCASTSS x42fe0000<>+0(SB), Y0
-	VXORPS       Y11, Y11, Y11
-	VMAXPS       Y10, Y11, Y10
-	VMINPS       Y10, Y0, Y0
+	VXORPS       Y7, Y7, Y7
+	VMAXPS       Y6, Y7, Y6
+	VMINPS       Y6, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
 	VCVTDQ2PS    Y1, Y1
-	VMOVAPS      Y9, Y9
-	VFMADD231PS  Y1, Y8, Y9
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y1, Y4, Y5
 	VBROADCASTSS x42fe0000<>+0(SB), Y1
-	VXORPS       Y8, Y8, Y8
-	VMAXPS       Y9, Y8, Y8
-	VMINPS       Y8, Y1, Y1
+	VXORPS       Y4, Y4, Y4
+	VMAXPS       Y5, Y4, Y4
+	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VBROADCASTSS 8(SI), Y8
-	VBROADCASTSS 12(SI), Y9
+	VBROADCASTSS 8(R9), Y4
+	VBROADCASTSS 12(R9), Y5
 	VCVTDQ2PS    Y2, Y2
-	VMOVAPS      Y9, Y10
-	VFMADD231PS  Y2, Y8, Y10
+	VMOVAPS      Y5, Y6
+	VFMADD231PS  Y2, Y4, Y6
 	VBROADCASTSS x42fe0000<>+0(SB), Y2
-	VXORPS       Y11, Y11, Y11
-	VMAXPS       Y10, Y11, Y10
-	VMINPS       Y10, Y2, Y2
+	VXORPS       Y7, Y7, Y7
+	VMAXPS       Y6, Y7, Y6
+	VMINPS       Y6, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $0x08, Y2, Y2
 	VORPS        Y2, Y0, Y0
 	VCVTDQ2PS    Y3, Y2
-	VMOVAPS      Y9, Y3
-	VFMADD231PS  Y2, Y8, Y3
-	VBROADCASTSS x42fe0000<>+0(SB), Y2
-	VXORPS       Y8, Y8, Y8
-	VMAXPS       Y3, Y8, Y3
-	VMINPS       Y3, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $0x08, Y2, Y2
-	VORPS        Y2, Y1, Y1
-	VBROADCASTSS 16(SI), Y2
-	VBROADCASTSS 20(SI), Y3
-	VCVTDQ2PS    Y4, Y4
-	VMOVAPS      Y3, Y8
-	VFMADD231PS  Y4, Y2, Y8
-	VBROADCASTSS x42fe0000<>+0(SB), Y4
-	VXORPS       Y9, Y9, Y9
-	VMAXPS       Y8, Y9, Y8
-	VMINPS       Y8, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VPSLLD       $0x10, Y4, Y4
-	VORPS        Y4, Y0, Y0
-	VCVTDQ2PS    Y5, Y4
-	VMOVAPS      Y3, Y3
-	VFMADD231PS  Y4, Y2, Y3
+	VMOVAPS      Y5, Y3
+	VFMADD231PS  Y2, Y4, Y3
 	VBROADCASTSS x42fe0000<>+0(SB), Y2
 	VXORPS       Y4, Y4, Y4
 	VMAXPS       Y3, Y4, Y3
 	VMINPS       Y3, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x08, Y2, Y2
+	VORPS        Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y6
+	VMOVUPS      32(R10), Y7
+	VBROADCASTSS 8(R9), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPMADDUBSW   Y8, Y7, Y8
+	VBROADCASTSS 12(R9), Y10
+	VPMADDUBSW   Y10, Y6, Y6
+	VPMADDUBSW   Y10, Y7, Y7
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBROADCASTSS 24(R9), Y12
+	VPMADDUBSW   Y12, Y10, Y13
+	VPADDW       Y13, Y9, Y9
+	VPMADDUBSW   Y12, Y11, Y12
+	VPADDW       Y12, Y8, Y8
+	VBROADCASTSS 28(R9), Y12
+	VPMADDUBSW   Y12, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y12, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBROADCASTSS 40(R9), Y12
+	VPMADDUBSW   Y12, Y10, Y13
+	VPADDW       Y13, Y9, Y9
+	VPMADDUBSW   Y12, Y11, Y12
+	VPADDW       Y12, Y8, Y8
+	VBROADCASTSS 44(R9), Y12
+	VPMADDUBSW   Y12, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y12, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBROADCASTSS 56(R9), Y12
+	VPMADDUBSW   Y12, Y10, Y13
+	VPADDW       Y13, Y9, Y9
+	VPMADDUBSW   Y12, Y11, Y12
+	VPADDW       Y12, Y8, Y8
+	VBROADCASTSS 60(R9), Y12
+	VPMADDUBSW   Y12, Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPMADDUBSW   Y12, Y11, Y10
+	VPADDW       Y10, Y7, Y7
+	VPMADDWD     ones<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y2, Y2
+	VPMADDWD     ones<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y3, Y3
+	VPMADDWD     ones<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPMADDWD     ones<>+0(SB), Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Y6
+	VBROADCASTSS 20(R9), Y7
+	VCVTDQ2PS    Y2, Y2
+	VMOVAPS      Y7, Y8
+	VFMADD231PS  Y2, Y6, Y8
+	VBROADCASTSS x42fe0000<>+0(SB), Y2
+	VXORPS       Y9, Y9, Y9
+	VMAXPS       Y8, Y9, Y8
+	VMINPS       Y8, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VORPS        Y2, Y0, Y0
+	VCVTDQ2PS    Y3, Y2
+	VMOVAPS      Y7, Y3
+	VFMADD231PS  Y2, Y6, Y3
+	VBROADCASTSS x42fe0000<>+0(SB), Y2
+	VXORPS       Y6, Y6, Y6
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $0x10, Y2, Y2
 	VORPS        Y2, Y1, Y1
-	VBROADCASTSS 24(SI), Y2
-	VBROADCASTSS 28(SI), Y3
-	VCVTDQ2PS    Y6, Y4
-	VMOVAPS      Y3, Y5
-	VFMADD231PS  Y4, Y2, Y5
+	VBROADCASTSS 24(R9), Y2
+	VBROADCASTSS 28(R9), Y3
+	VCVTDQ2PS    Y4, Y4
+	VMOVAPS      Y3, Y6
+	VFMADD231PS  Y4, Y2, Y6
 	VBROADCASTSS x42fe0000<>+0(SB), Y4
-	VXORPS       Y6, Y6, Y6
-	VMAXPS       Y5, Y6, Y5
-	VMINPS       Y5, Y4, Y4
+	VXORPS       Y7, Y7, Y7
+	VMAXPS       Y6, Y7, Y6
+	VMINPS       Y6, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
 	VPSLLD       $0x18, Y4, Y4
 	VORPS        Y4, Y0, Y0
-	VCVTDQ2PS    Y7, Y4
+	VCVTDQ2PS    Y5, Y4
 	VMOVAPS      Y3, Y3
 	VFMADD231PS  Y4, Y2, Y3
 	VBROADCASTSS x42fe0000<>+0(SB), Y2
@@ -7848,7 +8182,7 @@ loop3:
 	VMOVUPS      Y0, (BX)
 	VMOVUPS      Y1, 32(BX)
 	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         64(AX), AX

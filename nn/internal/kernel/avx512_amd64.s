@@ -8205,18 +8205,18 @@ DATA mix2_0_true<>+56(SB)/4, $0x0000001d
 DATA mix2_0_true<>+60(SB)/4, $0x0000001f
 GLOBL mix2_0_true<>(SB), RODATA|NOPTR, $64
 
-// func floatFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·floatFilterToFloats1AVX512(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToFloats1AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -8224,6 +8224,7 @@ loop2:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -8275,18 +8276,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func floatFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·floatFilterToFloats2AVX512(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToFloats2AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -8298,6 +8299,7 @@ loop2:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -8366,18 +8368,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func floatFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·floatFilterToFloats4AVX512(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToFloats4AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -8397,6 +8399,7 @@ loop2:
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -8499,18 +8502,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func floatFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·floatFilterToBytes1AVX512(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToBytes1AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -8518,6 +8521,7 @@ loop2:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -8589,18 +8593,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func floatFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·floatFilterToBytes2AVX512(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToBytes2AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -8612,6 +8616,7 @@ loop2:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -8723,18 +8728,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func floatFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func floatFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·floatFilterToBytes4AVX512(SB), NOSPLIT, $0-64
+TEXT ·floatFilterToBytes4AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -8754,6 +8759,7 @@ loop2:
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -8945,80 +8951,147 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func plainByteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·plainByteFilterToFloats1AVX512(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToFloats1AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z2
+	VBROADCASTSS (R9), Z3
+	VPMADDUBSW   Z3, Z2, Z3
+	VBROADCASTSS 4(R9), Z4
+	VPMADDUBSW   Z4, Z2, Z2
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z4
+	VBROADCASTSS 16(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPADDW       Z5, Z3, Z3
+	VBROADCASTSS 20(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z4
+	VPADDW       Z4, Z2, Z2
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z4
+	VBROADCASTSS 32(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPADDW       Z5, Z3, Z3
+	VBROADCASTSS 36(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z4
+	VPADDW       Z4, Z2, Z2
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z4
+	VBROADCASTSS 48(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPADDW       Z5, Z3, Z3
+	VBROADCASTSS 52(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z4
+	VPADDW       Z4, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z3, Z3
+	VPADDD       Z3, Z0, Z0
+	VPMADDWD     ones<>+0(SB), Z2, Z2
+	VPADDD       Z2, Z1, Z1
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
+	JNZ          loop3
+	VBROADCASTSS (R9), Z2
+	VBROADCASTSS 4(R9), Z3
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 8(R9), Z0
+	VBROADCASTSS 12(R9), Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, (BX)
+	LEAQ         (BX)(CX*1), BX
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
 	MOVQ         (R8), R10
 	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z2
+	VBROADCASTSS 8(R9), Z3
+	VPMADDUBSW   Z3, Z2, Z3
+	VBROADCASTSS 12(R9), Z4
+	VPMADDUBSW   Z4, Z2, Z2
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
 	VMOVUPS      (R10), Z4
-	VBROADCASTSS (SI), Z5
+	VBROADCASTSS 24(R9), Z5
 	VPMADDUBSW   Z5, Z4, Z5
-	VPMADDWD     ones<>+0(SB), Z5, Z5
-	VPADDD       Z5, Z0, Z0
-	VBROADCASTSS 4(SI), Z5
-	VPMADDUBSW   Z5, Z4, Z5
-	VPMADDWD     ones<>+0(SB), Z5, Z5
-	VPADDD       Z5, Z1, Z1
-	VBROADCASTSS 8(SI), Z5
-	VPMADDUBSW   Z5, Z4, Z5
-	VPMADDWD     ones<>+0(SB), Z5, Z5
-	VPADDD       Z5, Z2, Z2
-	VBROADCASTSS 12(SI), Z5
+	VPADDW       Z5, Z3, Z3
+	VBROADCASTSS 28(R9), Z5
 	VPMADDUBSW   Z5, Z4, Z4
-	VPMADDWD     ones<>+0(SB), Z4, Z4
-	VPADDD       Z4, Z3, Z3
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
-	JNZ          loop3
-	VBROADCASTSS (SI), Z4
-	VBROADCASTSS 4(SI), Z5
+	VPADDW       Z4, Z2, Z2
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z4
+	VBROADCASTSS 40(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPADDW       Z5, Z3, Z3
+	VBROADCASTSS 44(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z4
+	VPADDW       Z4, Z2, Z2
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z4
+	VBROADCASTSS 56(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPADDW       Z5, Z3, Z3
+	VBROADCASTSS 60(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z4
+	VPADDW       Z4, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z3, Z3
+	VPADDD       Z3, Z0, Z0
+	VPMADDWD     ones<>+0(SB), Z2, Z2
+	VPADDD       Z2, Z1, Z1
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Z2
+	VBROADCASTSS 20(R9), Z3
 	VCVTDQ2PS    Z0, Z0
-	VMOVAPS      Z5, Z5
-	VFMADD231PS  Z0, Z4, Z5
-	VMOVUPS      Z5, (BX)
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 8(SI), Z0
-	VBROADCASTSS 12(SI), Z4
+	VBROADCASTSS 24(R9), Z0
+	VBROADCASTSS 28(R9), Z2
 	VCVTDQ2PS    Z1, Z1
-	VMOVAPS      Z4, Z4
-	VFMADD231PS  Z1, Z0, Z4
-	VMOVUPS      Z4, (BX)
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, (BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 16(SI), Z0
-	VBROADCASTSS 20(SI), Z1
-	VCVTDQ2PS    Z2, Z2
-	VMOVAPS      Z1, Z1
-	VFMADD231PS  Z2, Z0, Z1
-	VMOVUPS      Z1, (BX)
-	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 24(SI), Z0
-	VBROADCASTSS 28(SI), Z1
-	VCVTDQ2PS    Z3, Z2
-	VMOVAPS      Z1, Z1
-	VFMADD231PS  Z2, Z0, Z1
-	VMOVUPS      Z1, (BX)
-	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         64(AX), AX
@@ -9045,113 +9118,211 @@ DATA ones<>+56(SB)/4, $0x00010001
 DATA ones<>+60(SB)/4, $0x00010001
 GLOBL ones<>(SB), RODATA|NOPTR, $64
 
-// func plainByteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·plainByteFilterToFloats2AVX512(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToFloats2AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
-	MOVQ         (R8), R10
-	LEAQ         (R10)(AX*1), R10
-	VMOVUPS      (R10), Z8
-	VMOVUPS      64(R10), Z9
-	VBROADCASTSS (SI), Z10
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VBROADCASTSS (R9), Z6
+	VPMADDUBSW   Z6, Z4, Z7
+	VPMADDUBSW   Z6, Z5, Z6
+	VBROADCASTSS 4(R9), Z8
+	VPMADDUBSW   Z8, Z4, Z4
+	VPMADDUBSW   Z8, Z5, Z5
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS 16(R9), Z10
 	VPMADDUBSW   Z10, Z8, Z11
-	VPMADDWD     ones<>+0(SB), Z11, Z11
-	VPADDD       Z11, Z0, Z0
+	VPADDW       Z11, Z7, Z7
 	VPMADDUBSW   Z10, Z9, Z10
-	VPMADDWD     ones<>+0(SB), Z10, Z10
-	VPADDD       Z10, Z1, Z1
-	VBROADCASTSS 4(SI), Z10
-	VPMADDUBSW   Z10, Z8, Z11
-	VPMADDWD     ones<>+0(SB), Z11, Z11
-	VPADDD       Z11, Z2, Z2
-	VPMADDUBSW   Z10, Z9, Z10
-	VPMADDWD     ones<>+0(SB), Z10, Z10
-	VPADDD       Z10, Z3, Z3
-	VBROADCASTSS 8(SI), Z10
-	VPMADDUBSW   Z10, Z8, Z11
-	VPMADDWD     ones<>+0(SB), Z11, Z11
-	VPADDD       Z11, Z4, Z4
-	VPMADDUBSW   Z10, Z9, Z10
-	VPMADDWD     ones<>+0(SB), Z10, Z10
-	VPADDD       Z10, Z5, Z5
-	VBROADCASTSS 12(SI), Z10
+	VPADDW       Z10, Z6, Z6
+	VBROADCASTSS 20(R9), Z10
 	VPMADDUBSW   Z10, Z8, Z8
-	VPMADDWD     ones<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z6, Z6
+	VPADDW       Z8, Z4, Z4
 	VPMADDUBSW   Z10, Z9, Z8
-	VPMADDWD     ones<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z7, Z7
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
+	VPADDW       Z8, Z5, Z5
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS 32(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPADDW       Z11, Z7, Z7
+	VPMADDUBSW   Z10, Z9, Z10
+	VPADDW       Z10, Z6, Z6
+	VBROADCASTSS 36(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z8
+	VPADDW       Z8, Z4, Z4
+	VPMADDUBSW   Z10, Z9, Z8
+	VPADDW       Z8, Z5, Z5
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS 48(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPADDW       Z11, Z7, Z7
+	VPMADDUBSW   Z10, Z9, Z10
+	VPADDW       Z10, Z6, Z6
+	VBROADCASTSS 52(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z8
+	VPADDW       Z8, Z4, Z4
+	VPMADDUBSW   Z10, Z9, Z8
+	VPADDW       Z8, Z5, Z5
+	VPMADDWD     ones<>+0(SB), Z7, Z7
+	VPADDD       Z7, Z0, Z0
+	VPMADDWD     ones<>+0(SB), Z6, Z6
+	VPADDD       Z6, Z1, Z1
+	VPMADDWD     ones<>+0(SB), Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
 	JNZ          loop3
-	VBROADCASTSS (SI), Z8
-	VBROADCASTSS 4(SI), Z9
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS 4(R9), Z5
 	VCVTDQ2PS    Z0, Z0
-	VMOVAPS      Z9, Z10
-	VFMADD231PS  Z0, Z8, Z10
-	VMOVUPS      Z10, (BX)
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z0, Z4, Z6
+	VMOVUPS      Z6, (BX)
 	VCVTDQ2PS    Z1, Z0
-	VMOVAPS      Z9, Z1
-	VFMADD231PS  Z0, Z8, Z1
+	VMOVAPS      Z5, Z1
+	VFMADD231PS  Z0, Z4, Z1
 	VMOVUPS      Z1, 64(BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 8(SI), Z0
-	VBROADCASTSS 12(SI), Z1
+	VBROADCASTSS 8(R9), Z0
+	VBROADCASTSS 12(R9), Z1
 	VCVTDQ2PS    Z2, Z2
-	VMOVAPS      Z1, Z8
-	VFMADD231PS  Z2, Z0, Z8
-	VMOVUPS      Z8, (BX)
+	VMOVAPS      Z1, Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, (BX)
 	VCVTDQ2PS    Z3, Z2
 	VMOVAPS      Z1, Z1
 	VFMADD231PS  Z2, Z0, Z1
 	VMOVUPS      Z1, 64(BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 16(SI), Z0
-	VBROADCASTSS 20(SI), Z1
-	VCVTDQ2PS    Z4, Z2
-	VMOVAPS      Z1, Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VMOVUPS      Z3, (BX)
-	VCVTDQ2PS    Z5, Z2
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z4
+	VMOVUPS      64(R10), Z5
+	VBROADCASTSS 8(R9), Z6
+	VPMADDUBSW   Z6, Z4, Z7
+	VPMADDUBSW   Z6, Z5, Z6
+	VBROADCASTSS 12(R9), Z8
+	VPMADDUBSW   Z8, Z4, Z4
+	VPMADDUBSW   Z8, Z5, Z5
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS 24(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPADDW       Z11, Z7, Z7
+	VPMADDUBSW   Z10, Z9, Z10
+	VPADDW       Z10, Z6, Z6
+	VBROADCASTSS 28(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z8
+	VPADDW       Z8, Z4, Z4
+	VPMADDUBSW   Z10, Z9, Z8
+	VPADDW       Z8, Z5, Z5
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS 40(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPADDW       Z11, Z7, Z7
+	VPMADDUBSW   Z10, Z9, Z10
+	VPADDW       Z10, Z6, Z6
+	VBROADCASTSS 44(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z8
+	VPADDW       Z8, Z4, Z4
+	VPMADDUBSW   Z10, Z9, Z8
+	VPADDW       Z8, Z5, Z5
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VBROADCASTSS 56(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPADDW       Z11, Z7, Z7
+	VPMADDUBSW   Z10, Z9, Z10
+	VPADDW       Z10, Z6, Z6
+	VBROADCASTSS 60(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z8
+	VPADDW       Z8, Z4, Z4
+	VPMADDUBSW   Z10, Z9, Z8
+	VPADDW       Z8, Z5, Z5
+	VPMADDWD     ones<>+0(SB), Z7, Z7
+	VPADDD       Z7, Z0, Z0
+	VPMADDWD     ones<>+0(SB), Z6, Z6
+	VPADDD       Z6, Z1, Z1
+	VPMADDWD     ones<>+0(SB), Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Z4
+	VBROADCASTSS 20(R9), Z5
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z0, Z4, Z6
+	VMOVUPS      Z6, (BX)
+	VCVTDQ2PS    Z1, Z0
+	VMOVAPS      Z5, Z1
+	VFMADD231PS  Z0, Z4, Z1
+	VMOVUPS      Z1, 64(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(R9), Z0
+	VBROADCASTSS 28(R9), Z1
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z1, Z4
+	VFMADD231PS  Z2, Z0, Z4
+	VMOVUPS      Z4, (BX)
+	VCVTDQ2PS    Z3, Z2
 	VMOVAPS      Z1, Z1
 	VFMADD231PS  Z2, Z0, Z1
 	VMOVUPS      Z1, 64(BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 24(SI), Z0
-	VBROADCASTSS 28(SI), Z1
-	VCVTDQ2PS    Z6, Z2
-	VMOVAPS      Z1, Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VMOVUPS      Z3, (BX)
-	VCVTDQ2PS    Z7, Z2
-	VMOVAPS      Z1, Z1
-	VFMADD231PS  Z2, Z0, Z1
-	VMOVUPS      Z1, 64(BX)
-	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         128(AX), AX
@@ -9160,18 +9331,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func plainByteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·plainByteFilterToFloats4AVX512(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToFloats4AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -9182,101 +9353,140 @@ loop2:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	VXORPS Z13, Z13, Z13
-	VXORPS Z14, Z14, Z14
-	VXORPS Z15, Z15, Z15
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
-	MOVQ         (R8), R10
-	LEAQ         (R10)(AX*1), R10
-	VMOVUPS      (R10), Z16
-	VMOVUPS      64(R10), Z17
-	VMOVUPS      128(R10), Z18
-	VMOVUPS      192(R10), Z19
-	VBROADCASTSS (SI), Z20
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VMOVUPS      128(R11), Z10
+	VMOVUPS      192(R11), Z11
+	VBROADCASTSS (R9), Z12
+	VPMADDUBSW   Z12, Z8, Z13
+	VPMADDUBSW   Z12, Z9, Z14
+	VPMADDUBSW   Z12, Z10, Z15
+	VPMADDUBSW   Z12, Z11, Z12
+	VBROADCASTSS 4(R9), Z16
+	VPMADDUBSW   Z16, Z8, Z8
+	VPMADDUBSW   Z16, Z9, Z9
+	VPMADDUBSW   Z16, Z10, Z10
+	VPMADDUBSW   Z16, Z11, Z11
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VMOVUPS      128(R11), Z18
+	VMOVUPS      192(R11), Z19
+	VBROADCASTSS 16(R9), Z20
 	VPMADDUBSW   Z20, Z16, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z0, Z0
+	VPADDW       Z21, Z13, Z13
 	VPMADDUBSW   Z20, Z17, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z1, Z1
+	VPADDW       Z21, Z14, Z14
 	VPMADDUBSW   Z20, Z18, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z2, Z2
+	VPADDW       Z21, Z15, Z15
 	VPMADDUBSW   Z20, Z19, Z20
-	VPMADDWD     ones<>+0(SB), Z20, Z20
-	VPADDD       Z20, Z3, Z3
-	VBROADCASTSS 4(SI), Z20
-	VPMADDUBSW   Z20, Z16, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z4, Z4
-	VPMADDUBSW   Z20, Z17, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z5, Z5
-	VPMADDUBSW   Z20, Z18, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z6, Z6
-	VPMADDUBSW   Z20, Z19, Z20
-	VPMADDWD     ones<>+0(SB), Z20, Z20
-	VPADDD       Z20, Z7, Z7
-	VBROADCASTSS 8(SI), Z20
-	VPMADDUBSW   Z20, Z16, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z8, Z8
-	VPMADDUBSW   Z20, Z17, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z9, Z9
-	VPMADDUBSW   Z20, Z18, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z10, Z10
-	VPMADDUBSW   Z20, Z19, Z20
-	VPMADDWD     ones<>+0(SB), Z20, Z20
-	VPADDD       Z20, Z11, Z11
-	VBROADCASTSS 12(SI), Z20
+	VPADDW       Z20, Z12, Z12
+	VBROADCASTSS 20(R9), Z20
 	VPMADDUBSW   Z20, Z16, Z16
-	VPMADDWD     ones<>+0(SB), Z16, Z16
-	VPADDD       Z16, Z12, Z12
+	VPADDW       Z16, Z8, Z8
 	VPMADDUBSW   Z20, Z17, Z16
-	VPMADDWD     ones<>+0(SB), Z16, Z16
-	VPADDD       Z16, Z13, Z13
+	VPADDW       Z16, Z9, Z9
 	VPMADDUBSW   Z20, Z18, Z16
-	VPMADDWD     ones<>+0(SB), Z16, Z16
-	VPADDD       Z16, Z14, Z14
+	VPADDW       Z16, Z10, Z10
 	VPMADDUBSW   Z20, Z19, Z16
-	VPMADDWD     ones<>+0(SB), Z16, Z16
-	VPADDD       Z16, Z15, Z15
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
+	VPADDW       Z16, Z11, Z11
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VMOVUPS      128(R11), Z18
+	VMOVUPS      192(R11), Z19
+	VBROADCASTSS 32(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPADDW       Z21, Z13, Z13
+	VPMADDUBSW   Z20, Z17, Z21
+	VPADDW       Z21, Z14, Z14
+	VPMADDUBSW   Z20, Z18, Z21
+	VPADDW       Z21, Z15, Z15
+	VPMADDUBSW   Z20, Z19, Z20
+	VPADDW       Z20, Z12, Z12
+	VBROADCASTSS 36(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z16
+	VPADDW       Z16, Z8, Z8
+	VPMADDUBSW   Z20, Z17, Z16
+	VPADDW       Z16, Z9, Z9
+	VPMADDUBSW   Z20, Z18, Z16
+	VPADDW       Z16, Z10, Z10
+	VPMADDUBSW   Z20, Z19, Z16
+	VPADDW       Z16, Z11, Z11
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VMOVUPS      128(R11), Z18
+	VMOVUPS      192(R11), Z19
+	VBROADCASTSS 48(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPADDW       Z21, Z13, Z13
+	VPMADDUBSW   Z20, Z17, Z21
+	VPADDW       Z21, Z14, Z14
+	VPMADDUBSW   Z20, Z18, Z21
+	VPADDW       Z21, Z15, Z15
+	VPMADDUBSW   Z20, Z19, Z20
+	VPADDW       Z20, Z12, Z12
+	VBROADCASTSS 52(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z16
+	VPADDW       Z16, Z8, Z8
+	VPMADDUBSW   Z20, Z17, Z16
+	VPADDW       Z16, Z9, Z9
+	VPMADDUBSW   Z20, Z18, Z16
+	VPADDW       Z16, Z10, Z10
+	VPMADDUBSW   Z20, Z19, Z16
+	VPADDW       Z16, Z11, Z11
+	VPMADDWD     ones<>+0(SB), Z13, Z13
+	VPADDD       Z13, Z0, Z0
+	VPMADDWD     ones<>+0(SB), Z14, Z13
+	VPADDD       Z13, Z1, Z1
+	VPMADDWD     ones<>+0(SB), Z15, Z13
+	VPADDD       Z13, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z12, Z12
+	VPADDD       Z12, Z3, Z3
+	VPMADDWD     ones<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z4, Z4
+	VPMADDWD     ones<>+0(SB), Z9, Z8
+	VPADDD       Z8, Z5, Z5
+	VPMADDWD     ones<>+0(SB), Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDWD     ones<>+0(SB), Z11, Z8
+	VPADDD       Z8, Z7, Z7
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
 	JNZ          loop3
-	VBROADCASTSS (SI), Z16
-	VBROADCASTSS 4(SI), Z17
+	VBROADCASTSS (R9), Z8
+	VBROADCASTSS 4(R9), Z9
 	VCVTDQ2PS    Z0, Z0
-	VMOVAPS      Z17, Z18
-	VFMADD231PS  Z0, Z16, Z18
-	VMOVUPS      Z18, (BX)
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z0, Z8, Z10
+	VMOVUPS      Z10, (BX)
 	VCVTDQ2PS    Z1, Z0
-	VMOVAPS      Z17, Z1
-	VFMADD231PS  Z0, Z16, Z1
+	VMOVAPS      Z9, Z1
+	VFMADD231PS  Z0, Z8, Z1
 	VMOVUPS      Z1, 64(BX)
 	VCVTDQ2PS    Z2, Z0
-	VMOVAPS      Z17, Z1
-	VFMADD231PS  Z0, Z16, Z1
+	VMOVAPS      Z9, Z1
+	VFMADD231PS  Z0, Z8, Z1
 	VMOVUPS      Z1, 128(BX)
 	VCVTDQ2PS    Z3, Z0
-	VMOVAPS      Z17, Z1
-	VFMADD231PS  Z0, Z16, Z1
+	VMOVAPS      Z9, Z1
+	VFMADD231PS  Z0, Z8, Z1
 	VMOVUPS      Z1, 192(BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 8(SI), Z0
-	VBROADCASTSS 12(SI), Z1
+	VBROADCASTSS 8(R9), Z0
+	VBROADCASTSS 12(R9), Z1
 	VCVTDQ2PS    Z4, Z2
 	VMOVAPS      Z1, Z3
 	VFMADD231PS  Z2, Z0, Z3
@@ -9294,45 +9504,166 @@ loop3:
 	VFMADD231PS  Z2, Z0, Z1
 	VMOVUPS      Z1, 192(BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 16(SI), Z0
-	VBROADCASTSS 20(SI), Z1
-	VCVTDQ2PS    Z8, Z2
+	VXORPS       Z0, Z0, Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z8
+	VMOVUPS      64(R10), Z9
+	VMOVUPS      128(R10), Z10
+	VMOVUPS      192(R10), Z11
+	VBROADCASTSS 8(R9), Z12
+	VPMADDUBSW   Z12, Z8, Z13
+	VPMADDUBSW   Z12, Z9, Z14
+	VPMADDUBSW   Z12, Z10, Z15
+	VPMADDUBSW   Z12, Z11, Z12
+	VBROADCASTSS 12(R9), Z16
+	VPMADDUBSW   Z16, Z8, Z8
+	VPMADDUBSW   Z16, Z9, Z9
+	VPMADDUBSW   Z16, Z10, Z10
+	VPMADDUBSW   Z16, Z11, Z11
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z16
+	VMOVUPS      64(R10), Z17
+	VMOVUPS      128(R10), Z18
+	VMOVUPS      192(R10), Z19
+	VBROADCASTSS 24(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPADDW       Z21, Z13, Z13
+	VPMADDUBSW   Z20, Z17, Z21
+	VPADDW       Z21, Z14, Z14
+	VPMADDUBSW   Z20, Z18, Z21
+	VPADDW       Z21, Z15, Z15
+	VPMADDUBSW   Z20, Z19, Z20
+	VPADDW       Z20, Z12, Z12
+	VBROADCASTSS 28(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z16
+	VPADDW       Z16, Z8, Z8
+	VPMADDUBSW   Z20, Z17, Z16
+	VPADDW       Z16, Z9, Z9
+	VPMADDUBSW   Z20, Z18, Z16
+	VPADDW       Z16, Z10, Z10
+	VPMADDUBSW   Z20, Z19, Z16
+	VPADDW       Z16, Z11, Z11
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z16
+	VMOVUPS      64(R10), Z17
+	VMOVUPS      128(R10), Z18
+	VMOVUPS      192(R10), Z19
+	VBROADCASTSS 40(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPADDW       Z21, Z13, Z13
+	VPMADDUBSW   Z20, Z17, Z21
+	VPADDW       Z21, Z14, Z14
+	VPMADDUBSW   Z20, Z18, Z21
+	VPADDW       Z21, Z15, Z15
+	VPMADDUBSW   Z20, Z19, Z20
+	VPADDW       Z20, Z12, Z12
+	VBROADCASTSS 44(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z16
+	VPADDW       Z16, Z8, Z8
+	VPMADDUBSW   Z20, Z17, Z16
+	VPADDW       Z16, Z9, Z9
+	VPMADDUBSW   Z20, Z18, Z16
+	VPADDW       Z16, Z10, Z10
+	VPMADDUBSW   Z20, Z19, Z16
+	VPADDW       Z16, Z11, Z11
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z16
+	VMOVUPS      64(R10), Z17
+	VMOVUPS      128(R10), Z18
+	VMOVUPS      192(R10), Z19
+	VBROADCASTSS 56(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPADDW       Z21, Z13, Z13
+	VPMADDUBSW   Z20, Z17, Z21
+	VPADDW       Z21, Z14, Z14
+	VPMADDUBSW   Z20, Z18, Z21
+	VPADDW       Z21, Z15, Z15
+	VPMADDUBSW   Z20, Z19, Z20
+	VPADDW       Z20, Z12, Z12
+	VBROADCASTSS 60(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z16
+	VPADDW       Z16, Z8, Z8
+	VPMADDUBSW   Z20, Z17, Z16
+	VPADDW       Z16, Z9, Z9
+	VPMADDUBSW   Z20, Z18, Z16
+	VPADDW       Z16, Z10, Z10
+	VPMADDUBSW   Z20, Z19, Z16
+	VPADDW       Z16, Z11, Z11
+	VPMADDWD     ones<>+0(SB), Z13, Z13
+	VPADDD       Z13, Z0, Z0
+	VPMADDWD     ones<>+0(SB), Z14, Z13
+	VPADDD       Z13, Z1, Z1
+	VPMADDWD     ones<>+0(SB), Z15, Z13
+	VPADDD       Z13, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z12, Z12
+	VPADDD       Z12, Z3, Z3
+	VPMADDWD     ones<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z4, Z4
+	VPMADDWD     ones<>+0(SB), Z9, Z8
+	VPADDD       Z8, Z5, Z5
+	VPMADDWD     ones<>+0(SB), Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDWD     ones<>+0(SB), Z11, Z8
+	VPADDD       Z8, Z7, Z7
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Z8
+	VBROADCASTSS 20(R9), Z9
+	VCVTDQ2PS    Z0, Z0
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z0, Z8, Z10
+	VMOVUPS      Z10, (BX)
+	VCVTDQ2PS    Z1, Z0
+	VMOVAPS      Z9, Z1
+	VFMADD231PS  Z0, Z8, Z1
+	VMOVUPS      Z1, 64(BX)
+	VCVTDQ2PS    Z2, Z0
+	VMOVAPS      Z9, Z1
+	VFMADD231PS  Z0, Z8, Z1
+	VMOVUPS      Z1, 128(BX)
+	VCVTDQ2PS    Z3, Z0
+	VMOVAPS      Z9, Z1
+	VFMADD231PS  Z0, Z8, Z1
+	VMOVUPS      Z1, 192(BX)
+	LEAQ         (BX)(CX*1), BX
+	VBROADCASTSS 24(R9), Z0
+	VBROADCASTSS 28(R9), Z1
+	VCVTDQ2PS    Z4, Z2
 	VMOVAPS      Z1, Z3
 	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z3, (BX)
-	VCVTDQ2PS    Z9, Z2
+	VCVTDQ2PS    Z5, Z2
 	VMOVAPS      Z1, Z3
 	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z3, 64(BX)
-	VCVTDQ2PS    Z10, Z2
+	VCVTDQ2PS    Z6, Z2
 	VMOVAPS      Z1, Z3
 	VFMADD231PS  Z2, Z0, Z3
 	VMOVUPS      Z3, 128(BX)
-	VCVTDQ2PS    Z11, Z2
+	VCVTDQ2PS    Z7, Z2
 	VMOVAPS      Z1, Z1
 	VFMADD231PS  Z2, Z0, Z1
 	VMOVUPS      Z1, 192(BX)
 	LEAQ         (BX)(CX*1), BX
-	VBROADCASTSS 24(SI), Z0
-	VBROADCASTSS 28(SI), Z1
-	VCVTDQ2PS    Z12, Z2
-	VMOVAPS      Z1, Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VMOVUPS      Z3, (BX)
-	VCVTDQ2PS    Z13, Z2
-	VMOVAPS      Z1, Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VMOVUPS      Z3, 64(BX)
-	VCVTDQ2PS    Z14, Z2
-	VMOVAPS      Z1, Z3
-	VFMADD231PS  Z2, Z0, Z3
-	VMOVUPS      Z3, 128(BX)
-	VCVTDQ2PS    Z15, Z2
-	VMOVAPS      Z1, Z1
-	VFMADD231PS  Z2, Z0, Z1
-	VMOVUPS      Z1, 192(BX)
-	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         256(AX), AX
@@ -9341,100 +9672,167 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func plainByteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·plainByteFilterToBytes1AVX512(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToBytes1AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
-	MOVQ         (R8), R10
-	LEAQ         (R10)(AX*1), R10
-	VMOVUPS      (R10), Z4
-	VBROADCASTSS (SI), Z5
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z2
+	VBROADCASTSS (R9), Z3
+	VPMADDUBSW   Z3, Z2, Z3
+	VBROADCASTSS 4(R9), Z4
+	VPMADDUBSW   Z4, Z2, Z2
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z4
+	VBROADCASTSS 16(R9), Z5
 	VPMADDUBSW   Z5, Z4, Z5
-	VPMADDWD     ones<>+0(SB), Z5, Z5
-	VPADDD       Z5, Z0, Z0
-	VBROADCASTSS 4(SI), Z5
-	VPMADDUBSW   Z5, Z4, Z5
-	VPMADDWD     ones<>+0(SB), Z5, Z5
-	VPADDD       Z5, Z1, Z1
-	VBROADCASTSS 8(SI), Z5
-	VPMADDUBSW   Z5, Z4, Z5
-	VPMADDWD     ones<>+0(SB), Z5, Z5
-	VPADDD       Z5, Z2, Z2
-	VBROADCASTSS 12(SI), Z5
+	VPADDW       Z5, Z3, Z3
+	VBROADCASTSS 20(R9), Z5
 	VPMADDUBSW   Z5, Z4, Z4
-	VPMADDWD     ones<>+0(SB), Z4, Z4
-	VPADDD       Z4, Z3, Z3
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
+	VPADDW       Z4, Z2, Z2
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z4
+	VBROADCASTSS 32(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPADDW       Z5, Z3, Z3
+	VBROADCASTSS 36(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z4
+	VPADDW       Z4, Z2, Z2
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z4
+	VBROADCASTSS 48(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z5
+	VPADDW       Z5, Z3, Z3
+	VBROADCASTSS 52(R9), Z5
+	VPMADDUBSW   Z5, Z4, Z4
+	VPADDW       Z4, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z3, Z3
+	VPADDD       Z3, Z0, Z0
+	VPMADDWD     ones<>+0(SB), Z2, Z2
+	VPADDD       Z2, Z1, Z1
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
 	JNZ          loop3
-	VBROADCASTSS (SI), Z4
-	VBROADCASTSS 4(SI), Z5
+	VBROADCASTSS (R9), Z2
+	VBROADCASTSS 4(R9), Z3
 	VCVTDQ2PS    Z0, Z0
-	VMOVAPS      Z5, Z5
-	VFMADD231PS  Z0, Z4, Z5
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z0, Z2, Z3
 	VBROADCASTSS x42fe0000<>+0(SB), Z0
-	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z5, Z4, Z4
-	VMINPS       Z4, Z0, Z0
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z3, Z2, Z2
+	VMINPS       Z2, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VBROADCASTSS 8(SI), Z4
-	VBROADCASTSS 12(SI), Z5
+	VBROADCASTSS 8(R9), Z2
+	VBROADCASTSS 12(R9), Z3
 	VCVTDQ2PS    Z1, Z1
-	VMOVAPS      Z5, Z5
-	VFMADD231PS  Z1, Z4, Z5
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z1, Z2, Z3
 	VBROADCASTSS x42fe0000<>+0(SB), Z1
-	VXORPS       Z4, Z4, Z4
-	VMAXPS       Z5, Z4, Z4
-	VMINPS       Z4, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z3, Z2, Z2
+	VMINPS       Z2, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VPSLLD       $0x08, Z1, Z1
 	VORPS        Z1, Z0, Z0
-	VBROADCASTSS 16(SI), Z1
-	VBROADCASTSS 20(SI), Z4
-	VCVTDQ2PS    Z2, Z2
-	VMOVAPS      Z4, Z4
-	VFMADD231PS  Z2, Z1, Z4
-	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z1, Z1, Z1
 	VXORPS       Z2, Z2, Z2
-	VMAXPS       Z4, Z2, Z2
-	VMINPS       Z2, Z1, Z1
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z3
+	VBROADCASTSS 8(R9), Z4
+	VPMADDUBSW   Z4, Z3, Z4
+	VBROADCASTSS 12(R9), Z5
+	VPMADDUBSW   Z5, Z3, Z3
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z5
+	VBROADCASTSS 24(R9), Z6
+	VPMADDUBSW   Z6, Z5, Z6
+	VPADDW       Z6, Z4, Z4
+	VBROADCASTSS 28(R9), Z6
+	VPMADDUBSW   Z6, Z5, Z5
+	VPADDW       Z5, Z3, Z3
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z5
+	VBROADCASTSS 40(R9), Z6
+	VPMADDUBSW   Z6, Z5, Z6
+	VPADDW       Z6, Z4, Z4
+	VBROADCASTSS 44(R9), Z6
+	VPMADDUBSW   Z6, Z5, Z5
+	VPADDW       Z5, Z3, Z3
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z5
+	VBROADCASTSS 56(R9), Z6
+	VPMADDUBSW   Z6, Z5, Z6
+	VPADDW       Z6, Z4, Z4
+	VBROADCASTSS 60(R9), Z6
+	VPMADDUBSW   Z6, Z5, Z5
+	VPADDW       Z5, Z3, Z3
+	VPMADDWD     ones<>+0(SB), Z4, Z4
+	VPADDD       Z4, Z1, Z1
+	VPMADDWD     ones<>+0(SB), Z3, Z3
+	VPADDD       Z3, Z2, Z2
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Z3
+	VBROADCASTSS 20(R9), Z4
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z4, Z4
+	VFMADD231PS  Z1, Z3, Z4
+	VBROADCASTSS x42fe0000<>+0(SB), Z1
+	VXORPS       Z3, Z3, Z3
+	VMAXPS       Z4, Z3, Z3
+	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VPSLLD       $0x10, Z1, Z1
 	VORPS        Z1, Z0, Z0
-	VBROADCASTSS 24(SI), Z1
-	VBROADCASTSS 28(SI), Z2
-	VCVTDQ2PS    Z3, Z3
-	VMOVAPS      Z2, Z2
-	VFMADD231PS  Z3, Z1, Z2
+	VBROADCASTSS 24(R9), Z1
+	VBROADCASTSS 28(R9), Z3
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z1, Z3
 	VBROADCASTSS x42fe0000<>+0(SB), Z1
-	VXORPS       Z3, Z3, Z3
-	VMAXPS       Z2, Z3, Z2
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z3, Z2, Z2
 	VMINPS       Z2, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VPSLLD       $0x18, Z1, Z1
 	VORPS        Z1, Z0, Z0
 	VMOVUPS      Z0, (BX)
 	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         64(AX), AX
@@ -9443,143 +9841,241 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func plainByteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·plainByteFilterToBytes2AVX512(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToBytes2AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
-	MOVQ         (R8), R10
-	LEAQ         (R10)(AX*1), R10
-	VMOVUPS      (R10), Z8
-	VMOVUPS      64(R10), Z9
-	VBROADCASTSS (SI), Z10
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z4
+	VMOVUPS      64(R11), Z5
+	VBROADCASTSS (R9), Z6
+	VPMADDUBSW   Z6, Z4, Z7
+	VPMADDUBSW   Z6, Z5, Z6
+	VBROADCASTSS 4(R9), Z8
+	VPMADDUBSW   Z8, Z4, Z4
+	VPMADDUBSW   Z8, Z5, Z5
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS 16(R9), Z10
 	VPMADDUBSW   Z10, Z8, Z11
-	VPMADDWD     ones<>+0(SB), Z11, Z11
-	VPADDD       Z11, Z0, Z0
+	VPADDW       Z11, Z7, Z7
 	VPMADDUBSW   Z10, Z9, Z10
-	VPMADDWD     ones<>+0(SB), Z10, Z10
-	VPADDD       Z10, Z1, Z1
-	VBROADCASTSS 4(SI), Z10
-	VPMADDUBSW   Z10, Z8, Z11
-	VPMADDWD     ones<>+0(SB), Z11, Z11
-	VPADDD       Z11, Z2, Z2
-	VPMADDUBSW   Z10, Z9, Z10
-	VPMADDWD     ones<>+0(SB), Z10, Z10
-	VPADDD       Z10, Z3, Z3
-	VBROADCASTSS 8(SI), Z10
-	VPMADDUBSW   Z10, Z8, Z11
-	VPMADDWD     ones<>+0(SB), Z11, Z11
-	VPADDD       Z11, Z4, Z4
-	VPMADDUBSW   Z10, Z9, Z10
-	VPMADDWD     ones<>+0(SB), Z10, Z10
-	VPADDD       Z10, Z5, Z5
-	VBROADCASTSS 12(SI), Z10
+	VPADDW       Z10, Z6, Z6
+	VBROADCASTSS 20(R9), Z10
 	VPMADDUBSW   Z10, Z8, Z8
-	VPMADDWD     ones<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z6, Z6
+	VPADDW       Z8, Z4, Z4
 	VPMADDUBSW   Z10, Z9, Z8
-	VPMADDWD     ones<>+0(SB), Z8, Z8
-	VPADDD       Z8, Z7, Z7
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
+	VPADDW       Z8, Z5, Z5
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS 32(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPADDW       Z11, Z7, Z7
+	VPMADDUBSW   Z10, Z9, Z10
+	VPADDW       Z10, Z6, Z6
+	VBROADCASTSS 36(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z8
+	VPADDW       Z8, Z4, Z4
+	VPMADDUBSW   Z10, Z9, Z8
+	VPADDW       Z8, Z5, Z5
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS 48(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z11
+	VPADDW       Z11, Z7, Z7
+	VPMADDUBSW   Z10, Z9, Z10
+	VPADDW       Z10, Z6, Z6
+	VBROADCASTSS 52(R9), Z10
+	VPMADDUBSW   Z10, Z8, Z8
+	VPADDW       Z8, Z4, Z4
+	VPMADDUBSW   Z10, Z9, Z8
+	VPADDW       Z8, Z5, Z5
+	VPMADDWD     ones<>+0(SB), Z7, Z7
+	VPADDD       Z7, Z0, Z0
+	VPMADDWD     ones<>+0(SB), Z6, Z6
+	VPADDD       Z6, Z1, Z1
+	VPMADDWD     ones<>+0(SB), Z4, Z4
+	VPADDD       Z4, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z5, Z4
+	VPADDD       Z4, Z3, Z3
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
 	JNZ          loop3
-	VBROADCASTSS (SI), Z8
-	VBROADCASTSS 4(SI), Z9
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS 4(R9), Z5
 	VCVTDQ2PS    Z0, Z0
-	VMOVAPS      Z9, Z10
-	VFMADD231PS  Z0, Z8, Z10
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z0, Z4, Z6
 	VBROADCASTSS x42fe0000<>+0(SB), Z0
-	VXORPS       Z11, Z11, Z11
-	VMAXPS       Z10, Z11, Z10
-	VMINPS       Z10, Z0, Z0
+	VXORPS       Z7, Z7, Z7
+	VMAXPS       Z6, Z7, Z6
+	VMINPS       Z6, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VCVTDQ2PS    Z1, Z1
-	VMOVAPS      Z9, Z9
-	VFMADD231PS  Z1, Z8, Z9
+	VMOVAPS      Z5, Z5
+	VFMADD231PS  Z1, Z4, Z5
 	VBROADCASTSS x42fe0000<>+0(SB), Z1
-	VXORPS       Z8, Z8, Z8
-	VMAXPS       Z9, Z8, Z8
-	VMINPS       Z8, Z1, Z1
+	VXORPS       Z4, Z4, Z4
+	VMAXPS       Z5, Z4, Z4
+	VMINPS       Z4, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VBROADCASTSS 8(SI), Z8
-	VBROADCASTSS 12(SI), Z9
+	VBROADCASTSS 8(R9), Z4
+	VBROADCASTSS 12(R9), Z5
 	VCVTDQ2PS    Z2, Z2
-	VMOVAPS      Z9, Z10
-	VFMADD231PS  Z2, Z8, Z10
+	VMOVAPS      Z5, Z6
+	VFMADD231PS  Z2, Z4, Z6
 	VBROADCASTSS x42fe0000<>+0(SB), Z2
-	VXORPS       Z11, Z11, Z11
-	VMAXPS       Z10, Z11, Z10
-	VMINPS       Z10, Z2, Z2
+	VXORPS       Z7, Z7, Z7
+	VMAXPS       Z6, Z7, Z6
+	VMINPS       Z6, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
 	VPSLLD       $0x08, Z2, Z2
 	VORPS        Z2, Z0, Z0
 	VCVTDQ2PS    Z3, Z2
-	VMOVAPS      Z9, Z3
-	VFMADD231PS  Z2, Z8, Z3
-	VBROADCASTSS x42fe0000<>+0(SB), Z2
-	VXORPS       Z8, Z8, Z8
-	VMAXPS       Z3, Z8, Z3
-	VMINPS       Z3, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $0x08, Z2, Z2
-	VORPS        Z2, Z1, Z1
-	VBROADCASTSS 16(SI), Z2
-	VBROADCASTSS 20(SI), Z3
-	VCVTDQ2PS    Z4, Z4
-	VMOVAPS      Z3, Z8
-	VFMADD231PS  Z4, Z2, Z8
-	VBROADCASTSS x42fe0000<>+0(SB), Z4
-	VXORPS       Z9, Z9, Z9
-	VMAXPS       Z8, Z9, Z8
-	VMINPS       Z8, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VPSLLD       $0x10, Z4, Z4
-	VORPS        Z4, Z0, Z0
-	VCVTDQ2PS    Z5, Z4
-	VMOVAPS      Z3, Z3
-	VFMADD231PS  Z4, Z2, Z3
+	VMOVAPS      Z5, Z3
+	VFMADD231PS  Z2, Z4, Z3
 	VBROADCASTSS x42fe0000<>+0(SB), Z2
 	VXORPS       Z4, Z4, Z4
 	VMAXPS       Z3, Z4, Z3
 	VMINPS       Z3, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x08, Z2, Z2
+	VORPS        Z2, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VBROADCASTSS 8(R9), Z8
+	VPMADDUBSW   Z8, Z6, Z9
+	VPMADDUBSW   Z8, Z7, Z8
+	VBROADCASTSS 12(R9), Z10
+	VPMADDUBSW   Z10, Z6, Z6
+	VPMADDUBSW   Z10, Z7, Z7
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
+	VBROADCASTSS 24(R9), Z12
+	VPMADDUBSW   Z12, Z10, Z13
+	VPADDW       Z13, Z9, Z9
+	VPMADDUBSW   Z12, Z11, Z12
+	VPADDW       Z12, Z8, Z8
+	VBROADCASTSS 28(R9), Z12
+	VPMADDUBSW   Z12, Z10, Z10
+	VPADDW       Z10, Z6, Z6
+	VPMADDUBSW   Z12, Z11, Z10
+	VPADDW       Z10, Z7, Z7
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
+	VBROADCASTSS 40(R9), Z12
+	VPMADDUBSW   Z12, Z10, Z13
+	VPADDW       Z13, Z9, Z9
+	VPMADDUBSW   Z12, Z11, Z12
+	VPADDW       Z12, Z8, Z8
+	VBROADCASTSS 44(R9), Z12
+	VPMADDUBSW   Z12, Z10, Z10
+	VPADDW       Z10, Z6, Z6
+	VPMADDUBSW   Z12, Z11, Z10
+	VPADDW       Z10, Z7, Z7
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z10
+	VMOVUPS      64(R10), Z11
+	VBROADCASTSS 56(R9), Z12
+	VPMADDUBSW   Z12, Z10, Z13
+	VPADDW       Z13, Z9, Z9
+	VPMADDUBSW   Z12, Z11, Z12
+	VPADDW       Z12, Z8, Z8
+	VBROADCASTSS 60(R9), Z12
+	VPMADDUBSW   Z12, Z10, Z10
+	VPADDW       Z10, Z6, Z6
+	VPMADDUBSW   Z12, Z11, Z10
+	VPADDW       Z10, Z7, Z7
+	VPMADDWD     ones<>+0(SB), Z9, Z9
+	VPADDD       Z9, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z3, Z3
+	VPMADDWD     ones<>+0(SB), Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VPMADDWD     ones<>+0(SB), Z7, Z6
+	VPADDD       Z6, Z5, Z5
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Z6
+	VBROADCASTSS 20(R9), Z7
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z7, Z8
+	VFMADD231PS  Z2, Z6, Z8
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z9, Z9, Z9
+	VMAXPS       Z8, Z9, Z8
+	VMINPS       Z8, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $0x10, Z2, Z2
+	VORPS        Z2, Z0, Z0
+	VCVTDQ2PS    Z3, Z2
+	VMOVAPS      Z7, Z3
+	VFMADD231PS  Z2, Z6, Z3
+	VBROADCASTSS x42fe0000<>+0(SB), Z2
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z3, Z6, Z3
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
 	VPSLLD       $0x10, Z2, Z2
 	VORPS        Z2, Z1, Z1
-	VBROADCASTSS 24(SI), Z2
-	VBROADCASTSS 28(SI), Z3
-	VCVTDQ2PS    Z6, Z4
-	VMOVAPS      Z3, Z5
-	VFMADD231PS  Z4, Z2, Z5
+	VBROADCASTSS 24(R9), Z2
+	VBROADCASTSS 28(R9), Z3
+	VCVTDQ2PS    Z4, Z4
+	VMOVAPS      Z3, Z6
+	VFMADD231PS  Z4, Z2, Z6
 	VBROADCASTSS x42fe0000<>+0(SB), Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z4, Z4
+	VXORPS       Z7, Z7, Z7
+	VMAXPS       Z6, Z7, Z6
+	VMINPS       Z6, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
 	VPSLLD       $0x18, Z4, Z4
 	VORPS        Z4, Z0, Z0
-	VCVTDQ2PS    Z7, Z4
+	VCVTDQ2PS    Z5, Z4
 	VMOVAPS      Z3, Z3
 	VFMADD231PS  Z4, Z2, Z3
 	VBROADCASTSS x42fe0000<>+0(SB), Z2
@@ -9592,7 +10088,7 @@ loop3:
 	VMOVUPS      Z0, (BX)
 	VMOVUPS      Z1, 64(BX)
 	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         128(AX), AX
@@ -9601,18 +10097,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func plainByteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func plainByteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
-TEXT ·plainByteFilterToBytes4AVX512(SB), NOSPLIT, $0-64
+TEXT ·plainByteFilterToBytes4AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -9623,139 +10119,178 @@ loop2:
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
-	VXORPS Z8, Z8, Z8
-	VXORPS Z9, Z9, Z9
-	VXORPS Z10, Z10, Z10
-	VXORPS Z11, Z11, Z11
-	VXORPS Z12, Z12, Z12
-	VXORPS Z13, Z13, Z13
-	VXORPS Z14, Z14, Z14
-	VXORPS Z15, Z15, Z15
 	MOVQ   taps+8(FP), R8
-	MOVQ   depth+40(FP), R9
+	LEAQ   (SI), R9
+	MOVQ   runs+48(FP), R10
 
 loop3:
-	MOVQ         (R8), R10
-	LEAQ         (R10)(AX*1), R10
-	VMOVUPS      (R10), Z16
-	VMOVUPS      64(R10), Z17
-	VMOVUPS      128(R10), Z18
-	VMOVUPS      192(R10), Z19
-	VBROADCASTSS (SI), Z20
+	MOVQ         (R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VMOVUPS      128(R11), Z10
+	VMOVUPS      192(R11), Z11
+	VBROADCASTSS (R9), Z12
+	VPMADDUBSW   Z12, Z8, Z13
+	VPMADDUBSW   Z12, Z9, Z14
+	VPMADDUBSW   Z12, Z10, Z15
+	VPMADDUBSW   Z12, Z11, Z12
+	VBROADCASTSS 4(R9), Z16
+	VPMADDUBSW   Z16, Z8, Z8
+	VPMADDUBSW   Z16, Z9, Z9
+	VPMADDUBSW   Z16, Z10, Z10
+	VPMADDUBSW   Z16, Z11, Z11
+	MOVQ         8(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VMOVUPS      128(R11), Z18
+	VMOVUPS      192(R11), Z19
+	VBROADCASTSS 16(R9), Z20
 	VPMADDUBSW   Z20, Z16, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z0, Z0
+	VPADDW       Z21, Z13, Z13
 	VPMADDUBSW   Z20, Z17, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z1, Z1
+	VPADDW       Z21, Z14, Z14
 	VPMADDUBSW   Z20, Z18, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z2, Z2
+	VPADDW       Z21, Z15, Z15
 	VPMADDUBSW   Z20, Z19, Z20
-	VPMADDWD     ones<>+0(SB), Z20, Z20
-	VPADDD       Z20, Z3, Z3
-	VBROADCASTSS 4(SI), Z20
-	VPMADDUBSW   Z20, Z16, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z4, Z4
-	VPMADDUBSW   Z20, Z17, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z5, Z5
-	VPMADDUBSW   Z20, Z18, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z6, Z6
-	VPMADDUBSW   Z20, Z19, Z20
-	VPMADDWD     ones<>+0(SB), Z20, Z20
-	VPADDD       Z20, Z7, Z7
-	VBROADCASTSS 8(SI), Z20
-	VPMADDUBSW   Z20, Z16, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z8, Z8
-	VPMADDUBSW   Z20, Z17, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z9, Z9
-	VPMADDUBSW   Z20, Z18, Z21
-	VPMADDWD     ones<>+0(SB), Z21, Z21
-	VPADDD       Z21, Z10, Z10
-	VPMADDUBSW   Z20, Z19, Z20
-	VPMADDWD     ones<>+0(SB), Z20, Z20
-	VPADDD       Z20, Z11, Z11
-	VBROADCASTSS 12(SI), Z20
+	VPADDW       Z20, Z12, Z12
+	VBROADCASTSS 20(R9), Z20
 	VPMADDUBSW   Z20, Z16, Z16
-	VPMADDWD     ones<>+0(SB), Z16, Z16
-	VPADDD       Z16, Z12, Z12
+	VPADDW       Z16, Z8, Z8
 	VPMADDUBSW   Z20, Z17, Z16
-	VPMADDWD     ones<>+0(SB), Z16, Z16
-	VPADDD       Z16, Z13, Z13
+	VPADDW       Z16, Z9, Z9
 	VPMADDUBSW   Z20, Z18, Z16
-	VPMADDWD     ones<>+0(SB), Z16, Z16
-	VPADDD       Z16, Z14, Z14
+	VPADDW       Z16, Z10, Z10
 	VPMADDUBSW   Z20, Z19, Z16
-	VPMADDWD     ones<>+0(SB), Z16, Z16
-	VPADDD       Z16, Z15, Z15
-	LEAQ         8(R8), R8
-	LEAQ         16(SI), SI
-	DECQ         R9
+	VPADDW       Z16, Z11, Z11
+	MOVQ         16(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VMOVUPS      128(R11), Z18
+	VMOVUPS      192(R11), Z19
+	VBROADCASTSS 32(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPADDW       Z21, Z13, Z13
+	VPMADDUBSW   Z20, Z17, Z21
+	VPADDW       Z21, Z14, Z14
+	VPMADDUBSW   Z20, Z18, Z21
+	VPADDW       Z21, Z15, Z15
+	VPMADDUBSW   Z20, Z19, Z20
+	VPADDW       Z20, Z12, Z12
+	VBROADCASTSS 36(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z16
+	VPADDW       Z16, Z8, Z8
+	VPMADDUBSW   Z20, Z17, Z16
+	VPADDW       Z16, Z9, Z9
+	VPMADDUBSW   Z20, Z18, Z16
+	VPADDW       Z16, Z10, Z10
+	VPMADDUBSW   Z20, Z19, Z16
+	VPADDW       Z16, Z11, Z11
+	MOVQ         24(R8), R11
+	LEAQ         (R11)(AX*1), R11
+	VMOVUPS      (R11), Z16
+	VMOVUPS      64(R11), Z17
+	VMOVUPS      128(R11), Z18
+	VMOVUPS      192(R11), Z19
+	VBROADCASTSS 48(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z21
+	VPADDW       Z21, Z13, Z13
+	VPMADDUBSW   Z20, Z17, Z21
+	VPADDW       Z21, Z14, Z14
+	VPMADDUBSW   Z20, Z18, Z21
+	VPADDW       Z21, Z15, Z15
+	VPMADDUBSW   Z20, Z19, Z20
+	VPADDW       Z20, Z12, Z12
+	VBROADCASTSS 52(R9), Z20
+	VPMADDUBSW   Z20, Z16, Z16
+	VPADDW       Z16, Z8, Z8
+	VPMADDUBSW   Z20, Z17, Z16
+	VPADDW       Z16, Z9, Z9
+	VPMADDUBSW   Z20, Z18, Z16
+	VPADDW       Z16, Z10, Z10
+	VPMADDUBSW   Z20, Z19, Z16
+	VPADDW       Z16, Z11, Z11
+	VPMADDWD     ones<>+0(SB), Z13, Z13
+	VPADDD       Z13, Z0, Z0
+	VPMADDWD     ones<>+0(SB), Z14, Z13
+	VPADDD       Z13, Z1, Z1
+	VPMADDWD     ones<>+0(SB), Z15, Z13
+	VPADDD       Z13, Z2, Z2
+	VPMADDWD     ones<>+0(SB), Z12, Z12
+	VPADDD       Z12, Z3, Z3
+	VPMADDWD     ones<>+0(SB), Z8, Z8
+	VPADDD       Z8, Z4, Z4
+	VPMADDWD     ones<>+0(SB), Z9, Z8
+	VPADDD       Z8, Z5, Z5
+	VPMADDWD     ones<>+0(SB), Z10, Z8
+	VPADDD       Z8, Z6, Z6
+	VPMADDWD     ones<>+0(SB), Z11, Z8
+	VPADDD       Z8, Z7, Z7
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         R10
 	JNZ          loop3
-	VBROADCASTSS (SI), Z16
-	VBROADCASTSS 4(SI), Z17
+	VBROADCASTSS (R9), Z8
+	VBROADCASTSS 4(R9), Z9
 	VCVTDQ2PS    Z0, Z0
-	VMOVAPS      Z17, Z18
-	VFMADD231PS  Z0, Z16, Z18
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z0, Z8, Z10
 	VBROADCASTSS x42fe0000<>+0(SB), Z0
-	VXORPS       Z19, Z19, Z19
-	VMAXPS       Z18, Z19, Z18
-	VMINPS       Z18, Z0, Z0
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VCVTDQ2PS    Z1, Z1
-	VMOVAPS      Z17, Z18
-	VFMADD231PS  Z1, Z16, Z18
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z1, Z8, Z10
 	VBROADCASTSS x42fe0000<>+0(SB), Z1
-	VXORPS       Z19, Z19, Z19
-	VMAXPS       Z18, Z19, Z18
-	VMINPS       Z18, Z1, Z1
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VCVTDQ2PS    Z2, Z2
-	VMOVAPS      Z17, Z18
-	VFMADD231PS  Z2, Z16, Z18
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z2, Z8, Z10
 	VBROADCASTSS x42fe0000<>+0(SB), Z2
-	VXORPS       Z19, Z19, Z19
-	VMAXPS       Z18, Z19, Z18
-	VMINPS       Z18, Z2, Z2
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
 	VCVTDQ2PS    Z3, Z3
-	VMOVAPS      Z17, Z17
-	VFMADD231PS  Z3, Z16, Z17
+	VMOVAPS      Z9, Z9
+	VFMADD231PS  Z3, Z8, Z9
 	VBROADCASTSS x42fe0000<>+0(SB), Z3
-	VXORPS       Z16, Z16, Z16
-	VMAXPS       Z17, Z16, Z16
-	VMINPS       Z16, Z3, Z3
+	VXORPS       Z8, Z8, Z8
+	VMAXPS       Z9, Z8, Z8
+	VMINPS       Z8, Z3, Z3
 	VCVTPS2DQ    Z3, Z3
-	VBROADCASTSS 8(SI), Z16
-	VBROADCASTSS 12(SI), Z17
+	VBROADCASTSS 8(R9), Z8
+	VBROADCASTSS 12(R9), Z9
 	VCVTDQ2PS    Z4, Z4
-	VMOVAPS      Z17, Z18
-	VFMADD231PS  Z4, Z16, Z18
+	VMOVAPS      Z9, Z10
+	VFMADD231PS  Z4, Z8, Z10
 	VBROADCASTSS x42fe0000<>+0(SB), Z4
-	VXORPS       Z19, Z19, Z19
-	VMAXPS       Z18, Z19, Z18
-	VMINPS       Z18, Z4, Z4
+	VXORPS       Z11, Z11, Z11
+	VMAXPS       Z10, Z11, Z10
+	VMINPS       Z10, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
 	VPSLLD       $0x08, Z4, Z4
 	VORPS        Z4, Z0, Z0
 	VCVTDQ2PS    Z5, Z4
-	VMOVAPS      Z17, Z5
-	VFMADD231PS  Z4, Z16, Z5
+	VMOVAPS      Z9, Z5
+	VFMADD231PS  Z4, Z8, Z5
 	VBROADCASTSS x42fe0000<>+0(SB), Z4
-	VXORPS       Z18, Z18, Z18
-	VMAXPS       Z5, Z18, Z5
+	VXORPS       Z10, Z10, Z10
+	VMAXPS       Z5, Z10, Z5
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
 	VPSLLD       $0x08, Z4, Z4
 	VORPS        Z4, Z1, Z1
 	VCVTDQ2PS    Z6, Z4
-	VMOVAPS      Z17, Z5
-	VFMADD231PS  Z4, Z16, Z5
+	VMOVAPS      Z9, Z5
+	VFMADD231PS  Z4, Z8, Z5
 	VBROADCASTSS x42fe0000<>+0(SB), Z4
 	VXORPS       Z6, Z6, Z6
 	VMAXPS       Z5, Z6, Z5
@@ -9764,8 +10299,8 @@ loop3:
 	VPSLLD       $0x08, Z4, Z4
 	VORPS        Z4, Z2, Z2
 	VCVTDQ2PS    Z7, Z4
-	VMOVAPS      Z17, Z5
-	VFMADD231PS  Z4, Z16, Z5
+	VMOVAPS      Z9, Z5
+	VFMADD231PS  Z4, Z8, Z5
 	VBROADCASTSS x42fe0000<>+0(SB), Z4
 	VXORPS       Z6, Z6, Z6
 	VMAXPS       Z5, Z6, Z5
@@ -9773,8 +10308,171 @@ loop3:
 	VCVTPS2DQ    Z4, Z4
 	VPSLLD       $0x08, Z4, Z4
 	VORPS        Z4, Z3, Z3
-	VBROADCASTSS 16(SI), Z4
-	VBROADCASTSS 20(SI), Z5
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	MOVQ         taps+8(FP), R8
+	LEAQ         (SI), R9
+	MOVQ         runs+48(FP), SI
+
+loop4:
+	MOVQ         (R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z12
+	VMOVUPS      64(R10), Z13
+	VMOVUPS      128(R10), Z14
+	VMOVUPS      192(R10), Z15
+	VBROADCASTSS 8(R9), Z16
+	VPMADDUBSW   Z16, Z12, Z17
+	VPMADDUBSW   Z16, Z13, Z18
+	VPMADDUBSW   Z16, Z14, Z19
+	VPMADDUBSW   Z16, Z15, Z16
+	VBROADCASTSS 12(R9), Z20
+	VPMADDUBSW   Z20, Z12, Z12
+	VPMADDUBSW   Z20, Z13, Z13
+	VPMADDUBSW   Z20, Z14, Z14
+	VPMADDUBSW   Z20, Z15, Z15
+	MOVQ         8(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS 24(R9), Z24
+	VPMADDUBSW   Z24, Z20, Z25
+	VPADDW       Z25, Z17, Z17
+	VPMADDUBSW   Z24, Z21, Z25
+	VPADDW       Z25, Z18, Z18
+	VPMADDUBSW   Z24, Z22, Z25
+	VPADDW       Z25, Z19, Z19
+	VPMADDUBSW   Z24, Z23, Z24
+	VPADDW       Z24, Z16, Z16
+	VBROADCASTSS 28(R9), Z24
+	VPMADDUBSW   Z24, Z20, Z20
+	VPADDW       Z20, Z12, Z12
+	VPMADDUBSW   Z24, Z21, Z20
+	VPADDW       Z20, Z13, Z13
+	VPMADDUBSW   Z24, Z22, Z20
+	VPADDW       Z20, Z14, Z14
+	VPMADDUBSW   Z24, Z23, Z20
+	VPADDW       Z20, Z15, Z15
+	MOVQ         16(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS 40(R9), Z24
+	VPMADDUBSW   Z24, Z20, Z25
+	VPADDW       Z25, Z17, Z17
+	VPMADDUBSW   Z24, Z21, Z25
+	VPADDW       Z25, Z18, Z18
+	VPMADDUBSW   Z24, Z22, Z25
+	VPADDW       Z25, Z19, Z19
+	VPMADDUBSW   Z24, Z23, Z24
+	VPADDW       Z24, Z16, Z16
+	VBROADCASTSS 44(R9), Z24
+	VPMADDUBSW   Z24, Z20, Z20
+	VPADDW       Z20, Z12, Z12
+	VPMADDUBSW   Z24, Z21, Z20
+	VPADDW       Z20, Z13, Z13
+	VPMADDUBSW   Z24, Z22, Z20
+	VPADDW       Z20, Z14, Z14
+	VPMADDUBSW   Z24, Z23, Z20
+	VPADDW       Z20, Z15, Z15
+	MOVQ         24(R8), R10
+	LEAQ         (R10)(AX*1), R10
+	VMOVUPS      (R10), Z20
+	VMOVUPS      64(R10), Z21
+	VMOVUPS      128(R10), Z22
+	VMOVUPS      192(R10), Z23
+	VBROADCASTSS 56(R9), Z24
+	VPMADDUBSW   Z24, Z20, Z25
+	VPADDW       Z25, Z17, Z17
+	VPMADDUBSW   Z24, Z21, Z25
+	VPADDW       Z25, Z18, Z18
+	VPMADDUBSW   Z24, Z22, Z25
+	VPADDW       Z25, Z19, Z19
+	VPMADDUBSW   Z24, Z23, Z24
+	VPADDW       Z24, Z16, Z16
+	VBROADCASTSS 60(R9), Z24
+	VPMADDUBSW   Z24, Z20, Z20
+	VPADDW       Z20, Z12, Z12
+	VPMADDUBSW   Z24, Z21, Z20
+	VPADDW       Z20, Z13, Z13
+	VPMADDUBSW   Z24, Z22, Z20
+	VPADDW       Z20, Z14, Z14
+	VPMADDUBSW   Z24, Z23, Z20
+	VPADDW       Z20, Z15, Z15
+	VPMADDWD     ones<>+0(SB), Z17, Z17
+	VPADDD       Z17, Z4, Z4
+	VPMADDWD     ones<>+0(SB), Z18, Z17
+	VPADDD       Z17, Z5, Z5
+	VPMADDWD     ones<>+0(SB), Z19, Z17
+	VPADDD       Z17, Z6, Z6
+	VPMADDWD     ones<>+0(SB), Z16, Z16
+	VPADDD       Z16, Z7, Z7
+	VPMADDWD     ones<>+0(SB), Z12, Z12
+	VPADDD       Z12, Z8, Z8
+	VPMADDWD     ones<>+0(SB), Z13, Z12
+	VPADDD       Z12, Z9, Z9
+	VPMADDWD     ones<>+0(SB), Z14, Z12
+	VPADDD       Z12, Z10, Z10
+	VPMADDWD     ones<>+0(SB), Z15, Z12
+	VPADDD       Z12, Z11, Z11
+	LEAQ         32(R8), R8
+	LEAQ         64(R9), R9
+	DECQ         SI
+	JNZ          loop4
+	VBROADCASTSS 16(R9), Z12
+	VBROADCASTSS 20(R9), Z13
+	VCVTDQ2PS    Z4, Z4
+	VMOVAPS      Z13, Z14
+	VFMADD231PS  Z4, Z12, Z14
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z15, Z15, Z15
+	VMAXPS       Z14, Z15, Z14
+	VMINPS       Z14, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z0, Z0
+	VCVTDQ2PS    Z5, Z4
+	VMOVAPS      Z13, Z5
+	VFMADD231PS  Z4, Z12, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z14, Z14, Z14
+	VMAXPS       Z5, Z14, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z1, Z1
+	VCVTDQ2PS    Z6, Z4
+	VMOVAPS      Z13, Z5
+	VFMADD231PS  Z4, Z12, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z2, Z2
+	VCVTDQ2PS    Z7, Z4
+	VMOVAPS      Z13, Z5
+	VFMADD231PS  Z4, Z12, Z5
+	VBROADCASTSS x42fe0000<>+0(SB), Z4
+	VXORPS       Z6, Z6, Z6
+	VMAXPS       Z5, Z6, Z5
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VBROADCASTSS 24(R9), Z4
+	VBROADCASTSS 28(R9), Z5
 	VCVTDQ2PS    Z8, Z6
 	VMOVAPS      Z5, Z7
 	VFMADD231PS  Z6, Z4, Z7
@@ -9783,7 +10481,7 @@ loop3:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z6, Z6
 	VCVTPS2DQ    Z6, Z6
-	VPSLLD       $0x10, Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
 	VORPS        Z6, Z0, Z0
 	VCVTDQ2PS    Z9, Z6
 	VMOVAPS      Z5, Z7
@@ -9793,7 +10491,7 @@ loop3:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z6, Z6
 	VCVTPS2DQ    Z6, Z6
-	VPSLLD       $0x10, Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
 	VORPS        Z6, Z1, Z1
 	VCVTDQ2PS    Z10, Z6
 	VMOVAPS      Z5, Z7
@@ -9803,51 +10501,9 @@ loop3:
 	VMAXPS       Z7, Z8, Z7
 	VMINPS       Z7, Z6, Z6
 	VCVTPS2DQ    Z6, Z6
-	VPSLLD       $0x10, Z6, Z6
+	VPSLLD       $0x18, Z6, Z6
 	VORPS        Z6, Z2, Z2
 	VCVTDQ2PS    Z11, Z6
-	VMOVAPS      Z5, Z5
-	VFMADD231PS  Z6, Z4, Z5
-	VBROADCASTSS x42fe0000<>+0(SB), Z4
-	VXORPS       Z6, Z6, Z6
-	VMAXPS       Z5, Z6, Z5
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VPSLLD       $0x10, Z4, Z4
-	VORPS        Z4, Z3, Z3
-	VBROADCASTSS 24(SI), Z4
-	VBROADCASTSS 28(SI), Z5
-	VCVTDQ2PS    Z12, Z6
-	VMOVAPS      Z5, Z7
-	VFMADD231PS  Z6, Z4, Z7
-	VBROADCASTSS x42fe0000<>+0(SB), Z6
-	VXORPS       Z8, Z8, Z8
-	VMAXPS       Z7, Z8, Z7
-	VMINPS       Z7, Z6, Z6
-	VCVTPS2DQ    Z6, Z6
-	VPSLLD       $0x18, Z6, Z6
-	VORPS        Z6, Z0, Z0
-	VCVTDQ2PS    Z13, Z6
-	VMOVAPS      Z5, Z7
-	VFMADD231PS  Z6, Z4, Z7
-	VBROADCASTSS x42fe0000<>+0(SB), Z6
-	VXORPS       Z8, Z8, Z8
-	VMAXPS       Z7, Z8, Z7
-	VMINPS       Z7, Z6, Z6
-	VCVTPS2DQ    Z6, Z6
-	VPSLLD       $0x18, Z6, Z6
-	VORPS        Z6, Z1, Z1
-	VCVTDQ2PS    Z14, Z6
-	VMOVAPS      Z5, Z7
-	VFMADD231PS  Z6, Z4, Z7
-	VBROADCASTSS x42fe0000<>+0(SB), Z6
-	VXORPS       Z8, Z8, Z8
-	VMAXPS       Z7, Z8, Z7
-	VMINPS       Z7, Z6, Z6
-	VCVTPS2DQ    Z6, Z6
-	VPSLLD       $0x18, Z6, Z6
-	VORPS        Z6, Z2, Z2
-	VCVTDQ2PS    Z15, Z6
 	VMOVAPS      Z5, Z5
 	VFMADD231PS  Z6, Z4, Z5
 	VBROADCASTSS x42fe0000<>+0(SB), Z4
@@ -9862,7 +10518,7 @@ loop3:
 	VMOVUPS      Z2, 128(BX)
 	VMOVUPS      Z3, 192(BX)
 	LEAQ         (BX)(CX*1), BX
-	LEAQ         32(SI), SI
+	LEAQ         32(R9), SI
 	DECQ         DI
 	JNZ          loop2
 	LEAQ         256(AX), AX
@@ -9871,18 +10527,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func byteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func byteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·byteFilterToFloats1AVX512(SB), NOSPLIT, $0-64
+TEXT ·byteFilterToFloats1AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -9890,6 +10546,7 @@ loop2:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -9945,18 +10602,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func byteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func byteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·byteFilterToFloats2AVX512(SB), NOSPLIT, $0-64
+TEXT ·byteFilterToFloats2AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -9968,6 +10625,7 @@ loop2:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -10044,18 +10702,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func byteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func byteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·byteFilterToFloats4AVX512(SB), NOSPLIT, $0-64
+TEXT ·byteFilterToFloats4AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -10075,6 +10733,7 @@ loop2:
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -10193,18 +10852,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func byteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func byteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·byteFilterToBytes1AVX512(SB), NOSPLIT, $0-64
+TEXT ·byteFilterToBytes1AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -10212,6 +10871,7 @@ loop2:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -10287,18 +10947,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func byteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func byteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·byteFilterToBytes2AVX512(SB), NOSPLIT, $0-64
+TEXT ·byteFilterToBytes2AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -10310,6 +10970,7 @@ loop2:
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:
@@ -10429,18 +11090,18 @@ loop3:
 	VZEROUPPER
 	RET
 
-// func byteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, groups int, count int)
+// func byteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep int, offset int, depth int, runs int, groups int, count int)
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
-TEXT ·byteFilterToBytes4AVX512(SB), NOSPLIT, $0-64
+TEXT ·byteFilterToBytes4AVX512(SB), NOSPLIT, $0-72
 	MOVQ offset+32(FP), AX
 	MOVQ dstStep+24(FP), CX
-	MOVQ count+56(FP), DX
+	MOVQ count+64(FP), DX
 
 loop1:
 	MOVQ dst+0(FP), BX
 	LEAQ (BX)(AX*1), BX
 	MOVQ weights+16(FP), SI
-	MOVQ groups+48(FP), DI
+	MOVQ groups+56(FP), DI
 
 loop2:
 	VXORPS Z0, Z0, Z0
@@ -10460,6 +11121,7 @@ loop2:
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
 	MOVQ   taps+8(FP), R8
+	LEAQ   (SI), SI
 	MOVQ   depth+40(FP), R9
 
 loop3:

@@ -15,6 +15,13 @@ const Group = 4
 // With 8 bits for a channel, the sum of two products would overflow the 16 bits that AVX2 has for it.
 const GreatestByte = 127
 
+// TapRun divides the number of a filter's taps, if those are words. AVX2 sums the products of such a run in 16 bits, apart for
+// the first two bytes and the last two. So the positive weights among those eight sum to at most [GreatestRun], and the negative ones to its negative.
+const (
+	TapRun      = 4
+	GreatestRun = math.MaxInt16 / GreatestByte
+)
+
 // A Line is the function Slope·x + Offset.
 type Line = struct{ Slope, Offset float32 }
 
@@ -78,7 +85,7 @@ type Filter struct {
 }
 
 // filters holds the routines that give floats and those that give bytes, for 1, 2 and maybe 4 vectors of pixels at a time.
-type filters [2][]func(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)
+type filters [2][]func(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 
 // Apply writes a row of so many pixels for each channel, or for each group. It trusts that each tap has that many.
 func (f *Filter) Apply(dst []float32, taps []*float32, width int) {
@@ -102,7 +109,7 @@ func (f *Filter) Apply(dst []float32, taps []*float32, width int) {
 	s.cover(width, func(x, vectors int) {
 		for i := len(routines) - 1; i >= 0; i-- {
 			if count := vectors >> i; count > 0 {
-				routines[i](&dst[0], &taps[0], &f.Weights[0], width*floatBytes, x*floatBytes, len(taps), groups, count)
+				routines[i](&dst[0], &taps[0], &f.Weights[0], width*floatBytes, x*floatBytes, len(taps), len(taps)/TapRun, groups, count)
 				x += count << i * s.lanes
 				vectors -= count << i
 			}

@@ -7,12 +7,12 @@ import (
 )
 
 // randomWords has the extreme bytes often, since those would overflow first.
-func randomWords(random *rand.Rand, n, least int) []float32 {
+func randomWords(random *rand.Rand, n, least, greatest int) []float32 {
 	words := make([]float32, n)
 	for i := range words {
 		var bytes [Group]int8
 		for k := range bytes {
-			bytes[k] = int8(min(max(random.IntN(600)-300, least), GreatestByte))
+			bytes[k] = int8(min(max(random.IntN(600)-300, least), greatest))
 		}
 		words[i] = Word(bytes)
 	}
@@ -29,12 +29,12 @@ func inHalves(x []float32) {
 func TestFiltersMatchTheirTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 400 {
-			width, depth, groups := 1+random.IntN(150), 1+random.IntN(9), 1+random.IntN(3)
+			width, depth, groups := 1+random.IntN(150), TapRun*(1+random.IntN(3)), 1+random.IntN(3)
 			f, pixels := Filter{FromBytes: trial%2 == 0, ToBytes: trial%4 < 2}, normal(random, 300)
 			for range groups {
 				weights, slope := normal(random, Group*depth), float32(20)
 				if f.FromBytes {
-					weights, pixels, slope = randomWords(random, Group*depth, -GreatestByte), randomWords(random, 300, 0), 1e-3
+					weights, pixels, slope = randomWords(random, Group*depth, -GreatestRun/8, GreatestRun/8), randomWords(random, 300, 0, GreatestByte), 4e-3
 				}
 				f.Weights = append(f.Weights, weights...)
 				for range Group {
@@ -56,7 +56,7 @@ func TestFiltersMatchTheirTwin(t *testing.T) {
 func TestQuantisingMatchesItsTwin(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for width := 1; width < 50; width++ {
-			x, words, lines := normal(random, 200), randomWords(random, width, 0), [Group]Line{{40, 60}, {90, 0}, {0, 2.5}, {-30, 7}}
+			x, words, lines := normal(random, 200), randomWords(random, width, 0, GreatestByte), [Group]Line{{40, 60}, {90, 0}, {0, 2.5}, {-30, 7}}
 			likeTwin(t, "Quantise", 0, normal(random, 100), func(dst []float32) {
 				Quantise(dst[:width], [Group][]float32{x, x[50:], x[100:], x[150:]}, &lines)
 				inHalves(dst)

@@ -53,6 +53,9 @@ func (f *Filter) Forward(w *Scratch, dst Planes, inputs [][]float32, first int) 
 		} else {
 			f.gather(w, inputs, first+y, dst.Width)
 		}
+		for f.FromBytes && len(w.taps)%kernel.TapRun != 0 { // these have the weight 0
+			w.taps = append(w.taps, w.taps[0])
+		}
 		f.Apply(row, w.taps, dst.Width)
 	}
 }

@@ -7,13 +7,14 @@ import (
 
 // These are as in package kernel.
 const (
+	tapRun       = 4
 	group        = 4
 	greatestByte = 127
 )
 
 // convolutions defines the kernels of the file bytes.go in package kernel.
 func (f *file) convolutions() string {
-	code := "s.floatFilters = " + f.filters("floatFilter", accumulate) + "s.byteFilters = " + f.filters("plainByteFilter", dotBytesInSteps)
+	code := "s.floatFilters = " + f.filters("floatFilter", accumulate) + "s.byteFilters = " + f.filters("plainByteFilter", dotPairs)
 	if f.dotBytes {
 		code += "if isa.HasByteProducts {\ns.byteFilters = " + f.filters("byteFilter", dotBytes) + "}\n"
 	}
@@ -27,7 +28,7 @@ func (f *file) filters(name string, product operation) string {
 	for _, result := range []string{"ToFloats", "ToBytes"} {
 		code += "{"
 		for width := 1; 2*group*width <= f.registers; width *= 2 {
-			code += f.define(fmt.Sprint(name, result, width), "(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, groups, count int)",
+			code += f.define(fmt.Sprint(name, result, width), "(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)",
 				func(r *routine) { r.filter(width, product, result == "ToBytes") }) + ", "
 		}
 		code += "},\n"
@@ -41,11 +42,10 @@ func (r *routine) filter(width int, product operation, toBytes bool) {
 	r.repeat(r.arg("count"), func() {
 		dst, weights := r.pointer(address{r.arg("dst"), offset, 1, 0}), r.arg("weights")
 		r.repeat(r.arg("groups"), func() {
-			sums := r.filterSums(width, product, weights, offset)
-			words := make([]vector, width)
-			for channel, row := range sums {
-				line := r.line(weights, channel)
-				for j, sum := range row {
+			words, lines := make([]vector, width), r.integer()
+			r.eachChannel(width, product, weights, offset, lines, func(channel int, sums []vector) {
+				line := r.line(lines, channel)
+				for j, sum := range sums {
 					if product != accumulate {
 						sum = r.do(toFloat, sum, sum)
 					}
@@ -58,44 +58,67 @@ func (r *routine) filter(width int, product operation, toBytes bool) {
 				if !toBytes {
 					r.advance(dst, dstStep)
 				}
-			}
+			})
 			if toBytes {
 				for j, word := range words {
 					r.store(at(dst, j*r.bytes()), word)
 				}
 				r.advance(dst, dstStep)
 			}
-			r.step(weights, 8*group)
+			r.locate(weights, at(lines, 8*group))
 		})
 		r.step(offset, width*r.bytes())
 	})
 }
 
-// filterSums moves weights on past the taps.
-func (r *routine) filterSums(width int, product operation, weights, offset integer) (sums [group][]vector) {
-	for channel := range sums {
-		for range width {
-			sums[channel] = append(sums[channel], r.variable(0))
+// eachChannel calls use with the sums of each channel of a group. By then p points to the group's lines.
+// With dotPairs, a run of taps is summed in 16 bits first, which leaves registers for half of the channels at a time.
+func (r *routine) eachChannel(width int, product operation, weights, offset, p integer, use func(channel int, sums []vector)) {
+	together, run, count := group, 1, "depth"
+	if product == dotPairs {
+		together, run, count = group/2, tapRun, "runs"
+	}
+	for first := 0; first < group; first += together {
+		sums, taps := several(together*width, func(int) vector { return r.variable(0) }), r.arg("taps")
+		r.locate(p, at(weights, 0))
+		r.repeat(r.arg(count), func() {
+			halves := make([]vector, len(sums))
+			for tap := range run {
+				r.eachProduct(width, together, at(taps, 8*tap), offset, at(p, 4*(group*tap+first)), func(i int, pixels, weight vector) {
+					switch {
+					case product != dotPairs:
+						r.operate(product, sums[i], pixels, weight)
+					case tap == 0:
+						halves[i] = r.do(dotPairs, pixels, weight)
+					default:
+						r.operate(addHalves, halves[i], halves[i], r.do(dotPairs, pixels, weight))
+					}
+				})
+			}
+			for i := 0; i < len(sums) && product == dotPairs; i++ {
+				r.operate(accumulateHalves, sums[i], halves[i], halves[i])
+			}
+			r.step(taps, 8*run)
+			r.step(p, 4*group*run)
+		})
+		for i := range together {
+			use(first+i, sums[i*width:][:width])
 		}
 	}
-	taps := r.arg("taps")
-	r.repeat(r.arg("depth"), func() {
-		row, pixels := r.integer(), make([]vector, width)
-		r.loadInteger(row, at(taps, 0))
-		r.advance(row, offset)
-		for j := range pixels {
-			pixels[j] = r.read(at(row, j*r.bytes()))
+}
+
+// eachProduct calls do with a tap's pixels and weight for each sum.
+func (r *routine) eachProduct(width, channels int, tap address, offset integer, weights address, do func(sum int, pixels, weight vector)) {
+	row := r.integer()
+	r.loadInteger(row, tap)
+	r.advance(row, offset)
+	pixels := several(width, func(j int) vector { return r.read(at(row, j*r.bytes())) })
+	for channel := range channels {
+		weight := r.spread(at(weights.base, weights.offset+4*channel))
+		for j, v := range pixels {
+			do(channel*width+j, v, weight)
 		}
-		for channel := range sums {
-			weight := r.spread(at(weights, 4*channel))
-			for j, v := range pixels {
-				r.operate(product, sums[channel][j], v, weight)
-			}
-		}
-		r.step(taps, 8)
-		r.step(weights, 4*group)
-	})
-	return sums
+	}
 }
 
 // line returns the function of the ith kernel.Line.

@@ -34,9 +34,11 @@ const (
 	and
 	or
 
-	// dst += the dot product of a's four bytes, from 0 to 127, with b's, from -127 to 127. All are integers.
-	dotBytes        // in one instruction, which not every processor has
-	dotBytesInSteps // in the target's plain instructions
+	// These take integers. The bytes of a are from 0 to 127, and those of b from -127 to 127.
+	dotBytes         // dst += the dot product of four bytes; not every processor has it
+	dotPairs         // each 16 bits of dst = the dot product of two bytes
+	addHalves        // each 16 bits apart
+	accumulateHalves // dst += both halves of a
 )
 
 // A mix takes half of the lanes of two vectors a and b, and the same mix with second set takes the other half.

@@ -238,12 +238,14 @@ func (m *arm64) operate(o operation, dst, a, b vector) {
 	case wherePositive:
 		m.word("FCMGT0", spare{}, a)
 		m.emit("VAND V31.B16, V#.B16, V#.B16", b, dst)
-	case dotBytesInSteps:
-		upper := vector(-len(m.code)) // no routine takes a negative one
+	case dotPairs:
 		m.word("SMULL", spare{}, a, b)
-		m.word("SMULL2", upper, a, b)
-		m.word("ADDP", spare{}, spare{}, upper)
-		m.word("SADALP", dst, spare{})
+		m.word("SMULL2", dst, a, b)
+		m.word("ADDP", dst, spare{}, dst)
+	case addHalves:
+		m.emit("VADD V#.H8, V#.H8, V#.H8", b, a, dst)
+	case accumulateHalves:
+		m.word("SADALP", dst, a)
 	default:
 		names := map[operation]string{add: "FADD", subtract: "FSUB", multiply: "FMUL", divide: "FDIV", minimum: "FMIN", maximum: "FMAX", dotBytes: "SDOT"}
 		m.word(names[o], dst, a, b)

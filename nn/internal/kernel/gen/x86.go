@@ -165,11 +165,10 @@ func (m *x86) operate(o operation, dst, first, second vector) {
 		m.VCVTDQ2PS(a, d)
 	case root:
 		m.VSQRTPS(a, d)
-	case dotBytesInSteps:
-		products := m.temporary()
-		m.VPMADDUBSW(b, a, products)
-		m.VPMADDWD(m.table("ones", func(int) int { return 1<<16 | 1 }), products, products)
-		m.VPADDD(products, d, d)
+	case accumulateHalves:
+		sums := m.temporary()
+		m.VPMADDWD(m.table("ones", func(int) int { return 1<<16 | 1 }), a, sums)
+		m.VPADDD(sums, d, d)
 	case wherePositive:
 		zero := m.temporary()
 		m.VXORPS(zero, zero, zero)
@@ -184,7 +183,8 @@ func (m *x86) operate(o operation, dst, first, second vector) {
 	default:
 		map[operation]func(...operand.Op){
 			add: m.VADDPS, subtract: m.VSUBPS, multiply: m.VMULPS, divide: m.VDIVPS, minimum: m.VMINPS, maximum: m.VMAXPS,
-			accumulate: m.VFMADD231PS, deduct: m.VFNMADD231PS, and: m.VANDPS, or: m.VORPS, dotBytes: m.VPDPBUSD,
+			accumulate: m.VFMADD231PS, deduct: m.VFNMADD231PS, and: m.VANDPS, or: m.VORPS,
+			dotBytes: m.VPDPBUSD, dotPairs: m.VPMADDUBSW, addHalves: m.VPADDW,
 		}[o](b, a, d)
 	}
 }
