@@ -27,6 +27,7 @@ const (
 
 type benchResult struct {
 	Kernels    isa.Set       `json:"kernels"`
+	Device     string        `json:"device,omitempty"`
 	Threads    int           `json:"threads"`
 	Peak       float64       `json:"peak_gflops"`
 	Preset     string        `json:"preset"`
@@ -90,6 +91,9 @@ func (a *app) bench(ctx context.Context, s run.Settings) (r benchResult, err err
 	if err != nil {
 		return r, err
 	}
+	if err := model.Network.SetDevice(s.Device); err != nil {
+		return r, err
+	}
 	if s.Init != "" {
 		start, err := stereo.Open(s.Init)
 		if err != nil {
@@ -108,7 +112,7 @@ func (a *app) bench(ctx context.Context, s run.Settings) (r benchResult, err err
 	if err != nil {
 		return r, err
 	}
-	r = benchResult{isa.Active, runtime.GOMAXPROCS(0), nn.PeakFlops() / 1e9, s.Preset, s.Crop, s.Labels, s.Arithmetic, nil}
+	r = benchResult{isa.Active, s.Device.Product(), runtime.GOMAXPROCS(0), nn.PeakFlops() / 1e9, s.Preset, s.Crop, s.Labels, s.Arithmetic, nil}
 	if err := t.Run(ctx, nil); err != nil {
 		return r, err
 	}
@@ -141,6 +145,9 @@ func (r benchResult) String() string {
 	var text strings.Builder
 	crop, _ := r.Crop.MarshalText()
 	fmt.Fprintf(&text, "kernels  %s\n", r.Kernels)
+	if r.Device != "" {
+		fmt.Fprintf(&text, "device   %s\n", r.Device)
+	}
 	fmt.Fprintf(&text, "threads  %d, which multiply at up to %.0f GFLOP/s in float32\n", r.Threads, r.Peak)
 	fmt.Fprintf(&text, "step     preset %s, crop %s, %d labels, arithmetic %s\n\n", r.Preset, crop, r.Labels, r.Arithmetic)
 	fmt.Fprintf(&text, "%-20s %9s %9s %9s %9s %9s\n", "milliseconds a step", "data", "network", "lifting", "inference", "total")

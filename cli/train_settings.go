@@ -24,7 +24,8 @@ func trainFlags(flags *pflag.FlagSet, s *run.Settings) []string {
 	flags.IntVar(&s.Batch, "batch", 0, "`N` crops in each step (default: the preset's)")
 	flags.IntVar(&s.Labels, "labels", 0, "disparities are 0 to `N`-1 (default: enough for the training truth)")
 	flags.Uint64Var(&s.Seed, "seed", 1, "the seed of the first weights and of the crops")
-	return append(dataFlags(flags, &s.Settings), "preset", "init", "epochs", "pretrain-epochs", "solver", "crop", "crops-per-pair", "batch", "labels", "seed")
+	deviceFlag(flags, &s.Device)
+	return append(dataFlags(flags, &s.Settings), "preset", "init", "epochs", "pretrain-epochs", "solver", "crop", "crops-per-pair", "batch", "labels", "seed", "device")
 }
 
 func scheduleFlag(flags *pflag.FlagSet, s *schedules.Schedule, usage string) {

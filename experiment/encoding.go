@@ -32,9 +32,10 @@ var frozen = []string{
 	"network.layers.kernel", "network.layers.channels", "network.layers.dilation", "network.layers.activation",
 }
 
-// hashed returns the settings that a run's result depends on, apart from its data, its start and its limits.
+// hashed returns the settings that a run's result depends on, apart from its data, its start, its limits and its device.
 func hashed(s run.Settings) []fields.Field {
 	s.Version, s.Settings, s.Init, s.Memory, s.Cache = 0, corpus.Settings{}, "", 0, 0
+	s.Device = ""
 	if s.Design.Design != nil { // the hash has the chain that the design replaces
 		preset, _ := stereo.Preset(s.Preset) // it has been checked
 		s.Network = preset.Network

@@ -62,15 +62,10 @@ func (n *Network) runTogether(ctx context.Context, passes []*pass) (err error) {
 	return b.executable.Run(ctx, 0)
 }
 
-// weightsChanged gives the network's own weights to the back ends that keep others.
+// weightsChanged gives the network's own weights to its device, if it has one.
 func (n *Network) weightsChanged() {
 	if n.gpu != nil {
 		_ = n.gpu.Write(gpu.Weights, n.weights) // see fetch
-	}
-	for _, p := range n.passes {
-		if n.predictor != nil && len(p.gradients) == 0 {
-			p.executable = nil
-		}
 	}
 }
 

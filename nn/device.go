@@ -31,6 +31,14 @@ func (d *Device) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Product returns the name that the driver gives the device. It is empty for the CPU, and for a device that cannot be used.
+func (d Device) Product() string {
+	if device, _ := d.open(); device != nil {
+		return device.Name()
+	}
+	return ""
+}
+
 // opened holds the devices that have passed their check. They stay open, and all networks share them.
 var opened = struct {
 	sync.Mutex

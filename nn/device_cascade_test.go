@@ -1,8 +1,10 @@
 package nn_test
 
 import (
+	"cmp"
 	"math"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
@@ -21,19 +23,21 @@ func succeed[T any](v T, err error) T {
 }
 
 // cascadeSteps returns the default settings for three steps at a level, and a task of one scene.
-func cascadeSteps(level string, change func(*stereo.Config)) (trainer.Config, *stereo.Task) {
+func cascadeSteps(level string, device nn.Device, change func(*stereo.Config)) (trainer.Config, *stereo.Task) {
 	c := succeed(stereo.Preset("cascade"))
 	c.Labels, c.PretrainEpochs, c.SamplesPerItem, c.Schedule = 32, 0, 3*c.Batch, schedules.Schedule{{Level: level, Epochs: 1}}
 	change(&c)
 	scene := procedural.New(1, 1, dataset.Options{}).Entries[0].Draw(c.Crop.Width, c.Crop.Height, c.Labels, 1)
+	model := succeed(stereo.NewModel(c))
+	succeed(0, model.Network.SetDevice(device))
 	return c.Config, &stereo.Task{
-		Predictor: stereo.NewPredictor(succeed(stereo.NewModel(c))), Crop: c.Crop, Margin: c.Margin,
+		Predictor: stereo.NewPredictor(model), Crop: c.Crop, Margin: c.Margin,
 		Training: []*dataset.Entry{{Read: func() (*dataset.Pair, error) { return scene, nil }}},
 	}
 }
 
 func TestACascadesStepStaysOnTheDevice(t *testing.T) {
-	c, task := cascadeSteps("ground", func(*stereo.Config) {})
+	c, task := cascadeSteps("ground", "cpu", func(*stereo.Config) {})
 	counter := nn.Count(task.Network())
 	var step nn.Counter
 	succeed(0, succeed(trainer.New(task, c)).Run(t.Context(), func(p trainer.Progress) error {
@@ -60,8 +64,7 @@ func TestDeviceTrainsAndAppliesACascadeAsTheCPU(t *testing.T) {
 		var task *stereo.Task
 		for _, on := range []nn.Device{"cpu", device} {
 			var c trainer.Config
-			c, task = cascadeSteps(level, func(c *stereo.Config) { c.Crop = stereo.Size{Width: 61, Height: 27} })
-			succeed(0, task.Network().SetDevice(on))
+			c, task = cascadeSteps(level, on, func(c *stereo.Config) { c.Crop = stereo.Size{Width: 61, Height: 27} })
 			run := succeed(trainer.New(task, c))
 			succeed(0, run.Run(t.Context(), nil))
 			losses = append(losses, run.Log()[len(run.Log())-1].Loss)
@@ -72,7 +75,7 @@ func TestDeviceTrainsAndAppliesACascadeAsTheCPU(t *testing.T) {
 
 		pair, p := succeed(task.Training[0].Read()), task.Predictor
 		got := succeed(p.Predict(t.Context(), pair)).Disparity
-		p.Device, p.Arithmetic = "cpu", nn.Float32
+		p.Device = "cpu"
 		differing := 0
 		for i, want := range succeed(p.Predict(t.Context(), pair)).Disparity.Pix {
 			if !(math.Abs(float64(got.Pix[i]-want)) < 0.01) {
@@ -82,5 +85,28 @@ func TestDeviceTrainsAndAppliesACascadeAsTheCPU(t *testing.T) {
 		if differing > len(got.Pix)/100 { // rounding may change which labels a cell keeps
 			t.Errorf("after %s, %d of %d disparities differ", level, differing, len(got.Pix))
 		}
+	}
+}
+
+// BenchmarkDevice times whole steps, with their crops and the update, and the prediction of a pair of KITTI's size.
+func BenchmarkDevice(b *testing.B) {
+	for _, device := range slices.Compact([]nn.Device{"cpu", cmp.Or(nn.Device(os.Getenv("LIFTCRF_TEST_DEVICE")), "cpu")}) {
+		b.Run("step/"+string(device), func(b *testing.B) {
+			c, task := cascadeSteps("ground", device, func(c *stereo.Config) { c.SamplesPerItem = (b.N + 1) * c.Batch })
+			succeed(0, succeed(trainer.New(task, c)).Run(b.Context(), func(p trainer.Progress) error {
+				if p.Step == 1 { // it has loaded the program
+					b.ResetTimer()
+				}
+				return nil
+			}))
+		})
+		b.Run("prediction/"+string(device), func(b *testing.B) {
+			_, task := cascadeSteps("ground", device, func(*stereo.Config) {})
+			pair := procedural.New(1, 1, dataset.Options{}).Entries[0].Draw(1242, 375, 128, 1)
+			succeed(task.Predictor.Predict(b.Context(), pair))
+			for b.Loop() {
+				succeed(task.Predictor.Predict(b.Context(), pair))
+			}
+		})
 	}
 }

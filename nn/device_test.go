@@ -251,6 +251,13 @@ func TestTooLittleMemoryLeavesTheDeviceUsable(t *testing.T) {
 	train(t, n, NewAdam(), 0, 1)
 }
 
+func TestANetworkOnADeviceHasNoCopy(t *testing.T) {
+	n := must(NewNetwork(regression, 1))
+	if Count(n); n.Copy() != nil {
+		t.Error("a copy would predict on the CPU, with old weights")
+	}
+}
+
 func TestAFailedDeviceGivesNoFile(t *testing.T) {
 	n := must(New(Architecture{3, []Layer{{3, 2, 1, ReLU}}}, 1))
 	c, o := Count(n), NewAdam()

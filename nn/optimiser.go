@@ -108,7 +108,6 @@ func (o *Optimiser) leave() error {
 // Step lets the optimiser apply the gradient that has been collected, and then zeroes that.
 func (n *Network) Step(o *Optimiser) error {
 	if n.gpu == nil {
-		defer n.weightsChanged()
 		return Update(o, n.weights, n.gradient)
 	}
 	if o.home != n.gpu {
@@ -135,7 +134,6 @@ func (n *Network) Decay(share float64) {
 		_ = n.gpu.Update(gpu.Rule{Method: gpu.Decay}, gpu.Rates{Rate: float32(share)}) // see fetch
 		return
 	}
-	defer n.weightsChanged()
 	for _, p := range n.parameters {
 		if p.isFilter() {
 			kernel.AddScaled(p.Values, -float32(share), p.Values)

@@ -116,6 +116,9 @@ func (t *training) open() (err error) {
 	if t.model, err = stereo.NewModel(t.settings.Config); err != nil {
 		return err
 	}
+	if err := t.model.Network.SetDevice(t.settings.Device); err != nil {
+		return err
+	}
 	if t.task, err = t.Data.Task(t.model, t.settings); err != nil {
 		return err
 	}
@@ -184,6 +187,9 @@ func (t *training) ownObjectives() [2]bool {
 	return [2]bool{t.settings.PretrainObjective != nil, t.settings.Objective != nil}
 }
 
+// kernels names those that the network runs on: a GPU's, or an instruction set's.
+func (t *training) kernels() isa.Set { return cmp.Or(isa.Set(t.settings.Device.Product()), isa.Active) }
+
 // restore takes the weights and the parts from the checkpoint.
 func (t *training) restore() error {
 	p, truth := &t.provenance, t.Data.TruthFingerprint()
@@ -193,8 +199,8 @@ func (t *training) restore() error {
 	case p.OwnObjectives != t.ownObjectives():
 		return fmt.Errorf("cannot resume %s: it began with another objective; use the program that started it", t.folder)
 	case t.finished:
-	case p.Kernels != isa.Active:
-		t.Warn(fmt.Sprintf("the run began with %s kernels and goes on with %s, so its weights will differ by rounding", p.Kernels, isa.Active))
+	case p.Kernels != t.kernels():
+		t.Warn(fmt.Sprintf("the run began with %s kernels and goes on with %s, so its weights will differ by rounding", p.Kernels, t.kernels()))
 	case max(p.Ranks, 1) != t.ranks():
 		t.Warn(fmt.Sprintf("the number of ranks was %d and is now %d, so the weights may differ from an unbroken run's", max(p.Ranks, 1), t.ranks()))
 	}
@@ -216,7 +222,7 @@ func (t *training) restore() error {
 func (t *training) initialise() error {
 	p := &t.provenance
 	p.Data, p.Truth = t.Data.PairsFingerprint(), t.Data.TruthFingerprint()
-	p.Kernels, p.Ranks = isa.Active, t.ranks()
+	p.Kernels, p.Ranks = t.kernels(), t.ranks()
 	p.OwnObjectives, p.FullScores = t.ownObjectives(), !t.settings.Stored
 	p.TrainedOn = t.Data.addTraining(nil)
 	if t.settings.Init == "" {

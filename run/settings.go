@@ -35,6 +35,7 @@ type Settings struct {
 	corpus.Settings
 	Memory memory.Bytes `toml:"memory" comment:"the most that the process may take, apart from the cache; 0 limits only one CRF, to 4 GB"`
 	Cache  memory.Bytes `toml:"cache" comment:"the most that decoded pairs may take"`
+	Device nn.Device    `toml:"device,omitempty" comment:"cpu, cuda or opencl; :N picks a GPU"`
 
 	// Epochs, if not 0, scales stage 1 and each phase of the schedule. A run stores the scaled lengths in its place.
 	Epochs int `toml:"epochs,omitempty" comment:"scale stage 1 and the schedule's phases to so many epochs in all"`
@@ -176,9 +177,10 @@ func (s Settings) Check() error {
 }
 
 // difference returns the first setting by which two runs would train differently, as each has it. Both are empty if there is none.
-// Files may move and limits change: a run knows its pairs and the model that it starts from by their content.
+// Files may move, and limits and the device change: a run knows its pairs and the model that it starts from by their content.
 func (s Settings) difference(other Settings) (own, others string) {
 	s.Data, s.TrainList, s.ValList, s.Memory, s.Cache = other.Data, other.TrainList, other.ValList, other.Memory, other.Cache
+	s.Device = other.Device
 	s.Calibration, s.CalibrationRight = other.Calibration, other.CalibrationRight
 	if s.Init != "" && other.Init != "" {
 		s.Init = other.Init

@@ -14,7 +14,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/internal/fileio"
-	"github.com/liftcrf/liftcrf/internal/isa"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
 )
@@ -73,7 +72,7 @@ func (t *training) train(ctx context.Context) error {
 		return t.trainer.Run(ctx, nil)
 	}
 	t.warnIfBound()
-	here := fmt.Sprintf("%s (%s, %s)", cmp.Or(cpuid.CPU.BrandName, runtime.GOARCH), isa.Active, english.Plural(runtime.GOMAXPROCS(0), "thread", ""))
+	here := fmt.Sprintf("%s (%s, %s)", cmp.Or(cpuid.CPU.BrandName, runtime.GOARCH), t.kernels(), english.Plural(runtime.GOMAXPROCS(0), "thread", ""))
 	if !slices.Contains(t.provenance.Processors, here) {
 		t.provenance.Processors = append(t.provenance.Processors, here)
 	}

@@ -15,7 +15,7 @@ type value struct {
 	writer *instruction
 	reader *instruction // the last
 	shared bool         // it is read outside its writer's job
-	copy   []float32    // on the host, if a step there reads or writes it
+	copy   []float32    // on the host, during a run in which a step there reads or writes it
 }
 
 func (v *value) inState() bool { return v.offset < 0 }

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/nn/internal/gpu/driver"
 	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
@@ -74,9 +75,17 @@ type executable struct {
 	code     []int32
 	size     int  // of its arena
 	learns   bool // it adds to the gradient
-	busy     int  // the device may read its copies until the machine has waited so often
+
+	copied  []*value // to or from the host
+	staging *staging
 
 	*loaded
+}
+
+// A staging is the host's memory for the copies of one run at a time.
+type staging struct {
+	numbers []float32
+	busy    int // the device may read them until the machine has waited so often
 }
 
 // loaded is freed when its executable is collected.
@@ -95,7 +104,7 @@ type section struct {
 
 func (m *Machine) assemble(b *builder) *executable {
 	launches := schedule(b.instructions)
-	e := &executable{machine: m, size: max(place(launches), 1), sections: []*section{{}}, code: []int32{0}, loaded: &loaded{}}
+	e := &executable{machine: m, size: max(place(launches), 1), sections: []*section{{}}, code: []int32{0}, staging: &m.staging, loaded: &loaded{}}
 	onDevice := map[*value]bool{}
 	for _, l := range launches {
 		for _, in := range l.instructions() {
@@ -107,7 +116,7 @@ func (m *Machine) assemble(b *builder) *executable {
 	for _, l := range launches {
 		s := e.sections[len(e.sections)-1]
 		if l.kernel == host {
-			s.addSteps(l.instructions(), onDevice)
+			e.addSteps(s, l.instructions(), onDevice)
 			e.sections = append(e.sections, &section{})
 			continue
 		}
@@ -123,13 +132,14 @@ func (m *Machine) assemble(b *builder) *executable {
 	return e
 }
 
-// addSteps gives their values copies on the host, and notes which must be read or written.
-func (s *section) addSteps(steps []*instruction, onDevice map[*value]bool) {
+// addSteps also notes which of their values must be read or written.
+func (e *executable) addSteps(s *section, steps []*instruction, onDevice map[*value]bool) {
 	for _, in := range steps {
 		s.steps = append(s.steps, in.run)
 		for _, v := range in.inputs {
-			if (v.copy == nil || v.inState()) && !slices.Contains(s.reads, v) {
+			if !slices.Contains(e.copied, v) {
 				s.reads = append(s.reads, v)
+				e.copied = append(e.copied, v)
 			}
 		}
 		for _, v := range in.outputs {
@@ -137,11 +147,7 @@ func (s *section) addSteps(steps []*instruction, onDevice map[*value]bool) {
 				s.writes = append(s.writes, v)
 			}
 		}
-		for _, v := range slices.Concat(in.inputs, in.outputs) {
-			if v.copy == nil {
-				v.copy = make([]float32, v.size)
-			}
-		}
+		e.copied = append(e.copied, in.outputs...)
 	}
 }
 
@@ -190,11 +196,12 @@ func (e *executable) Run(ctx context.Context, _ int) error {
 	if err := errors.Join(ctx.Err(), e.prepare()); err != nil {
 		return err
 	}
-	if m.waits < e.busy {
+	if m.waits < e.staging.busy {
 		if err := m.wait(); err != nil {
 			return err
 		}
 	}
+	defer e.staging.lend(e.copied)()
 	m.zero = m.zero && !e.learns
 	for i, s := range e.sections {
 		if err := e.take(s, e.recordings[i]); err != nil {
@@ -202,6 +209,24 @@ func (e *executable) Run(ctx context.Context, _ int) error {
 		}
 	}
 	return nil
+}
+
+// lend gives each value its copy, and returns the function that takes them back.
+func (s *staging) lend(values []*value) func() {
+	size := 0
+	for _, v := range values {
+		size += v.size
+	}
+	s.numbers = buffer.Resize(s.numbers, size)
+	rest := s.numbers
+	for _, v := range values {
+		v.copy, rest = rest[:v.size:v.size], rest[v.size:]
+	}
+	return func() {
+		for _, v := range values {
+			v.copy = nil
+		}
+	}
 }
 
 func (e *executable) take(s *section, launches driver.Recording) error {
@@ -218,7 +243,7 @@ func (e *executable) take(s *section, launches driver.Recording) error {
 	}
 	for i := 0; err == nil && i < len(s.writes); i++ {
 		err = m.transfer(m.device.Write, s.writes[i].offset, s.writes[i].copy)
-		e.busy = m.waits + 1
+		e.staging.busy = m.waits + 1
 	}
 	return err
 }

@@ -44,6 +44,7 @@ type Machine struct {
 	*memory
 	arenaSize int
 	arenas    int // allocated so far
+	staging   staging
 	updates   map[Rule]*update
 
 	zero, finite bool  // of the gradient

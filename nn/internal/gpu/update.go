@@ -81,6 +81,7 @@ func (m *Machine) newUpdate(rule Rule) *update {
 		}
 	}
 	u.executable = m.assemble(b)
+	u.staging = &staging{} // so that the next step need not wait before it loads its crops
 	return u
 }
 
