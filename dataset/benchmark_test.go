@@ -35,6 +35,22 @@ func BenchmarkKITTI(b *testing.B) {
 			(dataset.Augmentation{}).Crop(pair, 384, 64, 128, 1)
 		}
 	})
+	b.Run("reading an image", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = dataset.ReadImage(entry.Files[0])
+		}
+	})
+	b.Run("checks", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = dataset.Capture{}.Preparer().Prepare(&dataset.Pair{Left: pair.Left, Right: pair.Right})
+		}
+	})
+	b.Run("normalising", func(b *testing.B) {
+		spare := new(dataset.Crop)
+		for b.Loop() {
+			spare = (&dataset.Pair{Left: pair.Left, Right: pair.Right}).Rows(*spare, 0, pair.Left.Height, dataset.Channels)
+		}
+	})
 	b.Run("surfaces", func(b *testing.B) {
 		for b.Loop() {
 			pair.Surfaces()

@@ -57,6 +57,10 @@ func (m *matcher) compare(found search, shrink int) comparison {
 	if m.size.X*m.size.Y < partPixels {
 		c.tolerance, c.meanTolerance = part, part
 	}
+	// A fit to few or poor matches is itself a little off. The median miss is two thirds of a standard deviation.
+	standardError := 1.5 * quantile(agreeing, 0.5, fitted.miss) / math.Sqrt(float64(len(agreeing)))
+	c.tolerance += math.Sqrt(tilt) * standardError // for each of the terms before the tilt
+	c.meanTolerance += standardError
 	if !c.sound() {
 		tilted, known := leastSquares(agreeing, offset, roll, scale, yaw, pitch, tilt)
 		const most = 0.75 // a fifth may be mistaken, where a pattern repeats

@@ -21,7 +21,7 @@ func WritePNG(path string, picture image.Image) error {
 }
 
 // EncodeGrey16 writes a map as a PNG file of 16 bits. fill gives the values of a row.
-// Each row is predicted from the one above, and no repeats are searched for. A map then takes a fifth more room, and a fiftieth of the time.
+// Each row is predicted from the one above, and no repeats are searched for. A map then takes a fifth more room, and a twentieth of the time.
 func EncodeGrey16(w io.Writer, width, height int, fill func(y int, row []uint16)) error {
 	var data bytes.Buffer
 	rows, _ := zlib.NewWriterLevel(&data, zlib.HuffmanOnly) // the level is valid, and a buffer cannot fail
