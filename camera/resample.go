@@ -19,10 +19,20 @@ type taps struct {
 	seen      []bool // otherwise the pixel is put on the raw image's border
 }
 
-// weights are those of the columns and the rows. Each two sum to whole. The assembly knows their order.
-type weights struct{ left, right, above, below uint8 }
+// weights are those of the top left, top right, bottom left and bottom right pixels. They sum to 256.
+// Runs store the fingerprints of rectified pairs, so their rounding must not change.
+type weights [4]uint16
 
+// whole is the number of steps from one raw pixel to the next.
 const whole = 128
+
+func newWeights(across, down uint16) weights {
+	both := (across*down + 32) >> 6
+	return weights{256 + both - 2*across - 2*down, 2*across - both, 2*down - both, both}
+}
+
+// steps undoes newWeights.
+func (w weights) steps() (across, down uint32) { return uint32(w[1]+w[3]) / 2, uint32(w[2]+w[3]) / 2 }
 
 // taps returns those of a rectified camera.
 func (w *view) taps(focal, centreX, centreY float64, size image.Point) taps {
@@ -41,10 +51,10 @@ func Warp(size image.Point, source func(x, y float64) (_, _ float64)) func(*rast
 
 func newTaps(size, raw image.Point, locate func(column, row float64) (x, y, outside float64)) taps {
 	const slack = 0.02 // pixels; fit checks only some points of the border
-	split := func(position float64, pixels int) (int, uint8) {
+	split := func(position float64, pixels int) (int, uint16) {
 		parts := int(math.Round(min(max(position, 0), float64(pixels-1)) * whole))
 		first := min(max(parts/whole, 0), pixels-2)
-		return first, uint8(parts - first*whole)
+		return first, uint16(parts - first*whole)
 	}
 	pixels := size.X * size.Y
 	t := taps{size, raw, make([]int32, pixels), make([]weights, pixels), make([]bool, pixels)}
@@ -54,7 +64,7 @@ func newTaps(size, raw image.Point, locate func(column, row float64) (x, y, outs
 			left, across := split(x, raw.X)
 			top, down := split(y, raw.Y)
 			i := row*size.X + column
-			t.corners[i], t.weights[i], t.seen[i] = int32(top*raw.X+left), weights{whole - across, across, whole - down, down}, outside < slack
+			t.corners[i], t.weights[i], t.seen[i] = int32(top*raw.X+left), newWeights(across, down), outside < slack
 		}
 	})
 	return t
@@ -62,8 +72,8 @@ func newTaps(size, raw image.Point, locate func(column, row float64) (x, y, outs
 
 // nearest returns the index of the raw pixel that is nearest to a rectified one.
 func (t taps) nearest(i int) int {
-	w := t.weights[i]
-	return int(t.corners[i]) + (int(w.right)+whole/2)/whole + (int(w.below)+whole/2)/whole*t.raw.X
+	across, down := t.weights[i].steps()
+	return int(t.corners[i]) + (int(across)+whole/2)/whole + (int(down)+whole/2)/whole*t.raw.X
 }
 
 // A kernel does [taps.resampleBytes] for so many groups of four pixels. It may spoil the first byte after those.
@@ -91,30 +101,26 @@ func (t taps) resample(raw *raster.Image) *raster.Image {
 	return rectified
 }
 
-// sum returns whole² times the value between four bytes. The first starts the plane, and the others are a column and a row from it.
-func (w weights) sum(plane []uint8, column, row int) uint32 {
-	upper := uint32(plane[0])*uint32(w.left) + uint32(plane[column])*uint32(w.right)
-	lower := uint32(plane[row])*uint32(w.left) + uint32(plane[row+column])*uint32(w.right)
-	return upper*uint32(w.above) + lower*uint32(w.below)
-}
-
-func rounded(sum uint32) uint32 { return (sum + whole*whole/2) / (whole * whole) }
-
 func (t taps) resampleBytes(rectified, raw *raster.Image, from, to int) {
-	n := raw.Channels
+	n, row := raw.Channels, t.raw.X*raw.Channels
 	for i := from; i < to; i++ {
 		for c := range n {
-			rectified.Pix[i*n+c] = uint8(rounded(t.weights[i].sum(raw.Pix[int(t.corners[i])*n+c:], n, t.raw.X*n)))
+			w, p := t.weights[i], raw.Pix[int(t.corners[i])*n+c:]
+			rectified.Pix[i*n+c] = uint8((w[0]*uint16(p[0]) + w[1]*uint16(p[n]) + w[2]*uint16(p[row]) + w[3]*uint16(p[row+n]) + 128) >> 8)
 		}
 	}
 }
 
 func (t taps) resampleDeep(rectified, raw *raster.Image, from, to int) {
-	n := raw.Channels
+	n, row := raw.Channels, t.raw.X*raw.Channels
+	value := func(k int) uint32 { return uint32(raw.Pix[k])<<8 | uint32(raw.Low[k]) }
 	for i := from; i < to; i++ {
+		across, down := t.weights[i].steps()
 		for c := range n {
-			w, k := t.weights[i], int(t.corners[i])*n+c
-			v := rounded(w.sum(raw.Pix[k:], n, t.raw.X*n)<<8 + w.sum(raw.Low[k:], n, t.raw.X*n))
+			k := int(t.corners[i])*n + c
+			upper := value(k)*(whole-across) + value(k+n)*across
+			lower := value(k+row)*(whole-across) + value(k+row+n)*across
+			v := (upper*(whole-down) + lower*down + whole*whole/2) / (whole * whole)
 			rectified.Pix[i*n+c], rectified.Low[i*n+c] = uint8(v>>8), uint8(v)
 		}
 	}

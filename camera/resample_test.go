@@ -1,6 +1,7 @@
 package camera
 
 import (
+	"bytes"
 	"image"
 	"math"
 	"math/rand/v2"
@@ -22,7 +23,12 @@ func TestResamplingIsBilinearForAllWeights(t *testing.T) {
 				plane[i] = uint8(min(max(random.IntN(400)-70, 0), 255))
 			}
 		}
-		got := newTaps(size, image.Pt(3, 3), source).resample(raw)
+		taps := newTaps(size, image.Pt(3, 3), source)
+		got, twin := taps.resample(raw), raster.New(size.X, size.Y, kind.channels, false)
+		taps.resampleBytes(twin, raw, 0, size.X*size.Y)
+		if !kind.deep && !bytes.Equal(got.Pix, twin.Pix) {
+			t.Errorf("%+v: the kernel differs from its twin", kind)
+		}
 		for i := range size.X * size.Y {
 			x, y, _ := source(float64(i%size.X), float64(i/size.X))
 			for c := range kind.channels {
@@ -30,13 +36,20 @@ func TestResamplingIsBilinearForAllWeights(t *testing.T) {
 				for k := range 9 {
 					want += float64(raw.Value(k, c)) * max(0, 1-math.Abs(x-float64(k%3))) * max(0, 1-math.Abs(y-float64(k/3)))
 				}
+				tolerance := 0.5
 				if !kind.deep {
-					want = 257 * math.Round(want/257)
+					tolerance = 1.5 * 257 // the weights are rounded too
 				}
-				if got.Value(i, c) != uint16(math.Round(want)) {
+				if math.Abs(float64(got.Value(i, c))-want) > tolerance {
 					t.Fatalf("%+v: channel %d at (%v, %v) is %d, want %v", kind, c, x, y, got.Value(i, c), want)
 				}
 			}
 		}
+	}
+}
+
+func TestTheWeightsAreRoundedAsStoredRunsExpect(t *testing.T) {
+	if got := newWeights(37, 101); got != (weights{38, 16, 144, 58}) {
+		t.Errorf("got %v", got)
 	}
 }

@@ -88,19 +88,19 @@ func consensus(matches []match, tolerance float64) (best alignment, agreeing []m
 		greatest = 0.1 // of a roll or scale; patches that differ by more do not match
 		refits   = 3   // each brings in more of the image's corners, where a keystone shows
 	)
-	near := func(a alignment) []match { return only(matches, func(m match) bool { return a.miss(m) < tolerance }) }
+	within := func(a alignment) []match { return only(matches, func(m match) bool { return a.miss(m) < tolerance }) }
 	random := rand.New(rand.NewPCG(1, 1))
 	pick := func() match { return matches[random.IntN(len(matches))] }
-	agreeing = near(best)
+	agreeing = within(best)
 	for trial := 0; trial < trials && float64(len(agreeing)) < enough*float64(len(matches)); trial++ {
 		a, ok := leastSquares([]match{pick(), pick(), pick()}, offset, roll, scale)
-		if ok && max(math.Abs(a[roll]), math.Abs(a[scale])) < greatest && len(near(a)) > len(agreeing) {
-			best, agreeing = a, near(a)
+		if ok && max(math.Abs(a[roll]), math.Abs(a[scale])) < greatest && len(within(a)) > len(agreeing) {
+			best, agreeing = a, within(a)
 		}
 	}
 	for range refits {
 		if a, ok := leastSquares(agreeing, offset, roll, scale, yaw, pitch); ok && len(agreeing) >= enoughMatches {
-			best, agreeing = a, near(a)
+			best, agreeing = a, within(a)
 		}
 	}
 	return best, agreeing

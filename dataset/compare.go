@@ -8,6 +8,9 @@ import (
 // enoughMatches is how many must agree on the rows. Two scenes give up to 5 by chance.
 const enoughMatches = 12
 
+// The shrunk rows that are searched above and below a corner.
+const near, far = 2, 32
+
 // A comparison is what its matched corners say of a pair. The zero value says nothing, as for small or plain images.
 type comparison struct {
 	matches   []match   // those that agree with fitted, if they are enough
@@ -20,10 +23,7 @@ type comparison struct {
 
 // compare matches two images of one size. A sound pair takes only a search along its own rows, and mostly only a coarse one.
 func compare(left, right *Image) comparison {
-	const (
-		near, far   = 2, 32 // the shrunk rows that are searched above and below
-		manyCorners = 40
-	)
+	const manyCorners = 40
 	coarse := newMatcher(left, right, 2)
 	if c := coarse.compare(coarse.find(near/2), coarse.usual); 4*len(c.matches) > len(coarse.corners) && c.plainlySound(coarse.shrink) {
 		return c
@@ -56,11 +56,12 @@ func (m *matcher) compare(found search, shrink int) comparison {
 	c := comparison{matches: agreeing, fitted: fitted, tolerance: whole * unit, meanTolerance: wholeMean * unit}
 	if m.size.X*m.size.Y < partPixels {
 		c.tolerance, c.meanTolerance = part, part
+	} else if found.wide { // a fit to few or poor matches is itself a little off, and that is no cause to change a pair
+		const deviations = 1.5 // in the median miss
+		standardError := deviations * quantile(agreeing, 0.5, fitted.miss) / math.Sqrt(float64(len(agreeing)))
+		c.tolerance += math.Sqrt(terms-1) * standardError
+		c.meanTolerance += standardError
 	}
-	// A fit to few or poor matches is itself a little off. The median miss is two thirds of a standard deviation.
-	standardError := 1.5 * quantile(agreeing, 0.5, fitted.miss) / math.Sqrt(float64(len(agreeing)))
-	c.tolerance += math.Sqrt(tilt) * standardError // for each of the terms before the tilt
-	c.meanTolerance += standardError
 	if !c.sound() {
 		tilted, known := leastSquares(agreeing, offset, roll, scale, yaw, pitch, tilt)
 		const most = 0.75 // a fifth may be mistaken, where a pattern repeats

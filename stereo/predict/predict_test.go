@@ -168,7 +168,11 @@ func TestTooFewLabelsAreWidenedAtEverySpeed(t *testing.T) {
 			must(t, err)
 			try := func(width, height, across, down int, want ...string) {
 				t.Helper()
-				view := func(x, y int) image.Image { return window{scene, image.Rect(x, y, x+width, y+height)} }
+				view := func(x, y int) image.Image {
+					part := dataset.NewImage(window{scene, image.Rect(x, y, x+width, y+height)})
+					part.Pix[0] += uint8(y) // or it would be refused as a copy
+					return part
+				}
 				must(t, imagefile.WritePNG("l.png", view(0, 0)), imagefile.WritePNG("r.png", view(across, down)))
 				_, err := job.Pair(t.Context(), "l.png", "r.png")
 				must(t, err)

@@ -1,16 +1,11 @@
 package main
 
-import "fmt"
-
 // amd64 uses the lower halves of AVX2's registers, since gathering the bytes takes most of the time.
 type amd64 struct{ listing }
 
 func (m *amd64) begin(kernel string) {
 	m.start(kernel, "MOVQ", "DI", "SI", "BX", "R8", "R9", "CX")
-	m.emit("VMOVDQU orders%s<>(SB), X3; VMOVDQU orders%[1]s<>+16(SB), X4; VMOVDQU orders%[1]s<>+32(SB), X5", kernel)
-	// VPMADDUBSW takes signed bytes, so 128 is taken from each, and given back with the rounding.
-	m.emit("MOVL $0x80808080, AX; VMOVD AX, X6; VPBROADCASTD X6, X6")
-	m.emit("MOVL $%d, AX; VMOVD AX, X7; VPBROADCASTD X7, X7", 128<<14+1<<13)
+	m.emit("VMOVDQU channels<>(SB), X3; VPXOR X6, X6, X6; MOVL $128, AX; VMOVD AX, X7; VPBROADCASTD X7, X7")
 	m.emit("ADDQ R8, R9")
 	m.WriteString("loop:\n")
 }
@@ -30,18 +25,23 @@ func (m *amd64) insert(row, offset, size, lane int) {
 	m.emit("VPINSR%s $%d, %d(R%d)(AX*1), %s, X0", map[int]string{2: "W", 8: "Q"}[size], lane, offset, 8+row, rest)
 }
 
+func (m *amd64) groupChannels() { m.emit("VPSHUFB X3, X0, X0") }
+
 func (m *amd64) loadWeights(pixel, pixels int) {
-	m.emit("%s %d(BX), X1", map[int]string{1: "VMOVD", 4: "VMOVDQU"}[pixels], 4*pixel)
+	if pixels == 1 {
+		m.emit("VMOVDDUP %d(BX), X1; VMOVDQA X1, X2", 8*pixel)
+	} else {
+		m.emit("VMOVDQU (BX), X1; VMOVDQU 16(BX), X2")
+	}
 }
 
 func (m *amd64) blend(offset int) {
-	m.emit("VPSHUFB X3, X0, X0; VPSHUFB X5, X1, X2; VPSHUFB X4, X1, X1")
-	m.emit("VPXOR X6, X0, X0; VPMADDUBSW X0, X1, X0; VPMADDWD X2, X0, X0")
-	m.emit("VPADDD X7, X0, X0; VPSRLD $14, X0, X0; VPACKUSDW X0, X0, X0; VPACKUSWB X0, X0, X0; VMOVD X0, %d(DI)", offset)
+	m.emit("VPUNPCKLBW X6, X0, X4; VPUNPCKHBW X6, X0, X5; VPMADDWD X1, X4, X4; VPMADDWD X2, X5, X5; VPHADDD X5, X4, X0")
+	m.emit("VPADDD X7, X0, X0; VPSRLD $8, X0, X0; VPACKUSDW X0, X0, X0; VPACKUSWB X0, X0, X0; VMOVD X0, %d(DI)", offset)
 }
 
 func (m *amd64) end(channels int) {
-	m.emit("ADDQ $16, SI; ADDQ $16, BX; ADDQ $%d, DI; DECQ CX; JNZ loop; RET", 4*channels)
+	m.emit("ADDQ $16, SI; ADDQ $32, BX; ADDQ $%d, DI; DECQ CX; JNZ loop; RET", 4*channels)
 }
 
 // arm64 is NEON.
@@ -49,7 +49,7 @@ type arm64 struct{ listing }
 
 func (m *arm64) begin(kernel string) {
 	m.start(kernel, "MOVD", "R0", "R1", "R2", "R3", "R4", "R5")
-	m.emit("MOVD $orders%s<>(SB), R6; VLD1 (R6), [V3.B16, V4.B16, V5.B16]; ADD R3, R4", kernel)
+	m.emit("MOVD $channels<>(SB), R6; VLD1 (R6), [V3.B16]; ADD R3, R4")
 	m.WriteString("loop:\n")
 }
 
@@ -71,27 +71,24 @@ func (m *arm64) insert(row, offset, size, lane int) {
 	m.emit("VLD1 (R7), V0.%s[%d]", map[int]string{2: "H", 8: "D"}[size], lane)
 }
 
-func (m *arm64) loadWeights(pixel, pixels int) {
-	m.emit("%s %d(R2), F1", map[int]string{1: "FMOVS", 4: "FMOVQ"}[pixels], 4*pixel)
+func (m *arm64) groupChannels() { m.emit("VTBL V3.B16, [V0.B16], V0.B16") }
+
+func (m *arm64) loadWeights(_, pixels int) {
+	if pixels == 1 {
+		m.emit("VLD1R.P 8(R2), [V1.D2]; VMOV V1.B16, V2.B16")
+	} else {
+		m.emit("VLD1.P 32(R2), [V1.H8, V2.H8]")
+	}
 }
 
-// word adds an instruction that Go's assembler lacks, with its three registers in the order of Arm's manual.
-func (m *arm64) word(name string, bits, d, n, o int) {
-	m.emit("WORD $0x%08x // %s", bits|o<<16|n<<5|d, fmt.Sprintf(name, d, n, o))
-}
-
+// blend has three instructions that Go's assembler lacks.
 func (m *arm64) blend(offset int) {
-	m.emit("VTBL V3.B16, [V0.B16], V0.B16; VTBL V5.B16, [V1.B16], V2.B16; VTBL V4.B16, [V1.B16], V1.B16")
-	m.word("UMULL V%d.8H, V%d.8B, V%d.8B", 0x2e20c000, 6, 0, 1)
-	m.word("UMULL2 V%d.8H, V%d.16B, V%d.16B", 0x6e20c000, 7, 0, 1)
-	m.emit("VADDP V7.H8, V6.H8, V1.H8")
-	m.word("UMULL V%d.4S, V%d.4H, V%d.4H", 0x2e60c000, 6, 1, 2)
-	m.word("UMULL2 V%d.4S, V%d.8H, V%d.8H", 0x6e60c000, 7, 1, 2)
-	m.emit("VADDP V7.S4, V6.S4, V6.S4")
-	m.word("RSHRN V%d.4H, V%[2]d.4S, #14", 0x0f128c00, 6, 6, 0)
-	m.emit("VUZP1 V6.B8, V6.B8, V6.B8; VMOV V6.S[0], R7; MOVW R7, %d(R0)", offset)
+	m.emit("VUXTL V0.B8, V4.H8; VUXTL2 V0.B16, V5.H8")
+	m.emit("WORD $0x4e619c84 // MUL V4.8H, V4.8H, V1.8H; WORD $0x4e629ca5 // MUL V5.8H, V5.8H, V2.8H")
+	m.emit("VADDP V5.H8, V4.H8, V4.H8; VADDP V4.H8, V4.H8, V4.H8")
+	m.emit("WORD $0x0f088c84 // RSHRN V4.8B, V4.8H, #8; FMOVS F4, %d(R0)", offset)
 }
 
 func (m *arm64) end(channels int) {
-	m.emit("ADD $16, R1; ADD $16, R2; ADD $%d, R0; SUB $1, R5; CBNZ R5, loop; RET", 4*channels)
+	m.emit("ADD $16, R1; ADD $%d, R0; SUB $1, R5; CBNZ R5, loop; RET", 4*channels)
 }

@@ -5,7 +5,6 @@
 package main
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"log"
@@ -16,29 +15,22 @@ import (
 // A machine has the instructions of each step. The arguments are in its registers, and the raw bytes in vector 0.
 type machine interface {
 	begin(kernel string)
-	locate(pixel, channels int)         // points to the top left of a pixel's raw bytes, and to the row below that
+	locate(pixel, channels int)         // points to the top left of a pixel's raw bytes
 	insert(row, offset, size, lane int) // loads so many bytes from the upper row, 0, or the lower one
-	loadWeights(pixel, pixels int)      // into vector 1
+	groupChannels()                     // puts the raw bytes in the order of the table
+	loadWeights(pixel, pixels int)      // into vectors 1 and 2: those of four pixels, or those of one four times
 	blend(offset int)                   // stores four rectified bytes
 	end(channels int)
 }
 
 var arguments = []string{"rectified+0", "corners+8", "weights+16", "raw+24", "rowBytes+32", "groups+40"}
 
-// orders has three tables for each kernel. They arrange the raw bytes, the weights of the columns as bytes, and those of
-// the rows as words. An index of 0x80 gives 0.
-var orders = map[string][3]string{
-	"Grey": {
-		"\x00\x01\x02\x03\x04\x05\x06\x07\x08\x09\x0a\x0b\x0c\x0d\x0e\x0f",
-		"\x00\x01\x00\x01\x04\x05\x04\x05\x08\x09\x08\x09\x0c\x0d\x0c\x0d",
-		"\x02\x80\x03\x80\x06\x80\x07\x80\x0a\x80\x0b\x80\x0e\x80\x0f\x80",
-	},
-	"Colour": {
-		"\x00\x03\x0a\x0d\x01\x04\x0b\x0e\x02\x05\x0c\x0f\x80\x80\x80\x80",
-		strings.Repeat("\x00\x01", 8),
-		strings.Repeat("\x02\x80\x03\x80", 4),
-	},
-}
+// table takes two coloured pixels of each row to the four bytes of each channel. The last four are not used.
+const table = `
+DATA channels<>+0(SB)/8, $0x0e0b04010d0a0300
+DATA channels<>+8(SB)/8, $0x000000000f0c0502
+GLOBL channels<>(SB), RODATA|NOPTR, $16
+`
 
 func describe(m machine) {
 	m.begin("Grey")
@@ -56,6 +48,7 @@ func describe(m machine) {
 		m.locate(pixel, 3)
 		m.insert(0, 0, 8, 0)
 		m.insert(1, -2, 8, 1) // so that the load ends with the second pixel
+		m.groupChannels()
 		m.loadWeights(pixel, 1)
 		m.blend(3 * pixel)
 	}
@@ -88,15 +81,9 @@ func (l *listing) emit(format string, values ...any) {
 	}
 }
 
-// start adds a kernel's tables, and loads its arguments.
+// start begins a kernel, and loads its arguments.
 func (l *listing) start(kernel, move string, registers ...string) {
-	l.WriteString("\n")
-	tables := orders[kernel]
-	all := []byte(strings.Join(tables[:], ""))
-	for offset := 0; offset < len(all); offset += 8 {
-		fmt.Fprintf(l, "DATA orders%s<>+%d(SB)/8, $0x%016x\n", kernel, offset, binary.LittleEndian.Uint64(all[offset:]))
-	}
-	fmt.Fprintf(l, "GLOBL orders%s<>(SB), RODATA|NOPTR, $%d\n\nTEXT ·resample%[1]s(SB), NOSPLIT, $0-48\n", kernel, len(all))
+	fmt.Fprintf(l, "\nTEXT ·resample%s(SB), NOSPLIT, $0-48\n", kernel)
 	for k, argument := range arguments {
 		l.emit("%s %s(FP), %s", move, argument, registers[k])
 	}
@@ -105,5 +92,5 @@ func (l *listing) start(kernel, move string, registers ...string) {
 func (l *listing) write(name string) error {
 	return errors.Join(
 		os.WriteFile(name+".go", []byte(header+declarations), 0o666),
-		os.WriteFile(name+".s", []byte(header+"#include \"textflag.h\"\n"+l.String()), 0o666))
+		os.WriteFile(name+".s", []byte(header+"#include \"textflag.h\"\n"+table+l.String()), 0o666))
 }
