@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"image"
 	"math"
 	"slices"
 )
@@ -49,14 +50,18 @@ func (m *matcher) compare(found search, shrink int) comparison {
 	// KITTI's pairs are up to 0.8 rows off, and 0.6 in the mean. Small parts of them are up to 1.2 off in both.
 	const whole, wholeMean, part, partPixels = 0.85, 0.65, 1.25, 100_000
 	fitted, agreeing := consensus(found.distinct, float64(shrink))
-	if len(agreeing) < enoughMatches {
+	beyond := func(corner image.Point) bool { // then the matches are only of the part that is least off
+		x, y := m.fromMiddle(float64(corner.X), float64(corner.Y))
+		return fitted.miss(match{x: x, y: y}) > float64(found.rows*m.shrink)
+	}
+	if len(agreeing) < enoughMatches || found.rows < far && slices.ContainsFunc(m.corners, beyond) {
 		return comparison{}
 	}
 	unit := max(1, float64(shrink)/3) // a large image is matched less exactly
 	c := comparison{matches: agreeing, fitted: fitted, tolerance: whole * unit, meanTolerance: wholeMean * unit}
 	if m.size.X*m.size.Y < partPixels {
 		c.tolerance, c.meanTolerance = part, part
-	} else if found.wide { // a fit to few or poor matches is itself a little off, and that is no cause to change a pair
+	} else if found.rows == far { // a fit to few or poor matches is itself a little off, and that is no cause to change a pair
 		const deviations = 1.5 // in the median miss
 		standardError := deviations * quantile(agreeing, 0.5, fitted.miss) / math.Sqrt(float64(len(agreeing)))
 		c.tolerance += math.Sqrt(terms-1) * standardError

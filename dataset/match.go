@@ -53,13 +53,13 @@ func newMatcher(left, right *Image, coarser int) *matcher {
 // A search is where the corners are most alike in the right image.
 type search struct {
 	distinct []match // those that are much alike, and have no rival
-	wide     bool    // far rows were searched, so that none is missing for being too far off
+	rows     int     // that were searched above and below
 	level    int     // how many of all are within a shrunk row of their own
 }
 
 // find searches so many shrunk rows above and below a corner, over the whole width.
 func (m *matcher) find(rows int) (s search) {
-	s.wide = rows == far
+	s.rows = rows
 	each := make([]search, len(m.corners))
 	parallel.For(len(each), func(_, i int) { each[i] = m.findOne(m.corners[i], rows) })
 	for _, one := range each {
