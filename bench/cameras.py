@@ -194,7 +194,7 @@ def time_stream(frames: Path, flags: list[str]) -> float:
 
 def stream(scratch: Path) -> None:
     """Both sides rectify and match the same frames: Cones, as a rig with distortion would see it."""
-    model, speeds = "plumb_bob", [["--fast"], ["--fast", "--half"]]
+    model, speeds = "plumb_bob", [[], ["--fast"]]
     write_rig(scratch / "rig.yml", model)
     scene = [cv2.resize(read(DATA / f"middlebury/stereo/MiddV2/cones/im{side}.png"), SIZE) for side in "LR"]
     lenses = [(camera, np.array(LENSES[model])) for camera in CAMERAS]
@@ -205,9 +205,9 @@ def stream(scratch: Path) -> None:
     raw = [cv2.remap(view, source[..., 0], source[..., 1], cv2.INTER_LINEAR) for view, source in zip(scene, sources)]
     for pixels, views in {"bgr24": raw, "gray": [cv2.cvtColor(view, cv2.COLOR_BGR2GRAY) for view in raw]}.items():
         (scratch / "frames").write_bytes(np.hstack(views).tobytes() * FRAMES)
-        flags = ["--pixels", pixels, "--calibration", str(scratch / "rig.yml"), "--align=false"]
+        flags = ["--pixels", pixels, "--calibration", str(scratch / "rig.yml")]
         rounds = [[time_sgbm(views, maps), *(time_stream(scratch / "frames", flags + speed) for speed in speeds)] for _ in range(21)]
-        for k, name in enumerate(["SGBM", *map(" ".join, speeds)]):
+        for k, name in enumerate(["SGBM", *(" ".join(["liftcrf", *speed]) for speed in speeds)]):
             print(f"{pixels}, {name}: {1000 * statistics.median(r[k] for r in rounds):.1f} ms a frame, {statistics.median(r[k] / r[0] for r in rounds):.2f} times SGBM's")
 
 

@@ -1,6 +1,6 @@
-"""Scores and times a model beside OpenCV's SGBM.
+"""Scores a model beside OpenCV's SGBM.
 
-    [MODEL_FLAGS='--model kitti --labels 192'] python bench/model/sgbm.py LIFTCRF DATA {accuracy|time|large} [SET...]
+    [MODEL_FLAGS='--model kitti --labels 192'] python bench/model/sgbm.py LIFTCRF DATA {accuracy|large} [SET...]
 
 LIFTCRF is the program, and DATA is laid out as for LIFTCRF_DATA. SGBM gets each set's own range of disparities and the
 best of a sweep of settings on the very pairs that are scored. Both are scored by liftcrf eval. Without MODEL_FLAGS, accuracy scores both built-in and synthetic.
@@ -10,11 +10,9 @@ import itertools
 import json
 import os
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -24,7 +22,6 @@ import numpy as np
 
 PROGRAM, DATA = sys.argv[1], Path(sys.argv[2]).resolve()
 MODEL = os.environ.get("MODEL_FLAGS", "").split()
-ALONE = ["--set", "memory=2.9GB"]  # under 3 GB, no file is read or written while a pair is predicted
 MODES = {"3-way": cv2.STEREO_SGBM_MODE_SGBM_3WAY, "8 paths": cv2.STEREO_SGBM_MODE_HH}
 
 
@@ -112,29 +109,6 @@ def accuracy(scratch: Path) -> None:
             row(" ".join(["liftcrf", *flags]), liftcrf("eval", "--per-pair", *flags, *scored.flags), scored)
 
 
-def speed(scratch: Path) -> None:
-    """Leaves out files on both sides. SGBM runs in its quickest mode, and with no padding."""
-    pairs, files_list = sets(scratch)["2015"].pairs, scratch / "pairs.txt"
-    files_list.write_text("".join(f'"{left}" "{right}"\n' for _, (left, right), _ in pairs))
-    images, rounds = [read(files) for _, files, _ in pairs], []
-    for _ in range(5):
-        seconds = {}
-        for labels in 128, 192:
-            peer = matcher(images[0][0], labels)
-            peer.compute(*images[0])  # allocates
-            start = time.perf_counter()
-            for pair in images:
-                peer.compute(*pair)
-            seconds[f"SGBM, {labels} labels"] = (time.perf_counter() - start) / len(pairs)
-        for extra in [], ["--fast"]:
-            result = liftcrf("predict", *MODEL, "--data", files_list, "-o", scratch / "out", "--format", "npy", "--overwrite", *ALONE, *extra)
-            seconds[" ".join(["liftcrf", *extra])] = result["seconds"] / len(pairs)
-        rounds.append(seconds)
-    for name in rounds[0]:
-        ratios = [statistics.median(r[name] / r[f"SGBM, {labels} labels"] for r in rounds) for labels in (128, 192)]
-        print(f"{name:18} {statistics.median(r[name] for r in rounds):.3f} s a pair, {ratios[0]:.2f} and {ratios[1]:.2f} times SGBM's")
-
-
 def large(scratch: Path) -> None:
     """Measures the memory of a 3000x2000 pair, and compares its bands with the whole, which a pyramid fits in 16 GB."""
 
@@ -151,4 +125,4 @@ def large(scratch: Path) -> None:
 
 
 with tempfile.TemporaryDirectory() as folder:
-    {"accuracy": accuracy, "time": speed, "large": large}[sys.argv[3]](Path(folder))
+    {"accuracy": accuracy, "large": large}[sys.argv[3]](Path(folder))

@@ -4,9 +4,11 @@ package cpu
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/internal/timing"
 	"github.com/liftcrf/liftcrf/nn/internal/layer"
 	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
@@ -23,14 +25,15 @@ type Machine struct {
 // A worker is one thread's memory.
 type worker struct {
 	part
-	memory []float32 // of the arrays that stay within a stage
+	memory []float32       // of the arrays that stay within a stage
+	spent  []time.Duration // on each of its steps, if those are timed
 }
 
 // An Executable is a program whose steps have their kernels, and whose arrays have their places.
 type Executable struct {
 	machine    *Machine
 	parameters map[string][]float32
-	stages     []func() error
+	stages     []*stage
 
 	shared, local         map[*op.Array]int // offsets
 	sharedSize, localSize int
@@ -38,7 +41,8 @@ type Executable struct {
 
 // Load prepares to run a program on these parameters, which it does not copy. It places the arrays anew.
 func (m *Machine) Load(p *op.Program, parameters map[string][]float32) *Executable {
-	e, stages := &Executable{machine: m, parameters: parameters}, inStages(p.Steps)
+	stages := inStages(p.Steps)
+	e := &Executable{machine: m, parameters: parameters, stages: stages}
 	var steps [][]op.Step
 	for _, t := range stages {
 		steps = append(steps, t.steps)
@@ -53,9 +57,9 @@ func (m *Machine) Load(p *op.Program, parameters map[string][]float32) *Executab
 	})
 	for _, t := range stages {
 		if t.rows == 0 {
-			e.stages = append(e.stages, e.whole(t.steps[0]))
+			t.run = e.whole(t.steps[0])
 		} else {
-			e.stages = append(e.stages, e.inSlices(t))
+			t.run = e.inSlices(t)
 		}
 	}
 	return e
@@ -68,12 +72,17 @@ func (e *Executable) Run(ctx context.Context, reserve int) error {
 	for _, scratch := range m.Workspace.Scratches()[len(m.workers):] {
 		m.workers = append(m.workers, &worker{part: part{Scratch: scratch}})
 	}
-	for _, run := range e.stages {
+	parts := timing.From(ctx)
+	for _, t := range e.stages {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := run(); err != nil {
+		start := time.Now()
+		if err := t.run(parts != nil); err != nil {
 			return err
+		}
+		if parts != nil {
+			m.share(parts, t, time.Since(start))
 		}
 	}
 	return nil
@@ -84,21 +93,21 @@ func (e *Executable) Numbers(a *op.Array) []float32 {
 	return e.operand(a, 0).of(e.machine.Memory, nil, 0, 0)
 }
 
-func (e *Executable) whole(s op.Step) func() error {
+func (e *Executable) whole(s op.Step) func(timed bool) error {
 	run, operands := e.machine.Kernel(s.Op, s.Backward), e.operands(s, 0, nil)
-	return func() error {
+	return func(bool) error {
 		var call op.Call
 		operands.fill(&call, e.machine.Memory, nil, 0, 0)
 		return run(&call)
 	}
 }
 
-func (e *Executable) inSlices(t *stage) func() error {
+func (e *Executable) inSlices(t *stage) func(timed bool) error {
 	var all []operands
 	for i, s := range t.steps {
 		all = append(all, e.operands(s, t.rows, t.kernels[i].whole))
 	}
-	return func() error {
+	return func(timed bool) error {
 		const turns = 6 // for each thread. Neighbouring slices read some of the same rows, so a thread takes several.
 		count := (t.rows + t.slice - 1) / t.slice
 		runs := min(count, turns*parallel.Workers())
@@ -110,7 +119,11 @@ func (e *Executable) inSlices(t *stage) func() error {
 				for i, k := range t.kernels {
 					all[i].fill(&w.Call, e.machine.Memory, w.memory, first, min(t.slice, t.rows-first))
 					w.first = first * k.rows / t.rows
-					k.run(&w.part)
+					if timed {
+						w.time(k, i, len(all))
+					} else {
+						k.run(&w.part)
+					}
 				}
 			}
 		})

@@ -14,6 +14,7 @@ type stage struct {
 	rows    int // divides those of each kernel; 0 if the step runs whole
 	slice   int // rows at a time
 
+	run     func(timed bool) error
 	written map[*op.Array]bool
 }
 
