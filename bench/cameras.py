@@ -182,7 +182,7 @@ def time_sgbm(views: list, maps: list) -> float:
 
 def time_stream(frames: Path, flags: list[str]) -> float:
     """liftcrf reads its frames from a pipe, and writes to another."""
-    command, ends = [PROGRAM, "stream", "--size", f"{2 * SIZE[0]}x{SIZE[1]}", "--labels", str(LABELS), *flags, *MODEL], []
+    command, ends = [PROGRAM, "stream", "--size", f"{2 * SIZE[0]}x{SIZE[1]}", *flags, *MODEL], []
     with (
         subprocess.Popen(["cat", frames], stdout=subprocess.PIPE) as camera,
         subprocess.Popen(command, stdin=camera.stdout, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as program,
