@@ -3,11 +3,13 @@ package cli
 import (
 	"strings"
 	"testing"
+
+	"github.com/liftcrf/liftcrf/cli/internal/bench"
 )
 
 func TestBenchTimesEachLevel(t *testing.T) {
 	args := []string{"bench", "--set", "design.width=4", "--crop", "24x8", "--schedule", "top1:100,unpruned:100"}
-	r := callJSON[benchResult](t, args...)
+	r := callJSON[bench.Result](t, args...)
 	var levels []string
 	for _, step := range r.Steps {
 		levels = append(levels, step.Level)
@@ -18,8 +20,18 @@ func TestBenchTimesEachLevel(t *testing.T) {
 	if got, want := strings.Join(levels, " "), "cross-entropy top1 unpruned"; got != want || r.Peak <= 0 {
 		t.Errorf("timed %q with a peak of %g, want %q", got, r.Peak, want)
 	}
-	if _, text, _ := call(t, args...); !strings.Contains(text, "crop 24x8") || !strings.Contains(text, "\nunpruned ") {
+	if text := r.String(); !strings.Contains(text, "crop 24x8") || !strings.Contains(text, "\nunpruned ") {
 		t.Errorf("printed %q", text)
 	}
+	var parts []string
+	for _, part := range r.Prediction.Parts {
+		if parts = append(parts, part.Name); part.Seconds <= 0 {
+			t.Errorf("%s took %g s", part.Name, part.Seconds)
+		}
+	}
+	if got := strings.Join(parts, ", "); !strings.HasPrefix(got, "decoding, checking and aligning, convolutions, ") || r.Prediction.Seconds <= 0 {
+		t.Errorf("a prediction has the parts %s, and takes %g s", got, r.Prediction.Seconds)
+	}
+	wantRefusal(t, 2, "both images", "bench", "left.png")
 	wantRefusal(t, 2, "top0", "bench", "--schedule", "top0:1")
 }

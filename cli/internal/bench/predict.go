@@ -22,8 +22,8 @@ import (
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
-// A Prediction holds medians over a few predictions of one pair, in seconds.
-type Prediction struct {
+// A prediction holds medians over a few predictions of one pair, in seconds.
+type prediction struct {
 	Model      string        `json:"model"`
 	Size       stereo.Size   `json:"size"`
 	Arithmetic nn.Arithmetic `json:"arithmetic"`
@@ -42,8 +42,8 @@ type part struct {
 // The parts beside the network's own.
 const reading, checking, matching, writing = "decoding", "checking and aligning", "rest of matching", "encoding"
 
-// Predict times a model on the pair in two files, or with none on a rendered one of KITTI's size.
-func Predict(ctx context.Context, model string, device nn.Device, paths ...string) (*Prediction, error) {
+// timePrediction times a model on the pair in two files, or with none on a rendered one of KITTI's size.
+func timePrediction(ctx context.Context, model string, device nn.Device, paths []string) (*prediction, error) {
 	m, err := stereo.Open(model)
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func Predict(ctx context.Context, model string, device nn.Device, paths ...strin
 	if err != nil {
 		return nil, err
 	}
-	r := &Prediction{Model: model, Size: b.size, Arithmetic: cmp.Or(s.Arithmetic, nn.Float32)}
+	r := &prediction{Model: model, Size: b.size, Arithmetic: cmp.Or(s.Arithmetic, nn.Float32)}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(parts)), func(name string) bool {
 		return slices.Contains([]string{reading, checking, matching, writing}, name)
 	})
@@ -109,7 +109,7 @@ func (b *predictions) load(paths []string) error {
 
 // medians leaves out the first prediction, which allocates.
 func (b *predictions) medians(ctx context.Context, byLayer bool) (timing.Parts, error) {
-	const most, enough = 9, time.Second
+	const most, enough = 7, time.Second
 	times := map[string][]time.Duration{}
 	for round, start := 0, time.Now(); round <= most && (round < 2 || time.Since(start) < enough); round++ {
 		parts, err := b.once(ctx, byLayer)
@@ -162,7 +162,7 @@ func (b *predictions) once(ctx context.Context, byLayer bool) (timing.Parts, err
 	return parts, err
 }
 
-func (r *Prediction) String() string {
+func (r *prediction) table() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "pair     %dx%d, model %s, arithmetic %s\n\n%-22s %9s\n", r.Size.Width, r.Size.Height, r.Model, r.Arithmetic, "a prediction", "ms")
 	for _, p := range slices.Concat(r.Parts, []part{{"all but the files", r.Seconds}, {"that with --fast", r.FastSeconds}}) {
