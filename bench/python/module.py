@@ -31,7 +31,7 @@ def main(program: str, model: str, data: Path, scratch: Path) -> None:
         return module(*(torch.from_numpy(image).permute(2, 0, 1)[None] for image in images))[0].numpy()
 
     def command(*arguments: str | Path) -> dict[str, float]:
-        return json.loads(subprocess.check_output([program, *arguments, "--json", "--arithmetic=float32", "--align=false"]))
+        return json.loads(subprocess.check_output([program, *arguments, "--json", "--set=arithmetic=float32", "--align=false"]))
 
     for left, right, _ in files:
         command("predict", left, right, "--model", model, "-o", scratch / "map.pfm")

@@ -55,7 +55,7 @@ def test_the_loss_and_its_gradients_are_gos(model, images, truth):
         want, module = json.loads(line), load(model, level=level)
         loss = module(*images, truth)
         loss.backward()
-        tolerance = 1e-4 if level in ("blocks4", "unpruned") else 3e-2  # where labels are pruned, rounding settles ties
+        tolerance = 1e-4 if level.startswith("blocks") else 3e-2  # at the finest scale, rounding settles some ties between labels
         assert loss.item() == pytest.approx(want["loss"], rel=tolerance / 10)
         for name, p in module.named_parameters():
             theirs, ours = torch.Tensor(want[name]), torch.zeros(p.numel()) if p.grad is None else p.grad.flatten()
