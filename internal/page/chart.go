@@ -69,7 +69,7 @@ func (c Chart) Explain(name string, thumbnails ...plot.Thumbnailer) {
 	}
 }
 
-// Wrapped breaks a name after commas and spaces, into lines of about so many letters.
+// Wrapped breaks a name after commas and spaces, and within a long word, into lines of about so many letters.
 func Wrapped(name string, letters int) string {
 	lines := []string{""}
 	for _, word := range afterBreaks.FindAllString(name, -1) {
@@ -81,7 +81,7 @@ func Wrapped(name string, letters int) string {
 	return strings.Join(lines, "\n")
 }
 
-var afterBreaks = regexp.MustCompile(`[^, ]+[, ]*`)
+var afterBreaks = regexp.MustCompile(`[^, ]{1,24}[, ]*`)
 
 // WriteSVG embeds the font, since a viewer's substitute may be wider and overlap the plot.
 func (c Chart) WriteSVG(w io.Writer) error {

@@ -130,12 +130,13 @@ func (r *Results) timeChart() (page.Chart, error) {
 		if err != nil {
 			return c, err
 		}
-		bars.Horizontal, bars.Color, bars.LineStyle.Width = true, page.Colour(k+1), 0
+		bars.Horizontal, bars.Color, bars.LineStyle.Width = true, page.Colour(1), 0
 		if below != nil {
 			bars.StackOn(below)
 		}
 		c.Add(bars)
 		if r.Splits() {
+			bars.Color = page.Colour(k + 1)
 			c.Explain(name, bars)
 		}
 		below = bars

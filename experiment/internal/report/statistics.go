@@ -33,7 +33,12 @@ type Difference struct {
 	Verdict string           `json:"verdict"`
 }
 
-const better, worse = "better", "worse"
+// The verdicts, beside "no clear difference".
+const (
+	better = "better"
+	worse  = "worse"
+	untold = "too few seeds to tell"
+)
 
 func (d *Difference) String() string {
 	if d == nil {
@@ -76,7 +81,7 @@ func difference(arm, reference *Arm, pairPixels []int) *Difference {
 
 	d := &Difference{Against: reference.Label(), Seeds: len(ours), Mean: stat.Mean(bySeed, nil), Low: none, High: none}
 	if d.Seeds == 1 { // an interval over the pairs alone would look tighter than one over several seeds
-		d.Verdict = "too few seeds to tell"
+		d.Verdict = untold
 		return d
 	}
 	var variance, welch float64

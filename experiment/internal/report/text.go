@@ -193,7 +193,7 @@ func (a *Arm) againstControls() (sentences []string) {
 		if d == nil {
 			return
 		}
-		forms := map[string]string{better: "It beats %s: %v.", worse: "But %s does better: %v."}
+		forms := map[string]string{better: "It beats %s: %v.", worse: "But %s does better: %v.", untold: "Its difference from %s is %v."}
 		sentences = append(sentences, fmt.Sprintf(cmp.Or(forms[d.Verdict], "It is not shown to beat %s: %v."), control, d))
 	}
 	say(a.AgainstEqualCost, "stopping early at the same cost")
