@@ -156,7 +156,10 @@ func (v *variant) cost(work trainer.Work, phase schedules.Phase) float64 {
 	inference := sweepCost
 	if !v.Settings.SolvesItself(phase.Level) {
 		base, _ := v.Settings.Base(phase) // it has been checked
-		inference = schedules.WorkCost(base)
+		inference = 1                     // that of TRW-S
+		if costed, ok := base.(interface{ WorkCost() float64 }); ok {
+			inference = costed.WorkCost()
+		}
 	}
 	return 0.02*float64(work.Network) + 2*float64(work.Lifting) + inference*float64(work.Inference)
 }

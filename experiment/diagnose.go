@@ -42,7 +42,10 @@ func (e *experiment) diagnose(ctx context.Context, v *variant) (d diagnosis, err
 		return d, err
 	}
 	for _, found := range diagnoses {
-		level := report.Level{Diagnosis: found, Variant: v.Name, Gap: disparity.Figure(found.Gap)}
+		level := report.Level{
+			Level: found.Level, Variant: v.Name, Clusters: found.Clusters, ActiveRatio: found.ActiveRatio,
+			Gap: disparity.Figure(found.Gap), Cosine: found.Cosine, Work: found.Work,
+		}
 		if v.Settings.SolvesItself("unpruned") { // its levels share no energy
 			level.Gap = disparity.Figure(math.NaN())
 		}

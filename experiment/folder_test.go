@@ -34,7 +34,7 @@ func scores(r *experiment.Results) string {
 		text += fmt.Sprint(arm.Label(), arm.Bad3, arm.Steps, len(arm.Curve))
 	}
 	for _, level := range r.Levels {
-		text += fmt.Sprint(level.Diagnosis)
+		text += fmt.Sprint(level.Level, level.Clusters, level.Gap, level.Cosine, level.Work)
 	}
 	return text
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/image/draw"
 
+	"github.com/liftcrf/liftcrf/internal/traits"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -35,7 +36,7 @@ func drawClusters(ctx context.Context, task trainer.Task, solvers schedules.Solv
 	if err != nil {
 		return nil, err
 	}
-	lifter := schedules.TraitsOf(level(base))
+	lifter := traits.Of(level(base))
 	if lifter.Clusters == nil || lifter.FixedClusters {
 		return nil, nil
 	}

@@ -66,13 +66,3 @@ type LocalSolver interface {
 	// Finisher returns a solver of the same kind that does only as much as a good start needs.
 	Finisher() crf.Solver
 }
-
-// WorkCost returns about how long a base solver takes for a unit of [crf.Result.Work], relative to TRW-S, which
-// needs about a nanosecond. A solver states that with a method WorkCost() float64, and without one it is 1.
-// The costs are constants, so that no clock decides the length of a comparison's control.
-func WorkCost(base crf.Solver) float64 {
-	if costed, ok := base.(interface{ WorkCost() float64 }); ok {
-		return costed.WorkCost()
-	}
-	return 1
-}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/traits"
 	"github.com/liftcrf/liftcrf/schedules"
 )
 
@@ -31,7 +32,7 @@ func TestARegisteredSolverServesASchedule(t *testing.T) {
 	base, _ := s.Base(schedule[0])
 	level, _ := s.Level(schedule[0].Level)
 	m := patches(1)
-	if result := solve(t, level(base), m); result.Iterations != 7 || schedules.TraitsOf(level(base)).Clusters(m).Clusters != result.Clusters {
+	if result := solve(t, level(base), m); result.Iterations != 7 || traits.Of(level(base)).Clusters(m).Clusters != result.Clusters {
 		t.Errorf("got %d iterations on %d clusters", result.Iterations, result.Clusters)
 	}
 }
@@ -52,7 +53,8 @@ func TestRegisteringRefusesBadNames(t *testing.T) {
 func TestOptionalMethods(t *testing.T) {
 	for name, cuts := range map[string]bool{"expansion": true, "fastpd": true, "trws": false, "cheapest": false} {
 		base, _ := schedules.NewSolver(name, 0)
-		if cost, started := schedules.WorkCost(base), schedules.Pruned(base, nil).Starter != nil; (cost > 1) != cuts || cost < 1 || started != cuts {
+		_, cost := base.(interface{ WorkCost() float64 })
+		if started := schedules.Pruned(base, nil).Starter != nil; cost != cuts || started != cuts {
 			t.Errorf("%s costs %v, and has a starter: %v", name, cost, started)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/ibyl"
+	"github.com/liftcrf/liftcrf/internal/traits"
 )
 
 // Pruning holds the settings of the ground level.
@@ -34,21 +35,12 @@ type Ground struct {
 
 	solver ibyl.Solver
 	state  groundState
-	audit  *Audit
+	audit  *traits.Audit
 }
 
 type groundState struct {
 	Pruner *ibyl.Pruner `json:"pruner"`
 	Solves int          `json:"solves"`
-}
-
-// An Audit compares a pruned solve with an unpruned one. Both figures are in percent.
-type Audit struct {
-	// Gap is the [crf.Gap] of the pruned energy, with the unpruned one as the reference.
-	Gap float64 `json:"gap"`
-
-	// Pruned is the share of the nodes whose label in the unpruned solution had been pruned.
-	Pruned float64 `json:"pruned"`
 }
 
 // Solve implements [crf.Solver]. The result's Work includes fitting and auditing.
@@ -76,7 +68,7 @@ func (g *Ground) Solve(ctx context.Context, m *crf.Model, start crf.Labelling) (
 			return result, err
 		}
 		gap := crf.Gap(result.Energy, unpruned.Energy, m.Energy(m.Cheapest()))
-		g.audit = &Audit{Gap: 100 * gap, Pruned: 100 * g.solver.Pruned(unpruned.Labelling)}
+		g.audit = &traits.Audit{Gap: 100 * gap, Pruned: 100 * g.solver.Pruned(unpruned.Labelling)}
 	}
 	g.state.Solves++
 	result.Work += extra.work
@@ -91,7 +83,7 @@ func (g *Ground) age() int {
 	return g.state.Solves
 }
 
-// Skip is that of [Traits]. A solve that fits the pruner cannot be skipped.
+// Skip counts the next solve as done, so that a copy can make it. A solve that fits the pruner cannot be skipped.
 func (g *Ground) Skip() bool {
 	if g.age() == 0 {
 		return false
@@ -103,8 +95,8 @@ func (g *Ground) Skip() bool {
 // Terms returns the terms that Base takes.
 func (g *Ground) Terms() crf.Terms { return crf.TermsOf(g.Base) }
 
-// Audit is that of [Traits].
-func (g *Ground) Audit() *Audit { return g.audit }
+// Audit returns the one that the last solve made, or nil.
+func (g *Ground) Audit() *traits.Audit { return g.audit }
 
 // MarshalBinary implements [encoding.BinaryMarshaler].
 func (g *Ground) MarshalBinary() ([]byte, error) { return json.Marshal(g.state) }

@@ -16,7 +16,10 @@ import (
 	"github.com/liftcrf/liftcrf/lift"
 )
 
-// A Level wraps a base solver in a cheaper way to solve the full CRF. What it returns may have [Traits].
+// A Level wraps a base solver in a cheaper way to solve the full CRF.
+//
+// What it returns may have a method Unwrap() crf.Solver, if it calls another solver once for each solve, as [lift.Solver] does.
+// It then inherits that one's optional methods: Clusters and FixedClusters as in [lift.Blocks], and those with which [Ground] is saved.
 type Level func(base crf.Solver) crf.Solver
 
 // Solvers knows how to make the solver of each level.

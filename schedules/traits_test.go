@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/traits"
 	"github.com/liftcrf/liftcrf/lift"
-	"github.com/liftcrf/liftcrf/schedules"
 )
 
 type wrapping struct{ crf.Solver }
@@ -27,12 +27,12 @@ func TestClustersAreFixedOnlyIfEveryLiftersAre(t *testing.T) {
 		"top1 within blocks": {&lift.Blocks{Base: wrapping{newLevel(t, "top1")}, Side: 2}, 24 * 24, false},
 		"blocks within top1": {byCost(newLevel(t, "blocks2")), 12, false},
 	} {
-		traits, clusters := schedules.TraitsOf(c.solver), 0
-		if traits.Clusters != nil {
-			clusters = traits.Clusters(patches(1)).Clusters
+		found, clusters := traits.Of(c.solver), 0
+		if found.Clusters != nil {
+			clusters = found.Clusters(patches(1)).Clusters
 		}
-		if clusters != c.clusters || traits.FixedClusters != c.fixed {
-			t.Errorf("%s: %d clusters, and fixed is %v; want %d and %v", name, clusters, traits.FixedClusters, c.clusters, c.fixed)
+		if clusters != c.clusters || found.FixedClusters != c.fixed {
+			t.Errorf("%s: %d clusters, and fixed is %v; want %d and %v", name, clusters, found.FixedClusters, c.clusters, c.fixed)
 		}
 	}
 }
@@ -40,16 +40,16 @@ func TestClustersAreFixedOnlyIfEveryLiftersAre(t *testing.T) {
 // The pruner is fitted at the solves 0 and 4, and audited at solve 2.
 func TestAWrappedGroundIsSkippedAndAudited(t *testing.T) {
 	solver := wrapping{&lift.Blocks{Base: newLevel(t, "ground"), Side: 2}}
-	traits := schedules.TraitsOf(solver)
-	if traits.Skip() {
+	found := traits.Of(solver)
+	if found.Skip() {
 		t.Fatal("the solve that fits the pruner was skipped")
 	}
 	solve(t, solver, patches(0))
-	if !traits.Skip() || traits.Audit() != nil {
+	if !found.Skip() || found.Audit() != nil {
 		t.Fatal("solve 1 was not skipped, or there is an audit before it")
 	}
 	solve(t, solver, patches(2))
-	if traits.Audit() == nil || !traits.Skip() || traits.Skip() {
+	if found.Audit() == nil || !found.Skip() || found.Skip() {
 		t.Error("solve 2 has no audit, or others than solve 3 were skipped")
 	}
 }

@@ -63,7 +63,7 @@ func (t *Trainer) Restore(file nn.File) error {
 		}
 		t.pairwise.task.SetPairwiseWeights(weights)
 	}
-	if tuned, ok := t.task.(TunedTask); ok && c.Tuning != nil {
+	if tuned, ok := t.task.(tunedTask); ok && c.Tuning != nil {
 		if err := tuned.SetTuning(c.Tuning); err != nil {
 			return err
 		}

@@ -11,12 +11,10 @@ import (
 
 // A Diagnosis compares a level with the unpruned CRF on the same samples. Its figures are means over them.
 type Diagnosis struct {
-	Level       string  `json:"level"`
-	Clusters    float64 `json:"clusters"`
-	ActiveRatio float64 `json:"active_ratio"` // in percent
-	Gap         float64 `json:"gap"`          // as in schedules.Audit
-	Cosine      float64 `json:"cosine"`       // between the two gradients of the weights
-	Work        Work    `json:"work"`         // of one sample
+	Epoch // of those samples, with the work of one
+
+	Gap    float64 // the [crf.Gap] of the energies, in percent
+	Cosine float64 // between the two gradients of the weights
 }
 
 // Diagnose shows why levels work or fail, at the network's present weights, which it leaves as they are.
@@ -80,11 +78,8 @@ func diagnose(level string, probes, references []probe) Diagnosis {
 		cosines += cosine(p.gradient, references[k].gradient)
 	}
 	mean, n := sums.mean(), int64(max(sums.Samples, 1))
-	return Diagnosis{
-		Level: level, Clusters: mean.Clusters, ActiveRatio: mean.ActiveRatio, Cosine: cosines / float64(n),
-		Gap:  100 * crf.Gap(energy, reference, cheapest),
-		Work: Work{Network: sums.Work.Network / n, Lifting: sums.Work.Lifting / n, Inference: sums.Work.Inference / n},
-	}
+	mean.Level, mean.Work = level, Work{Network: sums.Work.Network / n, Lifting: sums.Work.Lifting / n, Inference: sums.Work.Inference / n}
+	return Diagnosis{mean, 100 * crf.Gap(energy, reference, cheapest), cosines / float64(n)}
 }
 
 // cosine is 0 if either vector is.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/liftcrf/liftcrf/crf"
+	"github.com/liftcrf/liftcrf/internal/traits"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/schedules"
 )
@@ -27,12 +28,12 @@ type level struct {
 	// What the first takes beyond the second is lifting or pruning. All are empty for cross-entropy.
 	whole, inner, direct stopwatch
 
-	schedules.Traits // of the phase's solver
+	traits.Traits // of the phase's solver
 }
 
 // newLevel makes a phase's solver. One that learns as it goes starts from state, unless that is nil.
 func newLevel(c Config, phase schedules.Phase, state []byte) (*level, error) {
-	l := &level{name: phase.Level, margin: phase.Margin, Traits: schedules.TraitsOf(nil)}
+	l := &level{name: phase.Level, margin: phase.Margin, Traits: traits.Of(nil)}
 	l.objective, l.replaced = c.objective(phase)
 	if phase.Level == schedules.CrossEntropy {
 		return l, nil
@@ -45,7 +46,7 @@ func newLevel(c Config, phase schedules.Phase, state []byte) (*level, error) {
 		return nil, err
 	}
 	l.whole.Solver, l.direct.Solver = wrap(&l.inner), l.inner.Solver
-	l.Traits = schedules.TraitsOf(l.whole.Solver)
+	l.Traits = traits.Of(l.whole.Solver)
 	if state != nil {
 		err = l.UnmarshalBinary(state)
 	}

@@ -3,7 +3,7 @@ package trainer
 import (
 	"cmp"
 
-	"github.com/liftcrf/liftcrf/schedules"
+	"github.com/liftcrf/liftcrf/internal/traits"
 )
 
 // An Epoch is the record of one epoch. Loss, Clusters and ActiveRatio are means over its samples.
@@ -21,9 +21,9 @@ type Epoch struct {
 	ActiveRatio float64 `json:"active_ratio,omitempty"` // percentage of its labels that were active
 	Work        Work    `json:"work"`
 
-	Audit      *schedules.Audit `json:"audit,omitempty"` // the epoch's last one, at ground level
-	Validation *Score           `json:"validation,omitempty"`
-	Seconds    Seconds          `json:"seconds"`
+	Audit      *traits.Audit `json:"audit,omitempty"` // the epoch's last one, at ground level
+	Validation *Score        `json:"validation,omitempty"`
+	Seconds    Seconds       `json:"seconds"`
 }
 
 // Work says where an epoch's time went without asking a clock, so that it may decide things.

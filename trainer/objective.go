@@ -29,7 +29,7 @@ type Step struct {
 	// their time and work. Both are nil in stage 1, and at the level [schedules.CrossEntropy].
 	Solver, Base crf.Solver
 
-	// PairwiseGradient collects the gradient of a [PairwiseTask]'s weights. It is nil unless they are being learnt.
+	// PairwiseGradient collects the gradient of a task's weights. It is nil unless they are being learnt.
 	PairwiseGradient []float32
 
 	second crf.Solver // for the second solve of PairwiseSVM; nil means Base

@@ -6,28 +6,21 @@ import (
 	"github.com/liftcrf/liftcrf/nn"
 )
 
-// A PairwiseTask is a [Task] whose pairwise term has weights. Stage 2 learns them if [Config.PairwiseRate] is
-// positive, from each sample's PairwiseGradient.
-type PairwiseTask interface {
-	Task
-
-	// PairwiseWeights returns a copy of the weights. It is empty if this model has none.
+type pairwiseTask interface {
 	PairwiseWeights() []float32
-
-	// SetPairwiseWeights takes the nearest weights that are allowed.
 	SetPairwiseWeights(weights []float32)
 }
 
 // A pairwiseLearner moves the pairwise weights, with an Adam of their own. Those of a plain Task are empty.
 type pairwiseLearner struct {
-	task      PairwiseTask
+	task      pairwiseTask
 	optimiser *nn.Optimiser
 	gradient  []float32
 }
 
 func newPairwiseLearner(task Task, c Config) (pairwiseLearner, error) {
 	p := pairwiseLearner{optimiser: nn.NewAdam()}
-	if owner, ok := task.(PairwiseTask); ok && len(owner.PairwiseWeights()) > 0 {
+	if owner, ok := task.(pairwiseTask); ok && len(owner.PairwiseWeights()) > 0 {
 		p.task = owner
 		owner.SetPairwiseWeights(owner.PairwiseWeights()) // as a checkpoint would
 	}

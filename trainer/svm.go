@@ -20,7 +20,7 @@ func StructuredSVM(ctx context.Context, s *Step) (float64, error) { return hinge
 // That subgradient needs a true label at every node. As in a latent structured SVM, a second solve completes the truth. It adds
 // the loss to the energy where the first took it away, which makes the hinge a ramp (Do et al., 2008). Clamping the nodes
 // instead would turn each stray measurement into a spike, and teach the edges to allow spikes.
-// The second solve is that of s.Base, unless the level has fixed clusters; see [schedules.Traits].
+// The second solve is that of s.Base, unless the level has fixed clusters.
 func PairwiseSVM(ctx context.Context, s *Step) (float64, error) {
 	if s.PairwiseGradient == nil {
 		return StructuredSVM(ctx, s)

@@ -7,7 +7,15 @@ import (
 	"github.com/liftcrf/liftcrf/nn"
 )
 
-// A Task is a labelling problem to learn.
+// A Task is a labelling problem to learn. Some settings need further methods:
+//
+//	// For [Config.Tune] and [Config.Retune]: values that are found by search, and which checkpoints keep. Tune changes nothing.
+//	Tune(ctx context.Context) ([]float64, error)
+//	SetTuning(values []float64) error
+//
+//	// For [Config.PairwiseRate]: a copy of the pairwise term's weights, and taking the nearest ones that are allowed.
+//	PairwiseWeights() []float32
+//	SetPairwiseWeights(weights []float32)
 type Task interface {
 	// Network returns the network to train, the same one each time.
 	Network() *nn.Network
@@ -23,14 +31,8 @@ type Task interface {
 	Validate(ctx context.Context) (*Score, error)
 }
 
-// A TunedTask is a [Task] with a few settings that are found by search, and not by their gradient.
-// The trainer tunes them after stage 1 with [Config.Tune], and after stage 2 with [Config.Retune]. Its checkpoints keep them.
-type TunedTask interface {
-	Task
-
-	// Tune returns the best settings for the network as it stands, and changes nothing.
+type tunedTask interface {
 	Tune(ctx context.Context) ([]float64, error)
-
 	SetTuning(values []float64) error
 }
 
@@ -65,7 +67,7 @@ type Sample struct {
 	// At any other, the default objective is the network's head [nn.Loss], with a margin of this scale.
 	Within func(level string, marginScale float64) *Solved
 
-	// PairwiseGradient returns the derivative of E(truth) - E(solution) by the pairwise weights of a [PairwiseTask].
+	// PairwiseGradient returns the derivative of E(truth) - E(solution) by the pairwise weights of a task.
 	PairwiseGradient func(truth, solution crf.Labelling) ([]float32, error)
 
 	// Clusters, such as superpixels, are those of the level "clusters", which only a [Hinge] has.

@@ -58,7 +58,7 @@ func New(task Task, c Config) (*Trainer, error) {
 	if task.Items() == 0 {
 		return nil, errors.New("there is nothing to train on")
 	}
-	if _, ok := task.(TunedTask); (c.Tune || c.Retune) && !ok {
+	if _, ok := task.(tunedTask); (c.Tune || c.Retune) && !ok {
 		return nil, errors.New("tune or retune is set, but the task has nothing to tune")
 	}
 	pairwise, err := newPairwiseLearner(task, c)
@@ -165,7 +165,7 @@ func (t *Trainer) learn(ctx context.Context, epoch span) (own contribution, err 
 }
 
 func (t *Trainer) tune(ctx context.Context) error {
-	tuned := t.task.(TunedTask) // New has checked it
+	tuned := t.task.(tunedTask) // New has checked it
 	values, err := tuned.Tune(ctx)
 	if err != nil {
 		return err

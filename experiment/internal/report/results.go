@@ -105,12 +105,16 @@ type Run struct {
 
 func (r Run) final() *trainer.Score { return r.Log[len(r.Log)-1].Validation }
 
-// A Level is a diagnosis at the end of stage 1.
+// A Level is a [trainer.Diagnosis] at the end of stage 1.
 type Level struct {
-	trainer.Diagnosis
-	Gap     disparity.Figure `json:"gap"` // the diagnosis's, or n/a
-	Variant string           `json:"variant,omitempty"`
-	Picture image.Image      `json:"-"` // of its clusters
+	Level       string           `json:"level"`
+	Clusters    float64          `json:"clusters"`
+	ActiveRatio float64          `json:"active_ratio"`
+	Gap         disparity.Figure `json:"gap"`
+	Cosine      float64          `json:"cosine"`
+	Work        trainer.Work     `json:"work"` // of one sample
+	Variant     string           `json:"variant,omitempty"`
+	Picture     image.Image      `json:"-"` // of its clusters
 }
 
 // A Point is a validation during stage 2.

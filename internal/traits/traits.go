@@ -1,4 +1,5 @@
-package schedules
+// Package traits finds the optional methods of a level's solver, and of the solvers that it wraps.
+package traits
 
 import (
 	"encoding"
@@ -7,9 +8,6 @@ import (
 )
 
 // Traits are what a level's solver can do besides solving. A solver has each by a method of the same name.
-//
-// A solver that calls another once for each of its own solves should have a method Unwrap() crf.Solver, as [lift.Solver] has.
-// It then has the other's traits too, except where it has a method of its own.
 type Traits struct {
 	// Clusters returns the nodes that share a label. It is nil if the solver does not lift.
 	Clusters func(*crf.Model) crf.Partition
@@ -29,6 +27,15 @@ type Traits struct {
 	Audit func() *Audit
 }
 
+// An Audit compares a pruned solve with an unpruned one. Both figures are in percent.
+type Audit struct {
+	// Gap is the [crf.Gap] of the pruned energy, with the unpruned one as the reference.
+	Gap float64 `json:"gap"`
+
+	// Pruned is the share of the nodes whose label in the unpruned solution had been pruned.
+	Pruned float64 `json:"pruned"`
+}
+
 // The optional methods of a level's solver.
 type (
 	wrapper interface{ Unwrap() crf.Solver }
@@ -44,8 +51,8 @@ type (
 	}
 )
 
-// TraitsOf returns those of a solver, which may be nil, and of the solvers that it wraps.
-func TraitsOf(s crf.Solver) Traits {
+// Of returns those of a solver, which may be nil, and of the solvers that it wraps.
+func Of(s crf.Solver) Traits {
 	t := Traits{
 		MarshalBinary:   func() ([]byte, error) { return nil, nil },
 		UnmarshalBinary: func([]byte) error { return nil },
@@ -53,7 +60,7 @@ func TraitsOf(s crf.Solver) Traits {
 		Audit:           func() *Audit { return nil },
 	}
 	if w, ok := s.(wrapper); ok {
-		t = TraitsOf(w.Unwrap())
+		t = Of(w.Unwrap())
 	}
 	if l, ok := s.(fixedLifter); ok {
 		t.FixedClusters = l.FixedClusters() && (t.Clusters == nil || t.FixedClusters)
