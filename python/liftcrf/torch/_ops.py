@@ -34,7 +34,8 @@ def read(listing: Sequence[SimpleNamespace]) -> list[Op]:
 
 def run(ops: Sequence[Op], parameters: Mapping[str, Tensor], images: Mapping[str, Tensor]) -> Tensor:
     """Returns the last op's output."""
-    first, arrays = images["left"], {}
+    first = images["left"]
+    arrays: dict[int, Tensor] = {}
     for op in ops:
         if op.kind == "Image":
             out: Tensor | tuple[Tensor, ...] = images[op.a.Name]
@@ -67,7 +68,7 @@ OPERATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {"plus": torch.add, 
 
 
 def convolution(op: Op, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """Under autocast only this op has fewer bits, since the others hold labels and disparities."""
+    """Under autocast only products have fewer bits, since the other ops hold labels and disparities."""
     a, before = op.a, op.a.Lead * op.a.Dilation
     below, right = ((op.shape[k] - 1) * a.Stride + (a.Kernel - 1) * a.Dilation + 1 - before - x.shape[k + 1] for k in range(2))
     padded = F.pad(x, (0, 0, 0, max(right - before, 0), 0, max(below - before, 0))) if max(below, right) > before else x
@@ -92,20 +93,16 @@ def add_repeated(op: Op, x: Tensor, small: Tensor) -> Tensor:
     return x + repeated[:, : x.shape[1], : x.shape[2]]
 
 
-def correlate(op: Op, left: Tensor, right: Tensor) -> Tensor:
-    width, wider = left.shape[2], right.shape[2]
-    columns = torch.arange(wider - width, wider, device=left.device)[:, None] - torch.arange(op.a.Labels, device=left.device)
-    products = (left @ right.transpose(2, 3)).to(left.dtype)
-    return products.gather(3, columns.clamp(min=0).expand(*left.shape[:2], -1, -1)) * (columns >= op.a.Outside)
-
-
 def correlate_at(_: Op, left: Tensor, right: Tensor, labels: Tensor) -> Tensor:
     batch, height, width, channels = left.shape
     columns = torch.arange(width, device=left.device) - labels.long()
-    rows = width * torch.arange(batch * height, device=left.device).view(batch, height, 1, 1)
-    pixels, places = right.reshape(-1, channels), rows + columns.clamp(0, width - 1)
-    scores = [(left * pixels.index_select(0, place.flatten()).view(left.shape)).sum(3) for place in places.unbind(2)]
-    return torch.stack(scores, 2) * ((columns >= 0) & (columns < width))
+    nearest = columns.clamp(0, width - 1)
+    if labels.shape[2] > 16:  # one product of the whole rows is quicker
+        scores = (right @ left.transpose(2, 3)).to(left.dtype).gather(2, nearest)
+    else:
+        pixels, rows = right.reshape(-1, channels), width * torch.arange(batch * height, device=left.device).view(batch, height, 1, 1)
+        scores = torch.stack([(left * pixels.index_select(0, at.flatten()).view(left.shape)).sum(3) for at in (rows + nearest).unbind(2)], 2)
+    return scores * (columns == nearest)
 
 
 def shuffle(op: Op, x: Tensor) -> Tensor:
@@ -143,7 +140,6 @@ KINDS: dict[str, Callable[..., Tensor | tuple[Tensor, ...]]] = {
     "AddRepeated": add_repeated,
     "Combine": lambda op, a, b: OPERATIONS[op.a.Operation](a, b),
     "Concat": lambda op, *parts: torch.cat(parts, op.a.Axis + 1),
-    "Correlate": correlate,
     "CorrelateAt": correlate_at,
     "Count": count,
     "LogSoftmax": lambda op, x: x.log_softmax(2),
