@@ -108,7 +108,7 @@ def main() -> None:
     lifted = whole["lifted, then pruned"]
     steps = round(options.steps * lifted.seconds[0] / whole["pruned"].seconds[0])
     early = compare(options, {"stopped early": f"ground:{steps}steps", "lifted": credit["lifted, then pruned"]}, False, "early")["stopped early"]
-    print(f"   lifted has {lifted.bad3:.2f} and {lifted.bad1:.2f}; pruned for as long, {early.bad3:.2f} and {early.bad1:.2f} (OUT/early has the interval)")
+    print(f"   lifted has {lifted.bad3:.2f} and {lifted.bad1:.2f}; pruned for as long, {early.bad3:.2f} and {early.bad1:.2f} (see OUT/early)")
     for data, figure in ((options.middlebury, "bad2"), (options.final, "bad3")):
         for row in (whole["unpruned"], whole["pruned"], lifted) if data else ():
             print("  ", scored(options, row, data, figure))

@@ -13,7 +13,7 @@ import (
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
-// A Task is the [trainer.PairwiseTask] of stereo. Its items are pairs, its samples crops, and its scores bad3.
+// A Task is the [trainer.Task] of stereo. Its items are pairs, its samples crops, and its scores bad3.
 type Task struct {
 	// Predictor holds the model to train, and validates it. Its pairwise term follows the model's.
 	Predictor *Predictor
@@ -44,13 +44,13 @@ func (t *Task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 	return t.Predictor.Model.kind().Sample(t.training(), item, seed)
 }
 
-// Tune implements [trainer.TunedTask]. The values are the pairwise weight and the temperature.
+// Tune is as in [trainer.Task]. The values are the pairwise weight and the temperature.
 func (t *Task) Tune(ctx context.Context) ([]float64, error) {
 	weight, temperature, err := t.Predictor.Model.kind().Tune(ctx, t.training())
 	return []float64{weight, temperature}, err
 }
 
-// SetTuning implements [trainer.TunedTask].
+// SetTuning is as in [trainer.Task].
 func (t *Task) SetTuning(values []float64) error {
 	if len(values) != 2 {
 		return errors.New("the tuning is not a pairwise weight and a temperature")
@@ -61,7 +61,7 @@ func (t *Task) SetTuning(values []float64) error {
 	return m.check()
 }
 
-// PairwiseWeights implements [trainer.PairwiseTask].
+// PairwiseWeights is as in [trainer.Task].
 func (t *Task) PairwiseWeights() []float32 {
 	if explicit, ok := t.Predictor.Model.kind().(kind.Explicit); ok {
 		return explicit.PairwiseWeights(t.Predictor.Model.data())
@@ -69,7 +69,7 @@ func (t *Task) PairwiseWeights() []float32 {
 	return nil
 }
 
-// SetPairwiseWeights implements [trainer.PairwiseTask].
+// SetPairwiseWeights is as in [trainer.Task].
 func (t *Task) SetPairwiseWeights(weights []float32) {
 	m := t.Predictor.Model
 	if explicit, ok := m.kind().(kind.Explicit); ok {

@@ -39,7 +39,8 @@ def measure(side: int, labels: int, rounds: int) -> None:
     ours()
     times = np.array([[seconds(step) for step in (ours, plain, potts)] for _ in range(rounds)])
     ratios = np.median(times / times[:, :1], 0)
-    print(f"{side}x{side}, {labels} labels: {1e3 * np.median(times[:, 0]):.1f} ms; PyTorch takes {ratios[1]:.1f} times that, or {ratios[2]:.1f} for Potts")
+    print(f"{side}x{side}, {labels} labels: {1e3 * np.median(times[:, 0]):.1f} ms;", end=" ")
+    print(f"PyTorch takes {ratios[1]:.1f} times that, or {ratios[2]:.1f} for Potts")
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ type Explicit interface {
 	// NewEdges returns an untrained network for [Model.Edges].
 	NewEdges(seed uint64) (*nn.Network, error)
 
-	// These are as in [trainer.PairwiseTask].
+	// These are as in [trainer.Task].
 	PairwiseWeights(m *Model) []float32
 	SetPairwiseWeights(m *Model, weights []float32)
 }

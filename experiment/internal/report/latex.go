@@ -7,7 +7,8 @@ import (
 )
 
 var latexEscapes = strings.NewReplacer(
-	`\`, `\textbackslash{}`, `~`, `\textasciitilde{}`, `^`, `\textasciicircum{}`, `<`, `$<$`, `>`, `$>$`, `|`, `$|$`, `±`, `$\pm$`,
+	`\`, `\textbackslash{}`, `~`, `\textasciitilde{}`, `^`, `\textasciicircum{}`, `<`, `$<$`, `>`, `$>$`, `|`, `$|$`,
+	`±`, `$\pm$`, `λ`, `$\lambda$`,
 	`{`, `\{`, `}`, `\}`, `$`, `\$`, `&`, `\&`, `#`, `\#`, `%`, `\%`, `_`, `\_`, `,`, `,\allowbreak{}`, `[`, `{[}`, `*`, `{*}`,
 )
 

@@ -32,7 +32,8 @@ class Kernels(torch.autograd.Function):
     def backward(ctx: torch.autograd.function.FunctionCtx, d_out: Tensor) -> tuple[Tensor, Tensor, None, None]:
         unary, costs, labels = ctx.saved_tensors  # type: ignore[attr-defined]
         d_unary, d_costs = torch.empty_like(unary), torch.empty_like(costs)
-        run(ctx.across, unary=unary, costs=costs, labels=labels, d_out=d_out.contiguous(), d_unary=d_unary, d_costs=d_costs)  # type: ignore[attr-defined]
+        across = ctx.across  # type: ignore[attr-defined]
+        run(across, unary=unary, costs=costs, labels=labels, d_out=d_out.contiguous(), d_unary=d_unary, d_costs=d_costs)
         return d_unary, d_costs, None, None
 
 
