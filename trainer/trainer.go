@@ -87,12 +87,13 @@ func (t *Trainer) Run(ctx context.Context, observe func(Progress) error) error {
 		epoch := t.epoch()
 		progress := Progress{Stage: epoch.stage, Level: t.phase().Level, Steps: t.plan.steps[epoch.stage]}
 		var err error
-		if t.ValidateStart && len(t.state.Log)+t.state.Tally.Steps == 0 && epoch.steps > 0 {
+		switch {
+		case t.ValidateStart && len(t.state.Log)+t.state.Tally.Steps == 0 && epoch.steps > 0:
 			progress.Finished, err = t.logStart(ctx)
-		} else if t.epochIsOver() {
+		case t.epochIsOver():
 			progress.Step, progress.Loss = epoch.first+epoch.steps, t.state.Tally.mean().Loss
 			progress.Finished, err = t.finish(ctx, epoch)
-		} else {
+		default:
 			err = t.step(ctx, epoch)
 			progress.Step, progress.Loss = epoch.first+t.state.Tally.Steps, t.state.Tally.mean().Loss
 		}
