@@ -55,5 +55,5 @@ func For(n int, do func(worker, i int)) {
 
 // Tiles cuts the range from 0 to n into tiles of the given size and calls do for each.
 func Tiles(n, size int, do func(from, to int)) {
-	For((n+size-1)/size, func(_, tile int) { do(tile*size, min(n, (tile+1)*size)) })
+	Spread((n+size-1)/size, func(_, tile int) { do(tile*size, min(n, (tile+1)*size)) })
 }

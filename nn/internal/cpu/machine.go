@@ -108,22 +108,16 @@ func (e *Executable) inSlices(t *stage) func(timed bool) error {
 		all = append(all, e.operands(s, t.rows, t.kernels[i].whole))
 	}
 	return func(timed bool) error {
-		const turns = 6 // for each thread. Neighbouring slices read some of the same rows, so a thread takes several.
-		count := (t.rows + t.slice - 1) / t.slice
-		runs := min(count, turns*parallel.Workers())
-		parallel.For(runs, func(worker, run int) {
-			w := e.machine.workers[worker]
+		parallel.Spread((t.rows+t.slice-1)/t.slice, func(worker, slice int) {
+			w, first := e.machine.workers[worker], slice*t.slice
 			w.memory = buffer.Resize(w.memory, e.localSize)
-			for slice := run * count / runs; slice < (run+1)*count/runs; slice++ {
-				first := slice * t.slice
-				for i, k := range t.kernels {
-					all[i].fill(&w.Call, e.machine.Memory, w.memory, first, min(t.slice, t.rows-first))
-					w.first = first * k.rows / t.rows
-					if timed {
-						w.time(k, i, len(all))
-					} else {
-						k.run(&w.part)
-					}
+			for i, k := range t.kernels {
+				all[i].fill(&w.Call, e.machine.Memory, w.memory, first, min(t.slice, t.rows-first))
+				w.first = first * k.rows / t.rows
+				if timed {
+					w.time(k, i, len(all))
+				} else {
+					k.run(&w.part)
 				}
 			}
 		})

@@ -18,7 +18,7 @@ type Chains struct {
 	Active  []float32 // the labels; empty if all are active, and the lth is l
 	Costs   []float32 // three planes: for a rise by one label, for a fall by one, and the cap on any jump
 
-	spare [3][]float32 // planes of one node
+	spare [4][]float32 // planes of one node
 	kept  [2][]float32 // and of all
 }
 
@@ -27,26 +27,46 @@ type Chains struct {
 //	message(l) = min(cap, min over k of (belief(k) + cost of the jump from k to l) - min over k of belief(k))
 func (c *Chains) MinMarginals(dst []float32) {
 	c.prepare()
-	c.send(course{direction: 1, beliefs: dst, beliefStep: c.node()})
-	c.send(course{direction: -1, beliefs: c.spare[2], marginals: dst})
+	c.Inwards(1, dst, c.spare[2])
+	c.Inwards(-1, dst, c.spare[3])
+	c.Outwards(1, dst, c.spare[2])
+	c.Outwards(-1, dst, c.spare[3])
 }
+
+// Inwards passes messages in a direction, 1 or -1, over the half of the nodes that comes first. It writes their beliefs,
+// and copies those of the last to latest, which is planes of one node.
+func (c *Chains) Inwards(direction int, dst, latest []float32) {
+	if nodes := c.half(direction); nodes > 0 {
+		c.send(course{direction: direction, beliefs: dst, beliefStep: c.node()}, nodes)
+		CopyRows(latest, c.Width, dst[(c.start(direction)+direction*(nodes-1))*c.node():], c.Width, c.Labels, c.Count)
+	}
+}
+
+// Outwards goes on from latest over the other half, and adds the messages to the beliefs that Inwards has left there.
+func (c *Chains) Outwards(direction int, dst, latest []float32) {
+	if nodes := c.half(direction); nodes > 0 {
+		c.along(course{direction: direction, beliefs: latest, marginals: dst}, c.start(direction)+direction*(nodes-1), direction, c.Nodes-nodes)
+	}
+}
+
+// half returns how many nodes come before the middle.
+func (c *Chains) half(direction int) int { return (c.Nodes + max(direction, 0)) / 2 }
 
 // Backward adds the gradient of the messages to those of the unaries and the costs. It passes them again, to trace them back.
 func (c *Chains) Backward(dUnaries, dCosts, upstream []float32) {
-	c.prepare()
 	beliefs, carried := buffer.Resize(c.kept[0], c.Nodes*c.node()), buffer.Resize(c.kept[1], c.Nodes*c.node())
 	for _, direction := range [...]int{1, -1} {
 		o := course{direction: direction, beliefs: beliefs, beliefStep: c.node()}
-		c.send(o)
+		c.send(o, c.Nodes)
 		o.upstream, o.carried, o.dUnaries, o.dCosts = upstream, carried, dUnaries, dCosts
 		last := c.start(-direction)
 		clear(carried[last*c.node():][:c.node()])
-		c.along(o, last-direction, -direction)
+		c.along(o, last-direction, -direction, c.Nodes-1)
 	}
 	c.kept = [...][]float32{beliefs, carried}
 }
 
-// A course is a pass from end to end.
+// A course is a pass in one direction.
 type course struct {
 	direction  int       // 1 or -1
 	beliefs    []float32 // each node's unaries plus the message from the one before
@@ -73,10 +93,10 @@ func (c *Chains) start(direction int) int {
 	return 0
 }
 
-func (c *Chains) send(o course) {
+func (c *Chains) send(o course, nodes int) {
 	first := c.start(o.direction)
 	CopyRows(o.beliefs[first*o.beliefStep:], c.Width, c.Unaries[first*c.node():], c.Width, c.Labels, c.Count)
-	c.along(o, first, o.direction)
+	c.along(o, first, o.direction, nodes-1)
 }
 
 // edge returns where the costs from a node to the next start.
@@ -88,10 +108,11 @@ func (c *Chains) edge(node, direction int) (rise, fall, limit int) {
 	return first, first + c.Width, first + 2*c.Width
 }
 
-// along takes the edges from each node to the next, beginning with one node, in steps of 1 or -1.
-func (c *Chains) along(o course, node, step int) {
-	if active == nil || c.Nodes == 1 {
-		for i := range (c.Nodes - 1) * c.Count {
+// along takes so many edges from a node to the next, beginning with one node, in steps of 1 or -1.
+func (c *Chains) along(o course, node, step, count int) {
+	c.prepare()
+	if active == nil || count == 0 {
+		for i := range count * c.Count {
 			c.sendGo(o, node+i/c.Count*step, i%c.Count)
 		}
 		return
@@ -117,7 +138,7 @@ func (c *Chains) along(o course, node, step int) {
 	}
 	step *= floatBytes
 	routines[min(len(c.Active), 1)](&arrays[0], o.direction*c.node()*floatBytes, step*c.node()-rest, step*o.beliefStep-rest, step*3*c.Width-rest,
-		c.Width*floatBytes, c.Labels, active.vectors(c.Count), c.Nodes-1, len(o.marginals)-1)
+		c.Width*floatBytes, c.Labels, active.vectors(c.Count), count, len(o.marginals)-1)
 }
 
 // sendGo passes the messages from one node of the ith chain, or takes their gradient back.

@@ -22,34 +22,42 @@ func (c Chains) size() (chains, nodes int) {
 }
 
 // MinMarginals writes each node's unaries plus the messages from both sides.
-// Columns need no copy, and each thread takes a wide strip of them, whose rows it then reads in long runs.
 func (c Chains) MinMarginals(s *Workspace, dst []float32) {
-	chains, nodes := c.size()
-	direct, scratches := 0, s.Scratches()
+	chains, _ := c.size()
+	done, scratches := 0, s.Scratches()
 	if !c.Across {
-		direct = chains / kernel.Bundle
+		done = chains / kernel.Bundle
+		c.inPlace(s, dst, done)
 	}
-	strips := min(direct, parallel.Workers())
-	parallel.For(strips+ceil(chains, kernel.Bundle)-direct, func(worker, i int) {
-		if i >= strips {
-			b := c.bundle(scratches[worker], direct+i-strips)
-			result := b.room(c.Unaries.Count)
-			b.chains.MinMarginals(result)
-			b.store(dst, result)
-			return
-		}
-		k, first := &scratches[worker].chains, i*direct/strips*kernel.Bundle
-		k.Nodes, k.Labels, k.Width, k.Count = nodes, c.Unaries.Count, chains, (i+1)*direct/strips*kernel.Bundle-first
-		k.Unaries, k.Costs, k.Active = c.Unaries.Data[first:], c.Costs[first:], c.Labels[min(first, len(c.Labels)):]
-		k.MinMarginals(dst[first:])
+	parallel.Spread(ceil(chains, kernel.Bundle)-done, func(worker, i int) {
+		b := c.bundle(scratches[worker], done+i)
+		result := b.room(c.Unaries.Count)
+		b.chains.MinMarginals(result)
+		b.store(dst, result)
 	})
+}
+
+// inPlace is MinMarginals for the first bundles of columns, which need no copy. A thread keeps to the upper or the lower half
+// of a wide strip, since the layers before and after give it the same rows.
+func (c Chains) inPlace(s *Workspace, dst []float32, bundles int) {
+	strips, node, scratches := min(bundles, ceil(parallel.Workers(), 2)), c.Unaries.Count*c.Unaries.Width, s.Scratches()
+	s.latest = buffer.Resize(s.latest, 2*node)
+	for phase, pass := range []func(*kernel.Chains, int, []float32, []float32){(*kernel.Chains).Inwards, (*kernel.Chains).Outwards} {
+		parallel.Spread(2*strips, func(worker, i int) {
+			upwards, strip := i/strips^phase, i%strips
+			k, first := &scratches[worker].chains, strip*bundles/strips*kernel.Bundle
+			k.Nodes, k.Labels, k.Width, k.Count = c.Unaries.height(), c.Unaries.Count, c.Unaries.Width, (strip+1)*bundles/strips*kernel.Bundle-first
+			k.Unaries, k.Costs, k.Active = c.Unaries.Data[first:], c.Costs[first:], c.Labels[min(first, len(c.Labels)):]
+			pass(k, 1-2*upwards, dst[first:], s.latest[upwards*node+first:])
+		})
+	}
 }
 
 // Backward takes the gradient of MinMarginals back to the unaries and the costs.
 func (c Chains) Backward(s *Workspace, dUnaries, dCosts, dOut []float32) {
 	chains, _ := c.size()
 	scratches := s.Scratches()
-	parallel.For(ceil(chains, kernel.Bundle), func(worker, i int) {
+	parallel.Spread(ceil(chains, kernel.Bundle), func(worker, i int) {
 		b := c.bundle(scratches[worker], i)
 		upstream, byUnaries, byCosts := b.load(dOut), b.room(c.Unaries.Count), b.room(3)
 		copy(byUnaries, upstream)

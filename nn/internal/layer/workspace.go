@@ -10,6 +10,7 @@ import (
 type Workspace struct {
 	taps, filters, bias []float32 // the running convolution's weights, rearranged
 	shares              []float32 // each share's part of the weights' gradient
+	latest              []float32 // beliefs at the middle of the columns
 	losses              []float64 // each row's part of the loss
 	claimed             atomic.Int64
 	convolvers          []*convolver
