@@ -34,7 +34,7 @@ type Inference struct {
 
 	// Arithmetic and Device are given to the network, unless they are empty. A model's smaller networks stay on the CPU.
 	// With no arithmetic, a cascade on the CPU takes [nn.Int8] if that was shown to lose nothing.
-	Arithmetic nn.Arithmetic `toml:"arithmetic" json:"arithmetic"`
+	Arithmetic nn.Arithmetic `toml:"arithmetic" json:"arithmetic,omitempty"`
 	Device     nn.Device     `toml:"device" json:"device,omitempty"`
 
 	// Memory, if not 0, is the most that the process may take. A container's limit holds too.
