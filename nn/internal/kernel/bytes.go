@@ -98,7 +98,9 @@ func (f *Filter) Apply(dst []float32, taps []*float32, width int) {
 	s := fitting(width)
 	if s == nil {
 		for g := range groups {
-			f.applyGo(dst[g*rows*width:], taps, f.Weights[g*size:][:size], width)
+			for x := 0; x < width; x += strip {
+				f.applyGo(dst[g*rows*width+x:], width, taps, f.Weights[g*size:][:size], x, min(x+strip, width))
+			}
 		}
 		return
 	}
@@ -117,31 +119,43 @@ func (f *Filter) Apply(dst []float32, taps []*float32, width int) {
 	})
 }
 
-func (f *Filter) applyGo(dst []float32, taps []*float32, weights []float32, width int) {
-	lines := weights[Group*len(taps):]
-	for x := range width {
-		var bytes [Group]int8
-		for channel := range Group {
-			var sum float32
-			var whole int32
-			for i, tap := range taps {
-				pixel, weight := unsafe.Slice(tap, width)[x], weights[Group*i+channel]
-				if !f.FromBytes {
-					sum = fused(pixel, weight, sum)
-					continue
-				}
-				for k := range Group {
-					whole += byteOf(pixel, k) * byteOf(weight, k)
+// strip is how many pixels the Go twin sums at a time.
+const strip = 128
+
+// applyGo computes one group for the pixels from one up to another.
+func (f *Filter) applyGo(dst []float32, dstStep int, taps []*float32, weights []float32, from, to int) {
+	var bytes [strip][Group]int8
+	for channel := range Group {
+		var sums [strip]float32
+		var wholes [strip]int32
+		for i, tap := range taps {
+			if pixels, weight := unsafe.Slice(tap, to)[from:], weights[Group*i+channel]; f.FromBytes {
+				addByteProducts(wholes[:], pixels, weight)
+			} else {
+				for x, pixel := range pixels {
+					sums[x] = fused(pixel, weight, sums[x])
 				}
 			}
-			result := through(Line{lines[2*channel], lines[2*channel+1]}, sum+float32(whole))
-			bytes[channel] = nearestByte(result)
-			if !f.ToBytes {
-				dst[channel*width+x] = result
+		}
+		line := weights[Group*len(taps)+2*channel:]
+		for x := range to - from {
+			result := through(Line{line[0], line[1]}, sums[x]+float32(wholes[x]))
+			if f.ToBytes {
+				bytes[x][channel] = nearestByte(result)
+			} else {
+				dst[channel*dstStep+x] = result
 			}
 		}
-		if f.ToBytes {
-			dst[x] = Word(bytes)
-		}
+	}
+	for x := 0; x < to-from && f.ToBytes; x++ {
+		dst[x] = Word(bytes[x])
+	}
+}
+
+func addByteProducts(sums []int32, words []float32, weight float32) {
+	a, b, c, d := byteOf(weight, 0), byteOf(weight, 1), byteOf(weight, 2), byteOf(weight, 3)
+	sums = sums[:len(words)]
+	for x, word := range words {
+		sums[x] += a*byteOf(word, 0) + b*byteOf(word, 1) + c*byteOf(word, 2) + d*byteOf(word, 3)
 	}
 }
