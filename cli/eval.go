@@ -21,10 +21,9 @@ func (a *app) evalCommand() *cobra.Command {
 		Use:   "eval",
 		Short: "Score models or disparity files against their truth, as KITTI does",
 		Long: `Without --data, it takes the data and split of the first run among the models, or else the built-in scenes.
-Without --model, it scores the built-in model. With neither, it scores the run that a bare "liftcrf train" leaves, if there is one.`,
+With no --model either, it scores the run that a bare "liftcrf train" leaves, if there is one.`,
 		Example: `  liftcrf eval --model kitti
   liftcrf eval --model kitti --model tuned --report report.html
-  liftcrf eval --data mine --split all --calibration calib.txt --min-confidence 0.9
   liftcrf eval --pred estimates --data kitti2015`,
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{hasSettings: "yes"},
@@ -39,10 +38,10 @@ Without --model, it scores the built-in model. With neither, it scores the run t
 	inference := newInferenceFlags(ofModel)
 	models := flags.StringArray("model", nil, ofModel.Lookup("model").Usage+"; repeat it to compare")
 	flags.AddFlagSet(ofModel) // but for --model
-	flags.StringVar(&job.Split, "split", "", "the pairs to score: val, train or all (default: val, without pairs that a model has trained on)")
+	flags.StringVar(&job.Split, "split", "", "the pairs to score: val, train or all (default: val)")
 	perPair := flags.Bool("per-pair", false, "list each pair's scores too")
 	flags.StringVar(&job.ErrorPictures, "error-pictures", "", "draw each pair's errors into `DIR`")
-	flags.StringVar(&job.Report, "report", "", "write a page with the scores, the kinds of error and the worst pairs to an HTML `FILE`")
+	flags.StringVar(&job.Report, "report", "", "show where each method fails, in an HTML `FILE`")
 	preds := flags.StringArray("pred", nil, "score the disparity file at `PATH`, or a folder of them (repeatable)")
 	flags.Float64Var(&stored.Scale, "pred-scale", 0, "the files of --pred hold `S` times the disparity, such as 16 for OpenCV's, or -1 (default: their format's)")
 	flags.StringVar((*string)(&stored.Holes), "pred-holes", "", "a `LIST` of the values that mark holes in the files of --pred, such as 0 or -1,-999; or none")

@@ -25,7 +25,7 @@ func (a *app) inspectCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "inspect PATH",
 		Short: "Describe a data set, a model or a run",
-		Long: `A model is a .safetensors file, or a name such as built-in. For a data set, inspect reads every pair and lists what looks wrong. It fails if any pair cannot be read.
+		Long: `For a data set, it reads every pair, lists what looks wrong, and fails if any cannot be read.
 --json adds a row for each pair.`,
 		Example: `  liftcrf inspect data_scene_flow.zip
   liftcrf inspect run

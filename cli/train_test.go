@@ -13,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/internal/fileio"
@@ -120,7 +121,7 @@ func TestTrainLeavesARunThatRepeats(t *testing.T) {
 		line.Audit == nil || line.ActiveRatio >= 100 || min(line.Seconds.Network, line.Seconds.Lifting, line.Seconds.Inference) <= 0 {
 		t.Errorf("the log has the levels %q and ends with %+v", levels, line)
 	}
-	if _, err := run.Folder(w.path("first")).Picture(); err != nil {
+	if _, err := dataset.ReadImage(w.path("first", "validation.png")); err != nil {
 		t.Error(err)
 	}
 

@@ -13,6 +13,7 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/interpret"
 )
 
 // Hints say where [Pair.Hints] come from. In their files, 0, NaN and infinity mark a pixel without a hint.
@@ -83,9 +84,9 @@ func (p Preparer) addHints(pair *Pair, recorded image.Point) error {
 	}
 	stored, err := imagefile.ReadFile(file, func(r io.Reader) (*disparity.Map, error) {
 		if isDepth {
-			return disparity.DecodeDepths(r, file, disparity.Encoding{Scale: p.DepthScale})
+			return interpret.Depths(r, file, disparity.Encoding{Scale: p.DepthScale})
 		}
-		return disparity.DecodeHints(r, file)
+		return interpret.Hints(r, file)
 	})
 	if err != nil {
 		return err

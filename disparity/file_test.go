@@ -1,4 +1,4 @@
-package disparity
+package disparity_test
 
 import (
 	"bytes"
@@ -11,8 +11,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/interpret"
+	"github.com/liftcrf/liftcrf/internal/mapfile"
 	"github.com/liftcrf/liftcrf/internal/memtest"
+	"github.com/liftcrf/liftcrf/internal/picture"
 )
 
 // small is what OpenCV and NumPy wrote to the files in testdata.
@@ -20,9 +24,9 @@ var small = mapOf(3, 1, 2.5, 69.81640625, hole, 5, 255.5)
 
 var storedFiles = []string{"small.png", "small.pfm", "small.npy", "float64-fortran.npy"}
 
-func read(t *testing.T, path string) *Map {
+func read(t *testing.T, path string) *disparity.Map {
 	t.Helper()
-	m, err := ReadFile(path)
+	m, err := disparity.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,10 +42,10 @@ func stored(t testing.TB, name string) string {
 	return string(content)
 }
 
-func rewritten(t *testing.T, name string, m *Map) *Map {
+func rewritten(t *testing.T, name string, m *disparity.Map) *disparity.Map {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := WriteFile(path, m); err != nil {
+	if err := disparity.WriteFile(path, m); err != nil {
 		t.Fatal(err)
 	}
 	return read(t, path)
@@ -124,7 +128,7 @@ func TestRefusals(t *testing.T) {
 		{"a.png", cut("small.png"), "cut short"},
 		{"a.pfm", cut("small.pfm"), "cut short"},
 		{"a.npy", cut("small.npy"), "damaged"},
-		{"a.png", pngOf(t, small.Colour(0)), "coloured picture"},
+		{"a.png", pngOf(t, picture.Colour(small, 0)), "coloured picture"},
 		{"a.pfm", strings.Replace(stored(t, "small.pfm"), "3 2", "2 2", 1), "longer than its header says"},
 		{"a.pfm", "Pf\n1 1\n-1\n# a comment\n\x00\x00\x80\x3f", "longer than its header says"},
 		{"a.pfm", strings.Replace(stored(t, "small.pfm"), "-1", "+1", 1), "wrong byte order"},
@@ -139,11 +143,11 @@ func TestRefusals(t *testing.T) {
 		if err := os.WriteFile(path, []byte(c.content), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := ReadFile(path); err == nil || !strings.HasPrefix(err.Error(), path) || !strings.Contains(err.Error(), c.cause) {
+		if _, err := disparity.ReadFile(path); err == nil || !strings.HasPrefix(err.Error(), path) || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%s: got %v, want the path and %q", c.name, err, c.cause)
 		}
 	}
-	if err := WriteFile(filepath.Join(t.TempDir(), "a.jpg"), small); err == nil {
+	if err := disparity.WriteFile(filepath.Join(t.TempDir(), "a.jpg"), small); err == nil {
 		t.Error("wrote a map as JPEG")
 	}
 }
@@ -154,15 +158,15 @@ func FuzzDecode(f *testing.F) {
 		f.Add(name, []byte(stored(f, name)))
 	}
 	f.Fuzz(func(t *testing.T, name string, content []byte) {
-		var m *Map
+		var m *disparity.Map
 		var err error
-		memtest.Within(t, 64<<20+100*len(content), func() { m, _, err = DecodeTruth(bytes.NewReader(content), name, Encoding{}) })
+		memtest.Within(t, 64<<20+100*len(content), func() { m, _, err = interpret.Truth(bytes.NewReader(content), name, disparity.Encoding{}) })
 		if err != nil {
 			return
 		}
-		m.Colour(0)
+		picture.Colour(m, 0)
 		var written bytes.Buffer
-		if err := Encode(&written, ".pfm", m); err != nil {
+		if err := mapfile.Encode(&written, ".pfm", (*mapfile.Map)(m)); err != nil {
 			t.Fatal(err)
 		}
 		if again, err := decodeScaled(&written, ".pfm", 0); err != nil || !equal(again, m) {
@@ -171,19 +175,7 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-func TestAStrayPixelDoesNotDarkenThePicture(t *testing.T) {
-	m := New(100, 20)
-	for i := range m.Pix {
-		m.Pix[i] = float32(i % 100)
-	}
-	want := m.Colour(99).RGBAAt(50, 10)
-	m.Pix[0] = 400
-	if got := m.Colour(0).RGBAAt(50, 10); got != want {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func decodeScaled(r io.Reader, name string, scale float64) (*Map, error) {
-	m, _, err := DecodeTruth(r, name, Encoding{Scale: scale})
+func decodeScaled(r io.Reader, name string, scale float64) (*disparity.Map, error) {
+	m, _, err := interpret.Truth(r, name, disparity.Encoding{Scale: scale})
 	return m, err
 }

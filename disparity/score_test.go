@@ -1,4 +1,4 @@
-package disparity
+package disparity_test
 
 import (
 	"encoding/json"
@@ -8,22 +8,24 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/liftcrf/liftcrf/disparity"
 )
 
-var hole = unknown
+var hole = float32(math.NaN())
 
-func mapOf(width int, pix ...float32) *Map {
-	return &Map{Width: width, Height: len(pix) / width, Pix: pix}
+func mapOf(width int, pix ...float32) *disparity.Map {
+	return &disparity.Map{Width: width, Height: len(pix) / width, Pix: pix}
 }
 
-func equal(a, b *Map) bool {
+func equal(a, b *disparity.Map) bool {
 	return a.Width == b.Width && a.Height == b.Height &&
-		slices.EqualFunc(a.Pix, b.Pix, func(a, b float32) bool { return a == b || !Known(a) && !Known(b) })
+		slices.EqualFunc(a.Pix, b.Pix, func(a, b float32) bool { return a == b || !disparity.Known(a) && !disparity.Known(b) })
 }
 
-func compare(t *testing.T, estimate, truth *Map) Score {
+func compare(t *testing.T, estimate, truth *disparity.Map) disparity.Score {
 	t.Helper()
-	score, err := Compare(estimate, truth)
+	score, err := disparity.Compare(estimate, truth)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +35,7 @@ func compare(t *testing.T, estimate, truth *Map) Score {
 func TestThresholds(t *testing.T) {
 	for _, c := range []struct {
 		truth, estimate float32
-		bad3, d1        Figure
+		bad3, d1        disparity.Figure
 	}{{100, 104, 100, 0}, {10, 13, 0, 0}, {10, 13.01, 100, 100}, {100, 105, 100, 0}, {100, 94.9, 100, 100}} {
 		if s := compare(t, mapOf(1, c.estimate), mapOf(1, c.truth)); s.Bad(3) != c.bad3 || s.D1() != c.d1 {
 			t.Errorf("%+v: got bad3 %v and D1 %v", c, s.Bad(3), s.D1())
@@ -44,20 +46,20 @@ func TestThresholds(t *testing.T) {
 func TestScoresPoolPixels(t *testing.T) {
 	pooled := compare(t, mapOf(2, 16, 0), mapOf(2, 10, hole))
 	pooled.Add(compare(t, mapOf(3, 1.5, hole, 7), mapOf(3, 0, 1.5, 2.5)))
-	got := []Figure{pooled.Bad(1), pooled.Bad(2), pooled.Bad(4), pooled.Bad(5), pooled.D1(), pooled.MeanError(), pooled.Density()}
-	if want := []Figure{75, 50, 50, 25, 50, 3, 75}; pooled.Pixels != 4 || !slices.Equal(got, want) {
+	got := []disparity.Figure{pooled.Bad(1), pooled.Bad(2), pooled.Bad(4), pooled.Bad(5), pooled.D1(), pooled.MeanError(), pooled.Density()}
+	if want := []disparity.Figure{75, 50, 50, 25, 50, 3, 75}; pooled.Pixels != 4 || !slices.Equal(got, want) {
 		t.Errorf("got %v over %d pixels, want %v over 4", got, pooled.Pixels, want)
 	}
 }
 
 func TestNoTruthIsNotZero(t *testing.T) {
-	s := compare(t, mapOf(1, 5), New(1, 1))
-	for _, figure := range []Figure{s.Bad(3), s.D1(), s.MeanError(), s.Density(), New(1, 1).ShareFrom(0)} {
+	s := compare(t, mapOf(1, 5), disparity.New(1, 1))
+	for _, figure := range []disparity.Figure{s.Bad(3), s.D1(), s.MeanError(), s.Density(), disparity.New(1, 1).ShareFrom(0)} {
 		if text, err := json.Marshal(figure); figure.String() != "n/a" || string(text) != "null" {
 			t.Errorf("got %v and %s, %v", figure, text, err)
 		}
 	}
-	if _, err := Compare(New(2, 1), New(1, 2)); err == nil {
+	if _, err := disparity.Compare(disparity.New(2, 1), disparity.New(1, 2)); err == nil {
 		t.Error("compared maps of two sizes")
 	}
 }
@@ -75,10 +77,10 @@ func TestFilled(t *testing.T) {
 		hole, hole, hole, hole, hole,
 		0, 0, 0, 9, 4,
 		0, 0, 0, 9, 4)
-	if got := m.Filled(); !equal(got, want) || Known(m.Pix[0]) {
+	if got := m.Filled(); !equal(got, want) || disparity.Known(m.Pix[0]) {
 		t.Errorf("got %v from %v", got.Pix, m.Pix)
 	}
-	if s := compare(t, New(1, 1), mapOf(1, 10)); s.Bad(5) != 100 || s.MeanError() != 11 {
+	if s := compare(t, disparity.New(1, 1), mapOf(1, 10)); s.Bad(5) != 100 || s.MeanError() != 11 {
 		t.Errorf("an empty estimate scores %+v", s)
 	}
 }
@@ -93,35 +95,13 @@ func TestRangeShareAndCrop(t *testing.T) {
 	}
 }
 
-func TestPictures(t *testing.T) {
-	errors, err := ErrorPicture(mapOf(6, 10, 13, 14, 0, 0, 0), mapOf(6, 10, 10, 10, hole, hole, hole))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for x, want := range []string{"blue", "blue", "red", "red", "red", "clear"} {
-		c := errors.RGBAAt(x, 0)
-		if !map[string]bool{"blue": c.B > c.R, "red": c.R > c.B, "clear": c.A == 0}[want] {
-			t.Errorf("pixel %d is %v, want %s", x, c, want)
-		}
-	}
-	colours, previous := mapOf(5, hole, 0, 10, 20, 30).Colour(0), -1
-	for x := range 5 {
-		c := colours.RGBAAt(x, 0)
-		luma := 3*int(c.R) + 6*int(c.G) + int(c.B)
-		if luma <= previous {
-			t.Errorf("pixel %d is %v, no lighter than the one before", x, c)
-		}
-		previous = luma
-	}
-}
-
 func TestDevelopmentKit(t *testing.T) {
 	data := os.Getenv("LIFTCRF_DATA")
 	if data == "" {
 		t.Skip("LIFTCRF_DATA is not set")
 	}
 	s := compare(t, read(t, filepath.Join(data, "kitti-devkit/disp_est.png")), read(t, filepath.Join(data, "kitti-devkit/disp_gt.png")))
-	if s.Pixels != 111326 || s.Bad(3) != Percent(16636, 111326) || s.D1() != Percent(15164, 111326) ||
+	if s.Pixels != 111326 || s.Bad(3) != disparity.Percent(16636, 111326) || s.D1() != disparity.Percent(15164, 111326) ||
 		math.Abs(float64(s.MeanError())-2.3679) > 5e-5 {
 		t.Errorf("got %+v", s)
 	}

@@ -185,9 +185,9 @@ func TestAStartingModelIsTunedOnlyIfTrainWouldTuneIt(t *testing.T) {
 	s.Crop, s.PretrainEpochs, s.Tune = d.Variants[0].Settings.Crop, 1, false
 	d.Variants[0].Settings = s
 	results, _ := compare(t, "out", d)
-	alone, err := run.Train(t.Context(), "alone", s.WithSchedule(d.Schedules[0].Phases), run.Options{Brief: true})
+	_, err = run.Train(t.Context(), "alone", s.WithSchedule(d.Schedules[0].Phases), run.Options{})
 	check(t, err)
-	want, wantErr := stereo.Open(alone.Model)
+	want, wantErr := stereo.Open("alone/model.safetensors")
 	got, err := stereo.Open(run.Folder(filepath.Join("out", results.Arms[0].Runs[0].Folder)).Model())
 	check(t, wantErr, err)
 	if got.Temperature != want.Temperature || got.Pairwise != want.Pairwise || !slices.Equal(got.Network.Weights(), want.Network.Weights()) {

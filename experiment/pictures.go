@@ -4,9 +4,11 @@ import (
 	"context"
 	"image"
 	"image/color/palette"
+	"path/filepath"
 
 	"golang.org/x/image/draw"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/internal/traits"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
@@ -16,7 +18,7 @@ import (
 // thumbnail returns a run's picture, no wider than a report needs, or nil if there is none.
 func thumbnail(f run.Folder) image.Image {
 	const widest = 640
-	picture, err := f.Picture()
+	picture, err := dataset.ReadImage(filepath.Join(string(f), "validation.png"))
 	if err != nil {
 		return nil
 	}

@@ -65,15 +65,6 @@ func lastIsBest(log []trainer.Epoch) bool {
 	return last
 }
 
-// keepIfBest keeps the model of an epoch that has just ended.
-func (t *training) keepIfBest(p trainer.Progress) error {
-	if t.Brief || p.Finished == nil || p.Finished.Validation == nil || !lastIsBest(t.trainer.Log()) {
-		return nil
-	}
-	t.provenance.Best = snapshotOf(t.model)
-	return t.writeBest(*t.model, t.trainer.Log())
-}
-
 // writeBest notes in the model the pairs that chose it, if there was a choice. It leaves alone a file with the same content.
 func (t *training) writeBest(m stereo.Model, log []trainer.Epoch) error {
 	if len(validated(log)) > 1 {

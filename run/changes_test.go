@@ -194,7 +194,9 @@ func TestEachSettingOfTrainingChangesTheRun(t *testing.T) {
 		if err != nil {
 			return "", err
 		}
-		result, err := run.Train(t.Context(), run.Folder(t.TempDir()), s, run.Options{Brief: true, Data: shared})
+		folder := filepath.Join(t.TempDir(), "seed-1/stage1-00000000") // a comparison's run is quicker
+		must(t, os.MkdirAll(folder, 0o700))
+		result, err := run.Train(t.Context(), run.Folder(folder), s, run.Options{Data: shared})
 		must(t, err)
 		model, err := stereo.Open(result.Model)
 		must(t, err)

@@ -43,11 +43,6 @@ type provenance struct {
 	Processors []string `json:"processors,omitempty"` // all that the run was timed on
 }
 
-// sameData reports whether the checkpoint was made on the same pairs and truth, as far as it knows.
-func (p provenance) sameData(now provenance) bool {
-	return p.Data == now.Data && (p.Truth == "" || p.Truth == now.Truth)
-}
-
 // unknownTruth is the warning for a checkpoint without provenance.Truth.
 const unknownTruth = "the stored work is from a release that noted only the range of the truth, so it is reused on trust that the truth has not changed"
 

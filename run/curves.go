@@ -19,7 +19,7 @@ import (
 
 // drawCurves leaves a plot of the validation and of the loss in the run's folder.
 func (t *training) drawCurves(log []trainer.Epoch) error {
-	if t.Brief || len(log) == 0 {
+	if t.brief || len(log) == 0 {
 		return nil
 	}
 	scores, phases := curvesOf(log)

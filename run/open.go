@@ -46,12 +46,11 @@ func (t *training) checkFolder() (err error) {
 	if t.finished && t.checkpoint == nil {
 		return fmt.Errorf("cannot resume %s without its %s: %w", f, checkpointFile, ErrNoCheckpoint)
 	}
-	if len(t.settings.Extensions) > t.extensions {
-		if f.inComparison() {
-			return fmt.Errorf("%s belongs to a comparison, which would lose it: to train it further, give it as `init` with another `out`", f)
-		}
-		t.finished = false
+	extended := len(t.settings.Extensions) > t.extensions
+	if extended && t.brief {
+		return fmt.Errorf("%s belongs to a comparison, which would lose it: to train it further, give it as `init` with another `out`", f)
 	}
+	t.finished = t.finished && !extended
 	return t.checkMovedStart()
 }
 
@@ -165,7 +164,7 @@ const trainedPerValidated = 10
 // planValidation leaves out the pairs that the model to start from has trained on, and validates before the end of stage 1 too.
 // The runs of a comparison, and those of an earlier release, must keep the scores that they had.
 func (t *training) planValidation() {
-	if t.Brief || !t.provenance.FullScores {
+	if t.brief || !t.provenance.FullScores {
 		t.Data.warnIfSeen(t.model, t.Observer)
 		return
 	}
@@ -194,7 +193,7 @@ func (t *training) kernels() isa.Set { return cmp.Or(isa.Set(t.settings.Device.P
 func (t *training) restore() error {
 	p, truth := &t.provenance, t.Data.TruthFingerprint()
 	switch {
-	case !p.sameData(provenance{Data: t.Data.PairsFingerprint(), Truth: truth}):
+	case p.Data != t.Data.PairsFingerprint() || p.Truth != "" && p.Truth != truth:
 		return fmt.Errorf("cannot resume %s: its %s was made with other pairs, other truth or another split: give those, or choose another `out`", t.folder, checkpointFile)
 	case p.OwnObjectives != t.ownObjectives():
 		return fmt.Errorf("cannot resume %s: it began with another objective; use the program that started it", t.folder)

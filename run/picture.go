@@ -2,7 +2,6 @@ package run
 
 import (
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 	"github.com/liftcrf/liftcrf/internal/picture"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -13,10 +12,7 @@ func (t *training) drawValidation(index int, pair *dataset.Pair, prediction *ste
 	if index > 0 || !t.leads() {
 		return nil
 	}
-	mistakes, err := disparity.ErrorPicture(prediction.Disparity, pair.Truth)
-	if err != nil {
-		return err
-	}
+	mistakes := picture.Misses(prediction.Disparity, pair.Truth)
 	_, limit, _ := pair.Truth.Range()
 	scale := picture.Range(0, limit, " px")
 	before, after := "CNN alone", "with the CRF"
@@ -25,13 +21,10 @@ func (t *training) drawValidation(index int, pair *dataset.Pair, prediction *ste
 	}
 	sheet := picture.Stack(
 		picture.Panel{Caption: pair.Name, Picture: pair.Left},
-		picture.Panel{Caption: before, Picture: prediction.Network.Colour(limit), Scale: scale},
-		picture.Panel{Caption: after, Picture: prediction.Disparity.Colour(limit), Scale: scale},
-		picture.Panel{Caption: "truth", Picture: pair.Truth.Spread().Colour(limit), Scale: scale},
+		picture.Panel{Caption: before, Picture: picture.Colour(prediction.Network, limit), Scale: scale},
+		picture.Panel{Caption: after, Picture: picture.Colour(prediction.Disparity, limit), Scale: scale},
+		picture.Panel{Caption: "truth", Picture: picture.Colour(picture.Spread(pair.Truth), limit), Scale: scale},
 		picture.Panel{Caption: "errors", Picture: picture.Over(pair.Left, mistakes), Scale: picture.Errors()},
 	)
 	return imagefile.WritePNG(t.folder.path(pictureFile), sheet)
 }
-
-// Picture returns the run's picture of its first validation pair.
-func (f Folder) Picture() (*dataset.Image, error) { return dataset.ReadImage(f.path(pictureFile)) }

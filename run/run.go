@@ -70,10 +70,6 @@ type Options struct {
 	// The garbage collector's limit is then the caller's to set; see [memory.Bytes.Enforce].
 	Data *Data
 
-	// Brief leaves out the best model's file, the parts that are fitted at the end and [Result.Bad3Eval].
-	// A comparison's runs are always brief, whichever process trains them.
-	Brief bool
-
 	// FirstScore, if not nil, is the known score of the first weights. A run without stage 1 then skips validating them.
 	FirstScore *trainer.Score
 }
@@ -99,8 +95,8 @@ type Result struct {
 // returns an error that wraps the context's. A resumed run ends with the weights of an unbroken one, and a finished one
 // is only reported. Resuming with other settings, pairs or truth is refused, except that Extensions may grow.
 func Train(ctx context.Context, f Folder, s Settings, o Options) (*Result, error) {
-	t := &training{Options: o, folder: f, settings: s}
-	t.Observer, t.Brief = o.complete(), o.Brief || f.inComparison()
+	t := &training{Options: o, folder: f, settings: s, brief: f.inComparison()}
+	t.Observer = o.complete()
 	if err := t.settings.settle(); err != nil {
 		return nil, err
 	}

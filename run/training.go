@@ -23,6 +23,7 @@ type training struct {
 	Options
 	folder   Folder
 	settings Settings
+	brief    bool // it is a comparison's run, which has no best model and no parts that are fitted at the end
 
 	storedRun // what the folder held before this call; its provenance is kept up to date
 
@@ -50,7 +51,7 @@ func (t *training) finish(ctx context.Context) (err error) {
 	if err != nil || !t.leads() {
 		return err
 	}
-	if !t.finished && !t.Brief {
+	if !t.finished && !t.brief {
 		if err := t.fit(ctx, t.model); err != nil {
 			return err
 		}
@@ -58,7 +59,7 @@ func (t *training) finish(ctx context.Context) (err error) {
 	if err := t.judgeAdapted(ctx); err != nil {
 		return err
 	}
-	if !t.Brief {
+	if !t.brief {
 		err = t.chooseBest(ctx)
 	}
 	if err != nil || t.finished {
@@ -76,27 +77,25 @@ func (t *training) train(ctx context.Context) error {
 	if !slices.Contains(t.provenance.Processors, here) {
 		t.provenance.Processors = append(t.provenance.Processors, here)
 	}
-	drawn := time.Now()
-	observe := func(p trainer.Progress) error {
-		if p.Finished != nil {
-			t.model.History = t.history()
-		}
-		if p.Finished != nil && t.trainer.Done() && !t.Brief {
-			t.last = &p
-		} else {
-			t.Progress(p)
-		}
-		if err := t.keepIfBest(p); err != nil || p.Finished == nil || time.Since(drawn) < curvesEvery {
-			return err
-		}
-		drawn = time.Now()
-		return t.drawCurves(t.trainer.Log())
+	return t.runAndSave(ctx)
+}
+
+// observe passes on the progress, and keeps the model of an epoch that is the best so far.
+func (t *training) observe(p trainer.Progress) error {
+	if p.Finished != nil && t.trainer.Done() && !t.brief {
+		t.last = &p
+	} else {
+		t.Progress(p)
 	}
-	err := runAndSave(ctx, t.trainer, observe, t.save)
-	if err != nil {
-		_ = t.drawCurves(t.trainer.Log()) // the first error is the one to report
+	if p.Finished == nil {
+		return nil
 	}
-	return err
+	t.model.History = t.history()
+	if t.brief || p.Finished.Validation == nil || !lastIsBest(t.trainer.Log()) {
+		return nil
+	}
+	t.provenance.Best = snapshotOf(t.model)
+	return t.writeBest(*t.model, t.trainer.Log())
 }
 
 func (t *training) save() error {
@@ -149,26 +148,30 @@ const (
 	pausePerEpoch = 200 * time.Microsecond
 )
 
-// runAndSave runs a trainer. It saves after each epoch, now and then within one, and when ctx ends.
-// After any other failure the last good checkpoint stays.
-func runAndSave(ctx context.Context, t *trainer.Trainer, observe func(trainer.Progress) error, save func() error) error {
-	saved, epochs := time.Now(), len(t.Log())
-	err := t.Run(ctx, func(p trainer.Progress) error {
+// runAndSave saves after each epoch, now and then within one, and when ctx ends. After any other failure the last good checkpoint stays.
+func (t *training) runAndSave(ctx context.Context) error {
+	saved, drawn, epochs := time.Now(), time.Now(), len(t.trainer.Log())
+	err := t.trainer.Run(ctx, func(p trainer.Progress) error {
 		pause := checkpointEvery
 		if p.Finished != nil {
 			pause = time.Duration(epochs) * pausePerEpoch
 			epochs++
 		}
-		if err := observe(p); err != nil || time.Since(saved) < pause {
+		if err := t.observe(p); err != nil || time.Since(saved) < pause {
 			return err
 		}
 		saved = time.Now()
-		return save()
+		if err := t.save(); err != nil || time.Since(drawn) < curvesEvery {
+			return err
+		}
+		drawn = time.Now()
+		return t.drawCurves(t.trainer.Log())
 	})
-	if err != nil && ctx.Err() == nil {
+	switch {
+	case err == nil:
+		return t.save()
+	case ctx.Err() == nil:
 		return err
-	} else if err != nil { // in a team, it may only say that another rank saw the signal first
-		err = ctx.Err()
 	}
-	return cmp.Or(save(), err)
+	return cmp.Or(t.save(), t.drawCurves(t.trainer.Log()), ctx.Err()) // in a team, err may only say that another rank saw the signal first
 }

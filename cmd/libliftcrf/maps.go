@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/interpret"
 )
 
 // asMap rewrites a message about an estimate's file, since a map that is read here may as well be truth.
@@ -27,7 +28,7 @@ func (a *answer) readMap(path, lines string) error {
 	if err := apply(lines, &given); err != nil {
 		return err
 	}
-	m, warnings, err := disparity.ReadEstimate(path, given.Scale, given.Holes, nil)
+	m, warnings, err := interpret.EstimateFile(path, given.Scale, given.Holes, nil)
 	if err != nil {
 		return mapError{err}
 	}
@@ -62,7 +63,7 @@ func (a *answer) score(estimate, truth *disparity.Map, lines string) error {
 	if err := apply(lines, &given); err != nil {
 		return err
 	}
-	warnings, err := disparity.Interpret(estimate, truth,
+	warnings, err := interpret.Maps(estimate, truth,
 		disparity.Encoding{FloatScale: given.PredScale, Holes: given.PredHoles}, disparity.Encoding{FloatScale: given.TruthScale, Holes: given.TruthHoles})
 	if err != nil {
 		return err

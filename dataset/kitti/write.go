@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/mapfile"
 )
 
 // Write stores a set under dir/training as KITTI 2015 does, with 8-bit images and pairs numbered from 0.
@@ -34,7 +34,7 @@ func Write(dir string, set *dataset.Set) error {
 		}
 		err = errors.Join(write("image_2", eightBits(pair.Left)), write("image_3", eightBits(pair.Right)))
 		if err == nil && pair.Truth != nil {
-			err = write(truth, func(w io.Writer) error { return disparity.Encode(w, ".png", pair.Truth) })
+			err = write(truth, func(w io.Writer) error { return mapfile.Encode(w, ".png", (*mapfile.Map)(pair.Truth)) })
 		}
 		if err != nil {
 			return err

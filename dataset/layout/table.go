@@ -12,6 +12,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/interpret"
 )
 
 const subfolders = tree.Folders + " with subfolders"
@@ -145,7 +146,7 @@ func drivingStereo(name, pattern string, scale float64) tree.Row {
 
 // decodeCityscapes reads (value - 1) / 256, where 0 is unknown.
 func decodeCityscapes(r io.Reader) (*disparity.Map, error) {
-	m, _, err := disparity.DecodeTruth(r, ".png", disparity.Encoding{Scale: 256, Holes: "none"})
+	m, _, err := interpret.Truth(r, ".png", disparity.Encoding{Scale: 256, Holes: "none"})
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,8 @@ type Palette func(position float64) color.Color
 // DarkToLight keeps clear of black, which marks an unknown pixel, and of white.
 var DarkToLight = shades(moreland.ExtendedKindlmann(), 0.08, 0.87)
 
-// Miss returns the colour of an error in pixels: a transparent blue up to 3, and then from yellow to red at 24.
-func Miss(pixels float64) color.Color {
+// miss returns the colour of an error in pixels: a transparent blue up to 3, and then from yellow to red at 24.
+func miss(pixels float64) color.Color {
 	if pixels <= 3 {
 		return color.NRGBA{40, 110, 255, 80}
 	}
@@ -58,9 +58,9 @@ func Range(low, high float32, unit string) *Scale {
 	return &Scale{number(low), bar(DarkToLight), number(high) + unit}
 }
 
-// Errors returns the scale of a picture in the colours of [Miss].
+// Errors returns the scale of a picture in the colours of [miss].
 func Errors() *Scale {
-	return &Scale{"correct", bar(func(position float64) color.Color { return Miss(1.5 * math.Pow(16, position)) }), "wrong by 3 to 24 px"}
+	return &Scale{"correct", bar(func(position float64) color.Color { return miss(1.5 * math.Pow(16, position)) }), "wrong by 3 to 24 px"}
 }
 
 func bar(p Palette) image.Image {

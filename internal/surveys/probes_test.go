@@ -13,6 +13,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/interpret"
 	"github.com/liftcrf/liftcrf/internal/surveys"
 )
 
@@ -89,7 +90,7 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 			last, _ := boxes(k + 9) // the boxes repeat after ten frames
 			p.Truth = last.Truth
 		}, "before or after"},
-		"in doubt": {func(_ int, p *dataset.Pair) { p.Doubt = disparity.Doubt("holes") }, "truth/0: holes"},
+		"in doubt": {func(_ int, p *dataset.Pair) { p.Doubt = interpret.Doubt("holes") }, "truth/0: holes"},
 	} {
 		if _, err := surveyBoxes(t, true, c.change); !strings.Contains(fmt.Sprint(err), c.cause) {
 			t.Errorf("%s: got %v, want %s", name, err, c.cause)

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/mapfile"
 )
 
 // mapFiles are the maps of a folder, or one map, by their names without the extension.
@@ -38,7 +38,7 @@ func listMaps(path string) (*mapFiles, error) {
 	for _, entry := range entries {
 		switch file, key := filepath.Join(path, entry.Name()), fileio.NameKey(stem(entry.Name())); {
 		case strings.HasPrefix(entry.Name(), ".") || entry.IsDir():
-		case !disparity.CanRead(file):
+		case !mapfile.CanRead(file):
 			f.others[key] = file
 		case f.maps[key] != "":
 			return nil, fmt.Errorf("%s and %s are for the same pair: keep one", f.maps[key], file)

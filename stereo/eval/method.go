@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/interpret"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
 )
@@ -91,7 +92,7 @@ func (m *method) estimate(ctx context.Context, t *trial) (estimate, error) {
 	if err != nil {
 		return estimate{}, err
 	}
-	found, warnings, err := disparity.ReadEstimate(path, m.Scale, m.Holes, t.pair.Unshifted().Truth)
+	found, warnings, err := interpret.EstimateFile(path, m.Scale, m.Holes, t.pair.Unshifted().Truth)
 	m.files.note(path, warnings)
 	return estimate{disparity: found}, err
 }

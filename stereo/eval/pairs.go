@@ -11,8 +11,8 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
-	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/interpret"
 	"github.com/liftcrf/liftcrf/internal/surveys"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -251,8 +251,8 @@ func (e *evaluation) checkPartners(estimates, truths *mapFiles) error {
 // truthReader returns the reader of a pair that has truth, and no images.
 func (j Job) truthReader(truths *mapFiles, path string) func() (*dataset.Pair, error) {
 	return func() (*dataset.Pair, error) {
-		truth, warnings, err := disparity.ReadTruth(path, j.Data.Options().TruthEncoding())
-		if _, doubted := errors.AsType[disparity.Doubt](err); doubted && j.Data.TrustTruth {
+		truth, warnings, err := interpret.TruthFile(path, j.Data.Options().TruthEncoding())
+		if _, doubted := errors.AsType[interpret.Doubt](err); doubted && j.Data.TrustTruth {
 			warnings, err = append(warnings, err.Error()), nil
 		}
 		truths.note(path, warnings)

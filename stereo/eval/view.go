@@ -111,10 +111,10 @@ func (v *view) panels(names []string) [][]picture.Panel {
 		left = visible(v.left)
 		given = append(given, picture.Panel{Caption: v.name, Picture: left})
 	}
-	given = append(given, picture.Panel{Caption: "truth", Picture: v.truth.Spread().Colour(limit), Scale: scale})
+	given = append(given, picture.Panel{Caption: "truth", Picture: picture.Colour(picture.Spread(v.truth), limit), Scale: scale})
 	for k, s := range v.maps {
-		mistakes, _ := disparity.ErrorPicture(s.disparity, s.kept(v.truth)) // newView has checked the sizes
-		maps = append(maps, picture.Panel{Caption: names[k], Picture: s.disparity.Colour(limit), Scale: scale})
+		mistakes := picture.Misses(s.disparity, s.kept(v.truth))
+		maps = append(maps, picture.Panel{Caption: names[k], Picture: picture.Colour(s.disparity, limit), Scale: scale})
 		errors = append(errors, picture.Panel{Caption: "errors of " + names[k], Picture: picture.Over(left, mistakes), Scale: picture.Errors()})
 	}
 	if len(v.maps) == 1 {

@@ -21,6 +21,7 @@ import (
 	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/interpret"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/predict"
 )
@@ -96,7 +97,7 @@ func TestRectifiedFilesGiveTheSameDepthsAgain(t *testing.T) {
 	job.Out, job.Filter = predict.Files{Disparity: "d.pfm", Depth: "z.pfm"}, depth.Filter{}
 	succeeds(t)(job.Pair(t.Context(), "rectified/left.png", "rectified/right.png"))
 
-	millimetres, _, err := disparity.ReadTruth("z.png", disparity.Encoding{Scale: 1})
+	millimetres, _, err := interpret.TruthFile("z.png", disparity.Encoding{Scale: 1})
 	must(t, err)
 	disparities, atTwoMetres := readMap(t, "d.pfm"), 0
 	for i, z := range readMap(t, "z.pfm").Pix {

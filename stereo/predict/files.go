@@ -14,6 +14,7 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/mapfile"
 	"github.com/liftcrf/liftcrf/internal/picture"
 )
 
@@ -68,7 +69,7 @@ func (f Files) of(name, disparities, mapExtension string) Files {
 // checkFormats refuses a name that does not suit what is written under it, and a scale of depths that nothing uses.
 func (j Job) checkFormats(f Files) error {
 	for _, path := range []string{f.Disparity, f.Confidence, f.Depth} {
-		if err := disparity.CheckName(cmp.Or(path, ".png")); err != nil {
+		if err := mapfile.CheckName(cmp.Or(path, ".png")); err != nil {
 			return err
 		}
 	}
@@ -129,7 +130,7 @@ func (w *worker) write(t *task, f Files) error {
 		{f.Depth, func(path string) error { return t.writeDepths(path, cmp.Or(w.Capture.DepthScale, pngScale)) }},
 		{f.Picture, func(path string) error { return imagefile.WritePNG(path, w.colours.picture(t.Disparity)) }},
 		{f.ConfidencePicture, func(path string) error {
-			return imagefile.WritePNG(path, picture.Range(0, 1, "").Inset(t.Confidence.Colour(1)))
+			return imagefile.WritePNG(path, picture.Range(0, 1, "").Inset(picture.Colour(t.Confidence, 1)))
 		}},
 		{f.Cloud, func(path string) error {
 			return fileio.Write(path, func(to io.Writer) error { return t.calibration.EncodePLY(to, t.Disparity, pair.Left) })

@@ -11,8 +11,8 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/layout"
-	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/mapfile"
 	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/internal/surveys"
 	"github.com/liftcrf/liftcrf/internal/usage"
@@ -97,7 +97,7 @@ func (j Job) many(ctx context.Context, set *dataset.Set) (Result, error) {
 
 // plan returns the files of each pair, unless writing those files would lose any other. The extensions are as for [Files.of].
 func (j Job) plan(set *dataset.Set, disparities, others string) (files []Files, err error) {
-	if err := usage.Mark(cmp.Or(disparity.CheckName(others), j.checkFormats(j.Out.of("", disparities, others)))); err != nil {
+	if err := usage.Mark(cmp.Or(mapfile.CheckName(others), j.checkFormats(j.Out.of("", disparities, others)))); err != nil {
 		return nil, err
 	}
 	plan := fileio.Plan{Reads: slices.Concat(set.Files, j.Keep), Folders: j.Out.folders()}

@@ -120,5 +120,5 @@ func (c *colours) picture(disparities *disparity.Map) *image.RGBA {
 	for i, d := range disparities.Pix {
 		above.Pix[i] = d - c.low
 	}
-	return picture.Range(c.low, c.high, " px").Inset(above.Colour(c.high - c.low))
+	return picture.Range(c.low, c.high, " px").Inset(picture.Colour(above, c.high-c.low))
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/kitti"
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/depth"
-	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/mapfile"
 )
 
 // Submission writes the zip archive that KITTI's server takes, for the testing pairs of the data set at a path.
@@ -40,7 +40,7 @@ func (j Job) Submission(ctx context.Context, data, archive string) (Result, erro
 		name := func(t *task) string { return kitti.SubmissionPath(set, set.Entries[t.index].Name) }
 		encode := func(t *task) error {
 			var file bytes.Buffer
-			err := disparity.Encode(&file, name(t), t.Disparity)
+			err := mapfile.Encode(&file, name(t), (*mapfile.Map)(t.Disparity))
 			t.encoded = file.Bytes()
 			return err
 		}

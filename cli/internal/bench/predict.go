@@ -15,8 +15,8 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/procedural"
-	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/mapfile"
 	"github.com/liftcrf/liftcrf/internal/timing"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -153,7 +153,7 @@ func (b *predictions) once(ctx context.Context, byLayer bool) (timing.Parts, err
 		return nil, err
 	}
 	ended(matching)
-	err = disparity.Encode(io.Discard, "map.png", p.Disparity)
+	err = mapfile.Encode(io.Discard, "map.png", (*mapfile.Map)(p.Disparity))
 	ended(writing)
 	for name, took := range layers {
 		parts[name] = took

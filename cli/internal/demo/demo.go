@@ -66,10 +66,10 @@ func (j Job) Run(ctx context.Context) (Result, error) {
 	}
 	found, limit := prediction.Disparity, picture.Limit(prediction.Disparity.Pix)
 	score, _ := disparity.Compare(found, pair.Truth) // a prediction has the size of its pair
-	mistakes, _ := disparity.ErrorPicture(found, pair.Truth)
+	mistakes := picture.Misses(found, pair.Truth)
 	return Result{j.Picture, score.Bad(3)}, imagefile.WritePNG(j.Picture, picture.Stack(
 		picture.Panel{Caption: "The left image of a rendered pair", Picture: pair.Left},
-		picture.Panel{Caption: "Its predicted disparities: nearer is lighter", Picture: found.Colour(limit), Scale: picture.Range(0, limit, " px")},
+		picture.Panel{Caption: "Its predicted disparities: nearer is lighter", Picture: picture.Colour(found, limit), Scale: picture.Range(0, limit, " px")},
 		picture.Panel{Caption: "Their errors: grey is hidden from the right camera", Picture: picture.Over(pair.Left, mistakes), Scale: picture.Errors()},
 	))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/interpret"
 )
 
 // A File lies on disk or in an archive.
@@ -190,13 +191,13 @@ func (f Files) readTruth(pair *dataset.Pair, r region) (truth *disparity.Map, wa
 	if f.Preparer.TruthDepth && f.decode == nil {
 		f.Encoding.Scale = cmp.Or(f.Encoding.Scale, f.Preparer.DepthScale)
 		f.decode = func(content io.Reader) (*disparity.Map, error) {
-			return disparity.DecodeDepths(content, r.file.path, f.Encoding)
+			return interpret.Depths(content, r.file.path, f.Encoding)
 		}
 	}
 	if f.decode == nil {
 		f.decode = func(content io.Reader) (m *disparity.Map, err error) {
-			m, warnings, err = disparity.DecodeTruth(content, r.file.path, f.Encoding)
-			if _, inDoubt := errors.AsType[disparity.Doubt](err); inDoubt {
+			m, warnings, err = interpret.Truth(content, r.file.path, f.Encoding)
+			if _, inDoubt := errors.AsType[interpret.Doubt](err); inDoubt {
 				pair.Doubt, err = cmp.Or(pair.Doubt, err), nil
 			}
 			return m, err

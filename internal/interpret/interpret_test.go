@@ -1,26 +1,33 @@
-package disparity
+package interpret
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/liftcrf/liftcrf/disparity"
 )
 
 // slope returns a map that runs from 4 to 44, with each value passed through change.
-func slope(change func(i int, d float32) float32) *Map {
-	m := New(200, 20)
+func slope(change func(i int, d float32) float32) *disparity.Map {
+	m := disparity.New(200, 20)
 	for i := range m.Pix {
 		m.Pix[i] = change(i, 4+float32(i)/100)
 	}
 	return m
 }
 
+var hole = unknown
+
+func equal(a, b *disparity.Map) bool { return fmt.Sprint(a) == fmt.Sprint(b) }
+
 var sound = slope(func(_ int, d float32) float32 { return d })
 
 // marked returns factor times the slope, with marks in turn in place of each tenth pixel.
-func marked(factor float32, marks ...float32) *Map {
+func marked(factor float32, marks ...float32) *disparity.Map {
 	return slope(func(i int, d float32) float32 {
 		if i%10 == 0 && marks != nil {
 			return marks[i/10%len(marks)]
@@ -29,10 +36,10 @@ func marked(factor float32, marks ...float32) *Map {
 	})
 }
 
-func written(t *testing.T, name string, m *Map) string {
+func written(t *testing.T, name string, m *disparity.Map) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := WriteFile(path, m); err != nil {
+	if err := disparity.WriteFile(path, m); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -50,50 +57,50 @@ func wantDoubt(t *testing.T, warnings []string, err error, words string) {
 // Each doubt names a setting, and with that setting the truth is right and the doubt gone.
 func TestDoubtsAboutTruth(t *testing.T) {
 	for _, c := range []struct {
-		stored  *Map
+		stored  *disparity.Map
 		advice  string
-		settled Encoding
+		settled disparity.Encoding
 	}{
-		{marked(1, 0), "`truth_holes = 0`", Encoding{Holes: "0"}},
-		{marked(1, -1), "`truth_holes = -1`", Encoding{Holes: "-1"}},
-		{marked(1, -999, 0), "`truth_holes = -999,0`", Encoding{Holes: "-999, 0"}},
-		{marked(1, -999, -1), "`truth_holes = -999`", Encoding{Holes: "-999,-1"}},
-		{marked(1, math.MaxFloat32), "`truth_holes = 3.4028235e+38`", Encoding{Holes: "3.4028235e+38"}},
-		{marked(-1, hole), "`truth_float_scale = -1`", Encoding{FloatScale: -1}},
-		{marked(1.0/256, hole), "under one pixel", Encoding{FloatScale: 1.0 / 256}},
-		{marked(-1, 0), "`truth_holes = 0`", Encoding{FloatScale: -1, Holes: "0"}},
+		{marked(1, 0), "`truth_holes = 0`", disparity.Encoding{Holes: "0"}},
+		{marked(1, -1), "`truth_holes = -1`", disparity.Encoding{Holes: "-1"}},
+		{marked(1, -999, 0), "`truth_holes = -999,0`", disparity.Encoding{Holes: "-999, 0"}},
+		{marked(1, -999, -1), "`truth_holes = -999`", disparity.Encoding{Holes: "-999,-1"}},
+		{marked(1, math.MaxFloat32), "`truth_holes = 3.4028235e+38`", disparity.Encoding{Holes: "3.4028235e+38"}},
+		{marked(-1, hole), "`truth_float_scale = -1`", disparity.Encoding{FloatScale: -1}},
+		{marked(1.0/256, hole), "under one pixel", disparity.Encoding{FloatScale: 1.0 / 256}},
+		{marked(-1, 0), "`truth_holes = 0`", disparity.Encoding{FloatScale: -1, Holes: "0"}},
 	} {
 		for _, name := range []string{"a.pfm", "a.npy"} {
 			path := written(t, name, c.stored)
-			_, warnings, err := ReadTruth(path, Encoding{})
+			_, warnings, err := TruthFile(path, disparity.Encoding{})
 			wantDoubt(t, warnings, err, c.advice)
-			got, warnings, err := ReadTruth(path, c.settled)
+			got, warnings, err := TruthFile(path, c.settled)
 			if wantDoubt(t, warnings, err, ""); !equal(got, marked(1, hole)) {
 				t.Errorf("%+v gives %v", c.settled, got.Pix[:12])
 			}
 		}
 	}
-	_, warnings, err := ReadTruth(written(t, "a.png", marked(1, 255.999)), Encoding{})
+	_, warnings, err := TruthFile(written(t, "a.png", marked(1, 255.999)), disparity.Encoding{})
 	wantDoubt(t, warnings, err, "`truth_holes = 65535`")
 	fewZeros := slope(func(i int, d float32) float32 { return d * float32(min(i%500, 1)) })
-	_, warnings, err = ReadTruth(written(t, "a.npy", fewZeros), Encoding{})
+	_, warnings, err = TruthFile(written(t, "a.npy", fewZeros), disparity.Encoding{})
 	wantDoubt(t, warnings, err, "`truth_holes = 0`")
-	_, warnings, err = ReadTruth(written(t, "a.pfm", marked(1, 0, -1)), Encoding{Holes: "None"})
+	_, warnings, err = TruthFile(written(t, "a.pfm", marked(1, 0, -1)), disparity.Encoding{Holes: "None"})
 	wantDoubt(t, warnings, err, "")
-	if _, _, err := ReadTruth(written(t, "a.pfm", sound), Encoding{Holes: "zero"}); err == nil {
+	if _, _, err := TruthFile(written(t, "a.pfm", sound), disparity.Encoding{Holes: "zero"}); err == nil {
 		t.Error("accepted holes that are no number")
 	}
 }
 
 func TestSoundMapsRaiseNoDoubt(t *testing.T) {
-	for _, m := range []*Map{
-		sound, marked(1, hole), New(3, 3),
+	for _, m := range []*disparity.Map{
+		sound, marked(1, hole), disparity.New(3, 3),
 		slope(func(_ int, d float32) float32 { return float32(int(d) - 4) }),       // whole labels from 0
 		slope(func(i int, d float32) float32 { return d + float32(i%7) }),          // a poor estimate
 		slope(func(i int, d float32) float32 { return []float32{d, -7}[i/3999] }),  // one negative pixel
 		slope(func(i int, d float32) float32 { return d * float32(min(i%10, 1)) }), // 0 where there is no truth
 	} {
-		_, warnings, err := ReadEstimate(written(t, "a.npy", m), 0, "", marked(1, hole))
+		_, warnings, err := EstimateFile(written(t, "a.npy", m), 0, "", marked(1, hole))
 		wantDoubt(t, warnings, err, "")
 	}
 }
@@ -101,10 +108,10 @@ func TestSoundMapsRaiseNoDoubt(t *testing.T) {
 func TestDoubtsAboutEstimates(t *testing.T) {
 	for _, c := range []struct {
 		name   string
-		stored *Map
+		stored *disparity.Map
 		advice string
 		scale  float64
-		holes  Holes
+		holes  disparity.Holes
 	}{
 		{"a.npy", marked(16, -16), "`pred_holes = -16`", 16, "-16"},
 		{"a.pfm", marked(-1, hole), "`pred_scale = -1`", -1, ""},
@@ -112,29 +119,29 @@ func TestDoubtsAboutEstimates(t *testing.T) {
 		{"a.png", marked(1.0/2, hole), "`pred_scale = 128`", 128, ""},
 	} {
 		path := written(t, c.name, c.stored)
-		_, warnings, err := ReadEstimate(path, 0, "", sound)
+		_, warnings, err := EstimateFile(path, 0, "", sound)
 		wantDoubt(t, warnings, err, c.advice)
-		got, warnings, err := ReadEstimate(path, c.scale, c.holes, sound)
+		got, warnings, err := EstimateFile(path, c.scale, c.holes, sound)
 		wantDoubt(t, warnings, err, "")
-		if score, _ := Compare(got, sound); score.MeanError() > 0.01 || score.Density() != 90 {
+		if score, _ := disparity.Compare(got, sound); score.MeanError() > 0.01 || score.Density() != 90 {
 			t.Errorf("%q: the mean error is %v, and the density %v", c.advice, score.MeanError(), score.Density())
 		}
 	}
-	_, warnings, err := ReadEstimate(written(t, "a.pfm", slope(func(_ int, d float32) float32 { return 380 / d })), 0, "", sound)
+	_, warnings, err := EstimateFile(written(t, "a.pfm", slope(func(_ int, d float32) float32 { return 380 / d })), 0, "", sound)
 	wantDoubt(t, warnings, err, "depth")
 }
 
 func TestFlippedEstimatesAreNamed(t *testing.T) {
 	scene := func(x, y int) float32 { return float32(10 + x/4 + 2*y) }
 	truth := slope(func(i int, _ float32) float32 { return scene(i%200, i/200) })
-	for want, flipped := range map[string]*Map{
+	for want, flipped := range map[string]*disparity.Map{
 		"upside down": slope(func(i int, _ float32) float32 { return scene(i%200, 19-i/200) + 0.5 }),
 		"mirrored":    slope(func(i int, _ float32) float32 { return scene(199-i%200, i/200) - 0.5 }),
 	} {
-		_, warnings, err := ReadEstimate(written(t, "a.pfm", flipped), 0, "", truth)
+		_, warnings, err := EstimateFile(written(t, "a.pfm", flipped), 0, "", truth)
 		wantDoubt(t, warnings, err, want)
 	}
 	wall := slope(func(int, float32) float32 { return 20 }) // which fits in every way
-	_, warnings, err := ReadEstimate(written(t, "a.pfm", wall), 0, "", wall)
+	_, warnings, err := EstimateFile(written(t, "a.pfm", wall), 0, "", wall)
 	wantDoubt(t, warnings, err, "")
 }

@@ -1,4 +1,4 @@
-package disparity
+package mapfile
 
 import (
 	"bufio"
@@ -38,7 +38,7 @@ func decodePFM(r io.Reader) (*Map, error) {
 	if absurd(samples, order) > len(samples)/4/20 && absurd(samples, other) == 0 {
 		return nil, errors.New("the header's scale states the wrong byte order; make it -1 for little-endian values, or 1 for big-endian ones")
 	}
-	m := New(header.Width, header.Height)
+	m := &Map{header.Width, header.Height, make([]float32, header.Width*header.Height)}
 	for y := range m.Height {
 		for x := range m.Width {
 			m.Pix[y*m.Width+x] = math.Float32frombits(order.Uint32(samples[4*((m.Height-1-y)*m.Width+x):]))
@@ -60,8 +60,8 @@ func absurd(samples []byte, order binary.ByteOrder) (count int) {
 func encodePFM(w io.Writer, m *Map) error {
 	content := fmt.Appendf(nil, "Pf\n%d %d\n-1\n", m.Width, m.Height)
 	for y := m.Height - 1; y >= 0; y-- {
-		for _, d := range m.row(y) {
-			if !Known(d) {
+		for _, d := range m.Pix[y*m.Width:][:m.Width] {
+			if math.IsNaN(float64(d)) {
 				d = float32(math.Inf(1))
 			}
 			content = binary.LittleEndian.AppendUint32(content, math.Float32bits(d))

@@ -1,4 +1,4 @@
-package disparity
+package interpret
 
 import (
 	"cmp"
@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/mapfile"
 )
 
 // A Doubt is the error for a map that can be read in more than one way. It names the setting that settles it.
@@ -18,9 +21,9 @@ func (d Doubt) Error() string { return string(d) }
 func doubtf(format string, args ...any) error { return Doubt(fmt.Sprintf(format, args...)) }
 
 // check doubts values that may mark holes, and a sign that the encoding does not state. It warns of other negative values.
-func (s storedMap) check(e Encoding, as role) (warnings []string, doubt error) {
+func (s storedMap) check(e disparity.Encoding, as role) (warnings []string, doubt error) {
 	var words []string
-	if !strings.EqualFold(string(e.Holes), noHoles) {
+	if !strings.EqualFold(string(e.Holes), mapfile.NoHoles) {
 		for _, mark := range s.likelyMarks(e.Holes == "") {
 			words = append(words, strconv.FormatFloat(float64(mark), 'g', -1, 32))
 		}
@@ -28,12 +31,15 @@ func (s storedMap) check(e Encoding, as role) (warnings []string, doubt error) {
 	if words != nil {
 		list := strings.TrimPrefix(string(e.Holes)+","+strings.Join(words, ","), ",")
 		return nil, doubtf("the %s holds the value %s, which may mark holes; give `%s = %s` if it does, or `%[3]s = %[5]s`",
-			as.noun, strings.Join(words, " and "), as.holes, list, noHoles)
+			as.noun, strings.Join(words, " and "), as.holes, list, mapfile.NoHoles)
 	}
 	var negative, positive int64
 	for _, value := range s.Pix {
-		negative += count(float64(value)*s.scale < 0)
-		positive += count(float64(value)*s.scale > 0)
+		if d := float64(value) * s.scale; d < 0 {
+			negative++
+		} else if d > 0 {
+			positive++
+		}
 	}
 	switch {
 	case e.Signed:
@@ -41,13 +47,13 @@ func (s storedMap) check(e Encoding, as role) (warnings []string, doubt error) {
 		return nil, doubtf("the %s is negative, so its sign looks wrong; give `%s = %g`, or `%[2]s = 1` to take it as it stands", as.noun, as.floatScale, -s.scale)
 	case negative > (negative+positive)/100 && e.Holes == "":
 		warnings = append(warnings, fmt.Sprintf("part of the %s is negative, and is read as disparities below 0; "+
-			"list the values that mark holes in `%s`, or give `%[2]s = %s`", as.noun, as.holes, noHoles))
+			"list the values that mark holes in `%s`, or give `%[2]s = %s`", as.noun, as.holes, mapfile.NoHoles))
 	}
 	return warnings, nil
 }
 
 // checkTruth also doubts truth that is all under one pixel, unless the encoding states its scale.
-func (s storedMap) checkTruth(e Encoding) (warnings []string, doubt error) {
+func (s storedMap) checkTruth(e disparity.Encoding) (warnings []string, doubt error) {
 	setting, stated := asTruth.floatScale, e.FloatScale
 	if s.white != 0 {
 		setting, stated = asTruth.scale, e.Scale
@@ -60,11 +66,11 @@ func (s storedMap) checkTruth(e Encoding) (warnings []string, doubt error) {
 
 // checkEstimate looks only at the pixels that are scored, since a sound estimate may hold anything in the sky.
 // It also doubts an estimate that agrees with the truth only once it is flipped, or in other units.
-func (s storedMap) checkEstimate(e Encoding, truth *Map) (warnings []string, doubt error) {
+func (s storedMap) checkEstimate(e disparity.Encoding, truth *disparity.Map) (warnings []string, doubt error) {
 	scored := s
-	scored.Map = New(s.Width, s.Height)
+	scored.Map = disparity.New(s.Width, s.Height)
 	for i, want := range truth.Pix {
-		if Known(want) {
+		if disparity.Known(want) {
 			scored.Pix[i] = s.Pix[i]
 		}
 	}
@@ -72,7 +78,7 @@ func (s storedMap) checkEstimate(e Encoding, truth *Map) (warnings []string, dou
 	if warnings, doubt = scored.check(e, asEstimate); doubt != nil {
 		return nil, doubt
 	}
-	estimate := storedMap{Map: &Map{Width: s.Width, Height: s.Height, Pix: slices.Clone(s.Pix)}, scale: s.scale}.disparities()
+	estimate := storedMap{Map: &disparity.Map{Width: s.Width, Height: s.Height, Pix: slices.Clone(s.Pix)}, scale: s.scale}.disparities()
 	ratio, doubt := unitsOf(estimate, truth)
 	if doubt = cmp.Or(doubtFlips(estimate, truth), doubt); doubt != nil || ratio == 1 {
 		return warnings, doubt
@@ -120,14 +126,14 @@ func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 	return marks
 }
 
-func doubtFlips(estimate, truth *Map) error {
+func doubtFlips(estimate, truth *disparity.Map) error {
 	const enough = 50
 	width, height := truth.Width, truth.Height
 	// agreement is the share of the truth that the estimate, with its pixels moved, meets to within a tenth.
 	agreement := func(from func(x, y int) int) float64 {
 		var known, near float64
 		for i := 0; i < len(truth.Pix); i += len(truth.Pix)/samples | 1 {
-			if got, want := estimate.Pix[from(i%width, i/width)], truth.Pix[i]; Known(got) && want > 0 {
+			if got, want := estimate.Pix[from(i%width, i/width)], truth.Pix[i]; disparity.Known(got) && want > 0 {
 				if known++; max(got-want, want-got) <= want/10 {
 					near++
 				}
@@ -149,7 +155,7 @@ func doubtFlips(estimate, truth *Map) error {
 const samples = 10000
 
 // unitsOf returns the multiple of the truth that most of an estimate is, or else 1. It doubts a multiple of the inverse.
-func unitsOf(estimate, truth *Map) (ratio float64, doubt error) {
+func unitsOf(estimate, truth *disparity.Map) (ratio float64, doubt error) {
 	var ratios, products []float64
 	for i := 0; i < len(truth.Pix); i += len(truth.Pix)/samples | 1 {
 		if got, want := math.Abs(float64(estimate.Pix[i])), float64(truth.Pix[i]); got > 0 && want > 0 {
