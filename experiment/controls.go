@@ -148,7 +148,7 @@ func phasesOf(schedule schedules.Schedule, log []trainer.Epoch) (phases []schedu
 
 // sweepCost is that of one unit of work in the CRFs that a network solves itself, with their gradient and the ops around them.
 // It gives the ratios of the steps' times at a cascade's levels, which liftcrf bench prints.
-const sweepCost = 0.6
+const sweepCost = 1.2
 
 // cost turns counted work into about the nanoseconds that it takes on two AVX-512 cores. Only the ratios matter.
 // They are constants so that no clock decides a control's length; the report shows how near the times came.
