@@ -42,7 +42,7 @@ def measure(row: str, seed: int) -> Run:
         subprocess.run([program, "train", "--data", training, "--out", folder, *flags], check=True, capture_output=True)
         timed.write_text(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before))
     flags = ["--split", "all", "--per-pair", "--json", "--threads", "1"]
-    scores = json.loads(subprocess.check_output([program, "eval", "--model", folder, "--data", validation, *flags]))
+    scores = json.loads(subprocess.check_output([program, "eval", "--model", folder / "model.safetensors", "--data", validation, *flags]))
     pairs = scores["per_pair"]
     wrong = [p["bad3"] / 100 * p["pixels"] for p in pairs]
     return Run(float(timed.read_text()), scores["inference"]["pairwise"]["weight"], wrong, [p["pixels"] for p in pairs])
