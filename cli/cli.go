@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,6 +22,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/liftcrf/liftcrf/internal/collector"
 	"github.com/liftcrf/liftcrf/internal/isa"
 	"github.com/liftcrf/liftcrf/internal/usage"
 	"github.com/liftcrf/liftcrf/memory"
@@ -67,8 +67,8 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	context.AfterFunc(ctx, stopInterrupts)
 	defer memory.Limit(0).Enforce()()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	if os.Getenv("GOGC") == "" { // the heap is large arrays without pointers: cheap to collect, and costly to double
-		defer debug.SetGCPercent(debug.SetGCPercent(20))
+	if os.Getenv("GOGC") == "" {
+		defer collector.Pace()()
 	}
 
 	a := &app{Program: p, args: args}
