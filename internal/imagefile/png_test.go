@@ -2,7 +2,6 @@ package imagefile
 
 import (
 	"bytes"
-	"compress/flate"
 	"compress/zlib"
 	"encoding/binary"
 	"image"
@@ -82,31 +81,4 @@ func rgbOf(m *Image) []uint16 {
 	rgb := make([]uint16, 3*m.Width*m.Height)
 	m.RGB(rgb, 0)
 	return rgb
-}
-
-func TestInflatingUndoesEveryLevelAndSurvivesDamage(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	for trial := range 66 {
-		var want []byte
-		for size := random.IntN(1 << (trial % 18)); len(want) < size; {
-			if from := len(want) - 1 - random.IntN(1<<random.IntN(16)); from >= 0 && random.IntN(8) == 0 {
-				for k := range random.IntN(1 << random.IntN(10)) {
-					want = append(want, want[from+k])
-				}
-			}
-			want = append(want, byte(random.ExpFloat64()*8)) // the rare values get long codes
-		}
-		var packed bytes.Buffer
-		w, _ := flate.NewWriter(&packed, trial%11+flate.HuffmanOnly)
-		_, _ = w.Write(want)
-		_ = w.Close()
-		data, got := append(packed.Bytes(), make([]byte, padding)...), make([]byte, len(want))
-		if !inflate(got, data) || !bytes.Equal(got, want) || inflate(append(got, 0), data) || len(got) > 0 && inflate(got[1:], data) {
-			t.Fatalf("trial %d, of %d bytes", trial, len(want))
-		}
-		for range 20 {
-			data[random.IntN(min(len(data), 100))] = byte(random.IntN(256))
-			inflate(got, data[:padding+random.IntN(len(data)-padding+1)])
-		}
-	}
 }
