@@ -3,6 +3,7 @@ package flow
 import (
 	"bytes"
 	"image"
+	"image/draw"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/crf/trws"
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 	"github.com/liftcrf/liftcrf/internal/memtest"
 )
@@ -104,6 +106,35 @@ func TestTheChosenWindowHoldsEachMotion(t *testing.T) {
 		holds := image.Rect(w.minU, w.minV, w.maxU+1, w.maxV+1)
 		if err != nil || !motions[0].In(holds) || !motions[1].In(holds) || w.Labels() > 1000 {
 			t.Errorf("the motions %v get the window %v (%v)", motions, w, err)
+		}
+	}
+}
+
+func TestTwoScenesAreRefused(t *testing.T) {
+	const width, height = 120, 80
+	scenes := synthetic.New(3, 4).Entries
+	frame := func(scene, shift int) *dataset.Image {
+		pair, err := scenes[scene].Read()
+		if err != nil {
+			t.Fatal(err)
+		}
+		part := image.NewRGBA(image.Rect(0, 0, width, height))
+		draw.Draw(part, part.Rect, pair.Left, image.Pt(40+shift, 0), draw.Src)
+		return dataset.NewImage(part)
+	}
+	plain := greyImage(width, make([]uint8, width*height)...)
+	for k, c := range []struct {
+		first, second *dataset.Image
+		refused       bool
+	}{
+		{frame(0, 0), frame(1, 0), true},
+		{frame(2, 0), frame(3, 0), true},
+		{frame(1, 0), plain, true},
+		{frame(1, 0), frame(1, 5), false},
+		{plain, plain, false},
+	} {
+		if _, err := (Job{}).chooseWindow(t.Context(), &dataset.Pair{Left: c.first, Right: c.second}); (err != nil) != c.refused {
+			t.Errorf("case %d: got %v", k, err)
 		}
 	}
 }
