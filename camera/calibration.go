@@ -53,6 +53,7 @@ func (s stated) rig(settings Settings, sizes [2]image.Point) (*Rig, error) {
 		if err := s.rectify(r, sizes, scale); err != nil {
 			return nil, err
 		}
+		r.otherSize = settings.CalibrationScale == 0 && s.suitsOtherSize(r.views)
 	}
 	r.Baseline /= unitsPerMetre[strings.ToLower(cmp.Or(settings.BaselineUnit, s.unit, "m"))]
 	if err := s.checkUnits(r, settings.BaselineUnit != ""); err != nil {

@@ -76,13 +76,13 @@ func (e *entries) openCV(model string) (s stated, err error) {
 			s.rotations = append(s.rotations, e.rotation(name(rotationKeys, camera)))
 		}
 	}
-	if translation := e.first("T", "translation", "trans"); e.has(translation) {
+	if translation := e.first("T", "translation", "trans", "trns"); e.has(translation) {
 		s.leftToRight = &pose{e.rotation(e.first("R", "rotation", "rot")), vector(e.numbers(translation, 3))}
 		if err != nil { // the projections are K times the pose, and the pose serves without them
 			s.rectified, s.rotations, err = Calibration{}, nil, nil
 		}
 	} else if s.rotations == nil {
-		e.fail("it has neither R and T, nor R1, R2, P1 and P2; give the file that has them as `calibration_right`")
+		e.fail("it has neither R and T, nor R1, R2, P1 and P2; rename its keys to those, or give the file that has them as `calibration_right`")
 	}
 	return s, err
 }

@@ -42,11 +42,13 @@ func (w *view) taps(focal, centreX, centreY float64, size image.Point) taps {
 }
 
 // Warp returns a function that resamples images of a size, as [Rig.Rectify] does. source says where each pixel comes from.
-func Warp(size image.Point, source func(x, y float64) (_, _ float64)) func(*raster.Image) *raster.Image {
-	return newTaps(size, size, func(column, row float64) (x, y, outside float64) {
+// seen marks those that come from within the image.
+func Warp(size image.Point, source func(x, y float64) (_, _ float64)) (warp func(*raster.Image) *raster.Image, seen []bool) {
+	t := newTaps(size, size, func(column, row float64) (x, y, outside float64) {
 		x, y = source(column, row)
-		return x, y, 0
-	}).resample
+		return x, y, max(-x, -y, x-float64(size.X-1), y-float64(size.Y-1)) - 0.5
+	})
+	return t.resample, t.seen
 }
 
 func newTaps(size, raw image.Point, locate func(column, row float64) (x, y, outside float64)) taps {

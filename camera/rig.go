@@ -43,6 +43,8 @@ type Rig struct {
 
 	views [2]*view // nil if the images are rectified already
 	taps  [2]taps
+
+	otherSize bool // the calibration may be for another size, and no setting says
 }
 
 // Rectifies reports whether the rig's images are raw, and need [Rig.Rectify].

@@ -111,6 +111,7 @@ type correction struct {
 	alignment
 	zoom float64 // the scale along the rows
 	warp func(*raster.Image) *raster.Image
+	seen []bool // see [Pair.Seen]
 }
 
 // correction returns the one for the comparison's images, without its warp.
@@ -147,7 +148,7 @@ func (c correction) withWarp(size image.Point) correction {
 	if a == (alignment{}) {
 		return c
 	}
-	c.warp = camera.Warp(size, func(u, v float64) (_, _ float64) {
+	c.warp, c.seen = camera.Warp(size, func(u, v float64) (_, _ float64) {
 		// Solve u = xx·x + xy·y and v - offset = yx·x + yy·y.
 		u, v = u-middleX, v-middleY
 		xx, xy := 1+c.zoom, -a[roll]

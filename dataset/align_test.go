@@ -252,6 +252,18 @@ func TestACalibrationMayOnlyDrift(t *testing.T) {
 	wantRefused(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 1.5, 0, 0)}, "does not fit")
 }
 
+func TestTheFingerprintDoesNotDependOnAligning(t *testing.T) {
+	sound := scenes(t)[0]
+	recorded := &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 1, 0, 4)}
+	for _, least := range []int{0, -8, 2} {
+		aligned := prepare(t, dataset.Capture{MinDisparity: least}, recorded)
+		wantWarning(t, aligned, "is aligned")
+		if aligned.Fingerprint() != prepare(t, dataset.Capture{MinDisparity: least, Align: new(false)}, recorded).Fingerprint() {
+			t.Errorf("from %d up, the fingerprints differ", least)
+		}
+	}
+}
+
 func TestSurfaces(t *testing.T) {
 	left := read(t, synthetic.New(3, 1).Entries[0]).Left
 	for _, d := range []int{-30, 3, 40, 100} {

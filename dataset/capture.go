@@ -121,7 +121,7 @@ func (p Preparer) rectify(recorded *Pair) (*Pair, error) {
 		return nil, err
 	}
 	pair := &Pair{Name: recorded.Name, Left: recorded.Left, Right: recorded.Right, Hints: recorded.Hints, Notes: slices.Clone(recorded.Notes), Rig: rig}
-	pair.eightBits, pair.halves, pair.ordered = recorded.eightBits, recorded.halves, recorded.ordered
+	pair.EightBits, pair.halves, pair.ordered = recorded.EightBits, recorded.halves, recorded.ordered
 	if rig != nil {
 		pair.Notes = append(pair.Notes, rig.Warnings...)
 	}

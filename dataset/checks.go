@@ -33,6 +33,7 @@ func (p Preparer) align(pair, raw *Pair) ([]match, error) {
 	if fix.warp == nil {
 		return c.matches, nil
 	}
+	pair.unaligned, pair.Seen = pair.Right, fix.seen
 	pair.Right = (*Image)(fix.warp(pair.Right.raster()))
 	pair.Notes = append(pair.Notes, fmt.Sprintf("the right image was %s, and is aligned to the left one", fix.fault()))
 	for i, m := range c.matches {
@@ -141,6 +142,8 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 			"check that they show one scene, and rectify the pair with `calibration`")
 	case calibrated && (max(math.Abs(a[offset])/pair.Rig.Focal, math.Abs(a[roll]), math.Abs(a[scale])) > drift || math.Abs(a[yaw])*pair.Rig.Focal > keystone):
 		return fmt.Errorf("the calibration does not fit: the right image is %s; %s", a.fault(), advice)
+	case pair.Rig.Rectifies():
+		return pair.Rig.CheckFit(!c.sound(), c.keystone()*pair.Rig.Focal)
 	}
 	return nil
 }

@@ -78,6 +78,16 @@ func (m *matcher) compare(found search, shrink int) comparison {
 // sound reports whether nothing shows that the pair needs aligning.
 func (c comparison) sound() bool { return c.matches == nil || c.accepts(alignment{}) }
 
+// keystone returns the fitted yaw if it moves the matches by more than their noise, and otherwise 0.
+func (c comparison) keystone() float64 {
+	const faint = 0.25 // rows; chance gives a sound pair half of that
+	without, known := leastSquares(c.matches, offset, roll, scale, pitch)
+	if !known || c.fitted.distance(without, c.matches) < max(faint, quantile(c.matches, 0.5, c.fitted.miss)) {
+		return 0
+	}
+	return c.fitted[yaw]
+}
+
 // plainlySound reports whether a finer search could hardly judge otherwise: the pair is sound with a quarter of
 // the tolerance to spare, and most of its scene has a disparity of over a shrunk pixel.
 func (c comparison) plainlySound(shrink int) bool {
@@ -117,5 +127,5 @@ func (p *Pair) restacked() *Pair {
 		return p
 	}
 	notes := append(slices.Clone(p.Notes), "the frame has one view above the other, and the upper one is taken as the left")
-	return &Pair{Name: p.Name, Left: upper, Right: lower, Truth: p.Truth, Hints: p.Hints, Parts: p.Parts, Notes: notes, eightBits: p.eightBits}
+	return &Pair{Name: p.Name, Left: upper, Right: lower, Truth: p.Truth, Hints: p.Hints, Parts: p.Parts, Notes: notes, EightBits: p.EightBits}
 }

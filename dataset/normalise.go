@@ -26,7 +26,7 @@ func (n channelNormaliser) of(v uint16) float32 {
 }
 
 // deep reports whether the pair was recorded with more than 8 bits.
-func (p *Pair) deep() bool { return !p.eightBits && (p.Left.Low != nil || p.Right.Low != nil) }
+func (p *Pair) deep() bool { return !p.EightBits && (p.Left.Low != nil || p.Right.Low != nil) }
 
 // normaliser measures an image. A thermal or raw camera fills a narrow band of its 16 bits, beside which a black
 // border or a few hot pixels would make nearly all the variance. In a deep image, such pixels do not count.

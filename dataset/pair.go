@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -39,12 +40,18 @@ type Pair struct {
 	// AsItIs says that [Capture.Align] is false, so no labels are widened for the pair. That of a shifted pair is in [Pair.Unshifted].
 	AsItIs bool
 
-	unshifted *Pair // nil unless the pair comes from Shifted
-	least     int   // the disparity of unshifted that is 0 here
+	// EightBits says that the images were recorded so, though resampling or JPEG's colours may have given them lower bytes.
+	EightBits bool
+
+	// Seen, if aligning has moved the right image, marks its pixels that the camera saw. That of a shifted pair is in [Pair.Unshifted].
+	Seen []bool
+
+	unaligned *Image // the right image before that
+	unshifted *Pair  // nil unless the pair comes from Shifted
+	least     int    // the disparity of unshifted that is 0 here
 
 	measure     sync.Once
 	left, right normaliser
-	eightBits   bool // the images were resampled from ones of 8 bits
 	halves      bool // the images are the halves of a frame whose format does not say so
 	ordered     bool // their file says which is the left one
 }
@@ -67,6 +74,7 @@ func (c Capture) ReadPair(left, right string) (*Pair, error) {
 		return nil, err
 	}
 	p := &Pair{Name: left, Left: (*Image)(leftFile.Image), Right: (*Image)(rightFile.Image), Notes: imagefile.Notes(leftFile, rightFile)}
+	p.EightBits = imagefile.EightBits(leftFile, rightFile)
 	if err := p.Check(); err != nil && c.Calibration == "" {
 		return nil, fmt.Errorf("%s: %w", right, err)
 	}
@@ -84,7 +92,10 @@ func DecodeFrame(r io.Reader, name string) (*Pair, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pair{Name: name, Left: (*Image)(v.Left.Image), Right: (*Image)(v.Right.Image), Notes: imagefile.Notes(v.Left, v.Right), halves: !v.Stated, ordered: v.Stated}, nil
+	return &Pair{
+		Name: name, Left: (*Image)(v.Left.Image), Right: (*Image)(v.Right.Image), Notes: imagefile.Notes(v.Left, v.Right),
+		EightBits: imagefile.EightBits(v.Left, v.Right), halves: !v.Stated, ordered: v.Stated,
+	}, nil
 }
 
 // Check returns an error if the images, the truth and the hints differ in size.
@@ -110,11 +121,12 @@ func (p *Pair) Check() error {
 }
 
 // Fingerprint identifies the pair by its images' pixels, whatever its name, file format or truth.
+// It takes them before aligning, so that the fingerprints in stored runs and models hold however a release aligns.
 func (p *Pair) Fingerprint() string {
 	hash := sha256.New()
 	var rgb []uint16
 	var row []byte
-	for _, m := range []*Image{p.Left, p.Right} {
+	for _, m := range []*Image{p.Left, cmp.Or(p.unaligned, p.Right)} {
 		fmt.Fprintf(hash, "%dx%d\n", m.Width, m.Height)
 		for y := range m.Height {
 			rgb, row = m.span(rgb, y, 0, m.Width), row[:0]
@@ -137,6 +149,9 @@ func (p *Pair) bytes() int64 {
 	}
 	for _, part := range p.Parts {
 		size += 4 * int64(len(part.Truth.Pix))
+	}
+	if p.unaligned != nil {
+		size += int64(len(p.unaligned.Pix) + len(p.unaligned.Low) + len(p.Seen))
 	}
 	if p.unshifted != nil {
 		size += p.unshifted.bytes()

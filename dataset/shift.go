@@ -18,7 +18,10 @@ func (p *Pair) Shifted(least int) *Pair {
 	lowered := func(m *disparity.Map) *disparity.Map { return padded(m, added, float32(-least)) }
 	shifted := &Pair{
 		Name: p.Name, Left: p.Left.crop(window), Right: p.Right.crop(window.Sub(image.Pt(least, 0))),
-		Truth: lowered(p.Truth), Hints: lowered(p.Hints), Notes: p.Notes, eightBits: p.eightBits, unshifted: p, least: least,
+		Truth: lowered(p.Truth), Hints: lowered(p.Hints), Notes: p.Notes, EightBits: p.EightBits, unshifted: p, least: least,
+	}
+	if p.unaligned != nil {
+		shifted.unaligned = p.unaligned.crop(window.Sub(image.Pt(least, 0)))
 	}
 	for _, part := range p.Parts {
 		shifted.Parts = append(shifted.Parts, Part{part.Name, lowered(part.Truth)})

@@ -11,7 +11,7 @@ import (
 // disparities are those of p's right image, from right to left.
 func (p *Pair) Mirrored() *Pair {
 	p.normalise()
-	mirrored := &Pair{Name: p.Name, Left: p.Right.mirrored(), Right: p.Left.mirrored(), eightBits: p.eightBits}
+	mirrored := &Pair{Name: p.Name, Left: p.Right.mirrored(), Right: p.Left.mirrored(), EightBits: p.EightBits}
 	mirrored.measure.Do(func() { mirrored.left, mirrored.right = p.right, p.left })
 	if p.Truth != nil {
 		mirrored.Truth = p.Truth.Mirrored()
@@ -25,12 +25,12 @@ func (m *Image) mirrored() *Image {
 
 // Halved returns the images at half their size, rounded up, without the truth.
 func (p *Pair) Halved() *Pair {
-	return &Pair{Name: p.Name, Left: p.Left.halved(), Right: p.Right.halved(), eightBits: !p.deep()}
+	return &Pair{Name: p.Name, Left: p.Left.halved(), Right: p.Right.halved(), EightBits: !p.deep()}
 }
 
 // Zoomed returns the images at zoom times their size, without the truth. It does not smooth them, so zoom should be at least a half.
 func (p *Pair) Zoomed(zoom float64) *Pair {
-	return &Pair{Name: p.Name, Left: p.Left.scaled(zoom), Right: p.Right.scaled(zoom), eightBits: !p.deep()}
+	return &Pair{Name: p.Name, Left: p.Left.scaled(zoom), Right: p.Right.scaled(zoom), EightBits: !p.deep()}
 }
 
 // halved is scaled(0.5): the mean of each four pixels.

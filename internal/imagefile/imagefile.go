@@ -31,6 +31,9 @@ func (m *Image) Stored(pixel, c int) int {
 	return int((int64(m.Value(pixel, c))*int64(m.White) + 0x7fff) / 0xffff)
 }
 
+// EightBits reports whether neither file has more.
+func EightBits(left, right *Image) bool { return max(left.White, right.White) <= math.MaxUint8 }
+
 // Damaged explains an error from the middle of a file.
 func Damaged(err error) error {
 	return fmt.Errorf("the file is cut short or damaged (%w); copy or download it again", err)

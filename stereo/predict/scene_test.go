@@ -6,9 +6,11 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
+	"image/jpeg"
 	"math"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -142,7 +144,7 @@ func TestABorderHasNoConfidence(t *testing.T) {
 	job.Out.Confidence = "c.pfm"
 	oval := func(x, y int) float64 { return math.Hypot(float64(x-200)/190, float64(y-32)/30) }
 	random := rand.New(rand.NewPCG(1, 1))
-	for level, noise := range map[uint8]int{0: 0, 8: 10, 255: 0} {
+	for level, noise := range map[uint8]int{0: 0, 8: 10, 10: 20, 255: 0} {
 		views := paint(board{wall, 9})
 		for i := range 400 * 64 {
 			for k := 0; k < 2 && oval(i%400, i/400) > 1; k++ {
@@ -161,6 +163,66 @@ func TestABorderHasNoConfidence(t *testing.T) {
 		if sure := confidence.ShareFrom(0.5); sure < 40 {
 			t.Errorf("within a border of %d, %v%% are sure", level, sure)
 		}
+	}
+}
+
+func TestAJPEGBorderHasNoConfidence(t *testing.T) {
+	job, _ := enter(t, quick)
+	job.Out.Confidence = "c.pfm"
+	inside := image.Rect(31, 15, 369, 49)
+	for _, level := range []uint8{0, 16, 128, 255} {
+		for k, view := range paint(board{wall, 9}) {
+			framed := image.NewRGBA(wall)
+			draw.Draw(framed, wall, image.NewUniform(color.Gray{level}), image.Point{}, draw.Src)
+			draw.Draw(framed, inside, view, inside.Min, draw.Src)
+			framed.Set(200, 32, color.RGBA{R: 255, A: 255}) // Go decodes colours to more than 8 bits
+			var file bytes.Buffer
+			must(t, jpeg.Encode(&file, framed, &jpeg.Options{Quality: 80}))
+			must(t, os.WriteFile([]string{"l.jpg", "r.jpg"}[k], file.Bytes(), 0o600))
+		}
+		succeeds(t)(job.Pair(t.Context(), "l.jpg", "r.jpg"))
+		confidence := readMap(t, "c.pfm")
+		for i, c := range confidence.Pix {
+			if c != 0 && !image.Pt(i%400, i/400).In(inside) {
+				t.Fatalf("pixel %d of a border of %d has the confidence %v", i, level, c)
+			}
+		}
+		if sure := confidence.Crop(inside.Inset(6)).ShareFrom(0.5); sure < 70 {
+			t.Errorf("within a border of %d, %v%% are sure", level, sure)
+		}
+	}
+}
+
+func TestRowsThatTheRightImageLacksHaveNoConfidence(t *testing.T) {
+	job, _ := enter(t, quick)
+	job.Out.Confidence = "c.pfm"
+	tall := image.Rect(0, 0, 300, 120)
+	for _, down := range []int{10, -10} {
+		views := paint(board{tall, 4}, board{image.Rect(100, 30, 200, 90), 12})
+		window := tall.Inset(10)
+		must(t, imagefile.WritePNG("l.png", views[0].SubImage(window)), imagefile.WritePNG("r.png", views[1].SubImage(window.Sub(image.Pt(0, down)))))
+		succeeds(t)(job.Pair(t.Context(), "l.png", "r.png"))
+		for y := range window.Dy() {
+			row := readMap(t, "c.pfm").Crop(image.Rect(0, y, window.Dx(), y+1))
+			if lacking := y+down < 0 || y+down >= window.Dy(); lacking != (slices.Max(row.Pix) == 0) {
+				t.Errorf("at %d rows down, row %d has confidences up to %v", down, y, slices.Max(row.Pix))
+			}
+		}
+	}
+}
+
+func TestAFrameThatShowsNothingHasNoKnownPixel(t *testing.T) {
+	job, _ := enter(t, quick)
+	frames, random := make([]byte, 3*128*48), rand.New(rand.NewPCG(1, 1))
+	for i := range 128 * 48 { // black, grey, and a sensor's noise
+		frames[128*48+i], frames[2*128*48+i] = 100, uint8(10+random.IntN(5))
+	}
+	var out bytes.Buffer
+	succeeds(t)(job.Stream(t.Context(), predict.Frames{Size: stereo.Size{Width: 128, Height: 48}, Pixels: "gray"}, bytes.NewReader(frames), &out))
+	maps := disparity.New(64, 3*48)
+	must(t, binary.Read(&out, binary.LittleEndian, maps.Pix))
+	if _, _, known := maps.Range(); known > 0 {
+		t.Errorf("%d pixels are known", known)
 	}
 }
 

@@ -145,6 +145,9 @@ func (s *stream) work(ctx context.Context, t *frame) error {
 		if err := s.predict(ctx, &t.task); err != nil {
 			return err
 		}
+		if !slices.ContainsFunc(t.Confidence.Pix, func(c float32) bool { return c > 0 }) { // as in a fade from black
+			t.Disparity = disparity.New(t.Disparity.Width, t.Disparity.Height)
+		}
 	case t.index == 0:
 		return t.refusal
 	default:

@@ -154,6 +154,7 @@ func (f Files) readImages(name string) (*dataset.Pair, error) {
 		return nil, err
 	}
 	pair := &dataset.Pair{Name: name, Left: (*dataset.Image)(left.Image), Right: (*dataset.Image)(right.Image), Notes: imagefile.Notes(left, right)}
+	pair.EightBits = imagefile.EightBits(left, right)
 	if err := pair.Check(); err != nil && f.Preparer.Rigs.Calibration == "" {
 		return nil, fmt.Errorf("%s: %w", f.Right, err)
 	}

@@ -26,40 +26,60 @@ func (s shade) holds(m *raster.Image, pixel int) bool {
 	return true
 }
 
-// blankShades returns those that a border may have: black, that of all four corners, and in 16 bits white. In 8 bits, white is usually the sky.
-func blankShades(m *raster.Image) []shade {
-	const (
-		side        = 4                 // of a corner
-		noise, dark = 3 * 257, 24 * 257 // JPEG's; and the brightest that a sensor's own noise makes black
-	)
-	corners := shade{least: math.MaxUint16}
-	for y := range min(side, m.Height) {
-		for x := range min(side, m.Width) {
-			for _, i := range [...]int{y*m.Width + x, (y+1)*m.Width - 1 - x} {
-				for c := range m.Channels {
-					v, opposite := m.Value(i, c), m.Value(m.Width*m.Height-1-i, c)
-					corners = shade{min(corners.least, v, opposite), max(corners.greatest, v, opposite)}
-				}
+// widened returns the shade with a margin at both ends.
+func (s shade) widened(margin uint16) shade {
+	return shade{max(s.least, margin) - margin, min(s.greatest, math.MaxUint16-margin) + margin}
+}
+
+// cornerShades returns the range of the values in an image's four corners, and that of the corners' means.
+func cornerShades(m *raster.Image) (values, means shade) {
+	const side = 4
+	across, down := min(side, m.Width), min(side, m.Height)
+	values.least, means.least = math.MaxUint16, math.MaxUint16
+	for corner := range 4 {
+		first, sum := corner/2*(m.Height-down)*m.Width+corner%2*(m.Width-across), 0
+		for i := range across * down {
+			for c := range m.Channels {
+				v := m.Value(first+i/across*m.Width+i%across, c)
+				values = shade{min(values.least, v), max(values.greatest, v)}
+				sum += int(v)
 			}
 		}
+		mean := uint16(sum / (across * down * m.Channels))
+		means = shade{min(means.least, mean), max(means.greatest, mean)}
 	}
-	switch deep := m.Low != nil; {
+	return values, means
+}
+
+// blankShades returns those that a border may have: black, that of all four corners, and in 16 bits white. In 8 bits, white is usually the sky.
+// If an 8-bit image's corners have one shade, ripples is that with the errors that JPEG makes beside a picture.
+func blankShades(m *raster.Image, deep bool) (shades, ripples []shade) {
+	const (
+		noise, ringing = 3 * 257, 32 * 257 // JPEG's, in a plain block and in one with an edge
+		dark           = 24 * 257          // the brightest that a sensor makes black, without its noise
+	)
+	corners, means := cornerShades(m)
+	switch {
 	case deep && corners.least == corners.greatest:
-		return []shade{{}, corners}
+		return []shade{{}, corners}, nil
 	case deep:
-		return []shade{{}, {math.MaxUint16, math.MaxUint16}}
-	case corners.greatest <= dark:
-		return []shade{{0, corners.greatest + noise}}
+		return []shade{{}, {math.MaxUint16, math.MaxUint16}}, nil
+	case corners.greatest <= dark, means.greatest <= dark && means.greatest-means.least <= 2*noise && corners.greatest <= 2*dark:
+		return []shade{{0, corners.greatest + noise}}, []shade{{0, means.greatest + ringing}}
 	case corners.greatest-corners.least <= noise:
-		return []shade{{0, noise}, {corners.least - noise, min(corners.greatest, math.MaxUint16-noise) + noise}}
+		return []shade{{0, noise}, corners.widened(noise)}, []shade{corners.widened(ringing)}
 	}
-	return []shade{{0, noise}}
+	return []shade{{0, noise}}, nil
 }
 
 // borderOf returns the blank regions that reach an image's edge, if they are large, with their blurred fringe.
-func borderOf(m *raster.Image) border {
-	const smallest, fringe = 0.005, 2 // of the image; and in pixels
-	pixels, shades := m.Width*m.Height, blankShades(m)
+func borderOf(m *raster.Image, deep bool) border {
+	const (
+		smallest      = 0.005 // of the image
+		block, fringe = 8, 2  // pixels; JPEG's ripples fill a block
+	)
+	pixels := m.Width * m.Height
+	shades, ripples := blankShades(m, deep)
 	b := make(border, pixels)
 	var found []int
 	visit := func(i int, inside bool) {
@@ -87,14 +107,16 @@ func borderOf(m *raster.Image) border {
 	if float64(len(found)) < smallest*float64(pixels) {
 		return nil
 	}
-	shades = []shade{{0, math.MaxUint16}}
-	for range fringe {
-		ring := found
-		found = nil
-		for _, i := range ring {
-			visitAround(i)
+	grow := func(rings int, into []shade) {
+		shades = into
+		for done := 0; rings > 0 && into != nil; rings-- {
+			for end := len(found); done < end; done++ {
+				visitAround(found[done])
+			}
 		}
 	}
+	grow(block, ripples)
+	grow(fringe, []shade{{0, math.MaxUint16}})
 	return b
 }
 
@@ -120,11 +142,18 @@ func (b border) filled(m *dataset.Image) *dataset.Image {
 	return dataset.FromRGB(m.Width, m.Height, rgb)
 }
 
-type borders struct{ left, right border }
+type borders struct {
+	left, right border
+	seen        []bool // see [dataset.Pair.Seen]
+}
 
 // withoutBorders returns the pair with its borders filled, and those.
 func withoutBorders(pair *dataset.Pair) (*dataset.Pair, borders) {
-	b := borders{borderOf((*raster.Image)(pair.Left)), borderOf((*raster.Image)(pair.Right))}
+	find := func(m *dataset.Image) border { return borderOf((*raster.Image)(m), m.Low != nil && !pair.EightBits) }
+	b := borders{find(pair.Left), find(pair.Right), pair.Seen}
+	if pair.EightBits {
+		return pair, b
+	}
 	left, right := b.left.filled(pair.Left), b.right.filled(pair.Right)
 	if left == pair.Left && right == pair.Right {
 		return pair, b
@@ -133,18 +162,21 @@ func withoutBorders(pair *dataset.Pair) (*dataset.Pair, borders) {
 }
 
 // dropConfidence leaves none where the disparity is unknown, or either camera shows nothing.
-func (b borders) dropConfidence(p *kind.Prediction) {
+func (b *borders) dropConfidence(p *kind.Prediction) {
 	width := p.Disparity.Width
 	parallel.For(p.Disparity.Height, func(_, y int) {
 		first := y * width
 		confidence := p.Confidence.Pix[first:][:width]
 		for x, d := range p.Disparity.Pix[first:][:width] {
-			switch {
-			case !disparity.Known(d), b.left != nil && b.left[first+x]:
-				confidence[x] = 0
-			case b.right != nil && b.right[first+min(max(int(float32(x)-d+0.5), 0), width-1)]:
+			if !disparity.Known(d) || b.left != nil && b.left[first+x] || b.hidesRight(first, float32(x)-d, width) {
 				confidence[x] = 0
 			}
 		}
 	})
+}
+
+// hidesRight reports whether the right image shows nothing at a column of the row that starts at an index.
+func (b *borders) hidesRight(first int, column float32, width int) bool {
+	i := first + min(max(int(column+0.5), 0), width-1)
+	return b.right != nil && b.right[i] || b.seen != nil && !b.seen[i]
 }
