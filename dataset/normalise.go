@@ -164,7 +164,7 @@ func (n *normaliser) window(spare []float32, m *Image, window image.Rectangle, c
 			table[c][v] = n[c].of(257 * uint16(v))
 		}
 	}
-	parallel.For(window.Dy(), func(_, y int) {
+	parallel.Spread(window.Dy(), func(_, y int) {
 		to := values[y*window.Dx()*channels:][:window.Dx()*channels]
 		clear(to[:outside*channels])
 		to = to[outside*channels:]

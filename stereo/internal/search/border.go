@@ -164,7 +164,7 @@ func withoutBorders(pair *dataset.Pair) (*dataset.Pair, borders) {
 // dropConfidence leaves none where the disparity is unknown, or either camera shows nothing.
 func (b *borders) dropConfidence(p *kind.Prediction) {
 	width := p.Disparity.Width
-	parallel.For(p.Disparity.Height, func(_, y int) {
+	parallel.Spread(p.Disparity.Height, func(_, y int) {
 		first := y * width
 		confidence := p.Confidence.Pix[first:][:width]
 		for x, d := range p.Disparity.Pix[first:][:width] {
