@@ -66,7 +66,7 @@ var (
 	box  = image.Rect(320, 8, 380, 56)
 )
 
-func usePyramid(t *testing.T, job *predict.Job) {
+func useBuiltIn(t *testing.T, job *predict.Job) {
 	model, err := stereo.Open(stereo.BuiltIn)
 	must(t, err)
 	job.Predictor = stereo.NewPredictor(model)
@@ -82,11 +82,11 @@ func TestEveryDisparityOfThePairIsSearched(t *testing.T) {
 			wantMostly(t, readMap(t, "d.pfm").Crop(image.Rect(180, 0, 280, 64)), d[0])
 			wantMostly(t, readMap(t, "d.pfm").Crop(box.Inset(6)), d[1])
 		}
-		usePyramid(t, &job)
+		useBuiltIn(t, &job)
 	}
 	job.Predictor.Labels, job.Capture.Align = 16, new(false)
 	succeeds(t)(job.Pair(t.Context(), "l/0.png", "r/0.png"))
-	if _, greatest, _ := readMap(t, "d.pfm").Range(); greatest > 16 {
+	if _, greatest, _ := readMap(t, "d.pfm").Range(); greatest > 16+8 { // a cascade searches whole coarse labels
 		t.Errorf("a pair that is taken as it is has the disparity %v", greatest)
 	}
 }
@@ -244,7 +244,7 @@ func TestASaturatedBorderDoesNotHideAThermalScene(t *testing.T) {
 
 func TestAFolderHasOneFormatAndOneScaleOfColours(t *testing.T) {
 	job, _ := enter(t, nil)
-	usePyramid(t, &job)
+	useBuiltIn(t, &job)
 	savePair(t, "far", paint(board{wall, 20}))
 	savePair(t, "near", paint(board{wall, 20}, board{box, 300}))
 	job.Out, job.Format = predict.Files{Disparity: "maps", Picture: "pictures"}, "png"

@@ -13,6 +13,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/stereo/pretrained"
@@ -76,6 +77,13 @@ func TestTheModelIsSmallAndStatesItsTerms(t *testing.T) {
 	}
 	if size := must(os.Stat("built-in.safetensors")).Size(); size >= 5e6 {
 		t.Errorf("its file has %d bytes", size)
+	}
+}
+
+// A calibration holds only for the weights that it was made with, so rounding them afterwards would lose it.
+func TestTheModelPredictsInIntegers(t *testing.T) {
+	if used := must(must(pretrained.NewBuiltInPredictor()).InEffect()); used.Arithmetic != nn.Int8 {
+		t.Errorf("its arithmetic is %q", used.Arithmetic)
 	}
 }
 
