@@ -84,12 +84,18 @@ func init() {
 	s.apply[ExpSlope] = applyExpSlopeAVX2
 	s.apply[LogSlope] = applyLogSlopeAVX2
 	s.apply[ReciprocalSlope] = applyReciprocalSlopeAVX2
-	s.unitLength = unitLengthAVX2
-	s.unitLengthBackward = unitLengthBackwardAVX2
+	s.unitLength[0] = unitLength16AVX2
+	s.unitLength[1] = unitLength32AVX2
+	s.unitLength[2] = unitLength64AVX2
+	s.unitLengthBackward[0] = unitLengthBackward16AVX2
+	s.unitLengthBackward[1] = unitLengthBackward32AVX2
+	s.unitLengthBackward[2] = unitLengthBackward64AVX2
 	s.argMax = argMaxAVX2
 	s.logSoftmax = logSoftmaxAVX2
 	s.lookup = lookupAVX2
-	s.dots = dotsAVX2
+	s.dots[0] = dots16AVX2
+	s.dots[1] = dots32AVX2
+	s.dots[2] = dots64AVX2
 	s.dotsBackward = dotsBackwardAVX2
 	s.send[0], s.send[1] = sendAllAVX2, sendActiveAVX2
 	s.sendBack[0], s.sendBack[1] = sendAllBackAVX2, sendActiveBackAVX2
@@ -191,12 +197,18 @@ func applyClampSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyExpSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyLogSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyReciprocalSlopeAVX2(dst, x, dy *float32, vectors int, a, b float32)
-func unitLengthAVX2(dst, x, dy *float32, pixels, blocks, vectors int)
-func unitLengthBackwardAVX2(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLength16AVX2(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLength32AVX2(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLength64AVX2(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackward16AVX2(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackward32AVX2(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackward64AVX2(dst, x, dy *float32, pixels, blocks, vectors int)
 func argMaxAVX2(greatest *float32, place *int32, x *float32, step, rows, vectors int)
 func logSoftmaxAVX2(dst, x *float32, step, rows, vectors int)
 func lookupAVX2(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
-func dotsAVX2(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
+func dots16AVX2(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
+func dots32AVX2(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
+func dots64AVX2(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 func dotsBackwardAVX2(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
 func sendAllAVX2(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)
 func sendActiveAVX2(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)

@@ -5264,9 +5264,9 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func unitLengthAVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// func unitLength16AVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
 // Requires: AVX
-TEXT ·unitLengthAVX2(SB), NOSPLIT, $0-48
+TEXT ·unitLength16AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ dy+16(FP), DX
@@ -5318,9 +5318,143 @@ loop3:
 DATA x2b8cbccc<>+0(SB)/4, $0x2b8cbccc
 GLOBL x2b8cbccc<>(SB), RODATA|NOPTR, $4
 
-// func unitLengthBackwardAVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// func unitLength32AVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// Requires: AVX
+TEXT ·unitLength32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), DX
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	XORQ   BX, BX
+	MOVQ   blocks+32(FP), SI
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Y1
+	VMOVUPS      (CX)(BX*1), Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      64(CX)(BX*1), Y2
+	VMOVUPS      64(CX)(BX*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      32(CX)(BX*1), Y2
+	VMOVUPS      32(CX)(BX*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      96(CX)(BX*1), Y3
+	VMOVUPS      96(CX)(BX*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         128(BX), BX
+	DECQ         SI
+	JNZ          loop2
+	VBROADCASTSS x2b8cbccc<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VSQRTPS      Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	MOVQ         vectors+40(FP), BX
+
+loop3:
+	VMOVUPS (CX), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	DECQ    BX
+	JNZ     loop3
+	DECQ    DX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func unitLength64AVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// Requires: AVX
+TEXT ·unitLength64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), DX
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	XORQ   BX, BX
+	MOVQ   blocks+32(FP), SI
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Y1
+	VMOVUPS      (CX)(BX*1), Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      128(CX)(BX*1), Y2
+	VMOVUPS      128(CX)(BX*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      64(CX)(BX*1), Y2
+	VMOVUPS      64(CX)(BX*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      192(CX)(BX*1), Y3
+	VMOVUPS      192(CX)(BX*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      32(CX)(BX*1), Y2
+	VMOVUPS      32(CX)(BX*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      160(CX)(BX*1), Y3
+	VMOVUPS      160(CX)(BX*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      96(CX)(BX*1), Y3
+	VMOVUPS      96(CX)(BX*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      224(CX)(BX*1), Y4
+	VMOVUPS      224(CX)(BX*1), Y5
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         256(BX), BX
+	DECQ         SI
+	JNZ          loop2
+	VBROADCASTSS x2b8cbccc<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VSQRTPS      Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	MOVQ         vectors+40(FP), BX
+
+loop3:
+	VMOVUPS (CX), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	DECQ    BX
+	JNZ     loop3
+	DECQ    DX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func unitLengthBackward16AVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
 // Requires: AVX, FMA3
-TEXT ·unitLengthBackwardAVX2(SB), NOSPLIT, $0-48
+TEXT ·unitLengthBackward16AVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ dy+16(FP), DX
@@ -5374,6 +5508,228 @@ loop3:
 	VADDPS     Y3, Y2, Y2
 	VADDPS     Y2, Y1, Y1
 	LEAQ       64(SI), SI
+	DECQ       DI
+	JNZ        loop3
+	VMULPS     Y0, Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	MOVQ       vectors+40(FP), SI
+
+loop4:
+	VMOVUPS      (DX), Y2
+	VMOVUPS      (CX), Y3
+	VMOVAPS      Y2, Y2
+	VFNMADD231PS Y3, Y1, Y2
+	VMULPS       Y2, Y0, Y2
+	VMOVUPS      Y2, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         SI
+	JNZ          loop4
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func unitLengthBackward32AVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·unitLengthBackward32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), BX
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	XORQ   SI, SI
+	MOVQ   blocks+32(FP), DI
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y1
+	VMOVUPS      (CX)(SI*1), Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      64(CX)(SI*1), Y2
+	VMOVUPS      64(CX)(SI*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      32(CX)(SI*1), Y2
+	VMOVUPS      32(CX)(SI*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      96(CX)(SI*1), Y3
+	VMOVUPS      96(CX)(SI*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         128(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	VBROADCASTSS x2b8cbccc<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VSQRTPS      Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	XORQ         SI, SI
+	MOVQ         blocks+32(FP), DI
+
+loop3:
+	VMOVUPS    (CX)(SI*1), Y2
+	VMOVUPS    (DX)(SI*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    64(CX)(SI*1), Y3
+	VMOVUPS    64(DX)(SI*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    32(CX)(SI*1), Y3
+	VMOVUPS    32(DX)(SI*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    96(CX)(SI*1), Y4
+	VMOVUPS    96(DX)(SI*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	LEAQ       128(SI), SI
+	DECQ       DI
+	JNZ        loop3
+	VMULPS     Y0, Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	MOVQ       vectors+40(FP), SI
+
+loop4:
+	VMOVUPS      (DX), Y2
+	VMOVUPS      (CX), Y3
+	VMOVAPS      Y2, Y2
+	VFNMADD231PS Y3, Y1, Y2
+	VMULPS       Y2, Y0, Y2
+	VMOVUPS      Y2, (AX)
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         SI
+	JNZ          loop4
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func unitLengthBackward64AVX2(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·unitLengthBackward64AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), BX
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	XORQ   SI, SI
+	MOVQ   blocks+32(FP), DI
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y1
+	VMOVUPS      (CX)(SI*1), Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      128(CX)(SI*1), Y2
+	VMOVUPS      128(CX)(SI*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      64(CX)(SI*1), Y2
+	VMOVUPS      64(CX)(SI*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      192(CX)(SI*1), Y3
+	VMOVUPS      192(CX)(SI*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      32(CX)(SI*1), Y2
+	VMOVUPS      32(CX)(SI*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      160(CX)(SI*1), Y3
+	VMOVUPS      160(CX)(SI*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      96(CX)(SI*1), Y3
+	VMOVUPS      96(CX)(SI*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VMOVUPS      224(CX)(SI*1), Y4
+	VMOVUPS      224(CX)(SI*1), Y5
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERM2F128   $0x01, Y1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0x4e, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VPERMILPS    $0xb1, Y1, Y2
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	LEAQ         256(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	VBROADCASTSS x2b8cbccc<>+0(SB), Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS x3f800000<>+0(SB), Y1
+	VSQRTPS      Y0, Y0
+	VDIVPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	XORQ         SI, SI
+	MOVQ         blocks+32(FP), DI
+
+loop3:
+	VMOVUPS    (CX)(SI*1), Y2
+	VMOVUPS    (DX)(SI*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    128(CX)(SI*1), Y3
+	VMOVUPS    128(DX)(SI*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    64(CX)(SI*1), Y3
+	VMOVUPS    64(DX)(SI*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    192(CX)(SI*1), Y4
+	VMOVUPS    192(DX)(SI*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    32(CX)(SI*1), Y3
+	VMOVUPS    32(DX)(SI*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    160(CX)(SI*1), Y4
+	VMOVUPS    160(DX)(SI*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    96(CX)(SI*1), Y4
+	VMOVUPS    96(DX)(SI*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VMOVUPS    224(CX)(SI*1), Y5
+	VMOVUPS    224(DX)(SI*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERM2F128 $0x01, Y2, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0x4e, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VPERMILPS  $0xb1, Y2, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	LEAQ       256(SI), SI
 	DECQ       DI
 	JNZ        loop3
 	VMULPS     Y0, Y0, Y2
@@ -5673,9 +6029,9 @@ skip5:
 DATA x7fffffff<>+0(SB)/4, $0x7fffffff
 GLOBL x7fffffff<>(SB), RODATA|NOPTR, $4
 
-// func dotsAVX2(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
+// func dots16AVX2(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
 // Requires: AVX
-TEXT ·dotsAVX2(SB), NOSPLIT, $0-72
+TEXT ·dots16AVX2(SB), NOSPLIT, $0-72
 	MOVQ dst+0(FP), AX
 	MOVQ offsets+24(FP), CX
 	MOVQ left+8(FP), DX
@@ -5793,6 +6149,542 @@ loop3:
 	VADDPS     Y1, Y3, Y1
 	VADDPS     Y1, Y0, Y0
 	LEAQ       64(R9), R9
+	DECQ       R10
+	JNZ        loop3
+	VMOVUPS    Y0, (DI)
+	MOVQ       step+48(FP), R9
+	LEAQ       (DI)(R9*1), DI
+	MOVQ       step+48(FP), R9
+	LEAQ       (SI)(R9*1), SI
+	DECQ       R8
+	JNZ        loop2
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	LEAQ       32(AX), AX
+	LEAQ       32(CX), CX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func dots32AVX2(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
+// Requires: AVX
+TEXT ·dots32AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ offsets+24(FP), CX
+	MOVQ left+8(FP), DX
+	MOVQ vectors+64(FP), BX
+
+loop1:
+	LEAQ (CX), SI
+	LEAQ (AX), DI
+	MOVQ rows+56(FP), R8
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	XORQ   R9, R9
+	MOVQ   blocks+40(FP), R10
+
+loop3:
+	LEAQ       (DX)(R9*1), R11
+	MOVQ       right+16(FP), R12
+	LEAQ       (R12)(R9*1), R12
+	MOVQ       pixelStep+32(FP), R13
+	MOVLQSX    (SI), R14
+	VMOVUPS    (R11), Y1
+	VMOVUPS    (R12)(R14*1), Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    64(R11), Y2
+	VMOVUPS    64(R12)(R14*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    32(R11), Y2
+	VMOVUPS    32(R12)(R14*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    96(R11), Y3
+	VMOVUPS    96(R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    4(SI), R14
+	VMOVUPS    (R11), Y2
+	VMOVUPS    (R12)(R14*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    64(R11), Y3
+	VMOVUPS    64(R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    32(R11), Y3
+	VMOVUPS    32(R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    96(R11), Y4
+	VMOVUPS    96(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    8(SI), R14
+	VMOVUPS    (R11), Y3
+	VMOVUPS    (R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    64(R11), Y4
+	VMOVUPS    64(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    32(R11), Y4
+	VMOVUPS    32(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VMOVUPS    96(R11), Y5
+	VMOVUPS    96(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    12(SI), R14
+	VMOVUPS    (R11), Y4
+	VMOVUPS    (R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VMOVUPS    64(R11), Y5
+	VMOVUPS    64(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VMOVUPS    32(R11), Y5
+	VMOVUPS    32(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VMOVUPS    96(R11), Y6
+	VMOVUPS    96(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    16(SI), R14
+	VMOVUPS    (R11), Y5
+	VMOVUPS    (R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VMOVUPS    64(R11), Y6
+	VMOVUPS    64(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VMOVUPS    32(R11), Y6
+	VMOVUPS    32(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VMOVUPS    96(R11), Y7
+	VMOVUPS    96(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    20(SI), R14
+	VMOVUPS    (R11), Y6
+	VMOVUPS    (R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VMOVUPS    64(R11), Y7
+	VMOVUPS    64(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	VMOVUPS    32(R11), Y7
+	VMOVUPS    32(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VMOVUPS    96(R11), Y8
+	VMOVUPS    96(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    24(SI), R14
+	VMOVUPS    (R11), Y7
+	VMOVUPS    (R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VMOVUPS    64(R11), Y8
+	VMOVUPS    64(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VMOVUPS    32(R11), Y8
+	VMOVUPS    32(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VMOVUPS    96(R11), Y9
+	VMOVUPS    96(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    28(SI), R14
+	VMOVUPS    (R11), Y8
+	VMOVUPS    (R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VMOVUPS    64(R11), Y9
+	VMOVUPS    64(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	VMOVUPS    32(R11), Y9
+	VMOVUPS    32(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VMOVUPS    96(R11), Y10
+	VMOVUPS    96(R12)(R14*1), Y11
+	VMULPS     Y11, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	LEAQ       (R11)(R13*1), R11
+	VPERM2F128 $0x20, Y5, Y1, Y9
+	VPERM2F128 $0x31, Y5, Y1, Y1
+	VADDPS     Y1, Y9, Y1
+	VPERM2F128 $0x20, Y6, Y2, Y5
+	VPERM2F128 $0x31, Y6, Y2, Y2
+	VADDPS     Y2, Y5, Y2
+	VPERM2F128 $0x20, Y7, Y3, Y5
+	VPERM2F128 $0x31, Y7, Y3, Y3
+	VADDPS     Y3, Y5, Y3
+	VPERM2F128 $0x20, Y8, Y4, Y5
+	VPERM2F128 $0x31, Y8, Y4, Y4
+	VADDPS     Y4, Y5, Y4
+	VUNPCKLPD  Y3, Y1, Y5
+	VUNPCKHPD  Y3, Y1, Y1
+	VADDPS     Y1, Y5, Y1
+	VUNPCKLPD  Y4, Y2, Y3
+	VUNPCKHPD  Y4, Y2, Y2
+	VADDPS     Y2, Y3, Y2
+	VMOVSLDUP  Y2, Y3
+	VBLENDPS   $0xaa, Y3, Y1, Y3
+	VMOVSHDUP  Y1, Y1
+	VBLENDPS   $0xaa, Y2, Y1, Y1
+	VADDPS     Y1, Y3, Y1
+	VADDPS     Y1, Y0, Y0
+	LEAQ       128(R9), R9
+	DECQ       R10
+	JNZ        loop3
+	VMOVUPS    Y0, (DI)
+	MOVQ       step+48(FP), R9
+	LEAQ       (DI)(R9*1), DI
+	MOVQ       step+48(FP), R9
+	LEAQ       (SI)(R9*1), SI
+	DECQ       R8
+	JNZ        loop2
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	LEAQ       32(AX), AX
+	LEAQ       32(CX), CX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func dots64AVX2(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
+// Requires: AVX
+TEXT ·dots64AVX2(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ offsets+24(FP), CX
+	MOVQ left+8(FP), DX
+	MOVQ vectors+64(FP), BX
+
+loop1:
+	LEAQ (CX), SI
+	LEAQ (AX), DI
+	MOVQ rows+56(FP), R8
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	XORQ   R9, R9
+	MOVQ   blocks+40(FP), R10
+
+loop3:
+	LEAQ       (DX)(R9*1), R11
+	MOVQ       right+16(FP), R12
+	LEAQ       (R12)(R9*1), R12
+	MOVQ       pixelStep+32(FP), R13
+	MOVLQSX    (SI), R14
+	VMOVUPS    (R11), Y1
+	VMOVUPS    (R12)(R14*1), Y2
+	VMULPS     Y2, Y1, Y1
+	VMOVUPS    128(R11), Y2
+	VMOVUPS    128(R12)(R14*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    64(R11), Y2
+	VMOVUPS    64(R12)(R14*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    192(R11), Y3
+	VMOVUPS    192(R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	VMOVUPS    32(R11), Y2
+	VMOVUPS    32(R12)(R14*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    160(R11), Y3
+	VMOVUPS    160(R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    96(R11), Y3
+	VMOVUPS    96(R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    224(R11), Y4
+	VMOVUPS    224(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VADDPS     Y2, Y1, Y1
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    4(SI), R14
+	VMOVUPS    (R11), Y2
+	VMOVUPS    (R12)(R14*1), Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    128(R11), Y3
+	VMOVUPS    128(R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    64(R11), Y3
+	VMOVUPS    64(R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    192(R11), Y4
+	VMOVUPS    192(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	VMOVUPS    32(R11), Y3
+	VMOVUPS    32(R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    160(R11), Y4
+	VMOVUPS    160(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    96(R11), Y4
+	VMOVUPS    96(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VMOVUPS    224(R11), Y5
+	VMOVUPS    224(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VADDPS     Y3, Y2, Y2
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    8(SI), R14
+	VMOVUPS    (R11), Y3
+	VMOVUPS    (R12)(R14*1), Y4
+	VMULPS     Y4, Y3, Y3
+	VMOVUPS    128(R11), Y4
+	VMOVUPS    128(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    64(R11), Y4
+	VMOVUPS    64(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VMOVUPS    192(R11), Y5
+	VMOVUPS    192(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	VMOVUPS    32(R11), Y4
+	VMOVUPS    32(R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VMOVUPS    160(R11), Y5
+	VMOVUPS    160(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VMOVUPS    96(R11), Y5
+	VMOVUPS    96(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VMOVUPS    224(R11), Y6
+	VMOVUPS    224(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VADDPS     Y4, Y3, Y3
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    12(SI), R14
+	VMOVUPS    (R11), Y4
+	VMOVUPS    (R12)(R14*1), Y5
+	VMULPS     Y5, Y4, Y4
+	VMOVUPS    128(R11), Y5
+	VMOVUPS    128(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VMOVUPS    64(R11), Y5
+	VMOVUPS    64(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VMOVUPS    192(R11), Y6
+	VMOVUPS    192(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	VMOVUPS    32(R11), Y5
+	VMOVUPS    32(R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VMOVUPS    160(R11), Y6
+	VMOVUPS    160(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VMOVUPS    96(R11), Y6
+	VMOVUPS    96(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VMOVUPS    224(R11), Y7
+	VMOVUPS    224(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VADDPS     Y5, Y4, Y4
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    16(SI), R14
+	VMOVUPS    (R11), Y5
+	VMOVUPS    (R12)(R14*1), Y6
+	VMULPS     Y6, Y5, Y5
+	VMOVUPS    128(R11), Y6
+	VMOVUPS    128(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VMOVUPS    64(R11), Y6
+	VMOVUPS    64(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VMOVUPS    192(R11), Y7
+	VMOVUPS    192(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	VMOVUPS    32(R11), Y6
+	VMOVUPS    32(R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VMOVUPS    160(R11), Y7
+	VMOVUPS    160(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	VMOVUPS    96(R11), Y7
+	VMOVUPS    96(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VMOVUPS    224(R11), Y8
+	VMOVUPS    224(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	VADDPS     Y6, Y5, Y5
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    20(SI), R14
+	VMOVUPS    (R11), Y6
+	VMOVUPS    (R12)(R14*1), Y7
+	VMULPS     Y7, Y6, Y6
+	VMOVUPS    128(R11), Y7
+	VMOVUPS    128(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	VMOVUPS    64(R11), Y7
+	VMOVUPS    64(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VMOVUPS    192(R11), Y8
+	VMOVUPS    192(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	VMOVUPS    32(R11), Y7
+	VMOVUPS    32(R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VMOVUPS    160(R11), Y8
+	VMOVUPS    160(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VMOVUPS    96(R11), Y8
+	VMOVUPS    96(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VMOVUPS    224(R11), Y9
+	VMOVUPS    224(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VADDPS     Y7, Y6, Y6
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    24(SI), R14
+	VMOVUPS    (R11), Y7
+	VMOVUPS    (R12)(R14*1), Y8
+	VMULPS     Y8, Y7, Y7
+	VMOVUPS    128(R11), Y8
+	VMOVUPS    128(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VMOVUPS    64(R11), Y8
+	VMOVUPS    64(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VMOVUPS    192(R11), Y9
+	VMOVUPS    192(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	VMOVUPS    32(R11), Y8
+	VMOVUPS    32(R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VMOVUPS    160(R11), Y9
+	VMOVUPS    160(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	VMOVUPS    96(R11), Y9
+	VMOVUPS    96(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VMOVUPS    224(R11), Y10
+	VMOVUPS    224(R12)(R14*1), Y11
+	VMULPS     Y11, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	VADDPS     Y8, Y7, Y7
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    28(SI), R14
+	VMOVUPS    (R11), Y8
+	VMOVUPS    (R12)(R14*1), Y9
+	VMULPS     Y9, Y8, Y8
+	VMOVUPS    128(R11), Y9
+	VMOVUPS    128(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	VMOVUPS    64(R11), Y9
+	VMOVUPS    64(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VMOVUPS    192(R11), Y10
+	VMOVUPS    192(R12)(R14*1), Y11
+	VMULPS     Y11, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	VMOVUPS    32(R11), Y9
+	VMOVUPS    32(R12)(R14*1), Y10
+	VMULPS     Y10, Y9, Y9
+	VMOVUPS    160(R11), Y10
+	VMOVUPS    160(R12)(R14*1), Y11
+	VMULPS     Y11, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	VMOVUPS    96(R11), Y10
+	VMOVUPS    96(R12)(R14*1), Y11
+	VMULPS     Y11, Y10, Y10
+	VMOVUPS    224(R11), Y11
+	VMOVUPS    224(R12)(R14*1), Y12
+	VMULPS     Y12, Y11, Y11
+	VADDPS     Y11, Y10, Y10
+	VADDPS     Y10, Y9, Y9
+	VADDPS     Y9, Y8, Y8
+	LEAQ       (R11)(R13*1), R11
+	VPERM2F128 $0x20, Y5, Y1, Y9
+	VPERM2F128 $0x31, Y5, Y1, Y1
+	VADDPS     Y1, Y9, Y1
+	VPERM2F128 $0x20, Y6, Y2, Y5
+	VPERM2F128 $0x31, Y6, Y2, Y2
+	VADDPS     Y2, Y5, Y2
+	VPERM2F128 $0x20, Y7, Y3, Y5
+	VPERM2F128 $0x31, Y7, Y3, Y3
+	VADDPS     Y3, Y5, Y3
+	VPERM2F128 $0x20, Y8, Y4, Y5
+	VPERM2F128 $0x31, Y8, Y4, Y4
+	VADDPS     Y4, Y5, Y4
+	VUNPCKLPD  Y3, Y1, Y5
+	VUNPCKHPD  Y3, Y1, Y1
+	VADDPS     Y1, Y5, Y1
+	VUNPCKLPD  Y4, Y2, Y3
+	VUNPCKHPD  Y4, Y2, Y2
+	VADDPS     Y2, Y3, Y2
+	VMOVSLDUP  Y2, Y3
+	VBLENDPS   $0xaa, Y3, Y1, Y3
+	VMOVSHDUP  Y1, Y1
+	VBLENDPS   $0xaa, Y2, Y1, Y1
+	VADDPS     Y1, Y3, Y1
+	VADDPS     Y1, Y0, Y0
+	LEAQ       256(R9), R9
 	DECQ       R10
 	JNZ        loop3
 	VMOVUPS    Y0, (DI)

@@ -84,12 +84,18 @@ func init() {
 	s.apply[ExpSlope] = applyExpSlopeAVX512
 	s.apply[LogSlope] = applyLogSlopeAVX512
 	s.apply[ReciprocalSlope] = applyReciprocalSlopeAVX512
-	s.unitLength = unitLengthAVX512
-	s.unitLengthBackward = unitLengthBackwardAVX512
+	s.unitLength[0] = unitLength16AVX512
+	s.unitLength[1] = unitLength32AVX512
+	s.unitLength[2] = unitLength64AVX512
+	s.unitLengthBackward[0] = unitLengthBackward16AVX512
+	s.unitLengthBackward[1] = unitLengthBackward32AVX512
+	s.unitLengthBackward[2] = unitLengthBackward64AVX512
 	s.argMax = argMaxAVX512
 	s.logSoftmax = logSoftmaxAVX512
 	s.lookup = lookupAVX512
-	s.dots = dotsAVX512
+	s.dots[0] = dots16AVX512
+	s.dots[1] = dots32AVX512
+	s.dots[2] = dots64AVX512
 	s.dotsBackward = dotsBackwardAVX512
 	s.send[0], s.send[1] = sendAllAVX512, sendActiveAVX512
 	s.sendBack[0], s.sendBack[1] = sendAllBackAVX512, sendActiveBackAVX512
@@ -203,12 +209,18 @@ func applyClampSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyExpSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyLogSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyReciprocalSlopeAVX512(dst, x, dy *float32, vectors int, a, b float32)
-func unitLengthAVX512(dst, x, dy *float32, pixels, blocks, vectors int)
-func unitLengthBackwardAVX512(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLength16AVX512(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLength32AVX512(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLength64AVX512(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackward16AVX512(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackward32AVX512(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackward64AVX512(dst, x, dy *float32, pixels, blocks, vectors int)
 func argMaxAVX512(greatest *float32, place *int32, x *float32, step, rows, vectors int)
 func logSoftmaxAVX512(dst, x *float32, step, rows, vectors int)
 func lookupAVX512(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
-func dotsAVX512(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
+func dots16AVX512(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
+func dots32AVX512(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
+func dots64AVX512(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 func dotsBackwardAVX512(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
 func sendAllAVX512(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)
 func sendActiveAVX512(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)

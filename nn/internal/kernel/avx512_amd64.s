@@ -5874,9 +5874,9 @@ loop1:
 	VZEROUPPER
 	RET
 
-// func unitLengthAVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// func unitLength16AVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·unitLengthAVX512(SB), NOSPLIT, $0-48
+TEXT ·unitLength16AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ dy+16(FP), DX
@@ -5926,9 +5926,123 @@ loop3:
 DATA x2b8cbccc<>+0(SB)/4, $0x2b8cbccc
 GLOBL x2b8cbccc<>(SB), RODATA|NOPTR, $4
 
-// func unitLengthBackwardAVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// func unitLength32AVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·unitLengthBackwardAVX512(SB), NOSPLIT, $0-48
+TEXT ·unitLength32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), DX
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	XORQ   BX, BX
+	MOVQ   blocks+32(FP), SI
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Z1
+	VMOVUPS      (CX)(BX*1), Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      64(CX)(BX*1), Z2
+	VMOVUPS      64(CX)(BX*1), Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0x4e, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0xb1, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0x4e, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0xb1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	LEAQ         128(BX), BX
+	DECQ         SI
+	JNZ          loop2
+	VBROADCASTSS x2b8cbccc<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	MOVQ         vectors+40(FP), BX
+
+loop3:
+	VMOVUPS (CX), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)
+	LEAQ    64(AX), AX
+	LEAQ    64(CX), CX
+	DECQ    BX
+	JNZ     loop3
+	DECQ    DX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func unitLength64AVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unitLength64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), DX
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	XORQ   BX, BX
+	MOVQ   blocks+32(FP), SI
+
+loop2:
+	VMOVUPS      (CX)(BX*1), Z1
+	VMOVUPS      (CX)(BX*1), Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      128(CX)(BX*1), Z2
+	VMOVUPS      128(CX)(BX*1), Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      64(CX)(BX*1), Z2
+	VMOVUPS      64(CX)(BX*1), Z3
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      192(CX)(BX*1), Z3
+	VMOVUPS      192(CX)(BX*1), Z4
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0x4e, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0xb1, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0x4e, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0xb1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	LEAQ         256(BX), BX
+	DECQ         SI
+	JNZ          loop2
+	VBROADCASTSS x2b8cbccc<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	MOVQ         vectors+40(FP), BX
+
+loop3:
+	VMOVUPS (CX), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)
+	LEAQ    64(AX), AX
+	LEAQ    64(CX), CX
+	DECQ    BX
+	JNZ     loop3
+	DECQ    DX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func unitLengthBackward16AVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unitLengthBackward16AVX512(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ x+8(FP), CX
 	MOVQ dy+16(FP), DX
@@ -5978,6 +6092,188 @@ loop3:
 	VADDPS     Z3, Z2, Z2
 	VADDPS     Z2, Z1, Z1
 	LEAQ       64(SI), SI
+	DECQ       DI
+	JNZ        loop3
+	VMULPS     Z0, Z0, Z2
+	VMULPS     Z2, Z1, Z1
+	MOVQ       vectors+40(FP), SI
+
+loop4:
+	VMOVUPS      (DX), Z2
+	VMOVUPS      (CX), Z3
+	VMOVAPS      Z2, Z2
+	VFNMADD231PS Z3, Z1, Z2
+	VMULPS       Z2, Z0, Z2
+	VMOVUPS      Z2, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         SI
+	JNZ          loop4
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func unitLengthBackward32AVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unitLengthBackward32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), BX
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	XORQ   SI, SI
+	MOVQ   blocks+32(FP), DI
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z1
+	VMOVUPS      (CX)(SI*1), Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      64(CX)(SI*1), Z2
+	VMOVUPS      64(CX)(SI*1), Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0x4e, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0xb1, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0x4e, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0xb1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	LEAQ         128(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	VBROADCASTSS x2b8cbccc<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VXORPS       Z1, Z1, Z1
+	XORQ         SI, SI
+	MOVQ         blocks+32(FP), DI
+
+loop3:
+	VMOVUPS    (CX)(SI*1), Z2
+	VMOVUPS    (DX)(SI*1), Z3
+	VMULPS     Z3, Z2, Z2
+	VMOVUPS    64(CX)(SI*1), Z3
+	VMOVUPS    64(DX)(SI*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VADDPS     Z3, Z2, Z2
+	VSHUFF32X4 $0x4e, Z2, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VPERMILPS  $0x4e, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VPERMILPS  $0xb1, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VADDPS     Z2, Z1, Z1
+	LEAQ       128(SI), SI
+	DECQ       DI
+	JNZ        loop3
+	VMULPS     Z0, Z0, Z2
+	VMULPS     Z2, Z1, Z1
+	MOVQ       vectors+40(FP), SI
+
+loop4:
+	VMOVUPS      (DX), Z2
+	VMOVUPS      (CX), Z3
+	VMOVAPS      Z2, Z2
+	VFNMADD231PS Z3, Z1, Z2
+	VMULPS       Z2, Z0, Z2
+	VMOVUPS      Z2, (AX)
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         SI
+	JNZ          loop4
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func unitLengthBackward64AVX512(dst *float32, x *float32, dy *float32, pixels int, blocks int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·unitLengthBackward64AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ dy+16(FP), DX
+	MOVQ pixels+24(FP), BX
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	XORQ   SI, SI
+	MOVQ   blocks+32(FP), DI
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z1
+	VMOVUPS      (CX)(SI*1), Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      128(CX)(SI*1), Z2
+	VMOVUPS      128(CX)(SI*1), Z3
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VMOVUPS      64(CX)(SI*1), Z2
+	VMOVUPS      64(CX)(SI*1), Z3
+	VMULPS       Z3, Z2, Z2
+	VMOVUPS      192(CX)(SI*1), Z3
+	VMOVUPS      192(CX)(SI*1), Z4
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z3, Z2, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0x4e, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VSHUFF32X4   $0xb1, Z1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0x4e, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VPERMILPS    $0xb1, Z1, Z2
+	VADDPS       Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z0
+	LEAQ         256(SI), SI
+	DECQ         DI
+	JNZ          loop2
+	VBROADCASTSS x2b8cbccc<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS x3f800000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VDIVPS       Z0, Z1, Z0
+	VXORPS       Z1, Z1, Z1
+	XORQ         SI, SI
+	MOVQ         blocks+32(FP), DI
+
+loop3:
+	VMOVUPS    (CX)(SI*1), Z2
+	VMOVUPS    (DX)(SI*1), Z3
+	VMULPS     Z3, Z2, Z2
+	VMOVUPS    128(CX)(SI*1), Z3
+	VMOVUPS    128(DX)(SI*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VADDPS     Z3, Z2, Z2
+	VMOVUPS    64(CX)(SI*1), Z3
+	VMOVUPS    64(DX)(SI*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VMOVUPS    192(CX)(SI*1), Z4
+	VMOVUPS    192(DX)(SI*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VADDPS     Z4, Z3, Z3
+	VADDPS     Z3, Z2, Z2
+	VSHUFF32X4 $0x4e, Z2, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VPERMILPS  $0x4e, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VPERMILPS  $0xb1, Z2, Z3
+	VADDPS     Z3, Z2, Z2
+	VADDPS     Z2, Z1, Z1
+	LEAQ       256(SI), SI
 	DECQ       DI
 	JNZ        loop3
 	VMULPS     Z0, Z0, Z2
@@ -6315,9 +6611,9 @@ skip5:
 DATA x7fffffff<>+0(SB)/4, $0x7fffffff
 GLOBL x7fffffff<>(SB), RODATA|NOPTR, $4
 
-// func dotsAVX512(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
+// func dots16AVX512(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·dotsAVX512(SB), NOSPLIT, $0-72
+TEXT ·dots16AVX512(SB), NOSPLIT, $0-72
 	MOVQ dst+0(FP), AX
 	MOVQ offsets+24(FP), CX
 	MOVQ left+8(FP), DX
@@ -6570,6 +6866,630 @@ DATA mix0_1_true<>+52(SB)/4, $0x0000001d
 DATA mix0_1_true<>+56(SB)/4, $0x0000000f
 DATA mix0_1_true<>+60(SB)/4, $0x0000001f
 GLOBL mix0_1_true<>(SB), RODATA|NOPTR, $64
+
+// func dots32AVX512(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dots32AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ offsets+24(FP), CX
+	MOVQ left+8(FP), DX
+	MOVQ vectors+64(FP), BX
+
+loop1:
+	LEAQ (CX), SI
+	LEAQ (AX), DI
+	MOVQ rows+56(FP), R8
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	XORQ   R9, R9
+	MOVQ   blocks+40(FP), R10
+
+loop3:
+	LEAQ       (DX)(R9*1), R11
+	MOVQ       right+16(FP), R12
+	LEAQ       (R12)(R9*1), R12
+	MOVQ       pixelStep+32(FP), R13
+	MOVLQSX    (SI), R14
+	VMOVUPS    (R11), Z1
+	VMOVUPS    (R12)(R14*1), Z2
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    64(R11), Z2
+	VMOVUPS    64(R12)(R14*1), Z3
+	VMULPS     Z3, Z2, Z2
+	VADDPS     Z2, Z1, Z1
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    4(SI), R14
+	VMOVUPS    (R11), Z2
+	VMOVUPS    (R12)(R14*1), Z3
+	VMULPS     Z3, Z2, Z2
+	VMOVUPS    64(R11), Z3
+	VMOVUPS    64(R12)(R14*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VADDPS     Z3, Z2, Z2
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    8(SI), R14
+	VMOVUPS    (R11), Z3
+	VMOVUPS    (R12)(R14*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VMOVUPS    64(R11), Z4
+	VMOVUPS    64(R12)(R14*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VADDPS     Z4, Z3, Z3
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    12(SI), R14
+	VMOVUPS    (R11), Z4
+	VMOVUPS    (R12)(R14*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VMOVUPS    64(R11), Z5
+	VMOVUPS    64(R12)(R14*1), Z6
+	VMULPS     Z6, Z5, Z5
+	VADDPS     Z5, Z4, Z4
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    16(SI), R14
+	VMOVUPS    (R11), Z5
+	VMOVUPS    (R12)(R14*1), Z6
+	VMULPS     Z6, Z5, Z5
+	VMOVUPS    64(R11), Z6
+	VMOVUPS    64(R12)(R14*1), Z7
+	VMULPS     Z7, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    20(SI), R14
+	VMOVUPS    (R11), Z6
+	VMOVUPS    (R12)(R14*1), Z7
+	VMULPS     Z7, Z6, Z6
+	VMOVUPS    64(R11), Z7
+	VMOVUPS    64(R12)(R14*1), Z8
+	VMULPS     Z8, Z7, Z7
+	VADDPS     Z7, Z6, Z6
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    24(SI), R14
+	VMOVUPS    (R11), Z7
+	VMOVUPS    (R12)(R14*1), Z8
+	VMULPS     Z8, Z7, Z7
+	VMOVUPS    64(R11), Z8
+	VMOVUPS    64(R12)(R14*1), Z9
+	VMULPS     Z9, Z8, Z8
+	VADDPS     Z8, Z7, Z7
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    28(SI), R14
+	VMOVUPS    (R11), Z8
+	VMOVUPS    (R12)(R14*1), Z9
+	VMULPS     Z9, Z8, Z8
+	VMOVUPS    64(R11), Z9
+	VMOVUPS    64(R12)(R14*1), Z10
+	VMULPS     Z10, Z9, Z9
+	VADDPS     Z9, Z8, Z8
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    32(SI), R14
+	VMOVUPS    (R11), Z9
+	VMOVUPS    (R12)(R14*1), Z10
+	VMULPS     Z10, Z9, Z9
+	VMOVUPS    64(R11), Z10
+	VMOVUPS    64(R12)(R14*1), Z11
+	VMULPS     Z11, Z10, Z10
+	VADDPS     Z10, Z9, Z9
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    36(SI), R14
+	VMOVUPS    (R11), Z10
+	VMOVUPS    (R12)(R14*1), Z11
+	VMULPS     Z11, Z10, Z10
+	VMOVUPS    64(R11), Z11
+	VMOVUPS    64(R12)(R14*1), Z12
+	VMULPS     Z12, Z11, Z11
+	VADDPS     Z11, Z10, Z10
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    40(SI), R14
+	VMOVUPS    (R11), Z11
+	VMOVUPS    (R12)(R14*1), Z12
+	VMULPS     Z12, Z11, Z11
+	VMOVUPS    64(R11), Z12
+	VMOVUPS    64(R12)(R14*1), Z13
+	VMULPS     Z13, Z12, Z12
+	VADDPS     Z12, Z11, Z11
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    44(SI), R14
+	VMOVUPS    (R11), Z12
+	VMOVUPS    (R12)(R14*1), Z13
+	VMULPS     Z13, Z12, Z12
+	VMOVUPS    64(R11), Z13
+	VMOVUPS    64(R12)(R14*1), Z14
+	VMULPS     Z14, Z13, Z13
+	VADDPS     Z13, Z12, Z12
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    48(SI), R14
+	VMOVUPS    (R11), Z13
+	VMOVUPS    (R12)(R14*1), Z14
+	VMULPS     Z14, Z13, Z13
+	VMOVUPS    64(R11), Z14
+	VMOVUPS    64(R12)(R14*1), Z15
+	VMULPS     Z15, Z14, Z14
+	VADDPS     Z14, Z13, Z13
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    52(SI), R14
+	VMOVUPS    (R11), Z14
+	VMOVUPS    (R12)(R14*1), Z15
+	VMULPS     Z15, Z14, Z14
+	VMOVUPS    64(R11), Z15
+	VMOVUPS    64(R12)(R14*1), Z16
+	VMULPS     Z16, Z15, Z15
+	VADDPS     Z15, Z14, Z14
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    56(SI), R14
+	VMOVUPS    (R11), Z15
+	VMOVUPS    (R12)(R14*1), Z16
+	VMULPS     Z16, Z15, Z15
+	VMOVUPS    64(R11), Z16
+	VMOVUPS    64(R12)(R14*1), Z17
+	VMULPS     Z17, Z16, Z16
+	VADDPS     Z16, Z15, Z15
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    60(SI), R14
+	VMOVUPS    (R11), Z16
+	VMOVUPS    (R12)(R14*1), Z17
+	VMULPS     Z17, Z16, Z16
+	VMOVUPS    64(R11), Z17
+	VMOVUPS    64(R12)(R14*1), Z18
+	VMULPS     Z18, Z17, Z17
+	VADDPS     Z17, Z16, Z16
+	LEAQ       (R11)(R13*1), R11
+	VSHUFF32X4 $0x44, Z9, Z1, Z17
+	VSHUFF32X4 $0xee, Z9, Z1, Z1
+	VADDPS     Z1, Z17, Z1
+	VSHUFF32X4 $0x44, Z10, Z2, Z9
+	VSHUFF32X4 $0xee, Z10, Z2, Z2
+	VADDPS     Z2, Z9, Z2
+	VSHUFF32X4 $0x44, Z11, Z3, Z9
+	VSHUFF32X4 $0xee, Z11, Z3, Z3
+	VADDPS     Z3, Z9, Z3
+	VSHUFF32X4 $0x44, Z12, Z4, Z9
+	VSHUFF32X4 $0xee, Z12, Z4, Z4
+	VADDPS     Z4, Z9, Z4
+	VSHUFF32X4 $0x44, Z13, Z5, Z9
+	VSHUFF32X4 $0xee, Z13, Z5, Z5
+	VADDPS     Z5, Z9, Z5
+	VSHUFF32X4 $0x44, Z14, Z6, Z9
+	VSHUFF32X4 $0xee, Z14, Z6, Z6
+	VADDPS     Z6, Z9, Z6
+	VSHUFF32X4 $0x44, Z15, Z7, Z9
+	VSHUFF32X4 $0xee, Z15, Z7, Z7
+	VADDPS     Z7, Z9, Z7
+	VSHUFF32X4 $0x44, Z16, Z8, Z9
+	VSHUFF32X4 $0xee, Z16, Z8, Z8
+	VADDPS     Z8, Z9, Z8
+	VMOVUPS    mix0_4_false<>+0(SB), Z9
+	VPERMI2PS  Z5, Z1, Z9
+	VMOVUPS    mix0_4_true<>+0(SB), Z10
+	VPERMI2PS  Z5, Z1, Z10
+	VADDPS     Z10, Z9, Z1
+	VMOVUPS    mix0_4_false<>+0(SB), Z5
+	VPERMI2PS  Z6, Z2, Z5
+	VMOVUPS    mix0_4_true<>+0(SB), Z9
+	VPERMI2PS  Z6, Z2, Z9
+	VADDPS     Z9, Z5, Z2
+	VMOVUPS    mix0_4_false<>+0(SB), Z5
+	VPERMI2PS  Z7, Z3, Z5
+	VMOVUPS    mix0_4_true<>+0(SB), Z6
+	VPERMI2PS  Z7, Z3, Z6
+	VADDPS     Z6, Z5, Z3
+	VMOVUPS    mix0_4_false<>+0(SB), Z5
+	VPERMI2PS  Z8, Z4, Z5
+	VMOVUPS    mix0_4_true<>+0(SB), Z6
+	VPERMI2PS  Z8, Z4, Z6
+	VADDPS     Z6, Z5, Z4
+	VUNPCKLPD  Z3, Z1, Z5
+	VUNPCKHPD  Z3, Z1, Z1
+	VADDPS     Z1, Z5, Z1
+	VUNPCKLPD  Z4, Z2, Z3
+	VUNPCKHPD  Z4, Z2, Z2
+	VADDPS     Z2, Z3, Z2
+	VMOVUPS    mix0_1_false<>+0(SB), Z3
+	VPERMI2PS  Z2, Z1, Z3
+	VMOVUPS    mix0_1_true<>+0(SB), Z4
+	VPERMI2PS  Z2, Z1, Z4
+	VADDPS     Z4, Z3, Z1
+	VADDPS     Z1, Z0, Z0
+	LEAQ       128(R9), R9
+	DECQ       R10
+	JNZ        loop3
+	VMOVUPS    Z0, (DI)
+	MOVQ       step+48(FP), R9
+	LEAQ       (DI)(R9*1), DI
+	MOVQ       step+48(FP), R9
+	LEAQ       (SI)(R9*1), SI
+	DECQ       R8
+	JNZ        loop2
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	LEAQ       64(AX), AX
+	LEAQ       64(CX), CX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
+
+// func dots64AVX512(dst *float32, left *float32, right *float32, offsets *int32, pixelStep int, blocks int, step int, rows int, vectors int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dots64AVX512(SB), NOSPLIT, $0-72
+	MOVQ dst+0(FP), AX
+	MOVQ offsets+24(FP), CX
+	MOVQ left+8(FP), DX
+	MOVQ vectors+64(FP), BX
+
+loop1:
+	LEAQ (CX), SI
+	LEAQ (AX), DI
+	MOVQ rows+56(FP), R8
+
+loop2:
+	VXORPS Z0, Z0, Z0
+	XORQ   R9, R9
+	MOVQ   blocks+40(FP), R10
+
+loop3:
+	LEAQ       (DX)(R9*1), R11
+	MOVQ       right+16(FP), R12
+	LEAQ       (R12)(R9*1), R12
+	MOVQ       pixelStep+32(FP), R13
+	MOVLQSX    (SI), R14
+	VMOVUPS    (R11), Z1
+	VMOVUPS    (R12)(R14*1), Z2
+	VMULPS     Z2, Z1, Z1
+	VMOVUPS    128(R11), Z2
+	VMOVUPS    128(R12)(R14*1), Z3
+	VMULPS     Z3, Z2, Z2
+	VADDPS     Z2, Z1, Z1
+	VMOVUPS    64(R11), Z2
+	VMOVUPS    64(R12)(R14*1), Z3
+	VMULPS     Z3, Z2, Z2
+	VMOVUPS    192(R11), Z3
+	VMOVUPS    192(R12)(R14*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VADDPS     Z3, Z2, Z2
+	VADDPS     Z2, Z1, Z1
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    4(SI), R14
+	VMOVUPS    (R11), Z2
+	VMOVUPS    (R12)(R14*1), Z3
+	VMULPS     Z3, Z2, Z2
+	VMOVUPS    128(R11), Z3
+	VMOVUPS    128(R12)(R14*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VADDPS     Z3, Z2, Z2
+	VMOVUPS    64(R11), Z3
+	VMOVUPS    64(R12)(R14*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VMOVUPS    192(R11), Z4
+	VMOVUPS    192(R12)(R14*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VADDPS     Z4, Z3, Z3
+	VADDPS     Z3, Z2, Z2
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    8(SI), R14
+	VMOVUPS    (R11), Z3
+	VMOVUPS    (R12)(R14*1), Z4
+	VMULPS     Z4, Z3, Z3
+	VMOVUPS    128(R11), Z4
+	VMOVUPS    128(R12)(R14*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VADDPS     Z4, Z3, Z3
+	VMOVUPS    64(R11), Z4
+	VMOVUPS    64(R12)(R14*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VMOVUPS    192(R11), Z5
+	VMOVUPS    192(R12)(R14*1), Z6
+	VMULPS     Z6, Z5, Z5
+	VADDPS     Z5, Z4, Z4
+	VADDPS     Z4, Z3, Z3
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    12(SI), R14
+	VMOVUPS    (R11), Z4
+	VMOVUPS    (R12)(R14*1), Z5
+	VMULPS     Z5, Z4, Z4
+	VMOVUPS    128(R11), Z5
+	VMOVUPS    128(R12)(R14*1), Z6
+	VMULPS     Z6, Z5, Z5
+	VADDPS     Z5, Z4, Z4
+	VMOVUPS    64(R11), Z5
+	VMOVUPS    64(R12)(R14*1), Z6
+	VMULPS     Z6, Z5, Z5
+	VMOVUPS    192(R11), Z6
+	VMOVUPS    192(R12)(R14*1), Z7
+	VMULPS     Z7, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	VADDPS     Z5, Z4, Z4
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    16(SI), R14
+	VMOVUPS    (R11), Z5
+	VMOVUPS    (R12)(R14*1), Z6
+	VMULPS     Z6, Z5, Z5
+	VMOVUPS    128(R11), Z6
+	VMOVUPS    128(R12)(R14*1), Z7
+	VMULPS     Z7, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	VMOVUPS    64(R11), Z6
+	VMOVUPS    64(R12)(R14*1), Z7
+	VMULPS     Z7, Z6, Z6
+	VMOVUPS    192(R11), Z7
+	VMOVUPS    192(R12)(R14*1), Z8
+	VMULPS     Z8, Z7, Z7
+	VADDPS     Z7, Z6, Z6
+	VADDPS     Z6, Z5, Z5
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    20(SI), R14
+	VMOVUPS    (R11), Z6
+	VMOVUPS    (R12)(R14*1), Z7
+	VMULPS     Z7, Z6, Z6
+	VMOVUPS    128(R11), Z7
+	VMOVUPS    128(R12)(R14*1), Z8
+	VMULPS     Z8, Z7, Z7
+	VADDPS     Z7, Z6, Z6
+	VMOVUPS    64(R11), Z7
+	VMOVUPS    64(R12)(R14*1), Z8
+	VMULPS     Z8, Z7, Z7
+	VMOVUPS    192(R11), Z8
+	VMOVUPS    192(R12)(R14*1), Z9
+	VMULPS     Z9, Z8, Z8
+	VADDPS     Z8, Z7, Z7
+	VADDPS     Z7, Z6, Z6
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    24(SI), R14
+	VMOVUPS    (R11), Z7
+	VMOVUPS    (R12)(R14*1), Z8
+	VMULPS     Z8, Z7, Z7
+	VMOVUPS    128(R11), Z8
+	VMOVUPS    128(R12)(R14*1), Z9
+	VMULPS     Z9, Z8, Z8
+	VADDPS     Z8, Z7, Z7
+	VMOVUPS    64(R11), Z8
+	VMOVUPS    64(R12)(R14*1), Z9
+	VMULPS     Z9, Z8, Z8
+	VMOVUPS    192(R11), Z9
+	VMOVUPS    192(R12)(R14*1), Z10
+	VMULPS     Z10, Z9, Z9
+	VADDPS     Z9, Z8, Z8
+	VADDPS     Z8, Z7, Z7
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    28(SI), R14
+	VMOVUPS    (R11), Z8
+	VMOVUPS    (R12)(R14*1), Z9
+	VMULPS     Z9, Z8, Z8
+	VMOVUPS    128(R11), Z9
+	VMOVUPS    128(R12)(R14*1), Z10
+	VMULPS     Z10, Z9, Z9
+	VADDPS     Z9, Z8, Z8
+	VMOVUPS    64(R11), Z9
+	VMOVUPS    64(R12)(R14*1), Z10
+	VMULPS     Z10, Z9, Z9
+	VMOVUPS    192(R11), Z10
+	VMOVUPS    192(R12)(R14*1), Z11
+	VMULPS     Z11, Z10, Z10
+	VADDPS     Z10, Z9, Z9
+	VADDPS     Z9, Z8, Z8
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    32(SI), R14
+	VMOVUPS    (R11), Z9
+	VMOVUPS    (R12)(R14*1), Z10
+	VMULPS     Z10, Z9, Z9
+	VMOVUPS    128(R11), Z10
+	VMOVUPS    128(R12)(R14*1), Z11
+	VMULPS     Z11, Z10, Z10
+	VADDPS     Z10, Z9, Z9
+	VMOVUPS    64(R11), Z10
+	VMOVUPS    64(R12)(R14*1), Z11
+	VMULPS     Z11, Z10, Z10
+	VMOVUPS    192(R11), Z11
+	VMOVUPS    192(R12)(R14*1), Z12
+	VMULPS     Z12, Z11, Z11
+	VADDPS     Z11, Z10, Z10
+	VADDPS     Z10, Z9, Z9
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    36(SI), R14
+	VMOVUPS    (R11), Z10
+	VMOVUPS    (R12)(R14*1), Z11
+	VMULPS     Z11, Z10, Z10
+	VMOVUPS    128(R11), Z11
+	VMOVUPS    128(R12)(R14*1), Z12
+	VMULPS     Z12, Z11, Z11
+	VADDPS     Z11, Z10, Z10
+	VMOVUPS    64(R11), Z11
+	VMOVUPS    64(R12)(R14*1), Z12
+	VMULPS     Z12, Z11, Z11
+	VMOVUPS    192(R11), Z12
+	VMOVUPS    192(R12)(R14*1), Z13
+	VMULPS     Z13, Z12, Z12
+	VADDPS     Z12, Z11, Z11
+	VADDPS     Z11, Z10, Z10
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    40(SI), R14
+	VMOVUPS    (R11), Z11
+	VMOVUPS    (R12)(R14*1), Z12
+	VMULPS     Z12, Z11, Z11
+	VMOVUPS    128(R11), Z12
+	VMOVUPS    128(R12)(R14*1), Z13
+	VMULPS     Z13, Z12, Z12
+	VADDPS     Z12, Z11, Z11
+	VMOVUPS    64(R11), Z12
+	VMOVUPS    64(R12)(R14*1), Z13
+	VMULPS     Z13, Z12, Z12
+	VMOVUPS    192(R11), Z13
+	VMOVUPS    192(R12)(R14*1), Z14
+	VMULPS     Z14, Z13, Z13
+	VADDPS     Z13, Z12, Z12
+	VADDPS     Z12, Z11, Z11
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    44(SI), R14
+	VMOVUPS    (R11), Z12
+	VMOVUPS    (R12)(R14*1), Z13
+	VMULPS     Z13, Z12, Z12
+	VMOVUPS    128(R11), Z13
+	VMOVUPS    128(R12)(R14*1), Z14
+	VMULPS     Z14, Z13, Z13
+	VADDPS     Z13, Z12, Z12
+	VMOVUPS    64(R11), Z13
+	VMOVUPS    64(R12)(R14*1), Z14
+	VMULPS     Z14, Z13, Z13
+	VMOVUPS    192(R11), Z14
+	VMOVUPS    192(R12)(R14*1), Z15
+	VMULPS     Z15, Z14, Z14
+	VADDPS     Z14, Z13, Z13
+	VADDPS     Z13, Z12, Z12
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    48(SI), R14
+	VMOVUPS    (R11), Z13
+	VMOVUPS    (R12)(R14*1), Z14
+	VMULPS     Z14, Z13, Z13
+	VMOVUPS    128(R11), Z14
+	VMOVUPS    128(R12)(R14*1), Z15
+	VMULPS     Z15, Z14, Z14
+	VADDPS     Z14, Z13, Z13
+	VMOVUPS    64(R11), Z14
+	VMOVUPS    64(R12)(R14*1), Z15
+	VMULPS     Z15, Z14, Z14
+	VMOVUPS    192(R11), Z15
+	VMOVUPS    192(R12)(R14*1), Z16
+	VMULPS     Z16, Z15, Z15
+	VADDPS     Z15, Z14, Z14
+	VADDPS     Z14, Z13, Z13
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    52(SI), R14
+	VMOVUPS    (R11), Z14
+	VMOVUPS    (R12)(R14*1), Z15
+	VMULPS     Z15, Z14, Z14
+	VMOVUPS    128(R11), Z15
+	VMOVUPS    128(R12)(R14*1), Z16
+	VMULPS     Z16, Z15, Z15
+	VADDPS     Z15, Z14, Z14
+	VMOVUPS    64(R11), Z15
+	VMOVUPS    64(R12)(R14*1), Z16
+	VMULPS     Z16, Z15, Z15
+	VMOVUPS    192(R11), Z16
+	VMOVUPS    192(R12)(R14*1), Z17
+	VMULPS     Z17, Z16, Z16
+	VADDPS     Z16, Z15, Z15
+	VADDPS     Z15, Z14, Z14
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    56(SI), R14
+	VMOVUPS    (R11), Z15
+	VMOVUPS    (R12)(R14*1), Z16
+	VMULPS     Z16, Z15, Z15
+	VMOVUPS    128(R11), Z16
+	VMOVUPS    128(R12)(R14*1), Z17
+	VMULPS     Z17, Z16, Z16
+	VADDPS     Z16, Z15, Z15
+	VMOVUPS    64(R11), Z16
+	VMOVUPS    64(R12)(R14*1), Z17
+	VMULPS     Z17, Z16, Z16
+	VMOVUPS    192(R11), Z17
+	VMOVUPS    192(R12)(R14*1), Z18
+	VMULPS     Z18, Z17, Z17
+	VADDPS     Z17, Z16, Z16
+	VADDPS     Z16, Z15, Z15
+	LEAQ       (R11)(R13*1), R11
+	MOVLQSX    60(SI), R14
+	VMOVUPS    (R11), Z16
+	VMOVUPS    (R12)(R14*1), Z17
+	VMULPS     Z17, Z16, Z16
+	VMOVUPS    128(R11), Z17
+	VMOVUPS    128(R12)(R14*1), Z18
+	VMULPS     Z18, Z17, Z17
+	VADDPS     Z17, Z16, Z16
+	VMOVUPS    64(R11), Z17
+	VMOVUPS    64(R12)(R14*1), Z18
+	VMULPS     Z18, Z17, Z17
+	VMOVUPS    192(R11), Z18
+	VMOVUPS    192(R12)(R14*1), Z19
+	VMULPS     Z19, Z18, Z18
+	VADDPS     Z18, Z17, Z17
+	VADDPS     Z17, Z16, Z16
+	LEAQ       (R11)(R13*1), R11
+	VSHUFF32X4 $0x44, Z9, Z1, Z17
+	VSHUFF32X4 $0xee, Z9, Z1, Z1
+	VADDPS     Z1, Z17, Z1
+	VSHUFF32X4 $0x44, Z10, Z2, Z9
+	VSHUFF32X4 $0xee, Z10, Z2, Z2
+	VADDPS     Z2, Z9, Z2
+	VSHUFF32X4 $0x44, Z11, Z3, Z9
+	VSHUFF32X4 $0xee, Z11, Z3, Z3
+	VADDPS     Z3, Z9, Z3
+	VSHUFF32X4 $0x44, Z12, Z4, Z9
+	VSHUFF32X4 $0xee, Z12, Z4, Z4
+	VADDPS     Z4, Z9, Z4
+	VSHUFF32X4 $0x44, Z13, Z5, Z9
+	VSHUFF32X4 $0xee, Z13, Z5, Z5
+	VADDPS     Z5, Z9, Z5
+	VSHUFF32X4 $0x44, Z14, Z6, Z9
+	VSHUFF32X4 $0xee, Z14, Z6, Z6
+	VADDPS     Z6, Z9, Z6
+	VSHUFF32X4 $0x44, Z15, Z7, Z9
+	VSHUFF32X4 $0xee, Z15, Z7, Z7
+	VADDPS     Z7, Z9, Z7
+	VSHUFF32X4 $0x44, Z16, Z8, Z9
+	VSHUFF32X4 $0xee, Z16, Z8, Z8
+	VADDPS     Z8, Z9, Z8
+	VMOVUPS    mix0_4_false<>+0(SB), Z9
+	VPERMI2PS  Z5, Z1, Z9
+	VMOVUPS    mix0_4_true<>+0(SB), Z10
+	VPERMI2PS  Z5, Z1, Z10
+	VADDPS     Z10, Z9, Z1
+	VMOVUPS    mix0_4_false<>+0(SB), Z5
+	VPERMI2PS  Z6, Z2, Z5
+	VMOVUPS    mix0_4_true<>+0(SB), Z9
+	VPERMI2PS  Z6, Z2, Z9
+	VADDPS     Z9, Z5, Z2
+	VMOVUPS    mix0_4_false<>+0(SB), Z5
+	VPERMI2PS  Z7, Z3, Z5
+	VMOVUPS    mix0_4_true<>+0(SB), Z6
+	VPERMI2PS  Z7, Z3, Z6
+	VADDPS     Z6, Z5, Z3
+	VMOVUPS    mix0_4_false<>+0(SB), Z5
+	VPERMI2PS  Z8, Z4, Z5
+	VMOVUPS    mix0_4_true<>+0(SB), Z6
+	VPERMI2PS  Z8, Z4, Z6
+	VADDPS     Z6, Z5, Z4
+	VUNPCKLPD  Z3, Z1, Z5
+	VUNPCKHPD  Z3, Z1, Z1
+	VADDPS     Z1, Z5, Z1
+	VUNPCKLPD  Z4, Z2, Z3
+	VUNPCKHPD  Z4, Z2, Z2
+	VADDPS     Z2, Z3, Z2
+	VMOVUPS    mix0_1_false<>+0(SB), Z3
+	VPERMI2PS  Z2, Z1, Z3
+	VMOVUPS    mix0_1_true<>+0(SB), Z4
+	VPERMI2PS  Z2, Z1, Z4
+	VADDPS     Z4, Z3, Z1
+	VADDPS     Z1, Z0, Z0
+	LEAQ       256(R9), R9
+	DECQ       R10
+	JNZ        loop3
+	VMOVUPS    Z0, (DI)
+	MOVQ       step+48(FP), R9
+	LEAQ       (DI)(R9*1), DI
+	MOVQ       step+48(FP), R9
+	LEAQ       (SI)(R9*1), SI
+	DECQ       R8
+	JNZ        loop2
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	MOVQ       pixelStep+32(FP), SI
+	LEAQ       (DX)(SI*4), DX
+	LEAQ       64(AX), AX
+	LEAQ       64(CX), CX
+	DECQ       BX
+	JNZ        loop1
+	VZEROUPPER
+	RET
 
 // func dotsBackwardAVX512(dLeft *float32, dRight *float32, dDst *float32, left *float32, right *float32, offsets *int32, pixels int, vectors int)
 // Requires: AVX, AVX512F

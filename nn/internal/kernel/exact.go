@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // The functions of this file round each step as the assembly does. A product that is to be rounded is converted
 // to float32 explicitly, since Go may otherwise fuse it with the next sum.
@@ -58,22 +61,31 @@ func tanh(x float32) float32 {
 	return (e - 1) / (e + 1)
 }
 
-// block is how many channels a dot product sums in one tree, which is the same for vectors of any width.
-const block = 16
+// A dot product sums blocks of 16, 32 or 64 channels, each in a tree that is the same for vectors of any width.
+const leastBlock, blockSizes = 16, 3
+
+// blocksOf returns the largest size that divides the channels, as a number from 0, and how many such blocks they fill.
+func blocksOf(channels int) (size, blocks int) {
+	size = min(max(bits.TrailingZeros(uint(channels))-bits.TrailingZeros(leastBlock), 0), blockSizes-1)
+	return size, channels / (leastBlock << size)
+}
 
 // Dot returns Σ a·b, for any length. It has no assembly.
 func Dot(a, b []float32) (sum float32) {
-	for ; len(a) >= block; a, b = a[block:], b[block:] {
-		var products [block]float32
-		for i, v := range a[:block] {
-			products[i] = float32(v * b[i])
+	size, blocks := blocksOf(len(a))
+	var room [leastBlock << (blockSizes - 1)]float32
+	for range blocks {
+		products := room[:leastBlock<<size]
+		for i := range products {
+			products[i] = float32(a[i] * b[i])
 		}
-		for half := block / 2; half > 0; half /= 2 {
+		for half := len(products) / 2; half > 0; half /= 2 {
 			for i := range half {
 				products[i] += products[i+half]
 			}
 		}
 		sum += products[0]
+		a, b = a[len(products):], b[len(products):]
 	}
 	for i, v := range a {
 		sum += float32(v * b[i])
@@ -82,4 +94,4 @@ func Dot(a, b []float32) (sum float32) {
 }
 
 // inBlocks reports whether the assembly takes so many channels.
-func inBlocks(channels int) bool { return active != nil && channels%block == 0 }
+func inBlocks(channels int) bool { return active != nil && channels%leastBlock == 0 }

@@ -72,7 +72,8 @@ const lengthFloor = 1e-12
 func UnitLength(dst, x []float32, channels int) {
 	if inBlocks(channels) {
 		_ = dst[len(x)-1]
-		active.unitLength(&dst[0], &x[0], &x[0], len(x)/channels, channels/block, active.vectors(channels))
+		size, blocks := blocksOf(channels)
+		active.unitLength[size](&dst[0], &x[0], &x[0], len(x)/channels, blocks, active.vectors(channels))
 		return
 	}
 	for i := 0; i < len(x); i += channels {
@@ -88,7 +89,8 @@ func UnitLength(dst, x []float32, channels int) {
 func UnitLengthBackward(dst, x, dy []float32, channels int) {
 	if inBlocks(channels) {
 		_, _ = dst[len(x)-1], dy[len(x)-1]
-		active.unitLengthBackward(&dst[0], &x[0], &dy[0], len(x)/channels, channels/block, active.vectors(channels))
+		size, blocks := blocksOf(channels)
+		active.unitLengthBackward[size](&dst[0], &x[0], &dy[0], len(x)/channels, blocks, active.vectors(channels))
 		return
 	}
 	for i := 0; i < len(x); i += channels {

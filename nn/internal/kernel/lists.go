@@ -66,8 +66,9 @@ func Lookup(dst, wanted, values, labels []float32, width int) {
 func Dots(dst, left, right []float32, offsets []int32, channels int) {
 	dst, width := dst[:len(offsets)], len(left)/channels
 	if s := fitting(width); s != nil && inBlocks(channels) {
+		size, blocks := blocksOf(channels)
 		s.cover(width, func(x, vectors int) {
-			s.dots(&dst[x], &left[x*channels], &right[0], &offsets[x], channels*floatBytes, channels/block, width*floatBytes, len(dst)/width, vectors)
+			s.dots[size](&dst[x], &left[x*channels], &right[0], &offsets[x], channels*floatBytes, blocks, width*floatBytes, len(dst)/width, vectors)
 		})
 		return
 	}

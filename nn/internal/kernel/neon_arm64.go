@@ -84,12 +84,18 @@ func init() {
 	s.apply[ExpSlope] = applyExpSlopeNEON
 	s.apply[LogSlope] = applyLogSlopeNEON
 	s.apply[ReciprocalSlope] = applyReciprocalSlopeNEON
-	s.unitLength = unitLengthNEON
-	s.unitLengthBackward = unitLengthBackwardNEON
+	s.unitLength[0] = unitLength16NEON
+	s.unitLength[1] = unitLength32NEON
+	s.unitLength[2] = unitLength64NEON
+	s.unitLengthBackward[0] = unitLengthBackward16NEON
+	s.unitLengthBackward[1] = unitLengthBackward32NEON
+	s.unitLengthBackward[2] = unitLengthBackward64NEON
 	s.argMax = argMaxNEON
 	s.logSoftmax = logSoftmaxNEON
 	s.lookup = lookupNEON
-	s.dots = dotsNEON
+	s.dots[0] = dots16NEON
+	s.dots[1] = dots32NEON
+	s.dots[2] = dots64NEON
 	s.dotsBackward = dotsBackwardNEON
 	s.send[0], s.send[1] = sendAllNEON, sendActiveNEON
 	s.sendBack[0], s.sendBack[1] = sendAllBackNEON, sendActiveBackNEON
@@ -203,12 +209,18 @@ func applyClampSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyExpSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyLogSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyReciprocalSlopeNEON(dst, x, dy *float32, vectors int, a, b float32)
-func unitLengthNEON(dst, x, dy *float32, pixels, blocks, vectors int)
-func unitLengthBackwardNEON(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLength16NEON(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLength32NEON(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLength64NEON(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackward16NEON(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackward32NEON(dst, x, dy *float32, pixels, blocks, vectors int)
+func unitLengthBackward64NEON(dst, x, dy *float32, pixels, blocks, vectors int)
 func argMaxNEON(greatest *float32, place *int32, x *float32, step, rows, vectors int)
 func logSoftmaxNEON(dst, x *float32, step, rows, vectors int)
 func lookupNEON(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
-func dotsNEON(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
+func dots16NEON(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
+func dots32NEON(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
+func dots64NEON(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 func dotsBackwardNEON(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
 func sendAllNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)
 func sendActiveNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)

@@ -36,7 +36,7 @@ func TestFunctionsMatchTheirTwins(t *testing.T) {
 			likeTwin(t, "a function", tolerance, normal(random, 80), func(dst []float32) { f.Apply(dst, x, dy, 1e-6, 0.8) })
 			likeTwin(t, "tanh", 0, normal(random, 80), func(dst []float32) { Tanh.Apply(dst, x, dy) })
 		}
-		for _, channels := range []int{3, 16, 48} {
+		for _, channels := range []int{3, 16, 32, 48, 128} {
 			x, dy := normal(random, 5*channels), normal(random, 5*channels)
 			clear(x[:channels])
 			likeTwin(t, "UnitLength", 0, normal(random, 6*channels), func(dst []float32) { UnitLength(dst, x, channels) })
@@ -64,7 +64,7 @@ func TestListsMatchTheirTwins(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for trial := range 100 {
 			rows, width, entries := 1+trial%7, 1+trial%45, 1+trial%5
-			a, b, c := normal(random, 2400), normal(random, 2400), normal(random, 400)
+			a, b, c := normal(random, 4400), normal(random, 4400), normal(random, 400)
 			copy(a[50:][:trial%9], a) // some ties
 			likeTwin(t, "ArgMax", 0, normal(random, 100), func(dst []float32) {
 				places := make([]int32, width)
@@ -76,12 +76,12 @@ func TestListsMatchTheirTwins(t *testing.T) {
 			likeTwin(t, "LogSoftmax", 0, normal(random, 400), func(dst []float32) { LogSoftmax(dst, a[:rows*width], width) })
 			likeTwin(t, "Lookup", 0, normal(random, 400), func(dst []float32) { Lookup(dst[:rows*width], a, b[:entries*width], c, width) })
 
-			channels, offsets := []int{3, 16, 48}[trial%3], make([]int32, 2*width)
+			channels, offsets := []int{3, 16, 48, 96, 64}[trial/3%5], make([]int32, 2*width)
 			for i := range offsets {
 				offsets[i] = int32(floatBytes * channels * random.IntN(3))
 			}
 			likeTwin(t, "Dots", 0, normal(random, 100), func(dst []float32) { Dots(dst, a[:width*channels], b, offsets, channels) })
-			likeTwin(t, "their gradient", 1e-5, normal(random, 4800), func(dst []float32) { DotsBackward(dst, dst[2400:], c, a, b, offsets[:width], channels) })
+			likeTwin(t, "their gradient", 1e-5, normal(random, 8800), func(dst []float32) { DotsBackward(dst, dst[4400:], c, a, b, offsets[:width], channels) })
 		}
 	})
 }

@@ -10,7 +10,6 @@ const (
 	expFloor, expCeiling = -30, 80
 	lengthFloor          = 1e-12
 	mantissaBits         = 23
-	block                = 16
 )
 
 // functions defines the kernel.Function of each name, and kernel.UnitLength.
@@ -25,8 +24,16 @@ func (f *file) functions() (code string) {
 		code += fmt.Sprintf("s.apply[%s] = %s\n", name, routine)
 	}
 	const signature = "(dst, x, dy *float32, pixels, blocks, vectors int)"
-	return code + f.assign("unitLength", signature, func(r *routine) { r.unitLength(false) }) +
-		f.assign("unitLengthBackward", signature, func(r *routine) { r.unitLength(true) })
+	return code + f.byBlock("unitLength", signature, func(r *routine, block int) { r.unitLength(block, false) }) +
+		f.byBlock("unitLengthBackward", signature, func(r *routine, block int) { r.unitLength(block, true) })
+}
+
+// byBlock is assign for a routine that sums channels in blocks, with one for each size of those.
+func (f *file) byBlock(name, signature string, body func(r *routine, block int)) (code string) {
+	for i, block := range []int{16, 32, 64} {
+		code += fmt.Sprintf("s.%s[%d] = %s\n", name, i, f.define(fmt.Sprint(name, block), signature, func(r *routine) { body(r, block) }))
+	}
+	return code
 }
 
 func (r *routine) function(name string, x vector, dy address, a, b vector) vector {
@@ -85,26 +92,23 @@ func (r *routine) log(x vector) vector {
 }
 
 // products multiplies a block of channels, and adds the upper half of the results to the lower until one vector is left.
-func (r *routine) products(a, b address) vector {
-	var parts []vector
-	for range block / r.lanes {
-		parts = append(parts, r.do(multiply, r.read(a), r.read(b)))
-		a.offset += r.bytes()
-		b.offset += r.bytes()
-	}
-	for half := len(parts) / 2; half > 0; half /= 2 {
-		for i := range half {
-			parts[i] = r.do(add, parts[i], parts[i+half])
+func (r *routine) products(a, b address, block int) vector {
+	var sum func(first, distance int) vector
+	sum = func(first, distance int) vector {
+		if distance < 4*block {
+			return r.do(add, sum(first, 2*distance), sum(first+distance, 2*distance))
 		}
+		a.offset, b.offset = first, first
+		return r.do(multiply, r.read(a), r.read(b))
 	}
-	return parts[0]
+	return sum(0, r.bytes())
 }
 
 // dot returns Σ a·b over the argument "blocks", in all lanes.
-func (r *routine) dot(a, b integer) vector {
+func (r *routine) dot(a, b integer, block int) vector {
 	sum, offset := r.variable(0), r.zero()
 	r.repeat(r.arg("blocks"), func() {
-		r.operate(add, sum, sum, r.reduce(add, r.products(address{a, offset, 1, 0}, address{b, offset, 1, 0})))
+		r.operate(add, sum, sum, r.reduce(add, r.products(address{a, offset, 1, 0}, address{b, offset, 1, 0}, block)))
 		r.step(offset, 4*block)
 	})
 	return sum
@@ -120,16 +124,16 @@ func (r *routine) along(body func(), pointers ...integer) {
 	})
 }
 
-func (r *routine) unitLength(backward bool) {
+func (r *routine) unitLength(block int, backward bool) {
 	dst, x, dy := r.arg("dst"), r.arg("x"), r.arg("dy")
 	r.repeat(r.arg("pixels"), func() {
-		square := r.do(add, r.dot(x, x), r.number(lengthFloor))
+		square := r.do(add, r.dot(x, x, block), r.number(lengthFloor))
 		scale := r.do(divide, r.number(1), r.do(root, square, square))
 		if !backward {
 			r.along(func() { r.store(at(dst, 0), r.do(multiply, scale, r.read(at(x, 0)))) }, dst, x)
 			return
 		}
-		projection := r.do(multiply, r.dot(x, dy), r.do(multiply, scale, scale))
+		projection := r.do(multiply, r.dot(x, dy, block), r.do(multiply, scale, scale))
 		r.along(func() {
 			r.store(at(dst, 0), r.do(multiply, scale, r.fused(deduct, r.read(at(dy, 0)), projection, r.read(at(x, 0)))))
 		}, dst, x, dy)

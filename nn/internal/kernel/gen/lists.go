@@ -7,7 +7,7 @@ func (f *file) lists() string {
 	return f.assign("argMax", "(greatest *float32, place *int32, x *float32, step, rows, vectors int)", (*routine).argMax) +
 		f.assign("logSoftmax", "(dst, x *float32, step, rows, vectors int)", (*routine).logSoftmax) +
 		f.assign("lookup", "(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)", (*routine).lookup) +
-		f.assign("dots", "(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)", (*routine).dots) +
+		f.byBlock("dots", "(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)", (*routine).dots) +
 		f.assign("dotsBackward", "(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)", (*routine).dotsBackward)
 }
 
@@ -84,14 +84,14 @@ func (r *routine) lookup() {
 }
 
 // dots takes all rows for a vector of pixels, whose features then stay in the cache.
-func (r *routine) dots() {
+func (r *routine) dots(block int) {
 	dst, offsets, left := r.arg("dst"), r.arg("offsets"), r.arg("left")
 	r.along(func() {
 		own, row := r.pointer(at(offsets, 0)), r.pointer(at(dst, 0))
 		r.repeat(r.arg("rows"), func() {
 			total, channel := r.variable(0), r.zero()
 			r.repeat(r.arg("blocks"), func() {
-				r.operate(add, total, total, r.blockDots(r.pointer(address{left, channel, 1, 0}), r.pointer(address{r.arg("right"), channel, 1, 0}), own))
+				r.operate(add, total, total, r.blockDots(r.pointer(address{left, channel, 1, 0}), r.pointer(address{r.arg("right"), channel, 1, 0}), own, block))
 				r.step(channel, 4*block)
 			})
 			r.store(at(row, 0), total)
@@ -105,13 +105,13 @@ func (r *routine) dots() {
 }
 
 // blockDots returns one block's part of the dot products of a vector of pixels. It sums them all in one tree, and moves left on.
-func (r *routine) blockDots(left, right, offsets integer) vector {
+func (r *routine) blockDots(left, right, offsets integer, block int) vector {
 	step := r.arg("pixelStep")
 	sums := several(r.lanes, func(i int) vector {
 		offset := r.integer()
 		r.loadOffset(offset, at(offsets, 4*i))
 		defer r.advance(left, step)
-		return r.products(at(left, 0), address{right, offset, 1, 0})
+		return r.products(at(left, 0), address{right, offset, 1, 0}, block)
 	})
 	for half := r.lanes / 2; half > 0; half /= 2 {
 		for i := range half {
