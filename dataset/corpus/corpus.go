@@ -2,6 +2,7 @@
 package corpus
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -101,7 +102,7 @@ func Open(s Settings) (*Corpus, error) {
 	if s.Stored {
 		split = c.splitAsStored
 	}
-	if err := split(); err != nil {
+	if err := cmp.Or(c.checkScales(), split()); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	c.Training.CheckTruth, c.Validation.CheckTruth = s.checksTruth(), s.checksTruth()

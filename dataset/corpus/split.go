@@ -56,7 +56,16 @@ func (c *Corpus) split() error {
 		}
 	}
 	c.report(tests, "the data set's own test part is not for training, unless `train_list` names it")
-	return c.separate((*dataset.Entry).Frame, "another pass or exposure of")
+	return c.separate(passes, "another pass or exposure of")
+}
+
+// passes returns the pairs of a set whose frames are in another.
+func passes(set, other *dataset.Set) []*dataset.Entry {
+	there := map[string]bool{}
+	for _, e := range other.Entries {
+		there[e.Frame()] = e.Frame() != ""
+	}
+	return set.Filter(func(e *dataset.Entry) bool { return there[e.Frame()] }).Entries
 }
 
 // Survey is [surveys.Take] for both splits. Copies show only once they are read, so it also
@@ -66,24 +75,27 @@ func (c *Corpus) Survey(ctx context.Context, cache *dataset.Cache) (training, va
 		reasons := append([]string{"no pair is left to train on; `val = none` keeps none for validation"}, c.Training.Warnings...)
 		return nil, nil, errors.New(strings.Join(reasons, "; "))
 	}
-	if training, err = surveys.Take(ctx, &c.Training, cache); err != nil {
+	if training, err = surveys.TakePart(ctx, &c.Training, c.All(), cache); err != nil {
 		return nil, nil, err
 	}
-	if validation, err = surveys.Take(ctx, &c.Validation, cache); err != nil || c.settings.Stored {
+	if validation, err = surveys.TakePart(ctx, &c.Validation, c.All(), cache); err != nil || c.settings.Stored {
 		return training, validation, err
 	}
 	fingerprints, pairs := map[*dataset.Entry]string{}, slices.Concat(training.Pairs, validation.Pairs)
 	for i, entry := range slices.Concat(c.Training.Entries, c.Validation.Entries) {
 		fingerprints[entry] = pairs[i].Fingerprint
 	}
-	originals := map[string]string{} // for the fingerprint of each copy of a validation pair, that pair's
-	for _, pair := range pairs {
-		if k := slices.IndexFunc(validation.Pairs, pair.Resembles); k >= 0 {
-			originals[pair.Fingerprint] = validation.Pairs[k].Fingerprint
+	summaries := map[*dataset.Set][]surveys.Summary{&c.Training: training.Pairs, &c.Validation: validation.Pairs}
+	copies := func(set, other *dataset.Set) (entries []*dataset.Entry) {
+		for i, isCopy := range surveys.Copies(summaries[set], summaries[other]) {
+			if isCopy {
+				entries = append(entries, set.Entries[i])
+			}
 		}
+		return entries
 	}
 	reported := len(c.Training.Warnings)
-	if err := c.separate(func(e *dataset.Entry) string { return originals[fingerprints[e]] }, "a copy of"); err != nil {
+	if err := c.separate(copies, "a copy of"); err != nil {
 		return nil, nil, err
 	}
 	training.Warnings = append(training.Warnings, c.Training.Warnings[reported:]...)
@@ -106,16 +118,9 @@ func narrow(survey *surveys.Survey, set *dataset.Set, fingerprints map[*dataset.
 	}
 }
 
-// separate leaves no two pairs with one identity in different splits. An empty identity equals no other.
+// separate takes out of one split the pairs that it shares with the other.
 // Training gives way, so that a score is on the same pairs whatever was trained on, unless it has a list or would have no pair left.
-func (c *Corpus) separate(identity func(*dataset.Entry) string, relation string) error {
-	shared := func(set, other *dataset.Set) []*dataset.Entry {
-		there := map[string]bool{}
-		for _, e := range other.Entries {
-			there[identity(e)] = identity(e) != ""
-		}
-		return set.Filter(func(e *dataset.Entry) bool { return there[identity(e)] }).Entries
-	}
+func (c *Corpus) separate(shared func(set, other *dataset.Set) []*dataset.Entry, relation string) error {
 	from, other, otherName := &c.Training, &c.Validation, "validation"
 	twins := shared(from, other)
 	if twins == nil {

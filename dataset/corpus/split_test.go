@@ -209,6 +209,27 @@ func TestAStoredRunKeepsItsPairs(t *testing.T) {
 	want(t, corpus.Settings{Data: []string{"d/frames_cleanpass"}, Stored: true}, "^TEST/b/6 TRAIN/a/6 | TEST/a/6 | $")
 }
 
+func TestPairsInSubfoldersJoinThoseBesideThem(t *testing.T) {
+	t.Chdir(t.TempDir())
+	add(t, own, "1 5 day/2 day/late/3")
+	want(t, of("d"), "^1 day/2 day/late/3 | 5 | $")
+	want(t, corpus.Settings{Data: []string{"d"}, Stored: true}, "^1 | 5 | $")
+}
+
+func TestAScaleThatAppliesToNoFileIsRefused(t *testing.T) {
+	t.Chdir(t.TempDir())
+	add(t, own, "1 5")
+	add(t, "e/left/*.pgm e/right/*.pgm e/depth/*.pgm", "1 5")
+	add(t, "f/left/*.pgm f/right/*.pgm f/disparity/*.pfm", "1 5")
+	depths := dataset.Capture{DepthScale: 1000}
+	depths.Focal, depths.Baseline = 100, 0.1
+	want(t, corpus.Settings{Data: []string{"d"}, Capture: depths}, "give `truth_depth`")
+	want(t, corpus.Settings{Data: []string{"d"}, Capture: depths, Stored: true}, "^1 | 5 | ")
+	want(t, corpus.Settings{Data: []string{"e"}, Capture: depths}, "^1 | 5 | ")
+	want(t, corpus.Settings{Data: []string{"d"}, TruthFloatScale: 2}, "give `truth_scale`")
+	want(t, corpus.Settings{Data: []string{"f"}, TruthScale: 2}, "give `truth_float_scale`")
+}
+
 func TestTruthInDoubtIsRefusedUnlessTrusted(t *testing.T) {
 	t.Chdir(t.TempDir())
 	add(t, own, "1 5")

@@ -7,12 +7,18 @@ import (
 	"strings"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/internal/tree"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
 
 // splitAsStored is the split of [Settings.Stored], which knows pairs by their names alone. Checkpoints hold its fingerprint, so it cannot change.
 func (c *Corpus) splitAsStored() error {
+	for _, set := range c.Sets {
+		if strings.HasPrefix(set.Layout, tree.Folders) {
+			keepOutermost(set)
+		}
+	}
 	all := c.All()
 	trains, err := storedList(c.settings.TrainList, all)
 	if err != nil {
@@ -42,6 +48,13 @@ func (c *Corpus) splitAsStored() error {
 	c.Training.Entries = all.Filter(func(e *dataset.Entry) bool { return trains[e] || trains == nil && !validates[e] }).Entries
 	c.Validation.Entries = all.Filter(func(e *dataset.Entry) bool { return validates[e] || validates == nil && !trains[e] }).Entries
 	return nil
+}
+
+// keepOutermost drops the pairs that lie in deeper subfolders than others.
+func keepOutermost(set *dataset.Set) {
+	depth := func(e *dataset.Entry) int { return strings.Count(e.Name, "/") }
+	least := depth(slices.MinFunc(set.Entries, func(a, b *dataset.Entry) int { return depth(a) - depth(b) }))
+	set.Entries = slices.DeleteFunc(set.Entries, func(e *dataset.Entry) bool { return depth(e) > least })
 }
 
 // storedList takes every pair whose name fits a line, whichever set it is in.

@@ -98,6 +98,11 @@ func OpenCaptured(left, right string, capture dataset.Capture) (*dataset.Set, er
 	return set, err
 }
 
+// HasDepths reports whether some of a set's truth lies where a layout keeps depths.
+func HasDepths(set *dataset.Set) bool {
+	return slices.ContainsFunc(builtIn, func(row tree.Row) bool { return row.HasDepths(set.Entries) })
+}
+
 func openTree(source *tree.Source, options dataset.Options) (*dataset.Set, error) {
 	mutex.Lock()
 	rows := slices.Concat(registered, builtIn)

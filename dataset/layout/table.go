@@ -86,7 +86,7 @@ var builtIn = slices.Concat(kitti.Stereo, []tree.Row{
 		Truth: []string{"{a}disparity{b}", "{a}disp{b}"}, Depth: []string{"{a}depth{b}"},
 	},
 	{
-		Name: subfolders, Left: "left/{folder}/{name}", Right: "right/{folder}/{name}",
+		Name: subfolders, Joins: tree.Folders, Left: "left/{folder...}/{name}", Right: "right/{folder}/{name}",
 		Truth: []string{"disparity/{folder}/{name}"}, Depth: []string{"depth/{folder}/{name}"},
 	},
 })

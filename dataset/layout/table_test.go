@@ -79,7 +79,6 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 		pair + "left/a.tif":                      own + "left/a.tif is left out in favour of the .png file of the same name",
 		pair + "disparity/a.exr":                 own + "disparity/a.exr is in a format that truth is not read from; convert it to PFM, NumPy or 16-bit PNG",
 		pair + "disparity/a.npy disparity/a.png": "disparity/a.npy and a.png are for the same pair; keep one",
-		pair + "left/x/b.png right/x/b.png":      own + "left/x/b.png is in another set (left and right folders with subfolders) and left out; give its own folder to read it",
 		pair + "old/left/b.png old/right/b.png":  own + "old/left/b.png is in another set (left and right folders) and left out; give its own folder to read it",
 		pair + "Pipes/im0.png Pipes/im1.png":     own + "Pipes/im0.png is in another set (Middlebury) and left out; give its own folder to read it",
 		"a/im0.png a/im1.png a/im0.ppm":          "Middlebury, a 1 2, a/im0.ppm is left out in favour of the .png file of the same name",

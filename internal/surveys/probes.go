@@ -1,15 +1,11 @@
 package surveys
 
 import (
-	"cmp"
-	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
@@ -24,36 +20,6 @@ const (
 	probeWidth, probeHeight = 9, 7 // the ground's disparity changes from row to row
 )
 
-// A probeRole says what is taken from a pair.
-type probeRole int
-
-const (
-	unprobed  probeRole = iota
-	neighbour           // its truth, which may belong to the pair beside it
-	probed
-)
-
-// chooseForProbes spreads the probed pairs evenly, and adds the first of each of the first few folders of truth,
-// so that a small set beside a large one is not missed.
-func chooseForProbes(s *dataset.Set) []probeRole {
-	roles, folders := make([]probeRole, len(s.Entries)), map[string]bool{}
-	step := (len(roles) + pairsProbed - 1) / pairsProbed
-	for i, entry := range s.Entries {
-		if !s.CheckTruth || entry.Frame() == "" {
-			continue
-		}
-		folder := filepath.Dir(entry.Frame())
-		if i%step == 0 || !folders[folder] && len(folders) < pairsProbed/2 {
-			for k := max(i-1, 0); k < min(i+2, len(roles)); k++ {
-				roles[k] = max(roles[k], neighbour)
-			}
-			roles[i] = probed
-		}
-		folders[folder] = true
-	}
-	return roles
-}
-
 // probes hold a value for each point of a grid that depends on the images' size alone. NaN is unknown.
 type probes struct {
 	truth, flipped []float32 // the second is the truth upside down
@@ -62,21 +28,19 @@ type probes struct {
 	ofRight []float32 // the truth at the place of that match in the right image
 }
 
-func newProbes(p *dataset.Pair, role probeRole) (found probes) {
-	if role == unprobed {
-		return found
-	}
+// newProbes takes only the truth, unless it is to match.
+func newProbes(p *dataset.Pair, match bool) (found probes) {
 	width, height := p.Left.Width, p.Left.Height
 	step := max(probeHeight, int(math.Sqrt(float64(height)/probeWork)*float64(width)))
 	var left, right band
 	for y := probeHeight / 2; y < height-probeHeight/2; y += step {
-		if role == probed {
+		if match {
 			left, right = newBand(p.Left, y), newBand(p.Right, y)
 		}
 		for x := probeWidth / 2; x < width-probeWidth/2; x += step {
 			truth, matched := truthNear(p.Truth, x, y), float32(math.NaN())
 			ofRight, flipped := matched, truthNear(p.Truth, x, height-1-y)
-			if role == probed && (disparity.Known(truth) || disparity.Known(flipped)) {
+			if match && (disparity.Known(truth) || disparity.Known(flipped)) {
 				if d, sure := sureMatch(left, right, x-probeWidth/2); sure {
 					matched, ofRight = float32(d), truthNear(p.Truth, x-d, y)
 				}
@@ -191,11 +155,8 @@ func agrees(matched, truth float32) bool {
 
 const checkScale = "check its scale (`truth_scale`, `truth_float_scale`; for depths `truth_depth`, `depth_scale` and the baseline)"
 
-// judge reports whether there are enough sure matches to judge a pair's truth, and what they show to be wrong with it.
-func (p probes) judge(neighbours []probes) (fault string, judged bool) {
-	// Sound truth agrees with over four in five sure matches. Where those are very rare, many may be chance.
-	const leastSure, leastAgreeing = 0.08, 0.55
-	var known, sure, agreeing float64
+// count returns how many probes have truth, how many of those have a sure match, and how many of those agree with it.
+func (p probes) count() (known, sure, agreeing float64) {
 	for i, truth := range p.truth {
 		if !disparity.Known(truth) {
 			continue
@@ -208,17 +169,25 @@ func (p probes) judge(neighbours []probes) (fault string, judged bool) {
 			agreeing++
 		}
 	}
+	return known, sure, agreeing
+}
+
+// fault returns what the sure matches show to be wrong with a pair's truth, or "". The rivals are other pairs' probes.
+func (p probes) fault(rivals []probes) string {
+	// Sound truth agrees with three in four sure matches at least. Where those are very rare, many may be chance.
+	const leastSure, leastAgreeing = 0.08, 0.55
+	known, sure, agreeing := p.count()
 	switch {
 	case sure < enoughProbes || sure < leastSure*known:
-		return "", false
-	case slices.ContainsFunc(neighbours, func(other probes) bool { return p.favour(other.truth, false) }):
-		return "the truth of the pair before or after fits the images far better than their own; check the files' numbers", true
+		return ""
 	case p.favour(p.ofRight, false):
-		return "the truth fits the right image far better than the left one; give the left view's truth", true
+		return "the truth fits the right image far better than the left one; give the left view's truth"
+	case slices.ContainsFunc(rivals, func(other probes) bool { return p.favour(other.truth, false) }):
+		return "the truth of another pair fits the images far better than their own; check the files' numbers"
 	case agreeing < leastAgreeing*sure:
-		return "the truth disagrees with most of the images' sure matches; check that it is this pair's and was not resized by interpolation, and " + checkScale, true
+		return "the truth disagrees with most of the images' sure matches; check that it is this pair's and was not resized by interpolation, and " + checkScale
 	}
-	return "", true
+	return ""
 }
 
 // wrongScale returns the factor that makes the truth fit the matches far better, or 0.
@@ -280,39 +249,4 @@ func (p probes) favour(rival []float32, everywhere bool) bool {
 		}
 	}
 	return forRival >= max(enough, compared/20) && forRival > odds*forOwn && 4*(both+forRival) > 3*compared
-}
-
-// checkTruth returns the error of [dataset.Set.CheckTruth]. Mirrors and glass contradict sound truth, so a fault
-// in under a third of the judged pairs only joins their doubts.
-func checkTruth(s *dataset.Set, findings []finding) error {
-	if !s.CheckTruth {
-		return nil
-	}
-	var faulty []string
-	var firstFault string
-	judgedPairs := 0
-	for i, f := range findings {
-		if f.doubt != nil {
-			return fmt.Errorf("%s: %w", cmp.Or(s.Entries[i].Frame(), f.Name), f.doubt)
-		}
-		if f.probes.upsideDown() {
-			return fmt.Errorf("%s: the truth fits the images far better upside down; flip it, as a PFM file's rows go upwards. `trust_truth` uses it as it stands", s.Entries[i].Frame())
-		}
-		if factor := f.probes.wrongScale(); factor != 0 {
-			const wrong = "%s: the images show %.3g times the disparities of the truth; %s. `trust_truth` uses it as it stands"
-			return fmt.Errorf(wrong, s.Entries[i].Frame(), factor, checkScale)
-		}
-		fault, judged := f.probes.judge([]probes{findings[max(i-1, 0)].probes, findings[min(i+1, len(findings)-1)].probes})
-		if judged {
-			judgedPairs++
-		}
-		if fault != "" {
-			findings[i].doubts = append(findings[i].doubts, fault)
-			faulty, firstFault = append(faulty, s.Entries[i].Frame()), cmp.Or(firstFault, fault)
-		}
-	}
-	if faulty == nil || 3*len(faulty) < judgedPairs {
-		return nil
-	}
-	return fmt.Errorf("%s: %s. `trust_truth` uses it as it stands", fileio.ListNames(faulty), firstFault)
 }

@@ -1,6 +1,7 @@
 package surveys_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -40,15 +41,19 @@ func boxes(k int) (p *dataset.Pair, ofRight *disparity.Map) {
 
 func surveyBoxes(t *testing.T, check bool, change func(k int, p *dataset.Pair)) (*surveys.Survey, error) {
 	t.Helper()
+	return surveys.Take(t.Context(), video(4, check, change), nil)
+}
+
+func video(frames int, check bool, change func(k int, p *dataset.Pair)) *dataset.Set {
 	set := &dataset.Set{CheckTruth: check}
-	for k := range 4 {
+	for k := range frames {
 		p, _ := boxes(k)
 		change(k, p)
 		set.Entries = append(set.Entries, &dataset.Entry{
 			Name: p.Name, Files: []string{"left", "right", "truth/" + p.Name}, Read: func() (*dataset.Pair, error) { return p, nil },
 		})
 	}
-	return surveys.Take(t.Context(), set, nil)
+	return set
 }
 
 func TestTruthIsTestedAgainstTheImages(t *testing.T) {
@@ -75,12 +80,12 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 			}
 			p.Left, p.Right = dataset.FromRGB(p.Left.Width, p.Left.Height, left), dataset.FromRGB(p.Left.Width, p.Left.Height, right)
 		}, "<nil>"},
-		"one mirror": {func(k int, p *dataset.Pair) {
+
+		"one that may show a mirror": {func(k int, p *dataset.Pair) {
 			if k == 1 {
 				eachValue(func(float32) float32 { return 30 })(k, p)
 			}
-		}, "<nil>"},
-
+		}, "truth/1: the truth disagrees"},
 		"one of another scale": {func(k int, p *dataset.Pair) { p.Truth = scaled(p.Truth, []float32{1, 0.5, 1, 1}[k]) }, "truth/1: the images show 2 times"},
 		"a sixteenth":          {eachValue(func(d float32) float32 { return d / 16 }), "`truth_scale`"},
 		"sixteenfold":          {eachValue(func(d float32) float32 { return d * 16 }), "`truth_scale`"},
@@ -89,7 +94,7 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 		"the last frame's": {func(k int, p *dataset.Pair) {
 			last, _ := boxes(k + 9) // the boxes repeat after ten frames
 			p.Truth = last.Truth
-		}, "before or after"},
+		}, "another pair"},
 		"in doubt": {func(_ int, p *dataset.Pair) { p.Doubt = interpret.Doubt("holes") }, "truth/0: holes"},
 	} {
 		if _, err := surveyBoxes(t, true, c.change); !strings.Contains(fmt.Sprint(err), c.cause) {
@@ -117,19 +122,64 @@ func TestRealTruthFitsItsImages(t *testing.T) {
 	}
 }
 
-func TestStrayTruthDoesNotWidenTheRange(t *testing.T) {
-	for want, pixels := range map[float32][]int{
-		16:  {100, 900, 901, 3000, 7777}, // scattered
-		900: {500, 501, 660, 661},        // a small near object
+func TestAFewWrongFilesAmongManyAreFound(t *testing.T) {
+	for want, truthOf := range map[string]map[int]int{ // the even sample takes every fifth pair
+		"<nil>":      {},
+		"truth/17: ": {17: 19},
+		"truth/12 and 1 more: the truth of another pair": {12: 27, 27: 12},
 	} {
-		s, err := surveyBoxes(t, true, func(_ int, p *dataset.Pair) {
-			for _, i := range pixels {
-				p.Truth.Pix[i] = 900
-			}
+		set := video(40, true, func(k int, p *dataset.Pair) {
+			other, _ := boxes(cmp.Or(truthOf[k], k))
+			p.Truth = other.Truth
 		})
+		if _, err := surveys.Take(t.Context(), set, nil); !strings.HasPrefix(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestTruthMayBelongToANeighbourInAnotherSplit(t *testing.T) {
+	whole := video(3, true, func(k int, p *dataset.Pair) {
+		last, _ := boxes(k + 9)
+		p.Truth = last.Truth
+	})
+	part := whole.Filter(func(e *dataset.Entry) bool { return e.Name == "1" })
+	if _, err := surveys.TakePart(t.Context(), part, whole, nil); !strings.Contains(fmt.Sprint(err), "truth/1: the truth of another pair") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyStrayTruthIsLeftOutOfTheRange(t *testing.T) {
+	patch := func(p *dataset.Pair, width, height int, d float32, seen bool) {
+		for k := range width * height {
+			i := (20+k/width)*p.Truth.Width + 120 + k%width
+			p.Truth.Pix[i] = d
+			if seen {
+				p.Right.Pix[i-int(d)] = p.Left.Pix[i]
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		change func(p *dataset.Pair)
+		want   float32
+	}{
+		"scattered": {func(p *dataset.Pair) { p.Truth.Pix[100], p.Truth.Pix[900], p.Truth.Pix[3000] = 900, 40, 1e9 }, 16},
+		"a patch":   {func(p *dataset.Pair) { patch(p, 4, 3, 100, false) }, 16},
+		"a blot":    {func(p *dataset.Pair) { patch(p, 9, 8, 100, false) }, 16},
+		"an object": {func(p *dataset.Pair) { patch(p, 9, 8, 100, true) }, 100},
+		"a slope": {func(p *dataset.Pair) {
+			for i := range 49 {
+				p.Truth.Pix[i] = 16 + float32(i)/2
+			}
+		}, 40},
+	} {
+		s, err := surveyBoxes(t, true, func(_ int, p *dataset.Pair) { c.change(p) })
 		named := slices.ContainsFunc(s.Warnings, func(w string) bool { return strings.Contains(w, "stray") })
-		if err != nil || s.Greatest != want || named != (want == 16) {
-			t.Errorf("got %v, %q, %v; want %v", s.Greatest, s.Warnings, err, want)
+		if err != nil || s.Greatest != c.want || named != (c.want == 16) {
+			t.Errorf("%s: got %v, %q, %v", name, s.Greatest, s.Warnings, err)
+		}
+		if s, _ := surveyBoxes(t, false, func(_ int, p *dataset.Pair) { c.change(p) }); s.Greatest != s.Pairs[0].Greatest {
+			t.Errorf("%s: trusted truth reaches only %v", name, s.Greatest)
 		}
 	}
 }

@@ -39,17 +39,27 @@ type Summary struct {
 
 	TruthFingerprint string // identifies the truth by its values; empty if there is none
 
-	sketch uint64   // of the left image
-	marks  []uint32 // likewise
+	sketch *sketch // of the left image
+	marks  []mark  // likewise
+	rows   uint64  // see [digest]
+	mean   float64 // of the truth
 }
 
 // Take reads every pair once, on as many cores as [memory.Enforced] allows, and through the cache, which may be nil.
 // If some cannot be read, the error names the first, and the survey is complete all the same. So it is if
 // [dataset.Set.CheckTruth] refuses the truth. If ctx ends, there is no survey.
 func Take(ctx context.Context, s *dataset.Set, cache *dataset.Cache) (*Survey, error) {
-	roles := chooseForProbes(s)
+	return TakePart(ctx, s, s, cache)
+}
+
+// TakePart is [Take] for a split. Its truth is also compared with that of the pairs beside its own in the whole set.
+func TakePart(ctx context.Context, s, whole *dataset.Set, cache *dataset.Cache) (*Survey, error) {
+	probed := chooseForProbes(s)
 	findings, err := readAll(ctx, s, cache, func(i int, p *dataset.Pair, f *finding) {
-		f.examine(p, roles[i])
+		f.examine(p, probed[i])
+		if !s.CheckTruth && s.Entries[i].Frame() != "" { // a file that is trusted has no strays
+			f.surface = f.Greatest
+		}
 		if s.Entries[i].Draw != nil { // a generator's truth is exact, however few corners match, and keeps to any labels
 			f.doubts, f.needing = nil, nil
 		}
@@ -67,7 +77,10 @@ func Take(ctx context.Context, s *dataset.Set, cache *dataset.Cache) (*Survey, e
 		}
 	}
 	survey.dropStrays(findings)
-	refusal := checkTruth(s, findings)
+	refusal := checkTruth(ctx, s, whole, cache, findings)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	survey.Warnings = slices.Concat(s.Warnings, summarise(findings))
 	return survey, cmp.Or(firstError(findings), refusal)
 }
@@ -135,12 +148,13 @@ type finding struct {
 	doubts  []string
 	err     error
 
-	reach  float32 // the greatest truth that is no stray
-	doubt  error   // the pair's
-	probes probes
+	surface float32 // the greatest truth that is no stray
+	fit     float64
+	doubt   error // the pair's
+	probes  probes
 }
 
-func (f *finding) examine(p *dataset.Pair, role probeRole) {
+func (f *finding) examine(p *dataset.Pair, probed bool) {
 	f.needing, f.doubt, f.Fingerprint = map[int]int64{}, p.Doubt, p.Fingerprint()
 	if p.Doubt != nil {
 		f.doubts = append(f.doubts, p.Doubt.Error())
@@ -148,66 +162,20 @@ func (f *finding) examine(p *dataset.Pair, role probeRole) {
 	if p.Truth != nil {
 		f.Least, f.Greatest, f.Labelled = p.Truth.Range()
 		f.TruthFingerprint = TruthFingerprint(p.Truth)
-		f.sketch, f.marks = sketch(p.Left), marks(p.Left)
-		f.probes = newProbes(p, role)
-		f.reach = reach(p.Truth, f.Greatest, f.Labelled)
+		f.sketch, f.marks = newSketch(p.Left), marks(p.Left)
+		f.rows, f.mean = digest(p.Truth, f.Labelled)
+		if probed {
+			f.probes = newProbes(p, true)
+		}
 		for _, d := range p.Truth.Pix {
 			if disparity.Known(d) {
 				f.needing[labelsFor(d)]++
 			}
 		}
-	}
-}
-
-// farAbove is the factor by which a stray value exceeds the truth of every surface.
-const farAbove = 1.25
-
-// dropStrays lowers the survey's range to the surfaces of its pairs, and names the pairs with values far above those.
-func (s *Survey) dropStrays(findings []finding) {
-	var surfaces float32
-	for _, f := range findings {
-		surfaces = max(surfaces, f.reach)
-	}
-	for i, f := range findings {
-		if f.Greatest > farAbove*surfaces {
-			s.Greatest = surfaces
-			findings[i].doubts = append(findings[i].doubts, "a few stray values of the truth lie far above the rest, and do not count towards its range")
+		if f.Labelled > 0 {
+			f.surface, f.fit = f.reach(p), fit(p, f.Labelled)
 		}
 	}
-}
-
-// reach returns the greatest truth, unless that belongs to a few strays: pixels far above any surface, with no like values around them.
-func reach(truth *disparity.Map, greatest float32, known int) float32 {
-	const radius, alike = 3, 4
-	var surface float32
-	for i, d := range truth.Pix {
-		if !(d > surface) {
-			continue
-		}
-		x, y, near := i%truth.Width, i/truth.Width, 0
-		for row := max(y-radius, 0); row < min(y+radius+1, truth.Height); row++ {
-			for _, other := range truth.Pix[row*truth.Width:][max(x-radius, 0):min(x+radius+1, truth.Width)] {
-				if other >= 0.9*d && other <= 1.1*d {
-					near++
-				}
-			}
-		}
-		if near >= alike {
-			surface = d
-		}
-	}
-	strays, rest := 0, surface
-	for _, d := range truth.Pix {
-		if d > farAbove*surface {
-			strays++
-		} else if d > rest {
-			rest = d
-		}
-	}
-	if strays == 0 || strays > known/100 { // in very sparse truth, every pixel is alone
-		return greatest
-	}
-	return rest
 }
 
 // labelsFor returns how many labels it takes to reach a disparity. No number reaches an absurd one. More labels

@@ -3,15 +3,12 @@ package surveys_test
 import (
 	"context"
 	"errors"
-	"image"
 	"math"
 	"strings"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/raster"
 	"github.com/liftcrf/liftcrf/internal/surveys"
 )
 
@@ -65,25 +62,4 @@ func scaled(m *disparity.Map, factor float32) *disparity.Map {
 		result.Pix[i] = factor * d
 	}
 	return result
-}
-
-func TestACropResemblesItsPairAlone(t *testing.T) {
-	set := synthetic.New(1, 2)
-	whole, _ := set.Entries[0].Read()
-	cut := func(m *dataset.Image, window image.Rectangle) *dataset.Image {
-		return (*dataset.Image)((*raster.Image)(m).Crop(window))
-	}
-	for _, window := range []image.Rectangle{image.Rect(4, 0, 256, 96), image.Rect(31, 7, 190, 80)} {
-		crop := &dataset.Pair{Left: cut(whole.Left, window), Right: cut(whole.Right, window), Truth: whole.Truth.Crop(window)}
-		set.Entries = append(set.Entries, &dataset.Entry{Read: func() (*dataset.Pair, error) { return crop, nil }})
-	}
-	survey, err := surveys.Take(t.Context(), set, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, crop := range survey.Pairs[2:] {
-		if own, other := survey.Pairs[0], survey.Pairs[1]; !crop.Resembles(own) || !own.Resembles(crop) || crop.Resembles(other) {
-			t.Errorf("a crop of %dx%d is mistaken", crop.Width, crop.Height)
-		}
-	}
 }

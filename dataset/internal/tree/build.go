@@ -71,7 +71,7 @@ func (b *builder) build(groups []*group) error {
 		for _, left := range g.pairs {
 			pairs = append(pairs, listed{left, g.Row})
 		}
-		if g.pairs != nil && !slices.Contains(layouts, g.Name) {
+		if g.pairs != nil && !slices.Contains(layouts, g.Name) && !slices.Contains(layouts, g.Joins) {
 			layouts = append(layouts, g.Name)
 		}
 	}

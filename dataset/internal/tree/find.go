@@ -47,6 +47,11 @@ func Open(s *Source, rows []Row, options dataset.Options) (*dataset.Set, error) 
 			return nil, err
 		}
 		chosen, b.set.Path = []*group{first}, cmp.Or(s.shown(first.root), s.name)
+		for _, g := range groups {
+			if g.Joins == first.Name && g.root == first.root && g.pairs != nil {
+				chosen = append(chosen, g)
+			}
+		}
 	}
 	if err := b.build(chosen); err != nil {
 		return nil, err

@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 )
 
@@ -22,6 +25,9 @@ type Row struct {
 
 	// Scenes says that every folder in which the patterns match adds to one set. Otherwise each is a set.
 	Scenes bool
+
+	// Joins, if not empty, names a layout to whose set this row's pairs belong, if both are found from one folder.
+	Joins string
 
 	Left, Right string
 	Truth       []string // the first that exists
@@ -67,6 +73,20 @@ func (r *Row) Check() error {
 		}
 	}
 	return r.Encoding.Check()
+}
+
+// HasDepths reports whether the truth of some pair fits one of the row's patterns for depths.
+func (r *Row) HasDepths(pairs []*dataset.Entry) bool {
+	for _, text := range r.Depth {
+		depths := r.pattern(text)
+		for _, pair := range pairs {
+			stem := withoutExtension(filepath.ToSlash(pair.Frame()))
+			if _, fits := depths.match(&candidate{stem: stem, lower: strings.ToLower(stem)}); fits {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (r *Row) family() string { return cmp.Or(r.Family, r.Name) }
