@@ -18,6 +18,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/run"
+	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/trainer"
 )
 
@@ -129,8 +130,17 @@ func TestTrainLeavesARunThatRepeats(t *testing.T) {
 	w.wantSameModel(t, "first", "again")
 
 	w.train(t, "stage1", "--schedule", "none")
-	w.train(t, "stage2", "--init", w.path("stage1"), "--pretrain-epochs", "0")
-	w.wantSameModel(t, "first", "stage2")
+	w.train(t, "stage2", "--init", w.path("stage1", modelFile), "--pretrain-epochs", "0")
+	weights := func(run string) []float32 { // the files differ in their histories
+		model, err := stereo.ReadFile(w.path(run, modelFile))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return model.Network.Weights()
+	}
+	if !slices.Equal(weights("first"), weights("stage2")) {
+		t.Error("two runs of one stage each give other weights than one of both")
+	}
 }
 
 // interrupter cancels a context when it is given a line that holds a word.
@@ -261,8 +271,8 @@ func TestTrainingOnEverythingHasNoScore(t *testing.T) {
 	if _, stdout, _ := call(t, w.args("train", "all", "--val", "none", "--schedule", "none")...); !strings.HasPrefix(stdout, "the model is") {
 		t.Errorf("got %q", stdout)
 	}
-	if _, _, stderr := call(t, w.args("train", "tuned", "--init", w.path("all"), "--schedule", "none")...); !strings.Contains(stderr, "so those are left out") {
-		t.Errorf("there is no warning that the start has seen the validation pair: %q", stderr)
+	if _, _, stderr := call(t, w.args("train", "tuned", "--init", w.path("all"), "--schedule", "none")...); !strings.Contains(stderr, "give --val none") {
+		t.Errorf("the start has seen the validation pair, and there is no refusal: %q", stderr)
 	}
 }
 

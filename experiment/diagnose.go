@@ -80,5 +80,5 @@ func (e *experiment) afterStage1(v *variant) (*stereo.Task, error) {
 	if model.Pairwise = v.Settings.Pairwise; v.Settings.Tune {
 		model.Pairwise.Weight = tuned
 	}
-	return e.data.Task(model, v.Settings)
+	return e.scored.Task(model, v.Settings)
 }

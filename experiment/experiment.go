@@ -77,6 +77,7 @@ type experiment struct {
 	former  bool // it goes on with an earlier release's runs, and so has that release's split and scores
 
 	data     *run.Data
+	scored   *run.Data // without the validation pairs that the starting models have trained on
 	variants []*variant
 	jobs     []*job
 	controls []*arm
@@ -140,15 +141,37 @@ func (e *experiment) open(ctx context.Context, o run.Observer) (err error) {
 	if e.data, err = run.ReadData(ctx, pairs, first.Cache, o); err != nil {
 		return err
 	}
-	if e.data.ValidationSurvey.Labelled == 0 {
-		return errors.New("a comparison needs validation pairs with truth")
-	}
 	e.variants = nil
 	for _, v := range e.Variants {
 		v.Settings.Stored = e.former
 		if err := e.addVariant(v); err != nil {
 			return err
 		}
+	}
+	if err := e.leaveOutTrained(o); err != nil {
+		return err
+	}
+	if e.scored.ValidationSurvey.Labelled == 0 {
+		return errors.New("a comparison needs validation pairs with truth")
+	}
+	return nil
+}
+
+// leaveOutTrained finds the pairs on which the runs validate. Their scores are paired, so all must have the same.
+func (e *experiment) leaveOutTrained(o run.Observer) error {
+	for k, v := range e.variants {
+		var trainedOn []string
+		if v.start != nil && !e.former {
+			trainedOn = v.start.TrainedOn
+		}
+		scored, err := e.data.ValidatingWithout(trainedOn, o)
+		if err != nil {
+			return fmt.Errorf("%s has trained on each of the validation pairs: name others with `val_list`", v.Settings.Init)
+		}
+		if k > 0 && !slices.Equal(scored.Validation.Entries, e.scored.Validation.Entries) {
+			return errors.New("the models to start from have trained on different validation pairs: name pairs that none has trained on with `val_list`")
+		}
+		e.scored = scored
 	}
 	return nil
 }
@@ -292,7 +315,7 @@ func (e *experiment) inUse(setting func(run.Settings) string) string {
 
 // pairPixels counts the pixels with truth, for each validation pair that has any.
 func (e *experiment) pairPixels() (pixels []int) {
-	for _, pair := range e.data.ValidationSurvey.Pairs {
+	for _, pair := range e.scored.ValidationSurvey.Pairs {
 		if pair.Labelled > 0 {
 			pixels = append(pixels, pair.Labelled)
 		}

@@ -12,7 +12,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
+	"github.com/liftcrf/liftcrf/dataset/kitti"
+	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/experiment"
 	"github.com/liftcrf/liftcrf/run"
 	"github.com/liftcrf/liftcrf/schedules"
@@ -192,5 +195,26 @@ func TestAStartingModelIsTunedOnlyIfTrainWouldTuneIt(t *testing.T) {
 	check(t, wantErr, err)
 	if got.Temperature != want.Temperature || got.Pairwise != want.Pairwise || !slices.Equal(got.Network.Weights(), want.Network.Weights()) {
 		t.Errorf("compare gives %+v, and train %+v", got, want)
+	}
+}
+
+func TestPairsThatTheStartHasTrainedOnAreNotValidated(t *testing.T) {
+	d := newDesign(t)
+	scenes := strips()
+	unseen, err := synthetic.New(4, 1).Entries[0].Read()
+	scenes.Entries = append(scenes.Entries, &dataset.Entry{Name: "000002_10", Read: func() (*dataset.Pair, error) { return unseen, nil }})
+	check(t, err, kitti.Write("more", scenes), os.WriteFile("val", []byte("000001\n000002"), 0o600), os.WriteFile("seen", []byte("000001"), 0o600))
+	s := &d.Variants[0].Settings
+	_, err = run.Train(t.Context(), "first", s.WithSchedule(nil), run.Options{}) // on 000001
+	check(t, err)
+
+	s.Init, s.Data, s.ValList = "first", []string{"more"}, "val"
+	_, _, labelled := unseen.Truth.Range()
+	if results, _ := compare(t, "out", d); !slices.Equal(results.Setting.PairPixels, []int{labelled}) {
+		t.Errorf("the validation pairs have %v pixels, and the unseen one %d", results.Setting.PairPixels, labelled)
+	}
+	s.ValList = "seen"
+	if _, err := experiment.Compare(t.Context(), "none", d, experiment.Options{}); !strings.Contains(fmt.Sprint(err), "each of the validation pairs") {
+		t.Errorf("got %v", err)
 	}
 }

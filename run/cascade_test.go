@@ -53,8 +53,8 @@ func TestACascadeStartsFromTheWeightsOfAnother(t *testing.T) {
 	s, err := run.NewSettings(run.FromModel("first"), run.FromData("scenes"))
 	must(t, err)
 	s.PretrainEpochs, s.Schedule = 0, nil
-	if again := train(t, "again", s); s.Preset != "cascade" || again.Fingerprint() != first.Fingerprint() {
-		t.Errorf("with the preset %s and no training, the model is another", s.Preset)
+	if again := train(t, "again", s); s.Preset != "cascade" || !slices.Equal(again.Network.Weights(), first.Network.Weights()) {
+		t.Errorf("with the preset %s and no training, the weights are others", s.Preset)
 	}
 }
 

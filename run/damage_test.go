@@ -119,7 +119,7 @@ func TestARunRemembersWhereItsDataAndItsStartHaveMoved(t *testing.T) {
 	want := train(t, "whole", s).Fingerprint()
 	stopAfter(t, 1, "run", s)
 	must(t, errors.Join(os.Rename("scenes", "moved"), os.Rename("start", "moved-start")))
-	_, err := resumeAsStored(t, "run", run.FromData("moved"), run.FromModel("whole"))
+	_, err := resumeAsStored(t, "run", run.FromData("moved"), run.FromModel(run.Folder("whole").Model())) // its best may be the start itself
 	wantError(t, err, "is not the model that run started from")
 	s, err = run.Folder("run").Settings(run.FromData("moved"), run.FromModel("moved-start"))
 	must(t, err)

@@ -109,8 +109,8 @@ func (d *Data) warnIfSeen(m *stereo.Model, o Observer) {
 	}
 }
 
-// validatingWithout returns the data without the validation pairs that have some fingerprints.
-func (d *Data) validatingWithout(trainedOn []string, o Observer) *Data {
+// ValidatingWithout returns the data without the validation pairs that a starting model has trained on. It refuses to leave none.
+func (d *Data) ValidatingWithout(trainedOn []string, o Observer) (*Data, error) {
 	pairs, without := *d.Corpus, *d
 	survey := &surveys.Survey{}
 	without.Corpus, without.ValidationSurvey, pairs.Validation.Entries = &pairs, survey, nil
@@ -122,8 +122,12 @@ func (d *Data) validatingWithout(trainedOn []string, o Observer) *Data {
 			survey.Labelled += int64(pair.Labelled)
 		}
 	}
-	if all := len(d.ValidationSurvey.Pairs); len(survey.Pairs) < all {
+	all := len(d.ValidationSurvey.Pairs)
+	if all > 0 && len(survey.Pairs) == 0 {
+		return nil, errors.New("the model to start from has trained on each of the validation pairs: name others with `val_list`, or give `val = none` to train with no score")
+	}
+	if len(survey.Pairs) < all {
 		o.Warn(fmt.Sprintf("the model to start from has trained on %d of the %d validation pairs, so those are left out", all-len(survey.Pairs), all))
 	}
-	return &without
+	return &without, nil
 }

@@ -146,7 +146,9 @@ func (t *training) open() (err error) {
 		t.task.Predictor.Inference = bare(t.task.Predictor.Inference, t.model)
 	}
 	t.model.TrainedOn = t.provenance.TrainedOn
-	t.planValidation()
+	if err := t.planValidation(); err != nil {
+		return err
+	}
 	if !t.leads() || t.finished && t.folder.has(configFile) {
 		return nil
 	}
@@ -162,17 +164,23 @@ func (t *training) open() (err error) {
 const trainedPerValidated = 10
 
 // planValidation leaves out the pairs that the model to start from has trained on, and validates before the end of stage 1 too.
-// The runs of a comparison, and those of an earlier release, must keep the scores that they had.
-func (t *training) planValidation() {
-	if t.brief || !t.provenance.FullScores {
+// The runs of an earlier release must keep the scores that they had.
+func (t *training) planValidation() error {
+	if !t.provenance.FullScores {
 		t.Data.warnIfSeen(t.model, t.Observer)
-		return
+		return nil
 	}
-	t.Data = t.Data.validatingWithout(t.model.TrainedOn, t.Observer)
-	t.task.Validation = t.Data.Validation.Entries
+	unseen, err := t.Data.ValidatingWithout(t.model.TrainedOn, t.Observer)
+	if err != nil {
+		return err
+	}
+	t.Data, t.task.Validation = unseen, unseen.Validation.Entries
+	if t.brief {
+		return nil
+	}
 	t.trainer.ValidateStart = t.settings.Init != "" && t.Data.ValidationSurvey.Labelled > 0
 	if t.settings.ValidateEvery == 0 {
-		return
+		return nil
 	}
 	var epoch float64
 	for _, pair := range t.Data.trainingSurvey.Pairs {
@@ -180,6 +188,7 @@ func (t *training) planValidation() {
 		epoch += float64(t.settings.SamplesPerItem * crop.Width * crop.Height)
 	}
 	t.trainer.ValidateStage1 = int(math.Ceil(trainedPerValidated * float64(t.Data.ValidationSurvey.Pixels) / epoch))
+	return nil
 }
 
 func (t *training) ownObjectives() [2]bool {

@@ -2,7 +2,9 @@ package run_test
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
@@ -79,8 +81,7 @@ func TestARunWithoutValidationCanBeUsedWhileStopped(t *testing.T) {
 	}
 
 	s.Init, s.Val, s.Extensions = "short", "fifth", nil
-	tuned, err := run.Train(t.Context(), "tuned", s, run.Options{})
-	if err != nil || tuned.Pairs != 0 || tuned.Bad3Eval.Valid() {
-		t.Errorf("a pair that the start has trained on is validated: %+v, %v", tuned, err)
+	if _, err := run.Train(t.Context(), "tuned", s, run.Options{}); !strings.Contains(fmt.Sprint(err), "each of the validation pairs") || run.Folder("tuned").HoldsRun() {
+		t.Errorf("with no pair to validate on that the start has not trained on: %v", err)
 	}
 }
