@@ -23,6 +23,7 @@ type method struct {
 
 	all         tally
 	perPair     []Row
+	setOf       []string // of each pair
 	sets, parts tallies
 	byDepth     bands
 }
@@ -112,6 +113,7 @@ func (m *method) addPair(pair entry, t tally) {
 	m.all.add(t)
 	m.sets.add(pair.set, t)
 	m.perPair = append(m.perPair, t.row(pair.name))
+	m.setOf = append(m.setOf, pair.set)
 }
 
 func (m *method) result(s subject) Result {

@@ -14,7 +14,6 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/page"
-	"github.com/liftcrf/liftcrf/internal/picture"
 )
 
 //go:embed report.html
@@ -53,33 +52,54 @@ func (p reportPage) Drawn() int {
 	return len(slices.DeleteFunc(slices.Clone(p.pairs), func(pair *drawnPair) bool { return pair.Rows == nil }))
 }
 
-// Verdicts say in a sentence how each method compares with the first.
-func (p reportPage) Verdicts() (sentences []string) {
-	first := p.Methods[0]
+// A verdict says how a method compares with the first: in bad3, on each data set, and in each other figure that differs clearly.
+type verdict struct {
+	Main   string
+	Others []string
+}
+
+// Verdicts returns one for each method but the first.
+func (p reportPage) Verdicts() (verdicts []verdict) {
+	first := p.Methods[0].Label
 	for _, m := range p.Methods[1:] {
-		better, worse, d := m, first, m.Differences[0]
-		if d.Mean > 0 {
-			better, worse, d.Better = first, m, d.Worse
+		v := verdict{Main: m.Differences[0].sentence(m.Label, first)}
+		for _, d := range m.Differences[1:] {
+			if d.Set != "" || d.clear() {
+				v.Others = append(v.Others, d.sentence(m.Label, first))
+			}
 		}
-		figures := fmt.Sprintf("%v%% of its pixels are wrong, against %v%%. It has fewer errors in %d of the %d pairs.", better.Bad3, worse.Bad3, d.Better, len(p.pairs))
-		switch {
-		case d.Mean == 0 || !d.Mean.Valid():
-			sentences = append(sentences, fmt.Sprintf("%s has a bad3 of %v, and %s of %v.", first.Label, first.Bad3, m.Label, m.Bad3))
-		case d.High < 0 || d.Low > 0:
-			sentences = append(sentences, fmt.Sprintf("%s is better than %s, by more than chance: %s", better.Label, worse.Label, figures))
-		default:
-			sentences = append(sentences, fmt.Sprintf("%s has fewer errors than %s, but that may be chance: %s", better.Label, worse.Label, figures))
-		}
+		verdicts = append(verdicts, v)
 	}
-	return sentences
+	return verdicts
+}
+
+// sentence takes the names of the method and of the first one.
+func (d difference) sentence(ours, theirs string) string {
+	if d.Mean == 0 || !d.Mean.Valid() {
+		return fmt.Sprintf("In %s, %s has %v and %s has %v.", d.Title(), theirs, d.theirs, ours, d.ours)
+	}
+	better, worse, won := ours, theirs, d.Better
+	if d.Mean > 0 {
+		better, worse, won = theirs, ours, d.Worse
+	}
+	claim := fmt.Sprintf("%s is ahead of %s, but that may be chance", better, worse)
+	if d.clear() {
+		claim = fmt.Sprintf("%s is better than %s, by more than chance", better, worse)
+	}
+	return fmt.Sprintf("In %s, %s: %v against %v. It wins %d of the %d pairs.", d.Title(), claim, min(d.ours, d.theirs), max(d.ours, d.theirs), won, d.pairs)
+}
+
+// Split says which pairs the split takes.
+func (p reportPage) Split() string {
+	return map[string]string{"all": "every pair of the data", "val": "the pairs that are kept for validation", "train": "the pairs that are for training"}[p.Methods[0].Split]
 }
 
 // A kindRow is a mistake, with two figures for each method.
 type kindRow struct {
-	Name, Meaning string
-	Share         disparity.Figure   // of the errors of all methods
-	Shares, Bad3  []disparity.Figure // of each one's errors, and of its pixels
-	Example       []figure
+	Name, Meaning    string
+	Share            disparity.Figure   // of the errors of all methods
+	Shares, OfPixels []disparity.Figure // of each one's errors, and of its pixels
+	Example          []figure
 }
 
 // Kinds returns the mistakes that were made, the commonest first.
@@ -89,7 +109,7 @@ func (p reportPage) Kinds() (rows []kindRow) {
 		var these, all int64
 		for _, m := range p.Methods {
 			row.Shares = append(row.Shares, disparity.Percent(m.mistakes[kind], m.wrong()))
-			row.Bad3 = append(row.Bad3, disparity.Percent(m.mistakes[kind], m.Pixels))
+			row.OfPixels = append(row.OfPixels, disparity.Percent(m.mistakes[kind], m.Pixels))
 			these, all = these+m.mistakes[kind], all+m.wrong()
 		}
 		row.Share = disparity.Percent(these, all)
@@ -142,7 +162,7 @@ func (t *table) add(name string, cells ...fmt.Stringer) {
 
 // Regions returns the errors by region.
 func (p reportPage) Regions() table {
-	t := table{Corner: "region", Methods: p.names, Columns: []string{"% of pixels", "bad3", "% of errors"}}
+	t := table{Corner: "region", Methods: p.names, Columns: []string{"% of all pixels", "bad3 there", "% of errors"}}
 	for region, name := range regionNames {
 		if !slices.ContainsFunc(p.analyses, func(a *analysis) bool { return a.regions[region].pixels > 0 }) {
 			continue
@@ -168,7 +188,7 @@ func (p reportPage) Disparities() table {
 }
 
 func (p reportPage) distances(corner, unit string, of func(column) []band) table {
-	t := table{Corner: corner, Methods: p.names, Columns: []string{"% of pixels", "bad3", "median error (" + unit + ")", "95% within (" + unit + ")"}}
+	t := table{Corner: corner, Methods: p.names, Columns: []string{"% of all pixels", "bad3 there", "median error (" + unit + ")", "95% within (" + unit + ")"}}
 	if p.Filtered {
 		t.Columns = append(t.Columns, "% kept")
 	}
@@ -227,9 +247,4 @@ func (p reportPage) Confidence() page.Chart {
 	}
 	c.X.Min, c.X.Max, c.Y.Min = 0, 100, 0
 	return c
-}
-
-// Scales returns the keys to the pictures' colours.
-func (reportPage) Scales() []*picture.Scale {
-	return []*picture.Scale{{Before: "far", Key: picture.Range(0, 1, "").Key, After: "near; black is unknown"}, picture.Errors()}
 }

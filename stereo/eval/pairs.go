@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func (e *evaluation) scoreData(ctx context.Context) (Results, error) {
 	if err := e.checkOutputs(c.Files()); err != nil {
 		return nil, err
 	}
-	survey, err := surveys.Take(ctx, set, cache) // so that a bad file is named before any long work
+	survey, err := surveys.TakePart(ctx, set, c.All(), cache) // so that a bad file is named before any long work
 	if err != nil {
 		return nil, err
 	}
@@ -112,14 +113,39 @@ func (e *evaluation) list(c *corpus.Corpus, split *dataset.Set, cache *dataset.C
 		for _, warning := range set.Warnings {
 			e.warn("%s", warning)
 		}
-		for _, pair := range set.Entries {
-			origin[pair] = set.Path
-		}
+		maps.Copy(origin, origins(set))
 	}
 	for _, pair := range split.Entries {
 		read := func() (*dataset.Pair, error) { return cache.Read(pair) }
 		e.pairs = append(e.pairs, entry{pair.Name, origin[pair], fileio.OutputName(pair.Name), read})
 	}
+}
+
+// origins names the data set of each pair. A list may mix several, which are the folders at which its paths part,
+// unless those are so many that they hold single scenes.
+func origins(set *dataset.Set) map[*dataset.Entry]string {
+	const mostSets = 12
+	whole, parted := map[*dataset.Entry]string{}, map[*dataset.Entry]string{}
+	for _, pair := range set.Entries {
+		whole[pair] = set.Path
+	}
+	if set.Layout != "list" {
+		return whole
+	}
+	for depth := range strings.Count(filepath.ToSlash(set.Entries[0].Files[0]), "/") {
+		names := map[string]bool{}
+		for _, pair := range set.Entries {
+			folders := strings.Split(filepath.ToSlash(filepath.Dir(pair.Files[0])), "/")
+			parted[pair] = folders[min(depth, len(folders)-1)]
+			names[parted[pair]] = true
+		}
+		if len(names) > min(mostSets, len(set.Entries)-1) {
+			break
+		} else if len(names) > 1 {
+			return parted
+		}
+	}
+	return whole
 }
 
 // checkEstimates refuses a missing file, and one that belongs to no pair of the data. It names those of other splits.

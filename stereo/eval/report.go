@@ -51,6 +51,7 @@ type example struct {
 type figure struct {
 	Caption string
 	Source  template.URL
+	Scale   *picture.Scale // may be nil
 }
 
 // A drawnPair has a bad3 for each method. It has rows of pictures if it is among the worst.
@@ -58,7 +59,6 @@ type drawnPair struct {
 	Name, Set string
 	Number    int
 	Bad3      []disparity.Figure
-	Limit     float32 // the disparity with the lightest colour
 	Rows      [][]figure
 	worst     disparity.Figure
 	bytes     int
@@ -85,28 +85,30 @@ func newReport(methods []*method) *report {
 
 func (r *report) add(v *view) {
 	scene, panels := newScene(v), sync.OnceValue(func() [][]picture.Panel { return v.panels(r.names) })
-	pair := &drawnPair{Name: v.name, Set: v.set, Number: len(r.pairs), Limit: picture.Limit(v.truth.Pix)}
+	pair := &drawnPair{Name: v.name, Set: v.set, Number: len(r.pairs)}
+	var made [][]wrongPixel // by each method
 	for k, s := range v.maps {
-		for kind, cells := range r.analyses[k].add(scene, s) {
-			if most := slices.Max(cells); most > r.examples[kind].count {
-				r.examples[kind] = example{closeUp(panels(), k, around(slices.Index(cells, most), v.truth)), most}
-			}
-		}
+		made = append(made, r.analyses[k].add(scene, s))
 		bad3 := s.tally(v.truth).Bad(3)
 		pair.Bad3 = append(pair.Bad3, bad3)
 		if bad3 > pair.worst { // n/a is not
 			pair.worst = bad3
 		}
 	}
+	for kind, cells := range countInCells(slices.Concat(made...), v.truth) {
+		if most := slices.Max(cells); most > r.examples[kind].count {
+			r.examples[kind] = example{r.closeUp(v, panels(), made, mistake(kind), around(slices.Index(cells, most), v.truth)), most}
+		}
+	}
 	r.rank(pair, panels)
 }
 
-// add returns how many pixels of each mistake each cell has.
-func (a *analysis) add(scene scene, s scored) (cells [][]int) {
-	width := s.truth.Width
-	for range mistakeNames {
-		cells = append(cells, make([]int, cellsIn(width)*cellsIn(s.truth.Height)))
-	}
+type wrongPixel struct {
+	index int
+	kind  mistake
+}
+
+func (a *analysis) add(scene scene, s scored) (made []wrongPixel) {
 	a.byDisparity.add(s, s.filled, s.truth)
 	for i, want := range s.truth.Pix {
 		if !disparity.Known(want) {
@@ -123,8 +125,19 @@ func (a *analysis) add(scene scene, s scored) (cells [][]int) {
 		if wrong {
 			kind := scene.classify(s, i)
 			a.mistakes[kind]++
-			cells[kind][i/width/exampleCell*cellsIn(width)+i%width/exampleCell]++
+			made = append(made, wrongPixel{i, kind})
 		}
+	}
+	return made
+}
+
+// countInCells returns how many pixels of each mistake each cell of a map has.
+func countInCells(made []wrongPixel, m *disparity.Map) (cells [][]int) {
+	for range mistakeNames {
+		cells = append(cells, make([]int, cellsIn(m.Width)*cellsIn(m.Height)))
+	}
+	for _, p := range made {
+		cells[p.kind][p.index/m.Width/exampleCell*cellsIn(m.Width)+p.index%m.Width/exampleCell]++
 	}
 	return cells
 }
@@ -139,10 +152,23 @@ func around(cell int, m *disparity.Map) image.Rectangle {
 	return image.Rectangle{corner, corner.Add(size)}
 }
 
-// closeUp enlarges a window of the image, of the truth, and of one method's map and errors.
-func closeUp(rows [][]picture.Panel, method int, window image.Rectangle) (figures []figure) {
-	results := slices.Concat(rows[1:]...)
-	for _, p := range append(slices.Clone(rows[0]), results[method], results[len(results)/2+method]) {
+// closeUp enlarges a window of the image, of the truth, and of each method's map and its errors of one kind.
+func (r *report) closeUp(v *view, rows [][]picture.Panel, made [][]wrongPixel, kind mistake, window image.Rectangle) (figures []figure) {
+	var left image.Image
+	if v.left != nil {
+		left = rows[0][0].Picture
+	}
+	panels := slices.Clone(rows[0])
+	for k, s := range v.maps {
+		truth := disparity.New(v.truth.Width, v.truth.Height)
+		for _, p := range made[k] {
+			if p.kind == kind {
+				truth.Pix[p.index] = v.truth.Pix[p.index]
+			}
+		}
+		panels = append(panels, rows[1][k], errorPanel("such errors of "+r.names[k], left, s, truth))
+	}
+	for _, p := range panels {
 		figures = append(figures, newFigure(p, window, window.Size().Mul(2)))
 	}
 	return figures
@@ -152,7 +178,7 @@ func newFigure(p picture.Panel, window image.Rectangle, size image.Point) figure
 	scaled := image.NewRGBA(image.Rectangle{Max: size})
 	draw.NearestNeighbor.Scale(scaled, scaled.Rect, p.Picture, window, draw.Src, nil)
 	source, _ := page.JPEG(scaled) // it fails only for a side of over 65,535 pixels
-	return figure{p.Caption, source}
+	return figure{p.Caption, source, p.Scale}
 }
 
 // rank puts a pair in its place, and keeps the pictures of as many of the worst as fit.

@@ -140,6 +140,36 @@ func TestThePicturesOfTheWorstPairsFillTheirBudget(t *testing.T) {
 	}
 }
 
+func TestAListThatMixesSetsIsComparedOnEach(t *testing.T) {
+	set := &dataset.Set{Path: "list.txt", Layout: "list"}
+	for _, left := range []string{"/d/new/left/1", "/d/new/left/2", "/d/old/a/left/3", "/d/old/b/left/4", "/d/old/b/left/5"} {
+		set.Entries = append(set.Entries, &dataset.Entry{Files: []string{left}})
+	}
+	origin, truth := origins(set), mapOf(10, 1, func(int, int) float32 { return 10 })
+	var results Results
+	for _, wrong := range [][]int{{1, 1, 4, 5, 6}, {3, 3, 2, 3, 4}} {
+		m := &method{}
+		for i, pair := range set.Entries {
+			found := mapOf(10, 1, func(x, _ int) float32 { return 10 + 9*float32(min(max(wrong[i]-x, 0), 1)) })
+			m.addPair(entry{set: origin[pair]}, scored{estimate: estimate{disparity: found}}.tally(truth))
+		}
+		results = append(results, m.result(subject{}))
+	}
+	second := results.records()[1]
+	got := reportPage{Methods: []column{{Label: "A"}, {Label: "B", record: second}}}.Verdicts()[0].Others
+	want := []string{
+		"In bad3 on new, A is better than B, by more than chance: 10.00 against 30.00. It wins 2 of the 2 pairs.",
+		"In bad3 on old, B is better than A, by more than chance: 30.00 against 50.00. It wins 3 of the 3 pairs.",
+	}
+	if !slices.Equal(got, want) || len(second.Sets) != 2 {
+		t.Errorf("got %q and %+v", got, second.Sets)
+	}
+	set.Entries = set.Entries[2:4]
+	if got := origins(set)[set.Entries[0]]; got != "list.txt" {
+		t.Errorf("a single scene counts as the set %s", got)
+	}
+}
+
 func TestAReportOnFilesNamesTheBetterAndKeepsNamesAsText(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for folder, wrong := range map[string]int{"truth": 0, "good": 1, "<b>poor": 9} {

@@ -109,7 +109,7 @@ func (results Results) records() (records []record) {
 				c.WithoutTruth++
 			}
 		}
-		if len(r.data) > 1 {
+		if len(r.data) > 1 || len(m.sets.names) > 1 {
 			c.Sets = m.sets.rows()
 		}
 		if m.Predictor != nil {
@@ -143,8 +143,12 @@ func (results Results) String() string {
 		if r.Differences != nil {
 			text += fmt.Sprintf("against %s, with 95%% intervals over the pairs:\n", results[0].method.Name)
 		}
+		width := 0
 		for _, d := range r.Differences {
-			text += fmt.Sprintf("  %-10s  %v, %s\n", d.Figure, d, d.Verdict)
+			width = max(width, len(d.Title()))
+		}
+		for _, d := range r.Differences {
+			text += fmt.Sprintf("  %-*s  %v, %s\n", width, d.Title(), d, d.Verdict)
 		}
 		tables = append(tables, text)
 	}

@@ -100,10 +100,16 @@ func visible(m *dataset.Image) *image.RGBA {
 	return shown
 }
 
+// errorPanel draws a method's errors where some truth is known.
+func errorPanel(caption string, left image.Image, s scored, truth *disparity.Map) picture.Panel {
+	return picture.Panel{Caption: caption, Picture: picture.Over(left, picture.Misses(s.disparity, truth)), Scale: picture.Errors()}
+}
+
 // panels returns rows of pictures: the image and the truth, each method's map, and each one's errors.
 // The last two rows of a single method stand side by side.
 func (v *view) panels(names []string) [][]picture.Panel {
-	limit := picture.Limit(v.truth.Pix)
+	const headroom = 1.25 // keeps near surfaces off the lightest colours, and shows an estimate that is nearer still
+	limit := float32(math.Ceil(headroom * float64(picture.Limit(v.truth.Pix))))
 	scale := picture.Range(0, limit, " px")
 	var left image.Image
 	var given, maps, errors []picture.Panel
@@ -113,9 +119,8 @@ func (v *view) panels(names []string) [][]picture.Panel {
 	}
 	given = append(given, picture.Panel{Caption: "truth", Picture: picture.Colour(picture.Spread(v.truth), limit), Scale: scale})
 	for k, s := range v.maps {
-		mistakes := picture.Misses(s.disparity, s.kept(v.truth))
 		maps = append(maps, picture.Panel{Caption: names[k], Picture: picture.Colour(s.disparity, limit), Scale: scale})
-		errors = append(errors, picture.Panel{Caption: "errors of " + names[k], Picture: picture.Over(left, mistakes), Scale: picture.Errors()})
+		errors = append(errors, errorPanel("errors of "+names[k], left, s, s.kept(v.truth)))
 	}
 	if len(v.maps) == 1 {
 		return [][]picture.Panel{given, slices.Concat(maps, errors)}
