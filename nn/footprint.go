@@ -9,7 +9,7 @@ func (n *Network) Memory(in Input, training bool) (int64, error) {
 	}
 	largest := 0
 	for _, b := range bands {
-		largest = max(largest, n.reserved(b.pass))
+		largest = max(largest, b.pass.Size, n.reserved(b.pass))
 	}
 	return 4 * int64(largest), nil
 }

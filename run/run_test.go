@@ -247,7 +247,7 @@ func TestMemoryCoversMoreThanOneCRF(t *testing.T) {
 	if err := resume(t, "small", s); !errors.Is(err, memory.ErrLimit) || run.Folder("small").HoldsRun() {
 		t.Errorf("got %v, or the refused run has left files", err)
 	}
-	s.Memory, s.Network = 60e6, nn.Paper()
+	s.Memory, s.Network = 150e6, nn.Paper()
 	s.Crop, s.Data = stereo.Size{}, nil // the built-in scenes are larger
 	wantError(t, resume(t, "wide", s), "their network")
 }
