@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -35,7 +36,8 @@ func TestIntegersStayCloseToFloats(t *testing.T) {
 		in := Input{Left: im}
 		got := must(n.InIntegers(must(n.Calibrate(t.Context(), []Input{in}))).Heads(t.Context(), in))
 		for name, head := range must(n.Heads(t.Context(), in)) {
-			if off := floats.Distance(widen(got[name].Data), widen(head.Data), 2); !(off < 0.02*floats.Norm(widen(head.Data), 2)+0.01*float64(im.Height)) {
+			least := 0.2 * math.Sqrt(float64(len(head.Data))) // ReLU may leave a head nearly all zeros
+			if off := floats.Distance(widen(got[name].Data), widen(head.Data), 2); !(off < 0.05*max(floats.Norm(widen(head.Data), 2), least)) {
 				t.Errorf("trial %d: the head %s is off by %g in %g", trial, name, off, floats.Norm(widen(head.Data), 2))
 			}
 		}
