@@ -15,6 +15,9 @@ import (
 )
 
 func fitted(t *testing.T, width int) *kind.Training {
+	if testing.Short() {
+		t.Skip("fitting takes seconds")
+	}
 	training := newTraining(Design{Width: width}, 48, 16)
 	if err := new(cascade).Fit(t.Context(), training); err != nil {
 		t.Fatal(err)
