@@ -1,6 +1,6 @@
 """Scores a model beside OpenCV's SGBM.
 
-    [MODEL_FLAGS='--model kitti --labels 192'] python bench/model/sgbm.py LIFTCRF DATA {accuracy|large} [SET...]
+    [MODEL_FLAGS='--model kitti --labels 192'] python bench/model/sgbm.py LIFTCRF DATA {accuracy [SET...]|large|picture FILE}
 
 LIFTCRF is the program, and DATA is laid out as for LIFTCRF_DATA. SGBM gets each set's own range of disparities and the
 best of a sweep of settings on the very pairs that are scored. Both are scored by liftcrf eval. Without MODEL_FLAGS, accuracy scores both built-in and synthetic.
@@ -124,5 +124,20 @@ def large(scratch: Path) -> None:
     print(f"{whole.shape[1]}x{whole.shape[0]}: bands agree with the whole on {100 * np.mean(np.abs(whole - banded) <= 1):.2f}% of the pixels")
 
 
+def picture(scratch: Path) -> None:
+    """Draws a validation pair's left image above both maps, in one scale of colours. SGBM's holes are black."""
+    pair = sets(scratch)["2015"].pairs[1]
+    images = read(pair.files)
+    liftcrf("predict", *MODEL, *pair.files, "-o", scratch / "out.npy")
+    maps = {"SGBM": sgbm(images, pair.labels, ("3-way", 5, 8)), "liftcrf": np.load(scratch / "out.npy")}
+    greatest, panels = np.percentile(maps["liftcrf"], 99.5), [images[0]]
+    for name, found in maps.items():
+        panel = cv2.applyColorMap((255 * np.nan_to_num(found / greatest).clip(0, 1)).astype(np.uint8), cv2.COLORMAP_TURBO)
+        panel[np.isnan(found)] = 0
+        panels.append(cv2.putText(panel, name, (20, 360), cv2.FONT_HERSHEY_SIMPLEX, 1.5, (255, 255, 255), 3, cv2.LINE_AA))
+    small = [cv2.resize(panel, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA) for panel in panels]
+    cv2.imwrite(sys.argv[4], np.vstack(small))
+
+
 with tempfile.TemporaryDirectory() as folder:
-    {"accuracy": accuracy, "large": large}[sys.argv[3]](Path(folder))
+    {"accuracy": accuracy, "large": large, "picture": picture}[sys.argv[3]](Path(folder))
