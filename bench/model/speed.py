@@ -20,7 +20,7 @@ import cv2
 import numpy as np
 
 PROGRAM, KITTI, MODEL = sys.argv[1], Path(sys.argv[2]) / "kitti2015/training", sys.argv[3]
-ROUNDS = 7
+ROUNDS = 5
 Round = dict[str, float]
 
 

@@ -81,7 +81,11 @@ var working sync.RWMutex
 // respond does a call's work, and copies its answer to memory that liftcrf_free frees. No panic leaves it.
 func respond(stop *C.int, work func(context.Context, *answer) error) *C.liftcrf_result {
 	var a answer
-	err := func() (err error) {
+	// The caller's goroutine is tied to its thread, and would be slow to wait for the others between layers.
+	outcome := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() { outcome <- err }()
 		working.RLock()
 		defer working.RUnlock()
 		ctx, done := watch((*int32)(unsafe.Pointer(stop)))
@@ -91,8 +95,9 @@ func respond(stop *C.int, work func(context.Context, *answer) error) *C.liftcrf_
 				err = fmt.Errorf("%w: %v\n%s", errInternal, cause, debug.Stack())
 			}
 		}()
-		return work(ctx, &a)
+		err = work(ctx, &a)
 	}()
+	err := <-outcome
 	if err == nil && a.threads > 0 && a.threads != runtime.GOMAXPROCS(0) {
 		working.Lock()
 		runtime.GOMAXPROCS(a.threads)
