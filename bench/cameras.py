@@ -206,7 +206,7 @@ def stream(scratch: Path) -> None:
     for pixels, views in {"bgr24": raw, "gray": [cv2.cvtColor(view, cv2.COLOR_BGR2GRAY) for view in raw]}.items():
         (scratch / "frames").write_bytes(np.hstack(views).tobytes() * FRAMES)
         flags = ["--pixels", pixels, "--calibration", str(scratch / "rig.yml")]
-        rounds = [[time_sgbm(views, maps), *(time_stream(scratch / "frames", flags + speed) for speed in speeds)] for _ in range(21)]
+        rounds = [[time_sgbm(views, maps), *(time_stream(scratch / "frames", flags + speed) for speed in speeds)] for _ in range(5)]
         for k, name in enumerate(["SGBM", *(" ".join(["liftcrf", *speed]) for speed in speeds)]):
             print(f"{pixels}, {name}: {1000 * statistics.median(r[k] for r in rounds):.1f} ms a frame, {statistics.median(r[k] / r[0] for r in rounds):.2f} times SGBM's")
 

@@ -101,7 +101,7 @@ def accuracy(scratch: Path) -> None:
         for setting in itertools.product(MODES, [3, 5], [4, 8, 16]):
             for pair in scored.pairs:
                 np.save(out / pair.name.replace("/", "-"), sgbm(read(pair.files), pair.labels, setting))
-            results[setting] = liftcrf("eval", "--pred", out, "--per-pair", *scored.flags)
+            results[setting] = liftcrf("eval", "--pred", out, "--pred-holes", "none", "--per-pair", *scored.flags)
         best = min(results, key=lambda setting: results[setting][scored.measure])
         print(name)
         row("SGBM {}, block {}, P1 {}".format(*best), results[best], scored)
