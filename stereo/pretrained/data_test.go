@@ -31,13 +31,30 @@ func must[T any](v T, err error) T {
 }
 
 func TestTheReadmeGivesTheBuiltInModelsBad3(t *testing.T) {
-	job := eval.Job{Data: corpus.Settings{Data: []string{filepath.Join(realData(t), "kitti2015")}}}
-	stated := regexp.MustCompile("`built-in` has a \\[bad3 of ([0-9.]+)\\]").FindSubmatch(must(os.ReadFile("../../README.md")))
+	var lines []byte
+	add := func(number int, folders ...string) {
+		for _, folder := range folders {
+			lines = fmt.Appendf(lines, "%q ", filepath.Join(realData(t), folder, fmt.Sprintf("%06d_10.png", number)))
+		}
+		lines = append(lines, '\n')
+	}
+	for k := range 8 {
+		add(5+5*k, "kitti2015/training/image_2", "kitti2015/training/image_3", "kitti2015/training/disp_noc_0")
+	}
+	for k := range 16 {
+		add(48+k, "kitti2012/training/image_0", "kitti2012/training/image_1", "kitti2012/training/disp_noc")
+	}
+	list := filepath.Join(t.TempDir(), "pairs.txt")
+	if err := os.WriteFile(list, lines, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	job := eval.Job{Data: corpus.Settings{Data: []string{list}}, Split: "all"}
+	stated := regexp.MustCompile("`built-in` \\| \\*\\*([0-9.]+)%").FindSubmatch(must(os.ReadFile("../../README.md")))
 	if stated == nil {
 		t.Fatal("the README states no figure")
 	}
 	result := must(job.Model(t.Context(), must(pretrained.NewBuiltInPredictor())))
-	if gap := float64(result.Bad3) - must(strconv.ParseFloat(string(stated[1]), 64)); result.Pairs != 8 || !(gap > -0.07 && gap < 0.07) {
+	if gap := float64(result.Bad3) - must(strconv.ParseFloat(string(stated[1]), 64)); result.Pairs != 24 || !(gap > -0.07 && gap < 0.07) {
 		t.Errorf("bad3 is %v on %d pairs, and the README says %s", result.Bad3, result.Pairs, stated[1])
 	}
 }
