@@ -292,6 +292,9 @@ func TestRectifiedRealPairsAndTheirCropsAreUntouched(t *testing.T) {
 			if pair.Truth == nil {
 				continue
 			}
+			if _, err := (dataset.Capture{Hints: dataset.Hints{Map: pair.Truth}}).Preparer().Prepare(pair); err != nil {
+				t.Errorf("with its truth as hints: %v", err)
+			}
 			_, nearest, _ := pair.Truth.Range()
 			if s := pair.Surfaces(); len(s) > 1 && (s[1] < 0 || float32(s[len(s)-2]) > nearest+4) {
 				t.Errorf("%s has the surfaces %v, and its truth ends at %v", entry.Name, s, nearest)

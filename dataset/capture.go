@@ -106,7 +106,7 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 		return nil, err
 	}
 	if pair.Hints != nil && contradict(matches, pair.Hints) {
-		return nil, fmt.Errorf("%s: the hints disagree with the images; say what they hold with `hints_as`, and check `depth_scale`", cmp.Or(pair.Name, "the pair"))
+		return nil, fmt.Errorf("%s: the hints disagree with the images; say what they hold with `hints_as`, and check `depth_scale` and the baseline", cmp.Or(pair.Name, "the pair"))
 	}
 	if p.MinDisparity <= -pair.Left.Width || p.MinDisparity >= pair.Left.Width {
 		return nil, fmt.Errorf("%s: at `min_disparity = %d`, images of width %d have no pixel in common", pair.Name, p.MinDisparity, pair.Left.Width)

@@ -138,3 +138,19 @@ func TestEuRoCIsRectifiedOnce(t *testing.T) {
 		wantRefused(t, again, pair, "look rectified already")
 	}
 }
+
+func TestHintsThatAreSlightlyOffAreRefused(t *testing.T) {
+	const lowest = -20 // this makes all disparities so large that a tenth of them is over a pixel
+	shifted := scene(t).Shifted(lowest)
+	pair := &dataset.Pair{Left: shifted.Left, Right: shifted.Right}
+	times := func(factor float32) dataset.Capture {
+		m := shifted.Truth.Crop(pair.Left.Bounds())
+		for i := range m.Pix {
+			m.Pix[i] *= factor
+		}
+		return dataset.Capture{Hints: dataset.Hints{Map: m}}
+	}
+	prepare(t, times(1.02), pair)
+	wantRefused(t, times(1.1), pair, "the baseline")
+	wantRefused(t, times(0.9), pair, "the baseline")
+}

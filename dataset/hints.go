@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/disparity"
@@ -134,4 +135,30 @@ func (p *Pair) ScoredTruth() (truth *disparity.Map, parts []Part) {
 		parts = append(parts, Part{part.Name, without(part.Truth)})
 	}
 	return without(pair.Truth), parts
+}
+
+// contradict reports whether most of the matches that a map covers are far from it, or a little off to the same side.
+func contradict(matches []match, m *disparity.Map) bool {
+	const reach = 5 // pixels, since a sparse map may miss the corner itself
+	var covered, far, above, below int
+	for _, found := range matches {
+		middle := image.Pt(int(found.x+found.disparity)+m.Width/2, int(found.y+found.rows)+m.Height/2)
+		window := image.Rectangle{middle, middle}.Inset(-reach).Intersect(image.Rect(0, 0, m.Width, m.Height))
+		around := slices.DeleteFunc(m.Crop(window).Pix, func(d float32) bool { return !disparity.Known(d) })
+		if len(around) == 0 {
+			continue
+		}
+		covered++
+		if !slices.ContainsFunc(around, func(d float32) bool { return math.Abs(float64(d)-found.disparity) <= max(2, 0.15*float64(d)) }) {
+			far++
+		}
+		slices.Sort(around)
+		switch off, slight := float64(around[len(around)/2])-found.disparity, max(1, 0.04*found.disparity); {
+		case off > slight:
+			above++
+		case off < -slight:
+			below++
+		}
+	}
+	return covered >= enoughMatches && 3*max(far, above, below) > 2*covered
 }
