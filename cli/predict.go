@@ -106,7 +106,7 @@ func outputFlags(flags *pflag.FlagSet, job *predict.Job) {
 	flags.StringVar(&out.Cloud, "cloud", "", "write a coloured point cloud to a PLY `FILE`")
 	flags.StringVar(&out.Rectified, "rectified", "", "write the rectified left.png and right.png, and their calibration.yaml, into `DIR`")
 	flags.StringVar(&job.Format, "format", "", "for many pairs, the `FORMAT` of the maps: png, pfm or npy (default: png, but pfm for disparities under 0 or over 255)")
-	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace the files in an output folder, or an image that is no map")
+	flags.BoolVar(&job.Overwrite, "overwrite", false, "replace the files in an output folder, or one that liftcrf did not make")
 }
 
 func filterFlags(flags *pflag.FlagSet, f *depth.Filter) {

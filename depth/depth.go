@@ -11,6 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/camera"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 // A Calibration describes a rectified pair of cameras. That of a pair's rig converts to it.
@@ -40,6 +41,7 @@ func (c Calibration) Points(disparities *disparity.Map) []float32 {
 
 const plyHeader = `ply
 format binary_little_endian 1.0
+comment ` + fileio.Signature + `
 element vertex %d
 property float x
 property float y

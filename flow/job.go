@@ -106,7 +106,8 @@ func (j Job) check(first, second string) error {
 			return fmt.Errorf("%s: cannot tell the format from the name; end it in .flo, .png or .npz", path)
 		}
 	}
-	err := fileio.Plan{Reads: []string{first, second, j.Truth, j.Pruner}, Writes: j.Out}.Check()
+	plan := fileio.Plan{Reads: []string{first, second, j.Truth, j.Pruner}, Writes: j.Out}
+	err := cmp.Or(plan.Check(), fileio.CheckOwn(j.Out...))
 	if j.Window != nil {
 		err = errors.Join(err, j.Window.check())
 	}

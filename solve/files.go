@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
@@ -40,7 +41,8 @@ func Files(ctx context.Context, paths Paths, s Settings) (r *Result, err error) 
 	if err := s.complete(); err != nil {
 		return nil, err
 	}
-	if err := (fileio.Plan{Reads: []string{paths.CRF, paths.Pruner}, Writes: writes}).Check(); err != nil {
+	plan := fileio.Plan{Reads: []string{paths.CRF, paths.Pruner}, Writes: writes}
+	if err := cmp.Or(plan.Check(), fileio.CheckOwn(writes...)); err != nil {
 		return nil, err
 	}
 	p, err := npz.ReadFile(paths.CRF, s.limit())

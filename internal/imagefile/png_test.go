@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/binary"
+	"errors"
 	"image"
 	"image/png"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 // randomPNG has random bytes under random filters. Few values make Paeth's ties common.
@@ -81,4 +85,30 @@ func rgbOf(m *Image) []uint16 {
 	rgb := make([]uint16, 3*m.Width*m.Height)
 	m.RGB(rgb, 0)
 	return rgb
+}
+
+func TestOnlyOurOwnFilesMayBeReplaced(t *testing.T) {
+	t.Chdir(t.TempDir())
+	grey := image.NewGray16(image.Rect(0, 0, 30, 20))
+	err := errors.Join(
+		WritePNG("picture.png", grey),
+		fileio.Write("map.png", func(w io.Writer) error { return EncodeGrey16(w, 30, 20, func(int, []uint16) {}) }),
+		fileio.Write("truth.PNG", func(w io.Writer) error { return png.Encode(w, grey) }),
+		fileio.WriteBytes("mesh.ply", []byte("ply\nformat ascii 1.0\n")),
+		fileio.WriteBytes("index.html", []byte("<title>liftcrf</title>")),
+		fileio.WriteBytes("empty.png", nil),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, own := range map[string]bool{"picture.png": true, "map.png": true, "empty.png": true, "new.png": true, "truth.PNG": false, "mesh.ply": false, "index.html": false} {
+		if err := fileio.CheckOwn(name); (err == nil) != own {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	for _, name := range []string{"picture.png", "map.png"} {
+		if got, err := ReadFile(name, png.Decode); err != nil || got.Bounds() != grey.Rect {
+			t.Errorf("%s is no longer a sound PNG file: %v", name, err)
+		}
+	}
 }

@@ -16,9 +16,23 @@ import (
 
 // WritePNG writes a picture, whole or not at all.
 func WritePNG(path string, picture image.Image) error {
-	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
-	return fileio.Write(path, func(w io.Writer) error { return encoder.Encode(w, picture) })
+	return fileio.Write(path, func(w io.Writer) error { return encodePNG(w, picture) })
 }
+
+func encodePNG(w io.Writer, picture image.Image) error {
+	const header = 33 // bytes, up to the end of the first chunk
+	var file bytes.Buffer
+	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+	if err := encoder.Encode(&file, picture); err != nil {
+		return err
+	}
+	_, err := io.CopyN(w, &file, header)
+	err = cmp.Or(err, sign(w))
+	_, restErr := file.WriteTo(w)
+	return cmp.Or(err, restErr)
+}
+
+func sign(w io.Writer) error { return writeChunk(w, "tEXt", []byte("Comment\x00"+fileio.Signature)) }
 
 // EncodeGrey16 writes a map as a PNG file of 16 bits. fill gives the values of a row.
 // Each row is predicted from the one above, and no repeats are searched for. A map then takes a fifth more room, and a twentieth of the time.
@@ -39,7 +53,7 @@ func EncodeGrey16(w io.Writer, width, height int, fill func(y int, row []uint16)
 	header := binary.BigEndian.AppendUint64(nil, uint64(width)<<32|uint64(height))
 	header = append(header, 16, pngGrey, 0, 0, 0)
 	_, err := io.WriteString(w, pngSignature)
-	return cmp.Or(err, writeChunk(w, "IHDR", header), writeChunk(w, "IDAT", data.Bytes()), writeChunk(w, "IEND", nil))
+	return cmp.Or(err, writeChunk(w, "IHDR", header), sign(w), writeChunk(w, "IDAT", data.Bytes()), writeChunk(w, "IEND", nil))
 }
 
 func writeChunk(w io.Writer, name string, body []byte) error {

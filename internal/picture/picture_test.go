@@ -1,14 +1,10 @@
 package picture
 
 import (
-	"errors"
 	"image"
 	"image/color"
 	"math"
-	"path/filepath"
 	"testing"
-
-	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
 
 func TestAnInsetShowsBothEndsAndLeavesTheRest(t *testing.T) {
@@ -35,24 +31,5 @@ func TestLimitLeavesOutStrayAndUnknownValues(t *testing.T) {
 	values[0], values[1], values[2], values[3] = float32(math.NaN()), float32(math.Inf(1)), 500, 7
 	if got := Limit(values); got != 7 {
 		t.Errorf("got %v, want 7", got)
-	}
-}
-
-func TestOnlyAColouredMapMayBeReplaced(t *testing.T) {
-	coloured, photograph := image.NewRGBA(image.Rect(0, 0, 400, 100)), image.NewRGBA(image.Rect(0, 0, 400, 100))
-	for i := range 400 * 100 {
-		coloured.Set(i%400, i/400, DarkToLight(float64(i)/40000))
-		photograph.Set(i%400, i/400, color.RGBA{uint8(i), uint8(i / 400), 90, 255})
-	}
-	for picture, replaceable := range map[image.Image]bool{
-		Range(0, 9, "").Inset(coloured): true, photograph: false, image.NewGray16(coloured.Rect): false,
-	} {
-		path := filepath.Join(t.TempDir(), "old.png")
-		if err := errors.Join(CheckReplaceable(path), imagefile.WritePNG(path, picture)); err != nil {
-			t.Fatal(err)
-		}
-		if err := CheckReplaceable(path); (err == nil) != replaceable {
-			t.Errorf("%T: got %v, and replaceable is %v", picture, err, replaceable)
-		}
 	}
 }

@@ -149,7 +149,7 @@ func (e *evaluation) checkOutputs(truth []string) error {
 	if err := fileio.CheckNames(names); err != nil && byName {
 		return err
 	}
-	return plan.Check()
+	return cmp.Or(plan.Check(), fileio.CheckOwn(plan.Writes...))
 }
 
 func (j Job) picturePath(pair string) string {

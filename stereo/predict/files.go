@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"image/color"
-	"image/png"
 	"io"
 	"os"
 	"path/filepath"
@@ -94,20 +92,15 @@ func (j Job) checkNew(paths []string) error {
 	return nil
 }
 
-// checkReplaced refuses to write one pair's map or picture over an image of another kind, such as a camera's.
+// checkReplaced refuses to write one pair's files over those of another program.
 func (j Job) checkReplaced(f Files) error {
 	if j.Overwrite {
 		return nil
 	}
-	for _, path := range []string{f.Disparity, f.Confidence, f.Depth} {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !isPNG(path) {
-			continue
-		}
-		if old, err := imagefile.ReadFile(path, png.DecodeConfig); err == nil && old.ColorModel != color.Gray16Model {
-			return fmt.Errorf("%s exists, and is not a map: choose another name, or give `overwrite`", path)
-		}
+	if err := fileio.CheckOwn(f.Disparity, f.Confidence, f.Depth, f.Picture, f.ConfidencePicture, f.Cloud); err != nil {
+		return fmt.Errorf("%w, or give `overwrite`", err)
 	}
-	return cmp.Or(picture.CheckReplaceable(f.Picture), picture.CheckReplaceable(f.ConfidencePicture), j.checkNew(Files{Rectified: f.Rectified}.paths()))
+	return j.checkNew(Files{Rectified: f.Rectified}.paths())
 }
 
 // write writes the files of a predicted pair.

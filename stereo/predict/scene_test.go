@@ -283,8 +283,8 @@ func TestRefusalsWriteNothing(t *testing.T) {
 	}{
 		{"end the name in .png", predict.Files{Picture: "model.safetensors"}, rig(0.1)},
 		{"end the name in .ply", predict.Files{Cloud: "model.safetensors"}, rig(0.1)},
-		{"is not a picture of a map", predict.Files{Picture: otherLeft}, rig(0.1)},
-		{"is not a map", predict.Files{Confidence: otherLeft}, rig(0.1)},
+		{"that liftcrf made it", predict.Files{Picture: otherLeft}, rig(0.1)},
+		{"that liftcrf made it", predict.Files{Confidence: otherLeft}, rig(0.1)},
 		{"left.png exists", predict.Files{Rectified: "r"}, rig(0.1)},
 		{"another `depth_scale`", predict.Files{Depth: "z.png"}, rig(0.004)},
 		{"another `depth_scale`", predict.Files{Depth: "z.png"}, distant},
