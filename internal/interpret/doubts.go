@@ -22,16 +22,10 @@ func doubtf(format string, args ...any) error { return Doubt(fmt.Sprintf(format,
 
 // check doubts values that may mark holes, and a sign that the encoding does not state. It warns of other negative values.
 func (s storedMap) check(e disparity.Encoding, as role) (warnings []string, doubt error) {
-	var words []string
 	if !strings.EqualFold(string(e.Holes), mapfile.NoHoles) {
-		for _, mark := range s.likelyMarks(e.Holes == "") {
-			words = append(words, strconv.FormatFloat(float64(mark), 'g', -1, 32))
+		if marks := s.likelyMarks(e.Holes == ""); marks != nil {
+			return nil, holesDoubt(as, e.Holes, marks...)
 		}
-	}
-	if words != nil {
-		list := strings.TrimPrefix(string(e.Holes)+","+strings.Join(words, ","), ",")
-		return nil, doubtf("the %s holds the value %s, which may mark holes; give `%s = %s` if it does, or `%[3]s = %[5]s`",
-			as.noun, strings.Join(words, " and "), as.holes, list, mapfile.NoHoles)
 	}
 	var negative, positive int64
 	for _, value := range s.Pix {
@@ -50,6 +44,16 @@ func (s storedMap) check(e disparity.Encoding, as role) (warnings []string, doub
 			"list the values that mark holes in `%s`, or give `%[2]s = %s`", as.noun, as.holes, mapfile.NoHoles))
 	}
 	return warnings, nil
+}
+
+func holesDoubt(as role, stated disparity.Holes, marks ...float32) error {
+	var words []string
+	for _, mark := range marks {
+		words = append(words, strconv.FormatFloat(float64(mark), 'g', -1, 32))
+	}
+	list := strings.TrimPrefix(string(stated)+","+strings.Join(words, ","), ",")
+	return doubtf("the %s holds the value %s, which may mark holes; give `%s = %s` if it does, or `%[3]s = %[5]s`",
+		as.noun, strings.Join(words, " and "), as.holes, list, mapfile.NoHoles)
 }
 
 // checkTruth also doubts truth that is all under one pixel, unless the encoding states its scale.
@@ -77,6 +81,9 @@ func (s storedMap) checkEstimate(e disparity.Encoding, truth *disparity.Map) (wa
 	e.Signed = e.Signed || truth.ShareFrom(0) < 50
 	if warnings, doubt = scored.check(e, asEstimate); doubt != nil {
 		return nil, doubt
+	}
+	if mark, found := scored.markBelowRange(truth); found && e.Holes == "" {
+		return nil, holesDoubt(asEstimate, e.Holes, mark)
 	}
 	estimate := storedMap{Map: &disparity.Map{Width: s.Width, Height: s.Height, Pix: slices.Clone(s.Pix)}, scale: s.scale}.disparities()
 	ratio, doubt := unitsOf(estimate, truth)
@@ -114,8 +121,14 @@ func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 	}
 	for _, end := range []float32{least, greatest} {
 		d, size := float64(end)/s.scale, max(end, -end)
-		if d < 0 && alone(end, size/2) || d > 0 && (end == s.white || d >= float64(s.Width)) && alone(end, size/4) {
+		if d < 0 && alone(end, size/2) || d > 0 && (s.white > 0 && end > 0.99*s.white || d >= float64(s.Width)) && alone(end, size/4) {
 			marks = append(marks, end)
+		}
+	}
+	const tiny = 1e-3 // pixels; programs clip to so little in place of 0
+	if d := float64(least) / s.scale; d > 0 && d < tiny {
+		if at, near := around(least, float32(s.scale)/2); at > known/200 && near == 0 && at < known {
+			marks = append(marks, least)
 		}
 	}
 	if zeroToo && least <= 0 && greatest >= 0 {
@@ -124,6 +137,27 @@ func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 		}
 	}
 	return marks
+}
+
+// markBelowRange finds the holes of OpenCV's matchers, which lie a pixel below the range of a subpixel estimate.
+// The truth tells them from a wall at that disparity.
+func (s storedMap) markBelowRange(truth *disparity.Map) (mark float32, found bool) {
+	least, _, known := s.Range()
+	var at, right, next, fractions int
+	for i, value := range s.Pix {
+		switch d := float64(value) / s.scale; {
+		case value == least:
+			at++
+			if math.Abs(d-float64(truth.Pix[i])) < 1 {
+				right++
+			}
+		case d < float64(least)/s.scale+0.99:
+			next++
+		case disparity.Known(value) && d != math.Round(d):
+			fractions++
+		}
+	}
+	return least, at > known/100 && right < at/10 && next == 0 && fractions > (known-at)/2
 }
 
 func doubtFlips(estimate, truth *disparity.Map) error {
@@ -166,7 +200,8 @@ func unitsOf(estimate, truth *disparity.Map) (ratio float64, doubt error) {
 	if _, nearProduct := typical(products); nearProduct > 0.8 && nearRatio < nearProduct-0.2 {
 		return 1, Doubt("the estimate falls where the truth rises, so one of them looks like depth; both must hold disparities")
 	}
-	if nearRatio < 0.5 || ratio > 0.75 && ratio < 1/0.75 {
+	// A poor estimate may be biased, so a factor near 1 must hold nearly everywhere.
+	if off := max(ratio, 1/ratio); nearRatio < 0.5 || off < 1.15 || off < 1/0.75 && nearRatio < 0.9 {
 		return 1, nil
 	}
 	if power := math.Exp2(math.Round(math.Log2(ratio))); math.Abs(ratio/power-1) < 0.05 {

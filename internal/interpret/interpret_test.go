@@ -66,6 +66,7 @@ func TestDoubtsAboutTruth(t *testing.T) {
 		{marked(1, -999, 0), "`truth_holes = -999,0`", disparity.Encoding{Holes: "-999, 0"}},
 		{marked(1, -999, -1), "`truth_holes = -999`", disparity.Encoding{Holes: "-999,-1"}},
 		{marked(1, math.MaxFloat32), "`truth_holes = 3.4028235e+38`", disparity.Encoding{Holes: "3.4028235e+38"}},
+		{marked(1, 1e-6), "`truth_holes = 1e-06`", disparity.Encoding{Holes: "1e-06"}},
 		{marked(-1, hole), "`truth_float_scale = -1`", disparity.Encoding{FloatScale: -1}},
 		{marked(1.0/256, hole), "under one pixel", disparity.Encoding{FloatScale: 1.0 / 256}},
 		{marked(-1, 0), "`truth_holes = 0`", disparity.Encoding{FloatScale: -1, Holes: "0"}},
@@ -114,6 +115,9 @@ func TestDoubtsAboutEstimates(t *testing.T) {
 		holes  disparity.Holes
 	}{
 		{"a.npy", marked(16, -16), "`pred_holes = -16`", 16, "-16"},
+		{"a.npy", marked(1, 3), "`pred_holes = 3`", 1, "3"},
+		{"a.png", marked(1, 255), "`pred_holes = 65280`", 256, "65280"},
+		{"a.npy", marked(0.8, hole), "`pred_scale = 0.8`", 0.8, ""},
 		{"a.pfm", marked(-1, hole), "`pred_scale = -1`", -1, ""},
 		{"a.pfm", marked(-2, hole), "`pred_scale = -1`", -2, ""},
 		{"a.png", marked(1.0/2, hole), "`pred_scale = 128`", 128, ""},

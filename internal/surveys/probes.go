@@ -1,6 +1,7 @@
 package surveys
 
 import (
+	"image"
 	"math"
 	"slices"
 
@@ -45,13 +46,43 @@ func newProbes(p *dataset.Pair, match bool) (found probes) {
 					matched, ofRight = float32(d), truthNear(p.Truth, x-d, y)
 				}
 			}
-			found.truth = append(found.truth, truth)
-			found.flipped = append(found.flipped, flipped)
-			found.matched = append(found.matched, matched)
-			found.ofRight = append(found.ofRight, ofRight)
+			found.add(truth, flipped, matched, ofRight)
 		}
 	}
+	if known, _, _ := found.count(); match && known < enoughProbes {
+		found.addAtTruth(p)
+	}
 	return found
+}
+
+// addAtTruth probes truth that is too sparse for the grid, such as one line of a laser, at its own pixels.
+func (p *probes) addAtTruth(pair *dataset.Pair) {
+	const most = 8 * enoughProbes
+	inner, unknown := pair.Left.Bounds().Inset(probeWidth/2+1), float32(math.NaN())
+	_, _, labelled := pair.Truth.Range()
+	known := 0
+	for i, truth := range pair.Truth.Pix {
+		at := image.Pt(i%pair.Truth.Width, i/pair.Truth.Width)
+		if !disparity.Known(truth) || !at.In(inner) {
+			continue
+		}
+		known++
+		if known%(labelled/most+1) != 0 {
+			continue
+		}
+		if d, sure := sureMatch(newBand(pair.Left, at.Y), newBand(pair.Right, at.Y), at.X-probeWidth/2); sure {
+			p.add(truth, unknown, float32(d), unknown)
+		} else {
+			p.add(truth, unknown, unknown, unknown)
+		}
+	}
+}
+
+func (p *probes) add(truth, flipped, matched, ofRight float32) {
+	p.truth = append(p.truth, truth)
+	p.flipped = append(p.flipped, flipped)
+	p.matched = append(p.matched, matched)
+	p.ofRight = append(p.ofRight, ofRight)
 }
 
 // truthNear returns the truth at a pixel, or else at one next to it, since truth may be sparse.
@@ -184,10 +215,32 @@ func (p probes) fault(rivals []probes) string {
 		return "the truth fits the right image far better than the left one; give the left view's truth"
 	case slices.ContainsFunc(rivals, func(other probes) bool { return p.favour(other.truth, false) }):
 		return "the truth of another pair fits the images far better than their own; check the files' numbers"
+	case p.clipped():
+		return "the truth stops at a limit, and the images show disparities beyond that; list the limit's value in `truth_holes`"
 	case agreeing < leastAgreeing*sure:
 		return "the truth disagrees with most of the images' sure matches; check that it is this pair's and was not resized by interpolation, and " + checkScale
 	}
 	return ""
+}
+
+// clipped reports whether many probes have exactly the least truth, or the greatest, and their matches mostly lie beyond it.
+func (p probes) clipped() bool {
+	const enough, odds = 10, 2
+	known := slices.DeleteFunc(slices.Clone(p.truth), func(d float32) bool { return !disparity.Known(d) })
+	stopsAt := func(end, outwards float32) bool {
+		var beyond, others int
+		for i, matched := range p.matched {
+			switch {
+			case p.truth[i] != end || !disparity.Known(matched):
+			case outwards*(matched-end) > 0 && matched > 0 && !agrees(matched, end):
+				beyond++
+			default:
+				others++
+			}
+		}
+		return beyond >= max(enough, len(known)/50) && beyond > odds*others
+	}
+	return stopsAt(slices.Min(known), -1) || stopsAt(slices.Max(known), 1)
 }
 
 // wrongScale returns the factor that makes the truth fit the matches far better, or 0.

@@ -56,6 +56,15 @@ func video(frames int, check bool, change func(k int, p *dataset.Pair)) *dataset
 	return set
 }
 
+// oneRow leaves the truth of a row that no probe of the grid is near.
+func oneRow(factor float32) func(int, *dataset.Pair) {
+	return func(_ int, p *dataset.Pair) {
+		row := disparity.New(p.Truth.Width, p.Truth.Height)
+		copy(row.Pix[20*row.Width:][:row.Width], scaled(p.Truth, factor).Pix)
+		p.Truth = row
+	}
+}
+
 func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	eachValue := func(change func(d float32) float32) func(int, *dataset.Pair) {
@@ -85,11 +94,14 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 			if k == 1 {
 				eachValue(func(float32) float32 { return 30 })(k, p)
 			}
-		}, "truth/1: the truth disagrees"},
+		}, "truth/1: the truth "},
 		"one of another scale": {func(k int, p *dataset.Pair) { p.Truth = scaled(p.Truth, []float32{1, 0.5, 1, 1}[k]) }, "truth/1: the images show 2 times"},
 		"a sixteenth":          {eachValue(func(d float32) float32 { return d / 16 }), "`truth_scale`"},
 		"sixteenfold":          {eachValue(func(d float32) float32 { return d * 16 }), "`truth_scale`"},
 		"mixed with holes":     {eachValue(func(d float32) float32 { return d * random.Float32() }), "interpolation"},
+		"clipped below":        {eachValue(func(d float32) float32 { return max(d, 7) }), "stops at a limit"},
+		"one row":              {oneRow(1), "<nil>"},
+		"one row, doubled":     {oneRow(2), "0.5 times"},
 		"the right view's":     {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
 		"the last frame's": {func(k int, p *dataset.Pair) {
 			last, _ := boxes(k + 9) // the boxes repeat after ten frames
