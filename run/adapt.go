@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/corpus"
@@ -54,7 +55,7 @@ func (t *training) label(ctx context.Context, c *corpus.Corpus) (err error) {
 	recorded := slices.DeleteFunc(slices.Clone(c.Training.Entries), drawn)
 	scenes := slices.DeleteFunc(c.Training.Entries, func(e *dataset.Entry) bool { return !drawn(e) })
 	if len(recorded) == 0 {
-		return errors.New("there are no pairs to adapt to")
+		return errors.New(strings.Join(append([]string{"there are no pairs to adapt to"}, c.Training.Warnings...), "; "))
 	}
 	items := evenly(recorded, adaptedItems*len(recorded)/(len(recorded)+len(scenes)))
 	distinct := slices.Compact(slices.Clone(items))

@@ -79,6 +79,7 @@ func TestATestPartIsNeverTrainedOn(t *testing.T) {
 		{sceneFlow, "TEST/a TEST/b TRAIN/a TRAIN/b"},
 		{sceneFlow, "val/a Validation/b train/a train/b"},
 		{"d/*/left.pgm d/*/right.pgm d/*/left_disp.pgm", "test/a test/b train/a train/b"},
+		{"d/left/*.pgm d/right/*.pgm d/disparity/*.pgm", "test_3 4-Val train_1 2-train"},
 		{"d/*/im0.pgm d/*/im1.pgm d/*/disp0GT.pgm", "testQ/map testH/map trainingQ/map trainingH/map"},
 		{"d/*/image_clean/left/1.pgm d/*/image_clean/right/1.pgm d/*/disparity/left/1.pgm", "a/val b/val a/train b/train"},
 		{"d/leftImg8bit/*_leftImg8bit.pgm d/rightImg8bit/*_rightImg8bit.pgm d/disparity/*_disparity.png", "test/a/1 val/a/2 train/a/3 train/a/4"},

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -107,7 +108,13 @@ func (l list) paths(line fileio.Line) ([]string, error) {
 	}
 	fault := fmt.Errorf(`line %d is %.60q; write "%s" or "%[3]s truth", with double quotes around a path that has spaces`, line.Number, line.Text, images)
 	mostFound := -1
-	for _, cells := range line.Readings() {
+	readings := line.Readings()
+	for _, cells := range readings {
+		if _, err := strconv.Atoi(cells[0]); err == nil && len(cells) > 1 { // the row's number, as pandas writes it
+			readings = append(readings, cells[1:])
+		}
+	}
+	for _, cells := range readings {
 		if l.sideBySide {
 			cells = slices.Insert(cells, 0, cells[0])
 		}

@@ -22,14 +22,17 @@ var wrongType = regexp.MustCompile(`cannot decode TOML (.+) into struct field .*
 const largest = 256 << 10
 
 // token matches a string or a comment, or else a run of capitals, or an unusual space.
-var token = regexp.MustCompile(`"""(?s:\\.|[^\\])*?"{3,5}|'''(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|[A-Z]+|[^\PZ ]|\p{Cf}`)
+var token = regexp.MustCompile(`"""(?s:\\.|[^\\])*?"{3,5}|'''(?s:.)*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|[“”][^“”"\n]*[“”]|#.*|[A-Z]+|[^\PZ ]|\p{Cf}`)
 
 // lowered puts all but strings and comments in lower case. So TRUE is true, and Seed and seed are one key.
-// It also replaces the no-break and invisible spaces that come with text copied from a page.
+// It also replaces the no-break and invisible spaces, and the curly quotes, that come with text copied from a page.
 func lowered(text string) string {
 	return token.ReplaceAllStringFunc(text, func(match string) string {
 		if strings.ContainsAny(match[:1], `"'#`) {
 			return match
+		}
+		if inner := strings.Trim(match, "“”"); inner != match {
+			return `"` + inner + `"`
 		}
 		if match[0] >= utf8.RuneSelf {
 			return " "

@@ -88,3 +88,10 @@ func TestTabsAndUnusualSpacesCountOnlyInStrings(t *testing.T) {
 		}
 	}
 }
+
+func TestCurlyQuotesEncloseAString(t *testing.T) {
+	var got struct{ Name, Note string }
+	if err := Decode("name = “Our Set”\nnote = 'a “b”'", 1, &got); err != nil || got.Name != "Our Set" || got.Note != "a “b”" {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

@@ -89,6 +89,7 @@ func (b *builder) build(groups []*group) error {
 	if err != nil {
 		return err
 	}
+	namedApart := slices.ContainsFunc(pairs, func(p listed) bool { return trainingName.MatchString(p.stem) })
 	for _, p := range pairs {
 		files, err := b.filesOf(p, region)
 		if err != nil {
@@ -98,7 +99,7 @@ func (b *builder) build(groups []*group) error {
 			b.set.Region = region
 		}
 		entry := files.Entry(p.name)
-		entry.Test = b.inTestPart(p) || files.Truth != nil && b.besideTraining(p.root)
+		entry.Test = b.inTestPart(p) || namedApart && testName.MatchString(p.stem) || files.Truth != nil && b.besideTraining(p.root)
 		b.set.Entries = append(b.set.Entries, entry)
 	}
 	if b.problems != nil {
@@ -111,6 +112,12 @@ func (b *builder) build(groups []*group) error {
 
 // testFolder matches the names that data sets give the parts that they hold out, such as Middlebury's testQ.
 var testFolder = regexp.MustCompile(`(?i)^(test(ing|[QHF]|-left-image)?|two_view_test|val(id|idation)?)$`)
+
+// The files of one folder may say which part they are of. A name with "test" proves nothing unless others have "train".
+var (
+	trainingName = regexp.MustCompile(`(?i)(^|\PL)train(ing)?($|\PL)`)
+	testName     = regexp.MustCompile(`(?i)(^|\PL)(test(ing)?|val(id|idation)?)($|\PL)`)
+)
 
 // inTestPart looks at a pair's folders within its set. Those above may have any name.
 func (b *builder) inTestPart(p listed) bool {
