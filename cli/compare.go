@@ -69,7 +69,7 @@ has finished, so schedules and seeds can be added later.`,
 		if c.slurm.on && !flags.Changed("jobs") { // each job has its own cores
 			c.jobs = 0
 		}
-		if err := c.completeDesign(experiment.Resuming(c.out, a.trainChanges(flags, &bound, names))); err != nil {
+		if err := c.completeDesign(experiment.Resuming(c.out, a.trainChanges(flags, &bound, names)), a.sets); err != nil {
 			return err
 		}
 		if len(c.design.Variants[0].Settings.Data) == 0 && !flags.Changed("schedule") && !flags.Changed("seeds") {
@@ -90,8 +90,8 @@ has finished, so schedules and seeds can be added later.`,
 }
 
 // completeDesign adds the schedules, and a variant for each combination of the values of --vary.
-func (c *compareFlags) completeDesign(changes []run.Change) error {
-	combinations, err := combine(c.vary)
+func (c *compareFlags) completeDesign(changes []run.Change, sets []string) error {
+	combinations, err := combine(c.vary, sets)
 	if err != nil {
 		return wrongCall(err)
 	}
@@ -125,12 +125,12 @@ func (c *compareFlags) completeDesign(changes []run.Change) error {
 		all = append(all, phases...)
 	}
 	reference := func(s *run.Settings) error { s.Schedule = all; return nil } // some phase must read each setting
-	for _, sets := range combinations {
-		settings, err := run.NewSettings(slices.Concat(changes, setChanges(sets), []run.Change{reference})...)
+	for _, values := range combinations {
+		settings, err := run.NewSettings(slices.Concat(changes, setChanges(values), []run.Change{reference})...)
 		if err != nil {
 			return err
 		}
-		c.design.Variants = append(c.design.Variants, experiment.Variant{Name: strings.Join(sets, ", "), Settings: settings})
+		c.design.Variants = append(c.design.Variants, experiment.Variant{Name: strings.Join(values, ", "), Settings: settings})
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ func keyOf(assignment string) string {
 }
 
 // combine returns each combination of the values of the flags --vary, as a list of KEY=VALUE.
-func combine(varied []string) ([][]string, error) {
+func combine(varied, sets []string) ([][]string, error) {
 	combinations := [][]string{nil}
 	var keys []string
 	for _, vary := range varied {
@@ -34,6 +34,9 @@ func combine(varied []string) ([][]string, error) {
 		}
 		if slices.ContainsFunc(keys, func(earlier string) bool { return earlier == key || strings.HasPrefix(earlier, key+".") }) {
 			return nil, fmt.Errorf("--vary %s replaces the values of an earlier --vary: give all values of %s in one", vary, key)
+		}
+		if slices.ContainsFunc(sets, func(set string) bool { return keyOf(set) == key }) {
+			return nil, fmt.Errorf("--vary %s replaces the value of --set: leave out one of them", vary)
 		}
 		keys = append(keys, key)
 		var longer [][]string

@@ -147,6 +147,7 @@ func TestVaryingStage2SharesStage1(t *testing.T) {
 		t.Errorf("the arms are %q, from the starts %q", labels(results), starts)
 	}
 	wantRefusal(t, 2, `no setting "rat"`, w.args("compare", "varied", "--vary", "rat=1,2")...)
+	wantRefusal(t, 2, "replaces the value of --set", w.args("compare", "varied", "--vary", "rate=1,2", "--set", "Rate=3")...)
 	wantRefusal(t, 2, "cannot change the data", w.args("compare", "varied", "--vary", "region=occ,noc")...)
 }
 
@@ -228,11 +229,14 @@ func TestACascadesDefaultSchedulesAndControls(t *testing.T) {
 		t.Skip("it takes seconds")
 	}
 	w := newWorkshop(t)
-	args := []string{"compare", "--data", w.data, "--out", w.path("out"), "--set", "design.width=2", "--crop", "32x16", "--crops-per-pair", "1", "--epochs", "4", "--seeds", "1"}
+	args := []string{"compare", "--data", w.data, "--out", w.path("out"), "--set", "design.width=2", "--crop", "32x16", "--crops-per-pair", "1", "--epochs", "3", "--seeds", "1"}
 	results := callJSON[experiment.Results](t, args...)
 	want := []string{"baseline", "pruned", "lifted", "unpruned at the cost of pruned", "unpruned at the cost of lifted", "no CRF (unary)", "tuned CRF"}
 	if !slices.Equal(labels(results), want) || results.Setting.Solver != "" {
 		t.Fatalf("the arms are %q, with the solver %q", labels(results), results.Setting.Solver)
+	}
+	if got := results.Arms[2].Schedule; got != "blocks4:1,blocks2:1,ground:1" {
+		t.Errorf("two epochs for three phases give %s", got)
 	}
 	baseline, tuned := results.Arms[0], results.Arms[6]
 	s, err := run.Folder(w.path("out", tuned.Runs[0].Folder)).Settings()

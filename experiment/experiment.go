@@ -223,7 +223,7 @@ func (e *experiment) addVariant(asked Variant) (err error) {
 		s := v.Settings.WithSchedule(schedule.Phases)
 		s.PretrainEpochs = 0
 		if asked.Settings.Epochs > 0 && len(s.Schedule) > 0 {
-			s.Epochs = max(1, int(math.Round(scale*float64(epochsOf(s.Schedule)))))
+			s.Epochs = max(len(s.Schedule), int(math.Round(scale*float64(epochsOf(s.Schedule))))) // no phase may drop out
 		}
 		if s, err = e.data.Complete(s); err != nil {
 			return err
