@@ -19,25 +19,7 @@ type camera struct {
 	curve     float32 // above 0, it brightens the shadows
 	noise     float32 // the standard deviation, where white is 1
 	speckle   float32 // the share of it that differs between the channels
-	border    border
 	seed      uint64
-}
-
-// A border is the black part that rectification leaves along one side of an image. The zero value has none.
-type border struct {
-	inward, along linear  // the distance from its edge, and along that
-	bend          float32 // of the edge
-}
-
-func newBorder(r dice, side int, width, height float32) border {
-	sin, cos := sincos(math.Pi/2*float32(side) + r.within(0.05))
-	x, y := width/2*(1-cos), height/2*(1-sin)
-	return border{through(x, y, -r.between(0, 20), cos, sin), through(x, y, r.within(100), -sin, cos), r.within(3e-4)}
-}
-
-func (b border) hides(x, y float32) bool {
-	along := b.along.at(x, y)
-	return b.inward.at(x, y)+b.bend*along*along < 0
 }
 
 // newCameras returns two cameras that differ a little, and whose exposure suits the scene.
@@ -85,9 +67,6 @@ func (c *camera) photograph(radiance []colour, width, height int) *dataset.Image
 func (c *camera) develop(pix []uint8, row []colour, y int) {
 	random := rand.NewPCG(c.seed, uint64(y))
 	for x, own := range row {
-		if c.border.hides(float32(x), float32(y)) {
-			continue
-		}
 		v := row[max(x-1, 0)].plus(row[min(x+1, len(row)-1)]).times(c.blur).plus(own.times(1 - 2*c.blur))
 		v = v.times(c.shading.at(float32(x), float32(y)) + c.blemished*c.blemish.at(float32(x), float32(y), 1).channel(0))
 		bits := random.Uint64()

@@ -11,7 +11,7 @@ func (b *builder) lookUp() (horizon float32) {
 	return horizon
 }
 
-// hardStreet adds bare trees and a near vehicle to ground whose disparity reaches nearest.
+// hardStreet adds bare trees, shrubs and near vehicles to ground whose disparity reaches nearest.
 func (b *builder) hardStreet(ground linear, nearest float32) {
 	stand := func(thing func(x, foot, disparity, scale float32), d float32) {
 		x := b.width * b.Float32()
@@ -21,7 +21,37 @@ func (b *builder) hardStreet(ground linear, nearest float32) {
 		stand(b.branches, b.spread(0.1, 0.8)*nearest)
 	}
 	if b.chance(0.45) {
-		stand(b.vehicle, b.between(0.4, 1.1)*nearest)
+		stand(b.shrub, b.between(0.2, 1)*nearest)
+	}
+	parked := func(x, foot, disparity, scale float32) {
+		b.shadow(ground, x, foot, scale)
+		b.vehicle(x, foot, disparity, scale)
+	}
+	for b.chance(0.45) {
+		stand(parked, b.between(0.3, 1.1)*nearest)
+	}
+}
+
+// shadow darkens the ground below a vehicle.
+func (b *builder) shadow(ground linear, x, foot, scale float32) {
+	s := b.shape(x, foot-0.05*scale, scale*b.between(0.6, 1.3), scale*b.between(0.06, 0.15), b.within(0.08), finish{plain: 0.7})
+	s.plane, s.rounding, s.material.base = ground, 0.05*scale, s.material.base.times(b.spread(0.03, 0.2))
+	s.plane.constant += 0.05
+	b.add(s)
+}
+
+// shrub adds layers of leaves, with gaps that show the darker ones behind.
+func (b *builder) shrub(x, foot, disparity, scale float32) {
+	radius := least(scale*b.spread(0.5, 1.5), 0.4*b.width)
+	leaf, slope := b.spread(0.15, 0.6), b.within(0.3)*disparity/radius
+	for light := float32(1); light > 0.3; light *= b.between(0.4, 0.7) {
+		s := b.shape(x+b.within(0.3)*radius, foot-radius*b.between(0.5, 0.9), radius*b.between(0.7, 1.3), radius, 0, finish{shadowed: 0.4})
+		s.plane, s.rounding = through(x, foot, disparity, slope, 0), 0.7*radius
+		s.ragged, s.gaps = radius*b.spread(0.05, 0.2), b.within(0.7)+light-1
+		s.bumps, s.relief = newLayer(b.dice, smoothly.pick(b.dice), leaf, 1, b.within(math.Pi)), disparity*b.spread(0.005, 0.03)
+		s.material.base, s.material.roughness = s.material.base.times(light), b.between(0.15, 0.35)
+		b.add(s)
+		disparity *= b.between(0.8, 0.96)
 	}
 }
 
@@ -78,8 +108,8 @@ func (b *builder) branches(x, foot, disparity, scale float32) {
 	}
 }
 
-// spoil makes a few pairs of cameras dim, out of line, or black along a border.
-func spoil(cameras *[2]camera, r dice, width, height float32) {
+// spoil makes a few pairs of cameras dim, or out of line.
+func spoil(cameras *[2]camera, r dice) {
 	if r.chance(0.1) {
 		light, noise := r.spread(0.1, 0.5), r.spread(0.003, 0.02)
 		for i, c := range cameras {
@@ -88,9 +118,5 @@ func spoil(cameras *[2]camera, r dice, width, height float32) {
 	}
 	if r.chance(0.08) {
 		cameras[1].drop.constant += r.within(2)
-	}
-	if r.chance(0.06) {
-		side := r.IntN(4)
-		cameras[0].border, cameras[1].border = newBorder(r, side, width, height), newBorder(r, side, width, height)
 	}
 }

@@ -2,7 +2,7 @@
 //
 // A scene is a street, a room, or a cloud of objects. Its surfaces are slanted, creased or curved, and some are thin, clear or full
 // of holes. Their textures are rich, plain, repeating or glossy. Each camera adds its own blur, exposure and noise,
-// and a few are dim, out of line, or leave a black border.
+// and a few are dim or out of line.
 // Nothing in them comes from a photograph, so a model that has seen only these scenes owes nothing to any data set.
 package procedural
 
@@ -60,7 +60,7 @@ func render(width, height, labels int, r dice, hard bool) (pair *dataset.Pair, v
 	v := newScene(width, height, labels, r, hard).views(width, height)
 	cameras := newCameras(r, v.radiance[0], float32(width), float32(height))
 	if hard {
-		spoil(&cameras, r, float32(width), float32(height))
+		spoil(&cameras, r)
 	}
 	left, right := cameras[0].photograph(v.radiance[0], width, height), cameras[1].photograph(v.radiance[1], width, height)
 	return &dataset.Pair{Left: left, Right: right, Truth: v.truth}, v.visible

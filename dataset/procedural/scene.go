@@ -149,6 +149,9 @@ func (b *builder) vehicle(x, foot, disparity, scale float32) {
 	if b.hard && b.chance(0.6) {
 		cabin.clarity = b.between(0.1, 0.49)
 	}
+	if b.hard && b.chance(0.7) {
+		body.sheen, frame.sheen = height*b.spread(0.1, 0.6), frame.hollow
+	}
 	b.surfaces = append(b.surfaces, body, cabin, frame)
 	for range 2 + b.IntN(4) { // wheels, lamps and plates
 		size := height * b.between(0.15, 0.45)

@@ -10,9 +10,11 @@ type surface struct {
 	sides    []linear // each is the distance in pixels from one side, positive within; without sides, the surface has no end
 	rounding float32  // the radius of the corners
 	ragged   float32  // how many pixels the bumps move the outline
+	gaps     float32  // if not 0, the surface has a gap wherever its bumps, whose variance is 1, are lower than this
 	hollow   float32  // if not 0, only a rim of this width remains
 	bars     []bars   // if there are any, only they remain
 	clarity  float32  // the share of the light from behind that passes, as through glass; under a half
+	sheen    float32  // within this distance of its upper outline, a glossy surface reflects more and more, as a car's roof does
 
 	bulge   float32 // the disparity that the surface gains within the rounding
 	relief  float32 // the disparity that the bumps add
@@ -80,6 +82,10 @@ func (s *surface) at(x, y float32) point {
 		bumps := s.bumps.at(x, y, 1)
 		outline, height := bumps.channel(0), bumps.channel(1)
 		p.inside, p.disparity = p.inside+s.ragged*clamp(outline, -2, 2), p.disparity+s.relief*height
+		if s.gaps != 0 {
+			const steepness = 4 // about the pixels in which the bumps change by 1
+			p.inside = least(p.inside, steepness*(outline-s.gaps))
+		}
 		p.shade *= 1 + least(0.1*s.relief, 0.15)*height
 	}
 	if s.hollow > 0 {
@@ -112,6 +118,10 @@ func (s *surface) radiance(p point, y, camera float32) colour {
 	c := m.matt((p.x-s.x)*shrink, (y-s.y)*shrink, shrink*sqrt(shrink)).times(p.shade)
 	if m.gloss > 0 {
 		seen := most(m.reflection.at(p.x-camera*p.disparity*(1-m.reflected), y, 1).channel(0)+0.5, 0)
+		if s.sheen > 0 && p.inside < s.sheen && y < s.y {
+			const grazing = 4
+			seen += (seen + 0.5) * grazing * (1 - p.inside/s.sheen)
+		}
 		c = c.plus(colour{0.9, 1, 1.1}.times(m.gloss * seen))
 	}
 	return c
