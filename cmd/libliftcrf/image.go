@@ -13,6 +13,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
+	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
@@ -35,10 +36,11 @@ func pairOf(left, right view) (*dataset.Pair, error) {
 	if left.path != "" && right.path != "" {
 		return dataset.ReadPair(left.path, right.path)
 	}
-	leftImage, leftErr := left.image()
-	rightImage, rightErr := right.image()
-	return &dataset.Pair{Name: "the pair", Left: leftImage, Right: rightImage},
-		cmp.Or(imagefile.Named("the left image", leftErr), imagefile.Named("the right image", rightErr))
+	var images [2]*dataset.Image
+	var errs [2]error
+	parallel.For(2, func(_, k int) { images[k], errs[k] = []view{left, right}[k].image() })
+	return &dataset.Pair{Name: "the pair", Left: images[0], Right: images[1]},
+		cmp.Or(imagefile.Named("the left image", errs[0]), imagefile.Named("the right image", errs[1]))
 }
 
 func (v view) image() (*dataset.Image, error) {

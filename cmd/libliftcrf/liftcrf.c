@@ -87,10 +87,10 @@ double liftcrf_number(const liftcrf_result *result, const char *name) {
 
 void liftcrf_free(liftcrf_result *result) {
   if (!result || result == &after_fork) return;
+  if (!forked) liftcrfGoUnpin(result);
   for (size_t k = 0; k < result->count; k++) {
     free((void *)result->arrays[k].name);
     free((void *)result->arrays[k].type);
-    free((void *)result->arrays[k].data);
   }
   free((void *)result->arrays);
   free((void *)result->error);

@@ -78,7 +78,7 @@ var errInternal = errors.New("a fault in liftcrf")
 // working is held for reading by each call, since the number of threads must not change under one.
 var working sync.RWMutex
 
-// respond does a call's work, and copies its answer to memory that liftcrf_free frees. No panic leaves it.
+// respond does a call's work, and returns its answer, which liftcrf_free frees. No panic leaves it.
 func respond(stop *C.int, work func(context.Context, *answer) error) *C.liftcrf_result {
 	var a answer
 	// The caller's goroutine is tied to its thread, and would be slow to wait for the others between layers.
@@ -112,8 +112,11 @@ func respond(stop *C.int, work func(context.Context, *answer) error) *C.liftcrf_
 		warnings += warning + "\n"
 	}
 	arrays := allocate[C.liftcrf_array](len(a.arrays))
+	pinner := new(runtime.Pinner)
 	for k, o := range a.arrays {
-		arrays[k] = C.liftcrf_array{name: C.CString(o.name), _type: C.CString(o.dtype), data: C.CBytes(o.data), axes: C.int(len(o.shape))}
+		data := unsafe.Pointer(unsafe.SliceData(o.data))
+		pinner.Pin(data)
+		arrays[k] = C.liftcrf_array{name: C.CString(o.name), _type: C.CString(o.dtype), data: data, axes: C.int(len(o.shape))}
 		for axis, length := range o.shape {
 			arrays[k].shape[axis] = C.int64_t(length)
 		}
@@ -124,7 +127,18 @@ func respond(stop *C.int, work func(context.Context, *answer) error) *C.liftcrf_
 		status: statusOf(err), system_error: C.int(errno), error: C.CString(asSettings(message)), warnings: C.CString(asSettings(warnings)),
 		count: C.size_t(len(arrays)), arrays: unsafe.SliceData(arrays),
 	}
+	pinners.Store(result, pinner)
 	return result
+}
+
+// pinners has one for each result. Its arrays stay in Go's memory, since copying a prediction's would add a twentieth to its time.
+var pinners sync.Map
+
+//export liftcrfGoUnpin
+func liftcrfGoUnpin(result *C.liftcrf_result) {
+	if pinner, found := pinners.LoadAndDelete(result); found {
+		pinner.(*runtime.Pinner).Unpin()
+	}
 }
 
 // allocate returns zeroed memory, since Go's collector looks at the old value of a pointer that is overwritten.

@@ -37,7 +37,7 @@ type Job struct {
 	Format string
 
 	// Overwrite lets files be replaced that Out does not name itself: those of many pairs, and those in Out.Rectified.
-	// It also lets a map or a picture replace an image of another kind.
+	// It also lets an output replace a file that liftcrf did not make.
 	Overwrite bool
 
 	// Keep lists further files that no output may replace, such as the model's.
