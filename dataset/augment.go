@@ -26,6 +26,7 @@ type Augmentation struct {
 
 	Near     float64 `toml:"near" comment:"the share of crops that get an object far in front of the scene"`
 	Converge float64 `toml:"converge" comment:"the share of crops whose disparities are lowered, also below 0"`
+	Cover    float64 `toml:"cover" comment:"the share of crops that a border or a mask hides in part, which teaches the confidence"`
 
 	// Scenes is for the caller, who picks the pair.
 	Scenes float64 `toml:"scenes" comment:"the share of crops that a rendered scene replaces, unless the data includes synthetic"`
@@ -33,7 +34,7 @@ type Augmentation struct {
 
 // Check reports a setting that cannot work.
 func (a Augmentation) Check() error {
-	for _, v := range []float64{a.Mirror, a.Grey, a.Warp, a.Zoom, a.Slant, a.Jitter, a.Shift, a.Light, a.Noise, a.Colour, a.Erase, a.Stretch, a.Paste, a.Clip, a.Near, a.Converge, a.Scenes} {
+	for _, v := range []float64{a.Mirror, a.Grey, a.Warp, a.Zoom, a.Slant, a.Jitter, a.Shift, a.Light, a.Noise, a.Colour, a.Erase, a.Stretch, a.Paste, a.Clip, a.Near, a.Converge, a.Cover, a.Scenes} {
 		if !(v >= 0 && v <= 1) {
 			return errors.New("each setting of the augmentation must be from 0 to 1")
 		}
@@ -91,6 +92,9 @@ func (a Augmentation) crop(p *Pair, width, height, labels, extra int, seed uint6
 		for range 1 + random.IntN(2) {
 			crop.erase(random)
 		}
+	}
+	if a.Cover > 0 && random.Float64() < a.Cover && crop.Truth != nil {
+		crop.cover(random)
 	}
 	white := float32(math.Inf(1))
 	if a.Clip > 0 && random.Float64() < a.Clip {

@@ -159,3 +159,24 @@ func TestNearObjectsAndConvergedViewsHaveTheirTruth(t *testing.T) {
 		t.Errorf("the disparities reach only from %v to %v", least, greatest)
 	}
 }
+
+func TestACoveredPixelHasNoTruthWithinReach(t *testing.T) {
+	pair, covered := waves(), 0
+	for seed := range uint64(30) {
+		plain, crop := dataset.Augmentation{}.Window(pair, 96, 48, 16, seed), dataset.Augmentation{Cover: 1}.Window(pair, 96, 48, 16, seed)
+		for i, d := range crop.Truth.Pix {
+			if d > 1000 {
+				covered++
+				crop.Truth.Pix[i] = float32(math.NaN())
+			} else if d != plain.Truth.Pix[i] && disparity.Known(d) {
+				t.Fatalf("seed %d: the truth %v has become %v", seed, plain.Truth.Pix[i], d)
+			}
+		}
+		if _, _, known := crop.Truth.Range(); known > 1000 && likeness(crop, 1, 0) < 0.8 { // the edge is soft
+			t.Errorf("seed %d: the pixels that keep their truth correlate by %v", seed, likeness(crop, 1, 0))
+		}
+	}
+	if share := float64(covered) / (30 * 96 * 48); share < 0.05 || share > 0.4 {
+		t.Errorf("a share of %v is covered", share)
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset"
-	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
@@ -81,12 +80,13 @@ func meanError(ctx context.Context, t *kind.Training, network *nn.Network, crops
 	const worst = 3
 	sum, pixels := 0.0, 0
 	for _, crop := range crops {
-		p, err := predict(ctx, network, input(crop, searchIn(t, crop), "ground", weight))
+		s := searchIn(t, crop)
+		p, err := predict(ctx, network, input(crop, s, "ground", weight))
 		if err != nil {
 			return 0, err
 		}
 		for i, d := range crop.Truth.Pix {
-			if disparity.Known(d) {
+			if s.holds(d) {
 				sum += min(math.Abs(float64(p.Disparity.Pix[i]-d)), worst)
 				pixels++
 			}

@@ -105,11 +105,11 @@ func number(x float64) nn.Image {
 	return nn.Image{Width: 1, Height: 1, Channels: 1, Pix: []float32{float32(x)}}
 }
 
-// weighted returns a map as the network takes it: each disparity that the search holds, and a weight.
-func weighted(m *disparity.Map, s search, weight float32) nn.Image {
+// weighted returns a map as the network takes it: each disparity that counts, and a weight.
+func weighted(m *disparity.Map, counts func(d float32) bool, weight float32) nn.Image {
 	im := nn.Image{Width: m.Width, Height: m.Height, Channels: 2, Pix: make([]float32, 2*len(m.Pix))}
 	for i, d := range m.Pix {
-		if s.holds(d) {
+		if counts(d) {
 			im.Pix[2*i], im.Pix[2*i+1] = d, weight
 		}
 	}
@@ -127,7 +127,7 @@ func (c *cascade) Predict(ctx context.Context, j *kind.Job, pair *dataset.Pair) 
 			c.band = *v.Pair.Rows(c.band, band.Min.Y, band.Max.Y, channels)
 			in := input(&c.band, s, j.Level, j.Pairwise.Weight)
 			if hints != nil {
-				in.Others[hintsInput] = weighted(hints.Crop(band), s, 1)
+				in.Others[hintsInput] = weighted(hints.Crop(band), s.holds, 1)
 			}
 			return predict(ctx, network, in)
 		})

@@ -17,6 +17,14 @@ func (b builder) coarser(m sparseMap) sparseMap {
 	return sparseMap{b.Unshuffle(m.disparities), b.Unshuffle(m.weights)}
 }
 
+// searched leaves out the truth that lies beyond the labels. That teaches only the confidence.
+func (b builder) searched(m sparseMap) sparseMap {
+	const rounding = 0.01
+	first, last := float32(coarsest*b.FirstLabel()), float32(coarsest*(b.FirstLabel()+b.Labels()-1))
+	within := b.Inside(m.disparities, first-rounding, last+rounding)
+	return sparseMap{b.Multiply(m.disparities, within), b.Multiply(m.weights, within)}
+}
+
 // histogram shares the weight of each of a cell's pixels between the two labels nearest to its disparity. They lie step pixels apart.
 func (b builder) histogram(m sparseMap, labels node, step int) node {
 	return b.Lookup(m.weights, b.Affine(m.disparities, 1/float32(step), 0), labels, ownCell)
@@ -39,7 +47,8 @@ func (b builder) loss(solved []solution, r result) node {
 	add := func(weight float32, term node) {
 		terms = append(terms, b.Affine(b.Sum(b.Sum(b.Sum(term, 1), 0), 2), weight, 0))
 	}
-	truths := map[int]sparseMap{finest: b.inCells(truthInput, finest)}
+	known := b.inCells(truthInput, finest)
+	truths := map[int]sparseMap{finest: b.searched(known)}
 	truths[middle] = b.coarser(truths[finest])
 	truths[coarsest] = b.coarser(truths[middle])
 	for _, s := range solved {
@@ -67,7 +76,7 @@ func (b builder) loss(solved []solution, r result) node {
 		errors := b.Subtract(r.disparities, truth.disparities)
 		add(errorWeight, b.robust(errors, truth))
 		right := b.mean(b.Inside(errors, -tolerance, tolerance), truth.weights)
-		add(-verdictWeight, b.Multiply(r.verdict, b.Stack(right, b.Subtract(b.Sum(truth.weights, 1), right))))
+		add(-verdictWeight, b.Multiply(r.verdict, b.Stack(right, b.Subtract(b.Sum(known.weights, 1), right))))
 	}
 	return b.Stack(terms...)
 }

@@ -29,7 +29,7 @@ func (b builder) readOut(last solution) (r result) {
 		disparity, unary, confidence = b.Shuffle(corners), b.repeated(unary), b.repeated(confidence)
 	}
 	for name, x := range map[string]node{disparityHead: disparity, unaryHead: unary, confidenceHead: confidence} {
-		b.Head(name, b.Window(b.Window(x, 0, 0, b.height), 2, 0, b.width))
+		b.Head(name, b.Window(b.Window(x, 2, 0, b.width), 0, 0, b.height))
 	}
 	return r
 }

@@ -79,7 +79,8 @@ const (
 	sharpnessFactor   = 11
 	priorFactor       = 12
 	leanFactors       = 13 // two, whose difference favours the labels on one side of the best
-	guideFactors      = 16 // with one to spare, which fills a vector
+	skyFactor         = 15 // favours the disparity 0, which no match could show in a plain sky
+	guideFactors      = 16
 )
 
 // solve builds a scale's CRF and sweeps it.
@@ -99,7 +100,9 @@ func (b builder) solve(s scale, from start, left, right node) solution {
 	factor := func(first, count int) node { return b.Window(factors, 1, first, first+count) }
 	negated := func(i int) node { return b.Affine(factor(i, 1), -1, 0) }
 	energies := b.Multiply(r.match, negated(matchFactor))
-	if from.prior != nil {
+	if from.prior == nil {
+		energies = b.Add(energies, b.Multiply(b.Inside(from.labels, -0.5, 0.5), b.Affine(factor(skyFactor, 1), -0.5, 0)))
+	} else {
 		lean := b.Subtract(factor(leanFactors+1, 1), factor(leanFactors, 1))
 		energies = b.Add(b.Add(energies, b.Multiply(from.prior, negated(priorFactor))), b.Multiply(b.squashed(offsets, 2), lean))
 	}

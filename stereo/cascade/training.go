@@ -39,13 +39,8 @@ func (*cascade) Sample(t *kind.Training, item int, seed uint64) (*trainer.Sample
 		return &trainer.Sample{Name: name}, err
 	}
 	s := sample{Training: t, crop: crop, search: searchIn(t, crop)}
-	known := 0
-	for _, d := range crop.Truth.Pix {
-		if s.search.holds(d) {
-			known++
-		}
-	}
-	s.truth = weighted(crop.Truth, s.search, 1/float32(max(known, 1)))
+	_, _, known := crop.Truth.Range()
+	s.truth = weighted(crop.Truth, disparity.Known, 1/float32(max(known, 1)))
 
 	own, err := s.atCoarsestScale()
 	if err == nil {

@@ -116,7 +116,7 @@ class Crops(torch.utils.data.Dataset[tuple[Tensor, Tensor, Tensor]]):
         deviation = 40  # of the normalised images, so that few pixels are clipped
         left, right = ((127.5 + deviation * torch.from_numpy(crop[side])).clamp(0, 255).permute(2, 0, 1) for side in ("left", "right"))
         truth, weight = torch.from_numpy(crop["truth"]).unbind(2)
-        return left, right, torch.where(weight > 0, truth, torch.nan)
+        return left, right, torch.where((weight > 0) & (truth < truth.shape[1]), truth, torch.nan)  # a covered pixel's lies beyond the crop
 
     def __reduce__(self) -> tuple[Callable[[], "Crops"], tuple[()]]:
         """A copy, or another process, opens the data again."""
