@@ -9,11 +9,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/crf"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
@@ -39,6 +41,9 @@ func NewModel(c Config) (*Model, error) {
 	m := &Model{Network: network, Labels: c.Labels, Pairwise: c.Pairwise}
 	m.Solving = m.kind().Traits().Inference.Solving
 	m.Solving.Solver = cmp.Or(strings.ToLower(c.ValidationSolver), m.Solving.Solver)
+	if level := lastLevel(c.Schedule); slices.Contains(m.kind().Traits().Levels, level) {
+		m.Solving.Level = level // no other suits a network that has learnt its CRFs there
+	}
 	if c.EdgeNetwork || c.PairwiseRate > 0 {
 		explicit, ok := m.kind().(kind.Explicit)
 		if !ok {
@@ -50,6 +55,18 @@ func NewModel(c Config) (*Model, error) {
 	}
 	_, err = NewPredictor(m).InEffect()
 	return m, errors.Join(err, network.SetArithmetic(c.Arithmetic))
+}
+
+// lastLevel returns that at which a schedule ends, or "" if that has no CRF.
+func lastLevel(s schedules.Schedule) string {
+	if len(s) == 0 {
+		return ""
+	}
+	level := strings.ToLower(s[len(s)-1].Level)
+	if level == "unary" || level == schedules.CrossEntropy {
+		return ""
+	}
+	return level
 }
 
 // check reports the values that cannot work.

@@ -74,7 +74,7 @@ func (p *Predictor) job() (*kind.Job, error) {
 		}
 	}
 	model := *p.Model.data()
-	model.Pairwise = s.Pairwise
+	model.Pairwise, model.Solving = s.Pairwise, s.Solving
 	return &kind.Job{Kind: p.kind, Model: &model, Inference: kind.Inference(s), Limit: p.Limit()}, nil
 }
 

@@ -33,7 +33,7 @@ func newTraining(d Design, width, height int) *kind.Training {
 	}
 	_ = network.SetWeights(weights)
 	return &kind.Training{
-		Model: &kind.Model{Network: network, Labels: 32, Pairwise: kind.Pairwise{Weight: 1}},
+		Model: &kind.Model{Network: network, Labels: 32, Pairwise: kind.Pairwise{Weight: 1}, Solving: kind.Solving{Level: "ground"}},
 		Crop:  kind.Size{Width: width, Height: height}, Margin: kind.Margin{Scale: 1.2, Limit: 2.5},
 		Pairs: procedural.New(1, 1, dataset.Options{}).Entries,
 	}

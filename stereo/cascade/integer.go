@@ -49,13 +49,16 @@ func (c *cascade) inIntegers(m *kind.Model) *nn.Network {
 // Fit calibrates the network on some training crops, and compares both arithmetics on others.
 func (*cascade) Fit(ctx context.Context, t *kind.Training) error {
 	const count = 64
+	if t.Model.Solving.Level == "unpruned" { // its time is not in the convolutions
+		return nil
+	}
 	crops, err := t.FittingCrops(count, min(t.Model.Labels, usualLabels), dataset.Augmentation.Window)
 	if err != nil || len(crops) == 0 {
 		return err
 	}
 	var inputs []nn.Input
 	for i := 0; i < len(crops); i += 4 {
-		inputs = append(inputs, input(crops[i], searchIn(t, crops[i]), "ground", t.Model.Pairwise.Weight))
+		inputs = append(inputs, input(crops[i], searchIn(t, crops[i]), t.Model.Solving.Level, t.Model.Pairwise.Weight))
 	}
 	calibration, err := t.Model.Network.Calibrate(ctx, inputs, mapHeads...)
 	if err != nil {
@@ -81,7 +84,7 @@ func meanError(ctx context.Context, t *kind.Training, network *nn.Network, crops
 	sum, pixels := 0.0, 0
 	for _, crop := range crops {
 		s := searchIn(t, crop)
-		p, err := predict(ctx, network, input(crop, s, "ground", weight))
+		p, err := predict(ctx, network, input(crop, s, t.Model.Solving.Level, weight))
 		if err != nil {
 			return 0, err
 		}

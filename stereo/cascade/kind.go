@@ -55,8 +55,11 @@ func checkPairwise(p kind.Pairwise) error {
 
 func (*cascade) Resolve(m *kind.Model, s kind.Inference) (kind.Inference, error) {
 	s.Level = strings.ToLower(s.Level)
-	if s.Fast && s.Level == "ground" {
+	if s.Fast && (s.Level == "ground" || s.Level == "unpruned" && m.Solving.Level == s.Level) {
 		s.Level = "blocks2"
+	}
+	if s.Level == "unpruned" && s.Labels == 0 { // every disparity would take gigabytes
+		s.Labels = m.Labels
 	}
 	own, known := levels[s.Level]
 	switch {
@@ -67,7 +70,7 @@ func (*cascade) Resolve(m *kind.Model, s kind.Inference) (kind.Inference, error)
 	case !known || own.crossEntropy:
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(levels)), func(name string) bool { return name == schedules.CrossEntropy })
 		return s, fmt.Errorf("a cascade does not predict at the level %q: choose from %s", s.Level, strings.Join(names, ", "))
-	case s.Fast && s.Level != "blocks2":
+	case s.Fast && s.Level != "blocks2" && s.Level != m.Solving.Level:
 		return s, fmt.Errorf("on a cascade, `fast` is the level blocks2: leave out `fast` or the level %s", s.Level)
 	}
 	var err error
@@ -154,9 +157,13 @@ func predict(ctx context.Context, network *nn.Network, in nn.Input) (*kind.Predi
 func (*cascade) Warnings(*dataset.Pair, *kind.Prediction) []string { return nil }
 
 // CRFMemory counts the whole graph, of which the CRFs are a part.
-func (c *cascade) CRFMemory(_ *kind.Model, size image.Point, labels int) memory.Bytes {
-	const volumes, perWidth, beside = 11, 5, 60 // arrays of the coarsest scale with the sweeps' copies, and bytes for each pixel
-	perPixel := volumes*4*searchOf(labels, size.X).count/(coarsest*coarsest) + perWidth*c.design.Width + beside
+func (c *cascade) CRFMemory(m *kind.Model, size image.Point, labels int) memory.Bytes {
+	const volumes, perWidth, beside = 11, 5, 60 // arrays with every label, with the sweeps' copies, and bytes for each pixel
+	cell := coarsest                            // of the finest scale that has every label
+	if m.Solving.Level == "unpruned" {
+		cell = finest
+	}
+	perPixel := volumes*4*searchOf(labels, size.X).count*coarsest/(cell*cell*cell) + perWidth*c.design.Width + beside
 	return memory.Bytes(size.X * size.Y * perPixel)
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/liftcrf/liftcrf/memory"
 )
 
-// A Job is a model with the settings that its kind has resolved. Model.Pairwise is that of the settings.
+// A Job is a model with the settings that its kind has resolved. Model.Pairwise and Model.Solving are those of the settings.
 type Job struct {
 	Kind  Kind
 	Model *Model
