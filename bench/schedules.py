@@ -1,77 +1,76 @@
-"""What lifting and pruning save on the cascade: python bench/schedules.py LIFTCRF TRAINING VALIDATION OUT [--middlebury DATA] [--final DATA]
+"""What lifting and pruning save on the cascade: python bench/schedules.py LIFTCRF TRAINING VALIDATION OUT PART [--also DATA]
 
-TRAINING and VALIDATION are lists of pairs. Run it alone on the machine, since the runs are timed.
-The same call resumes. Options after -- go to `liftcrf compare`.
+TRAINING and VALIDATION are lists of pairs. The runs are timed, so give each a core of its own. The same call resumes.
 
-1. OUT/credit compares the four schedules that split the credit, each beside its control of equal cost.
-2. Unpruned runs of several lengths show how soon the baseline's final bad3 can be reached without lifting or pruning.
-3. Pruned runs of several lengths do the same for lifting alone, in bad3 and in detail.
+credit   compares the four schedules that split the credit, each beside its control of equal cost.
+lifting  compares ways to lift with pruned training throughout, and with stopping that early.
 
-Each run has the whole decay of its rate, so times are those of whole runs, and not of points on a curve.
+Each run has the whole decay of its rate, so times are those of whole runs, and not of points on a curve. OUT/PART has the report.
 """
 
 import argparse
 import json
 import subprocess
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-STUDENT = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}  # the factor of a 95% interval, by the number of seeds
-SHARES = (0.25, 0.5, 0.75, 1)  # of the whole length
+SEEDS, STUDENT = 3, 4.303  # the second is the factor of their 95% interval
+STEPS = {"credit": 300, "lifting": 1600}
+Phases = list[tuple[str, float]]  # each level, with its share of the steps
+PARTS: dict[str, dict[str, Phases]] = {
+    "credit": {
+        "unpruned": [("unpruned", 1)],
+        "pruned": [("ground", 1)],
+        "lifted, then unpruned": [("blocks2", 0.5), ("unpruned", 0.5)],
+        "lifted, then pruned": [("blocks2", 0.5), ("ground", 0.5)],
+        "the same, twice as long": [("blocks2", 1), ("ground", 1)],
+    },
+    "lifting": {
+        "pruned": [("ground", 1)],
+        "stopped early": [("ground", 0.7)],
+        "a third lifted": [("blocks2", 1 / 3), ("ground", 2 / 3)],
+        "two thirds lifted": [("blocks2", 2 / 3), ("ground", 1 / 3)],
+        "both coarse scales": [("blocks4", 0.25), ("blocks2", 0.35), ("ground", 0.4)],
+        "mixed": [("blocks2", 1 / 12), ("ground", 1 / 60)] * 8 + [("ground", 0.2)],
+    },
+}
 
 
 class Row(NamedTuple):
     name: str
-    seconds: np.ndarray  # of each seed
-    bad3: float
-    bad1: float
+    seconds: np.ndarray  # of each seed's stage 2
     models: list[Path]
+    scores: str
 
 
-def compare(options: argparse.Namespace, schedules: dict[str, str], controls: bool, name: str) -> dict[str, Row]:
-    """All calls share OUT/runs, and so their runs. Each keeps a copy of its report in OUT/name."""
-    runs = options.out / "runs"
-    flags = ["--data", options.training, "--data", options.validation, "--val-list", options.validation, "--out", runs]
-    flags += ["--seeds", options.seeds, "--set", "validate_every=0"]
-    flags += ["--control-seeds", options.seeds if controls else 0, *(f"--schedule={row}={spec}" for row, spec in schedules.items())]
-    results = json.loads(subprocess.check_output([options.program, "compare", "--json", *map(str, flags), *options.flags]))
-    (options.out / name).mkdir(exist_ok=True)
-    for file in (*runs.glob("results.*"), *runs.glob("*.pdf"), runs / "report.html"):
-        (options.out / name / file.name).write_bytes(file.read_bytes())
-    rows = {}
-    for arm in results["schedules"]:
-        stages = [[epoch["seconds"] for epoch in run["log"] if epoch["stage"] == 2] for run in arm["runs"]]
-        seconds = np.array([sum(sum(parts.values()) - parts["validation"] for parts in stage) for stage in stages])
-        rows[arm["name"]] = Row(arm["name"], seconds, arm["bad3"], arm["further"]["bad1"], [runs / run["folder"] for run in arm["runs"]])
-        if controls:
-            against = arm["against_equal_cost"] or {"mean": 0, "verdict": ""}
-            print(f"{arm['name']:48} bad3 {arm['bad3']:.2f}, bad1 {arm['further']['bad1']:.2f}, {seconds.mean():5.0f} s", end="")
-            print(f"; {against['mean']:+.2f} from equal cost, {against['verdict']}" if against["verdict"] else "")
+def compare(options: argparse.Namespace) -> list[Row]:
+    out, controls = options.out / options.part, SEEDS if options.part == "credit" else 0
+    flags = ["--data", options.training, "--data", options.validation, "--val-list", options.validation, "--out", out, "--threads", 1]
+    flags += ["--seeds", SEEDS, "--control-seeds", controls, "--crops-per-pair", 1, "--set", "validate_every=0"]
+    for name, phases in PARTS[options.part].items():
+        flags += ["--schedule", name + "=" + ",".join(f"{level}:{round(share * options.steps)}steps" for level, share in phases)]
+    rows = []
+    for arm in json.loads(subprocess.check_output([options.program, "compare", "--json", *map(str, flags)]))["schedules"]:
+        logs = [[epoch["seconds"] for epoch in run["log"] if epoch["stage"] == 2] for run in arm["runs"]]
+        seconds = np.array([sum(sum(parts.values()) - parts["validation"] for parts in log) for log in logs])
+        scores = f"bad3 {arm['bad3']:.2f}, bad1 {arm['further']['bad1']:.2f}"
+        rows.append(Row(arm["name"], seconds, [out / run["folder"] for run in arm["runs"]], scores))
     return rows
 
 
-def quickest(rows: dict[str, Row], prefix: str, goal: Row, detail: bool = False) -> Row | None:
-    reached = (row for row in rows.values() if row.name.startswith(prefix) and row.bad3 <= goal.bad3 and (not detail or row.bad1 <= goal.bad1))
-    return min(reached, key=lambda row: row.seconds.mean(), default=None)
-
-
-def share(row: Row | None, reference: Row | None) -> str:
-    """The interval is over the seeds' times. It leaves out the doubt as to which length is the first to be accurate enough."""
-    if row is None or reference is None:
-        return "no run gets there"
+def share(row: Row, reference: Row) -> str:
     logs = np.log(row.seconds / reference.seconds)
-    half = STUDENT.get(len(logs), 2.571) * logs.std(ddof=1) / np.sqrt(len(logs))
+    half = STUDENT * logs.std(ddof=1) / np.sqrt(SEEDS)
     low, middle, high = np.exp(logs.mean() + np.array([-half, 0, half]))
-    return f"{row.name} takes {middle:.2f} ({low:.2f} to {high:.2f}) of the time of {reference.name}"
+    return f"{middle:.2f} ({low:.2f} to {high:.2f})"
 
 
-def scored(options: argparse.Namespace, row: Row, data: str, figure: str) -> str:
-    calls = ([options.program, "eval", "--json", "--split=all", "--data", data, "--model", model] for model in row.models)
-    scores = [json.loads(subprocess.check_output(call))[figure] for call in calls]
-    return f"{row.name} has {figure} {np.mean(scores):.2f} {np.round(scores, 2)} on {data}"
+def scored(program: str, row: Row, data: str) -> str:
+    calls = ([program, "eval", "--json", "--split=all", "--data", data, "--model", str(model)] for model in row.models)
+    scores = [json.loads(subprocess.check_output(call)) for call in calls]
+    return ", ".join(f"{figure} {np.mean([score[figure] for score in scores]):.2f}" for figure in ("bad3", "bad2"))
 
 
 def main() -> None:
@@ -79,39 +78,15 @@ def main() -> None:
     for name in ("program", "training", "validation"):
         parser.add_argument(name)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=2000, help="of a whole run")
-    parser.add_argument("--seeds", type=int, default=3, choices=range(2, 100), metavar="N")
-    parser.add_argument("--lifted", type=float, default=0.31, help="the share of the steps at blocks2; by default the preset's")
-    parser.add_argument("--middlebury", help="also score detail on these pairs")
-    parser.add_argument("--final", help="confirm the lifted schedule on these pairs; give it only once")
-    end = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
-    options = parser.parse_args(sys.argv[1:end])
-    options.flags = sys.argv[end + 1 :]
-
-    def phases(level: str, lifted: float = 0, length: float = 1) -> str:
-        steps = round(length * options.steps)
-        first = round(lifted * steps)
-        return f"blocks2:{first}steps,{level}:{steps - first}steps" if first else f"{level}:{steps}steps"
-
-    credit = {"unpruned": phases("unpruned"), "pruned": phases("ground")}
-    credit |= {"lifted, then unpruned": phases("unpruned", options.lifted), "lifted, then pruned": phases("ground", options.lifted)}
-    print("1. the credit")
-    whole = compare(options, credit, True, "credit")
-
-    kinds = {"unpruned": ("unpruned", 0), "pruned": ("ground", 0), "lifted": ("ground", options.lifted)}
-    lengths = {f"{name} x{length}": phases(*kind, length) for name, kind in kinds.items() for length in SHARES}
-    rows = compare(options, lengths, False, "lengths")
-    print("2. to the baseline's bad3:", share(quickest(rows, "lifted", whole["unpruned"]), quickest(rows, "unpruned", whole["unpruned"])))
-    for detail in (False, True):
-        ours, theirs = (quickest(rows, name, whole["pruned"], detail) for name in ("lifted", "pruned"))
-        print(f"3. to pruned's bad3{' and bad1' * detail}:", share(ours, theirs))
-    lifted = whole["lifted, then pruned"]
-    steps = round(options.steps * lifted.seconds[0] / whole["pruned"].seconds[0])
-    early = compare(options, {"stopped early": f"ground:{steps}steps", "lifted": credit["lifted, then pruned"]}, False, "early")["stopped early"]
-    print(f"   lifted has {lifted.bad3:.2f} and {lifted.bad1:.2f}; pruned for as long, {early.bad3:.2f} and {early.bad1:.2f} (see OUT/early)")
-    for data, figure in ((options.middlebury, "bad2"), (options.final, "bad3")):
-        for row in (whole["unpruned"], whole["pruned"], lifted) if data else ():
-            print("  ", scored(options, row, data, figure))
+    parser.add_argument("part", choices=PARTS)
+    parser.add_argument("--steps", type=int, help=f"of a whole run; by default {STEPS}")
+    parser.add_argument("--also", metavar="DATA", help="score each row on these pairs too")
+    options = parser.parse_args()
+    options.steps = options.steps or STEPS[options.part]
+    rows = compare(options)
+    for row in rows:
+        also = f"; on {options.also} {scored(options.program, row, options.also)}" if options.also else ""
+        print(f"{row.name:48} {row.scores}, {row.seconds.mean():4.0f} s, {share(row, rows[0])} of the first row's{also}")
 
 
 if __name__ == "__main__":
