@@ -2,6 +2,7 @@ package dataset_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"image"
 	"image/jpeg"
@@ -9,6 +10,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -319,4 +321,21 @@ func TestAFileThatOrdersItsViewsIsNotSwapped(t *testing.T) {
 	}
 	prepare(t, dataset.Capture{}, pair)
 	wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: pair.Left, Right: pair.Right}, "swapped")
+}
+
+func TestACalibrationWithAnotherLensModelIsRefused(t *testing.T) {
+	entry := openReal(t, "euroc").Entries[0]
+	raw, err := dataset.ReadPair(entry.Files[0], entry.Files[1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	var files [2]string
+	for i := range files {
+		own, err := os.ReadFile(filepath.Join(filepath.Dir(entry.Files[i]), "..", "sensor.yaml"))
+		files[i] = filepath.Join(t.TempDir(), "sensor.yaml")
+		if err := errors.Join(err, os.WriteFile(files[i], bytes.ReplaceAll(own, []byte("radial-tangential"), []byte("equidistant")), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantRefused(t, dataset.Capture{Settings: camera.Settings{Calibration: files[0], CalibrationRight: files[1]}}, raw, "`lens`")
 }

@@ -123,10 +123,10 @@ func (m *Image) plainColumns(x, direction int) (count int) {
 // checkRows refuses a pair that no alignment can mend. With a calibration's file, the fault must be a small drift:
 // a camera that has turned further about one axis may have about another, which would spoil the depths unseen.
 func (p Preparer) checkRows(pair *Pair, c comparison) error {
-	const drift, keystone = 0.01, 0.03 // radians; rows show the second less exactly
+	const drift, keystone = 0.01, 0.02 // radians; rows show the second less exactly
 	a := c.correction().alignment
 	calibrated := p.Rigs.Calibration != ""
-	advice := "check that it is for these cameras, in this order, and that R is not transposed"
+	advice := "check that it is for these cameras, in this order, that R is not transposed, and that it names the right model of `lens`"
 	if !pair.Rig.Rectifies() {
 		advice = "if the images are raw, give a calibration with both lenses"
 	}
