@@ -50,7 +50,7 @@ func TestAnExtendedRunIsThatOfItsConfig(t *testing.T) {
 }
 
 func TestFineTuningThatGoesAstrayKeepsItsStart(t *testing.T) {
-	s := startCascade(t, "pretrain_epochs=8", "schedule=none", "crops_per_pair=4", "crop=128x32")
+	s := startCascade(t, "pretrain_epochs=40", "schedule=none", "crops_per_pair=4", "crop=128x32")
 	first, err := run.Train(t.Context(), "first", s, run.Options{})
 	must(t, err)
 	if first.Log[4].Validation == nil || first.Log[3].Validation != nil { // an epoch has twice the pixels of the validation pair

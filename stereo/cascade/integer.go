@@ -69,18 +69,20 @@ func (*cascade) Fit(ctx context.Context, t *kind.Training) error {
 		return err
 	}
 	after, err := meanError(ctx, t, t.Model.Network.InIntegers(calibration), crops, t.Model.Pairwise.Weight)
-	const chance = 1.02 // rounding moves the error by up to this factor, either way
+	const chance = 0.02 // rounding moves the error by up to this share, either way
 	name := lossless
-	if !(after <= chance*before) {
+	if !(after-before <= chance*min(before, worstError-before)) { // a poor model has little accuracy to lose
 		name = lossy
 	}
 	t.Model.Numbers = map[string][]float32{name: calibration}
 	return err
 }
 
-// meanError returns that of a network on some crops, where an error counts up to 3 pixels.
+// worstError is the most that one counts, in pixels.
+const worstError = 3
+
+// meanError returns that of a network on some crops.
 func meanError(ctx context.Context, t *kind.Training, network *nn.Network, crops []*dataset.Crop, weight float64) (float64, error) {
-	const worst = 3
 	sum, pixels := 0.0, 0
 	for _, crop := range crops {
 		s := searchIn(t, crop)
@@ -90,7 +92,7 @@ func meanError(ctx context.Context, t *kind.Training, network *nn.Network, crops
 		}
 		for i, d := range crop.Truth.Pix {
 			if s.holds(d) {
-				sum += min(math.Abs(float64(p.Disparity.Pix[i]-d)), worst)
+				sum += min(math.Abs(float64(p.Disparity.Pix[i]-d)), worstError)
 				pixels++
 			}
 		}
