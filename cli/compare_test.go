@@ -213,12 +213,12 @@ func TestNamedRowsOfScaledRunsWithControlsForEachSeed(t *testing.T) {
 }
 
 func TestVaryTakesListsAndDesignsAndEachKeyOnce(t *testing.T) {
-	got, err := combine([]string{`design=a {"x":[1,2],"y":3},b`, "design.x=[4,5]"})
+	got, err := combine([]string{`design=a {"x":[1,2],"y":3},b`, "design.x=[4,5]"}, nil)
 	if want := [][]string{{`design=a {"x":[1,2],"y":3}`, "design.x=[4,5]"}, {"design=b", "design.x=[4,5]"}}; err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	for _, twice := range [][]string{{"pairwise_rate=1,2", "Pairwise-Rate=3"}, {"design.x=1,2", "design=a,b"}} {
-		if _, err := combine(twice); err == nil {
+		if _, err := combine(twice, nil); err == nil {
 			t.Errorf("%q is accepted", twice)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"image/color"
 	"image/draw"
 	"image/jpeg"
+	"image/png"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -266,8 +267,9 @@ func TestAFolderHasOneFormatAndOneScaleOfColours(t *testing.T) {
 func TestRefusalsWriteNothing(t *testing.T) {
 	job, _ := enter(t, quick)
 	left, right := savePair(t, "0", paint(board{wall, 10}))
-	otherLeft, _ := savePair(t, "1", paint(board{wall, 8}))
-	must(t, os.Mkdir("hints", 0o700))
+	const photograph = "photograph.png"
+	var file bytes.Buffer
+	must(t, png.Encode(&file, image.NewGray16(wall)), os.WriteFile(photograph, file.Bytes(), 0o600), os.Mkdir("hints", 0o700))
 	for _, name := range []string{"model.safetensors", "r/left.png", "hints/l-0.png.npy", "hints/l-0.png.pfm"} {
 		must(t, os.WriteFile(name, nil, 0o600))
 	}
@@ -283,8 +285,8 @@ func TestRefusalsWriteNothing(t *testing.T) {
 	}{
 		{"end the name in .png", predict.Files{Picture: "model.safetensors"}, rig(0.1)},
 		{"end the name in .ply", predict.Files{Cloud: "model.safetensors"}, rig(0.1)},
-		{"that liftcrf made it", predict.Files{Picture: otherLeft}, rig(0.1)},
-		{"that liftcrf made it", predict.Files{Confidence: otherLeft}, rig(0.1)},
+		{"that liftcrf made it", predict.Files{Picture: photograph}, rig(0.1)},
+		{"that liftcrf made it", predict.Files{Confidence: photograph}, rig(0.1)},
 		{"left.png exists", predict.Files{Rectified: "r"}, rig(0.1)},
 		{"another `depth_scale`", predict.Files{Depth: "z.png"}, rig(0.004)},
 		{"another `depth_scale`", predict.Files{Depth: "z.png"}, distant},
