@@ -17,7 +17,6 @@ import (
 	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/eval"
 	"github.com/liftcrf/liftcrf/stereo/kind"
-	"github.com/liftcrf/liftcrf/stereo/synthetic"
 )
 
 // wall returns a pair that shows a textured wall at one disparity.
@@ -45,9 +44,10 @@ func wall(width, height, shift int) *dataset.Pair {
 	return &dataset.Pair{Left: view(0), Right: view(shift), Truth: truth}
 }
 
-func shipped(t *testing.T, change func(*stereo.Inference)) *stereo.Predictor {
+// pyramid returns a predictor whose model was trained on rendered scenes.
+func pyramid(t *testing.T, change func(*stereo.Inference)) *stereo.Predictor {
 	t.Helper()
-	model, err := synthetic.Model()
+	model, err := stereo.ReadFile("testdata/trained-pyramid.safetensors")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +75,7 @@ func TestThePredictorSuitsThePairUnlessItIsToldOtherwise(t *testing.T) {
 		"given labels":              {200, 11, func(s *stereo.Inference) { s.Labels = 20 }, kind.FullSize, "chose 0 labels"},
 	} {
 		pair := wall(c.width, 96, c.shift)
-		prediction, err := shipped(t, c.change).Predict(t.Context(), pair)
+		prediction, err := pyramid(t, c.change).Predict(t.Context(), pair)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -88,7 +88,7 @@ func TestThePredictorSuitsThePairUnlessItIsToldOtherwise(t *testing.T) {
 }
 
 func TestTheFirstLookAtATallPairIsInBands(t *testing.T) {
-	p, pair := shipped(t, func(s *stereo.Inference) { s.Fast = true }), wall(200, 640, 11)
+	p, pair := pyramid(t, func(s *stereo.Inference) { s.Fast = true }), wall(200, 640, 11)
 	p.Labels = 112 // those of the first look
 	p.Memory, p.Labels = tight(t, p, pair), 0
 	if found, err := p.Predict(t.Context(), pair); err != nil || found.Labels != 32 {
@@ -101,7 +101,7 @@ func TestTheFirstLookAtATallPairIsInBands(t *testing.T) {
 }
 
 func TestAShiftedPairsMapsAreRestored(t *testing.T) {
-	p, pair := shipped(t, func(s *stereo.Inference) { s.Fast = true }), wall(200, 96, 11)
+	p, pair := pyramid(t, func(s *stereo.Inference) { s.Fast = true }), wall(200, 96, 11)
 	for _, least := range []int{-16, 8} {
 		shifted := pair.Shifted(least)
 		found, err := p.Predict(t.Context(), shifted)
@@ -128,6 +128,7 @@ func TestValidationGivesEvalsFigureOnAConvergedPair(t *testing.T) {
 			copy(pair.Truth.Pix[y*400:], slices.Repeat([]float32{20}, 400))
 		}
 	}
+	p := pyramid(t, func(s *stereo.Inference) { s.Fast = true })
 	t.Chdir(t.TempDir())
 	for _, folder := range []string{"left", "right", "disparity"} {
 		if err := os.Mkdir(folder, 0o700); err != nil {
@@ -138,7 +139,6 @@ func TestValidationGivesEvalsFigureOnAConvergedPair(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := shipped(t, func(s *stereo.Inference) { s.Fast = true })
 	for _, capture := range []dataset.Capture{{}, {MinDisparity: -4}, {Align: new(false)}} {
 		data := corpus.Settings{Data: []string{"."}, Val: "none", TrustTruth: true, Capture: capture}
 		scored, err := eval.Job{Data: data, Split: "all"}.Model(t.Context(), p)
@@ -163,9 +163,9 @@ func TestHintsMendOtherPixelsAndWrongOnesDoLittleHarm(t *testing.T) {
 	}
 	old := stereo.NewPredictor(model)
 	old.Labels = 48
-	banded := shipped(t, func(s *stereo.Inference) { s.Labels, s.Scale = 48, kind.DoubleSize })
+	banded := pyramid(t, func(s *stereo.Inference) { s.Labels, s.Scale = 48, kind.DoubleSize })
 	banded.Memory = tight(t, banded, wall(160, 256, 0))
-	for name, p := range map[string]*stereo.Predictor{"a pyramid": shipped(t, func(s *stereo.Inference) { s.Labels = 48 }), "in bands": banded, "a chain": old} {
+	for name, p := range map[string]*stereo.Predictor{"a pyramid": pyramid(t, func(s *stereo.Inference) { s.Labels = 48 }), "in bands": banded, "a chain": old} {
 		bad2 := func(share, wrong float32) disparity.Figure {
 			var score disparity.Score
 			for seed := range uint64(2) {

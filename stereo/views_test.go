@@ -13,7 +13,7 @@ func TestTheConsensusIsDenseAndBetterThanOnePrediction(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes seconds")
 	}
-	p := shipped(t, func(s *stereo.Inference) { s.Labels = 48 })
+	p := pyramid(t, func(s *stereo.Inference) { s.Labels = 48 })
 	var single, consensus disparity.Score
 	for seed := range uint64(4) {
 		pair := procedural.New(9, 1, dataset.Options{}).Entries[0].Draw(255, 127, 48, seed)
@@ -34,7 +34,7 @@ func TestTheConsensusIsDenseAndBetterThanOnePrediction(t *testing.T) {
 }
 
 func TestTheViewsOfUnrelatedImagesDisagree(t *testing.T) {
-	p := shipped(t, func(s *stereo.Inference) { s.Labels = 48 })
+	p := pyramid(t, func(s *stereo.Inference) { s.Labels = 48 })
 	agreeing, err := p.Disagreement(t.Context(), wall(200, 64, 11))
 	unrelated := &dataset.Pair{Left: wall(200, 64, 11).Left, Right: wall(200, 64, 120).Right}
 	if disagreeing, _ := p.Disagreement(t.Context(), unrelated); err != nil || agreeing > 2 || disagreeing < 20 {

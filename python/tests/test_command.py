@@ -100,7 +100,8 @@ def test_each_built_in_model(command, pair):
 
 
 def test_settings_of_inference(command, pair):
-    settings = {"model": "synthetic", "labels": np.int64(24), "cross_check": False, "solver": "fastpd", "level": "unpruned"}
+    model = str(ROOT / "stereo/testdata/trained-pyramid.safetensors")
+    settings = {"model": model, "labels": np.int64(24), "cross_check": False, "solver": "fastpd", "level": "unpruned"}
     assert_predicts_alike(command, pair, *flags(settings), "--set=pairwise.weight=0.7", **settings, pairwise={"weight": 0.7})
 
 

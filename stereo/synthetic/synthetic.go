@@ -9,7 +9,6 @@ import (
 	_ "embed"
 
 	"github.com/liftcrf/liftcrf/stereo"
-	"github.com/liftcrf/liftcrf/stereo/kind"
 )
 
 //go:embed synthetic.safetensors
@@ -18,10 +17,4 @@ var stored []byte
 func init() { stereo.Register(stereo.Synthetic, Model) }
 
 // Model returns a new copy of the model.
-func Model() (*stereo.Model, error) {
-	m, err := stereo.Decode(bytes.NewReader(stored))
-	if err == nil { // the file's format has no history
-		m.History = []kind.Run{{Crops: 38400, Rendered: 1, Terms: "MIT"}, {Crops: 960, Rendered: 1, Terms: "MIT"}}
-	}
-	return m, err
-}
+func Model() (*stereo.Model, error) { return stereo.Decode(bytes.NewReader(stored)) }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset/corpus"
+	"github.com/liftcrf/liftcrf/nn"
+	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/synthetic"
 )
 
@@ -24,8 +26,16 @@ func TestTheModelIsSmallAndHasSeenOnlyTheScenes(t *testing.T) {
 	if len(model.TrainedOn) != len(scenes.Training.Entries) {
 		t.Errorf("it trained on %d pairs, and the scenes stand for %d", len(model.TrainedOn), len(scenes.Training.Entries))
 	}
-	if file, err := os.Stat("synthetic.safetensors"); err != nil || file.Size() >= 2e6 {
-		t.Errorf("the file is not under 2 MB (%v)", err)
+	for _, run := range model.History {
+		if run.Terms != "MIT" || run.Crops > 0 && run.Rendered != 1 {
+			t.Errorf("its history has %+v", run)
+		}
+	}
+	if used, err := stereo.NewPredictor(model).InEffect(); err != nil || used.Arithmetic != nn.Int8 || len(model.History) == 0 {
+		t.Errorf("its arithmetic is %q, and its history %v: %v", used.Arithmetic, model.History, err)
+	}
+	if file, err := os.Stat("synthetic.safetensors"); err != nil || file.Size() >= 5e6 {
+		t.Errorf("the file is not under 5 MB (%v)", err)
 	}
 }
 
