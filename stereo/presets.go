@@ -26,7 +26,7 @@ type preset struct {
 }
 
 var presets = []preset{
-	{"cascade", "blocks2:29,ground:65", cascadePreset, shortCascadeRun, cascadeFineTuning},
+	{"cascade", "ground:72", cascadePreset, shortCascadeRun, cascadeFineTuning},
 	{"pyramid", "top1+connected:1,ground:1", pyramidPreset, shortRun, gentleFineTuning},
 	{"fast", "refine", fastPreset, shortRun, unchanged},
 	{"paper", "refine", paperPreset, shortRun, unchanged},
