@@ -87,10 +87,12 @@ func (r *Rig) DropUnseen(disparities *disparity.Map) {
 	width, unknown := r.Size.X, float32(math.NaN())
 	parallel.For(r.Size.Y, func(_, y int) {
 		row, left, right := disparities.Pix[y*width:][:width], r.taps[0].seen[y*width:][:width], r.taps[1].seen[y*width:][:width]
+		centre, end := float32(0.5), float32(width)
 		for x, d := range row {
-			if match := float32(x) - d + 0.5; !left[x] || !(match >= 0 && match < float32(width)) || !right[int(match)] {
+			if match := centre - d; !left[x] || !(match >= 0 && match < end) || !right[int(match)] {
 				row[x] = unknown
 			}
+			centre++
 		}
 	})
 }

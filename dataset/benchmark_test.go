@@ -48,7 +48,7 @@ func BenchmarkKITTI(b *testing.B) {
 	b.Run("normalising", func(b *testing.B) {
 		spare := new(dataset.Crop)
 		for b.Loop() {
-			spare = (&dataset.Pair{Left: pair.Left, Right: pair.Right}).Rows(*spare, 0, pair.Left.Height, dataset.Channels)
+			spare = (&dataset.Pair{Left: pair.Left, Right: pair.Right}).CropReusing(*spare, pair.Left.Bounds(), 1)
 		}
 	})
 	b.Run("surfaces", func(b *testing.B) {

@@ -38,8 +38,8 @@ func (p *Pair) CropReusing(spare Crop, window image.Rectangle, labels int) *Crop
 	wide.Min.X -= labels - 1
 	crop := &Crop{
 		X: window.Min.X, Y: window.Min.Y, Width: window.Dx(), Height: window.Dy(),
-		Left:    p.left.window(spare.Left, p.Left, window, Channels),
-		Right:   p.right.window(spare.Right, p.Right, wide, Channels),
+		Left:    p.left.window(spare.Left, p.Left, window),
+		Right:   p.right.window(spare.Right, p.Right, wide),
 		Outside: max(0, -wide.Min.X),
 		Grey:    p.Left.grey(spare.Grey, window),
 	}
@@ -49,15 +49,14 @@ func (p *Pair) CropReusing(spare Crop, window image.Rectangle, labels int) *Crop
 	return crop
 }
 
-// Rows is [Pair.CropReusing] for whole rows and one label, with only Left and Right. They have so many channels: [Channels], or [Pair.Channels].
-func (p *Pair) Rows(spare Crop, top, bottom, channels int) *Crop {
+// Rows returns functions that write a row of each image, normalised as in a crop. dst has [Channels] for each pixel, or [Pair.Channels].
+func (p *Pair) Rows() (left, right func(dst []float32, y int)) {
 	p.normalise()
-	window := image.Rect(0, top, p.Left.Width, bottom)
-	return &Crop{
-		Y: top, Width: window.Dx(), Height: window.Dy(),
-		Left:  p.left.window(spare.Left, p.Left, window, channels),
-		Right: p.right.window(spare.Right, p.Right, window, channels),
+	of := func(n *normaliser, m *Image) func([]float32, int) {
+		read := n.reader(m)
+		return func(dst []float32, y int) { read(dst, y*m.Width, m.Width) }
 	}
+	return of(&p.left, p.Left), of(&p.right, p.Right)
 }
 
 // Channels returns 1 if both images are grey, and otherwise 3.

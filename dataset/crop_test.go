@@ -130,12 +130,16 @@ func TestEveryFormOfAnImageGivesTheSameRows(t *testing.T) {
 			colour.Pix, colour.Low = append(colour.Pix, uint8(v>>8)), append(colour.Low, uint8(v))
 		}
 		want := (&dataset.Pair{Left: colour, Right: colour}).Crop(colour.Bounds(), 1).Left[5*3:]
-		pair := &dataset.Pair{Left: grey, Right: grey}
-		if got := pair.Rows(dataset.Crop{}, 1, 4, 3); !slices.Equal(got.Left, want) || !slices.Equal(got.Right, want) {
-			t.Errorf("got %v, want %v", got.Left, want)
+		left, right := (&dataset.Pair{Left: grey, Right: grey}).Rows()
+		got, single := make([]float32, 45), make([]float32, 15)
+		for y := range 3 {
+			left(got[15*y:][:15], y+1)
+			right(single[5*y:][:5], y+1)
 		}
-		single := pair.Rows(dataset.Crop{}, 1, 4, pair.Channels()).Left
-		if len(single) != 15 || single[0] != want[0] || single[14] != want[44] {
+		if !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+		if single[0] != want[0] || single[14] != want[44] {
 			t.Errorf("one channel is %v, and three are %v", single, want)
 		}
 	}

@@ -153,33 +153,37 @@ func (n *normaliser) apply(pixels []float32) {
 	}
 }
 
-// window returns so many normalised channels of a window's pixels, in spare's memory if that is enough.
-// Columns to the left of the image are 0.
-func (n *normaliser) window(spare []float32, m *Image, window image.Rectangle, channels int) []float32 {
-	values := buffer.Resize(spare, window.Dx()*window.Dy()*channels)
-	outside := max(0, -window.Min.X)
+// window returns the normalised pixels of a window, in spare's memory if that is enough. Columns to the left of the image are 0.
+func (n *normaliser) window(spare []float32, m *Image, window image.Rectangle) []float32 {
+	values := buffer.Resize(spare, window.Dx()*window.Dy()*Channels)
+	outside, read := max(0, -window.Min.X), n.reader(m)
+	parallel.Spread(window.Dy(), func(_, y int) {
+		to := values[y*window.Dx()*Channels:][:window.Dx()*Channels]
+		clear(to[:outside*Channels])
+		read(to[outside*Channels:], (window.Min.Y+y)*m.Width+window.Min.X+outside, window.Dx()-outside)
+	})
+	return values
+}
+
+// reader returns the function that normalises so many pixels from the first on, with as many channels as it has room for.
+func (n *normaliser) reader(m *Image) func(to []float32, first, pixels int) {
+	if m.Low != nil {
+		return func(to []float32, first, pixels int) {
+			channels := len(to) / pixels
+			for c, channel := range n[:channels] {
+				for i, k := c, first*m.Channels+c%m.Channels; i < len(to); i, k = i+channels, k+m.Channels {
+					to[i] = channel.of(uint16(m.Pix[k])<<8 | uint16(m.Low[k]))
+				}
+			}
+		}
+	}
 	var table byteTable
 	for c := range table {
 		for v := range table[c] {
 			table[c][v] = n[c].of(257 * uint16(v))
 		}
 	}
-	parallel.Spread(window.Dy(), func(_, y int) {
-		to := values[y*window.Dx()*channels:][:window.Dx()*channels]
-		clear(to[:outside*channels])
-		to = to[outside*channels:]
-		first := ((window.Min.Y+y)*m.Width + window.Min.X + outside) * m.Channels
-		if m.Low == nil {
-			table.lookUp(to, m.Pix[first:][:len(to)/channels*m.Channels])
-			return
-		}
-		for c, channel := range n[:channels] {
-			for i, k := c, first+c%m.Channels; i < len(to); i, k = i+channels, k+m.Channels {
-				to[i] = channel.of(uint16(m.Pix[k])<<8 | uint16(m.Low[k]))
-			}
-		}
-	})
-	return values
+	return func(to []float32, first, pixels int) { table.lookUp(to, m.Pix[first*m.Channels:][:pixels*m.Channels]) }
 }
 
 // A byteTable has the normalised value of each byte in each channel.

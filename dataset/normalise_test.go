@@ -1,6 +1,7 @@
 package dataset_test
 
 import (
+	"image"
 	"math"
 	"testing"
 
@@ -20,7 +21,7 @@ func remapped(t *testing.T, change func(x, y int, v uint16) uint16) *dataset.Pai
 }
 
 func TestANarrowBandIsNormalisedAlone(t *testing.T) {
-	want := remapped(t, func(_, _ int, v uint16) uint16 { return 9000 + v }).Rows(dataset.Crop{}, 0, synthetic.Height, dataset.Channels).Left
+	want := remapped(t, func(_, _ int, v uint16) uint16 { return 9000 + v }).Crop(image.Rect(0, 0, synthetic.Width, synthetic.Height), 1).Left
 	for name, change := range map[string]func(x, y int, v uint16) uint16{
 		"a black border": func(x, _ int, v uint16) uint16 { return (9000 + v) * uint16(min(x/6, 1)) },
 		"a blurred border": func(x, _ int, v uint16) uint16 {
@@ -33,7 +34,7 @@ func TestANarrowBandIsNormalisedAlone(t *testing.T) {
 			return 9000 + v
 		},
 	} {
-		for i, got := range remapped(t, change).Rows(dataset.Crop{}, 0, synthetic.Height, dataset.Channels).Left {
+		for i, got := range remapped(t, change).Crop(image.Rect(0, 0, synthetic.Width, synthetic.Height), 1).Left {
 			if inside := i/dataset.Channels%synthetic.Width >= 6; inside && math.Abs(float64(got-want[i])) > 0.1+0.05*math.Abs(float64(got)) || !inside && name == "a black border" && !(got < 0 && got > -3) {
 				t.Fatalf("with %s, value %d is %v, and %v without", name, i, got, want[i])
 			}

@@ -1,6 +1,6 @@
 package nn
 
-import "github.com/liftcrf/liftcrf/internal/parallel"
+import "slices"
 
 // defaultBudget is how many numbers a pass may hold before it is cut into bands.
 // It is 320 MiB, in which a training crop of either preset is one band.
@@ -26,16 +26,18 @@ func (b band) input() Input {
 	return in
 }
 
-// load copies the band's part of an image.
-func (b band) load(dst []float32, name string) {
-	im, row := b.whole.image(name), b.input().image(name).Width
-	row *= im.Channels
-	parallel.Tiles(len(dst)/row, 16, func(from, to int) {
-		for y := from; y < to; y++ {
-			end := (b.top - b.margins[0] + y + 1) * im.Width * im.Channels
-			copy(dst[y*row:], im.Pix[end-row:end])
+// load writes some rows of the band's part of an image.
+func (b band) load(dst []float32, name string, first int) {
+	im, y := b.whole.image(name), b.top-b.margins[0]+first
+	size := b.input().image(name).Width * im.Channels
+	for row := range slices.Chunk(dst, size) {
+		if end := (y + 1) * im.Width * im.Channels; im.Row == nil {
+			copy(row, im.Pix[end-size:end])
+		} else {
+			im.Row(row, y)
 		}
-	})
+		y++
+	}
 }
 
 // A bandPass is a band with the pass that computes it.
@@ -54,6 +56,9 @@ func (n *Network) bands(in Input, top, bottom int, r readout, training bool) ([]
 	}
 	reach, rows := chain.Reach(), bottom-top
 	skipped := max(min(in.Outside-reach, in.Right.Width-in.Left.Width), 0)
+	if in.Right.Row != nil {
+		skipped = 0
+	}
 	for count := 1; ; {
 		bands, largest := make([]bandPass, count), 0
 		for i := range bands {

@@ -46,7 +46,7 @@ func init() { Register[layersDesign]("layers") }
 // fromPyTorch returns a file of version 2 that testdata/layers.py wrote, and its input.
 func fromPyTorch() (File, Input) {
 	f := must(Decode(bytes.NewReader(must(os.ReadFile("testdata/version2.safetensors")))))
-	return f, Input{Left: Image{21, 13, 3, f.Extra["left"]}, Right: Image{21, 13, 3, f.Extra["right"]}, Labels: 8}
+	return f, Input{Left: Image{Width: 21, Height: 13, Channels: 3, Pix: f.Extra["left"]}, Right: Image{Width: 21, Height: 13, Channels: 3, Pix: f.Extra["right"]}, Labels: 8}
 }
 
 func checkClose(t *testing.T, what string, got, want []float32) {
@@ -128,7 +128,7 @@ func TestFurtherImagesAndHeadsWithoutParameters(t *testing.T) {
 		g.Head("hints", hints)
 		g.Head("weighted", g.Multiply(g.Multiply(g.Image(Left, 2), hints), g.Parameter("weight", Constant(2), 1, 1, 1)))
 	}), 1))
-	in := Input{Left: Image{2, 1, 2, []float32{1, 2, 3, 4}}, Others: map[string]Image{"hints": {2, 1, 1, []float32{10, 100}}}}
+	in := Input{Left: Image{Width: 2, Height: 1, Channels: 2, Pix: []float32{1, 2, 3, 4}}, Others: map[string]Image{"hints": {Width: 2, Height: 1, Channels: 1, Pix: []float32{10, 100}}}}
 	err := n.BackpropagateHeads(t.Context(), in, func(heads, gradients map[string]Array) error {
 		if got := heads["weighted"].Data; !slices.Equal(got, []float32{20, 40, 600, 800}) {
 			t.Errorf("the product is %v", got)

@@ -25,7 +25,7 @@ func free(g *Graph, name string, shape ...int) *gorgonia.Node {
 	return g.Activate(g.Parameter(name, Uniform(1), shape...), None)
 }
 
-var anyInput = Input{Left: Image{1, 1, 1, []float32{0}}}
+var anyInput = Input{Left: Image{Width: 1, Height: 1, Channels: 1, Pix: []float32{0}}}
 
 // factor is the loss's derivative by the ith number of a head.
 func factor(head string, i int) float32 { return float32(math.Sin(float64(7*i + len(head) + 1))) }

@@ -11,6 +11,9 @@ import (
 type Image struct {
 	Width, Height, Channels int
 	Pix                     []float32 // Pix[(y*Width+x)*Channels+c]
+
+	// Row may stand in for Pix. It writes the row y when that is needed, and several threads call it at once.
+	Row func(dst []float32, y int)
 }
 
 // An Input is a pair of images to match, or one image to label.
@@ -41,7 +44,7 @@ func (im Image) check(name string) error {
 	switch {
 	case im.Width < 1 || im.Height < 1 || im.Width > math.MaxInt32/im.Height:
 		return fmt.Errorf("nn: the %s image is %dx%d", name, im.Width, im.Height)
-	case len(im.Pix) != im.Width*im.Height*im.Channels:
+	case im.Row == nil && len(im.Pix) != im.Width*im.Height*im.Channels:
 		return fmt.Errorf("nn: the %s image has %d channels and is %dx%d, but holds %d numbers", name, im.Channels, im.Width, im.Height, len(im.Pix))
 	}
 	return nil

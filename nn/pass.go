@@ -87,7 +87,7 @@ func (g *Graph) compile(r readout, training bool) (p *pass, err error) {
 	defer recoverAs(&err)
 	n := g.network
 	p = &pass{gradients: map[int]*op.Array{}}
-	c := compiler{parameters: map[*gorgonia.Node]string{}, loads: map[*gorgonia.Node]func([]float32){}}
+	c := compiler{parameters: map[*gorgonia.Node]string{}, loads: map[*gorgonia.Node]func([]float32, int){}}
 	var root, seed *gorgonia.Node
 	if r.summed {
 		root = g.head(Loss)
@@ -106,7 +106,7 @@ func (g *Graph) compile(r readout, training bool) (p *pass, err error) {
 		}
 	}
 	for name, x := range g.images {
-		c.loads[x] = func(dst []float32) { p.band.load(dst, name) }
+		c.loads[x] = func(dst []float32, first int) { p.band.load(dst, name, first) }
 	}
 	var varying, gradients gorgonia.Nodes
 	if training {
@@ -121,7 +121,7 @@ func (g *Graph) compile(r readout, training bool) (p *pass, err error) {
 	return p, nil
 }
 
-func (p *pass) loadScale(dst []float32) {
+func (p *pass) loadScale(dst []float32, _ int) {
 	for i := range dst {
 		dst[i] = p.scale
 	}

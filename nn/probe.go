@@ -33,7 +33,7 @@ func checkAgainstCPU(device driver.Device) error {
 		if err := n.moveTo(on); err != nil {
 			return err
 		}
-		losses, err := n.Minimise(context.Background(), 1, Input{Left: Image{1, 1, 1, []float32{0}}})
+		losses, err := n.Minimise(context.Background(), 1, Input{Left: Image{Width: 1, Height: 1, Channels: 1, Pix: []float32{0}}})
 		if err != nil {
 			return err
 		}

@@ -12,8 +12,8 @@ import (
 
 // A compiler turns the nodes of a graph into the steps of a program.
 type compiler struct {
-	parameters map[*gorgonia.Node]string              // leaves that have their own memory
-	loads      map[*gorgonia.Node]func(dst []float32) // leaves that a function fills
+	parameters map[*gorgonia.Node]string                         // leaves that have their own memory
+	loads      map[*gorgonia.Node]func(dst []float32, first int) // leaves whose rows a function fills
 
 	arrays  map[*gorgonia.Node]*op.Array
 	foreign map[*gorgonia.Node]gorgonia.Value // during a run, what stock ops have given that is not float32
@@ -111,8 +111,8 @@ func (c *compiler) step(x *gorgonia.Node) op.Step {
 // stockKind returns the kind of a node that no layer has made.
 func (c *compiler) stockKind(x *gorgonia.Node, inputs gorgonia.Nodes) op.Kind {
 	if load := c.loads[x]; load != nil {
-		return op.Host{Forward: func(call *op.Call) error {
-			load(call.Out[0])
+		return op.Host{Rows: load, Forward: func(call *op.Call) error {
+			load(call.Out[0], 0)
 			return nil
 		}}
 	}

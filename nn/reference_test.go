@@ -75,7 +75,7 @@ func widen(x []float32) []float64 {
 }
 
 func randomImage(random *rand.Rand, width, height, channels int) Image {
-	im := Image{width, height, channels, make([]float32, width*height*channels)}
+	im := Image{Width: width, Height: height, Channels: channels, Pix: make([]float32, width*height*channels)}
 	for i := range im.Pix {
 		im.Pix[i] = float32(random.NormFloat64())
 	}

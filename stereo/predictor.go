@@ -101,7 +101,7 @@ func (p *Predictor) Predict(ctx context.Context, pair *dataset.Pair) (*Predictio
 	return p.predict(ctx, pair, false)
 }
 
-// PredictWidening is Predict as liftcrf predict calls it: a fixed number of labels is widened too.
+// PredictWidening is Predict as liftcrf predict calls it: a fixed number of labels is widened too, and there is no [kind.Prediction.Network].
 func (p *Predictor) PredictWidening(ctx context.Context, pair *dataset.Pair) (*Prediction, error) {
 	return p.predict(ctx, pair, true)
 }
@@ -111,6 +111,7 @@ func (p *Predictor) predict(ctx context.Context, pair *dataset.Pair, widenFixed 
 	if err := errors.Join(err, pair.Check()); err != nil {
 		return nil, err
 	}
+	j.Validating = !widenFixed
 	widen := !pair.Unshifted().AsItIs && (widenFixed || j.Labels == 0)
 	found, err := search.Predict(ctx, j, pair, widen)
 	if err != nil {

@@ -60,7 +60,7 @@ func (*cascade) Fit(ctx context.Context, t *kind.Training) error {
 	for i := 0; i < len(crops); i += 4 {
 		inputs = append(inputs, input(crops[i], searchIn(t, crops[i]), t.Model.Solving.Level, t.Model.Pairwise.Weight))
 	}
-	calibration, err := t.Model.Network.Calibrate(ctx, inputs, mapHeads...)
+	calibration, err := t.Model.Network.Calibrate(ctx, inputs, disparityHead, confidenceHead)
 	if err != nil {
 		return err
 	}

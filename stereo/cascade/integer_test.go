@@ -2,6 +2,7 @@ package cascade
 
 import (
 	"encoding/json"
+	"image"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,7 +78,7 @@ func TestIntegerMapsAreTheSameOnEveryInstructionSet(t *testing.T) {
 		return
 	}
 	training := fitted(t, 16)
-	r.Calibration, r.Crop = calibrationOf(training.Model), *training.Pairs[0].Draw(150, 37, 32, 1).Rows(dataset.Crop{}, 0, 37, dataset.Channels)
+	r.Calibration, r.Crop = calibrationOf(training.Model), *training.Pairs[0].Draw(150, 37, 32, 1).Crop(image.Rect(0, 0, 150, 37), 1)
 	r.Maps = r.predict(t)
 	path := filepath.Join(t.TempDir(), "trial.json")
 	if err := os.WriteFile(path, must(json.Marshal(r)), 0o600); err != nil {

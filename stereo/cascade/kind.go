@@ -25,7 +25,6 @@ func (d Design) Kind() kind.Kind { return &cascade{design: d} }
 // A cascade is the kind of a [Design]. It has no step beside the network.
 type cascade struct {
 	design Design
-	band   dataset.Crop // the last, for its memory
 
 	integers    *nn.Network // the last that has predicted
 	calibration []float32   // of that
@@ -82,11 +81,19 @@ func (*cascade) Resolve(m *kind.Model, s kind.Inference) (kind.Inference, error)
 type search struct{ first, count int }
 
 // searchOf returns the range of the disparities from 0 to labels-1. For 0 labels, it reaches from minus a quarter of the width
-// to all of it. Cameras that converge further than that share too little of their view.
+// to three quarters of it, or in a small image to all of it. Beyond that, two cameras share too little of their view.
 func searchOf(labels, width int) search {
+	const small = 512 / coarsest
 	if labels > 0 {
 		return search{0, (labels+coarsest-2)/coarsest + 1}
 	}
+	s := across(width)
+	s.count = min(s.count, max((s.first+s.count)*3/4, small)-s.first)
+	return s
+}
+
+// across returns the range from minus a quarter of a width to all of it.
+func across(width int) search {
 	cells := (width + coarsest - 1) / coarsest
 	return search{-cells / 4, cells + cells/4}
 }
@@ -95,13 +102,17 @@ func (s search) holds(d float32) bool {
 	return d >= float32(coarsest*s.first) && d <= float32(coarsest*(s.first+s.count-1))
 }
 
-// input returns the network's for a crop, whose images have the same columns.
+// input returns the network's for two images that have the same columns.
+func (s search) input(left, right nn.Image, level string, weight float64) nn.Input {
+	return nn.Input{Left: left, Right: right, Labels: s.count, FirstLabel: s.first, Level: level, Others: map[string]nn.Image{weightInput: number(weight)}}
+}
+
+// input is [search.input] for a crop.
 func input(crop *dataset.Crop, s search, level string, weight float64) nn.Input {
-	in := nn.Input{Labels: s.count, FirstLabel: s.first, Level: level, Others: map[string]nn.Image{weightInput: number(weight)}}
-	in.Left = nn.Image{Width: crop.Width, Height: crop.Height, Channels: len(crop.Left) / crop.Width / crop.Height, Pix: crop.Left}
-	in.Right = in.Left
-	in.Right.Pix = crop.Right
-	return in
+	view := func(pix []float32) nn.Image {
+		return nn.Image{Width: crop.Width, Height: crop.Height, Channels: dataset.Channels, Pix: pix}
+	}
+	return s.input(view(crop.Left), view(crop.Right), level, weight)
 }
 
 func number(x float64) nn.Image {
@@ -126,11 +137,17 @@ func (c *cascade) Predict(ctx context.Context, j *kind.Job, pair *dataset.Pair) 
 	}
 	p, err := j.Match(pair, func(v kind.View) (*kind.Prediction, error) {
 		hints, s := v.Hints(1), searchOf(v.Labels, v.Pair.Left.Width)
+		left, right := v.Pair.Rows()
 		return v.InBands(func(band image.Rectangle) (*kind.Prediction, error) {
-			c.band = *v.Pair.Rows(c.band, band.Min.Y, band.Max.Y, channels)
-			in := input(&c.band, s, j.Level, j.Pairwise.Weight)
+			part := func(row func([]float32, int)) nn.Image {
+				return nn.Image{Width: band.Dx(), Height: band.Dy(), Channels: channels, Row: func(dst []float32, y int) { row(dst, band.Min.Y+y) }}
+			}
+			in := s.input(part(left), part(right), j.Level, j.Pairwise.Weight)
 			if hints != nil {
 				in.Others[hintsInput] = weighted(hints.Crop(band), s.holds, 1)
+			}
+			if j.Validating {
+				return predict(ctx, network, in, unaryHead)
 			}
 			return predict(ctx, network, in)
 		})
@@ -143,11 +160,13 @@ func (c *cascade) Predict(ctx context.Context, j *kind.Job, pair *dataset.Pair) 
 	return p, err
 }
 
-var mapHeads = []string{disparityHead, unaryHead, confidenceHead}
-
-func predict(ctx context.Context, network *nn.Network, in nn.Input) (*kind.Prediction, error) {
-	heads, err := network.Heads(ctx, in, mapHeads...)
+// predict returns the maps, with that before the last CRF if its head is among the further ones.
+func predict(ctx context.Context, network *nn.Network, in nn.Input, further ...string) (*kind.Prediction, error) {
+	heads, err := network.Heads(ctx, in, append(further, disparityHead, confidenceHead)...)
 	mapOf := func(head string) *disparity.Map {
+		if heads[head].Data == nil {
+			return nil
+		}
 		return &disparity.Map{Width: in.Left.Width, Height: in.Left.Height, Pix: heads[head].Data}
 	}
 	return &kind.Prediction{Disparity: mapOf(disparityHead), Network: mapOf(unaryHead), Confidence: mapOf(confidenceHead)}, err

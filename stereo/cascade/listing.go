@@ -29,7 +29,6 @@ func Listing(m *kind.Model, size image.Point, labels int, level string, margin *
 		s = searchIn(&kind.Training{Model: m}, crop)
 	}
 	in := input(crop, s, level, m.Pairwise.Weight)
-	in.Left.Channels, in.Right.Channels = dataset.Channels, dataset.Channels
 	if margin != nil {
 		head = nn.Loss
 		in.Others[truthInput] = nn.Image{Width: size.X, Height: size.Y, Channels: 2}

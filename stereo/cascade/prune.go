@@ -28,6 +28,7 @@ func (b builder) prune(s scale, coarser solution) start {
 	labels, logs, unaryLogs := coarser.labels, coarser.after.logs, coarser.before.logs
 	if !coarser.pruned {
 		var places node
+		labels = b.Count(logs, b.FirstLabel(), b.Labels()) // again, so that the first need not outlast the sweep
 		logs, places = b.Top(logs, shortlist)
 		labels, unaryLogs = b.Take(labels, places), b.Take(unaryLogs, places)
 	}

@@ -101,7 +101,7 @@ func (b builder) solve(s scale, from start, left, right node) solution {
 	negated := func(i int) node { return b.Affine(factor(i, 1), -1, 0) }
 	energies := b.Multiply(r.match, negated(matchFactor))
 	if from.prior == nil {
-		energies = b.Add(energies, b.Multiply(b.Inside(from.labels, -0.5, 0.5), b.Affine(factor(skyFactor, 1), -0.5, 0)))
+		energies = b.Add(energies, b.Window(b.Affine(factor(skyFactor, 1), -0.5, 0), 1, b.FirstLabel(), b.FirstLabel()+b.Labels()))
 	} else {
 		lean := b.Subtract(factor(leanFactors+1, 1), factor(leanFactors, 1))
 		energies = b.Add(b.Add(energies, b.Multiply(from.prior, negated(priorFactor))), b.Multiply(b.squashed(offsets, 2), lean))
@@ -111,6 +111,7 @@ func (b builder) solve(s scale, from start, left, right node) solution {
 	}
 	r.costs, r.classifier = b.costs(s, factor(edgeFactors, 6)), factor(classifierFactors, 4)
 
+	toScore := b.Affine(factor(sharpnessFactor, 1), -s.sharpness, 0) // here, so that the other factors need not outlast the sweep
 	if !b.noCRF {
 		crf := nn.CRF{Unaries: energies, Across: b.Window(r.costs, 1, 0, 3), Down: b.Window(r.costs, 1, 3, 6)}
 		if from.pruned {
@@ -118,7 +119,7 @@ func (b builder) solve(s scale, from start, left, right node) solution {
 		}
 		energies = b.Sweep(crf)
 	}
-	r.scores = b.Multiply(energies, b.Affine(factor(sharpnessFactor, 1), -s.sharpness, 0))
+	r.scores = b.Multiply(energies, toScore)
 	r.after = b.believe(s, r.scores, from.labels)
 	return r
 }

@@ -19,7 +19,7 @@ const usualLabels = 128
 
 // searchIn returns the range for a training crop: its whole width, or the model's labels if those reach further.
 func searchIn(t *kind.Training, crop *dataset.Crop) search {
-	return searchOf(0, max(crop.Width, t.Model.Labels))
+	return across(max(crop.Width, t.Model.Labels))
 }
 
 // A sample is a crop with what the network needs to learn from it.

@@ -48,7 +48,7 @@ type Inference struct {
 // A Prediction holds maps of the left image's size.
 type Prediction struct {
 	Disparity  *disparity.Map
-	Network    *disparity.Map // each pixel's best label, before the CRF
+	Network    *disparity.Map // each pixel's best label, before the CRF; it may be nil unless [Job.Validating]
 	Confidence *disparity.Map // that the disparity is right, from 0 to 1
 
 	// Further holds maps for the kind's own later steps. [Job.Match] returns them only at [FullSize].

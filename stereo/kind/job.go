@@ -19,6 +19,9 @@ type Job struct {
 
 	// Limit is the most that the process may take for the job, or 0.
 	Limit memory.Bytes
+
+	// Validating says that the caller reads [Prediction.Network].
+	Validating bool
 }
 
 // Match calls find with a pair at the job's scale, and returns its maps at the pair's own size.
@@ -86,9 +89,15 @@ func (v View) InBands(find func(band image.Rectangle) (*Prediction, error)) (*Pr
 		if err != nil {
 			return nil, err
 		}
+		if top == 0 {
+			whole = part.maps()
+		}
 		for k, m := range part.maps() {
+			if m == nil {
+				continue
+			}
 			if top == 0 {
-				whole = append(whole, disparity.New(width, height))
+				whole[k] = disparity.New(width, height)
 			}
 			copy(whole[k].Pix[top*width:min(top+v.rows, height)*width], m.Pix[(top-band.Min.Y)*width:])
 		}

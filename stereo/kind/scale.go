@@ -63,13 +63,19 @@ func (s Scale) apply(pair *dataset.Pair) *dataset.Pair {
 
 // undo returns a prediction at the size that its pair had before apply.
 func (s Scale) undo(p *Prediction, width, height int) *Prediction {
-	switch s {
-	case HalfSize:
-		return &Prediction{Disparity: Enlarged(p.Disparity, width, height, 2, 2), Network: Enlarged(p.Network, width, height, 2, 2), Confidence: Enlarged(p.Confidence, width, height, 2, 1)}
-	case DoubleSize:
-		return &Prediction{Disparity: reduced(p.Disparity, 0.5), Network: reduced(p.Network, 0.5), Confidence: reduced(p.Confidence, 1)}
+	if s == FullSize {
+		return p
 	}
-	return p
+	resized := func(m *disparity.Map, gain float32) *disparity.Map {
+		switch {
+		case m == nil:
+			return nil
+		case s == HalfSize:
+			return Enlarged(m, width, height, 2, gain)
+		}
+		return reduced(m, gain)
+	}
+	return &Prediction{Disparity: resized(p.Disparity, s.step()), Network: resized(p.Network, s.step()), Confidence: resized(p.Confidence, 1)}
 }
 
 // reduced returns a map of a doubled pair at the pair's own size, with its values times gain.

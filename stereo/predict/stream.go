@@ -234,13 +234,12 @@ func (s *stream) encode(t *task) []byte {
 	case "confidence":
 		m = t.Confidence
 	}
-	scale := s.Capture.DepthScale
-	for _, value := range m.Pix {
-		if scale != 0 {
+	if scale := s.Capture.DepthScale; scale != 0 {
+		for _, value := range m.Pix {
 			to = binary.LittleEndian.AppendUint16(to, whole(value, scale))
-		} else {
-			to = binary.LittleEndian.AppendUint32(to, math.Float32bits(value))
 		}
+		return to
 	}
+	to, _ = binary.Append(to, binary.LittleEndian, m.Pix) // it fails only for types of no fixed size
 	return to
 }

@@ -24,7 +24,9 @@ type Machine struct {
 
 // A worker is one thread's memory.
 type worker struct {
-	part
+	*layer.Scratch
+	parts  []part          // one for each step of the running stage
+	rows   int             // of the slices for which those are filled in; 0 at a stage's start
 	memory []float32       // of the arrays that stay within a stage
 	spent  []time.Duration // on each of its steps, if those are timed
 }
@@ -41,7 +43,7 @@ type Executable struct {
 
 // Load prepares to run a program on these parameters, which it does not copy. It places the arrays anew.
 func (m *Machine) Load(p *op.Program, parameters map[string][]float32) *Executable {
-	stages := inStages(p.Steps)
+	stages := inStages(fused(p))
 	e := &Executable{machine: m, parameters: parameters, stages: stages}
 	var steps [][]op.Step
 	for _, t := range stages {
@@ -70,7 +72,7 @@ func (e *Executable) Run(ctx context.Context, reserve int) error {
 	m := e.machine
 	m.Memory = buffer.Resize(m.Memory, max(e.sharedSize, reserve))
 	for _, scratch := range m.Workspace.Scratches()[len(m.workers):] {
-		m.workers = append(m.workers, &worker{part: part{Scratch: scratch}})
+		m.workers = append(m.workers, &worker{Scratch: scratch})
 	}
 	parts := timing.From(ctx)
 	for _, t := range e.stages {
@@ -104,23 +106,47 @@ func (e *Executable) whole(s op.Step) func(timed bool) error {
 
 func (e *Executable) inSlices(t *stage) func(timed bool) error {
 	var all []operands
+	var finer []int // each step's rows for one of the stage's
 	for i, s := range t.steps {
 		all = append(all, e.operands(s, t.rows, t.kernels[i].whole))
+		finer = append(finer, t.kernels[i].rows/t.rows)
 	}
 	return func(timed bool) error {
+		for _, w := range e.machine.workers {
+			w.rows = 0
+		}
 		parallel.Spread((t.rows+t.slice-1)/t.slice, func(worker, slice int) {
 			w, first := e.machine.workers[worker], slice*t.slice
-			w.memory = buffer.Resize(w.memory, e.localSize)
-			for i, k := range t.kernels {
-				all[i].fill(&w.Call, e.machine.Memory, w.memory, first, min(t.slice, t.rows-first))
-				w.first = first * k.rows / t.rows
+			rows := min(t.slice, t.rows-first)
+			fresh := w.prepare(len(all), rows, e.localSize)
+			for i := range all {
+				p, k := &w.parts[i], &t.kernels[i]
+				if fresh || all[i].moves {
+					all[i].fill(&p.Call, e.machine.Memory, w.memory, first, rows)
+				}
+				p.first = first * finer[i]
 				if timed {
 					w.time(k, i, len(all))
 				} else {
-					k.run(&w.part)
+					k.run(p)
 				}
 			}
 		})
 		return nil
 	}
+}
+
+// prepare makes room for a slice of a stage's steps. It reports whether their parts are those of another stage or size.
+func (w *worker) prepare(steps, rows, memory int) (fresh bool) {
+	if w.rows == rows {
+		return false
+	}
+	w.rows, w.memory = rows, buffer.Resize(w.memory, memory)
+	for len(w.parts) < steps {
+		w.parts = append(w.parts, part{Scratch: w.Scratch})
+	}
+	for i := range steps {
+		w.parts[i].ring.Empty()
+	}
+	return true
 }

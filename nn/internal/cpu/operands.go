@@ -49,6 +49,7 @@ type operands struct {
 	in, out, dIn []operand
 	dOut         operand
 	slopes       []op.Activation
+	moves        bool // some are not local, so each slice has others
 }
 
 func (e *Executable) operands(s op.Step, rows int, whole []int) operands {
@@ -58,7 +59,7 @@ func (e *Executable) operands(s op.Step, rows int, whole []int) operands {
 		}
 		return all
 	}
-	o := operands{each(s.In), each(s.Out), each(s.DIn), e.operand(s.DOut, rows), s.Slopes}
+	o := operands{each(s.In), each(s.Out), each(s.DIn), e.operand(s.DOut, rows), s.Slopes, false}
 	for _, i := range whole {
 		if i == dOut {
 			o.dOut = e.operand(s.DOut, 0)
@@ -66,6 +67,7 @@ func (e *Executable) operands(s op.Step, rows int, whole []int) operands {
 			o.in[i] = e.operand(s.In[i], 0)
 		}
 	}
+	o.moves = slices.ContainsFunc(slices.Concat(s.Reads(), s.Writes()), func(a *op.Array) bool { return a != nil && !e.operand(a, rows).local })
 	return o
 }
 

@@ -11,6 +11,7 @@ type part struct {
 	op.Call
 	*layer.Scratch
 	first int // of the rows
+	ring  layer.Ring
 }
 
 // A rowKernel runs a step whose rows can be computed one at a time.
@@ -25,7 +26,10 @@ const dOut = -1
 
 // rowKernelOf returns the zero value for a kind that has none.
 func rowKernelOf(o *op.Op, backward bool) (k rowKernel) {
-	if _, isHost := o.Kind.(op.Host); isHost {
+	if host, is := o.Kind.(op.Host); is {
+		if host.Rows != nil && len(o.Out[0].Shape) > 0 {
+			k = rowKernel{run: func(p *part) { host.Rows(p.Out[0], p.first) }, rows: o.Out[0].Shape[0]}
+		}
 		return k
 	}
 	run, back := rowFunctions(o)
@@ -116,7 +120,7 @@ func rowFunctions(o *op.Op) (forward, backward rowFunction) {
 func planeFunctions(o *op.Op) (forward, backward rowFunction) {
 	out := planesOf(o.Out[0])
 	if k, is := o.Kind.(op.Count); is {
-		return func(p *part) { layer.Count(out.With(p.Out[0]), k.First) }, nil
+		return func(p *part) { layer.Count(p.Scratch, out.With(p.Out[0]), k.First) }, nil
 	}
 	in := planesOf(o.In[0])
 	switch k := o.Kind.(type) {
@@ -128,8 +132,12 @@ func planeFunctions(o *op.Op) (forward, backward rowFunction) {
 		}
 		return func(p *part) { layer.Shuffle(p.Out[0], in.With(p.In[0])) }, func(p *part) { layer.Unshuffle(in.With(p.DIn[0]), p.DOut) }
 	case op.LogSoftmax:
-		return func(p *part) { layer.LogSoftmax(p.Out[0], in.With(p.In[0])) },
+		return func(p *part) { layer.LogSoftmax(p.Out[0], nil, in.With(p.In[0])) },
 			func(p *part) { layer.LogSoftmaxBackward(p.Scratch, p.DIn[0], out.With(p.Out[0]), p.DOut) }
+	case softmax:
+		return func(p *part) { layer.LogSoftmax(p.Out[0], p.Out[1], in.With(p.In[0])) }, nil
+	case sumProducts:
+		return func(p *part) { layer.SumProducts(p.Out[0], in.With(p.In[0]), p.In[1]) }, nil
 	case op.Top:
 		return func(p *part) { layer.Top(p.Scratch, out.With(p.Out[0]), p.Out[1], in.With(p.In[0])) },
 			func(p *part) { layer.TakeBackward(in.With(p.DIn[0]), p.Out[1], out.With(p.DOut)) }
@@ -221,5 +229,5 @@ func filter(k op.Filter, o *op.Op) rowFunction {
 	for _, in := range o.In {
 		f.Inputs = append(f.Inputs, planesOf(in))
 	}
-	return func(p *part) { f.Forward(p.Scratch, out.With(p.Out[0]), p.In, p.first) }
+	return func(p *part) { f.Forward(&p.ring, out.With(p.Out[0]), p.In, p.first) }
 }

@@ -23,12 +23,12 @@ func partOf(kind op.Kind) string {
 }
 
 // time runs the ith of a stage's steps.
-func (w *worker) time(k rowKernel, i, steps int) {
+func (w *worker) time(k *rowKernel, i, steps int) {
 	if w.spent == nil {
 		w.spent = make([]time.Duration, steps)
 	}
 	start := time.Now()
-	k.run(&w.part)
+	k.run(&w.parts[i])
 	w.spent[i] += time.Since(start)
 }
 

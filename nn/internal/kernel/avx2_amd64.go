@@ -91,7 +91,8 @@ func init() {
 	s.unitLengthBackward[1] = unitLengthBackward32AVX2
 	s.unitLengthBackward[2] = unitLengthBackward64AVX2
 	s.argMax = argMaxAVX2
-	s.logSoftmax = logSoftmaxAVX2
+	s.logSoftmax[0], s.logSoftmax[1] = logSoftmaxAVX2, logAndSoftmaxAVX2
+	s.sumProducts = sumProductsAVX2
 	s.lookup = lookupAVX2
 	s.dots[0] = dots16AVX2
 	s.dots[1] = dots32AVX2
@@ -204,7 +205,9 @@ func unitLengthBackward16AVX2(dst, x, dy *float32, pixels, blocks, vectors int)
 func unitLengthBackward32AVX2(dst, x, dy *float32, pixels, blocks, vectors int)
 func unitLengthBackward64AVX2(dst, x, dy *float32, pixels, blocks, vectors int)
 func argMaxAVX2(greatest *float32, place *int32, x *float32, step, rows, vectors int)
-func logSoftmaxAVX2(dst, x *float32, step, rows, vectors int)
+func logSoftmaxAVX2(logs, probabilities, x *float32, step, rows, vectors int)
+func logAndSoftmaxAVX2(logs, probabilities, x *float32, step, rows, vectors int)
+func sumProductsAVX2(dst, a, b *float32, step, rows, vectors int)
 func lookupAVX2(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
 func dots16AVX2(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 func dots32AVX2(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)

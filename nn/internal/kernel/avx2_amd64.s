@@ -5836,32 +5836,33 @@ skip4:
 	VZEROUPPER
 	RET
 
-// func logSoftmaxAVX2(dst *float32, x *float32, step int, rows int, vectors int)
+// func logSoftmaxAVX2(logs *float32, probabilities *float32, x *float32, step int, rows int, vectors int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·logSoftmaxAVX2(SB), NOSPLIT, $0-40
-	MOVQ dst+0(FP), AX
-	MOVQ x+8(FP), CX
-	MOVQ step+16(FP), DX
-	MOVQ vectors+32(FP), BX
+TEXT ·logSoftmaxAVX2(SB), NOSPLIT, $0-48
+	MOVQ logs+0(FP), AX
+	MOVQ probabilities+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ step+24(FP), BX
+	MOVQ vectors+40(FP), SI
 
 loop1:
-	VMOVUPS (CX), Y0
+	VMOVUPS (DX), Y0
 	VXORPS  Y1, Y1, Y1
-	XORQ    SI, SI
-	MOVQ    rows+24(FP), DI
+	XORQ    DI, DI
+	MOVQ    rows+32(FP), R8
 
 loop2:
-	VMOVUPS (CX)(SI*1), Y2
+	VMOVUPS (DX)(DI*1), Y2
 	VMAXPS  Y2, Y0, Y0
-	LEAQ    (SI)(DX*1), SI
-	DECQ    DI
+	LEAQ    (DI)(BX*1), DI
+	DECQ    R8
 	JNZ     loop2
-	XORQ    SI, SI
-	MOVQ    rows+24(FP), DI
+	XORQ    DI, DI
+	MOVQ    rows+32(FP), R8
 
 loop3:
 	VBROADCASTSS xc1f00000<>+0(SB), Y2
-	VMOVUPS      (CX)(SI*1), Y3
+	VMOVUPS      (DX)(DI*1), Y3
 	VSUBPS       Y0, Y3, Y3
 	VMAXPS       Y3, Y2, Y2
 	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
@@ -5886,9 +5887,11 @@ loop3:
 	VPSLLD       $0x17, Y4, Y3
 	VMULPS       Y3, Y2, Y2
 	VADDPS       Y2, Y1, Y1
-	LEAQ         (SI)(DX*1), SI
-	DECQ         DI
+	LEAQ         (DI)(BX*1), DI
+	DECQ         R8
 	JNZ          loop3
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y2
 	VBROADCASTSS x3fb504f3<>+0(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VPSRLD       $0x17, Y2, Y2
@@ -5914,21 +5917,192 @@ loop3:
 	VBROADCASTSS x3f317218<>+0(SB), Y3
 	VMOVAPS      Y1, Y1
 	VFMADD231PS  Y3, Y2, Y1
-	XORQ         SI, SI
-	MOVQ         rows+24(FP), DI
+	XORQ         DI, DI
+	MOVQ         rows+32(FP), R8
 
 loop4:
-	VMOVUPS (CX)(SI*1), Y2
+	VMOVUPS (DX)(DI*1), Y2
 	VSUBPS  Y0, Y2, Y2
 	VSUBPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)(SI*1)
-	LEAQ    (SI)(DX*1), SI
-	DECQ    DI
+	VMOVUPS Y2, (AX)(DI*1)
+	LEAQ    (DI)(BX*1), DI
+	DECQ    R8
 	JNZ     loop4
 	LEAQ    32(AX), AX
 	LEAQ    32(CX), CX
-	DECQ    BX
+	LEAQ    32(DX), DX
+	DECQ    SI
 	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func logAndSoftmaxAVX2(logs *float32, probabilities *float32, x *float32, step int, rows int, vectors int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logAndSoftmaxAVX2(SB), NOSPLIT, $0-48
+	MOVQ logs+0(FP), AX
+	MOVQ probabilities+8(FP), CX
+	MOVQ x+16(FP), DX
+	MOVQ step+24(FP), BX
+	MOVQ vectors+40(FP), SI
+
+loop1:
+	VMOVUPS (DX), Y0
+	VXORPS  Y1, Y1, Y1
+	XORQ    DI, DI
+	MOVQ    rows+32(FP), R8
+
+loop2:
+	VMOVUPS (DX)(DI*1), Y2
+	VMAXPS  Y2, Y0, Y0
+	LEAQ    (DI)(BX*1), DI
+	DECQ    R8
+	JNZ     loop2
+	XORQ    DI, DI
+	MOVQ    rows+32(FP), R8
+
+loop3:
+	VBROADCASTSS xc1f00000<>+0(SB), Y2
+	VMOVUPS      (DX)(DI*1), Y3
+	VSUBPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y2, Y2
+	VBROADCASTSS x3fb8aa3b<>+0(SB), Y3
+	VBROADCASTSS x4b40007f<>+0(SB), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VBROADCASTSS x4b40007f<>+0(SB), Y5
+	VSUBPS       Y4, Y5, Y5
+	VFMADD231PS  Y3, Y2, Y5
+	VBROADCASTSS x39218489<>+0(SB), Y2
+	VBROADCASTSS x3aaec3ff<>+0(SB), Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS x3c1d955b<>+0(SB), Y2
+	VFMADD231PS  Y5, Y3, Y2
+	VBROADCASTSS x3d635847<>+0(SB), Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS x3e75fdf0<>+0(SB), Y2
+	VFMADD231PS  Y5, Y3, Y2
+	VBROADCASTSS x3f317218<>+0(SB), Y3
+	VFMADD231PS  Y5, Y2, Y3
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VFMADD231PS  Y5, Y3, Y2
+	VPSLLD       $0x17, Y4, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      Y2, (CX)(DI*1)
+	LEAQ         (DI)(BX*1), DI
+	DECQ         R8
+	JNZ          loop3
+	VBROADCASTSS x3f800000<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y2
+	VBROADCASTSS x3fb504f3<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VPSRLD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VSUBPS       Y4, Y1, Y5
+	VADDPS       Y4, Y1, Y1
+	VDIVPS       Y1, Y5, Y1
+	VMULPS       Y1, Y1, Y4
+	VBROADCASTSS x3e924925<>+0(SB), Y5
+	VBROADCASTSS x3ecccccd<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VFMADD231PS  Y4, Y5, Y6
+	VBROADCASTSS x3f2aaaab<>+0(SB), Y5
+	VMOVAPS      Y5, Y5
+	VFMADD231PS  Y4, Y6, Y5
+	VBROADCASTSS x40000000<>+0(SB), Y6
+	VMOVAPS      Y6, Y6
+	VFMADD231PS  Y4, Y5, Y6
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS x42fe0000<>+0(SB), Y4
+	VSUBPS       Y4, Y3, Y3
+	VMULPS       Y6, Y1, Y1
+	VBROADCASTSS x3f317218<>+0(SB), Y4
+	VMOVAPS      Y1, Y1
+	VFMADD231PS  Y4, Y3, Y1
+	XORQ         DI, DI
+	MOVQ         rows+32(FP), R8
+
+loop4:
+	VMOVUPS (DX)(DI*1), Y3
+	VSUBPS  Y0, Y3, Y3
+	VSUBPS  Y1, Y3, Y3
+	VMOVUPS Y3, (AX)(DI*1)
+	VMOVUPS (CX)(DI*1), Y3
+	VMULPS  Y2, Y3, Y3
+	VMOVUPS Y3, (CX)(DI*1)
+	LEAQ    (DI)(BX*1), DI
+	DECQ    R8
+	JNZ     loop4
+	LEAQ    32(AX), AX
+	LEAQ    32(CX), CX
+	LEAQ    32(DX), DX
+	DECQ    SI
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func sumProductsAVX2(dst *float32, a *float32, b *float32, step int, rows int, vectors int)
+// Requires: AVX, FMA3
+TEXT ·sumProductsAVX2(SB), NOSPLIT, $0-48
+	MOVQ  dst+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  b+16(FP), DX
+	MOVQ  step+24(FP), BX
+	MOVQ  vectors+40(FP), SI
+	LEAQ  -2(SI), SI
+	TESTQ SI, SI
+	JS    skip1
+
+loop2:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	XORQ   DI, DI
+	MOVQ   rows+32(FP), R8
+
+loop3:
+	VMOVUPS     (CX)(DI*1), Y2
+	VMOVUPS     (DX)(DI*1), Y3
+	VFMADD231PS Y3, Y2, Y0
+	VMOVUPS     32(CX)(DI*1), Y2
+	VMOVUPS     32(DX)(DI*1), Y3
+	VFMADD231PS Y3, Y2, Y1
+	LEAQ        (DI)(BX*1), DI
+	DECQ        R8
+	JNZ         loop3
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y1, 32(AX)
+	LEAQ        64(AX), AX
+	LEAQ        64(CX), CX
+	LEAQ        64(DX), DX
+	LEAQ        -2(SI), SI
+	TESTQ       SI, SI
+	JNS         loop2
+
+skip1:
+	LEAQ  1(SI), SI
+	TESTQ SI, SI
+	JS    skip4
+
+loop5:
+	VXORPS Y0, Y0, Y0
+	XORQ   DI, DI
+	MOVQ   rows+32(FP), R8
+
+loop6:
+	VMOVUPS     (CX)(DI*1), Y1
+	VMOVUPS     (DX)(DI*1), Y2
+	VFMADD231PS Y2, Y1, Y0
+	LEAQ        (DI)(BX*1), DI
+	DECQ        R8
+	JNZ         loop6
+	VMOVUPS     Y0, (AX)
+	LEAQ        32(AX), AX
+	LEAQ        32(CX), CX
+	LEAQ        32(DX), DX
+	LEAQ        -1(SI), SI
+	TESTQ       SI, SI
+	JNS         loop5
+
+skip4:
 	VZEROUPPER
 	RET
 

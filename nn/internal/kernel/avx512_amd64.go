@@ -91,7 +91,8 @@ func init() {
 	s.unitLengthBackward[1] = unitLengthBackward32AVX512
 	s.unitLengthBackward[2] = unitLengthBackward64AVX512
 	s.argMax = argMaxAVX512
-	s.logSoftmax = logSoftmaxAVX512
+	s.logSoftmax[0], s.logSoftmax[1] = logSoftmaxAVX512, logAndSoftmaxAVX512
+	s.sumProducts = sumProductsAVX512
 	s.lookup = lookupAVX512
 	s.dots[0] = dots16AVX512
 	s.dots[1] = dots32AVX512
@@ -103,17 +104,17 @@ func init() {
 	s.zip = zipAVX512
 	s.unzip = unzipAVX512
 	s.floatFilters = filters{
-		{floatFilterToFloats1AVX512, floatFilterToFloats2AVX512, floatFilterToFloats4AVX512},
-		{floatFilterToBytes1AVX512, floatFilterToBytes2AVX512, floatFilterToBytes4AVX512},
+		{floatFilterToFloats1AVX512, floatFilterToFloats2AVX512, floatFilterToFloats3AVX512, floatFilterToFloats4AVX512, floatFilterToFloats5AVX512},
+		{floatFilterToBytes1AVX512, floatFilterToBytes2AVX512, floatFilterToBytes3AVX512, floatFilterToBytes4AVX512, floatFilterToBytes5AVX512},
 	}
 	s.byteFilters = filters{
-		{plainByteFilterToFloats1AVX512, plainByteFilterToFloats2AVX512, plainByteFilterToFloats4AVX512},
-		{plainByteFilterToBytes1AVX512, plainByteFilterToBytes2AVX512, plainByteFilterToBytes4AVX512},
+		{plainByteFilterToFloats1AVX512, plainByteFilterToFloats2AVX512, plainByteFilterToFloats3AVX512, plainByteFilterToFloats4AVX512, plainByteFilterToFloats5AVX512},
+		{plainByteFilterToBytes1AVX512, plainByteFilterToBytes2AVX512, plainByteFilterToBytes3AVX512, plainByteFilterToBytes4AVX512, plainByteFilterToBytes5AVX512},
 	}
 	if isa.HasByteProducts {
 		s.byteFilters = filters{
-			{byteFilterToFloats1AVX512, byteFilterToFloats2AVX512, byteFilterToFloats4AVX512},
-			{byteFilterToBytes1AVX512, byteFilterToBytes2AVX512, byteFilterToBytes4AVX512},
+			{byteFilterToFloats1AVX512, byteFilterToFloats2AVX512, byteFilterToFloats3AVX512, byteFilterToFloats4AVX512, byteFilterToFloats5AVX512},
+			{byteFilterToBytes1AVX512, byteFilterToBytes2AVX512, byteFilterToBytes3AVX512, byteFilterToBytes4AVX512, byteFilterToBytes5AVX512},
 		}
 	}
 	s.quantise = quantiseAVX512
@@ -216,7 +217,9 @@ func unitLengthBackward16AVX512(dst, x, dy *float32, pixels, blocks, vectors int
 func unitLengthBackward32AVX512(dst, x, dy *float32, pixels, blocks, vectors int)
 func unitLengthBackward64AVX512(dst, x, dy *float32, pixels, blocks, vectors int)
 func argMaxAVX512(greatest *float32, place *int32, x *float32, step, rows, vectors int)
-func logSoftmaxAVX512(dst, x *float32, step, rows, vectors int)
+func logSoftmaxAVX512(logs, probabilities, x *float32, step, rows, vectors int)
+func logAndSoftmaxAVX512(logs, probabilities, x *float32, step, rows, vectors int)
+func sumProductsAVX512(dst, a, b *float32, step, rows, vectors int)
 func lookupAVX512(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
 func dots16AVX512(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 func dots32AVX512(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
@@ -231,22 +234,34 @@ func zipAVX512(both, even, odd *float32, vectors int)
 func unzipAVX512(even, odd, both *float32, vectors int)
 func floatFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func floatFilterToFloats3AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func floatFilterToFloats5AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func floatFilterToBytes3AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func floatFilterToBytes5AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func plainByteFilterToFloats3AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func plainByteFilterToFloats5AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func plainByteFilterToBytes3AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func plainByteFilterToBytes5AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToFloats1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToFloats2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func byteFilterToFloats3AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToFloats4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func byteFilterToFloats5AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToBytes1AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToBytes2AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func byteFilterToBytes3AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func byteFilterToBytes5AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func quantiseAVX512(words, a, b, c, d *float32, lines *float32, vectors int)
 func dequantiseAVX512(words, a, b, c, d *float32, lines *float32, vectors int)
 func softmaxGradientAVX512(p, dp, extra *float32, vectors int)

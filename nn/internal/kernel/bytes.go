@@ -84,7 +84,7 @@ type Filter struct {
 	ToBytes   bool // the results are quantised
 }
 
-// filters holds the routines that give floats and those that give bytes, for 1, 2 and maybe 4 vectors of pixels at a time.
+// filters holds the routines that give floats and those that give bytes, for one vector of pixels at a time, for two, and so on.
 type filters [2][]func(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 
 // Apply writes a row of so many pixels for each channel, or for each group. It trusts that each tap has that many.
@@ -109,12 +109,10 @@ func (f *Filter) Apply(dst []float32, taps []*float32, width int) {
 		routines = s.byteFilters[result]
 	}
 	s.cover(width, func(x, vectors int) {
-		for i := len(routines) - 1; i >= 0; i-- {
-			if count := vectors >> i; count > 0 {
-				routines[i](&dst[0], &taps[0], &f.Weights[0], width*floatBytes, x*floatBytes, len(taps), len(taps)/TapRun, groups, count)
-				x += count << i * s.lanes
-				vectors -= count << i
-			}
+		for blocks := (vectors + len(routines) - 1) / len(routines); blocks > 0; { // nearly equal ones, since a narrow one is slow
+			size, count := vectors/blocks, blocks-vectors%blocks
+			routines[size-1](&dst[0], &taps[0], &f.Weights[0], width*floatBytes, x*floatBytes, len(taps), len(taps)/TapRun, groups, count)
+			x, vectors, blocks = x+size*count*s.lanes, vectors-size*count, blocks-count
 		}
 	})
 }

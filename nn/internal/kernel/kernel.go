@@ -30,7 +30,8 @@ type set struct {
 	addScaled                      func(dst, src *float32, vectors int, factor float32)
 	apply                          [functions]func(dst, x, dy *float32, vectors int, a, b float32)
 	argMax                         func(greatest *float32, place *int32, x *float32, step, rows, vectors int)
-	logSoftmax                     func(dst, x *float32, step, rows, vectors int)
+	logSoftmax                     [2]func(logs, probabilities, x *float32, step, rows, vectors int) // without those, and with them
+	sumProducts                    func(dst, a, b *float32, step, rows, vectors int)
 	lookup                         func(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
 	dots                           [blockSizes]func(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 	dotsBackward                   func(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)

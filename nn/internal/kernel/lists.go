@@ -19,23 +19,41 @@ func ArgMax(greatest []float32, places []int32, x []float32, rows, step int) {
 	}
 }
 
-// LogSoftmax sets dst = x - log Σ exp x, with the sum over each column. dst may be x.
-func LogSoftmax(dst, x []float32, width int) {
-	dst = dst[:len(x)]
+// LogSoftmax sets logs = x - log Σ exp x, with the sum over each column, and the probabilities too unless they are empty. logs may be x.
+func LogSoftmax(logs, probabilities, x []float32, width int) {
+	logs, both := logs[:len(x)], min(len(probabilities), 1)
+	if both == 0 {
+		probabilities = logs
+	}
+	probabilities = probabilities[:len(x)]
 	whole := inVectors(width, func(s *set, from, vectors int) {
-		s.logSoftmax(&dst[from], &x[from], width*floatBytes, len(x)/width, vectors)
+		s.logSoftmax[both](&logs[from], &probabilities[from], &x[from], width*floatBytes, len(x)/width, vectors)
 	})
 	for j := whole; j < width; j++ {
 		peak, sum := x[j], float32(0)
 		for i := j; i < len(x); i += width {
 			peak = max(peak, x[i])
 		}
+		power := func(i int) float32 { return exp(max(x[i]-peak, expFloor), 1) }
 		for i := j; i < len(x); i += width {
-			sum += exp(max(x[i]-peak, expFloor), 1)
+			sum += power(i)
 		}
-		sum = log(sum)
-		for i := j; i < len(x); i += width {
-			dst[i] = x[i] - peak - sum
+		for i, scale, total := j, 1/sum, log(sum); i < len(x); i += width {
+			probabilities[i], logs[i] = power(i)*scale, x[i]-peak-total
+		}
+	}
+}
+
+// SumProducts sets dst to Σ a·b over each column.
+func SumProducts(dst, a, b []float32) {
+	b, width := b[:len(a)], len(dst)
+	whole := inVectors(width, func(s *set, from, vectors int) {
+		s.sumProducts(&dst[from], &a[from], &b[from], width*floatBytes, len(a)/width, vectors)
+	})
+	for j := whole; j < width; j++ {
+		dst[j] = 0
+		for i := j; i < len(a); i += width {
+			dst[j] = fused(a[i], b[i], dst[j])
 		}
 	}
 }

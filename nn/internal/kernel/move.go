@@ -20,6 +20,14 @@ func Transpose(dst []float32, dstRow int, src []float32, srcRow, rows, columns i
 
 // transposeGo runs along the longer side.
 func transposeGo(dst []float32, dstRow int, src []float32, srcRow, rows, columns int) {
+	if columns == 3 && srcRow == 3 { // a colour image
+		red, green, blue := dst[:rows], dst[dstRow:][:rows], dst[2*dstRow:][:rows]
+		for i := range red {
+			pixel := (*[3]float32)(src[3*i : 3*i+3])
+			red[i], green[i], blue[i] = pixel[0], pixel[1], pixel[2]
+		}
+		return
+	}
 	for i := 0; i < rows && rows <= columns; i++ {
 		for j, v := range src[i*srcRow:][:columns] {
 			dst[j*dstRow+i] = v

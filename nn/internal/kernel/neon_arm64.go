@@ -91,7 +91,8 @@ func init() {
 	s.unitLengthBackward[1] = unitLengthBackward32NEON
 	s.unitLengthBackward[2] = unitLengthBackward64NEON
 	s.argMax = argMaxNEON
-	s.logSoftmax = logSoftmaxNEON
+	s.logSoftmax[0], s.logSoftmax[1] = logSoftmaxNEON, logAndSoftmaxNEON
+	s.sumProducts = sumProductsNEON
 	s.lookup = lookupNEON
 	s.dots[0] = dots16NEON
 	s.dots[1] = dots32NEON
@@ -103,17 +104,17 @@ func init() {
 	s.zip = zipNEON
 	s.unzip = unzipNEON
 	s.floatFilters = filters{
-		{floatFilterToFloats1NEON, floatFilterToFloats2NEON, floatFilterToFloats4NEON},
-		{floatFilterToBytes1NEON, floatFilterToBytes2NEON, floatFilterToBytes4NEON},
+		{floatFilterToFloats1NEON, floatFilterToFloats2NEON, floatFilterToFloats3NEON, floatFilterToFloats4NEON},
+		{floatFilterToBytes1NEON, floatFilterToBytes2NEON, floatFilterToBytes3NEON, floatFilterToBytes4NEON},
 	}
 	s.byteFilters = filters{
-		{plainByteFilterToFloats1NEON, plainByteFilterToFloats2NEON, plainByteFilterToFloats4NEON},
-		{plainByteFilterToBytes1NEON, plainByteFilterToBytes2NEON, plainByteFilterToBytes4NEON},
+		{plainByteFilterToFloats1NEON, plainByteFilterToFloats2NEON, plainByteFilterToFloats3NEON, plainByteFilterToFloats4NEON},
+		{plainByteFilterToBytes1NEON, plainByteFilterToBytes2NEON, plainByteFilterToBytes3NEON, plainByteFilterToBytes4NEON},
 	}
 	if isa.HasByteProducts {
 		s.byteFilters = filters{
-			{byteFilterToFloats1NEON, byteFilterToFloats2NEON, byteFilterToFloats4NEON},
-			{byteFilterToBytes1NEON, byteFilterToBytes2NEON, byteFilterToBytes4NEON},
+			{byteFilterToFloats1NEON, byteFilterToFloats2NEON, byteFilterToFloats3NEON, byteFilterToFloats4NEON},
+			{byteFilterToBytes1NEON, byteFilterToBytes2NEON, byteFilterToBytes3NEON, byteFilterToBytes4NEON},
 		}
 	}
 	s.quantise = quantiseNEON
@@ -216,7 +217,9 @@ func unitLengthBackward16NEON(dst, x, dy *float32, pixels, blocks, vectors int)
 func unitLengthBackward32NEON(dst, x, dy *float32, pixels, blocks, vectors int)
 func unitLengthBackward64NEON(dst, x, dy *float32, pixels, blocks, vectors int)
 func argMaxNEON(greatest *float32, place *int32, x *float32, step, rows, vectors int)
-func logSoftmaxNEON(dst, x *float32, step, rows, vectors int)
+func logSoftmaxNEON(logs, probabilities, x *float32, step, rows, vectors int)
+func logAndSoftmaxNEON(logs, probabilities, x *float32, step, rows, vectors int)
+func sumProductsNEON(dst, a, b *float32, step, rows, vectors int)
 func lookupNEON(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)
 func dots16NEON(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 func dots32NEON(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
@@ -231,21 +234,27 @@ func zipNEON(both, even, odd *float32, vectors int)
 func unzipNEON(even, odd, both *float32, vectors int)
 func floatFilterToFloats1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToFloats2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func floatFilterToFloats3NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToFloats4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToBytes1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToBytes2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func floatFilterToBytes3NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func floatFilterToBytes4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToFloats1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToFloats2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func plainByteFilterToFloats3NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToFloats4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToBytes1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToBytes2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func plainByteFilterToBytes3NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func plainByteFilterToBytes4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToFloats1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToFloats2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func byteFilterToFloats3NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToFloats4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToBytes1NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToBytes2NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
+func byteFilterToBytes3NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func byteFilterToBytes4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func quantiseNEON(words, a, b, c, d *float32, lines *float32, vectors int)
 func dequantiseNEON(words, a, b, c, d *float32, lines *float32, vectors int)

@@ -73,7 +73,9 @@ func TestListsMatchTheirTwins(t *testing.T) {
 					dst[50+i] = float32(place)
 				}
 			})
-			likeTwin(t, "LogSoftmax", 0, normal(random, 400), func(dst []float32) { LogSoftmax(dst, a[:rows*width], width) })
+			likeTwin(t, "LogSoftmax", 0, normal(random, 400), func(dst []float32) { LogSoftmax(dst, nil, a[:rows*width], width) })
+			likeTwin(t, "LogSoftmax's probabilities", 0, normal(random, 800), func(dst []float32) { LogSoftmax(dst, dst[400:], a[:rows*width], width) })
+			likeTwin(t, "SumProducts", 0, normal(random, 400), func(dst []float32) { SumProducts(dst[:width], a[:rows*width], b) })
 			likeTwin(t, "Lookup", 0, normal(random, 400), func(dst []float32) { Lookup(dst[:rows*width], a, b[:entries*width], c, width) })
 
 			channels, offsets := []int{3, 16, 48, 96, 64}[trial/3%5], make([]int32, 2*width)

@@ -1,6 +1,8 @@
 package layer
 
 import (
+	"math"
+
 	"github.com/liftcrf/liftcrf/internal/buffer"
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
 )
@@ -40,37 +42,60 @@ type Filter struct {
 // Pointwise reports whether each pixel of the output reads only the same pixel of the inputs.
 func (f *Filter) Pointwise() bool { return f.Kernel == 1 && f.Stride == 1 }
 
+// A Ring holds copies of the rows that a filter has read last, so that the next row of its output copies only the new ones.
+type Ring struct {
+	copies []float32
+	rows   []int      // which those are; empty before the first
+	taps   []*float32 // into the copies, for each of them as the uppermost row
+}
+
+// Empty prepares the ring for another filter or other inputs.
+func (r *Ring) Empty() { r.rows = r.rows[:0] }
+
 // Forward writes some rows of the output, which start at the row first. The inputs are whole, unless the filter is pointwise.
-func (f *Filter) Forward(w *Scratch, dst Planes, inputs [][]float32, first int) {
+func (f *Filter) Forward(r *Ring, dst Planes, inputs [][]float32, first int) {
 	for y, row := range dst.rows() {
-		w.taps = w.taps[:0]
-		if f.Pointwise() {
-			for i, in := range f.Inputs {
-				for own := in.With(inputs[i]).row(y); len(own) > 0; own = own[in.Width:] {
-					w.taps = append(w.taps, &own[0])
-				}
+		if !f.Pointwise() {
+			f.Apply(row, f.gather(r, inputs, first+y, dst.Width), dst.Width)
+			continue
+		}
+		r.taps = r.taps[:0]
+		for i, in := range f.Inputs {
+			for own := in.With(inputs[i]).row(y); len(own) > 0; own = own[in.Width:] {
+				r.taps = append(r.taps, &own[0])
 			}
-		} else {
-			f.gather(w, inputs, first+y, dst.Width)
 		}
-		for f.FromBytes && len(w.taps)%kernel.TapRun != 0 { // these have the weight 0
-			w.taps = append(w.taps, w.taps[0])
-		}
-		f.Apply(row, w.taps, dst.Width)
+		r.taps = f.padded(r.taps)
+		f.Apply(row, r.taps, dst.Width)
 	}
 }
 
-// gather copies the rows that the yth of the output reads to w.a, between margins, and points the taps at them.
+// padded fills the last run of taps. Those that it adds have the weight 0.
+func (f *Filter) padded(taps []*float32) []*float32 {
+	for f.FromBytes && len(taps)%kernel.TapRun != 0 {
+		taps = append(taps, taps[0])
+	}
+	return taps
+}
+
+// gather returns the taps for the yth row of the output, from copies of the rows between margins.
 // With a stride of 2 it parts their even columns from the odd ones, so that each tap is one run.
-func (f *Filter) gather(w *Scratch, inputs [][]float32, y, width int) {
+func (f *Filter) gather(r *Ring, inputs [][]float32, y, width int) []*float32 {
 	const vector = 16
 	reach := max(f.Lead, f.Kernel-f.Lead) * f.Dilation
 	margin := ceil(reach, vector) * vector
 	pitch := margin + ceil(width+reach, vector)*vector
-	w.a = buffer.Resize(w.a, f.Kernel*len(f.Outside)*f.Stride*pitch)
-	to := w.a
+	slot := len(f.Outside) * f.Stride * pitch
+	if len(r.rows) == 0 {
+		f.arrange(r, margin, pitch)
+	}
 	for v := range f.Kernel {
-		source, outside := y*f.Stride+(v-f.Lead)*f.Dilation, f.Outside
+		source, place := y*f.Stride+(v-f.Lead)*f.Dilation, (y*f.Stride+v)%f.Kernel
+		if r.rows[place] == source {
+			continue
+		}
+		r.rows[place] = source
+		to, outside := r.copies[place*slot+margin-reach:], f.Outside
 		for i, in := range f.Inputs {
 			var row []float32
 			if in.Data = inputs[i]; source >= 0 && source < in.height() {
@@ -78,15 +103,28 @@ func (f *Filter) gather(w *Scratch, inputs [][]float32, y, width int) {
 			}
 			size := len(row) / in.Count
 			for k := range in.Count {
-				f.copyRow(to[margin-reach:], pitch, reach, width, row[k*size:][:size], outside[k])
-				for u := range f.Kernel {
-					shift := (u - f.Lead) * f.Dilation
-					w.taps = append(w.taps, &to[shift&(f.Stride-1)*pitch+margin+shift>>(f.Stride-1)])
-				}
-				to = to[f.Stride*pitch:]
+				f.copyRow(to[k*f.Stride*pitch:], pitch, reach, width, row[k*size:][:size], outside[k])
 			}
-			outside = outside[in.Count:]
+			to, outside = to[min(in.Count*f.Stride*pitch, len(to)):], outside[in.Count:]
 		}
+	}
+	taps := len(r.taps) / f.Kernel
+	return r.taps[y*f.Stride%f.Kernel*taps:][:taps]
+}
+
+// arrange gives an empty ring its memory and its taps.
+func (f *Filter) arrange(r *Ring, margin, pitch int) {
+	planes := len(f.Outside)
+	r.copies, r.taps = buffer.Resize(r.copies, f.Kernel*planes*f.Stride*pitch), r.taps[:0]
+	for uppermost := range f.Kernel {
+		for i := range f.Kernel * planes {
+			plane := r.copies[(uppermost*planes+i)%(f.Kernel*planes)*f.Stride*pitch:]
+			for u := range f.Kernel {
+				shift := (u - f.Lead) * f.Dilation
+				r.taps = append(r.taps, &plane[shift&(f.Stride-1)*pitch+margin+shift>>(f.Stride-1)])
+			}
+		}
+		r.rows, r.taps = append(r.rows, math.MinInt), f.padded(r.taps)
 	}
 }
 

@@ -35,7 +35,6 @@ func (p Planes) rows() iter.Seq2[int, []float32] {
 // A Scratch is one thread's memory for the layers on planes.
 type Scratch struct {
 	a, b, c, columns []float32
-	taps             []*float32
 	chains           kernel.Chains
 	lists            [6][]float32 // of a bundle
 }
@@ -64,19 +63,26 @@ func eachSquare(large []float32, small Planes, do func(both, even, odd []float32
 }
 
 // Count fills the kth plane with first + k.
-func Count(dst Planes, first int) {
+func Count(w *Scratch, dst Planes, first int) {
 	for _, row := range dst.rows() {
-		clear(row[:dst.Width])
-		for k := dst.Count - 1; k >= 0; k-- {
-			kernel.Affine.Apply(row[k*dst.Width:], row[:dst.Width], row, 0, float32(first+k))
-		}
+		w.a = zeros(w.a, dst.Width)
+		kernel.Affine.Apply(row, w.a, w.a, 0, float32(first))
+		kernel.Affine.Apply(w.a, w.a, w.a, 0, 1)
+		kernel.Combine(kernel.Plus, kernel.Rows{Count: dst.Count - 1, Length: dst.Width, Dst: dst.Width, A: dst.Width}, row[dst.Width:], row, w.a)
 	}
 }
 
-// LogSoftmax sets dst = x - log Σ exp x, for each pixel.
-func LogSoftmax(dst []float32, x Planes) {
+// LogSoftmax sets logs = x - log Σ exp x for each pixel, and the probabilities to their exponentials, unless those are nil.
+func LogSoftmax(logs, probabilities []float32, x Planes) {
 	for y, row := range x.rows() {
-		kernel.LogSoftmax(x.With(dst).row(y), row, x.Width)
+		kernel.LogSoftmax(x.With(logs).row(y), probabilities[min(y*len(row), len(probabilities)):], row, x.Width)
+	}
+}
+
+// SumProducts sets dst to each pixel's Σ a·b.
+func SumProducts(dst []float32, a Planes, b []float32) {
+	for y, row := range a.rows() {
+		kernel.SumProducts(dst[y*a.Width:][:a.Width], row, a.With(b).row(y))
 	}
 }
 

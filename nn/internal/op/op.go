@@ -119,6 +119,9 @@ type Call struct {
 type Host struct {
 	Own               Traits
 	Forward, Backward func(c *Call) error
+
+	// Rows, if not nil, writes some rows of what Forward gives, from the row first on. Several threads may call it at once.
+	Rows func(dst []float32, first int)
 }
 
 // Traits implements [Kind].

@@ -163,20 +163,20 @@ func withoutBorders(pair *dataset.Pair) (*dataset.Pair, borders) {
 
 // dropConfidence leaves none where the disparity is unknown, or either camera shows nothing.
 func (b *borders) dropConfidence(p *kind.Prediction) {
-	width := p.Disparity.Width
+	width, hides := p.Disparity.Width, b.right != nil || b.seen != nil
 	parallel.Spread(p.Disparity.Height, func(_, y int) {
 		first := y * width
-		confidence := p.Confidence.Pix[first:][:width]
+		confidence, column := p.Confidence.Pix[first:][:width], float32(0)
 		for x, d := range p.Disparity.Pix[first:][:width] {
-			if !disparity.Known(d) || b.left != nil && b.left[first+x] || b.hidesRight(first, float32(x)-d, width) {
+			if !disparity.Known(d) || b.left != nil && b.left[first+x] || hides && b.hidesRight(first+min(max(int(column-d+0.5), 0), width-1)) {
 				confidence[x] = 0
 			}
+			column++
 		}
 	})
 }
 
-// hidesRight reports whether the right image shows nothing at a column of the row that starts at an index.
-func (b *borders) hidesRight(first int, column float32, width int) bool {
-	i := first + min(max(int(column+0.5), 0), width-1)
+// hidesRight reports whether the right image shows nothing at a pixel.
+func (b *borders) hidesRight(i int) bool {
 	return b.right != nil && b.right[i] || b.seen != nil && !b.seen[i]
 }

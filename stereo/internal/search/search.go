@@ -36,7 +36,9 @@ func Predict(ctx context.Context, j *kind.Job, prepared *dataset.Pair, widen boo
 	}
 	borders.dropConfidence(s.Prediction)
 	s.Disparity, s.Confidence = prepared.ShiftMaps(s.Disparity, s.Confidence)
-	s.Network, _ = prepared.ShiftMaps(s.Network, nil)
+	if j.Validating {
+		s.Network, _ = prepared.ShiftMaps(s.Network, nil)
+	}
 	return s.Prediction, nil
 }
 
@@ -67,11 +69,12 @@ func (s *search) match(ctx context.Context, l labels) error {
 		return err
 	}
 	p.First, p.Warnings = l.first, s.job.Kind.Warnings(shifted, p)
-	if l.first != 0 { // the two maps may be one
-		p.Network = p.Network.Crop(shifted.Left.Bounds())
+	if s.job.Validating {
+		p.Network = shifted.Restore(p.Network.Crop(shifted.Left.Bounds())) // a copy, since the two maps may be one
+	} else {
+		p.Network = nil
 	}
-	p.Disparity, p.Network = shifted.Restore(p.Disparity), shifted.Restore(p.Network)
-	p.Confidence = shifted.Trim(p.Confidence)
+	p.Disparity, p.Confidence = shifted.Restore(p.Disparity), shifted.Trim(p.Confidence)
 	p.Chosen = p.Chosen || s.Prediction != nil && s.Chosen
 	s.Prediction, s.labels = p, labels{l.first, p.Labels}
 	return nil

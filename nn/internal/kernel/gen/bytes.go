@@ -22,12 +22,12 @@ func (f *file) convolutions() string {
 		f.assign("dequantise", "(words, a, b, c, d *float32, lines *float32, vectors int)", (*routine).dequantise)
 }
 
-// filters defines a kernel.filters. The widest leaves half of the registers to its sums.
+// filters defines a kernel.filters.
 func (f *file) filters(name string, product operation) string {
 	code := "filters{\n"
 	for _, result := range []string{"ToFloats", "ToBytes"} {
 		code += "{"
-		for width := 1; 2*group*width <= f.registers; width *= 2 {
+		for width := 1; width <= f.filterWidth; width++ {
 			code += f.define(fmt.Sprint(name, result, width), "(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)",
 				func(r *routine) { r.filter(width, product, result == "ToBytes") }) + ", "
 		}

@@ -1,11 +1,18 @@
 package main
 
-import "math"
+import (
+	"fmt"
+	"math"
+)
 
 // lists defines the kernels of the file lists.go in package kernel.
 func (f *file) lists() string {
+	logSoftmax := func(name string, both bool) string {
+		return f.define(name, "(logs, probabilities, x *float32, step, rows, vectors int)", func(r *routine) { r.logSoftmax(both) })
+	}
 	return f.assign("argMax", "(greatest *float32, place *int32, x *float32, step, rows, vectors int)", (*routine).argMax) +
-		f.assign("logSoftmax", "(dst, x *float32, step, rows, vectors int)", (*routine).logSoftmax) +
+		fmt.Sprintf("s.logSoftmax[0], s.logSoftmax[1] = %s, %s\n", logSoftmax("logSoftmax", false), logSoftmax("logAndSoftmax", true)) +
+		f.assign("sumProducts", "(dst, a, b *float32, step, rows, vectors int)", (*routine).sumProducts) +
 		f.assign("lookup", "(dst, wanted, values, labels *float32, step, dstRows, srcRows, vectors int)", (*routine).lookup) +
 		f.byBlock("dots", "(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)", (*routine).dots) +
 		f.assign("dotsBackward", "(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)", (*routine).dotsBackward)
@@ -44,16 +51,45 @@ func (r *routine) argMax() {
 	})
 }
 
-func (r *routine) logSoftmax() {
-	dst, x, step := r.arg("dst"), r.arg("x"), r.arg("step")
+func (r *routine) logSoftmax(both bool) {
+	logs, probabilities, x, step := r.arg("logs"), r.arg("probabilities"), r.arg("x"), r.arg("step")
 	r.along(func() {
 		peak, sum := r.read(at(x, 0)), r.variable(0)
 		below := func(row integer) vector { return r.do(subtract, r.read(address{x, row, 1, 0}), peak) }
 		r.down("rows", step, func(row integer) { r.operate(maximum, peak, peak, r.read(address{x, row, 1, 0})) })
-		r.down("rows", step, func(row integer) { r.operate(add, sum, sum, r.exp(r.do(maximum, r.number(expFloor), below(row)), 1)) })
-		sum = r.log(sum)
-		r.down("rows", step, func(row integer) { r.store(address{dst, row, 1, 0}, r.do(subtract, below(row), sum)) })
-	}, dst, x)
+		r.down("rows", step, func(row integer) {
+			power := r.exp(r.do(maximum, r.number(expFloor), below(row)), 1)
+			r.operate(add, sum, sum, power)
+			if both {
+				r.store(address{probabilities, row, 1, 0}, power)
+			}
+		})
+		scale, total := r.do(divide, r.number(1), sum), r.log(sum)
+		r.down("rows", step, func(row integer) {
+			r.store(address{logs, row, 1, 0}, r.do(subtract, below(row), total))
+			if place := (address{probabilities, row, 1, 0}); both {
+				r.store(place, r.do(multiply, r.read(place), scale))
+			}
+		})
+	}, logs, probabilities, x)
+}
+
+func (r *routine) sumProducts() {
+	dst, a, b, step := r.arg("dst"), r.arg("a"), r.arg("b"), r.arg("step")
+	r.inBlocks("vectors", func(n int) {
+		sums := several(n, func(int) vector { return r.variable(0) })
+		r.down("rows", step, func(row integer) {
+			for i, sum := range sums {
+				r.operate(accumulate, sum, r.read(address{a, row, 1, i * r.bytes()}), r.read(address{b, row, 1, i * r.bytes()}))
+			}
+		})
+		for i, sum := range sums {
+			r.store(at(dst, i*r.bytes()), sum)
+		}
+		for _, p := range []integer{dst, a, b} {
+			r.step(p, n*r.bytes())
+		}
+	})
 }
 
 func (r *routine) lookup() {

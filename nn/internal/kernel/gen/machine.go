@@ -104,6 +104,7 @@ type machine interface {
 type target struct {
 	name             string // as in package isa
 	lanes, registers int
+	filterWidth      int  // the most vectors of pixels for which a filter has registers
 	dotBytes         bool // whether some of its processors have that operation
 }
 

@@ -24,9 +24,9 @@ type assembler interface {
 }
 
 func main() {
-	avx2 := target{name: "AVX2", lanes: 8, registers: 16}
-	avx512 := target{name: "AVX512", lanes: 16, registers: 32, dotBytes: true}
-	neon := target{name: "NEON", lanes: 4, registers: 32, dotBytes: true}
+	avx2 := target{name: "AVX2", lanes: 8, registers: 16, filterWidth: 2}
+	avx512 := target{name: "AVX512", lanes: 16, registers: 32, filterWidth: 5, dotBytes: true}
+	neon := target{name: "NEON", lanes: 4, registers: 32, filterWidth: 4, dotBytes: true}
 	err := errors.Join(write(avx2, "amd64", newX86(avx2)), write(avx512, "amd64", newX86(avx512)), write(neon, "arm64", new(arm64)))
 	if err != nil {
 		log.Fatal(err)
