@@ -10,25 +10,34 @@ import (
 	"github.com/liftcrf/liftcrf/nn/internal/op"
 )
 
-// Calibrate returns what [Network.InIntegers] needs: the range of each channel that each convolution reads on the way
-// to some heads, and last a checksum of the weights. A range is the mean of those that the inputs give, so it leaves out rare values.
-func (n *Network) Calibrate(ctx context.Context, inputs []Input, heads ...string) ([]float32, error) {
+// Calibrate returns what [Network.InIntegers] needs: the range of each channel that each convolution reads on the way to some heads,
+// and last a checksum of the weights. A range holds the mean of those that each kind of input gives, so it leaves out rare values.
+func (n *Network) Calibrate(ctx context.Context, kinds [][]Input, heads ...string) ([]float32, error) {
 	if err := n.fetch(); err != nil {
 		return nil, err
 	}
 	ranges := integer.Ranges{}
 	measuring := n.rewritten(func(p *op.Program, _ map[string][]float32) *op.Program { return integer.Measuring(p, ranges) })
 	calibration := make([]float32, n.calibrationSize())
-	for _, in := range inputs {
-		clear(ranges)
-		if _, err := measuring.Heads(ctx, in, heads...); err != nil {
-			return nil, err
-		}
-		for name, mean := range n.rangesIn(calibration) {
-			for c, r := range ranges[name] {
-				mean[c].Low += r.Low / float32(len(inputs))
-				mean[c].High += r.High / float32(len(inputs))
+	for k, inputs := range kinds {
+		means := make([]float32, len(calibration))
+		for _, in := range inputs {
+			clear(ranges)
+			if _, err := measuring.Heads(ctx, in, heads...); err != nil {
+				return nil, err
 			}
+			for name, mean := range n.rangesIn(means) {
+				for c, r := range ranges[name] {
+					mean[c].Low += r.Low / float32(len(inputs))
+					mean[c].High += r.High / float32(len(inputs))
+				}
+			}
+		}
+		if k == 0 {
+			copy(calibration, means)
+		}
+		for i := 1; i < len(means); i += 2 { // a low end, and a high one
+			calibration[i-1], calibration[i] = min(calibration[i-1], means[i-1]), max(calibration[i], means[i])
 		}
 	}
 	calibration[len(calibration)-1] = n.checksum()

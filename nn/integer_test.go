@@ -34,12 +34,30 @@ func TestIntegersStayCloseToFloats(t *testing.T) {
 			im.Pix = append(im.Pix, float32(random.NormFloat64()))
 		}
 		in := Input{Left: im}
-		got := must(n.InIntegers(must(n.Calibrate(t.Context(), []Input{in}))).Heads(t.Context(), in))
+		got := must(n.InIntegers(must(n.Calibrate(t.Context(), [][]Input{{in}}))).Heads(t.Context(), in))
 		for name, head := range must(n.Heads(t.Context(), in)) {
 			least := 0.2 * math.Sqrt(float64(len(head.Data))) // ReLU may leave a head nearly all zeros
 			if off := floats.Distance(widen(got[name].Data), widen(head.Data), 2); !(off < 0.05*max(floats.Norm(widen(head.Data), 2), least)) {
 				t.Errorf("trial %d: the head %s is off by %g in %g", trial, name, off, floats.Norm(widen(head.Data), 2))
 			}
 		}
+	}
+}
+
+func TestACalibrationServesEachKindOfInput(t *testing.T) {
+	random, n := rand.New(rand.NewPCG(3, 4)), must(NewNetwork(assorted{stride: 1, dilation: 1}, 1))
+	strong := Input{Left: Image{Width: 40, Height: 9, Channels: 1}}
+	faint := strong
+	for range 40 * 9 {
+		v := float32(random.NormFloat64())
+		strong.Left.Pix, faint.Left.Pix = append(strong.Left.Pix, v), append(faint.Left.Pix, v/50)
+	}
+	want := widen(must(n.Heads(t.Context(), strong))["planes"].Data)
+	off := func(kinds ...[]Input) float64 {
+		got := must(n.InIntegers(must(n.Calibrate(t.Context(), kinds))).Heads(t.Context(), strong))
+		return floats.Distance(widen(got["planes"].Data), want, 2) / floats.Norm(want, 2)
+	}
+	if alone, both := off([]Input{faint}), off([]Input{faint, faint, faint}, []Input{strong}); both > 0.05 || alone < 0.2 {
+		t.Errorf("a strong input is off by %.2f with a calibration on faint ones, and by %.2f with one on both", alone, both)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/procedural"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 )
@@ -46,7 +47,7 @@ func (c *cascade) inIntegers(m *kind.Model) *nn.Network {
 	return c.integers
 }
 
-// Fit calibrates the network on some training crops, and compares both arithmetics on others.
+// Fit calibrates the network on some training crops and rendered scenes, and compares both arithmetics on more crops.
 func (*cascade) Fit(ctx context.Context, t *kind.Training) error {
 	const count = 64
 	if t.Model.Solving.Level == "unpruned" { // its time is not in the convolutions
@@ -56,11 +57,18 @@ func (*cascade) Fit(ctx context.Context, t *kind.Training) error {
 	if err != nil || len(crops) == 0 {
 		return err
 	}
-	var inputs []nn.Input
-	for i := 0; i < len(crops); i += 4 {
-		inputs = append(inputs, input(crops[i], searchIn(t, crops[i]), t.Model.Solving.Level, t.Model.Pairwise.Weight))
+	inputOf := func(crop *dataset.Crop) nn.Input {
+		return input(crop, searchIn(t, crop), t.Model.Solving.Level, t.Model.Pairwise.Weight)
 	}
-	calibration, err := t.Model.Network.Calibrate(ctx, inputs, disparityHead, confidenceHead)
+	var own, rendered []nn.Input
+	for i := 0; i < len(crops); i += 4 {
+		own = append(own, inputOf(crops[i]))
+	}
+	for seed := range uint64(4) { // small or plain crops would give ranges that clip other pairs
+		scene := procedural.New(1, 1, dataset.Options{}).Entries[0].Draw(256, 96, usualLabels/2, seed)
+		rendered = append(rendered, inputOf(scene.Crop(scene.Left.Bounds(), 1)))
+	}
+	calibration, err := t.Model.Network.Calibrate(ctx, [][]nn.Input{own, rendered}, disparityHead, confidenceHead)
 	if err != nil {
 		return err
 	}
