@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 
@@ -34,7 +33,11 @@ func snapshotOf(m *stereo.Model) *snapshot {
 
 // bestModel returns that of the epoch with the best validation, with the parts that are fitted at the end.
 func (t *training) bestModel(ctx context.Context) (*stereo.Model, error) {
-	m, err := stereo.NewModel(t.settings.Config)
+	config := t.settings.Config
+	if bestOf(t.log).Stage < 2 { // it is solved as it was validated
+		config.Schedule = nil
+	}
+	m, err := stereo.NewModel(config)
 	if err != nil {
 		return nil, err
 	}
@@ -53,16 +56,20 @@ func (t *training) bestModel(ctx context.Context) (*stereo.Model, error) {
 	return reread(m)
 }
 
-// lastIsBest reports whether the log ends with a validation that is better than all before it.
-func lastIsBest(log []trainer.Epoch) bool {
-	best, last := math.Inf(1), false
-	for _, e := range log {
-		last = e.Validation != nil && e.Validation.CRF < best
-		if last {
-			best = e.Validation.CRF
+// bestOf returns the first epoch with the best validation.
+func bestOf(log []trainer.Epoch) (best trainer.Epoch) {
+	for _, e := range validated(log) {
+		if best.Validation == nil || e.Validation.CRF < best.Validation.CRF {
+			best = e
 		}
 	}
-	return last
+	return best
+}
+
+// lastIsBest reports whether the log ends with a validation that is better than all before it.
+func lastIsBest(log []trainer.Epoch) bool {
+	best := bestOf(log).Validation
+	return best != nil && best == log[len(log)-1].Validation
 }
 
 // writeBest notes in the model the pairs that chose it, if there was a choice. It leaves alone a file with the same content.

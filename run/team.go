@@ -61,7 +61,11 @@ type sharedValidation struct {
 }
 
 func (s sharedValidation) Validate(ctx context.Context) (*trainer.Score, error) {
-	switch t := s.training; {
+	t := s.training
+	if s.Predictor.Level = t.model.Solving.Level; t.settings.hasOwnCRFs() && !t.trainer.InStage2() {
+		s.Predictor.Level = "ground" // only stage 2 suits the network to the level where the schedule ends
+	}
+	switch {
 	case t.FirstScore != nil && t.settings.PretrainEpochs == 0 && len(t.trainer.Log()) == 0:
 		return t.FirstScore, nil
 	case t.Team != nil:

@@ -95,7 +95,9 @@ func (t *training) observe(p trainer.Progress) error {
 		return nil
 	}
 	t.provenance.Best = snapshotOf(t.model)
-	return t.writeBest(*t.model, t.trainer.Log())
+	best := *t.model
+	best.Solving.Level = t.task.Predictor.Level
+	return t.writeBest(best, t.trainer.Log())
 }
 
 func (t *training) save() error {

@@ -3,12 +3,14 @@ package run_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/run"
+	"github.com/liftcrf/liftcrf/schedules"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -83,5 +85,22 @@ func TestARunWithoutValidationCanBeUsedWhileStopped(t *testing.T) {
 	s.Init, s.Val, s.Extensions = "short", "fifth", nil
 	if _, err := run.Train(t.Context(), "tuned", s, run.Options{}); !strings.Contains(fmt.Sprint(err), "each of the validation pairs") || run.Folder("tuned").HoldsRun() {
 		t.Errorf("with no pair to validate on that the start has not trained on: %v", err)
+	}
+}
+
+func TestAStartThatStaysTheBestIsSolvedAsBefore(t *testing.T) {
+	s := startCascade(t, "pretrain_epochs=0", "schedule=ground:40", "crops_per_pair=4", "crop=128x32")
+	first, err := run.Train(t.Context(), "first", s, run.Options{})
+	must(t, err)
+	s.Init, s.Rate, s.Schedule = "first", 1, schedules.Schedule{{Level: "unpruned", Epochs: 1}}
+	tuned, err := run.Train(t.Context(), "tuned", s, run.Options{})
+	must(t, err)
+	for name, want := range map[string]string{"tuned": "ground", "tuned/model.safetensors": "unpruned"} {
+		if model, err := stereo.Open(name); err != nil || model.Solving.Level != want {
+			t.Errorf("%s is not solved at the level %s: %v", name, want, err)
+		}
+	}
+	if start := tuned.Log[0].Validation.CRF; math.Abs(start-float64(first.Bad3Eval)) > 1 {
+		t.Errorf("the start validates at %v, and had %v", start, first.Bad3Eval)
 	}
 }
