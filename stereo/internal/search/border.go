@@ -82,27 +82,21 @@ func borderOf(m *raster.Image, deep bool) border {
 	shades, ripples := blankShades(m, deep)
 	b := make(border, pixels)
 	var found []int
-	visit := func(i int, inside bool) {
-		if inside && !b[i] && slices.ContainsFunc(shades, func(s shade) bool { return s.holds(m, i) }) {
+	visit := func(i int) {
+		if !b[i] && slices.ContainsFunc(shades, func(s shade) bool { return s.holds(m, i) }) {
 			b[i], found = true, append(found, i)
 		}
 	}
-	visitAround := func(i int) {
-		visit(i-1, i%m.Width > 0)
-		visit(i+1, i%m.Width < m.Width-1)
-		visit(i-m.Width, i >= m.Width)
-		visit(i+m.Width, i+m.Width < pixels)
-	}
 	for x := range m.Width {
-		visit(x, true)
-		visit(pixels-1-x, true)
+		visit(x)
+		visit(pixels-1-x)
 	}
 	for i := 0; i < pixels; i += m.Width {
-		visit(i, true)
-		visit(i+m.Width-1, true)
+		visit(i)
+		visit(i+m.Width-1)
 	}
 	for k := 0; k < len(found); k++ {
-		visitAround(found[k])
+		around(found[k], m.Width, pixels, visit)
 	}
 	if float64(len(found)) < smallest*float64(pixels) {
 		return nil
@@ -111,7 +105,7 @@ func borderOf(m *raster.Image, deep bool) border {
 		shades = into
 		for done := 0; rings > 0 && into != nil; rings-- {
 			for end := len(found); done < end; done++ {
-				visitAround(found[done])
+				around(found[done], m.Width, pixels, visit)
 			}
 		}
 	}
@@ -120,26 +114,44 @@ func borderOf(m *raster.Image, deep bool) border {
 	return b
 }
 
-// filled returns a 16-bit image with its border in the mean of the rest. A thermal or raw camera fills a narrow band of
-// its values, beside which the border would be all that a network sees.
+// filled returns a 16-bit image in which each pixel of the border repeats the nearest one that shows something. A thermal or raw camera
+// fills a narrow band of its values, beside which the border would be all that a network sees.
 func (b border) filled(m *dataset.Image) *dataset.Image {
 	if b == nil || m.Low == nil {
 		return m
 	}
-	var sum, count uint64
-	rgb := m.RGB()
-	for i, v := range rgb {
-		if !b[i/dataset.Channels] {
-			sum += uint64(v)
-			count++
+	rgb, empty := m.RGB(), slices.Clone(b)
+	var shown []int
+	for i, hidden := range b {
+		if !hidden {
+			shown = append(shown, i)
 		}
 	}
-	for i := range rgb {
-		if b[i/dataset.Channels] {
-			rgb[i] = uint16(sum / max(count, 1))
-		}
+	for k := 0; k < len(shown); k++ {
+		around(shown[k], m.Width, len(b), func(i int) {
+			if empty[i] {
+				copy(rgb[i*dataset.Channels:][:dataset.Channels], rgb[shown[k]*dataset.Channels:])
+				empty[i], shown = false, append(shown, i)
+			}
+		})
 	}
 	return dataset.FromRGB(m.Width, m.Height, rgb)
+}
+
+// around visits the neighbours of a pixel along its row and its column.
+func around(i, width, pixels int, visit func(int)) {
+	if i%width > 0 {
+		visit(i - 1)
+	}
+	if i%width < width-1 {
+		visit(i + 1)
+	}
+	if i >= width {
+		visit(i - width)
+	}
+	if i+width < pixels {
+		visit(i + width)
+	}
 }
 
 type borders struct {
