@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,11 @@ func (a *app) benchCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, pair []string) error {
 		if len(pair) == 1 {
 			return wrongCall(errors.New("give both images of a pair, or none"))
+		}
+		for _, name := range append(names, "set", "config") {
+			if len(pair) > 0 && command.Flags().Changed(name) && name != "init" && name != "device" {
+				return wrongCall(fmt.Errorf("--%s is for training, and with a pair bench only predicts", name))
+			}
 		}
 		s, err := run.NewSettings(a.trainChanges(command.Flags(), &bound, names)...)
 		if err != nil {

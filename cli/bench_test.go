@@ -33,5 +33,6 @@ func TestBenchTimesEachLevel(t *testing.T) {
 		t.Errorf("a prediction has the parts %s, and takes %g s", got, r.Prediction.Seconds)
 	}
 	wantRefusal(t, 2, "both images", "bench", "left.png")
+	wantRefusal(t, 2, "--set is for training", "bench", "left.png", "right.png", "--set", "arithmetic=float32")
 	wantRefusal(t, 2, "top0", "bench", "--schedule", "top0:1")
 }
