@@ -196,6 +196,8 @@ func checkSize(size, stated image.Point, x, y, scale float64) error {
 		offCentre = 0.12 // of the width or height; 720 rows for 1080 make 0.17, and a sensor's mounting far less
 	)
 	width, height := float64(size.X), float64(size.Y)
+	across, down := (x+0.5)/width-0.5, (y+0.5)/height-0.5
+	resized := across*down > 0 && min(math.Abs(across), math.Abs(down)) > offCentre*2/3 // that moves it alike along both axes
 	switch widest := float64(stated.X) * scale; {
 	case widest > 0 && width > 1.01*widest+1:
 		return fmt.Errorf("at `calibration_scale = %v` it is for images of width %.0f, and these are larger than that", scale, widest)
@@ -206,7 +208,7 @@ func checkSize(size, stated image.Point, x, y, scale float64) error {
 		return fmt.Errorf("it is for images of width %v, and these have %v; "+settle, stated.X, size.X, fmt.Sprintf("%.6g", width/float64(stated.X)))
 	case stated.Y > 0 && stated.Y != size.Y:
 		return fmt.Errorf("it is for images of height %v, and these have %v; "+settle, stated.Y, size.Y, "S")
-	case stated.X == 0 && max(math.Abs(x+0.5-width/2)/width, math.Abs(y+0.5-height/2)/height) > offCentre:
+	case stated.X == 0 && (max(math.Abs(across), math.Abs(down)) > offCentre || resized):
 		return fmt.Errorf("its principal point (%.0f, %.0f) is far from the middle of these %vx%v images, so it may be for another size; "+settle, x, y, size.X, size.Y, "S")
 	}
 	return nil

@@ -1,9 +1,13 @@
 package camera
 
 import (
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"image"
+	"io"
 	"math"
+	"os"
 	"strings"
 	"testing"
 
@@ -279,6 +283,28 @@ func TestOtherWaysOfStoring(t *testing.T) {
 	for _, name := range []string{"appended.yml", "appended.xml", "appended.json", "arrays.npz"} {
 		if got := mustRig(t, Settings{Calibration: "testdata/" + name}, width, height); !sameRig(got, want) {
 			t.Errorf("%s gives %+v, want %+v", name, got.Calibration, want.Calibration)
+		}
+	}
+}
+
+func TestMapsAndCompressionChangeNothing(t *testing.T) {
+	want, numbers := mustRig(t, withoutRectified(t, fromOpenCV[0]), width, height), strings.Repeat("-1.25e+02, 17,\n    ", 100_000)+"0"
+	for name, change := range map[string]*strings.Replacer{
+		"appended.yml": strings.NewReplacer("\nR:", "\nmap: !!opencv-matrix\n  data: ["+numbers+"]\nR:"),
+		"appended.xml": strings.NewReplacer("<R ", "<map><data>"+numbers+"</data></map><R "),
+	} {
+		content, err := os.ReadFile("testdata/" + name)
+		text := change.Replace(string(content))
+		var packed strings.Builder
+		packer := gzip.NewWriter(&packed)
+		_, _ = io.WriteString(packer, text)
+		if err = errors.Join(err, packer.Close()); err != nil || len(text) < largestFile {
+			t.Fatalf("%s has %d bytes: %v", name, len(text), err)
+		}
+		for _, stored := range []string{text, packed.String()} {
+			if got := mustRig(t, Settings{Calibration: save(t, stored)}, width, height); !sameRig(got, want) {
+				t.Errorf("%s gives %+v, want %+v", name, got.Calibration, want.Calibration)
+			}
 		}
 	}
 }

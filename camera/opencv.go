@@ -7,8 +7,8 @@ import (
 
 // OpenCV's files have whatever keys their program chose. These are the usual ones, which a camera's number or side completes.
 var (
-	matrixKeys     = []string{"M", "K", "cameraMatrix", "CM", "mtx"}
-	distortionKeys = []string{"D", "distCoeffs", "distortionCoefficients", "dist"}
+	matrixKeys     = []string{"M", "K", "cameraMatrix", "CM", "mtx", "intrinsic", "intrinsicMatrix"}
+	distortionKeys = []string{"D", "distCoeffs", "distortionCoefficients", "dist", "distortion", "distCoeff", "distortionCoeffs"}
 	rotationKeys   = []string{"R", "rect", "rectificationMatrix"}
 	projectionKeys = []string{"P", "projMatrix", "projectionMatrix"}
 )
@@ -76,8 +76,8 @@ func (e *entries) openCV(model string) (s stated, err error) {
 			s.rotations = append(s.rotations, e.rotation(name(rotationKeys, camera)))
 		}
 	}
-	if translation := e.first("T", "translation", "trans", "trns"); e.has(translation) {
-		s.leftToRight = &pose{e.rotation(e.first("R", "rotation", "rot")), vector(e.numbers(translation, 3))}
+	if translation := e.first("T", "translation", "trans", "trns", "translationVector", "translationMatrix"); e.has(translation) {
+		s.leftToRight = &pose{e.rotation(e.first("R", "rotation", "rot", "rotationMatrix", "rotationVector")), vector(e.numbers(translation, 3))}
 		if err != nil { // the projections are K times the pose, and the pose serves without them
 			s.rectified, s.rotations, err = Calibration{}, nil, nil
 		}

@@ -3,6 +3,8 @@ package camera
 import (
 	"bufio"
 	"cmp"
+	"compress/gzip"
+	"errors"
 	"fmt"
 	"image"
 	"io"
@@ -91,7 +93,36 @@ func (r *Reader) load(pair string) error {
 const (
 	largestFile    = 1 << 20 // two hundred times KITTI's calib_cam_to_cam
 	largestArchive = 1 << 28 // with the maps that rectify 4K images
+	gzipMagic      = "\x1f\x8b"
 )
+
+// withoutMaps reads a text, but for its very long lists of numbers. Those are the maps that rectify, which programs often save too.
+func withoutMaps(r *bufio.Reader) (text []byte, err error) {
+	const longest = 1 << 16 // bytes
+	run := 0
+	for range largestArchive {
+		c, err := r.ReadByte()
+		switch {
+		case errors.Is(err, io.EOF) && run <= longest:
+			return text, nil
+		case errors.Is(err, io.EOF) || len(text) > largestFile:
+			return nil, errTooLong
+		case err != nil:
+			return nil, err
+		case strings.IndexByte("0123456789 ,.-+e\r\n", c) >= 0:
+			if run++; run <= longest {
+				text = append(text, c)
+			}
+			continue
+		case run > longest:
+			text = text[:len(text)-longest]
+		}
+		text, run = append(text, c), 0
+	}
+	return nil, errTooLong
+}
+
+var errTooLong = errors.New("the file is longer than the limit of 1 MiB, without its maps")
 
 // read returns a file's entries, or those of each camera if it has the same keys for both.
 func (r *Reader) read(path string) (_ []*entries, err error) {
@@ -109,12 +140,19 @@ func (r *Reader) read(path string) (_ []*entries, err error) {
 	}
 	defer file.Close()
 	buffered := bufio.NewReader(file)
+	if start, _ := buffered.Peek(len(gzipMagic)); string(start) == gzipMagic {
+		unpacked, err := gzip.NewReader(buffered)
+		if err != nil {
+			return nil, err
+		}
+		buffered = bufio.NewReader(unpacked)
+	}
 	if start, _ := buffered.Peek(len(zipMagic)); string(start) == zipMagic {
 		content, err := fileio.ReadAll(buffered, largestArchive)
 		e := newEntries()
 		return []*entries{e}, cmp.Or(err, e.addNPZ(content))
 	}
-	content, err := fileio.ReadAll(buffered, largestFile)
+	content, err := withoutMaps(buffered)
 	if err != nil {
 		return nil, err
 	}
