@@ -174,6 +174,18 @@ func TestWhatIsNoPairIsRefused(t *testing.T) {
 	}
 }
 
+func TestAStreetShowsTheOrderOfConvergedViews(t *testing.T) {
+	texture := scenes(t)[0].Left
+	for _, horizon := range []float64{-2, -4} { // the disparity of the top row; that of the bottom one is 20 more
+		street := image.NewRGBA(texture.Bounds())
+		draw.BiLinear.Transform(street, f64.Aff3{1, -20 / float64(texture.Height), -horizon, 0, 1, 0}, texture, texture.Bounds(), draw.Src, nil)
+		right := dataset.NewImage(street)
+		prepare(t, dataset.Capture{}, &dataset.Pair{Left: texture, Right: right})
+		prepare(t, dataset.Capture{}, &dataset.Pair{Left: texture, Right: moved(right, 0, 12, 0)}) // most of it lies beyond infinity
+		wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: right, Right: texture}, "swapped")
+	}
+}
+
 func TestCamerasThatAreNotLevelAreRefused(t *testing.T) {
 	for _, sound := range scenes(t) {
 		wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: moved(sound.Left, 15, 0, 0), Right: moved(sound.Right, 15, 0, 0)}, "not level")
@@ -216,6 +228,7 @@ func TestAFrameWithADividerIsRefused(t *testing.T) {
 	}
 	wantRefused(t, dataset.Capture{}, framed(0, 20), "20 pixels divides")
 	wantRefused(t, dataset.Capture{}, framed(10, 6), "6 pixels divides")
+	wantRefused(t, dataset.Capture{}, framed(12, 0), "12 pixels at each side")
 	prepare(t, dataset.Capture{}, framed(0, 0))
 	prepare(t, dataset.Capture{}, framed(10, 20))
 }

@@ -55,7 +55,11 @@ func (p Preparer) choose(pair, raw *Pair, c comparison) (correction, error) {
 		return correction{}, errors.New("the images look rectified already, and rectifying them again moves their rows apart; " +
 			"give `rectify = false`, or the calibration that the rectifying program wrote")
 	}
-	if err := cmp.Or(pair.checkMirror(c), p.checkRows(pair, c), raw.checkDivider(), p.checkDisparities(pair, c)); err != nil {
+	var divided error
+	if raw.halves || video && !known {
+		divided = raw.checkDivider()
+	}
+	if err := cmp.Or(pair.checkMirror(c), p.checkRows(pair, c), divided, p.checkDisparities(pair, c)); err != nil {
 		return correction{}, err
 	}
 	return rig.steady(size, c, video), nil
@@ -90,17 +94,20 @@ func (p *Pair) checkMirror(c comparison) error {
 	return errors.New("one image is mirrored, as by a mirror rig or a webcam; flip it back")
 }
 
-// checkDivider refuses a frame with a plain stripe between its views, whose width would be taken from every disparity.
+// checkDivider refuses a frame with a plain stripe between its views or at both its sides, whose width would change every disparity.
 // Equal margins around both views do no harm.
 func (p *Pair) checkDivider() error {
-	if !p.halves {
-		return nil
+	alike := func(a, b int) bool { return max(a-b, b-a) <= 1 }
+	first, before := p.Left.plainColumns(0, 1), p.Left.plainColumns(p.Left.Width-1, -1)
+	after, last := p.Right.plainColumns(0, 1), p.Right.plainColumns(p.Right.Width-1, -1)
+	switch {
+	case !alike(before, after) || alike(first, after) || after > p.Right.Width/4:
+	case min(before, after) > 0:
+		return fmt.Errorf("a stripe of about %d pixels divides the frame's views; cut it out, or give the two images", before+after)
+	case alike(first, last) && first <= p.Left.Width/4:
+		return fmt.Errorf("the frame has a stripe of about %d pixels at each side; cut those off, or give the two images", first)
 	}
-	outer, before, after := p.Left.plainColumns(0, 1), p.Left.plainColumns(p.Left.Width-1, -1), p.Right.plainColumns(0, 1)
-	if min(before, after) == 0 || max(before-after, after-before) > 1 || max(outer-after, after-outer) <= 1 || after > p.Right.Width/4 {
-		return nil
-	}
-	return fmt.Errorf("a stripe of about %d pixels divides the frame's views; cut it out, or give the two images", before+after)
+	return nil
 }
 
 // plainColumns counts the columns from x on, in a direction, that have only the colour of the top of column x.
@@ -149,7 +156,7 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 }
 
 // checkDisparities refuses a pair whose matches show no depth, or lie only beyond infinity.
-// Cameras that converge have matches on both sides of that, and pass.
+// Cameras that converge have matches on both sides of that, and pass, unless most lie beyond and the ground seems the furthest.
 func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
 	const still, clearly = 0.3, 1.5 // pixels; saving a copy as JPEG moves its matches by up to 0.2
 	if c.matches == nil {
@@ -165,11 +172,19 @@ func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
 	if pair.Rig != nil {
 		least = min(least, -pair.Rig.Offset)
 	}
-	if !pair.ordered && quantile(c.matches, 0.95, disparity) < least+0.5 && quantile(c.matches, 0.1, disparity) < least-clearly {
-		return fmt.Errorf("the whole scene lies further right in the right image, so the views look swapped; exchange them, "+
+	beyond := quantile(c.matches, 0.95, disparity) < least+0.5 || quantile(c.matches, 0.7, disparity) < least && fallsDownwards(c.matches, disparity)
+	if !pair.ordered && beyond && quantile(c.matches, 0.1, disparity) < least-clearly {
+		return fmt.Errorf("the scene lies further right in the right image, so the views look swapped; exchange them, "+
 			"or give `min_disparity = %.0f` if the cameras converge", quantile(c.matches, 0.02, disparity)*1.25-4)
 	}
 	return nil
+}
+
+// fallsDownwards reports whether most of the lowest third of the matches have a smaller disparity than most of the highest third.
+func fallsDownwards(matches []match, disparity func(match) float64) bool {
+	sorted := slices.SortedFunc(slices.Values(matches), func(a, b match) int { return cmp.Compare(a.y, b.y) })
+	third := len(sorted) / 3
+	return quantile(sorted[len(sorted)-third:], 0.6, disparity) < quantile(sorted[:third], 0.4, disparity)-1
 }
 
 // movedCopy reports whether the right image has the very pixels of the left one, in other rows. No two cameras give that.

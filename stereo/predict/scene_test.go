@@ -145,11 +145,12 @@ func TestABorderHasNoConfidence(t *testing.T) {
 	job.Out.Confidence = "c.pfm"
 	oval := func(x, y int) float64 { return math.Hypot(float64(x-200)/190, float64(y-32)/30) }
 	random := rand.New(rand.NewPCG(1, 1))
-	for level, noise := range map[uint8]int{0: 0, 8: 10, 10: 20, 255: 0} {
+	for level, noise := range map[color.RGBA]int{{}: 0, {8, 8, 8, 0}: 10, {10, 10, 10, 0}: 20, {255, 255, 255, 0}: 0, {20, 180, 40, 0}: 0, {34, 26, 38, 0}: 8} {
 		views := paint(board{wall, 9})
 		for i := range 400 * 64 {
 			for k := 0; k < 2 && oval(i%400, i/400) > 1; k++ {
-				views[k].Set(i%400, i/400, color.Gray{level + uint8(random.IntN(noise+1))})
+				grain := uint8(random.IntN(noise + 1))
+				views[k].Set(i%400, i/400, color.RGBA{level.R + grain, level.G + grain, level.B + grain, 255})
 			}
 		}
 		left, right := savePair(t, "0", views)

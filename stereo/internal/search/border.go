@@ -14,39 +14,57 @@ import (
 // A border marks the pixels of an image that show nothing, such as those around an endoscope's oval. It is nil if there are none.
 type border []bool
 
-// A shade is the values from least to greatest, in every channel.
-type shade struct{ least, greatest uint16 }
+// A span is the values from least to greatest.
+type span struct{ least, greatest uint16 }
 
-func (s shade) holds(m *raster.Image, pixel int) bool {
+// widened returns the span with a margin at both ends.
+func (s span) widened(margin uint16) span {
+	return span{max(s.least, margin) - margin, min(s.greatest, math.MaxUint16-margin) + margin}
+}
+
+// A shade has a span for each channel.
+type shade [dataset.Channels]span
+
+func grey(least, greatest uint16) shade {
+	return shade{{least, greatest}, {least, greatest}, {least, greatest}}
+}
+
+func (s shade) widened(margin uint16) shade {
+	return shade{s[0].widened(margin), s[1].widened(margin), s[2].widened(margin)}
+}
+
+// bounds returns the greatest value, and the length of the longest span.
+func (s shade) bounds() (greatest, spread uint16) {
+	for _, own := range s {
+		greatest, spread = max(greatest, own.greatest), max(spread, own.greatest-own.least)
+	}
+	return greatest, spread
+}
+
+func (s *shade) holds(m *raster.Image, pixel int) bool {
 	for c := range m.Channels {
-		if v := m.Value(pixel, c); v < s.least || v > s.greatest {
+		if v := m.Value(pixel, c); v < s[c].least || v > s[c].greatest {
 			return false
 		}
 	}
 	return true
 }
 
-// widened returns the shade with a margin at both ends.
-func (s shade) widened(margin uint16) shade {
-	return shade{max(s.least, margin) - margin, min(s.greatest, math.MaxUint16-margin) + margin}
-}
-
 // cornerShades returns the range of the values in an image's four corners, and that of the corners' means.
 func cornerShades(m *raster.Image) (values, means shade) {
 	const side = 4
 	across, down := min(side, m.Width), min(side, m.Height)
-	values.least, means.least = math.MaxUint16, math.MaxUint16
-	for corner := range 4 {
+	values, means = grey(math.MaxUint16, 0), grey(math.MaxUint16, 0)
+	for k := range 4 * len(values) {
+		corner, c := k%4, k/4
 		first, sum := corner/2*(m.Height-down)*m.Width+corner%2*(m.Width-across), 0
 		for i := range across * down {
-			for c := range m.Channels {
-				v := m.Value(first+i/across*m.Width+i%across, c)
-				values = shade{min(values.least, v), max(values.greatest, v)}
-				sum += int(v)
-			}
+			v := m.Value(first+i/across*m.Width+i%across, c%m.Channels)
+			values[c] = span{min(values[c].least, v), max(values[c].greatest, v)}
+			sum += int(v)
 		}
-		mean := uint16(sum / (across * down * m.Channels))
-		means = shade{min(means.least, mean), max(means.greatest, mean)}
+		mean := uint16(sum / (across * down))
+		means[c] = span{min(means[c].least, mean), max(means[c].greatest, mean)}
 	}
 	return values, means
 }
@@ -59,17 +77,19 @@ func blankShades(m *raster.Image, deep bool) (shades, ripples []shade) {
 		dark           = 24 * 257          // the brightest that a sensor makes black, without its noise
 	)
 	corners, means := cornerShades(m)
+	greatest, spread := corners.bounds()
+	greatestMean, meanSpread := means.bounds()
 	switch {
-	case deep && corners.least == corners.greatest:
+	case deep && spread == 0:
 		return []shade{{}, corners}, nil
 	case deep:
-		return []shade{{}, {math.MaxUint16, math.MaxUint16}}, nil
-	case corners.greatest <= dark, means.greatest <= dark && means.greatest-means.least <= 2*noise && corners.greatest <= 2*dark:
-		return []shade{{0, corners.greatest + noise}}, []shade{{0, means.greatest + ringing}}
-	case corners.greatest-corners.least <= noise:
-		return []shade{{0, noise}, corners.widened(noise)}, []shade{corners.widened(ringing)}
+		return []shade{{}, grey(math.MaxUint16, math.MaxUint16)}, nil
+	case greatest <= dark, greatestMean <= dark && meanSpread <= 2*noise && greatest <= 2*dark:
+		return []shade{grey(0, greatest+noise)}, []shade{grey(0, greatestMean+ringing)}
+	case spread <= noise, meanSpread <= noise && spread <= dark:
+		return []shade{grey(0, noise), corners.widened(noise)}, []shade{corners.widened(ringing)}
 	}
-	return []shade{{0, noise}}, nil
+	return []shade{grey(0, noise)}, nil
 }
 
 // borderOf returns the blank regions that reach an image's edge, if they are large, with their blurred fringe.
@@ -89,11 +109,11 @@ func borderOf(m *raster.Image, deep bool) border {
 	}
 	for x := range m.Width {
 		visit(x)
-		visit(pixels-1-x)
+		visit(pixels - 1 - x)
 	}
 	for i := 0; i < pixels; i += m.Width {
 		visit(i)
-		visit(i+m.Width-1)
+		visit(i + m.Width - 1)
 	}
 	for k := 0; k < len(found); k++ {
 		around(found[k], m.Width, pixels, visit)
@@ -110,7 +130,7 @@ func borderOf(m *raster.Image, deep bool) border {
 		}
 	}
 	grow(block, ripples)
-	grow(fringe, []shade{{0, math.MaxUint16}})
+	grow(fringe, []shade{grey(0, math.MaxUint16)})
 	return b
 }
 
