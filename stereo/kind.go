@@ -22,6 +22,9 @@ type (
 	Prediction = kind.Prediction
 )
 
+// The sizes at which a [Predictor] may work.
+const FullSize, HalfSize, DoubleSize = kind.FullSize, kind.HalfSize, kind.DoubleSize
+
 // Pyramid is the network of the preset "pyramid".
 type Pyramid = pyramid.Design
 

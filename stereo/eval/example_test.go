@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/liftcrf/liftcrf/stereo"
 	"github.com/liftcrf/liftcrf/stereo/eval"
-	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/stereo/pretrained"
 )
 
@@ -14,7 +14,7 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	predictor.Model.Labels, predictor.Scale = 48, kind.HalfSize
+	predictor.Model.Labels, predictor.Scale = 48, stereo.HalfSize
 
 	var job eval.Job // the built-in scenes; set job.Data.Data for your own
 	result, err := job.Model(context.Background(), predictor)
