@@ -72,8 +72,8 @@ type request struct {
 	formerPresets []string
 }
 
-// defaultPresets has the default preset of each former version of config.toml. A file without a version has 0.
-var defaultPresets = map[int]string{0: "fast", 1: "fast", 2: "pyramid"}
+// defaultPresets has the default preset of each former version of config.toml. A file without a version gets today's.
+var defaultPresets = map[int]string{1: "fast", 2: "pyramid"}
 
 func readConfig(path string) request {
 	text, err := fileio.ReadText(path)

@@ -32,7 +32,7 @@ func TestWhichPresetIsTheDefault(t *testing.T) {
 		"a pyramid to start on": {run.FromModel(storedPyramid), "pyramid", false},
 		"a weight":              {config("version = 2\npairwise.weight = 0"), "pyramid", false},
 		"an old config":         {config("version = 1\nseed = 2"), "fast", false},
-		"a config of any age":   {config("seed = 2"), "fast", false},
+		"a config of any age":   {config("seed = 2"), "cascade", false},
 		"an old model":          {run.FromModel("../stereo/testdata/model-v1.safetensors"), "fast", false},
 		"a chain's layers":      {run.FromNetwork(nn.Paper()), "fast", false},
 		"a chain's start":       {run.FromText("identity_start=true"), "fast", false},
