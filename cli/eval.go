@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,7 +40,7 @@ With no --model either, it scores the run that a bare "liftcrf train" leaves, if
 	inference := newInferenceFlags(ofModel)
 	models := flags.StringArray("model", nil, ofModel.Lookup("model").Usage+"; repeat it to compare")
 	flags.AddFlagSet(ofModel) // but for --model
-	flags.StringVar(&job.Split, "split", "", "the pairs to score: val, train or all (default: val)")
+	flags.StringVar(&job.Split, "split", "", "the pairs to score: val, train or all (default: val, or all of a test part)")
 	perPair := flags.Bool("per-pair", false, "list each pair's scores too")
 	flags.StringVar(&job.ErrorPictures, "error-pictures", "", "draw each pair's errors into `DIR`")
 	flags.StringVar(&job.Report, "report", "", "show where each method fails, in an HTML `FILE`")
@@ -57,8 +59,8 @@ With no --model either, it scores the run that a bare "liftcrf train" leaves, if
 		case *models == nil:
 			err = a.checkNoModelIsMeant(ofModel)
 		}
-		if err == nil && job.Truth == "" && len(job.Data.Data) == 0 {
-			job.Data, err = runData(*models, job.Split, flags)
+		if err == nil && job.Truth == "" {
+			job.Data, err = runData(*models, job, flags)
 		}
 		if err != nil {
 			return err
@@ -116,21 +118,30 @@ func (a *app) evaluate(ctx context.Context, job eval.Job, methods []eval.Method,
 	return a.printResult(results)
 }
 
-// runData returns the data of the first of the models that has a run, as the given flags change it.
-func runData(models []string, split string, given *pflag.FlagSet) (s corpus.Settings, err error) {
+// runData returns the data of the first of the models that has a run, as the given flags change it, unless the job names other data.
+func runData(models []string, job eval.Job, given *pflag.FlagSet) (s corpus.Settings, err error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	dataFlags(flags, &s)
 	hintFlags(flags, &s.Hints)
-	if s, err = run.DataOf(models...); err != nil {
+	s, err = run.DataOf(models...)
+	if len(job.Data.Data) > 0 && (err != nil || !slices.EqualFunc(job.Data.Data, s.Data, sameFile)) {
+		return job.Data, nil
+	} else if err != nil {
 		return s, err
 	}
-	if strings.EqualFold(split, "all") {
+	if strings.EqualFold(job.Split, "all") || given.Changed("train-list") || given.Changed("val-list") {
 		s.TrainList, s.ValList = "", ""
 	}
 	given.Visit(func(f *pflag.Flag) {
-		if flags.Lookup(f.Name) != nil {
+		if flags.Lookup(f.Name) != nil && f.Name != "data" {
 			err = errors.Join(err, flags.Set(f.Name, f.Value.String()))
 		}
 	})
 	return s, err
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
 }

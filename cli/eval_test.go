@@ -102,6 +102,9 @@ func TestARunIsScoredOnItsOwnDataAndSplit(t *testing.T) {
 	if got := callJSON[evalResult](t, "eval", "--model", w.path("run"), "--split", "all", "--align=false"); got.Pairs != 5 || got.Seen != 3 {
 		t.Errorf("with flags for the data, eval gives %+v", got)
 	}
+	if got := callJSON[evalResult](t, "eval", "--model", w.path("run"), "--data", w.data+"/."); got.Bad3 != trained.Bad3 {
+		t.Errorf("with the run's own data named, eval gives %+v", got)
+	}
 	wantRefusal(t, 1, "disp_noc_0", "eval", "--model", w.path("run"), "--region", "noc")
 	if err := os.Rename(w.data, w.data+"-moved"); err != nil {
 		t.Fatal(err)

@@ -85,7 +85,7 @@ func (p Preparer) addHints(pair *Pair, recorded image.Point) error {
 	}
 	stored, err := imagefile.ReadFile(file, func(r io.Reader) (*disparity.Map, error) {
 		if isDepth {
-			return interpret.Depths(r, file, disparity.Encoding{Scale: p.DepthScale})
+			return interpret.Depths(r, file, disparity.Encoding{Scale: p.DepthScale, Holes: "65535"})
 		}
 		return interpret.Hints(r, file)
 	})

@@ -75,7 +75,7 @@ var builtIn = slices.Concat(kitti.Stereo, []tree.Row{
 	},
 	{
 		Name: "Falling Things", Scenes: true, Left: "{frame}.left", Right: "{frame}.right",
-		Depth: []string{"{frame}.left.depth"}, Encoding: disparity.Encoding{Scale: 10000},
+		Depth: []string{"{frame}.left.depth"}, Encoding: disparity.Encoding{Scale: 10000, Holes: "65535"},
 	},
 	{
 		Name: "InStereo2K", Family: "left and right files", Scenes: true, Left: "left", Right: "right",

@@ -23,7 +23,7 @@ func doubtf(format string, args ...any) error { return Doubt(fmt.Sprintf(format,
 // check doubts values that may mark holes, and a sign that the encoding does not state. It warns of other negative values.
 func (s storedMap) check(e disparity.Encoding, as role) (warnings []string, doubt error) {
 	if !strings.EqualFold(string(e.Holes), mapfile.NoHoles) {
-		if marks := s.likelyMarks(e.Holes == ""); marks != nil {
+		if marks := s.likelyMarks(e.Holes == "" && !s.marksHoles); marks != nil {
 			return nil, holesDoubt(as, e.Holes, marks...)
 		}
 	}
@@ -73,11 +73,18 @@ func (s storedMap) checkTruth(e disparity.Encoding) (warnings []string, doubt er
 func (s storedMap) checkEstimate(e disparity.Encoding, truth *disparity.Map) (warnings []string, doubt error) {
 	scored := s
 	scored.Map = disparity.New(s.Width, s.Height)
+	holes, zeros := 0, 0
 	for i, want := range truth.Pix {
 		if disparity.Known(want) {
 			scored.Pix[i] = s.Pix[i]
+			if !disparity.Known(s.Pix[i]) {
+				holes++
+			} else if s.Pix[i] == 0 {
+				zeros++
+			}
 		}
 	}
+	scored.marksHoles = holes > 10*zeros
 	e.Signed = e.Signed || truth.ShareFrom(0) < 50
 	if warnings, doubt = scored.check(e, asEstimate); doubt != nil {
 		return nil, doubt
@@ -99,7 +106,7 @@ func (s storedMap) checkEstimate(e disparity.Encoding, truth *disparity.Map) (wa
 }
 
 // likelyMarks returns the values that programs write for holes, and that stand apart from the map's other values:
-// a negative whole number, an impossibly great one, and perhaps 0. A few stray pixels are no mark, unless they would ruin the mean error.
+// a negative whole number, an impossibly great one or 255, and perhaps 0. A few stray pixels are no mark, unless they would ruin the mean error.
 func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 	least, greatest, known := s.Range()
 	// around counts the pixels that have a value, and the others within some distance of it.
@@ -121,7 +128,7 @@ func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 	}
 	for _, end := range []float32{least, greatest} {
 		d, size := float64(end)/s.scale, max(end, -end)
-		if d < 0 && alone(end, size/2) || d > 0 && (s.white > 0 && end > 0.99*s.white || d >= float64(s.Width)) && alone(end, size/4) {
+		if d < 0 && alone(end, size/2) || d > 0 && (s.white > 0 && end > 0.99*s.white || d >= float64(s.Width) || end == math.MaxUint8) && alone(end, size/4) {
 			marks = append(marks, end)
 		}
 	}

@@ -32,6 +32,8 @@ type storedMap struct {
 	*disparity.Map
 	scale float64 // the value that stands for one pixel
 	white float32 // the greatest value that an image file can hold; 0 for other files
+
+	marksHoles bool // as unknown, so a few zeros are disparities
 }
 
 func decode(r io.Reader, name string, e disparity.Encoding, as role) (storedMap, error) {
@@ -42,7 +44,7 @@ func decode(r io.Reader, name string, e disparity.Encoding, as role) (storedMap,
 	if err != nil {
 		return storedMap{}, err
 	}
-	stored := storedMap{(*disparity.Map)(m), cmp.Or(e.FloatScale, 1), white}
+	stored := storedMap{Map: (*disparity.Map)(m), scale: cmp.Or(e.FloatScale, 1), white: white}
 	if white > 0 {
 		stored.scale = cmp.Or(e.Scale, mapfile.KITTIScale)
 	}
@@ -132,11 +134,14 @@ func Maps(estimate, truth *disparity.Map, ofEstimate, ofTruth disparity.Encoding
 }
 
 // Depths reads a map of depths, and returns it in metres. The encoding's scales are the values that stand for one metre.
-// A depth that is not positive is unknown.
+// A depth that is not positive is unknown. One that fills an image's bits may be too, so the error is then a [Doubt], as from [Truth].
 func Depths(r io.Reader, name string, e disparity.Encoding) (*disparity.Map, error) {
 	stored, err := decode(r, name, e, asDepth)
 	if err != nil {
 		return nil, err
+	}
+	if e.Holes == "" && stored.white > 0 && slices.Contains(stored.Pix, stored.white) {
+		err = holesDoubt(asTruth, "", stored.white)
 	}
 	depths := stored.disparities()
 	for i, z := range depths.Pix {
@@ -144,7 +149,7 @@ func Depths(r io.Reader, name string, e disparity.Encoding) (*disparity.Map, err
 			depths.Pix[i] = unknown
 		}
 	}
-	return depths, nil
+	return depths, err
 }
 
 // Hints reads sparse disparities as liftcrf writes them, and takes 0 for unknown in any format.

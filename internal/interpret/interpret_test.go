@@ -66,6 +66,7 @@ func TestDoubtsAboutTruth(t *testing.T) {
 		{marked(1, -999, 0), "`truth_holes = -999,0`", disparity.Encoding{Holes: "-999, 0"}},
 		{marked(1, -999, -1), "`truth_holes = -999`", disparity.Encoding{Holes: "-999,-1"}},
 		{marked(1, math.MaxFloat32), "`truth_holes = 3.4028235e+38`", disparity.Encoding{Holes: "3.4028235e+38"}},
+		{marked(1, 255), "`truth_holes = 255`", disparity.Encoding{Holes: "255"}},
 		{marked(1, 1e-6), "`truth_holes = 1e-06`", disparity.Encoding{Holes: "1e-06"}},
 		{marked(-1, hole), "`truth_float_scale = -1`", disparity.Encoding{FloatScale: -1}},
 		{marked(1.0/256, hole), "under one pixel", disparity.Encoding{FloatScale: 1.0 / 256}},
@@ -96,10 +97,11 @@ func TestDoubtsAboutTruth(t *testing.T) {
 func TestSoundMapsRaiseNoDoubt(t *testing.T) {
 	for _, m := range []*disparity.Map{
 		sound, marked(1, hole), disparity.New(3, 3),
-		slope(func(_ int, d float32) float32 { return float32(int(d) - 4) }),       // whole labels from 0
-		slope(func(i int, d float32) float32 { return d + float32(i%7) }),          // a poor estimate
-		slope(func(i int, d float32) float32 { return []float32{d, -7}[i/3999] }),  // one negative pixel
-		slope(func(i int, d float32) float32 { return d * float32(min(i%10, 1)) }), // 0 where there is no truth
+		slope(func(_ int, d float32) float32 { return float32(int(d) - 4) }),                        // whole labels from 0
+		slope(func(i int, d float32) float32 { return d + float32(i%7) }),                           // a poor estimate
+		slope(func(i int, d float32) float32 { return []float32{d, -7}[i/3999] }),                   // one negative pixel
+		slope(func(i int, d float32) float32 { return d * float32(min(i%10, 1)) }),                  // 0 where there is no truth
+		slope(func(i int, d float32) float32 { return []float32{0, d, hole}[min(i%401, 1+i%3/2)] }), // a few zeros beside many holes
 	} {
 		_, warnings, err := EstimateFile(written(t, "a.npy", m), 0, "", marked(1, hole))
 		wantDoubt(t, warnings, err, "")

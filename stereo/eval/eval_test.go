@@ -160,3 +160,13 @@ func TestNoPictureReplacesAnInput(t *testing.T) {
 		t.Errorf("a refused job wrote %v", entries)
 	}
 }
+
+func TestATestPartIsScoredWhole(t *testing.T) {
+	r := enter(t)
+	must(t, kitti.Write("train", synthetic.New(2, 2)))
+	for side, folder := range map[string]string{"left": "image_2", "right": "image_3", "disparity": "disp_occ_0"} {
+		must(t, os.CopyFS("test/"+side, os.DirFS("data/training/"+folder)))
+	}
+	r.Data.Data, r.Split = []string{"test"}, ""
+	r.said(2, "")(r.Estimates(t.Context(), estimates))
+}

@@ -97,6 +97,9 @@ func (e *evaluation) openSplit() (*corpus.Corpus, *dataset.Set, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if e.Split+s.TrainList+s.ValList == "" && !slices.ContainsFunc(c.All().Entries, func(pair *dataset.Entry) bool { return !pair.Test }) {
+		e.split = "all" // a test part has none for training
+	}
 	set := map[string]*dataset.Set{"val": &c.Validation, "train": &c.Training, "all": c.All()}[e.split]
 	if len(set.Entries) == 0 {
 		return nil, nil, errors.Join(fmt.Errorf("the split %s has no pairs; try `split = all`", e.split), c.Close())

@@ -90,10 +90,17 @@ func (b *builder) build(groups []*group) error {
 		return err
 	}
 	namedApart := slices.ContainsFunc(pairs, func(p listed) bool { return trainingName.MatchString(p.stem) })
-	for _, p := range pairs {
-		files, err := b.filesOf(p, region)
-		if err != nil {
+	all := make([]Files, len(pairs))
+	for i, p := range pairs {
+		if all[i], err = b.filesOf(p, region); err != nil {
 			return err
+		}
+	}
+	unused := b.unusedTruth(groups, region)
+	for i, p := range pairs {
+		files := all[i]
+		if files.Truth == nil && !files.SkipTruth {
+			files.doubt = cmp.Or(files.doubt, b.misnamed(p, unused))
 		}
 		if files.Truth != nil && p.Parts != nil {
 			b.set.Region = region
@@ -105,13 +112,12 @@ func (b *builder) build(groups []*group) error {
 	if b.problems != nil {
 		return errors.New(b.problems[0].String())
 	}
-	b.checkUnusedTruth(groups, region)
 	b.checkMisplacedTruth(groups)
 	return nil
 }
 
 // testFolder matches the names that data sets give the parts that they hold out, such as Middlebury's testQ.
-var testFolder = regexp.MustCompile(`(?i)^(test(ing|[QHF]|-left-image)?|two_view_test|val(id|idation)?)$`)
+var testFolder = regexp.MustCompile(`(?i)^(test(ing|[QHF]|-left-image)?|two_view_test|val(id|idation)?|eval)$`)
 
 // The files of one folder may say which part they are of. A name with "test" proves nothing unless others have "train".
 var (
@@ -196,6 +202,7 @@ func (b *builder) filesOf(p listed, region dataset.Region) (Files, error) {
 			files.Truth, files.Preparer.TruthDepth = depths, true
 			if p.Truth == nil {
 				files.Encoding.Scale = cmp.Or(files.Encoding.Scale, files.Preparer.DepthScale, p.Encoding.Scale)
+				files.Encoding.Holes = cmp.Or(files.Encoding.Holes, p.Encoding.Holes)
 			}
 		} else if !files.SkipTruth {
 			files.doubt = errors.New("its depths serve as truth only with `calibration`, or with `focal` and `baseline`")

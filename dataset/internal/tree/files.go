@@ -189,15 +189,14 @@ func (f Files) readTruth(pair *dataset.Pair, r region) (truth *disparity.Map, wa
 	if f.scale != nil && f.Encoding.Scale == 0 {
 		f.Encoding.Scale = f.scale(pair.Left.Width)
 	}
-	if f.Preparer.TruthDepth && f.decode == nil {
-		f.Encoding.Scale = cmp.Or(f.Encoding.Scale, f.Preparer.DepthScale)
-		f.decode = func(content io.Reader) (*disparity.Map, error) {
-			return interpret.Depths(content, r.file.path, f.Encoding)
-		}
-	}
 	if f.decode == nil {
 		f.decode = func(content io.Reader) (m *disparity.Map, err error) {
-			m, warnings, err = interpret.Truth(content, r.file.path, f.Encoding)
+			if f.Preparer.TruthDepth {
+				f.Encoding.Scale = cmp.Or(f.Encoding.Scale, f.Preparer.DepthScale)
+				m, err = interpret.Depths(content, r.file.path, f.Encoding)
+			} else {
+				m, warnings, err = interpret.Truth(content, r.file.path, f.Encoding)
+			}
 			if _, inDoubt := errors.AsType[interpret.Doubt](err); inDoubt {
 				pair.Doubt, err = cmp.Or(pair.Doubt, err), nil
 			}

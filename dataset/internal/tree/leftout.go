@@ -132,8 +132,19 @@ func (b *builder) checkMisplacedTruth(groups []*group) {
 	}
 }
 
-// checkUnusedTruth names the truth that belongs to no pair.
-func (b *builder) checkUnusedTruth(groups []*group, region dataset.Region) {
+// misnamed doubts a pair without truth whose name is part of one that no pair has, as 003 is of 003_disp.
+func (b *builder) misnamed(p listed, unused []*candidate) error {
+	name := path.Base(p.stem)
+	for _, file := range unused {
+		if own := path.Base(file.stem); strings.HasPrefix(own, name+"_") || strings.HasSuffix(own, "_"+name) {
+			return fmt.Errorf("it has no truth, and %s has no images: rename that like its pair", b.shown(file.path))
+		}
+	}
+	return nil
+}
+
+// unusedTruth returns the truth that belongs to no pair, and warns of it.
+func (b *builder) unusedTruth(groups []*group, region dataset.Region) (unused []*candidate) {
 	roots := map[*Row]map[string]bool{}
 	var rows []*Row
 	for _, g := range groups {
@@ -155,7 +166,9 @@ func (b *builder) checkUnusedTruth(groups []*group, region dataset.Region) {
 			}
 			if m, found := truth.match(file); found && roots[row][m.root] {
 				b.warn(file.path, "has", "have", "no partner "+b.place(m, row.Left))
+				unused = append(unused, file)
 			}
 		}
 	}
+	return unused
 }
