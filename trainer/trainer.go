@@ -79,7 +79,9 @@ func (t *Trainer) Log() []Epoch { return slices.Clone(t.state.Log) }
 func (t *Trainer) Done() bool { return t.state.Position == len(t.plan.epochs) }
 
 // InStage2 reports whether the epoch under way has taken a step through the CRF.
-func (t *Trainer) InStage2() bool { return !t.Done() && t.epoch().stage == 2 && t.state.Tally.Steps > 0 }
+func (t *Trainer) InStage2() bool {
+	return !t.Done() && t.epoch().stage == 2 && t.state.Tally.Steps > 0
+}
 
 // Run trains to the end of the schedule. After each step and each epoch it calls observe, which may be nil,
 // and stops at its error. A step that fails or is cancelled leaves no trace, so Run may be called again, and
