@@ -57,9 +57,7 @@ func (*cascade) Resolve(m *kind.Model, s kind.Inference) (kind.Inference, error)
 	if s.Fast && (s.Level == "ground" || s.Level == "unpruned" && m.Solving.Level == s.Level) {
 		s.Level = "blocks2"
 	}
-	if s.Level == "unpruned" && s.Labels == 0 { // every disparity would take gigabytes
-		s.Labels = m.Labels
-	}
+	s.Labels = labelsAt(m, s.Level, s.Labels)
 	own, known := levels[s.Level]
 	switch {
 	case s.Solver != "" || s.Iterations != 0:
@@ -75,6 +73,14 @@ func (*cascade) Resolve(m *kind.Model, s kind.Inference) (kind.Inference, error)
 	var err error
 	s.Arithmetic, err = arithmeticOf(m, s)
 	return s, errors.Join(err, checkPairwise(s.Pairwise))
+}
+
+// labelsAt returns the labels of a prediction that asks for so many. Unpruned, every disparity would take gigabytes, so 0 means the model's own.
+func labelsAt(m *kind.Model, level string, labels int) int {
+	if level == "unpruned" && labels == 0 {
+		return m.Labels
+	}
+	return labels
 }
 
 // A search is a range of labels at the coarsest scale.

@@ -24,7 +24,7 @@ func Listing(m *kind.Model, size image.Point, labels int, level string, margin *
 		return nil, fmt.Errorf("a cascade has no level %q: choose from %s", level, strings.Join(slices.Sorted(maps.Keys(levels)), ", "))
 	}
 	crop := &dataset.Crop{Width: size.X, Height: size.Y}
-	s, head := searchOf(labels, size.X), disparityHead
+	s, head := searchOf(labelsAt(m, level, labels), size.X), disparityHead
 	if margin != nil && labels == 0 {
 		s = searchIn(&kind.Training{Model: m}, crop)
 	}
