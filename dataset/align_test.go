@@ -164,6 +164,8 @@ func TestWhatIsNoPairIsRefused(t *testing.T) {
 			{left, resaved(t, left), "same image twice"},
 			{left, moved(left, 0, -6, 2), "same image twice"},
 			{left, moved(left, 0, -20, -1), "same image twice"},
+			{left, moved(left, 1, 0, 0), "same image twice"},
+			{left, moved(left, -2, 0, 3), "same image twice"},
 			{left, sound.Mirrored().Left, "mirrored"},
 			{sound.Mirrored().Right, right, "mirrored"},
 			{left, mapped(left, func(v uint16) uint16 { return v/2 + uint16(random.IntN(300)) }), "same image twice"},

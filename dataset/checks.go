@@ -162,13 +162,14 @@ func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
 	if c.matches == nil {
 		return nil
 	}
-	if quantile(c.matches, 0.9, func(m match) float64 { return math.Hypot(m.disparity, m.rows) }) < still {
-		return errors.New("nothing moves between the left and right images; check that they are not the same image twice")
+	fix := c.correction()
+	if quantile(c.matches, 0.9, func(m match) float64 { return math.Hypot(fix.disparity(m), fix.miss(m)) }) < still {
+		return errors.New("the left and right images show no depth; check that they are not the same image twice")
 	}
 	if pair.movedCopy(c.matches) {
 		return errors.New("the right image is the left one, moved sideways and up or down; check that they are not the same image twice")
 	}
-	least, disparity := float64(min(p.MinDisparity, 0)), c.correction().disparity
+	least, disparity := float64(min(p.MinDisparity, 0)), fix.disparity
 	if pair.Rig != nil {
 		least = min(least, -pair.Rig.Offset)
 	}

@@ -25,6 +25,11 @@ func (c *Corpus) split() error {
 	if err != nil {
 		return err
 	}
+	if trains == nil {
+		if err := c.markListedTests(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case strings.EqualFold(c.settings.Val, "none"):
 		validates = map[*dataset.Entry]bool{}

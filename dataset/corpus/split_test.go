@@ -99,6 +99,27 @@ func TestATestPartIsNeverTrainedOn(t *testing.T) {
 	}
 }
 
+func TestADataSetsOwnListsHoldPairsOut(t *testing.T) {
+	for _, lists := range []map[string]string{
+		{"train.txt": "1\n2\n5", "test.txt": "3\n4"},
+		{"Training_list.CSV": "name\r\n1\r\n2\r\n5\r\n", "val.csv": "3", "rig-test.lst": "left/4.pgm right/4.pgm\nleft/9.pgm right/9.pgm"},
+		{"train.txt": "1\n2\n5", "test.txt": "1\n2\n3\n4\n5", "._test.txt": "\x00\x05\x16\x07"},
+	} {
+		t.Chdir(t.TempDir())
+		add(t, own, "1 2 3 4 5")
+		for name, content := range lists {
+			write(t, "d/"+name, content)
+		}
+		s := of("d")
+		want(t, s, "^1 2 | 5 | 2 pairs are left out")
+		s.TrainList = "list"
+		write(t, "list", "1\n3")
+		want(t, s, "^1 3 | 2 4 5 | $")
+	}
+	write(t, "d/train.txt", "notes on training")
+	want(t, of("d"), "^1 2 3 4 | 5 | $")
+}
+
 func TestATestPartAlone(t *testing.T) {
 	t.Chdir(t.TempDir())
 	add(t, sceneFlow, "TEST/a TEST/b")

@@ -168,6 +168,30 @@ func TestABorderHasNoConfidence(t *testing.T) {
 	}
 }
 
+func TestABorderOnTwoSidesHasNoConfidence(t *testing.T) {
+	job, _ := enter(t, quick)
+	job.Out.Confidence = "c.pfm"
+	for fill, inside := range map[color.RGBA]image.Rectangle{{255, 255, 255, 255}: image.Rect(30, 10, 400, 64), {90, 120, 200, 255}: image.Rect(0, 0, 370, 54)} {
+		views := paint(board{wall, 9})
+		for i := range 2 * 400 * 64 {
+			if at := image.Pt(i/2%400, i/2/400); !at.In(inside) {
+				views[i%2].Set(at.X, at.Y, fill)
+			}
+		}
+		left, right := savePair(t, "0", views)
+		succeeds(t)(job.Pair(t.Context(), left, right))
+		confidence := readMap(t, "c.pfm")
+		for i, c := range confidence.Pix {
+			if c != 0 && !image.Pt(i%400, i/400).In(inside) {
+				t.Fatalf("pixel %d of a border of %d has the confidence %v", i, fill, c)
+			}
+		}
+		if sure := confidence.Crop(inside.Inset(6)).ShareFrom(0.5); sure < 70 {
+			t.Errorf("within a border of %d, %v%% are sure", fill, sure)
+		}
+	}
+}
+
 func TestAJPEGBorderHasNoConfidence(t *testing.T) {
 	job, _ := enter(t, quick)
 	job.Out.Confidence = "c.pfm"

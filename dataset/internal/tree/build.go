@@ -89,7 +89,7 @@ func (b *builder) build(groups []*group) error {
 	if err != nil {
 		return err
 	}
-	namedApart := slices.ContainsFunc(pairs, func(p listed) bool { return trainingName.MatchString(p.stem) })
+	namedApart := slices.ContainsFunc(pairs, func(p listed) bool { return TrainingName.MatchString(p.stem) })
 	all := make([]Files, len(pairs))
 	for i, p := range pairs {
 		if all[i], err = b.filesOf(p, region); err != nil {
@@ -106,7 +106,7 @@ func (b *builder) build(groups []*group) error {
 			b.set.Region = region
 		}
 		entry := files.Entry(p.name)
-		entry.Test = b.inTestPart(p) || namedApart && testName.MatchString(p.stem) || files.Truth != nil && b.besideTraining(p.root)
+		entry.Test = b.inTestPart(p) || namedApart && TestName.MatchString(p.stem) || files.Truth != nil && b.besideTraining(p.root)
 		b.set.Entries = append(b.set.Entries, entry)
 	}
 	if b.problems != nil {
@@ -121,8 +121,8 @@ var testFolder = regexp.MustCompile(`(?i)^(test(ing|[QHF]|-left-image)?|two_view
 
 // The files of one folder may say which part they are of. A name with "test" proves nothing unless others have "train".
 var (
-	trainingName = regexp.MustCompile(`(?i)(^|\PL)train(ing)?($|\PL)`)
-	testName     = regexp.MustCompile(`(?i)(^|\PL)(test(ing)?|val(id|idation)?)($|\PL)`)
+	TrainingName = regexp.MustCompile(`(?i)(^|\PL)train(ing)?($|\PL)`)
+	TestName     = regexp.MustCompile(`(?i)(^|\PL)(test(ing)?|val(id|idation)?)($|\PL)`)
 )
 
 // inTestPart looks at a pair's folders within its set. Those above may have any name.

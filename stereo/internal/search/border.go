@@ -69,8 +69,26 @@ func cornerShades(m *raster.Image) (values, means shade) {
 	return values, means
 }
 
-// blankShades returns those that a border may have: black, that of all four corners, and in 16 bits white. In 8 bits, white is usually the sky.
-// If an 8-bit image's corners have one shade, ripples is that with the errors that JPEG makes beside a picture.
+// sideShades returns the colour of the first and of the last column, where that has only one.
+func sideShades(m *raster.Image) (shades []shade) {
+	for _, x := range []int{0, m.Width - 1} {
+		var top shade
+		for c := range top {
+			top[c] = span{m.Value(x, c%m.Channels), m.Value(x, c%m.Channels)}
+		}
+		y := 0
+		for y < m.Height && top.holds(m, y*m.Width+x) {
+			y++
+		}
+		if y == m.Height {
+			shades = append(shades, top)
+		}
+	}
+	return shades
+}
+
+// blankShades returns those that a border may have: black, that of all four corners or of a whole side, and in 16 bits white.
+// In 8 bits, white is usually the sky. If such an image's corners have one shade, ripples is that with the errors that JPEG makes beside a picture.
 func blankShades(m *raster.Image, deep bool) (shades, ripples []shade) {
 	const (
 		noise, ringing = 3 * 257, 32 * 257 // JPEG's, in a plain block and in one with an edge
@@ -89,7 +107,7 @@ func blankShades(m *raster.Image, deep bool) (shades, ripples []shade) {
 	case spread <= noise, meanSpread <= noise && spread <= dark:
 		return []shade{grey(0, noise), corners.widened(noise)}, []shade{corners.widened(ringing)}
 	}
-	return []shade{grey(0, noise)}, nil
+	return append(sideShades(m), grey(0, noise)), nil
 }
 
 // borderOf returns the blank regions that reach an image's edge, if they are large, with their blurred fringe.
