@@ -23,7 +23,11 @@ type (
 )
 
 // The sizes at which a [Predictor] may work.
-const FullSize, HalfSize, DoubleSize = kind.FullSize, kind.HalfSize, kind.DoubleSize
+const (
+	FullSize   = kind.FullSize
+	HalfSize   = kind.HalfSize
+	DoubleSize = kind.DoubleSize
+)
 
 // Pyramid is the network of the preset "pyramid".
 type Pyramid = pyramid.Design
