@@ -147,6 +147,9 @@ func resaved(t *testing.T, m *dataset.Image) *dataset.Image {
 }
 
 func TestWhatIsNoPairIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	all, random := scenes(t), rand.New(rand.NewPCG(1, 1))
 	for k, sound := range all {
 		left, right := sound.Left, sound.Right
@@ -189,6 +192,9 @@ func TestAStreetShowsTheOrderOfConvergedViews(t *testing.T) {
 }
 
 func TestCamerasThatAreNotLevelAreRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	for _, sound := range scenes(t) {
 		wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: moved(sound.Left, 15, 0, 0), Right: moved(sound.Right, 15, 0, 0)}, "not level")
 	}
@@ -208,6 +214,9 @@ func frameOf(t *testing.T, m *dataset.Image) *dataset.Pair {
 }
 
 func TestOneViewAboveTheOther(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	for _, sound := range scenes(t) {
 		stacked := dataset.FromRGB(sound.Left.Width, 2*sound.Left.Height, slices.Concat(sound.Left.RGB(), sound.Right.RGB()))
 		pair := prepare(t, dataset.Capture{}, frameOf(t, stacked))
@@ -258,6 +267,9 @@ func TestOneRigIsAlignedSteadily(t *testing.T) {
 }
 
 func TestACalibrationMayOnlyDrift(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	t.Chdir(t.TempDir())
 	sound := scenes(t)[0]
 	if err := os.WriteFile("K.txt", fmt.Appendf(nil, "400 0 %d 0 400 %d 0 0 1 0.1", sound.Left.Width/2, sound.Left.Height/2), 0o600); err != nil {
@@ -270,6 +282,9 @@ func TestACalibrationMayOnlyDrift(t *testing.T) {
 }
 
 func TestTheFingerprintDoesNotDependOnAligning(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	sound := scenes(t)[0]
 	recorded := &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 1, 0, 4)}
 	for _, least := range []int{0, -8, 2} {

@@ -39,6 +39,9 @@ func rigOf(t *testing.T, m *dataset.Image, size, turn, distortion float64) datas
 }
 
 func TestASlightFaultThatTheFileExplainsIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	t.Chdir(t.TempDir())
 	const faint = 0.001             // a distortion that changes nothing
 	for _, k := range []int{1, 4} { // scenes whose matches lie far enough apart to show a keystone

@@ -79,6 +79,9 @@ func TestEveryLayerAgreesWithPyTorch(t *testing.T) {
 }
 
 func TestAFileHoldsAnyRegisteredNetworks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	f, _ := fromPyTorch()
 	f.Others["second"] = must(New(Paper(), 1))
 	raw := encode(t, f)
