@@ -162,7 +162,7 @@ func (t *table) add(name string, cells ...fmt.Stringer) {
 
 // Regions returns the errors by region.
 func (p reportPage) Regions() table {
-	t := table{Corner: "region", Methods: p.names, Columns: []string{"% of all pixels", "bad3 there", "% of errors"}}
+	t := table{Corner: "region", Methods: p.names, Columns: []string{"its % of the truth", "bad3 there", "% of errors"}}
 	for region, name := range regionNames {
 		if !slices.ContainsFunc(p.analyses, func(a *analysis) bool { return a.regions[region].pixels > 0 }) {
 			continue
@@ -188,7 +188,7 @@ func (p reportPage) Disparities() table {
 }
 
 func (p reportPage) distances(corner, unit string, of func(column) []band) table {
-	t := table{Corner: corner, Methods: p.names, Columns: []string{"% of all pixels", "bad3 there", "median error (" + unit + ")", "95% within (" + unit + ")"}}
+	t := table{Corner: corner, Methods: p.names, Columns: []string{"its % of the truth", "bad3 there", "median error (" + unit + ")", "95% within (" + unit + ")"}}
 	if p.Filtered {
 		t.Columns = append(t.Columns, "% kept")
 	}

@@ -166,7 +166,9 @@ func (r *report) closeUp(v *view, rows [][]picture.Panel, made [][]wrongPixel, k
 				truth.Pix[p.index] = v.truth.Pix[p.index]
 			}
 		}
-		panels = append(panels, rows[1][k], errorPanel("such errors of "+r.names[k], left, s, truth))
+		wrong := errorPanel("such errors of "+r.names[k], left, s, truth)
+		wrong.Scale = nil // its key has a colour for correct pixels, which are grey here
+		panels = append(panels, rows[1][k], wrong)
 	}
 	for _, p := range panels {
 		figures = append(figures, newFigure(p, window, window.Size().Mul(2)))
