@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"image"
 	"math"
-	"strings"
 
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
@@ -23,6 +22,7 @@ type stated struct {
 	newSize     image.Point    // of the rectified images, if that is another
 
 	unit     string // of the baseline; empty for the metre
+	anyUnit  bool   // the baseline has the unit in which the calibration's target was measured
 	warnings []string
 }
 
@@ -55,7 +55,7 @@ func (s stated) rig(settings Settings, sizes [2]image.Point) (*Rig, error) {
 		}
 		r.otherSize = settings.CalibrationScale == 0 && s.suitsOtherSize(r.views)
 	}
-	r.Baseline /= unitsPerMetre[strings.ToLower(cmp.Or(settings.BaselineUnit, s.unit, "m"))]
+	r.Baseline /= unitsPerMetre(cmp.Or(settings.BaselineUnit, s.unit, "m"))
 	if err := s.checkUnits(r, settings.BaselineUnit != ""); err != nil {
 		return nil, err
 	}
@@ -218,9 +218,13 @@ func checkSize(size, stated image.Point, x, y, scale float64) error {
 func (s stated) checkUnits(r *Rig, unitGiven bool) error {
 	const (
 		shortest, longest = 0.002, 2.5 // metres: under an endoscope's, and over a lorry's
+		oneSquare         = 1          // a baseline is seldom shorter than a chessboard's square
 		widestView        = 8          // the width over the focal length, at 152 degrees
 	)
 	switch {
+	case !unitGiven && s.anyUnit && r.Baseline > oneSquare:
+		return fmt.Errorf("the baseline is read as %.4g metres, which is unusual; give its unit as `baseline_unit = m`, cm or mm, "+
+			"or a length such as 25mm if it counts the chessboard's squares", r.Baseline)
 	case !unitGiven && (r.Baseline < shortest || r.Baseline > longest):
 		return fmt.Errorf("the baseline is read as %.4g metres, which is unusual; give its unit as `baseline_unit = m`, cm or mm", r.Baseline)
 	case s.lenses == nil && widestView*r.Focal < float64(r.Size.X):

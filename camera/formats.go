@@ -35,6 +35,8 @@ func interpret(files []*entries, settings Settings, of images) (s stated, err er
 		s = first.realSense(of.sizes[0], scale)
 	case first.has("stereoRectificationData.leftCameraSocket"):
 		s = first.oak()
+	case first.has("camera_settings.intrinsic_settings.fx"):
+		s = first.fallingThings()
 	case first.has("cam0"):
 		s = first.middlebury()
 	case first.has("P0", "P3"):
@@ -44,7 +46,7 @@ func interpret(files []*entries, settings Settings, of images) (s stated, err er
 	case first.has(bareNumbers):
 		s = first.matrixAndBaseline()
 	default:
-		return s, errors.New("it is not a calibration of ROS, OpenCV, Kalibr, EuRoC, ORB-SLAM, a ZED, an OAK, a RealSense, KITTI or Middlebury, nor a K.txt")
+		return s, errors.New("it is not a calibration of ROS, OpenCV, Kalibr, EuRoC, ORB-SLAM, a ZED, an OAK, a RealSense, KITTI, Middlebury or Falling Things, nor a K.txt")
 	}
 	return s, cmp.Or(first.err, last.err, err)
 }
@@ -73,6 +75,17 @@ func (e *entries) middlebury() stated {
 		rectified: Calibration{Focal: c.fx, CentreX: c.cx, CentreY: c.cy, Offset: e.number("doffs"), Baseline: e.number("baseline")},
 		sizes:     [2]image.Point{point(e.optional("width"), e.optional("height"))}, unit: "mm",
 	}
+}
+
+// fallingThings reads _camera_settings.json, which has no baseline. So only the data set's own cameras will do, which are 6 cm apart.
+func (e *entries) fallingThings() stated {
+	const focal, baseline = 768.1606, 0.06
+	l := e.namedLens("camera_settings.intrinsic_settings.")
+	size := point(e.number("camera_settings.captured_image_size.width"), e.number("camera_settings.captured_image_size.height"))
+	if math.Abs(l.fx-focal) > 0.01 || size != image.Pt(960, 540) {
+		e.fail("it has no baseline, and its cameras are not those of Falling Things; give `focal = %.6g` and `baseline` in its place", l.fx)
+	}
+	return stated{rectified: Calibration{Focal: l.fx, Baseline: baseline, CentreX: l.cx, CentreY: l.cy}, sizes: [2]image.Point{size}}
 }
 
 // kitti reads the lenses too if the images are raw, as those of its unsynced recordings are.

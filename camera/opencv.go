@@ -42,6 +42,7 @@ func merged(files []*entries) *entries {
 // openCV reads the results of stereoCalibrate, of stereoRectify, or of both.
 func (e *entries) openCV(model string) (s stated, err error) {
 	name := func(stems []string, camera int) string { return e.first(spellings(stems, camera)...) }
+	s.anyUnit = true
 	s.sizes[0] = cmp.Or(
 		e.size(e.first("imageSize", "size", "resolution")),
 		point(e.optional(e.first("image_width", "imageSize_width", "width", "LEFT.width")), e.optional(e.first("image_height", "imageSize_height", "height", "LEFT.height"))),

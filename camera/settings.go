@@ -1,18 +1,20 @@
 package camera
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
 // Settings say where a calibration comes from: a file, or else Focal and Baseline, with the principal point in the middle.
 // The zero value has none.
 type Settings struct {
-	// Calibration is a file of ROS, OpenCV, Kalibr, EuRoC, ORB-SLAM, a ZED, an OAK, a RealSense, KITTI or Middlebury, or a K.txt.
+	// Calibration is a file of ROS, OpenCV, Kalibr, EuRoC, ORB-SLAM, a ZED, an OAK, a RealSense, KITTI, Middlebury or Falling Things, or a K.txt.
 	// For many pairs it may be a folder with NAME.txt or NAME/calib.txt for each.
 	Calibration string `toml:"calibration,omitempty" comment:"the cameras' file, or a folder with one for each pair"`
 
@@ -28,8 +30,9 @@ type Settings struct {
 	Focal    float64 `toml:"focal,omitempty" comment:"the focal length in pixels, in place of a calibration"`
 	Baseline float64 `toml:"baseline,omitempty" comment:"the distance between the cameras, with focal"`
 
-	// BaselineUnit is "m", "cm" or "mm". If it is empty, the unit is that of the file's format, or else the metre.
-	BaselineUnit string `toml:"baseline_unit,omitempty" comment:"m, cm or mm"`
+	// BaselineUnit is "m", "cm", "mm", or a length such as "25mm" for a chessboard's square.
+	// If it is empty, the unit is that of the file's format, or else the metre.
+	BaselineUnit string `toml:"baseline_unit,omitempty" comment:"m, cm, mm, or a length such as 25mm"`
 
 	// Lens is the model of distortion, such as "radtan" or "equidistant", for a file that does not name it.
 	Lens string `toml:"lens,omitempty" comment:"radtan or equidistant, if the calibration does not say"`
@@ -42,14 +45,22 @@ type Settings struct {
 // Given reports whether the settings name a calibration.
 func (s Settings) Given() bool { return s.Calibration != "" || s.Focal != 0 || s.Baseline != 0 }
 
-// unitsPerMetre has the units of a baseline.
-var unitsPerMetre = map[string]float64{"m": 1, "cm": 100, "mm": 1000}
+// unitsPerMetre returns how many of a baseline's units make a metre, or 0 if that is no length.
+func unitsPerMetre(unit string) float64 {
+	unit = strings.ToLower(unit)
+	number := strings.TrimRight(unit, "cm")
+	length, err := strconv.ParseFloat(cmp.Or(strings.TrimSpace(number), "1"), 64)
+	if err != nil || !(length > 0) {
+		return 0
+	}
+	return map[string]float64{"m": 1, "cm": 100, "mm": 1000}[unit[len(number):]] / length
+}
 
 // Check reports settings that cannot work. It reads no file.
 func (s Settings) Check() error {
 	switch _, known := equidistant[key(s.Lens)]; {
-	case s.BaselineUnit != "" && unitsPerMetre[strings.ToLower(s.BaselineUnit)] == 0:
-		return fmt.Errorf("the baseline's unit is %q: choose m, cm or mm", s.BaselineUnit)
+	case s.BaselineUnit != "" && unitsPerMetre(s.BaselineUnit) == 0:
+		return fmt.Errorf("the baseline's unit is %q: choose m, cm, mm, or a length such as 25mm", s.BaselineUnit)
 	case !(s.CalibrationScale >= 0) || math.IsInf(s.CalibrationScale, 0):
 		return fmt.Errorf("the calibration's scale is %v; give a positive number", s.CalibrationScale)
 	case !known:

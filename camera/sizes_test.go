@@ -19,6 +19,13 @@ func TestSizesAndUnits(t *testing.T) {
 	middlebury := func(baseline float64) string {
 		return fmt.Sprintf("cam0=[800 0 319.5; 0 800 239.5; 0 0 1]\ndoffs=8\nbaseline=%v\nwidth=640\nheight=480\n", baseline)
 	}
+	openCV := func(baseline float64) string {
+		return save(t, fmt.Sprintf("P1: [800, 0, 319.5, 0, 0, 800, 239.5, 0, 0, 0, 1, 0]\nP2: [800, 0, 327.5, %v, 0, 800, 239.5, 0, 0, 0, 1, 0]\n", -800*baseline))
+	}
+	fallingThings := func(focal float64) string {
+		camera := fmt.Sprintf(`"intrinsic_settings": {"fx": %v, "fy": %[1]v, "cx": 480, "cy": 270, "s": 0}, "captured_image_size": {"width": 960, "height": 540}`, focal)
+		return save(t, fmt.Sprintf("{\n\t\"camera_settings\": [\n\t\t{\"name\": \"left\", %s},\n\t\t{\"name\": \"right\", %[1]s}\n\t]\n}", camera))
+	}
 	sized, unsized := save(t, "S_rect_00: 640 480\n"+kitti(0.25)), save(t, kitti(0.25))
 	full, half := Calibration{800, 0.25, 319.5, 239.5, 8, 0}, Calibration{400, 0.25, 159.5, 119.5, 4, 0}
 	for name, c := range map[string]struct {
@@ -42,6 +49,12 @@ func TestSizesAndUnits(t *testing.T) {
 		"Middlebury's in m":             {Settings{Calibration: save(t, middlebury(0.25))}, 640, 480, full, "baseline_unit"},
 		"said to be in mm":              {Settings{Calibration: save(t, kitti(250)), BaselineUnit: "MM"}, 640, 480, full, ""},
 		"said to be in m":               {Settings{Calibration: save(t, middlebury(0.25)), BaselineUnit: "m"}, 640, 480, full, ""},
+		"OpenCV's in m":                 {Settings{Calibration: openCV(0.25)}, 640, 480, full, ""},
+		"OpenCV's in squares":           {Settings{Calibration: openCV(2)}, 640, 480, full, "squares"},
+		"said to be in squares":         {Settings{Calibration: openCV(2), BaselineUnit: "12.5 cm"}, 640, 480, full, ""},
+		"KITTI's on a lorry":            {Settings{Calibration: save(t, kitti(2))}, 640, 480, Calibration{800, 2, 319.5, 239.5, 8, 0}, ""},
+		"Falling Things":                {Settings{Calibration: fallingThings(768.16058349609375)}, 960, 540, Calibration{768.16058349609375, 0.06, 480, 270, 0, 0}, ""},
+		"other cameras in its format":   {Settings{Calibration: fallingThings(480)}, 960, 540, full, "`focal = 480`"},
 		"a flag in cm":                  {Settings{Focal: 800, Baseline: 6.3}, 640, 480, full, "6.3 metres"},
 		"said to be in cm":              {Settings{Focal: 800, Baseline: 25, BaselineUnit: "cm"}, 640, 480, Calibration{800, 0.25, 319.5, 239.5, 0, 0}, ""},
 		"from an aircraft":              {Settings{Focal: 800, Baseline: 90, BaselineUnit: "m"}, 640, 480, Calibration{800, 90, 319.5, 239.5, 0, 0}, ""},
@@ -52,7 +65,7 @@ func TestSizesAndUnits(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", name, rig, err)
 		}
 	}
-	for _, c := range []Settings{{Focal: 1}, {CalibrationRight: sized}, {Calibration: sized, Lens: "omni"}, {Calibration: sized, Focal: 1}, {Calibration: sized, BaselineUnit: "inch"}, {Calibration: sized, CalibrationScale: -1}, {Calibration: sized, CalibrationScale: math.NaN()}} {
+	for _, c := range []Settings{{Focal: 1}, {CalibrationRight: sized}, {Calibration: sized, Lens: "omni"}, {Calibration: sized, Focal: 1}, {Calibration: sized, BaselineUnit: "inch"}, {Calibration: sized, BaselineUnit: "25"}, {Calibration: sized, BaselineUnit: "-1mm"}, {Calibration: sized, CalibrationScale: -1}, {Calibration: sized, CalibrationScale: math.NaN()}} {
 		if c.Check() == nil {
 			t.Errorf("%+v is accepted", c)
 		}

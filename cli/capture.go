@@ -21,7 +21,7 @@ func cameraFlags(flags *pflag.FlagSet, c *dataset.Capture) []string {
 	flags.Float64Var(&c.CalibrationScale, "calibration-scale", 0, "the images were resized to `S` times the size that was calibrated")
 	flags.Float64Var(&c.Focal, "focal", 0, "the focal length in `PIXELS`, in place of --calibration")
 	flags.Float64Var(&c.Baseline, "baseline", 0, "the distance between the cameras in `METRES`, with --focal")
-	flags.StringVar(&c.BaselineUnit, "baseline-unit", "", "the `UNIT` of --baseline, or of the calibration's baseline: m, cm or mm")
+	flags.StringVar(&c.BaselineUnit, "baseline-unit", "", "the `UNIT` of --baseline, or of the calibration's baseline: m, cm, mm, or a length such as 25mm")
 	flags.StringVar(&c.Lens, "lens", "", "the `MODEL` of distortion, if the calibration does not name it: radtan, equidistant or none")
 	switchVar(flags, &c.Rectify, "rectify", "rectify the images, or with --rectify=false take them as they are (default: if the calibration is of raw cameras)")
 	switchVar(flags, &c.Align, "align", "bring the right image to the left one's rows, widen the labels to the scene, and refuse a pair that cannot be matched; --align=false takes it as it is (default true)")
