@@ -179,6 +179,28 @@ func TestWhatIsNoPairIsRefused(t *testing.T) {
 	}
 }
 
+// captioned has the same lines of text-like marks at the top and the bottom of any image.
+func captioned(m *dataset.Image) *dataset.Image {
+	rgb := m.RGB()
+	for i := range rgb {
+		if x, y := i/dataset.Channels%m.Width, i/dataset.Channels/m.Width; min(y, m.Height-1-y) < m.Height/8 {
+			rgb[i] = math.MaxUint16 * uint16(rand.NewPCG(uint64(x/3), uint64(y/3)).Uint64()>>40&1)
+		}
+	}
+	return dataset.FromRGB(m.Width, m.Height, rgb)
+}
+
+func TestACaptionSaysNothingOfThePair(t *testing.T) {
+	all := scenes(t)
+	for k, sound := range all {
+		left := captioned(sound.Left)
+		wantUntouched(t, "a pair with captions", left, captioned(sound.Right))
+		wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: left, Right: captioned(all[(k+1)%len(all)].Right)}, "one scene")
+		wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: captioned(sound.Right), Right: left}, "swapped")
+		wantWarning(t, prepare(t, dataset.Capture{}, &dataset.Pair{Left: left, Right: captioned(moved(sound.Right, 0, 0, 5))}), "5 rows off")
+	}
+}
+
 func TestAStreetShowsTheOrderOfConvergedViews(t *testing.T) {
 	texture := scenes(t)[0].Left
 	for _, horizon := range []float64{-2, -4} { // the disparity of the top row; that of the bottom one is 20 more

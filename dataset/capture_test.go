@@ -119,7 +119,7 @@ func TestHintsAsDisparitiesOrDepths(t *testing.T) {
 	}
 	wantRefused(t, dataset.Capture{Settings: cameras, Hints: dataset.Hints{Path: "millimetres.png"}}, sound, "`depth_scale`")
 	wantRefused(t, dataset.Capture{Hints: dataset.Hints{Path: "metres.npy"}}, sound, "`hints_as`")
-	wantWarning(t, prepare(t, dataset.Capture{Hints: dataset.Hints{Path: t.TempDir()}}, sound), "has no hints")
+	wantRefused(t, dataset.Capture{Hints: dataset.Hints{Path: t.TempDir()}}, sound, "has no hints named")
 	saveMap(t, "small.npy", disparity.New(3, 2))
 	if _, err := (dataset.Capture{Hints: dataset.Hints{Path: "small.npy"}}).Preparer().Prepare(sound); err == nil || !strings.Contains(err.Error(), "small.npy is 3x2") {
 		t.Errorf("got %v", err)

@@ -158,7 +158,7 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 // checkDisparities refuses a pair whose matches show no depth, or lie only beyond infinity.
 // Cameras that converge have matches on both sides of that, and pass, unless most lie beyond and the ground seems the furthest.
 func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
-	const still, clearly = 0.3, 1.5 // pixels; saving a copy as JPEG moves its matches by up to 0.2
+	const clearly = 1.5 // pixels
 	if c.matches == nil {
 		return nil
 	}

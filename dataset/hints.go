@@ -80,8 +80,7 @@ func (p Preparer) addHints(pair *Pair, recorded image.Point) error {
 		return err
 	}
 	if file == "" {
-		pair.Notes = append(pair.Notes, p.Hints.Path+" has no hints under the pair's name, so it is matched without any")
-		return nil
+		return fmt.Errorf("%s has no hints named %s; rename that pair's file, or give it a map with no known pixel", p.Hints.Path, fileio.OutputName(pair.Name))
 	}
 	stored, err := imagefile.ReadFile(file, func(r io.Reader) (*disparity.Map, error) {
 		if isDepth {

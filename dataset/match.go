@@ -19,6 +19,9 @@ const (
 	patch          = 2 * block
 )
 
+// still is how many pixels a match may move and yet be in the same place. Saving a copy as JPEG moves it by up to 0.2.
+const still = 0.3
+
 // A match is a corner of the left image in the right one. Its coordinates are in pixels from the image's middle.
 type match struct {
 	x, y            float64 // in the right image
@@ -64,6 +67,21 @@ func (m *matcher) find(rows int) (s search) {
 	parallel.For(len(each), func(_, i int) { each[i] = m.findOne(m.corners[i], rows) })
 	for _, one := range each {
 		s.distinct, s.level = append(s.distinct, one.distinct...), s.level+one.level
+	}
+	return s.withoutCaptions(m.size.Y)
+}
+
+// withoutCaptions leaves out the matches that stand still, if they lie in few of so many rows. Burnt-in text says nothing of the scene.
+func (s search) withoutCaptions(height int) search {
+	const bands, few = 12, 4
+	moves, holding := func(m match) bool { return math.Hypot(m.disparity, m.rows) >= still }, map[int]bool{}
+	for _, m := range s.distinct {
+		if !moves(m) {
+			holding[int(bands*(m.y/float64(height)+0.5))] = true
+		}
+	}
+	if moving := only(s.distinct, moves); len(holding) <= few {
+		s.distinct, s.level = moving, s.level-len(s.distinct)+len(moving)
 	}
 	return s
 }
