@@ -210,6 +210,14 @@ func TestAStreetShowsTheOrderOfConvergedViews(t *testing.T) {
 		prepare(t, dataset.Capture{}, &dataset.Pair{Left: texture, Right: right})
 		prepare(t, dataset.Capture{}, &dataset.Pair{Left: texture, Right: moved(right, 0, 12, 0)}) // most of it lies beyond infinity
 		wantRefused(t, dataset.Capture{}, &dataset.Pair{Left: right, Right: texture}, "swapped")
+
+		calibrated := func(offset int) dataset.Capture {
+			text := fmt.Sprintf("cam0=[400 0 %d; 0 400 %d; 0 0 1]\ndoffs=%d\nbaseline=100\n", texture.Width/2, texture.Height/2, offset)
+			return dataset.Capture{Settings: camera.Settings{Calibration: "calib.txt", Content: text}}
+		}
+		prepare(t, calibrated(30), &dataset.Pair{Left: texture, Right: moved(right, 0, 22, 0)})
+		wantRefused(t, calibrated(30), &dataset.Pair{Left: right, Right: texture}, "swapped")
+		wantRefused(t, calibrated(0), &dataset.Pair{Left: texture, Right: moved(right, 0, 12, 0)}, "`min_disparity")
 	}
 }
 
@@ -246,24 +254,34 @@ func TestOneViewAboveTheOther(t *testing.T) {
 			t.Errorf("%s: the views are not the frame's", sound.Name)
 		}
 		wantRefused(t, dataset.Capture{}, frameOf(t, sound.Left), "give both images")
+		bar := make([]uint16, 5*sound.Left.Width*dataset.Channels)
+		barred := dataset.FromRGB(sound.Left.Width, 2*sound.Left.Height+5, slices.Concat(sound.Left.RGB(), bar, sound.Right.RGB()))
+		if pair := prepare(t, dataset.Capture{}, frameOf(t, barred)); difference(cut(pair.Right, sound.Right.Bounds()), sound.Right) > 2 {
+			t.Errorf("%s: the view under a bar is not found: %q", sound.Name, pair.Notes)
+		}
 	}
 }
 
 func TestAFrameWithADividerIsRefused(t *testing.T) {
 	sound := scenes(t)[0]
-	framed := func(margin, gap int) *dataset.Pair {
+	framed := func(margin, gap int) *dataset.Image {
 		view := sound.Left.Bounds().Add(image.Pt(margin, 0))
 		frame := image.NewRGBA(image.Rect(0, 0, 2*view.Max.X+gap, view.Dy()))
 		draw.Draw(frame, frame.Rect, image.White, image.Point{}, draw.Src)
 		draw.Draw(frame, view, sound.Left, image.Point{}, draw.Src)
 		draw.Draw(frame, view.Add(image.Pt(view.Dx()+gap, 0)), sound.Right, image.Point{}, draw.Src)
-		return frameOf(t, dataset.NewImage(frame))
+		return dataset.NewImage(frame)
 	}
-	wantRefused(t, dataset.Capture{}, framed(0, 20), "20 pixels divides")
-	wantRefused(t, dataset.Capture{}, framed(10, 6), "6 pixels divides")
-	wantRefused(t, dataset.Capture{}, framed(12, 0), "12 pixels at each side")
-	prepare(t, dataset.Capture{}, framed(0, 0))
-	prepare(t, dataset.Capture{}, framed(10, 20))
+	for _, saved := range []func(*dataset.Image) *dataset.Image{
+		func(m *dataset.Image) *dataset.Image { return m },
+		func(m *dataset.Image) *dataset.Image { return resaved(t, m) },
+	} {
+		wantRefused(t, dataset.Capture{}, frameOf(t, saved(framed(0, 20))), "20 pixels divides")
+		wantRefused(t, dataset.Capture{}, frameOf(t, saved(framed(10, 6))), "6 pixels divides")
+		wantRefused(t, dataset.Capture{}, frameOf(t, saved(framed(12, 0))), "12 pixels at each side")
+		prepare(t, dataset.Capture{}, frameOf(t, saved(framed(0, 0))))
+		prepare(t, dataset.Capture{}, frameOf(t, saved(framed(10, 20))))
+	}
 }
 
 func TestOneRigIsAlignedSteadily(t *testing.T) {

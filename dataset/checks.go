@@ -53,7 +53,7 @@ func (p Preparer) choose(pair, raw *Pair, c comparison) (correction, error) {
 	settled := p.Rectify != nil || known && video
 	if !settled && mayBeRectified(raw, pair.Rig) && compare(raw.Left, raw.Right).betterThan(c) {
 		return correction{}, errors.New("the images look rectified already, and rectifying them again moves their rows apart; " +
-			"give `rectify = false`, or the calibration that the rectifying program wrote")
+			"give the calibration that the rectifying program wrote, or `rectify = false` if this one states the rectified cameras")
 	}
 	var divided error
 	if raw.halves || video && !known {
@@ -110,19 +110,24 @@ func (p *Pair) checkDivider() error {
 	return nil
 }
 
-// plainColumns counts the columns from x on, in a direction, that have only the colour of the top of column x.
+// plainColumns returns the width of a stripe that begins at column x and goes in a direction.
+// It has the grey of that column's top but for JPEG's ripples, and ends where the columns suddenly differ from that most.
 func (m *Image) plainColumns(x, direction int) (count int) {
-	const noise = 6 * 257 // JPEG's
-	colour := m.span(nil, 0, x, x+1)
-	for ; count < m.Width; count++ {
+	const ripples, rounding = 6 * 257, 0.5 * 257 // in a column's mean
+	grey := func(x, y int) float64 {
+		rgb := m.span(nil, y, x, x+1)
+		return 0.3*float64(rgb[0]) + 0.59*float64(rgb[1]) + 0.11*float64(rgb[2])
+	}
+	colour, within, sharpest := grey(x, 0), 0.0, 4.0
+	for k := 0; k < m.Width && within <= ripples; k++ {
+		off := 0.0
 		for y := range m.Height {
-			for k, v := range m.span(nil, y, x, x+1) {
-				if max(v, colour[k])-min(v, colour[k]) > noise {
-					return count
-				}
-			}
+			off += math.Abs(grey(x+k*direction, y)-colour) / float64(m.Height)
 		}
-		x += direction
+		if jump := off / (within + rounding); jump > sharpest {
+			count, sharpest = k, jump
+		}
+		within = max(within, off)
 	}
 	return count
 }
@@ -135,7 +140,7 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 	calibrated := p.Rigs.Calibration != ""
 	advice := "check that it is for these cameras, in this order, that R is not transposed, and that it names the right model of `lens`"
 	if !pair.Rig.Rectifies() {
-		advice = "if the images are raw, give a calibration with both lenses"
+		advice = "if the images are raw, give a calibration with both lenses, since maps for remap are not read"
 	}
 	switch {
 	case c.unrelated && pair.halves && !pair.Rig.Rectifies():
@@ -143,10 +148,10 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 	case (c.unrelated || c.bent) && calibrated:
 		return errors.New("the calibration does not fit, or the images show two scenes: their rows do not match; " + advice)
 	case c.unrelated:
-		return errors.New("the images do not match; check that they show one scene, and give `calibration` if they are not rectified")
+		return errors.New("the images do not match; check that they show one scene and are upright, and give `calibration` if they are not rectified")
 	case c.bent:
 		return errors.New("the images do not match: no turn of the right image brings it to the left one's rows, as when the lenses distort or the cameras are not level; " +
-			"check that they show one scene, and rectify the pair with `calibration`")
+			"check that they show one scene and are upright, and rectify the pair with `calibration`")
 	case calibrated && (max(math.Abs(a[offset])/pair.Rig.Focal, math.Abs(a[roll]), math.Abs(a[scale])) > drift || math.Abs(a[yaw])*pair.Rig.Focal > keystone):
 		return fmt.Errorf("the calibration does not fit: the right image is %s; %s", a.fault(), advice)
 	case pair.Rig.Rectifies():
@@ -155,10 +160,8 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 	return nil
 }
 
-// checkDisparities refuses a pair whose matches show no depth, or lie only beyond infinity.
-// Cameras that converge have matches on both sides of that, and pass, unless most lie beyond and the ground seems the furthest.
+// checkDisparities refuses a pair whose matches show no depth, or look swapped.
 func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
-	const clearly = 1.5 // pixels
 	if c.matches == nil {
 		return nil
 	}
@@ -169,16 +172,30 @@ func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
 	if pair.movedCopy(c.matches) {
 		return errors.New("the right image is the left one, moved sideways and up or down; check that they are not the same image twice")
 	}
-	least, disparity := float64(min(p.MinDisparity, 0)), fix.disparity
-	if pair.Rig != nil {
-		least = min(least, -pair.Rig.Offset)
+	if pair.ordered || !p.looksSwapped(pair.Rig, c.matches, fix.disparity) {
+		return nil
 	}
-	beyond := quantile(c.matches, 0.95, disparity) < least+0.5 || quantile(c.matches, 0.7, disparity) < least && fallsDownwards(c.matches, disparity)
-	if !pair.ordered && beyond && quantile(c.matches, 0.1, disparity) < least-clearly {
-		return fmt.Errorf("the scene lies further right in the right image, so the views look swapped; exchange them, "+
-			"or give `min_disparity = %.0f` if the cameras converge", quantile(c.matches, 0.02, disparity)*1.25-4)
+	exchange := "exchange them"
+	if pair.halves {
+		exchange = "name the file .jps if its right view comes first"
 	}
-	return nil
+	return fmt.Errorf("the scene lies further right in the right image, so the views look swapped; %s, "+
+		"or give `min_disparity = %.0f` if the cameras converge", exchange, quantile(c.matches, 0.02, fix.disparity)*1.25-4)
+}
+
+// looksSwapped reports whether the matches lie only beyond infinity. Cameras that converge have some on both sides of that, and pass,
+// unless their calibration says where infinity is, or most disparities are negative and the ground seems the furthest.
+func (p Preparer) looksSwapped(rig *camera.Rig, matches []match, disparity func(match) float64) bool {
+	const clearly = 1.5 // pixels
+	under := func(share, limit float64) bool { return quantile(matches, share, disparity) < limit }
+	first := float64(min(p.MinDisparity, 0))
+	infinity := first
+	if rig != nil {
+		infinity = min(first, -rig.Offset)
+	}
+	return under(0.1, infinity-clearly) && under(0.95, infinity+0.5) ||
+		rig != nil && under(0.25, infinity-2*clearly) ||
+		under(0.1, first-clearly) && under(0.7, first) && fallsDownwards(matches, disparity)
 }
 
 // fallsDownwards reports whether most of the lowest third of the matches have a smaller disparity than most of the highest third.

@@ -113,7 +113,7 @@ func (c comparison) betterThan(other comparison) bool {
 // restacked returns the upper and lower halves of a frame whose left and right ones do not match, if those do.
 // Otherwise it returns the pair.
 func (p *Pair) restacked() *Pair {
-	if p.Left.Height%2 != 0 || compare(p.Left, p.Right).matches != nil {
+	if p.Left.Height < 2 || compare(p.Left, p.Right).matches != nil {
 		return p
 	}
 	var frame []uint16
@@ -121,8 +121,9 @@ func (p *Pair) restacked() *Pair {
 		frame = append(frame, p.Left.span(nil, y, 0, p.Left.Width)...)
 		frame = append(frame, p.Right.span(nil, y, 0, p.Right.Width)...)
 	}
-	width, height, half := 2*p.Left.Width, p.Left.Height/2, len(frame)/2
-	upper, lower := FromRGB(width, height, frame[:half]), FromRGB(width, height, frame[half:])
+	width, height := 2*p.Left.Width, p.Left.Height/2 // an odd row in the middle is left out
+	half := width * height * Channels
+	upper, lower := FromRGB(width, height, frame[:half]), FromRGB(width, height, frame[len(frame)-half:])
 	if compare(upper, lower).matches == nil {
 		return p
 	}

@@ -159,5 +159,6 @@ func contradict(matches []match, m *disparity.Map) bool {
 			below++
 		}
 	}
-	return covered >= enoughMatches && 3*max(far, above, below) > 2*covered
+	return covered >= 2*enoughMatches && 2*far > covered || // KITTI's own truth is far from up to a third
+		covered >= enoughMatches && 3*max(far, above, below) > 2*covered
 }

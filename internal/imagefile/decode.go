@@ -23,7 +23,7 @@ import (
 )
 
 // Extensions are those of the formats that [Decode] reads.
-var Extensions = []string{".png", ".jpg", ".jpeg", ".mpo", ".jps", ".ppm", ".pgm", ".pnm", ".tif", ".tiff", ".bmp", ".webp"}
+var Extensions = []string{".png", ".jpg", ".jpeg", ".mpo", ".jps", ".pns", ".ppm", ".pgm", ".pnm", ".tif", ".tiff", ".bmp", ".webp"}
 
 var errFormat = errors.New("not a PNG, JPEG, PPM, PGM, TIFF, BMP or WebP image; convert it to one of these")
 

@@ -24,7 +24,7 @@ type packing struct {
 	err        error
 }
 
-// DecodeViews reads a file of two views: an MPO file, a JPS file, or any image with the left view in its left half.
+// DecodeViews reads a file of two views: an MPO file, a JPS or PNS file, or any image with the left view in its left half.
 func DecodeViews(r io.Reader, name string) (Views, error) {
 	const (
 		sideBySide, overUnder = 2, 3 // the layouts of JPS
@@ -43,7 +43,7 @@ func DecodeViews(r io.Reader, name string) (Views, error) {
 		return m.beside(p.second)
 	case p.descriptor != nil:
 		layout, flags = p.descriptor[2], p.descriptor[1]
-	case extension == ".jps":
+	case extension == ".jps" || extension == ".pns":
 		flags = 0
 	case extension == ".mpo":
 		return Views{}, errors.New("this MPO file has no second view of a stereo camera; give both images")

@@ -46,6 +46,7 @@ func TestViews(t *testing.T) {
 	for _, c := range []struct{ name, content, want string }{
 		{"a.jpg", halved(t, wide, view, ""), inOrder},
 		{"a.JPS", halved(t, wide, view, ""), crossed},
+		{"a.pns", halved(t, wide, view, ""), crossed},
 		{"a.jpg", halved(t, wide, view, "\x00\x00\x02\x01"), crossed},
 		{"a.jps", halved(t, wide, view, "\x00\x04\x02\x01"), inOrder},
 		{"a.jps", halved(t, tall, view, "\x00\x04\x03\x01"), inOrder},

@@ -8,6 +8,7 @@ import (
 	"image/draw"
 	"image/jpeg"
 	"image/png"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/camera"
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 	"github.com/liftcrf/liftcrf/stereo"
@@ -140,6 +142,20 @@ func TestEachFrameOfAStreamIsChecked(t *testing.T) {
 	}
 }
 
+func TestGreyFramesAreNotTakenForColour(t *testing.T) {
+	job, _ := enter(t, quick)
+	pair, err := synthetic.New(1, 1).Entries[0].Read()
+	must(t, err)
+	pair = pair.Zoomed(2)
+	view := pair.Left.Bounds()
+	frame := image.NewRGBA(image.Rect(0, 0, 2*view.Dx(), view.Dy()))
+	draw.Draw(frame, view, pair.Left, image.Point{}, draw.Src)
+	draw.Draw(frame, view.Add(image.Pt(view.Dx(), 0)), pair.Right, image.Point{}, draw.Src)
+	coloured := predict.Frames{Size: stereo.Size{Width: frame.Rect.Dx(), Height: frame.Rect.Dy()}}
+	succeeds(t)(job.Stream(t.Context(), coloured, bytes.NewReader(raw(frame, 1, 1, 1)), io.Discard))
+	fails(t, "`pixels = gray`")(job.Stream(t.Context(), coloured, bytes.NewReader(slices.Repeat(raw(frame, 1), 3)), io.Discard))
+}
+
 func TestABorderHasNoConfidence(t *testing.T) {
 	job, _ := enter(t, quick)
 	job.Out.Confidence = "c.pfm"
@@ -168,10 +184,10 @@ func TestABorderHasNoConfidence(t *testing.T) {
 	}
 }
 
-func TestABorderOnTwoSidesHasNoConfidence(t *testing.T) {
+func TestABorderOnSomeSidesHasNoConfidence(t *testing.T) {
 	job, _ := enter(t, quick)
 	job.Out.Confidence = "c.pfm"
-	for fill, inside := range map[color.RGBA]image.Rectangle{{255, 255, 255, 255}: image.Rect(30, 10, 400, 64), {90, 120, 200, 255}: image.Rect(0, 0, 370, 54)} {
+	for fill, inside := range map[color.RGBA]image.Rectangle{{255, 255, 255, 255}: image.Rect(30, 10, 400, 64), {90, 120, 200, 255}: image.Rect(0, 0, 370, 54), {0, 135, 0, 255}: image.Rect(0, 0, 400, 54)} {
 		views := paint(board{wall, 9})
 		for i := range 2 * 400 * 64 {
 			if at := image.Pt(i/2%400, i/2/400); !at.In(inside) {
@@ -189,6 +205,22 @@ func TestABorderOnTwoSidesHasNoConfidence(t *testing.T) {
 		if sure := confidence.Crop(inside.Inset(6)).ShareFrom(0.5); sure < 70 {
 			t.Errorf("within a border of %d, %v%% are sure", fill, sure)
 		}
+	}
+}
+
+func TestANightIsNoBorder(t *testing.T) {
+	job, _ := enter(t, quick)
+	job.Out.Confidence = "c.pfm"
+	views := paint(board{wall, 9})
+	for _, view := range views {
+		for i := range 3 * len(view.Pix) / 4 {
+			view.Pix[i/3*4+i%3] /= 11
+		}
+	}
+	left, right := savePair(t, "0", views)
+	succeeds(t)(job.Pair(t.Context(), left, right))
+	if sure := readMap(t, "c.pfm").ShareFrom(0.5); sure < 70 {
+		t.Errorf("%v%% are sure", sure)
 	}
 }
 

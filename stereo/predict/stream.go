@@ -141,6 +141,8 @@ func (s *stream) work(ctx context.Context, t *frame) error {
 	t.pair, t.refusal = preparer.Prepare(s.decode(t.raw))
 	preparer.InTurn(func() {}) // if Prepare did not get so far
 	switch {
+	case t.index == 0 && (s.Capture.Align == nil || *s.Capture.Align) && s.looksGrey(t.raw):
+		return errors.New("the frames look grey, and are read as colour; give `pixels = gray`, or `align = false` to take them as they are")
 	case t.refusal == nil:
 		if err := s.predict(ctx, &t.task); err != nil {
 			return err
@@ -211,6 +213,18 @@ func (j Job) checkStream(f Frames) error {
 }
 
 func (f Frames) view() image.Point { return image.Pt(f.Size.Width/2, f.Size.Height) }
+
+// looksGrey reports whether a coloured frame's bytes are more like those a grey row further on than those a coloured row further on.
+func (f Frames) looksGrey(frame []byte) bool {
+	row := f.Size.Width * pixelFormats[f.Pixels].Samples
+	difference := func(distance int) (sum int) {
+		for i, v := range frame[:len(frame)-row] {
+			sum += int(max(v, frame[i+distance]) - min(v, frame[i+distance]))
+		}
+		return sum
+	}
+	return 10*difference(f.Size.Width) < 9*difference(row)
+}
 
 // decode copies a frame's two views.
 func (f Frames) decode(frame []byte) *dataset.Pair {

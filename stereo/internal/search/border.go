@@ -69,31 +69,48 @@ func cornerShades(m *raster.Image) (values, means shade) {
 	return values, means
 }
 
-// sideShades returns the colour of the first and of the last column, where that has only one.
+// sideShades returns the colour of the first column, the last one and the bottom row, where that has only one. The top row's may be the sky's.
 func sideShades(m *raster.Image) (shades []shade) {
-	for _, x := range []int{0, m.Width - 1} {
-		var top shade
-		for c := range top {
-			top[c] = span{m.Value(x, c%m.Channels), m.Value(x, c%m.Channels)}
+	sides := []struct{ first, step, count int }{{0, m.Width, m.Height}, {m.Width - 1, m.Width, m.Height}, {(m.Height - 1) * m.Width, 1, m.Width}}
+	for _, side := range sides {
+		var own shade
+		for c := range own {
+			own[c] = span{m.Value(side.first, c%m.Channels), m.Value(side.first, c%m.Channels)}
 		}
-		y := 0
-		for y < m.Height && top.holds(m, y*m.Width+x) {
-			y++
+		k := 0
+		for k < side.count && own.holds(m, side.first+k*side.step) {
+			k++
 		}
-		if y == m.Height {
-			shades = append(shades, top)
+		if k == side.count {
+			shades = append(shades, own)
 		}
 	}
 	return shades
 }
 
+// exposure returns an image's contrast, as a share of an ordinary one's. One with only noise counts as ordinary.
+func exposure(m *raster.Image) float64 {
+	const runs, length, ordinary, noise = 500, 8, 100 * 257, 6 * 257
+	least, greatest := math.MaxInt, 0
+	for first := 0; first+length <= m.Width*m.Height; first += m.Width*m.Height/runs | 1 {
+		sum := 0
+		for i := range length {
+			sum += int(m.Value(first+i, m.Channels/2))
+		}
+		least, greatest = min(least, sum/length), max(greatest, sum/length)
+	}
+	if greatest-least <= noise {
+		return 1
+	}
+	return min(float64(greatest-least)/ordinary, 1)
+}
+
 // blankShades returns those that a border may have: black, that of all four corners or of a whole side, and in 16 bits white.
 // In 8 bits, white is usually the sky. If such an image's corners have one shade, ripples is that with the errors that JPEG makes beside a picture.
 func blankShades(m *raster.Image, deep bool) (shades, ripples []shade) {
-	const (
-		noise, ringing = 3 * 257, 32 * 257 // JPEG's, in a plain block and in one with an edge
-		dark           = 24 * 257          // the brightest that a sensor makes black, without its noise
-	)
+	step := uint16(257 * exposure(m)) // so that a night is not taken for black
+	noise, ringing := 3*step, 32*step // JPEG's, in a plain block and in one with an edge
+	dark := 24 * step                 // the brightest that a sensor makes black, without its noise
 	corners, means := cornerShades(m)
 	greatest, spread := corners.bounds()
 	greatestMean, meanSpread := means.bounds()
