@@ -298,6 +298,7 @@ func TestAFieldOfTheDesign(t *testing.T) {
 		"design.featurs=[8]":   "did you mean design.features?",
 		"design.features=wide": "cannot be wide",
 		"pretrain_epoch=1":     "did you mean pretrain_epochs?",
+		"augmentation.seed=1":  "did you mean seed?",
 		"lambda=1":             "did you mean pruning.lambda?",
 		"version=1":            "cannot be set",
 	} {

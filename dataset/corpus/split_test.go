@@ -103,6 +103,9 @@ func TestADataSetsOwnListsHoldPairsOut(t *testing.T) {
 	for _, lists := range []map[string]string{
 		{"train.txt": "1\n2\n5", "test.txt": "3\n4"},
 		{"Training_list.CSV": "name\r\n1\r\n2\r\n5\r\n", "val.csv": "3", "rig-test.lst": "left/4.pgm right/4.pgm\nleft/9.pgm right/9.pgm"},
+		{"test.csv": "left,right\nleft/3.pgm,right/3.pgm\nleft/4.pgm,right/4.pgm"},
+		{"splits/train.txt": "1\n2\n5", "splits/test.txt": "3\n4"},
+		{"splits.json": `{"seed": 1, "train": ["1", "2", "5"], "test": ["3", "4"]}`},
 		{"train.txt": "1\n2\n5", "test.txt": "1\n2\n3\n4\n5", "._test.txt": "\x00\x05\x16\x07"},
 	} {
 		t.Chdir(t.TempDir())
@@ -136,6 +139,8 @@ func TestATestPartAlone(t *testing.T) {
 	want(t, of("test"), "^1 | 5 | $")
 	add(t, strings.ReplaceAll(own, "d/", "train/"), "2")
 	want(t, of("test"), "own test part is not for training")
+	add(t, strings.ReplaceAll(own, "d/", "train_val/"), "1 5")
+	want(t, of("train_val"), "^1 | 5 | $")
 }
 
 func TestPassesOfAFrameStayTogether(t *testing.T) {

@@ -102,11 +102,16 @@ func TestEuRoCBringsItsCalibration(t *testing.T) {
 
 func TestTruthInDoubtIsRefused(t *testing.T) {
 	capture := dataset.Capture{Settings: camera.Settings{Focal: 100, Baseline: 0.1}, DepthScale: 1000}
-	for file, want := range map[string]string{"depth/1.png": "`truth_holes = 65535`", "disparity/1_disp.png": "rename that", "disparity/gt_1.png": "rename that"} {
+	for file, want := range map[string]string{
+		"depth/1.png": "`truth_holes = 65535`", "disparity/1.exr": "convert it",
+		"disparity/1_disp.png": "rename that", "disparity/gt_1.png": "rename that", "disparity/001.png": "rename that",
+	} {
 		t.Chdir(t.TempDir())
 		saveRow(t, "left/1.png", 1, 2, 3)
 		saveRow(t, "right/1.png", 2, 3, 4)
-		saveMap(t, file, 2000.0/256, 65535.0/256, 500.0/256)
+		saved := strings.Replace(file, ".exr", ".png", 1)
+		saveMap(t, saved, 2000.0/256, 65535.0/256, 500.0/256)
+		must(t, os.Rename(saved, file))
 		set, err := Open(".", dataset.Options{Capture: capture})
 		must(t, err)
 		set.CheckTruth = true

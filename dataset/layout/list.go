@@ -106,7 +106,7 @@ func (l list) paths(line fileio.Line) ([]string, error) {
 	if l.sideBySide {
 		images = "frame"
 	}
-	fault := fmt.Errorf(`line %d is %.60q; write "%s" or "%[3]s truth", with double quotes around a path that has spaces`, line.Number, line.Text, images)
+	fault := fmt.Errorf(`line %d is %.60q; write "%s" or "%[3]s truth" and no more, with double quotes around a path that has spaces`, line.Number, line.Text, images)
 	mostFound := -1
 	readings := line.Readings()
 	for _, cells := range readings {

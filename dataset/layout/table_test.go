@@ -77,7 +77,6 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 		pair + "GT/a.pfm out/a.pfm":              own + "GT/a.pfm is left out; truth belongs in a folder called disparity",
 		pair + "disp_left/a.png":                 own + "disp_left/a.png is left out; truth belongs in a folder called disparity",
 		pair + "left/a.tif":                      own + "left/a.tif is left out in favour of the .png file of the same name",
-		pair + "disparity/a.exr":                 own + "disparity/a.exr is in a format that truth is not read from; convert it to PFM, NumPy or 16-bit PNG",
 		pair + "disparity/a.npy disparity/a.png": "disparity/a.npy and a.png are for the same pair; keep one",
 		pair + "old/left/b.png old/right/b.png":  own + "old/left/b.png is in another set (left and right folders) and left out; give its own folder to read it",
 		pair + "Pipes/im0.png Pipes/im1.png":     own + "Pipes/im0.png is in another set (Middlebury) and left out; give its own folder to read it",

@@ -151,11 +151,14 @@ func Copy[Settings any](to *Settings, from Settings, keys []string) error {
 }
 
 // Unknown returns the error for a key that does not exist. It suggests the nearest one that does, if that is near,
-// with or without its table.
+// with or without its table, or is the same in another table.
 func Unknown(key string, known []string) error {
 	nearest, least := "", len(key)/3+2
 	for _, k := range known {
 		bare := k[strings.LastIndex(k, ".")+1:]
+		if strings.HasSuffix(key, "."+bare) && least > 1 {
+			nearest, least = k, 1
+		}
 		if distance := min(levenshtein.ComputeDistance(key, k), levenshtein.ComputeDistance(key, bare)); distance < least {
 			nearest, least = k, distance
 		}

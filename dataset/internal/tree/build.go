@@ -89,7 +89,7 @@ func (b *builder) build(groups []*group) error {
 	if err != nil {
 		return err
 	}
-	namedApart := slices.ContainsFunc(pairs, func(p listed) bool { return TrainingName.MatchString(p.stem) })
+	namedApart := slices.ContainsFunc(pairs, func(p listed) bool { return TrainingName.MatchString(b.withinSet(p)) })
 	all := make([]Files, len(pairs))
 	for i, p := range pairs {
 		if all[i], err = b.filesOf(p, region); err != nil {
@@ -106,7 +106,7 @@ func (b *builder) build(groups []*group) error {
 			b.set.Region = region
 		}
 		entry := files.Entry(p.name)
-		entry.Test = b.inTestPart(p) || namedApart && TestName.MatchString(p.stem) || files.Truth != nil && b.besideTraining(p.root)
+		entry.Test = b.inTestPart(p) || namedApart && TestName.MatchString(b.withinSet(p)) || files.Truth != nil && b.besideTraining(p.root)
 		b.set.Entries = append(b.set.Entries, entry)
 	}
 	if b.problems != nil {
@@ -125,13 +125,16 @@ var (
 	TestName     = regexp.MustCompile(`(?i)(^|\PL)(test(ing)?|val(id|idation)?)($|\PL)`)
 )
 
-// inTestPart looks at a pair's folders within its set. Those above may have any name.
-func (b *builder) inTestPart(p listed) bool {
-	from := len(p.root)
+// withinSet returns a pair's path without the folders above its set, which may have any name.
+func (b *builder) withinSet(p listed) string {
 	if p.Scenes {
-		from = min(from, len(b.top))
+		return p.path[min(len(p.root), len(b.top)):]
 	}
-	folders := strings.Split(path.Dir(p.path[from:]), "/")
+	return p.path[len(p.root):]
+}
+
+func (b *builder) inTestPart(p listed) bool {
+	folders := strings.Split(path.Dir(b.withinSet(p)), "/")
 	return slices.ContainsFunc(folders, testFolder.MatchString) || p.Test != "" && slices.Contains(append(folders, path.Base(p.root)), p.Test)
 }
 
@@ -210,7 +213,9 @@ func (b *builder) filesOf(p listed, region dataset.Region) (Files, error) {
 		return files, nil
 	}
 	if truth.file == nil {
-		b.checkMissingTruth(p, p.truthOf(wanted))
+		if doubt := b.checkMissingTruth(p, p.truthOf(wanted)); !files.SkipTruth {
+			files.doubt = doubt
+		}
 		return files, nil
 	}
 	if !complete {

@@ -101,12 +101,11 @@ func (b *builder) place(m match, pattern string) string {
 	return "in " + b.shown(dir)
 }
 
-// checkMissingTruth names truth in a format that is not read, and a pair that a folder of truth lacks.
-func (b *builder) checkMissingTruth(p listed, patterns []string) {
+// checkMissingTruth doubts a pair whose truth is in a format that is not read, and names one that a folder of truth lacks.
+func (b *builder) checkMissingTruth(p listed, patterns []string) (doubt error) {
 	for _, pattern := range patterns {
 		if unread := withoutCompanions(b.named(p.root, p.fill(pattern))); unread != nil {
-			b.warn(unread[0], "is", "are", "in a format that truth is not read from; convert it to PFM, NumPy or 16-bit PNG")
-			return
+			return fmt.Errorf("%s is in a format that truth is not read from; convert it to PFM, NumPy or 16-bit PNG", b.shown(unread[0]))
 		}
 	}
 	if len(patterns) > 0 && strings.Contains(patterns[0], "/") {
@@ -114,6 +113,7 @@ func (b *builder) checkMissingTruth(p listed, patterns []string) {
 			b.warn(p.path, "has", "have", "no partner "+b.place(p.match, patterns[0]))
 		}
 	}
+	return nil
 }
 
 var likeTruth = regexp.MustCompile(`(?i)^(disp[^/]*|gt|[^/]*truth)/[^/]+$`)
@@ -132,11 +132,12 @@ func (b *builder) checkMisplacedTruth(groups []*group) {
 	}
 }
 
-// misnamed doubts a pair without truth whose name is part of one that no pair has, as 003 is of 003_disp.
+// misnamed doubts a pair without truth whose name is part of one that no pair has, as 003 is of 003_disp, or has its number.
 func (b *builder) misnamed(p listed, unused []*candidate) error {
 	name := path.Base(p.stem)
 	for _, file := range unused {
-		if own := path.Base(file.stem); strings.HasPrefix(own, name+"_") || strings.HasSuffix(own, "_"+name) {
+		own := path.Base(file.stem)
+		if strings.HasPrefix(own, name+"_") || strings.HasSuffix(own, "_"+name) || own != name && strings.TrimLeft(own, "0") == strings.TrimLeft(name, "0") {
 			return fmt.Errorf("it has no truth, and %s has no images: rename that like its pair", b.shown(file.path))
 		}
 	}
