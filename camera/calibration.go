@@ -178,15 +178,20 @@ func (s stated) checkSizes(sizes [2]image.Point, scale float64) error {
 		s.sizes[1] = cmp.Or(s.sizes[1], s.sizes[0])
 	}
 	for k, size := range sizes {
-		x, y := s.rectified.CentreX, s.rectified.CentreY
-		if s.lenses != nil {
-			x, y = s.lenses[k].cx, s.lenses[k].cy
-		}
+		x, y := s.centre(k)
 		if err := checkSize(size, s.sizes[k], x, y, scale); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// centre returns the principal point of the left images (0) or the right ones (1).
+func (s stated) centre(camera int) (x, y float64) {
+	if s.lenses != nil {
+		return s.lenses[camera].cx, s.lenses[camera].cy
+	}
+	return s.rectified.CentreX, s.rectified.CentreY
 }
 
 // checkSize compares an image's size with the stated one, or if that is 0, with the principal point (x, y).

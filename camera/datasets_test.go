@@ -50,7 +50,7 @@ func TestCalibrationsAsEditorsSaveThem(t *testing.T) {
 func TestFaultsAreNamed(t *testing.T) {
 	for cause, text := range map[string]string{
 		"not a calibration":      "focal: 3",
-		"doffs has 0 numbers":    strings.Replace(middleburyText, "doffs", "dofs", 1),
+		"it lacks doffs":         strings.Replace(middleburyText, "doffs", "dofs", 1),
 		`baseline has "12,5"`:    strings.Replace(middleburyText, "125", "12,5", 1),
 		"images of width 4":      strings.Replace(middleburyText, "width=3", "width=4", 1),
 		"two lines give doffs":   middleburyText + "DOFFS = 11\n",

@@ -80,6 +80,9 @@ func (e *entries) list(name string) (numbers []float64) {
 // numbers always returns count of them.
 func (e *entries) numbers(name string, count int) []float64 {
 	numbers := e.list(name)
+	if len(numbers) == 0 {
+		e.fail("it lacks %s; add that", name)
+	}
 	if len(numbers) != count {
 		e.fail("%s has %d numbers, and needs %d", name, len(numbers), count)
 		return make([]float64, count)

@@ -2,6 +2,8 @@ package camera
 
 import (
 	"cmp"
+	"image"
+	"math"
 	"slices"
 )
 
@@ -48,6 +50,7 @@ func (e *entries) openCV(model string) (s stated, err error) {
 		point(e.optional(e.first("image_width", "imageSize_width", "width", "LEFT.width")), e.optional(e.first("image_height", "imageSize_height", "height", "LEFT.height"))),
 	)
 	s.sizes[1] = point(e.optional("RIGHT.width"), e.optional("RIGHT.height"))
+	defer s.orderSize()
 	if e.has(name(projectionKeys, 0)) {
 		err = s.project(e.numbers(name(projectionKeys, 0), 12), e.numbers(name(projectionKeys, 1), 12))
 	} else if e.has("Q") {
@@ -86,4 +89,13 @@ func (e *entries) openCV(model string) (s stated, err error) {
 		e.fail("it has neither R and T, nor R1, R2, P1 and P2; rename its keys to those, or give the file that has them as `calibration_right`")
 	}
 	return s, err
+}
+
+// orderSize exchanges the width and the height if the principal point shows that they are in the order of NumPy's shape.
+func (s *stated) orderSize() {
+	x, y := s.centre(0)
+	fromMiddle := func(width, height int) float64 { return math.Hypot(x-float64(width)/2, y-float64(height)/2) }
+	if size := s.sizes[0]; 3*fromMiddle(size.Y, size.X) < fromMiddle(size.X, size.Y) && size.Y > size.X {
+		s.sizes[0] = image.Pt(size.Y, size.X)
+	}
 }

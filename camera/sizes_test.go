@@ -20,7 +20,7 @@ func TestSizesAndUnits(t *testing.T) {
 		return fmt.Sprintf("cam0=[800 0 319.5; 0 800 239.5; 0 0 1]\ndoffs=8\nbaseline=%v\nwidth=640\nheight=480\n", baseline)
 	}
 	openCV := func(baseline float64) string {
-		return save(t, fmt.Sprintf("P1: [800, 0, 319.5, 0, 0, 800, 239.5, 0, 0, 0, 1, 0]\nP2: [800, 0, 327.5, %v, 0, 800, 239.5, 0, 0, 0, 1, 0]\n", -800*baseline))
+		return save(t, fmt.Sprintf("imageSize: [480, 640]\nP1: [800, 0, 319.5, 0, 0, 800, 239.5, 0, 0, 0, 1, 0]\nP2: [800, 0, 327.5, %v, 0, 800, 239.5, 0, 0, 0, 1, 0]\n", -800*baseline))
 	}
 	fallingThings := func(focal float64) string {
 		camera := fmt.Sprintf(`"intrinsic_settings": {"fx": %v, "fy": %[1]v, "cx": 480, "cy": 270, "s": 0}, "captured_image_size": {"width": 960, "height": 540}`, focal)
@@ -49,7 +49,7 @@ func TestSizesAndUnits(t *testing.T) {
 		"Middlebury's in m":             {Settings{Calibration: save(t, middlebury(0.25))}, 640, 480, full, "baseline_unit"},
 		"said to be in mm":              {Settings{Calibration: save(t, kitti(250)), BaselineUnit: "MM"}, 640, 480, full, ""},
 		"said to be in m":               {Settings{Calibration: save(t, middlebury(0.25)), BaselineUnit: "m"}, 640, 480, full, ""},
-		"OpenCV's in m":                 {Settings{Calibration: openCV(0.25)}, 640, 480, full, ""},
+		"OpenCV's, sized by NumPy":      {Settings{Calibration: openCV(0.25)}, 640, 480, full, ""},
 		"OpenCV's in squares":           {Settings{Calibration: openCV(2)}, 640, 480, full, "squares"},
 		"said to be in squares":         {Settings{Calibration: openCV(2), BaselineUnit: "12.5 cm"}, 640, 480, full, ""},
 		"KITTI's on a lorry":            {Settings{Calibration: save(t, kitti(2))}, 640, 480, Calibration{800, 2, 319.5, 239.5, 8, 0}, ""},

@@ -138,7 +138,7 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 	const drift, keystone = 0.01, 0.02 // radians; rows show the second less exactly
 	a := c.correction().alignment
 	calibrated := p.Rigs.Calibration != ""
-	advice := "check that it is for these cameras, in this order, that R is not transposed, and that it names the right model of `lens`"
+	advice := "check that it is for these cameras, in this order, that R is not transposed, that the images were not resized, and that it names the right model of `lens`"
 	if !pair.Rig.Rectifies() {
 		advice = "if the images are raw, give a calibration with both lenses, since maps for remap are not read"
 	}

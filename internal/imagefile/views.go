@@ -20,6 +20,7 @@ type Views struct {
 // A packing is what a JPEG file's segments say of its views.
 type packing struct {
 	second     []byte // the right view of an MPO file
+	typed      bool   // that is said to be a view
 	descriptor []byte // a JPS file's four bytes: the separation, flags, the layout and the type
 	err        error
 }
@@ -39,7 +40,7 @@ func DecodeViews(r io.Reader, name string) (Views, error) {
 	switch p := m.packing; {
 	case p.err != nil:
 		return Views{}, p.err
-	case p.second != nil:
+	case p.second != nil && (p.typed || extension == ".mpo"):
 		return m.beside(p.second)
 	case p.descriptor != nil:
 		layout, flags = p.descriptor[2], p.descriptor[1]
@@ -55,7 +56,7 @@ func DecodeViews(r io.Reader, name string) (Views, error) {
 	case layout == overUnder && m.Height%2 == 0:
 		views.Left, views.Right = m.part(0, 0, m.Width, m.Height/2), m.part(0, m.Height/2, m.Width, m.Height/2)
 	case layout == sideBySide || layout == overUnder:
-		return Views{}, fmt.Errorf("a side-by-side frame has two halves of one size, and this is %dx%d pixels; give both images if it is only one", m.Width, m.Height)
+		return Views{}, fmt.Errorf("a side-by-side frame has two halves of one size, and this is %dx%d pixels; cut off a column, or give both images", m.Width, m.Height)
 	default:
 		return Views{}, errors.New("this JPS file holds one view, interleaved views or an anaglyph; save the views side by side")
 	}
@@ -74,7 +75,7 @@ func (m *Image) beside(second []byte) (Views, error) {
 	if right.orientation == 0 {
 		right = right.upright(m.orientation)
 	}
-	return Views{Left: m, Right: right, Stated: true}, nil
+	return Views{Left: m, Right: right, Stated: m.packing.typed}, nil
 }
 
 func (m *Image) part(left, top, width, height int) *Image {
@@ -89,7 +90,7 @@ func packingOf(content []byte) (p packing) {
 		end := min(max(2+int(binary.BigEndian.Uint16(rest[2:])), 4), len(rest))
 		marker, body := rest[1], rest[4:end]
 		if marker == app2 && bytes.HasPrefix(body, []byte("MPF\x00")) {
-			p.second, p.err = secondView(rest[8:], len(body)-4)
+			p.second, p.typed, p.err = secondView(rest[8:], len(body)-4)
 		}
 		if descriptor, found := bytes.CutPrefix(body, []byte("_JPSJPS_")); marker == app3 && found && len(descriptor) >= 6 {
 			p.descriptor = bytes.Clone(descriptor[2:6]) // after its length
@@ -99,9 +100,9 @@ func packingOf(content []byte) (p packing) {
 	return p
 }
 
-// secondView returns the second picture of the type "disparity" in an MP index (CIPA DC-007), or nil. Such pictures go from
-// left to right. file starts with the index, which has so many bytes, and is laid out as a TIFF file's first page is.
-func secondView(file []byte, length int) ([]byte, error) {
+// secondView returns the second picture of the type "disparity" in an MP index (CIPA DC-007), or else one of no type, or nil.
+// Such pictures go from left to right. file starts with the index, which has so many bytes, and is laid out as a TIFF file's first page is.
+func secondView(file []byte, length int) (second []byte, typed bool, _ error) {
 	const (
 		entriesTag, disparityType = 0xb002, 0x020002
 		tagSize, entrySize        = 12, 16
@@ -112,7 +113,7 @@ func secondView(file []byte, length int) ([]byte, error) {
 	}
 	from := func(offset uint32) []byte { return file[min(int64(offset), int64(length)):length] }
 	if length < 8 || len(from(order.Uint32(file[4:]))) < 2 {
-		return nil, nil
+		return nil, false, nil
 	}
 	page := from(order.Uint32(file[4:]))
 	var entries []byte
@@ -125,12 +126,15 @@ func secondView(file []byte, length int) ([]byte, error) {
 	for ; len(entries) >= entrySize; entries = entries[entrySize:] {
 		kind, offset := order.Uint32(entries)&0xffffff, int64(order.Uint32(entries[8:]))
 		switch {
-		case kind != disparityType || offset == 0: // 0 is the first picture
+		case offset == 0: // the first picture
+		case kind == 0 && second == nil && offset < int64(len(file)): // as Pillow writes it, and a phone its gain map
+			second = file[offset:]
+		case kind != disparityType:
 		case offset >= int64(len(file)):
-			return nil, Damaged(errors.New("its second picture is missing"))
+			return nil, false, Damaged(errors.New("its second picture is missing"))
 		default:
-			return file[offset:], nil
+			return file[offset:], true, nil
 		}
 	}
-	return nil, nil
+	return second, false, nil
 }

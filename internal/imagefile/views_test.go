@@ -56,7 +56,9 @@ func TestViews(t *testing.T) {
 		{"a.jpg", mpo, inOrder},
 		{"a.mpo", mpo[:strings.LastIndex(mpo, "\xff\xd8")], "cut short"},
 		{"a.mpo", mpo[:len(mpo)-20], "cut short"},
-		{"a.mpo", stored(t, "album.mpo"), "no second view"},
+		{"a.mpo", stored(t, "album.mpo"), inOrder},
+		{"a.jpg", stored(t, "album.mpo"), "8x8"},
+		{"a.mpo", halved(t, wide, view, ""), "no second view"},
 		{"a.heic", "\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic", "HEIC"},
 	} {
 		views, err := DecodeViews(strings.NewReader(c.content), c.name)

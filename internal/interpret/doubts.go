@@ -106,7 +106,8 @@ func (s storedMap) checkEstimate(e disparity.Encoding, truth *disparity.Map) (wa
 }
 
 // likelyMarks returns the values that programs write for holes, and that stand apart from the map's other values:
-// a negative whole number, an impossibly great one or 255, and perhaps 0. A few stray pixels are no mark, unless they would ruin the mean error.
+// a negative whole number, an impossibly great one or 255, and perhaps 0; and the format's greatest, if many pixels have it.
+// A few stray pixels are no mark, unless they would ruin the mean error.
 func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 	least, greatest, known := s.Range()
 	// around counts the pixels that have a value, and the others within some distance of it.
@@ -131,6 +132,9 @@ func (s storedMap) likelyMarks(zeroToo bool) (marks []float32) {
 		if d < 0 && alone(end, size/2) || d > 0 && (s.white > 0 && end > 0.99*s.white || d >= float64(s.Width) || end == math.MaxUint8) && alone(end, size/4) {
 			marks = append(marks, end)
 		}
+	}
+	if at, _ := around(s.white, 0); s.white > 0 && at > known/20 && at < known && !slices.Contains(marks, s.white) { // what did not fit was clipped
+		marks = append(marks, s.white)
 	}
 	const tiny = 1e-3 // pixels; programs clip to so little in place of 0
 	if d := float64(least) / s.scale; d > 0 && d < tiny {

@@ -151,3 +151,10 @@ func TestFlippedEstimatesAreNamed(t *testing.T) {
 	_, warnings, err := EstimateFile(written(t, "a.pfm", wall), 0, "", wall)
 	wantDoubt(t, warnings, err, "")
 }
+
+func TestTruthThatWasClippedToItsFormatIsDoubted(t *testing.T) {
+	_, greatest, _ := marked(1).Range()
+	clipped := slope(func(_ int, d float32) float32 { return min(d*350/greatest, 65535.0/256) })
+	_, warnings, err := TruthFile(written(t, "a.png", clipped), disparity.Encoding{})
+	wantDoubt(t, warnings, err, "`truth_holes = 65535`")
+}

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/liftcrf/liftcrf/internal/buffer"
+	"github.com/liftcrf/liftcrf/internal/fileio"
 )
 
 const magic = "\x93NUMPY"
@@ -262,7 +263,7 @@ func Write[T float32 | int32](w io.Writer, s Shape, data []T) error {
 	}
 	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': %v, }", dtype, s)
 	const before = len(magic) + 4
-	header += strings.Repeat(" ", 63-(before+len(header))%64) + "\n" // NumPy aligns the data to 64 bytes
+	header += strings.Repeat(" ", max(fileio.NumPyHeader-1-before-len(header), 0)) + "\n"
 	if _, err := w.Write(append(binary.LittleEndian.AppendUint16([]byte(magic+"\x01\x00"), uint16(len(header))), header...)); err != nil {
 		return err
 	}

@@ -286,18 +286,25 @@ func TestAFrameThatShowsNothingHasNoKnownPixel(t *testing.T) {
 
 func TestASaturatedBorderDoesNotHideAThermalScene(t *testing.T) {
 	job, _ := enter(t, quick)
-	for k, view := range paint(board{wall, 9}) {
-		thermal := image.NewGray16(wall)
-		draw.Draw(thermal, wall, image.White, image.Point{}, draw.Src)
-		for y := range 58 {
-			for x := range 390 {
-				thermal.SetGray16(x, y, color.Gray16{100 + uint16(view.RGBAAt(x, y).G)})
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, c := range []struct {
+		white, noise int
+		scene        image.Rectangle
+	}{{1<<16 - 1, 0, image.Rect(0, 0, 390, 58)}, {1<<16 - 1, 30, image.Rect(0, 0, 390, 58)}, {1<<14 - 1, 30, wall.Inset(5)}} {
+		for k, view := range paint(board{wall, 9}) {
+			thermal := image.NewGray16(wall)
+			for i := range 400 * 64 {
+				value := c.white - random.IntN(c.noise+1)
+				if image.Pt(i%400, i/400).In(c.scene) {
+					value = 100 + int(view.RGBAAt(i%400, i/400).G)
+				}
+				thermal.SetGray16(i%400, i/400, color.Gray16{uint16(value)})
 			}
+			must(t, imagefile.WritePNG([]string{"l.png", "r.png"}[k], thermal))
 		}
-		must(t, imagefile.WritePNG([]string{"l.png", "r.png"}[k], thermal))
+		succeeds(t)(job.Pair(t.Context(), "l.png", "r.png"))
+		wantMostly(t, readMap(t, "d.pfm").Crop(image.Rect(20, 8, 380, 50)), 9)
 	}
-	succeeds(t)(job.Pair(t.Context(), "l.png", "r.png"))
-	wantMostly(t, readMap(t, "d.pfm").Crop(image.Rect(10, 0, 380, 50)), 9)
 }
 
 func TestAFolderHasOneFormatAndOneScaleOfColours(t *testing.T) {
@@ -318,6 +325,23 @@ func TestAFolderHasOneFormatAndOneScaleOfColours(t *testing.T) {
 	must(t, farErr, nearErr)
 	if at := (50*400 + 200) * dataset.Channels; math.Abs(float64(far.Pix[at+2])-float64(near.Pix[at+2])) > 10 {
 		t.Errorf("the wall has the colours %v and %v", far.At(200, 50), near.At(200, 50))
+	}
+}
+
+func TestOnlyItsOwnMapsAreReplaced(t *testing.T) {
+	job, _ := enter(t, quick)
+	left, right := savePair(t, "0", paint(board{wall, 9}))
+	for name, foreign := range map[string]string{
+		"disp0GT.pfm": "Pf\n1 1\n-0.003922\n....",
+		"python.PFM":  "Pf\n1 1\n-1.000000\n....",
+		"truth.npy":   "\x93NUMPY\x01\x00\x3c\x00{'descr': '<f4', 'fortran_order': False, 'shape': (1, 1), }\n....",
+	} {
+		job.Out.Disparity = name
+		must(t, os.WriteFile(name, []byte(foreign), 0o600))
+		fails(t, "that liftcrf made it")(job.Pair(t.Context(), left, right))
+		for _, job.Overwrite = range []bool{true, false} {
+			succeeds(t)(job.Pair(t.Context(), left, right))
+		}
 	}
 }
 

@@ -108,6 +108,7 @@ func exposure(m *raster.Image) float64 {
 // blankShades returns those that a border may have: black, that of all four corners or of a whole side, and in 16 bits white.
 // In 8 bits, white is usually the sky. If such an image's corners have one shade, ripples is that with the errors that JPEG makes beside a picture.
 func blankShades(m *raster.Image, deep bool) (shades, ripples []shade) {
+	const grain = 63                  // the noise of a saturated sensor, in its own steps
 	step := uint16(257 * exposure(m)) // so that a night is not taken for black
 	noise, ringing := 3*step, 32*step // JPEG's, in a plain block and in one with an edge
 	dark := 24 * step                 // the brightest that a sensor makes black, without its noise
@@ -117,8 +118,10 @@ func blankShades(m *raster.Image, deep bool) (shades, ripples []shade) {
 	switch {
 	case deep && spread == 0:
 		return []shade{{}, corners}, nil
+	case deep && spread <= grain && (greatest|grain)&((greatest|grain)+1) == 0 && greatest >= 1<<12-grain: // at the top of 12 bits or more
+		return []shade{{}, grey(greatest&^grain, greatest|grain)}, nil
 	case deep:
-		return []shade{{}, grey(math.MaxUint16, math.MaxUint16)}, nil
+		return []shade{{}, grey(math.MaxUint16-grain, math.MaxUint16)}, nil
 	case greatest <= dark, greatestMean <= dark && meanSpread <= 2*noise && greatest <= 2*dark:
 		return []shade{grey(0, greatest+noise)}, []shade{grey(0, greatestMean+ringing)}
 	case spread <= noise, meanSpread <= noise && spread <= dark:
