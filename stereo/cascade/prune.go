@@ -7,7 +7,10 @@ var (
 )
 
 // shortlist is how many of all labels the classifier looks at.
-const shortlist = 16
+const shortlist = 12
+
+// unaryShare is the usual weight of a label's probability without the CRF. That keeps a small object which a coarse CRF smooths away.
+const unaryShare = 0.03
 
 // priorFloor keeps a label that the scale before has ruled out within reach of a good match.
 const priorFloor = 1e-4
@@ -27,10 +30,9 @@ func (b builder) lookUp(l list, wanted node, stencil [3][3]float32) node {
 func (b builder) prune(s scale, coarser solution) start {
 	labels, logs, unaryLogs := coarser.labels, coarser.after.logs, coarser.before.logs
 	if !coarser.pruned {
-		var places node
 		labels = b.Count(logs, b.FirstLabel(), b.Labels()) // again, so that the first need not outlast the sweep
-		logs, places = b.Top(logs, shortlist)
-		labels, unaryLogs = b.Take(labels, places), b.Take(unaryLogs, places)
+		_, places := b.Top(b.Detach(b.Add(coarser.after.probabilities, b.Affine(b.Exp(unaryLogs), unaryShare, 0))), shortlist)
+		labels, logs, unaryLogs = b.Take(labels, places), b.Take(logs, places), b.Take(unaryLogs, places)
 	}
 	own := list{b.Exp(logs), labels}
 	greatest, places := b.Top(own.values, shared)
@@ -53,7 +55,7 @@ func (b builder) rank(weights node, logs list, unaryLogs node, likeliest list, c
 		return b.Multiply(feature, b.Affine(b.Window(weights, 1, i, i+1), usual, 0))
 	}
 	probabilities, roots := b.Exp(logs.values), b.Exp(b.Affine(logs.values, 0.5, 0))
-	own := list{b.Add(b.Add(term(0, 1, probabilities), term(1, 0.05, roots)), term(2, 0.03, b.Exp(unaryLogs))), logs.labels}
+	own := list{b.Add(b.Add(term(0, 1, probabilities), term(1, 0.05, roots)), term(2, unaryShare, b.Exp(unaryLogs))), logs.labels}
 	around := list{b.Detach(likeliest.values), likeliest.labels}
 	return b.Add(b.lookUp(own, candidates, ownCell), term(3, 0.03, b.lookUp(around, candidates, nearbyCell)))
 }

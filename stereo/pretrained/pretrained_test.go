@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/dataset"
+	"github.com/liftcrf/liftcrf/dataset/procedural"
 	"github.com/liftcrf/liftcrf/dataset/synthetic"
 	"github.com/liftcrf/liftcrf/depth"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -67,6 +68,29 @@ func TestEveryScaleFindsAShift(t *testing.T) {
 		if score, err := disparity.Compare(prediction.Disparity, truth); err != nil || score.Bad(3) > 3 {
 			t.Errorf("at scale %d, bad3 is %v (%v)", scale, score.Bad(3), err)
 		}
+	}
+}
+
+// The coarsest CRF smooths such an object away, so only its unaries keep its label from being pruned.
+func TestSmallObjectsFarBeforeTheirSceneAreFound(t *testing.T) {
+	const width, height, side, objects = 512, 256, 32, 4
+	pair := procedural.New(1, 1, dataset.Options{}).Entries[0].Draw(width, height, 32, 1)
+	texture := must(synthetic.New(7, 1).Entries[0].Read()).Left
+	truth, views := disparity.New(width, height), [2][]uint16{pair.Left.RGB(), pair.Right.RGB()}
+	for i := range objects * side * side {
+		k, x, y := i/side/side, i%side, i/side%side
+		at, d := (16+60*k+y)*width+300+37*k+x, 110+18*k
+		truth.Pix[at] = float32(d)
+		for camera, view := range views {
+			for c := range dataset.Channels {
+				view[(at-camera*d)*dataset.Channels+c] = 257 * uint16(texture.Pix[((30+y)*texture.Width+50*k+x)*dataset.Channels+c])
+			}
+		}
+	}
+	pair = &dataset.Pair{Left: dataset.FromRGB(width, height, views[0]), Right: dataset.FromRGB(width, height, views[1])}
+	prediction := must(must(pretrained.NewBuiltInPredictor()).Predict(t.Context(), pair))
+	if wrong := must(disparity.Compare(prediction.Disparity, truth)).Bad(3); wrong > 35 {
+		t.Errorf("%v%% of the objects are wrong", wrong)
 	}
 }
 
