@@ -103,7 +103,7 @@ func TestEuRoCBringsItsCalibration(t *testing.T) {
 func TestTruthInDoubtIsRefused(t *testing.T) {
 	capture := dataset.Capture{Settings: camera.Settings{Focal: 100, Baseline: 0.1}, DepthScale: 1000}
 	for file, want := range map[string]string{
-		"depth/1.png": "`truth_holes = 65535`", "disparity/1.exr": "convert it",
+		"depth/1.png": "`truth_holes = 65535`", "disparity/1.exr": "convert it", "GT/1.pfm": "called disparity", "disp_left/1.png": "called disparity",
 		"disparity/1_disp.png": "rename that", "disparity/gt_1.png": "rename that", "disparity/001.png": "rename that",
 	} {
 		t.Chdir(t.TempDir())

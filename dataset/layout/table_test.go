@@ -74,8 +74,6 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 		pair + "left/b.heic right/b.heic":        own + "left/b.heic and 1 more are in a format that is not read; convert it to PNG",
 		pair + "left/b.png right/b.exr":          "right/b.exr is in a format that is not read; convert it to PNG",
 		pair + "left/preview.bmp":                own + "left/preview.bmp has no partner in right; it is left out",
-		pair + "GT/a.pfm out/a.pfm":              own + "GT/a.pfm is left out; truth belongs in a folder called disparity",
-		pair + "disp_left/a.png":                 own + "disp_left/a.png is left out; truth belongs in a folder called disparity",
 		pair + "left/a.tif":                      own + "left/a.tif is left out in favour of the .png file of the same name",
 		pair + "disparity/a.npy disparity/a.png": "disparity/a.npy and a.png are for the same pair; keep one",
 		pair + "old/left/b.png old/right/b.png":  own + "old/left/b.png is in another set (left and right folders) and left out; give its own folder to read it",

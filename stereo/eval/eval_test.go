@@ -109,8 +109,6 @@ func TestPairsWithoutTruthAreCounted(t *testing.T) {
 	if got, err := r.Compare(t.Context(), eval.Method{Estimates: estimates}); err != nil || !strings.Contains(got.String(), "2 pairs (split all), of which 1 without truth") {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	must(t, os.Remove(truths+"/000000_10.png"))
-	r.refused("nothing to score")(r.Estimates(t.Context(), estimates))
 }
 
 func TestTheNamedSettingSettlesEachDoubt(t *testing.T) {

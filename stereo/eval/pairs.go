@@ -49,9 +49,7 @@ func (e *evaluation) scoreData(ctx context.Context) (Results, error) {
 	for _, warning := range survey.Warnings {
 		e.warn("%s", warning)
 	}
-	if !slices.ContainsFunc(survey.Pairs, func(pair surveys.Summary) bool { return pair.TruthFingerprint != "" }) {
-		return nil, fmt.Errorf("no pair of the split %s has truth, so there is nothing to score", e.split)
-	} else if survey.Labelled == 0 {
+	if survey.Labelled == 0 {
 		e.warn("there is no truth, so nothing to score")
 	}
 	if err := e.leaveOutTrained(survey); err != nil {

@@ -96,11 +96,11 @@ func (b *builder) build(groups []*group) error {
 			return err
 		}
 	}
-	unused := b.unusedTruth(groups, region)
+	unused, misplaced := b.unusedTruth(groups, region), b.misplacedTruth(groups)
 	for i, p := range pairs {
 		files := all[i]
 		if files.Truth == nil && !files.SkipTruth {
-			files.doubt = cmp.Or(files.doubt, b.misnamed(p, unused))
+			files.doubt = cmp.Or(files.doubt, b.misnamed(p, unused), misplaced)
 		}
 		if files.Truth != nil && p.Parts != nil {
 			b.set.Region = region
@@ -112,7 +112,6 @@ func (b *builder) build(groups []*group) error {
 	if b.problems != nil {
 		return errors.New(b.problems[0].String())
 	}
-	b.checkMisplacedTruth(groups)
 	return nil
 }
 

@@ -118,18 +118,19 @@ func (b *builder) checkMissingTruth(p listed, patterns []string) (doubt error) {
 
 var likeTruth = regexp.MustCompile(`(?i)^(disp[^/]*|gt|[^/]*truth)/[^/]+$`)
 
-// checkMisplacedTruth names the maps in a folder such as gt, beside left and right folders that have none called disparity.
-func (b *builder) checkMisplacedTruth(groups []*group) {
+// misplacedTruth doubts the maps in a folder such as gt, beside left and right folders that have none called disparity.
+func (b *builder) misplacedTruth(groups []*group) error {
 	for _, g := range groups {
 		if _, found := b.folder(g.root, "disparity"); found || g.Name != Folders {
 			continue
 		}
 		for _, file := range b.files {
 			if name, below := strings.CutPrefix(file.path, g.root); below && likeTruth.MatchString(name) && usable([]string{name}, truthExtensions) != nil {
-				b.warn(file.path, "is", "are", "left out; truth belongs in a folder called disparity")
+				return fmt.Errorf("it has no truth, and %s is not read; truth belongs in a folder called disparity", b.shown(file.path))
 			}
 		}
 	}
+	return nil
 }
 
 // misnamed doubts a pair without truth whose name is part of one that no pair has, as 003 is of 003_disp, or has its number.
