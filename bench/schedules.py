@@ -4,6 +4,7 @@ TRAINING and VALIDATION are lists of pairs. The runs are timed, so give each a c
 
 credit   compares the four schedules that split the credit, each beside its control of equal cost.
 lifting  compares ways to lift with pruned training throughout, and with stopping that early.
+others   does so for the LIFT paper's clusters, and for a switch that waits until the loss levels off.
 
 Each run has the whole decay of its rate, so times are those of whole runs, and not of points on a curve. OUT/PART has the report.
 """
@@ -17,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 
 SEEDS, STUDENT = 3, 4.303  # the second is the factor of their 95% interval
-STEPS = {"credit": 300, "lifting": 1600}
-Phases = list[tuple[str, float]]  # each level, with its share of the steps
+STEPS = {"credit": 300, "lifting": 1600, "others": 500}
+Phases = list[tuple[str, float]]  # each level and its options, with its share of the steps
 PARTS: dict[str, dict[str, Phases]] = {
     "credit": {
         "unpruned": [("unpruned", 1)],
@@ -35,6 +36,12 @@ PARTS: dict[str, dict[str, Phases]] = {
         "both coarse scales": [("blocks4", 0.25), ("blocks2", 0.35), ("ground", 0.4)],
         "mixed": [("blocks2", 1 / 12), ("ground", 1 / 60)] * 8 + [("ground", 0.2)],
     },
+    "others": {
+        "pruned": [("ground", 1)],
+        "stopped early": [("ground", 0.8)],
+        "the paper's clusters": [("top1+connected", 1 / 3), ("ground", 2 / 3)],
+        "adaptive": [("blocks2:gain=10", 1), ("ground", 2 / 3)],
+    },
 }
 
 
@@ -45,12 +52,17 @@ class Row(NamedTuple):
     scores: str
 
 
+def phase(level: str, steps: int) -> str:
+    name, *options = level.split(":")
+    return ":".join([name, f"{steps}steps", *options])
+
+
 def compare(options: argparse.Namespace) -> list[Row]:
     out, controls = options.out / options.part, SEEDS if options.part == "credit" else 0
     flags = ["--data", options.training, "--data", options.validation, "--val-list", options.validation, "--out", out, "--threads", 1]
     flags += ["--seeds", SEEDS, "--control-seeds", controls, "--crops-per-pair", 1, "--set", "validate_every=0"]
     for name, phases in PARTS[options.part].items():
-        flags += ["--schedule", name + "=" + ",".join(f"{level}:{round(share * options.steps)}steps" for level, share in phases)]
+        flags += ["--schedule", name + "=" + ",".join(phase(level, round(share * options.steps)) for level, share in phases)]
     rows = []
     for arm in json.loads(subprocess.check_output([options.program, "compare", "--json", *map(str, flags)]))["schedules"]:
         logs = [[epoch["seconds"] for epoch in run["log"] if epoch["stage"] == 2] for run in arm["runs"]]
