@@ -28,7 +28,7 @@ const testingPairs = 200
 const shortRuns = `liftcrf() {
   case $1 in
   train | compare) set -- "$@" --crop 64x32 --crops-per-pair 1 --pretrain-epochs 1 --set validate_every=0 ;;
-  adapt) set -- "$@" --set crop=64x32 --set crops_per_pair=1 --pretrain-epochs 1 ;;
+  adapt) set -- "$@" --set crop=64x32 --set crops_per_pair=1 ;;
   esac
   if [[ $* == train*'--out kitti '* && ! -e kitti ]]; then
     env liftcrf "$@" &
