@@ -148,6 +148,9 @@ func TestVaryingStage2SharesStage1(t *testing.T) {
 	}
 	wantRefusal(t, 2, `no setting "rat"`, w.args("compare", "varied", "--vary", "rat=1,2")...)
 	wantRefusal(t, 2, "replaces the value of --set", w.args("compare", "varied", "--vary", "rate=1,2", "--set", "Rate=3")...)
+	for _, idle := range []string{"rate=0.01,1e-2", "momentum=0.5,0.9", "augmentation.zoom=0,0.5"} {
+		wantRefusal(t, 2, "would train alike", w.args("compare", "varied", "--vary", idle, "--set", "augmentation.warp=0")...)
+	}
 	wantRefusal(t, 2, "cannot change the data", w.args("compare", "varied", "--vary", "region=occ,noc")...)
 }
 

@@ -73,9 +73,12 @@ func (d Design) check() error {
 		if first, this := fields.Difference(d.Variants[0].Settings.Settings, s.Settings); first != this {
 			return usage.Errorf("a variant cannot change the data, since scores are paired by validation pair: %s has %s", v.Name, this)
 		}
-		if other, taken := byName[v.Name]; taken {
-			if first, this := fields.Difference(other, s); first != this || ownObjective(other) || ownObjective(s) {
-				return usage.Errorf("two variants are named %q: give each a name of its own", v.Name)
+		if other, taken := byName[v.Name]; taken && !alike(other, s) {
+			return usage.Errorf("two variants are named %q: give each a name of its own", v.Name)
+		}
+		for name, other := range byName {
+			if name != v.Name && alike(inEffect(other), inEffect(s)) && other.Custom == nil && s.Custom == nil {
+				return usage.Errorf("the variants %q and %q would train alike, since their settings are equal or have no effect: leave out one", name, v.Name)
 			}
 		}
 		byName[v.Name] = s
@@ -91,6 +94,26 @@ func (d Design) check() error {
 		}
 	}
 	return nil
+}
+
+// alike reports whether two runs have the same settings, and no objective of the user's own.
+func alike(a, b run.Settings) bool {
+	inA, inB := fields.Difference(a, b)
+	return inA == inB && !ownObjective(a) && !ownObjective(b)
+}
+
+// inEffect clears the settings that others switch off.
+func inEffect(s run.Settings) run.Settings {
+	if s.Optimiser != "sgd" {
+		s.Momentum = 0
+	}
+	if s.PretrainEpochs == 0 {
+		s.PretrainRate = 0
+	}
+	if a := &s.Augmentation; a.Warp == 0 {
+		a.Zoom, a.Slant, a.Jitter, a.Stretch, a.Shift = 0, 0, 0, 0, 0
+	}
+	return s
 }
 
 func ownObjective(s run.Settings) bool { return s.PretrainObjective != nil || s.Objective != nil }

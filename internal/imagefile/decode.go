@@ -76,8 +76,10 @@ func Decode(r io.Reader) (*Image, error) {
 		}
 		m = Convert(decoded)
 	}
+	if holdsSeveral(content, format, m.Width) {
+		return nil, errors.New("the file holds several images; give each a file of its own")
+	}
 	m = m.upright(tags.orientation)
-	m.several = holdsSeveral(content, format)
 	if format == "jpeg" {
 		m.packing = packingOf(content)
 	}

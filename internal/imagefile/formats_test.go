@@ -123,11 +123,10 @@ func TestTurned(t *testing.T) {
 	}
 }
 
-func TestFurtherImagesAreNamed(t *testing.T) {
-	plain := decoded(t, stored(t, "lzw.tif"))
-	for name, want := range map[string]bool{"pages.tif": true, "frames.png": true, "grey16.tif": false, "turned.png": false} {
-		if got := fmt.Sprint(Notes(plain, decoded(t, stored(t, name)))); strings.Contains(got, "several images") != want {
-			t.Errorf("%s: got %s", name, got)
+func TestAFileOfSeveralImagesIsRefused(t *testing.T) {
+	for name, want := range map[string]bool{"pages.tif": true, "frames.png": true, "preview.tif": false, "grey16.tif": false, "turned.png": false} {
+		if _, err := Decode(strings.NewReader(stored(t, name))); (err != nil) != want || want && !strings.Contains(err.Error(), "several images") {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }

@@ -21,8 +21,7 @@ type Image struct {
 	*raster.Image
 	White int // the stored value that 65535 stands for: 255 in an 8-bit file
 
-	orientation int  // EXIF's, if it has turned the image
-	several     bool // the file holds further images, which have not been read
+	orientation int // EXIF's, if it has turned the image
 	packing     packing
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/bep/imagemeta"
+	"golang.org/x/image/tiff"
 )
 
 // tags are what an image's EXIF data says of how its pixels lie.
@@ -38,8 +39,8 @@ func readTags(content []byte, format string) (found tags) {
 	return tags{int(values["Orientation"]), format == "tiff" && values["PlanarConfiguration"] == 2 && values["SamplesPerPixel"] > 1}
 }
 
-// holdsSeveral reports whether a file that has been decoded is a TIFF file with a second page, or an animated PNG.
-func holdsSeveral(content []byte, format string) bool {
+// holdsSeveral reports whether a file that has been decoded is an animated PNG, or a TIFF file whose second page is no preview.
+func holdsSeveral(content []byte, format string, width int) bool {
 	switch format {
 	case "png":
 		head, _, _ := bytes.Cut(content, []byte("IDAT"))
@@ -51,7 +52,11 @@ func holdsSeveral(content []byte, format string) bool {
 		}
 		page := content[order.Uint32(content[4:]):]
 		next := page[2+12*int(order.Uint16(page)):]
-		return len(next) >= 4 && order.Uint32(next) != 0
+		if len(next) < 4 || order.Uint32(next) == 0 {
+			return false
+		}
+		second, err := tiff.DecodeConfig(bytes.NewReader(slices.Concat(content[:4], next[:4], content[8:])))
+		return err == nil && second.Width >= width
 	}
 	return false
 }
@@ -61,9 +66,6 @@ func Notes(left, right *Image) (notes []string) {
 	if orientation := cmp.Or(left.orientation, right.orientation); orientation != 0 {
 		notes = append(notes, fmt.Sprintf("an image is turned as its EXIF orientation %d says, and the maps are upright too; "+
 			"remove the tag if the pixels are right as they are stored", orientation))
-	}
-	if left.several || right.several {
-		notes = append(notes, "a file holds several images, and only the first is read; give each image a file of its own")
 	}
 	return notes
 }

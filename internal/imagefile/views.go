@@ -80,7 +80,7 @@ func (m *Image) beside(second []byte) (Views, error) {
 
 func (m *Image) part(left, top, width, height int) *Image {
 	part := m.Crop(image.Rect(left, top, left+width, top+height)).Compact()
-	return &Image{Image: part, White: m.White, orientation: m.orientation, several: m.several}
+	return &Image{Image: part, White: m.White, orientation: m.orientation}
 }
 
 // packingOf reads the segments of a JPEG file up to its pixels. Each is 0xff, a marker, and a length that counts itself.

@@ -215,6 +215,8 @@ func (p probes) fault(rivals []probes) string {
 		return "the truth fits the right image far better than the left one; give the left view's truth"
 	case slices.ContainsFunc(rivals, func(other probes) bool { return p.favour(other.truth, false) }):
 		return "the truth of another pair fits the images far better than their own; check the files' numbers"
+	case p.wrapped():
+		return "the truth starts again at 0 where the disparities are too great for its file; store it as PFM or NumPy, or at a smaller scale"
 	case p.clipped():
 		return "the truth stops at a limit, and the images show disparities beyond that; list the limit's value in `truth_holes`"
 	case agreeing < leastAgreeing*sure:
@@ -243,12 +245,25 @@ func (p probes) clipped() bool {
 	return stopsAt(slices.Min(known), -1) || stopsAt(slices.Max(known), 1)
 }
 
-// wrongScale returns the factor that makes the truth fit the matches far better, or 0.
-// Neither chance nor a mirror gives one factor, so a few matches settle it.
-func (p probes) wrongScale() float32 {
+// wrapped reports whether many matches exceed the truth by the power of two that lies just above all of it.
+func (p probes) wrapped() bool {
+	const enough, oneIn = 10, 50
+	known := slices.DeleteFunc(slices.Clone(p.truth), func(d float32) bool { return !disparity.Known(d) })
+	period, beyond := float32(math.Exp2(math.Ceil(math.Log2(float64(slices.Max(known)))))), 0
+	for i, truth := range p.truth {
+		if agrees(p.matched[i]-period, truth) && !agrees(p.matched[i], truth) {
+			beyond++
+		}
+	}
+	_, sure, _ := p.count()
+	return beyond >= max(enough, int(sure)/oneIn)
+}
+
+// factor returns the median of the matches as multiples of their truth, where that exceeds least. It is 0 if those are too few.
+func (p probes) factor(least float32) float32 {
 	var factors []float32
 	for i, truth := range p.truth {
-		if factor := p.matched[i] / truth; factor > 0 && truth > 0 {
+		if factor := p.matched[i] / truth; factor > 0 && truth > least {
 			factors = append(factors, factor)
 		}
 	}
@@ -256,12 +271,18 @@ func (p probes) wrongScale() float32 {
 		return 0
 	}
 	slices.Sort(factors)
-	factor, scaled := factors[len(factors)/2], slices.Clone(p.truth)
+	return factors[len(factors)/2]
+}
+
+// wrongScale returns the factor that makes the truth fit the matches far better, or 0.
+// Neither chance nor a mirror gives one factor, so a few matches settle it.
+func (p probes) wrongScale() float32 {
+	factor, scaled := p.factor(0), slices.Clone(p.truth)
 	for i := range scaled {
 		scaled[i] *= factor
 	}
 	const least = 1.2 // patches on the ground match a few percent off
-	if max(factor, 1/factor) < least || !p.favour(scaled, false) {
+	if factor == 0 || max(factor, 1/factor) < least || !p.favour(scaled, false) {
 		return 0
 	}
 	return factor

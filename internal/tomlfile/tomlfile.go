@@ -59,6 +59,9 @@ func Decode[Settings any](text string, newest int, settings *Settings) error {
 	}
 	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := invalid.Position()
+		if strings.Contains(invalid.Error(), "escape") {
+			return &Error{line, `a backslash between double quotes begins an escape: put a Windows path in single quotes`}
+		}
 		return &Error{line, wrongType.ReplaceAllString(strings.TrimPrefix(invalid.Error(), "toml: "), "the setting is of type $2, and its value is a TOML $1")}
 	}
 	return err

@@ -42,6 +42,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		"format version 2":                          "VERSION = 2\nnovelty = 1",
 		"cross_check":                               "cross_check = true\nCross_Check = false",
 		"of type bool":                              "cross_check = 'yes'",
+		"a Windows path in single quotes":           `paths = ["C:\Users\data"]`,
 		"too large":                                 strings.Repeat("\n", largest+1),
 		"line 1":                                    "paths = " + strings.Repeat("[", largest-10),
 	} {

@@ -133,9 +133,9 @@ func (j Job) warn(format string, args ...any) {
 	}
 }
 
-// checkOutputs refuses one that would replace an input or another output.
-func (e *evaluation) checkOutputs(truth []string) error {
-	plan := fileio.Plan{Reads: truth, Writes: []string{e.Report}, Folders: []string{e.ErrorPictures}}
+// checkOutputs refuses one that would replace an input or another output, or would be read as an input the next time.
+func (e *evaluation) checkOutputs(data []string) error {
+	plan := fileio.Plan{Reads: data, Writes: []string{e.Report}, Folders: []string{e.ErrorPictures}}
 	byName := e.ErrorPictures != ""
 	for _, m := range e.methods {
 		plan.Reads = append(plan.Reads, m.inputs()...)
@@ -204,10 +204,30 @@ func (e *evaluation) estimate(ctx context.Context, t *trial) error {
 	}
 	for _, m := range e.methods {
 		found, err := m.estimate(ctx, t)
+		if err == nil && m.files != nil && !e.Data.TrustTruth {
+			err = t.checkNumber(m, found.disparity)
+		}
 		if err != nil {
 			return err
 		}
 		t.estimates = append(t.estimates, found)
+	}
+	return nil
+}
+
+// checkNumber refuses a poor estimate that is a good one of the pair before or after, as when files are numbered from 1 and pairs from 0.
+func (t *trial) checkNumber(m *method, estimate *disparity.Map) error {
+	const good, times, worse = 15, 3, 10 // of bad3
+	bad3 := func(p *dataset.Pair) disparity.Figure {
+		score, _ := disparity.Compare(estimate, p.Unshifted().Truth) // truth of another size has no figure
+		return score.Bad(3)
+	}
+	own := bad3(t.pair)
+	for k := 0; own > worse && k < len(t.beside); k++ {
+		if other, err := t.beside[k].read(); err == nil && other.Truth != nil && bad3(other) < min(good, (own-worse)/times) {
+			return fmt.Errorf("%s: the estimate for %s fits the truth of %s far better; check the files' numbers. `trust_truth` scores it as it stands",
+				m.Path, t.stem, t.beside[k].stem)
+		}
 	}
 	return nil
 }

@@ -161,6 +161,31 @@ func TestNoPictureReplacesAnInput(t *testing.T) {
 	}
 }
 
+func TestNoPictureIsPutAmongTheInputs(t *testing.T) {
+	r := enter(t)
+	for _, r.ErrorPictures = range []string{"pred", truths, "data/training/image_2"} {
+		r.refused("named twice")(r.Estimates(t.Context(), estimates))
+	}
+	r.ErrorPictures = truths
+	r.refused("named twice")(r.Files(t.Context(), estimates, truths))
+	r.ErrorPictures = "data/errors"
+	r.said(2, "")(r.Estimates(t.Context(), estimates))
+}
+
+func TestEstimatesThatAreNumberedOneOffAreRefused(t *testing.T) {
+	r := enter(t)
+	r.save("pred/000001_10.png", func(_ int, d float32) float32 { return d + 0.5 })
+	const cause = "the estimate for 000001_10 fits the truth of 000000_10"
+	r.refused(cause)(r.Estimates(t.Context(), estimates))
+	r.refused(cause)(r.Files(t.Context(), estimates, truths))
+	r.Data.TrustTruth = true
+	r.said(2, "")(r.Estimates(t.Context(), estimates))
+
+	r.Data.TrustTruth = false
+	r.save("pred/000001_10.png", func(i int, d float32) float32 { return d + float32(i%3*2) }) // poor for both pairs
+	r.said(2, "")(r.Estimates(t.Context(), estimates))
+}
+
 func TestATestPartIsScoredWhole(t *testing.T) {
 	r := enter(t)
 	must(t, kitti.Write("train", synthetic.New(2, 2)))

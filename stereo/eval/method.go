@@ -53,7 +53,7 @@ func (m *method) model() *stereo.Model {
 
 func (m *method) inputs() []string {
 	if m.files != nil {
-		return m.files.all
+		return append([]string{m.Path}, m.files.all...)
 	}
 	return []string{stereo.FileOf(m.Name)}
 }

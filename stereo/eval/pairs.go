@@ -25,6 +25,19 @@ type entry struct {
 	name, set string
 	stem      string // of the files of its estimates
 	read      func() (*dataset.Pair, error)
+
+	beside []entry // the pairs before and after it, in any split
+}
+
+// withNeighbours returns pair i of some, which at returns.
+func withNeighbours(i, count int, at func(i int) entry) entry {
+	own := at(i)
+	for _, k := range []int{i - 1, i + 1} {
+		if k >= 0 && k < count {
+			own.beside = append(own.beside, at(k))
+		}
+	}
+	return own
 }
 
 // scoreData scores a split of the job's data sets.
@@ -39,7 +52,7 @@ func (e *evaluation) scoreData(ctx context.Context) (Results, error) {
 		cache = nil
 	}
 	e.list(c, set, cache)
-	if err := e.checkOutputs(c.Files()); err != nil {
+	if err := e.checkOutputs(append(c.Files(), searchedFolders(c)...)); err != nil {
 		return nil, err
 	}
 	survey, err := surveys.TakePart(ctx, set, c.All(), cache) // so that a bad file is named before any long work
@@ -69,6 +82,19 @@ func (e *evaluation) scoreData(ctx context.Context) (Results, error) {
 	}
 	e.overlap = pipeline.Fits(largest, limit)
 	return e.score(ctx)
+}
+
+// searchedFolders returns those in which the pairs' files were found by their names.
+func searchedFolders(c *corpus.Corpus) (folders []string) {
+	for _, set := range c.Sets {
+		for k := 0; set.Layout != "list" && len(set.Entries) > 1 && k < len(set.Entries); k++ {
+			for _, file := range set.Entries[k].Files {
+				folders = append(folders, filepath.Dir(file))
+			}
+		}
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
 }
 
 // limit returns the most memory that the process may take, or 0.
@@ -118,9 +144,16 @@ func (e *evaluation) list(c *corpus.Corpus, split *dataset.Set, cache *dataset.C
 		}
 		maps.Copy(origin, origins(set))
 	}
+	all, places := c.All().Entries, map[*dataset.Entry]int{}
+	for i, pair := range all {
+		places[pair] = i
+	}
+	at := func(i int) entry {
+		read := func() (*dataset.Pair, error) { return cache.Read(all[i]) }
+		return entry{name: all[i].Name, set: origin[all[i]], stem: fileio.OutputName(all[i].Name), read: read}
+	}
 	for _, pair := range split.Entries {
-		read := func() (*dataset.Pair, error) { return cache.Read(pair) }
-		e.pairs = append(e.pairs, entry{pair.Name, origin[pair], fileio.OutputName(pair.Name), read})
+		e.pairs = append(e.pairs, withNeighbours(places[pair], len(all), at))
 	}
 }
 
@@ -242,12 +275,17 @@ func (e *evaluation) scoreFiles(ctx context.Context) (Results, error) {
 		}
 	}
 	first := e.methods[0].files
-	for _, path := range truths.all {
+	at := func(i int) entry {
+		return entry{set: e.Truth, stem: stem(truths.all[i]), read: e.truthReader(truths, truths.all[i])}
+	}
+	for i, path := range truths.all {
 		if estimate, err := first.find(stem(path)); err == nil {
-			e.pairs = append(e.pairs, entry{filepath.Base(estimate), e.Truth, stem(path), e.truthReader(truths, path)})
+			pair := withNeighbours(i, len(truths.all), at)
+			pair.name = filepath.Base(estimate)
+			e.pairs = append(e.pairs, pair)
 		}
 	}
-	if err := e.checkOutputs(truths.all); err != nil {
+	if err := e.checkOutputs(append([]string{e.Truth}, truths.all...)); err != nil {
 		return nil, err
 	}
 	for _, m := range e.methods {

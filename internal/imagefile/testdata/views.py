@@ -1,4 +1,4 @@
-"""Writes the MPO files and the turned images in this folder with Pillow.
+"""Writes the MPO files, the turned images and the TIFF file with a preview in this folder with Pillow.
 
     cd internal/imagefile/testdata && python views.py
 """
@@ -28,3 +28,5 @@ for orientation in range(2, 9):
         Image.fromarray(stored).save(path, exif=exif)
         if np.array_equal(ImageOps.exif_transpose(Image.open(path)), upright):
             break
+
+dark.save("preview.tif", save_all=True, append_images=[dark.reduce(2)])
