@@ -146,6 +146,9 @@ func TestVaryingStage2SharesStage1(t *testing.T) {
 	if !slices.Equal(labels(results), []string{"top1:1 [rate=1e-4]", "top1:1 [rate=1e-2]"}) || len(starts) != 1 || results.Arms[1].Difference.Mean == 0 {
 		t.Errorf("the arms are %q, from the starts %q", labels(results), starts)
 	}
+	if page := string(w.read(t, "varied", "report.html")); strings.Contains(page, "Grey rows") || strings.Contains(page, "stopping early") {
+		t.Error("the page speaks of controls, and there are none")
+	}
 	wantRefusal(t, 2, `no setting "rat"`, w.args("compare", "varied", "--vary", "rat=1,2")...)
 	wantRefusal(t, 2, "replaces the value of --set", w.args("compare", "varied", "--vary", "rate=1,2", "--set", "Rate=3")...)
 	for _, idle := range []string{"rate=0.01,1e-2", "momentum=0.5,0.9", "augmentation.zoom=0,0.5"} {

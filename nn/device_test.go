@@ -106,6 +106,7 @@ func train(t *testing.T, n *Network, o *Optimiser, from, to int) (losses []float
 		n.ZeroGradient()
 		losses = append(losses, float32(floats.Sum(must(n.Minimise(t.Context(), 0.3, regressionInputs(step)...)))))
 		n.Decay(0.01)
+		n.Clip([]float64{0.1, 1e6}[step%2])
 		o.SetRate(0.01 / float64(1+step))
 		must(0, n.Step(o))
 	}

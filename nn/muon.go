@@ -50,15 +50,12 @@ func muon(weights, gradient, moments []float32, rate float64, rows int) {
 // 0.6 and 1.3, by five rounds of the Newton-Schulz iteration X ← (a + b·XXᵀ + c·(XXᵀ)²)·X.
 func orthogonalise(matrix []float32, rows int) {
 	a, b, c := newtonSchulz[0], newtonSchulz[1], newtonSchulz[2]
-	var squares float64
-	for _, v := range matrix {
-		squares += float64(v) * float64(v)
-	}
-	if squares == 0 {
+	norm := length(matrix)
+	if norm == 0 {
 		return
 	}
 	// The iteration runs on the transpose, Y ← Y·(a + b·YᵀY + c·(YᵀY)²), whose rows are padded to whole vectors.
-	columns, n, scale := len(matrix)/rows, kernel.Pad(rows), 1/math.Sqrt(squares)
+	columns, n, scale := len(matrix)/rows, kernel.Pad(rows), 1/norm
 	y, next := make([]float32, columns*n), make([]float32, columns*n)
 	kernel.Gather(next, n, matrix, columns, 1, rows, columns)
 	kernel.AddScaled(y, float32(scale), next)

@@ -141,6 +141,27 @@ func (n *Network) Decay(share float64) {
 	}
 }
 
+// Clip shortens the gradient that has been collected to a Euclidean norm, if it is longer (Pascanu et al., 2013).
+func (n *Network) Clip(norm float64) {
+	if n.gpu != nil {
+		_ = n.gpu.Update(gpu.Rule{Method: gpu.Clip}, gpu.Rates{Rate: float32(norm)}) // see fetch
+		return
+	}
+	if factor := float32(norm / length(n.gradient)); factor < 1 {
+		for i := range n.gradient {
+			n.gradient[i] *= factor
+		}
+	}
+}
+
+func length(x []float32) float64 {
+	var squares float64
+	for _, v := range x {
+		squares += float64(v) * float64(v)
+	}
+	return math.Sqrt(squares)
+}
+
 // Update is [Network.Step] for any weights.
 func Update(o *Optimiser, weights, gradient []float32) error {
 	if err := o.prepare(weights, gradient); err != nil {

@@ -52,6 +52,20 @@ func TestOptimisersMatchGorgonias(t *testing.T) {
 	}
 }
 
+func TestClippingShortensOnlyALongerGradient(t *testing.T) {
+	n := descend(t, nil, nil, 0, 0)
+	for norm, want := range map[float64][]float32{2.5: {1.5, -2}, 5: {3, -4}, 9: {3, -4}} {
+		copy(n.gradient, []float32{3, -4})
+		if n.Clip(norm); !slices.Equal(n.gradient[:2], want) {
+			t.Errorf("clipping to %v gives %v", norm, n.gradient)
+		}
+	}
+	n.ZeroGradient()
+	if n.Clip(1); !n.GradientIsFinite() {
+		t.Errorf("clipping zeros gives %v", n.gradient)
+	}
+}
+
 func TestARestoredOptimiserGoesOnExactly(t *testing.T) {
 	for _, create := range []func() *Optimiser{NewAdam, func() *Optimiser { return NewSGD(0.9) }} {
 		before, after := create(), create()

@@ -59,6 +59,7 @@ crops_per_pair = 3
 optimiser = 'adam'
 momentum = 0.5
 weight_decay = 0.5
+gradient_limit = 1e-3
 pretrain_epochs = 2
 pretrain_rate = 0.03
 tune = true

@@ -49,6 +49,7 @@ func cascadePreset(c *Config) {
 	c.SetNetwork(cascade.Design{Width: 16})
 	c.Crop, c.Batch, c.SamplesPerItem, c.PretrainEpochs, c.ValidateEvery = Size{Width: 384, Height: 160}, 2, 8, 1, 5
 	c.Optimiser, c.PretrainRate, c.Rate, c.Decay, c.WeightDecay = "muon", 4e-3, 5e-3, 0, 0.1
+	c.GradientLimit = 3 // under most steps' norms, so that a few hard crops do not fill the momentum
 	c.Augmentation = dataset.Augmentation{
 		Mirror: 0.5, Grey: 0.4, Warp: 1, Zoom: 0.35, Slant: 0.03, Jitter: 0.3, Stretch: 0.06, Shift: 0.15,
 		Light: 0.25, Noise: 0.04, Colour: 0.15, Erase: 0.4, Paste: 0.6, Clip: 0.25, Near: 0.1, Converge: 0.1, Cover: 0.04, Scenes: 0.2,
@@ -58,7 +59,7 @@ func cascadePreset(c *Config) {
 }
 
 func shortCascadeRun(c *Config) {
-	c.Crop, c.Schedule = Size{Width: 128, Height: 64}, schedules.Schedule{{Level: "blocks2", Epochs: 10}, {Level: "ground", Epochs: 20}}
+	c.Crop, c.Schedule = Size{Width: 128, Height: 64}, schedules.Schedule{{Level: "ground", Epochs: 25}}
 	c.Augmentation.Scenes = 0
 }
 

@@ -20,6 +20,7 @@ type Config struct {
 	Optimiser      string  `toml:"optimiser" comment:"adam, muon or sgd"`
 	Momentum       float64 `toml:"momentum" comment:"the momentum of sgd"`
 	WeightDecay    float64 `toml:"weight_decay" comment:"each step shrinks the filters by this times the learning rate"`
+	GradientLimit  float64 `toml:"gradient_limit" comment:"the norm to which a longer gradient is clipped; 0 clips none"`
 
 	PretrainEpochs int     `toml:"pretrain_epochs" comment:"the epochs of stage 1, whose loss is by default cross-entropy"`
 	PretrainRate   float64 `toml:"pretrain_rate" comment:"the peak of stage 1's one-cycle learning rate"`
@@ -66,6 +67,8 @@ func (c Config) Check() error {
 		return errors.New("decay must be from 0 to 1")
 	case !(c.WeightDecay >= 0 && c.WeightDecay <= 1):
 		return errors.New("weight_decay must be from 0 to 1")
+	case !(c.GradientLimit >= 0 && c.GradientLimit <= most):
+		return fmt.Errorf("gradient_limit must be from 0 to %d", most)
 	case c.ValidateEvery < 0:
 		return errors.New("validate_every cannot be negative")
 	case !(c.Momentum >= 0 && c.Momentum < 1):

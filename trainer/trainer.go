@@ -137,6 +137,9 @@ func (t *Trainer) update(rate float64) error {
 	if t.plan.WeightDecay > 0 {
 		t.network.Decay(rate * t.plan.WeightDecay)
 	}
+	if t.plan.GradientLimit > 0 {
+		t.network.Clip(t.plan.GradientLimit)
+	}
 	t.optimiser.SetRate(rate)
 	if err := t.network.Step(t.optimiser); err != nil || t.level.pairwise == nil {
 		return err

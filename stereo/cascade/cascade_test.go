@@ -12,6 +12,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/procedural"
+	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/nn"
 	"github.com/liftcrf/liftcrf/stereo/kind"
 	"github.com/liftcrf/liftcrf/trainer"
@@ -52,6 +53,16 @@ func learners(t *testing.T, training *kind.Training, level string) (names []stri
 		}
 	}
 	return names
+}
+
+func TestOnlyAFifthOfTheTruthWithoutAMatchIsKept(t *testing.T) {
+	for d, want := range map[float32]int{-4: 400, 0: 400, 20: 200 + 200/5, 1e4: 400} {
+		truth := &disparity.Map{Width: 40, Height: 10, Pix: slices.Repeat([]float32{d}, 400)}
+		thinUnmatched(truth)
+		if _, _, known := truth.Range(); known != want {
+			t.Errorf("at the disparity %v, %d pixels keep their truth, and not %d", d, known, want)
+		}
+	}
 }
 
 func TestALiftedLevelStopsAtItsScale(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/crf"
@@ -38,6 +39,7 @@ func (*cascade) Sample(t *kind.Training, item int, seed uint64) (*trainer.Sample
 	if err != nil || crop.Truth == nil {
 		return &trainer.Sample{Name: name}, err
 	}
+	thinUnmatched(crop.Truth)
 	s := sample{Training: t, crop: crop, search: searchIn(t, crop)}
 	_, _, known := crop.Truth.Range()
 	s.truth = weighted(crop.Truth, disparity.Known, 1/float32(max(known, 1)))
@@ -47,6 +49,17 @@ func (*cascade) Sample(t *kind.Training, item int, seed uint64) (*trainer.Sample
 		own.Name, own.Within = name, s.within
 	}
 	return own, err
+}
+
+// thinUnmatched keeps a fifth of the truth whose match lies left of the crop. Such pixels have great errors,
+// and are several times as common in a crop as in a whole image. Covered pixels, whose truth lies beyond any crop, all stay.
+func thinUnmatched(truth *disparity.Map) {
+	const oneIn = 5
+	for i, d := range truth.Pix {
+		if x, y := i%truth.Width, i/truth.Width; d > float32(x) && d < float32(truth.Width) && (x+2*y)%oneIn != 0 {
+			truth.Pix[i] = float32(math.NaN())
+		}
+	}
 }
 
 // within implements [trainer.Sample.Within].

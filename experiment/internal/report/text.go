@@ -106,7 +106,7 @@ func (r *Results) Method() string {
 	}
 	text += fmt.Sprintf(" Seconds are those of %s, without validation. Work is counted in %s, as a share of the first row's.",
 		s.Timed(), s.either("the network and the CRFs", "the CRF alone"))
-	if s.Own && slices.ContainsFunc(r.Arms, func(a *Arm) bool { return a.Control }) {
+	if s.Own && r.HasControls() {
 		text += " Equal cost means equal seconds. The controls with no CRF are tuned on the validation items, which favours them."
 	}
 	if slices.ContainsFunc(r.Arms, func(a *Arm) bool { return a.Seeds() > 1 }) {
@@ -116,6 +116,11 @@ func (r *Results) Method() string {
 		text += fmt.Sprintf(" A speed-up is the first row's time to reach %.2f, over the row's own.", t.Target)
 	}
 	return text
+}
+
+// HasControls reports whether any row is one.
+func (r *Results) HasControls() bool {
+	return slices.ContainsFunc(r.Arms, func(a *Arm) bool { return a.Control })
 }
 
 // Caveats say which figures cannot be compared.

@@ -17,12 +17,13 @@ type Rule struct {
 	Size                  float32    // and the factor on its steps
 }
 
-// A Method is an optimiser's, or the decay of the filters.
+// A Method is an optimiser's, the decay of the filters, or the clipping of the gradient.
 type Method int
 
 // The methods.
 const (
 	Decay Method = iota
+	Clip
 	SGD
 	Adam
 	Muon
@@ -30,9 +31,12 @@ const (
 
 // Rates are the numbers that change from one update to the next.
 type Rates struct {
-	Rate             float32 // or the share of a decay
+	Rate             float32 // or the share of a decay, or the norm to clip to
 	AdamRate, Unbias float32 // Adam's rate and its factor on the root of the second moment, with their corrections
 }
+
+// tinySum is added to a sum of squares, and keeps zeros as they are.
+const tinySum = 1e-30
 
 type update struct {
 	*executable
@@ -48,7 +52,7 @@ func (m *Machine) Update(rule Rule, rates Rates) error {
 	if err := m.updates[rule].Run(context.Background(), 0); err != nil {
 		m.failure = cmp.Or(m.failure, err) // also if it only lacks memory, since a decay's caller does not stop
 	}
-	if rule.Method != Decay {
+	if rule.Method != Decay && rule.Method != Clip {
 		m.zero, m.finite = true, true
 	}
 	return m.failure
@@ -62,6 +66,11 @@ func (m *Machine) newUpdate(rule Rule) *update {
 		return nil
 	})
 	rate, adamRate, unbias := b.window(given, 0, 0, 1), b.window(given, 0, 1, 1), b.window(given, 0, 2, 1)
+	if rule.Method == Clip {
+		gradient := m.inState(Gradient, 0, []int{m.weights})
+		factor := b.times(b.apply("INVERSE_ROOT", b.sum(b.times(gradient, gradient), 0), tinySum, 0), rate)
+		b.store(gradient, b.times(gradient, b.apply("CLAMP", factor, 0, 1)))
+	}
 	for _, name := range m.order {
 		p := m.parameters[name]
 		direction := func(o opcode, order int, first float32) *array {
@@ -74,9 +83,9 @@ func (m *Machine) newUpdate(rule Rule) *update {
 			b.descend(p.weights, direction("MOMENTUM", 1, rule.Momentum), rate)
 		case rule.Method == Muon && filter:
 			b.descend(p.weights, b.orthogonalised(direction("NESTEROV", 2, rule.Momentum), rule), rate)
-		case rule.Method != Decay:
+		case rule.Method == Adam || rule.Method == Muon:
 			b.descend(p.weights, direction("ADAM", 2, rule.Beta1), adamRate)
-		case filter:
+		case rule.Method == Decay && filter:
 			b.descend(p.weights, p.weights, rate)
 		}
 	}
@@ -93,10 +102,9 @@ func (b *builder) descend(weights, direction, rate *array) {
 
 // orthogonalised returns Muon's step for a filter. It iterates Y ← a·Y + Y·(b·G + c·G²) on the transpose, with G = YᵀY.
 func (b *builder) orthogonalised(x *array, rule Rule) *array {
-	const floor = 1e-30 // keeps zeros as they are
 	outputs, inputs := x.shape[0], x.size/x.shape[0]
 	x = x.as(outputs, inputs)
-	norm := b.apply("INVERSE_ROOT", b.sum(b.sum(b.times(x, x), 1), 0), floor, 0)
+	norm := b.apply("INVERSE_ROOT", b.sum(b.sum(b.times(x, x), 1), 0), tinySum, 0)
 	x = b.compute("TIMES", x.shape, 1, []*array{x, norm}, x.size, 1, 0, 0)
 	y := b.vectors(b.transpose(x.as(1, outputs, inputs)))
 	for range rule.Rounds {
