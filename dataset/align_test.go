@@ -284,6 +284,25 @@ func TestAFrameWithADividerIsRefused(t *testing.T) {
 	}
 }
 
+func TestAFrameThatWasCroppedUnevenlyIsRefused(t *testing.T) {
+	sound := scenes(t)[0]
+	view := sound.Left.Bounds()
+	frame := image.NewRGBA(image.Rect(0, 0, 2*view.Dx(), view.Dy()))
+	draw.Draw(frame, view, sound.Left, image.Point{}, draw.Src)
+	draw.Draw(frame, view.Add(image.Pt(view.Dx(), 0)), sound.Right, image.Point{}, draw.Src)
+	for i := range frame.Pix { // each view grows brighter to the right, so that they differ where they meet
+		if i%4 != 3 {
+			frame.Pix[i] = frame.Pix[i]/2 + uint8(i/4%view.Dx()*127/view.Dx())
+		}
+	}
+	cropped := func(left, right int) *dataset.Pair {
+		return frameOf(t, resaved(t, cut(dataset.NewImage(frame), image.Rect(left, 0, frame.Rect.Dx()-right, view.Dy()))))
+	}
+	wantRefused(t, dataset.Capture{}, cropped(8, 0), fmt.Sprint("meet at column ", view.Dx()-8))
+	wantRefused(t, dataset.Capture{}, cropped(0, 20), fmt.Sprint("meet at column ", view.Dx()))
+	prepare(t, dataset.Capture{}, cropped(0, 0))
+}
+
 func TestOneRigIsAlignedSteadily(t *testing.T) {
 	all := scenes(t)
 	preparer, still := dataset.Capture{Steady: true}.Preparer(), all[0].Right
@@ -315,10 +334,11 @@ func TestACalibrationMayOnlyDrift(t *testing.T) {
 	if err := os.WriteFile("K.txt", fmt.Appendf(nil, "400 0 %d 0 400 %d 0 0 1 0.1", sound.Left.Width/2, sound.Left.Height/2), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	c := dataset.Capture{Settings: camera.Settings{Calibration: "K.txt"}}
-	wantWarning(t, prepare(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 0, 0, 2)}), "2 rows off")
-	wantRefused(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 0, 0, 8)}, "does not fit")
-	wantRefused(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 1.5, 0, 0)}, "does not fit")
+	for _, c := range []dataset.Capture{{Settings: camera.Settings{Calibration: "K.txt"}}, {Settings: camera.Settings{Focal: 400, Baseline: 0.1}}} {
+		wantWarning(t, prepare(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 0, 0, 2)}), "2 rows off")
+		wantRefused(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 0, 0, 8)}, "does not fit")
+		wantRefused(t, c, &dataset.Pair{Left: sound.Left, Right: moved(sound.Right, 1.5, 0, 0)}, "does not fit")
+	}
 }
 
 func TestTheFingerprintDoesNotDependOnAligning(t *testing.T) {

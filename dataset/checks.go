@@ -57,7 +57,7 @@ func (p Preparer) choose(pair, raw *Pair, c comparison) (correction, error) {
 	}
 	var divided error
 	if raw.halves || video && !known {
-		divided = raw.checkDivider()
+		divided = cmp.Or(raw.checkDivider(), raw.checkSeam())
 	}
 	if err := cmp.Or(pair.checkMirror(c), p.checkRows(pair, c), divided, p.checkDisparities(pair, c)); err != nil {
 		return correction{}, err
@@ -94,61 +94,23 @@ func (p *Pair) checkMirror(c comparison) error {
 	return errors.New("one image is mirrored, as by a mirror rig or a webcam; flip it back")
 }
 
-// checkDivider refuses a frame with a plain stripe between its views or at both its sides, whose width would change every disparity.
-// Equal margins around both views do no harm.
-func (p *Pair) checkDivider() error {
-	alike := func(a, b int) bool { return max(a-b, b-a) <= 1 }
-	first, before := p.Left.plainColumns(0, 1), p.Left.plainColumns(p.Left.Width-1, -1)
-	after, last := p.Right.plainColumns(0, 1), p.Right.plainColumns(p.Right.Width-1, -1)
-	switch {
-	case !alike(before, after) || alike(first, after) || after > p.Right.Width/4:
-	case min(before, after) > 0:
-		return fmt.Errorf("a stripe of about %d pixels divides the frame's views; cut it out, or give the two images", before+after)
-	case alike(first, last) && first <= p.Left.Width/4:
-		return fmt.Errorf("the frame has a stripe of about %d pixels at each side; cut those off, or give the two images", first)
-	}
-	return nil
-}
-
-// plainColumns returns the width of a stripe that begins at column x and goes in a direction.
-// It has the grey of that column's top but for JPEG's ripples, and ends where the columns suddenly differ from that most.
-func (m *Image) plainColumns(x, direction int) (count int) {
-	const ripples, rounding = 6 * 257, 0.5 * 257 // in a column's mean
-	grey := func(x, y int) float64 {
-		rgb := m.span(nil, y, x, x+1)
-		return 0.3*float64(rgb[0]) + 0.59*float64(rgb[1]) + 0.11*float64(rgb[2])
-	}
-	colour, within, sharpest := grey(x, 0), 0.0, 4.0
-	for k := 0; k < m.Width && within <= ripples; k++ {
-		off := 0.0
-		for y := range m.Height {
-			off += math.Abs(grey(x+k*direction, y)-colour) / float64(m.Height)
-		}
-		if jump := off / (within + rounding); jump > sharpest {
-			count, sharpest = k, jump
-		}
-		within = max(within, off)
-	}
-	return count
-}
-
-// checkRows refuses a pair that no alignment can mend. With a calibration's file, the fault must be a small drift:
+// checkRows refuses a pair that no alignment can mend. With a calibration, the fault must be a small drift:
 // a camera that has turned further about one axis may have about another, which would spoil the depths unseen.
 func (p Preparer) checkRows(pair *Pair, c comparison) error {
 	const drift, keystone = 0.01, 0.02 // radians; rows show the second less exactly
 	a := c.correction().alignment
-	calibrated := p.Rigs.Calibration != ""
-	advice := "check that it is for these cameras, in this order, that R is not transposed, that the images were not resized, and that it names the right model of `lens`"
+	calibrated := p.Rigs.Given()
+	advice := "check that it is for these cameras, in this order, that R is not transposed, that the images were not resized or undistorted, and that it names the right model of `lens`"
 	if !pair.Rig.Rectifies() {
 		advice = "if the images are raw, give a calibration with both lenses, since maps for remap are not read"
 	}
 	switch {
 	case c.unrelated && pair.halves && !pair.Rig.Rectifies():
-		return errors.New("one image is read as two views, side by side or above one another, and its halves do not match; give both images")
+		return errors.New("one image is read as two views, side by side or above one another, and its halves do not match; give both images, since an anaglyph or interleaved views are not read")
 	case (c.unrelated || c.bent) && calibrated:
 		return errors.New("the calibration does not fit, or the images show two scenes: their rows do not match; " + advice)
 	case c.unrelated:
-		return errors.New("the images do not match; check that they show one scene and are upright, and give `calibration` if they are not rectified")
+		return errors.New("the images do not match; check that they show one scene at one scale and are upright, and give `calibration` if they are not rectified")
 	case c.bent:
 		return errors.New("the images do not match: no turn of the right image brings it to the left one's rows, as when the lenses distort or the cameras are not level; " +
 			"check that they show one scene and are upright, and rectify the pair with `calibration`")

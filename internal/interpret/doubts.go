@@ -1,7 +1,6 @@
 package interpret
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -68,43 +67,6 @@ func (s storedMap) checkTruth(e disparity.Encoding) (warnings []string, doubt er
 	return s.check(e, asTruth)
 }
 
-// checkEstimate looks only at the pixels that are scored, since a sound estimate may hold anything in the sky.
-// It also doubts an estimate that agrees with the truth only once it is flipped, or in other units.
-func (s storedMap) checkEstimate(e disparity.Encoding, truth *disparity.Map) (warnings []string, doubt error) {
-	scored := s
-	scored.Map = disparity.New(s.Width, s.Height)
-	holes, zeros := 0, 0
-	for i, want := range truth.Pix {
-		if disparity.Known(want) {
-			scored.Pix[i] = s.Pix[i]
-			if !disparity.Known(s.Pix[i]) {
-				holes++
-			} else if s.Pix[i] == 0 {
-				zeros++
-			}
-		}
-	}
-	scored.marksHoles = holes > 10*zeros
-	e.Signed = e.Signed || truth.ShareFrom(0) < 50
-	if warnings, doubt = scored.check(e, asEstimate); doubt != nil {
-		return nil, doubt
-	}
-	if mark, found := scored.markBelowRange(truth); found && e.Holes == "" {
-		return nil, holesDoubt(asEstimate, e.Holes, mark)
-	}
-	estimate := storedMap{Map: &disparity.Map{Width: s.Width, Height: s.Height, Pix: slices.Clone(s.Pix)}, scale: s.scale}.disparities()
-	ratio, doubt := unitsOf(estimate, truth)
-	if doubt = cmp.Or(doubtFlips(estimate, truth), doubt); doubt != nil || ratio == 1 {
-		return warnings, doubt
-	}
-	multiple := fmt.Sprintf("the estimate is about %.3g times the truth", ratio)
-	if e.FloatScale != 0 {
-		return append(warnings, multiple+"; check `pred_scale`"), nil
-	}
-	return nil, doubtf("%s, so a scale looks wrong; give `pred_scale = %.4g` or set the truth's scale, or give `pred_scale = %g` to score it as it stands",
-		multiple, ratio*s.scale, s.scale)
-}
-
 // likelyMarks returns the values that programs write for holes, and that stand apart from the map's other values:
 // a negative whole number, an impossibly great one or 255, and perhaps 0; and the format's greatest, if many pixels have it.
 // A few stray pixels are no mark, unless they would ruin the mean error.
@@ -169,67 +131,4 @@ func (s storedMap) markBelowRange(truth *disparity.Map) (mark float32, found boo
 		}
 	}
 	return least, at > known/100 && right < at/10 && next == 0 && fractions > (known-at)/2
-}
-
-func doubtFlips(estimate, truth *disparity.Map) error {
-	const enough = 50
-	width, height := truth.Width, truth.Height
-	// agreement is the share of the truth that the estimate, with its pixels moved, meets to within a tenth.
-	agreement := func(from func(x, y int) int) float64 {
-		var known, near float64
-		for i := 0; i < len(truth.Pix); i += len(truth.Pix)/samples | 1 {
-			if got, want := estimate.Pix[from(i%width, i/width)], truth.Pix[i]; disparity.Known(got) && want > 0 {
-				if known++; max(got-want, want-got) <= want/10 {
-					near++
-				}
-			}
-		}
-		return near / max(known, enough)
-	}
-	needed := max(0.6, agreement(func(x, y int) int { return y*width + x })+0.25)
-	switch {
-	case agreement(func(x, y int) int { return (height-1-y)*width + x }) > needed:
-		return Doubt("the estimate fits the truth far better upside down; flip one of them, and note that PFM stores the bottom row first")
-	case agreement(func(x, y int) int { return y*width + width - 1 - x }) > needed:
-		return Doubt("the estimate fits the truth far better when mirrored; flip one of them from left to right")
-	}
-	return nil
-}
-
-// samples is about how many pixels of an estimate are compared with the truth to judge it.
-const samples = 10000
-
-// unitsOf returns the multiple of the truth that most of an estimate is, or else 1. It doubts a multiple of the inverse.
-func unitsOf(estimate, truth *disparity.Map) (ratio float64, doubt error) {
-	var ratios, products []float64
-	for i := 0; i < len(truth.Pix); i += len(truth.Pix)/samples | 1 {
-		if got, want := math.Abs(float64(estimate.Pix[i])), float64(truth.Pix[i]); got > 0 && want > 0 {
-			ratios, products = append(ratios, got/want), append(products, got*want)
-		}
-	}
-	ratio, nearRatio := typical(ratios)
-	if _, nearProduct := typical(products); nearProduct > 0.8 && nearRatio < nearProduct-0.2 {
-		return 1, Doubt("the estimate falls where the truth rises, so one of them looks like depth; both must hold disparities")
-	}
-	// A poor estimate may be biased, so a factor near 1 must hold nearly everywhere.
-	if off := max(ratio, 1/ratio); nearRatio < 0.5 || off < 1.15 || off < 1/0.75 && nearRatio < 0.9 {
-		return 1, nil
-	}
-	if power := math.Exp2(math.Round(math.Log2(ratio))); math.Abs(ratio/power-1) < 0.05 {
-		ratio = power
-	}
-	return ratio, nil
-}
-
-// typical returns the median of positive values, and the share of them within a tenth of it. Too few have no share.
-func typical(values []float64) (median, share float64) {
-	const enough = 50
-	if len(values) < enough {
-		return 1, 0
-	}
-	slices.Sort(values)
-	median = values[len(values)/2]
-	from, _ := slices.BinarySearch(values, 0.9*median)
-	to, _ := slices.BinarySearch(values, 1.1*median)
-	return median, float64(to-from) / float64(len(values))
 }

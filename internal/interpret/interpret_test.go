@@ -108,6 +108,30 @@ func TestSoundMapsRaiseNoDoubt(t *testing.T) {
 	}
 }
 
+func TestAMatchersBiasIsDoubted(t *testing.T) {
+	for _, c := range []struct {
+		factor, offset float32
+		words          string
+	}{{1, 0, ""}, {0.98, 1, ""}, {0.9, 0, "`pred_scale = 0.9`"}, {1.1, 0, "`pred_scale = 1.1`"}, {1, 4, "the truth +4.0 pixels"}, {1, -3.5, "the truth -3.5 pixels"}} {
+		path := written(t, "a.npy", slope(func(i int, d float32) float32 { return c.factor*d + c.offset + []float32{9, 0}[min(i%20, 1)] }))
+		_, warnings, err := EstimateFile(path, 0, "", sound)
+		wantDoubt(t, warnings, err, c.words)
+		if _, _, err := EstimateFile(path, 1, "", sound); err != nil {
+			t.Errorf("with its scale given: %v", err)
+		}
+	}
+	_, warnings, err := EstimateFile(written(t, "a.npy", slope(func(_ int, d float32) float32 { return d + 4 })), 0, "", sound)
+	wantDoubt(t, warnings, err, "")
+}
+
+func TestHolesThatWereBlendedAreDoubted(t *testing.T) {
+	for words, rim := range map[string][2]float32{"": {1, 1}, "interpolation": {0.25, 0.75}} {
+		period := []float32{hole, hole, rim[0], rim[1], 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, rim[1], rim[0]}
+		_, warnings, err := EstimateFile(written(t, "a.png", slope(func(i int, d float32) float32 { return d * period[i%len(period)] })), 0, "", sound)
+		wantDoubt(t, warnings, err, words)
+	}
+}
+
 func TestDoubtsAboutEstimates(t *testing.T) {
 	for _, c := range []struct {
 		name   string

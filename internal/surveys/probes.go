@@ -27,6 +27,8 @@ type probes struct {
 
 	matched []float32 // the disparity of a sure match
 	ofRight []float32 // the truth at the place of that match in the right image
+
+	shifts shifts
 }
 
 // newProbes takes only the truth, unless it is to match.
@@ -44,6 +46,7 @@ func newProbes(p *dataset.Pair, match bool) (found probes) {
 			if match && (disparity.Known(truth) || disparity.Known(flipped)) {
 				if d, sure := sureMatch(left, right, x-probeWidth/2); sure {
 					matched, ofRight = float32(d), truthNear(p.Truth, x-d, y)
+					found.shifts.add(p.Truth, x, y, matched)
 				}
 			}
 			found.add(truth, flipped, matched, ofRight)

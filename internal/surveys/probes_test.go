@@ -122,6 +122,26 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 	}
 }
 
+func TestTruthThatWasCroppedAtOtherRowsIsRefused(t *testing.T) {
+	for rows, want := range map[int]string{0: "<nil>", 1: "<nil>", 7: "rows off", -7: "rows off"} {
+		_, err := surveyBoxes(t, true, func(k int, p *dataset.Pair) {
+			for i := range p.Truth.Pix { // a ground, whose disparity grows downwards
+				x, y := i%p.Truth.Width, i/p.Truth.Width
+				grey := func(x float64) uint8 {
+					texture := func(x int) float64 { return float64(uint8(rand.NewPCG(uint64(x), uint64(k+y/4)).Uint64() >> 8)) }
+					whole, part := math.Modf(x / 2)
+					return uint8(texture(int(whole))*(1-part) + texture(int(whole)+1)*part)
+				}
+				d := func(y int) float64 { return 30 + float64(y)/5 }
+				p.Left.Pix[i], p.Right.Pix[i], p.Truth.Pix[i] = grey(float64(x)), grey(float64(x)+d(y)), float32(d(y+rows))
+			}
+		})
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("at %d rows, got %v", rows, err)
+		}
+	}
+}
+
 func TestRealTruthFitsItsImages(t *testing.T) {
 	if os.Getenv("LIFTCRF_DATA") == "" {
 		t.Skip("LIFTCRF_DATA is not set")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 
@@ -104,32 +103,9 @@ func checkTruth(ctx context.Context, s, whole *dataset.Set, cache *dataset.Cache
 		}
 	}
 	if faulty == nil {
-		return checkSlightScale(s, findings)
+		return checkFolders(s, findings)
 	}
 	return fmt.Errorf("%s: %s. `trust_truth` uses it as it stands", fileio.ListNames(faulty), firstFault)
-}
-
-// checkSlightScale refuses a folder of truth that is a few percent off, as with a wrong baseline. Only several pairs together show that.
-func checkSlightScale(s *dataset.Set, findings []finding) error {
-	const (
-		enough = 3    // pairs
-		near   = 16   // the disparity from which whole pixels are exact enough
-		sound  = 1.03 // KITTI 2015's truth is up to 2% off
-	)
-	factors := map[string][]float32{}
-	for i, f := range findings {
-		if factor := f.probes.factor(near); factor != 0 {
-			folder := filepath.Dir(s.Entries[i].Frame())
-			factors[folder] = append(factors[folder], factor)
-		}
-	}
-	for _, folder := range slices.Sorted(maps.Keys(factors)) {
-		own := slices.Sorted(slices.Values(factors[folder]))
-		if len(own) >= enough && max(own[0], 1/own[len(own)-1]) > sound {
-			return scaleError(folder, own[len(own)/2])
-		}
-	}
-	return nil
 }
 
 func scaleError(path string, factor float32) error {

@@ -151,7 +151,7 @@ func (s *stream) work(ctx context.Context, t *frame) error {
 			t.Disparity = disparity.New(t.Disparity.Width, t.Disparity.Height)
 		}
 	case t.index == 0:
-		return fmt.Errorf("%w; a frame has the left view and then the right one, side by side", t.refusal)
+		return fmt.Errorf("%w; a frame has the left view and then the right one, side by side, and `size` is that of both together", t.refusal)
 	default:
 		none := &disparity.Map{Width: s.width, Height: s.height, Pix: make([]float32, s.width*s.height)}
 		t.Prediction = &stereo.Prediction{Disparity: disparity.New(s.width, s.height), Confidence: none}
