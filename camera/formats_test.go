@@ -250,6 +250,7 @@ func TestDoubtsAndFaultsAreNamed(t *testing.T) {
 		"error: ... no extrinsics lead":               changed(others["OAK"][0], `"toCameraSocket": 2`, `"toCameraSocket": -1`),
 		"error: ... \"cameraType 2\"":                 changed(others["OAK"][0], `"cameraType": 0`, `"cameraType": 2`),
 		"error: ... cut short":                        settingsOf(t, load(t, "testdata/arrays.npz")[:500]),
+		"error: ... a pickle":                         settingsOf(t, "\x80\x04\x95\x0b\x00}\x94."),
 		"error: ... two lines give T":                 settingsOf(t, idealOpenCV+"T: [-0.3, 0, 0]\n"),
 		"error: ... sizes [1280x720, 672x376]":        settingsOf(t, zedText),
 		"error: ... then the baseline":                settingsOf(t, "100 0 80 0 100 60 0 0 1"),

@@ -2,6 +2,7 @@ package camera
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"compress/gzip"
 	"errors"
@@ -151,6 +152,9 @@ func (r *Reader) read(path string) (_ []*entries, err error) {
 		content, err := fileio.ReadAll(buffered, largestArchive)
 		e := newEntries()
 		return []*entries{e}, cmp.Or(err, e.addNPZ(content))
+	}
+	if start, _ := buffered.Peek(len("MATLAB")); bytes.HasPrefix(start, []byte("\x80")) || string(start) == "MATLAB" {
+		return nil, errors.New("a pickle or MATLAB's file is not read; save its arrays under OpenCV's names, as with numpy.savez")
 	}
 	content, err := withoutMaps(buffered)
 	if err != nil {
