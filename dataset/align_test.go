@@ -301,6 +301,10 @@ func TestAFrameThatWasCroppedUnevenlyIsRefused(t *testing.T) {
 	wantRefused(t, dataset.Capture{}, cropped(8, 0), fmt.Sprint("meet at column ", view.Dx()-8))
 	wantRefused(t, dataset.Capture{}, cropped(0, 20), fmt.Sprint("meet at column ", view.Dx()))
 	prepare(t, dataset.Capture{}, cropped(0, 0))
+
+	padded := image.NewRGBA(image.Rect(0, 0, frame.Rect.Dx()+30, view.Dy()))
+	draw.Draw(padded, frame.Rect, frame, image.Point{}, draw.Src)
+	wantRefused(t, dataset.Capture{}, frameOf(t, dataset.NewImage(padded)), fmt.Sprint("meet at column ", view.Dx()))
 }
 
 func TestOneRigIsAlignedSteadily(t *testing.T) {

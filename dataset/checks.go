@@ -110,7 +110,7 @@ func (p Preparer) checkRows(pair *Pair, c comparison) error {
 	case (c.unrelated || c.bent) && calibrated:
 		return errors.New("the calibration does not fit, or the images show two scenes: their rows do not match; " + advice)
 	case c.unrelated:
-		return errors.New("the images do not match; check that they show one scene at one scale and are upright, and give `calibration` if they are not rectified")
+		return errors.New("the images do not match; check that they show one scene at one scale and are upright and level, and give `calibration` if they are not rectified")
 	case c.bent:
 		return errors.New("the images do not match: no turn of the right image brings it to the left one's rows, as when the lenses distort or the cameras are not level; " +
 			"check that they show one scene and are upright, and rectify the pair with `calibration`")

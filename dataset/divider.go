@@ -46,7 +46,7 @@ func (m *Image) plainColumns(x, direction int) (count int) {
 	return count
 }
 
-// checkSeam refuses a frame whose views meet beside its middle, as after cropping it by hand. That would change every disparity.
+// checkSeam refuses a frame whose views meet beside its middle, as after cropping or padding one side. That would change every disparity.
 // An edge of the scene near the middle shows in both views, so only the seam is far sharper than all other columns.
 func (p *Pair) checkSeam() error {
 	const blur, times, rows = 2, 2, 128
@@ -61,6 +61,8 @@ func (p *Pair) checkSeam() error {
 			steps[i/Channels] += math.Abs(float64(rgb[i]) - float64(rgb[i-Channels]))
 		}
 	}
+	clear(steps[:min(p.Left.plainColumns(0, 1)+blur, width/2)]) // a stripe at one side has a sharp edge too
+	clear(steps[2*width-min(p.Right.plainColumns(width-1, -1)+blur, width/2):])
 	seam := slices.Index(steps, slices.Max(steps))
 	off := max(seam-width, width-seam)
 	if off <= blur || off > width/8 || steps[seam] <= times*max(slices.Max(steps[:seam-blur]), slices.Max(steps[seam+blur+1:])) {

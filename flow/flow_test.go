@@ -139,6 +139,31 @@ func TestTwoScenesAreRefused(t *testing.T) {
 	}
 }
 
+func TestOnlyAChangeOfExposureIsEvenedOut(t *testing.T) {
+	const width, height, shift = 96, 48, 6
+	frame := func(left int, gain float64) *dataset.Image {
+		var values []uint8
+		for i := range width * height {
+			x, y := i%width+left, i/width
+			grain := rand.NewPCG(uint64(x/4), uint64(y/4)).Uint64() >> 8 % 30
+			values = append(values, uint8(gain*float64(20+2*x+int(grain))))
+		}
+		return greyImage(width, values...)
+	}
+	for _, gain := range []float64{0.7, 0.85} {
+		for _, frames := range []*dataset.Pair{{Left: frame(0, 1), Right: frame(0, gain)}, {Left: frame(0, gain), Right: frame(0, 1)}} {
+			got, err := Job{}.evened(t.Context(), frames)
+			if err != nil || !slices.EqualFunc(got.Left.Pix, got.Right.Pix, func(a, b uint8) bool { return abs(int(a)-int(b)) <= 2 }) {
+				t.Errorf("at the gain %v, the frames stay unlike (%v)", gain, err)
+			}
+		}
+	}
+	panned := &dataset.Pair{Left: frame(0, 1), Right: frame(shift, 1)} // the second is a tenth brighter
+	if got, err := (Job{}).evened(t.Context(), panned); err != nil || got != panned {
+		t.Errorf("a pan changes the frames (%v)", err)
+	}
+}
+
 func TestWindows(t *testing.T) {
 	w, err := Covering(&Field{Pix: []Vector{{-4.5, 1}, unknown, {2.1, 3}}})
 	if err != nil || w != (Window{-5, 3, 1, 3}) || w.Labels() != 27 {

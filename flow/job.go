@@ -139,7 +139,10 @@ func (j Job) pose(ctx context.Context, first, second string, r *Result) (model *
 	if err != nil {
 		return nil, nil, err
 	}
-	frames := &dataset.Pair{Left: from, Right: to}
+	frames, err := j.evened(ctx, &dataset.Pair{Left: from, Right: to})
+	if err != nil {
+		return nil, nil, imagefile.Named(first, err)
+	}
 	if j.Window == nil {
 		if r.Window, err = j.chooseWindow(ctx, frames); err != nil {
 			return nil, nil, imagefile.Named(first, err)

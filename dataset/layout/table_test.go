@@ -129,14 +129,14 @@ func TestEncodingsOfTruth(t *testing.T) {
 	}
 }
 
-func TestTruthOfAnUnreadKindLeavesTheImages(t *testing.T) {
+func TestTruthOfAnUnreadKindIsDoubted(t *testing.T) {
 	content, err := os.ReadFile("../../internal/imagefile/testdata/float.tif")
 	must(t, err)
 	enter(t, "left/a.png right/a.png")
 	write(t, "disparity/a.tif", string(content))
 	set, err := Open(".", dataset.Options{})
 	must(t, err)
-	if pair, err := set.Entries[0].Read(); err != nil || pair.Truth != nil || !strings.Contains(fmt.Sprint(pair.Notes), "left out: this kind of tiff file") {
+	if pair, err := set.Entries[0].Read(); err != nil || pair.Truth != nil || !strings.Contains(fmt.Sprint(pair.Doubt), "this kind of tiff file") {
 		t.Errorf("got %+v, %v", pair, err)
 	}
 }

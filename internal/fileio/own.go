@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
@@ -16,8 +15,8 @@ const Signature = "made by liftcrf"
 // NumPyHeader is the length to which liftcrf pads the header of a NumPy file, in place of the signature. NumPy itself pads it to 128 bytes.
 const NumPyHeader = 192
 
-// otherPFM matches a header with any scale but liftcrf's bare -1.
-var otherPFM = regexp.MustCompile(`^(PF|Pf\s+\d+\s+\d+\s+([^-\s]|-[^1]|-1\S))`)
+// PFMScale is how liftcrf spells the scale in a PFM file's header, in place of the signature. Others write -1, -1.0 or -1.000000.
+const PFMScale = "\n-1.000\n"
 
 // CheckOwn refuses to replace a file of those formats that another program made, such as a camera's image or a pair's truth.
 func CheckOwn(paths ...string) error {
@@ -45,7 +44,7 @@ func isForeign(path string) bool {
 	case ".png", ".ply", ".html":
 		return !bytes.Contains(start, []byte(Signature))
 	case ".pfm":
-		return otherPFM.Match(start)
+		return bytes.HasPrefix(bytes.ToUpper(start), []byte("PF")) && !bytes.Contains(start, []byte(PFMScale))
 	case ".npy":
 		return bytes.HasPrefix(start, []byte("\x93NUMPY")) && bytes.Index(start, []byte(" \n")) != NumPyHeader-2
 	}

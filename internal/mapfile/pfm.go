@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 )
 
@@ -58,7 +59,7 @@ func absurd(samples []byte, order binary.ByteOrder) (count int) {
 }
 
 func encodePFM(w io.Writer, m *Map) error {
-	content := fmt.Appendf(nil, "Pf\n%d %d\n-1\n", m.Width, m.Height)
+	content := fmt.Appendf(nil, "Pf\n%d %d%s", m.Width, m.Height, fileio.PFMScale)
 	for y := m.Height - 1; y >= 0; y-- {
 		for _, d := range m.Pix[y*m.Width:][:m.Width] {
 			if math.IsNaN(float64(d)) {

@@ -212,14 +212,14 @@ func (p probes) fault(rivals []probes) string {
 	const leastSure, leastAgreeing = 0.08, 0.55
 	known, sure, agreeing := p.count()
 	switch {
+	case sure >= enoughProbes && p.wrapped():
+		return "the truth starts again at 0 where the disparities are too great for its file; store it as PFM or NumPy, or at a smaller scale"
 	case sure < enoughProbes || sure < leastSure*known:
 		return ""
 	case p.favour(p.ofRight, false):
 		return "the truth fits the right image far better than the left one; give the left view's truth"
 	case slices.ContainsFunc(rivals, func(other probes) bool { return p.favour(other.truth, false) }):
 		return "the truth of another pair fits the images far better than their own; check the files' numbers"
-	case p.wrapped():
-		return "the truth starts again at 0 where the disparities are too great for its file; store it as PFM or NumPy, or at a smaller scale"
 	case p.clipped():
 		return "the truth stops at a limit, and the images show disparities beyond that; list the limit's value in `truth_holes`"
 	case agreeing < leastAgreeing*sure:
@@ -232,6 +232,7 @@ func (p probes) fault(rivals []probes) string {
 func (p probes) clipped() bool {
 	const enough, odds = 10, 2
 	known := slices.DeleteFunc(slices.Clone(p.truth), func(d float32) bool { return !disparity.Known(d) })
+	_, sure, _ := p.count()
 	stopsAt := func(end, outwards float32) bool {
 		var beyond, others int
 		for i, matched := range p.matched {
@@ -243,7 +244,7 @@ func (p probes) clipped() bool {
 				others++
 			}
 		}
-		return beyond >= max(enough, len(known)/50) && beyond > odds*others
+		return beyond >= max(enough, int(sure)/20) && beyond > odds*others
 	}
 	return stopsAt(slices.Min(known), -1) || stopsAt(slices.Max(known), 1)
 }

@@ -117,7 +117,7 @@ func TestEachFrameOfAStreamIsChecked(t *testing.T) {
 	job.Capture.Focal, job.Capture.Baseline = 400, 0.1
 	views := paint(board{wall, 4}, board{box, 12})
 	var in bytes.Buffer
-	for _, f := range []struct{ left, right, down int }{{0, 1, 0}, {1, 0, 0}, {0, 0, 0}, {0, 1, 4}} {
+	for _, f := range []struct{ left, right, down int }{{0, 1, 0}, {1, 0, 0}, {0, 0, 0}, {0, 1, 3}} {
 		frame := image.NewRGBA(image.Rect(0, 0, 800, 64))
 		draw.Draw(frame, wall, views[f.left], image.Point{}, draw.Src)
 		draw.Draw(frame, wall.Add(image.Pt(400, f.down)), views[f.right], image.Point{}, draw.Src)
@@ -205,6 +205,30 @@ func TestABorderOnSomeSidesHasNoConfidence(t *testing.T) {
 		if sure := confidence.Crop(inside.Inset(6)).ShareFrom(0.5); sure < 70 {
 			t.Errorf("within a border of %d, %v%% are sure", fill, sure)
 		}
+	}
+}
+
+func TestMasksAndRepeatedLinesHaveNoConfidence(t *testing.T) {
+	job, _ := enter(t, quick)
+	job.Out.Confidence = "c.pfm"
+	mask, padding, below := image.Rect(150, 6, 210, 50), image.Rect(380, 0, 400, 64), image.Rect(0, 54, 400, 64)
+	views := paint(board{wall, 9})
+	for _, view := range views {
+		for i := range 400 * 64 {
+			view.Set(i%400, i/400, view.At(min(i%400, padding.Min.X-1), min(i/400, below.Min.Y-1)))
+		}
+		draw.Draw(view, mask, image.Black, image.Point{}, draw.Src)
+	}
+	left, right := savePair(t, "0", views)
+	succeeds(t)(job.Pair(t.Context(), left, right))
+	confidence := readMap(t, "c.pfm")
+	for _, hidden := range []image.Rectangle{mask, padding, below} {
+		if most := slices.Max(confidence.Crop(hidden).Pix); most != 0 {
+			t.Errorf("%v has confidences up to %v", hidden, most)
+		}
+	}
+	if sure := confidence.Crop(image.Rect(230, 0, 370, 50)).ShareFrom(0.5); sure < 70 {
+		t.Errorf("beside them, %v%% are sure", sure)
 	}
 }
 
@@ -333,6 +357,7 @@ func TestOnlyItsOwnMapsAreReplaced(t *testing.T) {
 	left, right := savePair(t, "0", paint(board{wall, 9}))
 	for name, foreign := range map[string]string{
 		"disp0GT.pfm": "Pf\n1 1\n-0.003922\n....",
+		"opencv.pfm":  "Pf\n1 1\n-1\n....",
 		"python.PFM":  "Pf\n1 1\n-1.000000\n....",
 		"truth.npy":   "\x93NUMPY\x01\x00\x3c\x00{'descr': '<f4', 'fortran_order': False, 'shape': (1, 1), }\n....",
 	} {

@@ -168,7 +168,7 @@ func (f Files) read(name string) (*dataset.Pair, error) {
 	}
 	truth, warnings, err := f.readTruth(pair, region{file: f.Truth, masks: f.masks})
 	if errors.Is(err, imagefile.ErrNotRead) { // as for an extension that is not read, the images still serve
-		pair.Notes = append(pair.Notes, "the truth is left out: "+errors.Unwrap(err).Error())
+		pair.Doubt = cmp.Or(pair.Doubt, errors.Unwrap(err))
 		return pair, nil
 	} else if err != nil {
 		return nil, err

@@ -130,7 +130,7 @@ func blankShades(m *raster.Image, deep bool) (shades, ripples []shade) {
 	return append(sideShades(m), grey(0, noise)), nil
 }
 
-// borderOf returns the blank regions that reach an image's edge, if they are large, with their blurred fringe.
+// borderOf returns the masks and the blank regions that reach an image's edge, if they are large, with their blurred fringe.
 func borderOf(m *raster.Image, deep bool) border {
 	const (
 		smallest      = 0.005 // of the image
@@ -153,6 +153,7 @@ func borderOf(m *raster.Image, deep bool) border {
 		visit(i)
 		visit(i + m.Width - 1)
 	}
+	eachMask(m, visit)
 	for k := 0; k < len(found); k++ {
 		around(found[k], m.Width, pixels, visit)
 	}
@@ -220,7 +221,10 @@ type borders struct {
 // withoutBorders returns the pair with its borders filled, and those.
 func withoutBorders(pair *dataset.Pair) (*dataset.Pair, borders) {
 	find := func(m *dataset.Image) border { return borderOf((*raster.Image)(m), m.Low != nil && !pair.EightBits) }
-	b := borders{find(pair.Left), find(pair.Right), pair.Seen}
+	b := borders{find(pair.Left).withRepeated(pair.Left), find(pair.Right), pair.Seen}
+	if pair.Seen == nil { // aligning repeats lines itself
+		b.right = b.right.withRepeated(pair.Right)
+	}
 	if pair.EightBits {
 		return pair, b
 	}
