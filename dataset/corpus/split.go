@@ -35,10 +35,11 @@ func (c *Corpus) split() error {
 		validates = map[*dataset.Entry]bool{}
 	case trains == nil && validates == nil:
 		validates = map[*dataset.Entry]bool{}
+		onlyTests := !slices.ContainsFunc(all.Entries, func(e *dataset.Entry) bool { return !e.Test })
 		for _, set := range c.Sets {
 			_, validation := set.Split()
 			for _, entry := range validation.Entries {
-				validates[entry] = true
+				validates[entry] = onlyTests || !entry.Test
 			}
 		}
 	}

@@ -139,6 +139,7 @@ func TestATestPartAlone(t *testing.T) {
 	want(t, of("test"), "^1 | 5 | $")
 	add(t, strings.ReplaceAll(own, "d/", "train/"), "2")
 	want(t, of("test"), "own test part is not for training")
+	want(t, of("train", "test"), "2 pairs are left out")
 	add(t, strings.ReplaceAll(own, "d/", "train_val/"), "1 5")
 	want(t, of("train_val"), "^1 | 5 | $")
 }
