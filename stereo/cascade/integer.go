@@ -77,10 +77,11 @@ func (*cascade) Fit(ctx context.Context, t *kind.Training) error {
 		return err
 	}
 	after, err := meanError(ctx, t, t.Model.Network.InIntegers(calibration), crops, t.Model.Pairwise.Weight)
-	const chance = 0.02 // rounding moves the error by up to this share, either way
-	name := lossless
-	if !(after-before <= chance*min(before, worstError-before)) { // a poor model has little accuracy to lose
-		name = lossy
+	const chance = 0.02         // rounding moves the error by up to this share, either way
+	const leastPixels = 64 * 64 // smaller crops show too little of what whole pairs lose
+	name := lossy
+	if after-before <= chance*min(before, worstError-before) && crops[0].Width*crops[0].Height >= leastPixels { // a poor model has little accuracy to lose
+		name = lossless
 	}
 	t.Model.Numbers = map[string][]float32{name: calibration}
 	return err

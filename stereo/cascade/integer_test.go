@@ -28,7 +28,10 @@ func fitted(t *testing.T, width int) *kind.Training {
 
 func TestIntegersAreTheDefaultOnlyWhereTheyLoseNothing(t *testing.T) {
 	m := fitted(t, 4).Model
-	calibration := calibrationOf(m)
+	calibration := m.Numbers[lossy]
+	if calibration == nil {
+		t.Fatal("tiny crops count as showing that integers lose nothing")
+	}
 	check := func(asked kind.Inference, want nn.Arithmetic, refused bool) {
 		t.Helper()
 		if got, err := arithmeticOf(m, asked); got != want || (err != nil) != refused {
