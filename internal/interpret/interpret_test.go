@@ -125,8 +125,8 @@ func TestAMatchersBiasIsDoubted(t *testing.T) {
 }
 
 func TestHolesThatWereBlendedAreDoubted(t *testing.T) {
-	for words, rim := range map[string][2]float32{"": {1, 1}, "interpolation": {0.25, 0.75}} {
-		period := []float32{hole, hole, rim[0], rim[1], 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, rim[1], rim[0]}
+	for rims, words := range map[[2]float32]string{{1, 1}: "", {0.25, 1}: "", {0.25, 0.25}: "interpolation"} {
+		period := []float32{hole, hole, rims[0], 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, rims[1]}
 		_, warnings, err := EstimateFile(written(t, "a.png", slope(func(i int, d float32) float32 { return d * period[i%len(period)] })), 0, "", sound)
 		wantDoubt(t, warnings, err, words)
 	}
