@@ -39,7 +39,9 @@ func (*cascade) Sample(t *kind.Training, item int, seed uint64) (*trainer.Sample
 	if err != nil || crop.Truth == nil {
 		return &trainer.Sample{Name: name}, err
 	}
-	thinUnmatched(crop.Truth)
+	if t.Augmentation != (dataset.Augmentation{}) { // without any, a sample is its pair's own
+		thinUnmatched(crop.Truth)
+	}
 	s := sample{Training: t, crop: crop, search: searchIn(t, crop)}
 	_, _, known := crop.Truth.Range()
 	s.truth = weighted(crop.Truth, disparity.Known, 1/float32(max(known, 1)))
