@@ -92,9 +92,8 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 		return nil, err
 	}
 	pair.AsItIs = !aligns
-	var matches []match
 	if aligns {
-		if matches, err = p.align(pair, recorded); err != nil {
+		if err := p.align(pair, recorded); err != nil {
 			causes := strings.Join(append([]string{err.Error()}, pair.Notes...), "; ") // an EXIF turn may be one
 			return nil, fmt.Errorf("%s: %s (`align = false` takes a pair as it is)", cmp.Or(pair.Name, "the pair"), causes)
 		}
@@ -105,8 +104,9 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 	if err := p.addHints(pair, recorded.Left.Bounds().Max); err != nil {
 		return nil, err
 	}
-	if pair.Hints != nil && contradict(matches, pair.Hints) {
-		return nil, fmt.Errorf("%s: the hints disagree with the images; say what they hold with `hints_as`, and check `depth_scale` and the baseline", cmp.Or(pair.Name, "the pair"))
+	if aligns && pair.Hints != nil && pair.contradictsHints() {
+		return nil, fmt.Errorf("%s: the hints disagree with the images; check that they are this left image's, say what they hold with `hints_as`, "+
+			"and check `depth_scale` and the baseline (`align = false` takes them as they are)", cmp.Or(pair.Name, "the pair"))
 	}
 	if p.MinDisparity <= -pair.Left.Width || p.MinDisparity >= pair.Left.Width {
 		return nil, fmt.Errorf("%s: at `min_disparity = %d`, images of width %d have no pixel in common", pair.Name, p.MinDisparity, pair.Left.Width)

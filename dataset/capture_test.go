@@ -153,4 +153,12 @@ func TestHintsThatAreSlightlyOffAreRefused(t *testing.T) {
 	prepare(t, times(1.02), pair)
 	wantRefused(t, times(1.1), pair, "the baseline")
 	wantRefused(t, times(0.9), pair, "the baseline")
+
+	mirrored := times(1)
+	for row := range slices.Chunk(mirrored.Hints.Map.Pix, pair.Left.Width) {
+		slices.Reverse(row)
+	}
+	wantRefused(t, mirrored, pair, "this left image's")
+	mirrored.Align = new(false)
+	prepare(t, mirrored, pair)
 }

@@ -14,33 +14,25 @@ import (
 )
 
 // align refuses a pair that cannot be matched, and otherwise brings its right image to the rows of the left one.
-// It returns the matches, with their disparities after that. raw is the pair before rectifying.
-func (p Preparer) align(pair, raw *Pair) ([]match, error) {
+// raw is the pair before rectifying.
+func (p Preparer) align(pair, raw *Pair) (err error) {
 	if err := raw.checkViews(); err != nil {
-		return nil, err
+		return err
 	}
 	c := compare(pair.Left, pair.Right)
 	var fix correction
-	var err error
 	if choose := func() { fix, err = p.choose(pair, raw, c) }; p.InTurn != nil {
 		p.InTurn(choose)
 	} else {
 		choose()
 	}
-	if err != nil {
-		return nil, err
-	}
-	if fix.warp == nil {
-		return c.matches, nil
+	if err != nil || fix.warp == nil {
+		return err
 	}
 	pair.unaligned, pair.Seen = pair.Right, fix.seen
 	pair.Right = (*Image)(fix.warp(pair.Right.raster()))
 	pair.Notes = append(pair.Notes, fmt.Sprintf("the right image was %s, and is aligned to the left one", fix.fault()))
-	for i, m := range c.matches {
-		c.matches[i].disparity = fix.disparity(m)
-		c.matches[i].x += m.disparity - fix.disparity(m)
-	}
-	return c.matches, nil
+	return nil
 }
 
 // choose returns a pair's correction, or refuses the pair.

@@ -8,13 +8,13 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/fileio"
 	"github.com/liftcrf/liftcrf/internal/imagefile"
 	"github.com/liftcrf/liftcrf/internal/interpret"
+	"github.com/liftcrf/liftcrf/internal/probes"
 )
 
 // Hints say where [Pair.Hints] come from. In their files, 0, NaN and infinity mark a pixel without a hint.
@@ -136,29 +136,8 @@ func (p *Pair) ScoredTruth() (truth *disparity.Map, parts []Part) {
 	return without(pair.Truth), parts
 }
 
-// contradict reports whether most of the matches that a map covers are far from it, or a little off to the same side.
-func contradict(matches []match, m *disparity.Map) bool {
-	const reach = 5 // pixels, since a sparse map may miss the corner itself
-	var covered, far, above, below int
-	for _, found := range matches {
-		middle := image.Pt(int(found.x+found.disparity)+m.Width/2, int(found.y+found.rows)+m.Height/2)
-		window := image.Rectangle{middle, middle}.Inset(-reach).Intersect(image.Rect(0, 0, m.Width, m.Height))
-		around := slices.DeleteFunc(m.Crop(window).Pix, func(d float32) bool { return !disparity.Known(d) })
-		if len(around) == 0 {
-			continue
-		}
-		covered++
-		if !slices.ContainsFunc(around, func(d float32) bool { return math.Abs(float64(d)-found.disparity) <= max(2, 0.15*float64(d)) }) {
-			far++
-		}
-		slices.Sort(around)
-		switch off, slight := float64(around[len(around)/2])-found.disparity, max(1, 0.04*found.disparity); {
-		case off > slight:
-			above++
-		case off < -slight:
-			below++
-		}
-	}
-	return covered >= 2*enoughMatches && 2*far > covered || // KITTI's own truth is far from up to a third
-		covered >= enoughMatches && 3*max(far, above, below) > 2*covered
+// contradictsHints reports whether the images show the pair's hints to be wrong, as they would its truth.
+func (p *Pair) contradictsHints() bool {
+	grid := probes.Pair{Left: p.Left.raster(), Right: p.Right.raster(), Truth: p.Hints, Rig: p.Rig}.Sample()
+	return grid.Fault(nil) != "" || probes.CommonFault(grid) != ""
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
 	"github.com/liftcrf/liftcrf/internal/parallel"
+	"github.com/liftcrf/liftcrf/internal/probes"
 	"github.com/liftcrf/liftcrf/memory"
 )
 
@@ -54,9 +55,9 @@ func Take(ctx context.Context, s *dataset.Set, cache *dataset.Cache) (*Survey, e
 
 // TakePart is [Take] for a split. Its truth is also compared with that of the pairs beside its own in the whole set.
 func TakePart(ctx context.Context, s, whole *dataset.Set, cache *dataset.Cache) (*Survey, error) {
-	probed := chooseForProbes(s)
+	chosen := chooseForProbes(s)
 	findings, err := readAll(ctx, s, cache, func(i int, p *dataset.Pair, f *finding) {
-		f.examine(p, probed[i])
+		f.examine(p, chosen[i])
 		if !s.CheckTruth && s.Entries[i].Frame() != "" { // a file that is trusted has no strays
 			f.surface = f.Greatest
 		}
@@ -77,12 +78,12 @@ func TakePart(ctx context.Context, s, whole *dataset.Set, cache *dataset.Cache) 
 		}
 	}
 	survey.dropStrays(findings)
-	refusal := checkTruth(ctx, s, whole, cache, findings)
+	refused := checkTruth(ctx, s, whole, cache, findings)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	survey.Warnings = slices.Concat(s.Warnings, summarise(findings))
-	return survey, cmp.Or(firstError(findings), refusal)
+	return survey, cmp.Or(firstError(findings), refused)
 }
 
 // Visit reads every pair as [Take] does, and hands it to visit, which several goroutines call at once.
@@ -151,10 +152,10 @@ type finding struct {
 	surface float32 // the greatest truth that is no stray
 	fit     float64
 	doubt   error // the pair's
-	probes  probes
+	grid    probes.Grid
 }
 
-func (f *finding) examine(p *dataset.Pair, probed bool) {
+func (f *finding) examine(p *dataset.Pair, probe bool) {
 	f.needing, f.doubt, f.Fingerprint = map[int]int64{}, p.Doubt, p.Fingerprint()
 	if p.Doubt != nil {
 		f.doubts = append(f.doubts, p.Doubt.Error())
@@ -164,8 +165,8 @@ func (f *finding) examine(p *dataset.Pair, probed bool) {
 		f.TruthFingerprint = TruthFingerprint(p.Truth)
 		f.sketch, f.marks = newSketch(p.Left), marks(p.Left)
 		f.rows, f.mean = digest(p.Truth, f.Labelled)
-		if probed {
-			f.probes = newProbes(p, true)
+		if probe {
+			f.grid = probed(p).Probe()
 		}
 		for _, d := range p.Truth.Pix {
 			if disparity.Known(d) {

@@ -4,14 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/internal/fileio"
+	"github.com/liftcrf/liftcrf/internal/probes"
+	"github.com/liftcrf/liftcrf/internal/raster"
 )
 
 // This file chooses the pairs to probe, and refuses truth that their probes contradict.
+
+const pairsProbed = 8
 
 // chooseForProbes spreads the probed pairs evenly, and adds the first of each of the first few folders of truth,
 // so that a small set beside a large one is not missed.
@@ -38,31 +43,32 @@ func probeSuspects(s *dataset.Set, cache *dataset.Cache, findings []finding) err
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(findings[a].fit, findings[b].fit) })
 	for _, i := range order[:min(pairsProbed/2, len(order))] {
-		if findings[i].probes.truth != nil || findings[i].fit >= 0.75*findings[order[len(order)/2]].fit {
+		if findings[i].grid != nil || findings[i].fit >= 0.75*findings[order[len(order)/2]].fit {
 			continue
 		}
 		p, err := cache.Read(s.Entries[i])
 		if err != nil {
 			return err
 		}
-		findings[i].probes = newProbes(p, true)
+		findings[i].grid = probed(p).Probe()
 	}
 	return nil
 }
 
+// probed returns a pair as the probes take it.
+func probed(p *dataset.Pair) probes.Pair {
+	return probes.Pair{Left: (*raster.Image)(p.Left), Right: (*raster.Image)(p.Right), Truth: p.Truth, Rig: p.Rig}
+}
+
 // neighbours returns the truth of the pairs before and after one, since its file may have been given their number.
-// It reads none if the pair's own truth leaves too few matches for another to explain.
-func (p probes) neighbours(entry *dataset.Entry, whole *dataset.Set, cache *dataset.Cache) (rivals []probes) {
+func neighbours(entry *dataset.Entry, whole *dataset.Set, cache *dataset.Cache) (rivals []probes.Grid) {
 	i := slices.Index(whole.Entries, entry)
-	if _, sure, agreeing := p.count(); sure < enoughProbes || agreeing > 0.95*sure {
-		return nil
-	}
 	for _, other := range whole.Entries[max(i-1, 0):min(i+2, len(whole.Entries))] {
 		if other == entry {
 			continue
 		}
 		if pair, err := cache.Read(other); err == nil && pair.Truth != nil { // one that is in use has its own finding
-			rivals = append(rivals, newProbes(pair, false))
+			rivals = append(rivals, probed(pair).Unmatched())
 		}
 	}
 	return rivals
@@ -76,38 +82,38 @@ func checkTruth(ctx context.Context, s, whole *dataset.Set, cache *dataset.Cache
 	if err := probeSuspects(s, cache, findings); err != nil {
 		return err
 	}
-	var probed []probes
-	for _, f := range findings {
-		if f.probes.truth != nil {
-			probed = append(probed, f.probes)
+	var all []probes.Grid
+	folders := map[string][]probes.Grid{}
+	for i, f := range findings {
+		if folder := filepath.Dir(s.Entries[i].Frame()); f.grid != nil {
+			all, folders[folder] = append(all, f.grid), append(folders[folder], f.grid)
 		}
 	}
 	var faulty []string
 	var firstFault string
 	for i, f := range findings {
-		entry := s.Entries[i]
+		entry, rivals := s.Entries[i], all
 		if f.doubt != nil {
 			return fmt.Errorf("%s: %w", cmp.Or(entry.Frame(), f.Name), f.doubt)
 		}
-		if f.probes.truth == nil || ctx.Err() != nil {
-			continue
+		if f.grid.LeavesRoom() && ctx.Err() == nil {
+			rivals = slices.Concat(all, neighbours(entry, whole, cache))
 		}
-		if f.probes.upsideDown() {
-			return fmt.Errorf("%s: the truth fits the images far better upside down; flip it, as a PFM file's rows go upwards. `trust_truth` uses it as it stands", entry.Frame())
-		}
-		if factor := f.probes.wrongScale(); factor != 0 {
-			return scaleError(entry.Frame(), factor)
-		}
-		if fault := f.probes.fault(slices.Concat(probed, f.probes.neighbours(entry, whole, cache))); fault != "" {
+		if fault := f.grid.Fault(rivals); fault != "" {
 			faulty, firstFault = append(faulty, entry.Frame()), cmp.Or(firstFault, fault)
 		}
 	}
-	if faulty == nil {
-		return checkFolders(s, findings)
+	if faulty != nil {
+		return refusal(fileio.ListNames(faulty), firstFault)
 	}
-	return fmt.Errorf("%s: %s. `trust_truth` uses it as it stands", fileio.ListNames(faulty), firstFault)
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		if fault := probes.CommonFault(folders[folder]...); fault != "" {
+			return refusal(folder, fault)
+		}
+	}
+	return nil
 }
 
-func scaleError(path string, factor float32) error {
-	return fmt.Errorf("%s: the images show %.3g times the disparities of the truth; %s. `trust_truth` uses it as it stands", path, factor, checkScale)
+func refusal(path, fault string) error {
+	return fmt.Errorf("%s: %s. `trust_truth` uses it as it stands", path, fault)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/liftcrf/liftcrf/camera"
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/disparity"
@@ -104,9 +105,18 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 		"all 5% too great":     {eachValue(func(d float32) float32 { return d * 1.05 }), "truth: the images show 0.952 times"},
 		"all 2% too great":     {eachValue(func(d float32) float32 { return d * 1.02 }), "<nil>"},
 		"one 5% too great":     {func(k int, p *dataset.Pair) { p.Truth = scaled(p.Truth, []float32{1, 1.05, 1.01, 1.01}[k]) }, "<nil>"},
-		"one row":              {oneRow(1), "<nil>"},
-		"one row, doubled":     {oneRow(2), "0.5 times"},
-		"the right view's":     {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
+		"of rays, with cameras": {func(_ int, p *dataset.Pair) {
+			p.Rig = &camera.Rig{Calibration: camera.Calibration{Focal: 100, CentreX: 80, CentreY: 28}}
+			for i, d := range p.Truth.Pix {
+				p.Truth.Pix[i] = d * 100 / float32(math.Hypot(math.Hypot(float64(i%p.Truth.Width-80), float64(i/p.Truth.Width-28)), 100))
+			}
+		}, "the length of each ray"},
+		"sound, with cameras": {func(_ int, p *dataset.Pair) {
+			p.Rig = &camera.Rig{Calibration: camera.Calibration{Focal: 100, CentreX: 80, CentreY: 28}}
+		}, "<nil>"},
+		"one row":          {oneRow(1), "<nil>"},
+		"one row, doubled": {oneRow(2), "0.5 times"},
+		"the right view's": {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
 		"the last frame's": {func(k int, p *dataset.Pair) {
 			last, _ := boxes(k + 9) // the boxes repeat after ten frames
 			p.Truth = last.Truth
@@ -118,6 +128,15 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 		}
 		if _, err := surveyBoxes(t, false, c.change); err != nil {
 			t.Errorf("%s, when trusted: %v", name, err)
+		}
+	}
+}
+
+func TestOnePairShowsAWrongBaseline(t *testing.T) {
+	for factor, want := range map[float32]string{1: "<nil>", 1.04: "<nil>", 1.07: "0.935 times"} {
+		one := video(1, true, func(_ int, p *dataset.Pair) { p.Truth = scaled(p.Truth, factor) })
+		if _, err := surveys.Take(t.Context(), one, nil); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("at %v times, got %v", factor, err)
 		}
 	}
 }
