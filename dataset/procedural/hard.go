@@ -2,7 +2,7 @@ package procedural
 
 import "math"
 
-// This file adds what models get wrong unless they see much of it: the sky, glass, thin and small things, and poor cameras.
+// This file adds what models get wrong unless they see much of it: the sky, glass, shade, thin and small things, and poor cameras.
 
 // lookUp returns a low horizon, and lets the street go on below the image, which then shows its roofs and the sky.
 func (b *builder) lookUp() (horizon float32) {
@@ -11,7 +11,7 @@ func (b *builder) lookUp() (horizon float32) {
 	return horizon
 }
 
-// hardStreet adds bare trees, shrubs and near vehicles to ground whose disparity reaches nearest.
+// hardStreet adds bare trees, shrubs, wire fences and near vehicles to ground whose disparity reaches nearest.
 func (b *builder) hardStreet(ground linear, nearest float32) {
 	stand := func(thing func(x, foot, disparity, scale float32), d float32) {
 		x := b.width * b.Float32()
@@ -22,6 +22,9 @@ func (b *builder) hardStreet(ground linear, nearest float32) {
 	}
 	if b.chance(0.45) {
 		stand(b.shrub, b.between(0.2, 1)*nearest)
+	}
+	if b.chance(0.15) {
+		stand(b.wireFence, b.between(0.3, 0.9)*nearest)
 	}
 	parked := func(x, foot, disparity, scale float32) {
 		b.shadow(ground, x, foot, scale)
@@ -55,6 +58,18 @@ func (b *builder) shrub(x, foot, disparity, scale float32) {
 	}
 }
 
+// wireFence adds a mesh that is too fine to see, and its posts.
+func (b *builder) wireFence(x, foot, disparity, scale float32) {
+	length, height := least(scale*b.between(0.7, 2), 0.5*b.width), scale*b.between(0.7, 1.4)
+	s := b.shape(x, foot-height/2, length, height/2, b.within(0.15), finish{plain: 0.3, upright: true})
+	s.plane, s.clarity = through(x, foot, disparity, b.within(least(0.3*disparity/length, 0.15)), 0), b.between(0.3, 0.49)
+	b.add(s)
+	for range 2 + b.IntN(3) {
+		post := x + b.within(length)
+		b.pole(post, foot, height, most(scale*b.spread(0.01, 0.03), 0.7), s.plane.at(post, foot)+0.2)
+	}
+}
+
 // hardRoom adds furniture and clutter.
 func (b *builder) hardRoom(far, near float32) {
 	for range b.count(0.3, 3) {
@@ -63,8 +78,16 @@ func (b *builder) hardRoom(far, near float32) {
 	b.scatter(b.count(1, 20), far, near)
 }
 
-// harden gives a scene a true sky, and now and then something small, far in front of the rest.
+// harden gives a scene a true sky, and now and then deep shade, or something small that is far in front of the rest.
 func (b *builder) harden() {
+	if b.chance(0.4) {
+		shaded, light := b.between(0.2, 0.7), b.spread(0.05, 0.4)
+		for i := range b.surfaces {
+			if m := &b.surfaces[i].material; b.chance(shaded) {
+				m.base, m.gloss = m.base.times(light), m.gloss*sqrt(light)
+			}
+		}
+	}
 	b.surfaces[0].material = b.sky()
 	if b.chance(0.15) {
 		b.add(b.object(b.width*b.Float32(), b.height*b.Float32(), b.spread(6, 25), b.between(0.5, 1)*b.nearest))

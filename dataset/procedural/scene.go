@@ -139,6 +139,9 @@ func (b *builder) vehicle(x, foot, disparity, scale float32) {
 	turn := b.sign()
 	body.creases = []crease{{through(x+b.within(0.6)*length, foot, 0, turn, 0), -least(b.spread(0.02, 0.25), 0.3*disparity/length), b.within(0.4)}}
 	body.material.polish(b.dice, b.spread(0.03, 0.35))
+	if b.hard && b.chance(0.35) { // black paint shows little but what it reflects
+		body.material.base = body.material.base.times(b.spread(0.04, 0.3))
+	}
 
 	cabin := b.shape(x+b.within(0.15)*length, foot-2.6*height, 0.75*length, 0.8*height, b.within(0.08), finish{plain: 0.8})
 	cabin.plane = through(x, foot-2.2*height, disparity, body.plane.x, least(b.between(0.02, 0.15), 0.1*disparity/height))
