@@ -67,9 +67,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	context.AfterFunc(ctx, stopInterrupts)
 	defer memory.Limit(0).Enforce()()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	if os.Getenv("GOGC") == "" {
-		defer collector.Pace()()
-	}
+	defer collector.Pace()()
 
 	a := &app{Program: p, args: args}
 	root := a.rootCommand()

@@ -20,9 +20,12 @@ import (
 
 	"github.com/liftcrf/liftcrf/crf/npz"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/collector"
 )
 
 func main() {}
+
+func init() { collector.Pace() } // since callers may keep many results
 
 //export liftcrfGoSolve
 func liftcrfGoSolve(arrays *C.liftcrf_array, count C.size_t, settings *C.char, stop *C.int) *C.liftcrf_result {
@@ -67,8 +70,8 @@ func liftcrfGoOpen(name, settings *C.char, arrays *C.liftcrf_array, count C.size
 //export liftcrfGoClose
 func liftcrfGoClose(handle C.liftcrf_model) {
 	stored, _ := opened.LoadAndDelete(uint64(handle))
-	if files, ok := stored.(io.Closer); ok {
-		_ = files.Close() // they were only read
+	if closer, ok := stored.(io.Closer); ok {
+		_ = closer.Close() // its files were only read
 	}
 }
 

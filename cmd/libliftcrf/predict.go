@@ -45,11 +45,11 @@ type model struct {
 }
 
 var (
-	opened     sync.Map // models and sets of crops, by handle
+	opened     sync.Map // models, sets of crops and pins, by handle
 	lastHandle atomic.Uint64
 )
 
-func keep[T model | crops](thing *T) (handle uint64) {
+func keep[T model | crops | pin](thing *T) (handle uint64) {
 	handle = lastHandle.Add(1)
 	opened.Store(handle, thing)
 	return handle

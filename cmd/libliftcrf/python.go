@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"unsafe"
 
@@ -27,6 +28,7 @@ type pythonCall = func(ctx context.Context, a *answer, arrays arraySet, request 
 
 // pythonCalls are those that only the Python package makes. It has checked the arrays' types and shapes, where a call does not.
 var pythonCalls = map[string]pythonCall{
+	"pin":           pinArray,
 	"min-marginals": decoding(minMarginals),
 	"fit pruner":    decoding(fitPruner),
 	"compare":       decoding(compare),
@@ -45,6 +47,21 @@ func decoding[Request any](call func(context.Context, *answer, arraySet, Request
 		}
 		return call(ctx, a, arrays, request)
 	}
+}
+
+// A pin keeps an array of a result in place after that is freed, until the pin's own handle is closed.
+type pin struct{ runtime.Pinner }
+
+func (p *pin) Close() error {
+	p.Unpin()
+	return nil
+}
+
+func pinArray(_ context.Context, a *answer, arrays arraySet, _ []byte) error {
+	p := new(pin)
+	p.Pin(unsafe.SliceData(arrays["array"].Data))
+	a.number("handle", float64(keep(p)))
+	return nil
 }
 
 // minMarginals runs that op on a batch, forward or backward. It writes to the caller's arrays.

@@ -2,6 +2,7 @@
 package collector
 
 import (
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -16,8 +17,11 @@ const (
 	firstGoal   = 4 << 20 // the heap that Go scales by the percentage before any collection
 )
 
-// Pace sets the collector's percentage, and again after each collection, until restore is called.
+// Pace sets the collector's percentage, and again after each collection, until restore is called. It leaves a user's own GOGC alone.
 func Pace() (restore func()) {
+	if os.Getenv("GOGC") != "" {
+		return func() {}
+	}
 	var mutex sync.Mutex
 	before, restored := debug.SetGCPercent(-1), false
 	var adjust func(struct{})

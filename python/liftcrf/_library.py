@@ -3,10 +3,12 @@
 import ctypes
 import functools
 import json
+import math
 import os
 import sys
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
@@ -124,9 +126,26 @@ def lines_of(settings: Mapping[str, Setting], table: str = "") -> bytes:
     return lines
 
 
+def view_of(array: Array) -> NDArray[np.generic]:
+    """Returns an array of a result without a copy. It is valid until that is freed."""
+    shape, dtype = array.shape[: array.axes], np.dtype(array.type.decode())
+    return np.ndarray(shape, dtype, (ctypes.c_byte * (math.prod(shape) * dtype.itemsize)).from_address(array.data or 0))
+
+
+def pinned(view: NDArray[np.generic]) -> NDArray[np.generic]:
+    """Keeps a view valid for as long as it, or any view of it, lives."""
+    handle = int(call("pin", {"array": view}, {}, brief=True).numbers["handle"])
+    weakref.finalize(view.base, library().liftcrf_close, handle).atexit = False
+    return view
+
+
+# Makes an array outlast its result.
+Keep: TypeAlias = Callable[[NDArray[np.generic]], NDArray[np.generic]]
+
+
 @dataclass
 class Answer:
-    """The content of a result, in Python's memory."""
+    """The content of a result."""
 
     numbers: dict[str, float] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
@@ -136,16 +155,14 @@ class Answer:
     bytes: dict[str, NDArray[np.uint8]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
-    def add(self, array: Array) -> None:
+    def add(self, array: Array, keep: Keep) -> None:
         name, dtype = array.name.decode(), array.type.decode()
         if dtype == "S":
             self.texts[name] = ctypes.string_at(array.data).decode()
         elif array.axes == 0:
             self.numbers[name] = ctypes.c_double.from_address(array.data).value
         else:
-            copy = np.empty(array.shape[: array.axes], dtype)
-            ctypes.memmove(copy.ctypes.data, array.data, copy.nbytes)
-            getattr(self, {"f4": "singles", "f8": "doubles", "i4": "integers", "u1": "bytes"}[dtype])[name] = copy
+            getattr(self, {"f4": "singles", "f8": "doubles", "i4": "integers", "u1": "bytes"}[dtype])[name] = keep(view_of(array))
 
     def warn(self, stacklevel: int = 3) -> "Answer":
         """Issues the warnings, at the line that called the caller."""
@@ -154,15 +171,15 @@ class Answer:
         return self
 
 
-def take(pointer: "ctypes._Pointer[Result]") -> Answer:
-    """Copies a result or raises its error, and frees it."""
+def take(pointer: "ctypes._Pointer[Result]", keep: Keep = np.copy) -> Answer:
+    """Returns a result's content or raises its error, and frees it."""
     try:
         result = pointer.contents
         if result.status != OK:
             raise error_of(result)
         answer = Answer(warnings=os.fsdecode(result.warnings).splitlines())
         for k in range(result.count):
-            answer.add(result.arrays[k])
+            answer.add(result.arrays[k], keep)
         return answer
     finally:
         library().liftcrf_free(pointer)
@@ -208,13 +225,13 @@ def helper(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1, "liftcrf")
 
 
-def stoppable(call: Callable[[c_int | None], "ctypes._Pointer[Result]"]) -> Answer:
+def stoppable(call: Callable[[c_int | None], "ctypes._Pointer[Result]"], keep: Keep = np.copy) -> Answer:
     """Makes a call that takes a stop flag. Python handles signals only on the main thread, so that must stay out of C."""
     main = threading.main_thread()
     if threading.current_thread() is not main or not main.is_alive():  # at exit, no helper can start
-        return take(call(worker.stop))
+        return take(call(worker.stop), keep)
     try:
-        return run_in(helper(os.getpid()), [lambda: stoppable(call)])[0]
+        return run_in(helper(os.getpid()), [lambda: stoppable(call, keep)])[0]
     except (ValueError, OSError, MemoryError, RuntimeError) as error:
         raise error.with_traceback(None) from None  # the frames of the helper would hide the caller's
 

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._library import Answer, Arrays, FilePath, Image, Setting, library, lines_of, map_of, path_of, stoppable, take, unmasked
+from ._library import Answer, Arrays, FilePath, Image, Setting, library, lines_of, map_of, path_of, pinned, stoppable, take, unmasked
 
 Order: TypeAlias = Literal["rgb", "bgr"]
 Calibration: TypeAlias = FilePath | Mapping[str, ArrayLike]
@@ -65,7 +65,7 @@ class Model:
     def _predict(self, left: ArrayLike | FilePath, right: ArrayLike | FilePath, order: Order, hints: ArrayLike | None) -> Answer:
         views = View("left", left, order), View("right", right, order)
         sparse = None if hints is None else map_of("hints", hints)
-        return stoppable(lambda stop: library().liftcrf_predict(self._handle, views[0].image, views[1].image, sparse, stop))
+        return stoppable(lambda stop: library().liftcrf_predict(self._handle, views[0].image, views[1].image, sparse, stop), pinned)
 
     def close(self) -> None:
         """Frees the model now, and not when it is collected."""

@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import math
 import os
@@ -34,6 +35,19 @@ def model():
 def test_the_same_pixels_give_the_same_map(model, pair, convert, order):
     want = model.predict("left.ppm", Path("right.ppm")).disparity
     assert_array_equal(model.predict(*map(convert, pair), order=order).disparity, want)
+
+
+def test_a_map_outlasts_its_model_and_later_calls(pair):
+    with contextlib.closing(liftcrf.Model(labels=16)) as model:
+        first = model.predict(*pair)
+        first.confidence[:] = 7
+        row, wanted = first.disparity[3], first.disparity.copy()
+        del first
+        for _ in range(20):
+            other = model.predict(*(np.tile(image[::-1], (4, 4, 1)) for image in pair))
+        assert other.confidence.max() <= 1
+        assert_array_equal(model.predict(*pair).disparity, wanted)
+    assert_array_equal(row, wanted[3])
 
 
 def test_the_order_of_colours_counts(model, pair):
