@@ -305,6 +305,14 @@ func TestAFrameThatWasCroppedUnevenlyIsRefused(t *testing.T) {
 	padded := image.NewRGBA(image.Rect(0, 0, frame.Rect.Dx()+30, view.Dy()))
 	draw.Draw(padded, frame.Rect, frame, image.Point{}, draw.Src)
 	wantRefused(t, dataset.Capture{}, frameOf(t, dataset.NewImage(padded)), fmt.Sprint("meet at column ", view.Dx()))
+
+	const margin = 12
+	for _, x := range []int{0, view.Dx()} {
+		draw.Draw(frame, image.Rect(x, 0, x+margin, view.Dy()), image.Black, image.Point{}, draw.Src)
+		draw.Draw(frame, image.Rect(x+view.Dx()-2*margin, 0, x+view.Dx(), view.Dy()), image.White, image.Point{}, draw.Src)
+		draw.Draw(frame, image.Rect(x+view.Dx()-margin, 0, x+view.Dx(), view.Dy()), image.Black, image.Point{}, draw.Src)
+	}
+	prepare(t, dataset.Capture{}, frameOf(t, dataset.NewImage(frame)))
 }
 
 func TestOneRigIsAlignedSteadily(t *testing.T) {

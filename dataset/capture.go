@@ -104,9 +104,10 @@ func (p Preparer) Prepare(recorded *Pair) (*Pair, error) {
 	if err := p.addHints(pair, recorded.Left.Bounds().Max); err != nil {
 		return nil, err
 	}
-	if aligns && pair.Hints != nil && pair.contradictsHints() {
-		return nil, fmt.Errorf("%s: the hints disagree with the images; check that they are this left image's, say what they hold with `hints_as`, "+
-			"and check `depth_scale` and the baseline (`align = false` takes them as they are)", cmp.Or(pair.Name, "the pair"))
+	if aligns && pair.Hints != nil {
+		if err := pair.checkHints(); err != nil {
+			return nil, err
+		}
 	}
 	if p.MinDisparity <= -pair.Left.Width || p.MinDisparity >= pair.Left.Width {
 		return nil, fmt.Errorf("%s: at `min_disparity = %d`, images of width %d have no pixel in common", pair.Name, p.MinDisparity, pair.Left.Width)

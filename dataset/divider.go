@@ -11,7 +11,6 @@ import (
 // checkDivider refuses a frame with a plain stripe between its views or at both its sides, whose width would change every disparity.
 // Equal margins around both views do no harm.
 func (p *Pair) checkDivider() error {
-	alike := func(a, b int) bool { return max(a-b, b-a) <= 1 }
 	first, before := p.Left.plainColumns(0, 1), p.Left.plainColumns(p.Left.Width-1, -1)
 	after, last := p.Right.plainColumns(0, 1), p.Right.plainColumns(p.Right.Width-1, -1)
 	switch {
@@ -23,6 +22,9 @@ func (p *Pair) checkDivider() error {
 	}
 	return nil
 }
+
+// alike reports whether two stripes have about one width.
+func alike(a, b int) bool { return max(a-b, b-a) <= 1 }
 
 // plainColumns returns the width of a stripe that begins at column x and goes in a direction.
 // It has the grey of that column's top but for JPEG's ripples, and ends where the columns suddenly differ from that most.
@@ -61,8 +63,12 @@ func (p *Pair) checkSeam() error {
 			steps[i/Channels] += math.Abs(float64(rgb[i]) - float64(rgb[i-Channels]))
 		}
 	}
-	clear(steps[:min(p.Left.plainColumns(0, 1)+blur, width/2)]) // a stripe at one side has a sharp edge too
-	clear(steps[2*width-min(p.Right.plainColumns(width-1, -1)+blur, width/2):])
+	first, last := p.Left.plainColumns(0, 1), p.Right.plainColumns(width-1, -1)
+	if first > 0 && alike(first, p.Right.plainColumns(0, 1)) || last > 0 && alike(last, p.Left.plainColumns(width-1, -1)) {
+		return nil // the views have equal margins
+	}
+	clear(steps[:min(first+blur, width/2)]) // a stripe at one side has a sharp edge too
+	clear(steps[2*width-min(last+blur, width/2):])
 	seam := slices.Index(steps, slices.Max(steps))
 	off := max(seam-width, width-seam)
 	if off <= blur || off > width/8 || steps[seam] <= times*max(slices.Max(steps[:seam-blur]), slices.Max(steps[seam+blur+1:])) {

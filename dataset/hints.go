@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"image"
@@ -136,8 +137,13 @@ func (p *Pair) ScoredTruth() (truth *disparity.Map, parts []Part) {
 	return without(pair.Truth), parts
 }
 
-// contradictsHints reports whether the images show the pair's hints to be wrong, as they would its truth.
-func (p *Pair) contradictsHints() bool {
+// checkHints refuses hints that the images show to be wrong, as they would its truth.
+func (p *Pair) checkHints() error {
 	grid := probes.Pair{Left: p.Left.raster(), Right: p.Right.raster(), Truth: p.Hints, Rig: p.Rig}.Sample()
-	return grid.Fault(nil) != "" || probes.CommonFault(grid) != ""
+	fault := cmp.Or(grid.Fault(nil), probes.CommonFault(grid))
+	if fault == "" {
+		return nil
+	}
+	return fmt.Errorf("%s: %s; check that the hints are this left image's, say what they hold with `hints_as`, "+
+		"and check `depth_scale` and the baseline (`align = false` takes them as they are)", cmp.Or(p.Name, "the pair"), probes.OfHints(fault))
 }

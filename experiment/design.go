@@ -77,7 +77,7 @@ func (d Design) check() error {
 			return usage.Errorf("two variants are named %q: give each a name of its own", v.Name)
 		}
 		for name, other := range byName {
-			if name != v.Name && alike(inEffect(other), inEffect(s)) && other.Custom == nil && s.Custom == nil {
+			if name != v.Name && alike(inEffect(other), inEffect(s)) && other.Pruner == s.Pruner && other.Custom == nil && s.Custom == nil {
 				return usage.Errorf("the variants %q and %q would train alike, since their settings are equal or have no effect: leave out one", name, v.Name)
 			}
 		}

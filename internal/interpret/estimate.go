@@ -9,7 +9,7 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 )
 
-// checkEstimate looks only at the pixels that are scored, since a sound estimate may hold anything in the sky.
+// checkEstimate judges values only at the pixels that are scored, since a sound estimate may hold anything in the sky.
 // It also doubts an estimate that agrees with the truth only once it is flipped, or in other units.
 func (s storedMap) checkEstimate(e disparity.Encoding, truth *disparity.Map) (warnings []string, doubt error) {
 	scored := s
@@ -42,18 +42,16 @@ func (s storedMap) checkEstimate(e disparity.Encoding, truth *disparity.Map) (wa
 	if ratio == 1 {
 		ratio, offset = biasOf(estimate, truth)
 	}
-	if offset != 0 && e.FloatScale == 0 {
-		return nil, doubtf("the estimate is the truth %+.1f pixels, as if it counted from another disparity; "+
-			"correct it, or give `pred_scale = %g` to score it as it stands", offset, s.scale)
+	fault, mend := fmt.Sprintf("the estimate is about %.3g times the truth", ratio), fmt.Sprintf("give `pred_scale = %.4g` or set the truth's scale", ratio*s.scale)
+	if offset != 0 {
+		fault, mend = fmt.Sprintf("the estimate is the truth %+.1f pixels, as if it counted from another disparity", offset), "correct it"
 	} else if ratio == 1 {
 		return warnings, nil
 	}
-	multiple := fmt.Sprintf("the estimate is about %.3g times the truth", ratio)
 	if e.FloatScale != 0 {
-		return append(warnings, multiple+"; check `pred_scale`"), nil
+		return append(warnings, fault+"; check its file and `pred_scale`"), nil
 	}
-	return nil, doubtf("%s, so a scale looks wrong; give `pred_scale = %.4g` or set the truth's scale, or give `pred_scale = %g` to score it as it stands",
-		multiple, ratio*s.scale, s.scale)
+	return nil, doubtf("%s; %s, or give `pred_scale = %g` to score it as it stands", fault, mend, s.scale)
 }
 
 func doubtFlips(estimate, truth *disparity.Map) error {

@@ -4,9 +4,16 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/liftcrf/liftcrf/disparity"
 )
+
+// OfHints words a fault for a map of hints. It leaves out the advice, which names the settings of truth.
+func OfHints(fault string) string {
+	cause, _, _ := strings.Cut(fault, ";")
+	return strings.ReplaceAll(cause, "the truth", "the map of hints")
+}
 
 const checkScale = "check its scale (`truth_scale`, `truth_float_scale`; for depths `truth_depth`, `depth_scale` and the baseline)"
 

@@ -57,6 +57,7 @@ func probeSuspects(s *dataset.Set, cache *dataset.Cache, findings []finding) err
 
 // probed returns a pair as the probes take it.
 func probed(p *dataset.Pair) probes.Pair {
+	p = p.Unshifted()
 	return probes.Pair{Left: (*raster.Image)(p.Left), Right: (*raster.Image)(p.Right), Truth: p.Truth, Rig: p.Rig}
 }
 

@@ -132,6 +132,19 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 	}
 }
 
+func TestTheLeastDisparityDoesNotMagnifyAnError(t *testing.T) {
+	set := video(4, true, func(int, *dataset.Pair) {})
+	for k, entry := range set.Entries {
+		p, _ := boxes(k)
+		p = p.Shifted(-100)
+		p = (&dataset.Pair{Left: p.Left, Right: p.Right, Truth: scaled(p.Truth, 0.99)}).Shifted(85)
+		entry.Read = func() (*dataset.Pair, error) { return p, nil }
+	}
+	if _, err := surveys.Take(t.Context(), set, nil); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestOnePairShowsAWrongBaseline(t *testing.T) {
 	for factor, want := range map[float32]string{1: "<nil>", 1.04: "<nil>", 1.07: "0.935 times"} {
 		one := video(1, true, func(_ int, p *dataset.Pair) { p.Truth = scaled(p.Truth, factor) })

@@ -87,7 +87,9 @@ func (f *mapFiles) note(path string, warnings []string) {
 		if f.doubtedIn[warning] == nil {
 			f.doubts = append(f.doubts, warning)
 		}
-		f.doubtedIn[warning] = append(f.doubtedIn[warning], path)
+		if !slices.Contains(f.doubtedIn[warning], path) { // a file is read again as its neighbour's
+			f.doubtedIn[warning] = append(f.doubtedIn[warning], path)
+		}
 	}
 }
 

@@ -87,8 +87,11 @@ func (e *evaluation) scoreData(ctx context.Context) (Results, error) {
 // searchedFolders returns those in which the pairs' files were found by their names.
 func searchedFolders(c *corpus.Corpus) (folders []string) {
 	for _, set := range c.Sets {
-		for k := 0; set.Layout != "list" && len(set.Entries) > 1 && k < len(set.Entries); k++ {
-			for _, file := range set.Entries[k].Files {
+		if set.Layout == "list" || len(set.Entries) < 2 {
+			continue
+		}
+		for _, entry := range set.Entries {
+			for _, file := range entry.Files {
 				folders = append(folders, filepath.Dir(file))
 			}
 		}
