@@ -54,6 +54,8 @@ func (p Preparer) choose(pair, raw *Pair, c comparison) (correction, error) {
 	if err := cmp.Or(pair.checkMirror(c), p.checkRows(pair, c), divided, p.checkDisparities(pair, c)); err != nil {
 		return correction{}, err
 	}
+	pair.MayBeSwapped = c.matches != nil && !pair.ordered && p.MinDisparity == 0 && (!video || !known) &&
+		quantile(c.matches, 0.1, c.correction().disparity) < -clearly
 	return rig.steady(size, c, video), nil
 }
 
@@ -137,10 +139,12 @@ func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
 		"or give `min_disparity = %.0f` if the cameras converge", exchange, quantile(c.matches, 0.02, fix.disparity)*1.25-4)
 }
 
+// clearly is how many pixels a match must lie below a disparity to count as below it.
+const clearly = 1.5
+
 // looksSwapped reports whether the matches lie only beyond infinity. Cameras that converge have some on both sides of that, and pass,
 // unless their calibration says where infinity is, or most disparities are negative and the ground seems the furthest.
 func (p Preparer) looksSwapped(rig *camera.Rig, matches []match, disparity func(match) float64) bool {
-	const clearly = 1.5 // pixels
 	under := func(share, limit float64) bool { return quantile(matches, share, disparity) < limit }
 	first := float64(min(p.MinDisparity, 0))
 	infinity := first

@@ -40,6 +40,9 @@ type Pair struct {
 	// AsItIs says that [Capture.Align] is false, so no labels are widened for the pair. That of a shifted pair is in [Pair.Unshifted].
 	AsItIs bool
 
+	// MayBeSwapped says that the cameras seem to converge, and that no file or setting states the order of their views.
+	MayBeSwapped bool
+
 	// EightBits says that the images were recorded so, though resampling or JPEG's colours may have given them lower bytes.
 	EightBits bool
 

@@ -195,6 +195,9 @@ func (w *worker) predict(ctx context.Context, t *task) (err error) {
 	predictor := <-w.idle
 	began := time.Now()
 	t.Prediction, err = predictor.PredictWidening(ctx, t.pair)
+	if err == nil && t.pair.MayBeSwapped {
+		err = checkOrder(ctx, predictor, t.pair, t.Disparity)
+	}
 	t.spent = time.Since(began)
 	w.idle <- predictor
 	if err != nil {

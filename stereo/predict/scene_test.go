@@ -94,6 +94,31 @@ func TestEveryDisparityOfThePairIsSearched(t *testing.T) {
 	}
 }
 
+func TestOutlinesShowTheOrderOfConvergedViews(t *testing.T) {
+	job, _ := enter(t, quick)
+	useBuiltIn(t, &job)
+	job.Predictor.Fast = false
+	for _, behind := range []int{-6, -12} {
+		boards := []board{{image.Rect(0, 0, 400, 128), behind}}
+		for x := 40; x < 360; x += 90 {
+			boards = append(boards, board{image.Rect(x, 0, x+45, 128), 8})
+		}
+		views := paint(boards...)
+		for k, view := range views { // the grain is faint, and the near boards are bright
+			draw.Draw(view, view.Rect, image.NewUniform(color.RGBA{A: 190}), image.Point{}, draw.Over)
+			for _, b := range boards[1:] {
+				draw.Draw(view, b.Sub(image.Pt(k*b.disparity, 0)), image.NewUniform(color.Alpha{90}), image.Point{}, draw.Over)
+			}
+		}
+		left, right := savePair(t, "0", views)
+		job.Capture.MinDisparity = 0
+		succeeds(t)(job.Pair(t.Context(), left, right))
+		fails(t, "far things would hide near ones")(job.Pair(t.Context(), right, left))
+		job.Capture.MinDisparity = -16
+		succeeds(t)(job.Pair(t.Context(), right, left))
+	}
+}
+
 func TestAStreamFollowsItsScene(t *testing.T) {
 	job, _ := enter(t, quick)
 	var in, out bytes.Buffer
