@@ -15,6 +15,8 @@ func (r *Rig) CheckFit(off bool, turn float64) error {
 	case off && r.otherSize:
 		return errors.New("the calibration does not fit: the rows are off, and its principal points suit images of another size; " +
 			"give `calibration_scale = S` if they were resized, or 1 if they were not")
+	case off && turn != 0 && left.toRaw == right.toRaw:
+		return errors.New("the calibration does not fit: the cameras are turned against each other, and it gives them no rotation; calibrate that too")
 	case math.Abs(turn) <= sound:
 	case math.Abs(turn-2*toeOut) < math.Abs(turn)/2:
 		return errors.New("the calibration does not fit: the cameras are turned the other way; check that R is not transposed")

@@ -282,6 +282,15 @@ func TestAFrameWithADividerIsRefused(t *testing.T) {
 		prepare(t, dataset.Capture{}, frameOf(t, saved(framed(0, 0))))
 		prepare(t, dataset.Capture{}, frameOf(t, saved(framed(10, 20))))
 	}
+
+	ovals, width, height := framed(0, 0), sound.Left.Width, sound.Left.Height
+	for i := range ovals.Pix { // each lies a little towards the frame's middle
+		x, y := i/ovals.Channels%(2*width), i/ovals.Channels/(2*width)
+		if math.Hypot(float64(max(x-width, width-x)-width/2+10)/float64(width/2-20), float64(y-height/2)/float64(height)) > 1 {
+			ovals.Pix[i] = 0
+		}
+	}
+	prepare(t, dataset.Capture{}, frameOf(t, ovals))
 }
 
 func TestAFrameThatWasCroppedUnevenlyIsRefused(t *testing.T) {

@@ -53,6 +53,8 @@ func TestASlightFaultThatTheFileExplainsIsRefused(t *testing.T) {
 			wantRefused(t, rigOf(t, left, 1, -turn, faint), raw, "turned the other way")
 			raw.Right = turned(sound.Right, 2*turn)
 			wantRefused(t, rigOf(t, left, 1, 0.001, 0), raw, "no distortion")
+			raw.Right = moved(turned(sound.Right, 1.3*turn), 0, 0, 2)
+			wantRefused(t, rigOf(t, left, 1, 0, faint), raw, "no rotation")
 		}
 		drifted := &dataset.Pair{Left: left, Right: moved(sound.Right, 0, 0, 2)}
 		wantWarning(t, prepare(t, rigOf(t, left, 1.02, 0, faint), drifted), "2 rows off")

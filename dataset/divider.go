@@ -18,7 +18,7 @@ func (p *Pair) checkDivider() error {
 	case min(before, after) > 0:
 		return fmt.Errorf("a stripe of about %d pixels divides the frame's views; cut it out, or give the two images", before+after)
 	case alike(first, last) && first <= p.Left.Width/4:
-		return fmt.Errorf("the frame has a stripe of about %d pixels at each side; cut those off, or give the two images", first)
+		return fmt.Errorf("the frame has a stripe of about %d pixels at each side; cut those off unless they belong to the views, or give the two images", first)
 	}
 	return nil
 }
@@ -34,16 +34,25 @@ func (m *Image) plainColumns(x, direction int) (count int) {
 		rgb := m.span(nil, y, x, x+1)
 		return 0.3*float64(rgb[0]) + 0.59*float64(rgb[1]) + 0.11*float64(rgb[2])
 	}
-	colour, within, sharpest := grey(x, 0), 0.0, 4.0
+	colour, within, beside, sharpest := grey(x, 0), 0.0, 0.0, 4.0
 	for k := 0; k < m.Width && within <= ripples; k++ {
 		off := 0.0
 		for y := range m.Height {
 			off += math.Abs(grey(x+k*direction, y)-colour) / float64(m.Height)
 		}
 		if jump := off / (within + rounding); jump > sharpest {
-			count, sharpest = k, jump
+			count, sharpest, beside = k, jump, off
 		}
 		within = max(within, off)
+	}
+	differing := 0
+	for y := range m.Height {
+		if math.Abs(grey(x+count*direction, y)-colour) > beside/2 {
+			differing++
+		}
+	}
+	if 4*differing < m.Height { // a round image only touches its margin
+		return 0
 	}
 	return count
 }
