@@ -69,6 +69,7 @@ func TestEvalOfRecordedPairs(t *testing.T) {
 	if got := score("twin", "--hints", "twin-hints"); math.Abs(float64(got.Pixels)/float64(twin.Pixels)-0.75) > 0.02 {
 		t.Errorf("with hints in every fourth row, %d of %d pixels are scored", got.Pixels, twin.Pixels)
 	}
+	wantRefusal(t, 1, "every pixel with truth has a hint", "eval", "--data", "twin", "--side-by-side", "--hints", "twin/disparity")
 	wantRefusal(t, 1, "hints of one pair", "eval", "--data", "twin", "--side-by-side", "--hints", "twin-hints/0.npy")
 	wantRefusal(t, 2, "--truth-depth goes with", "eval", "--data", "twin", "--truth-depth")
 	wantRefusal(t, 2, "give those with --data", "eval", "--min-disparity", "3")

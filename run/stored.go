@@ -6,7 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -180,7 +182,10 @@ func (f Folder) Prepare(s Settings, o Observer) error {
 	return f.writeSettings(s)
 }
 
-// writeSettings leaves a file alone that gives the same ones.
+// comment matches a line of TOML with a comment, which is its first group.
+var comment = regexp.MustCompile(`(?m)^(?:[^#'"\n]|'[^'\n]*'|"[^"\n]*")*(#[^\r\n]*)`)
+
+// writeSettings leaves a file alone that gives the same ones. Of any other, it keeps the user's comments.
 func (f Folder) writeSettings(s Settings) error {
 	if c, err := storedConfig(readConfig(f.path(configFile))); err == nil && slices.Equal(fields.Of(c.settings), fields.Of(s)) {
 		return nil
@@ -188,6 +193,12 @@ func (f Folder) writeSettings(s Settings) error {
 	text, err := s.encode()
 	if err != nil {
 		return err
+	}
+	former, _ := os.ReadFile(f.path(configFile)) // there may be none
+	for _, match := range comment.FindAllStringSubmatch(string(former), -1) {
+		if line := match[1] + "\n"; !strings.Contains(text, line) {
+			text += line
+		}
 	}
 	return fileio.WriteBytes(f.path(configFile), []byte(text))
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -28,6 +29,8 @@ func TestAnExtendedRunIsThatOfItsConfig(t *testing.T) {
 			train(t, "run", s)
 			before := weightsOf(t, "run/model.safetensors")
 			s.Extensions = []int{2}
+			noted := strings.Replace(string(content(t, "run/config.toml")), "seed = ", "# rig B\r\nseed = ", 1)
+			must(t, os.WriteFile("run/config.toml", []byte(strings.Replace(noted, "'cascade'", "'cascade' # as in May", 1)), 0o600))
 			stopAfter(t, 1, "run", s)
 			if status, err := run.Folder("run").Status(); err != nil || status.State != run.Stopped {
 				t.Fatalf("got %+v, %v", status, err)
@@ -36,6 +39,9 @@ func TestAnExtendedRunIsThatOfItsConfig(t *testing.T) {
 			must(t, err)
 			if last := result.Log[len(result.Log)-1]; last.Epoch != 3 || slices.Equal(weightsOf(t, "run/model.safetensors"), before) {
 				t.Errorf("the run ends with %+v, or has its old weights", last)
+			}
+			if config := string(content(t, "run/config.toml")); !strings.HasSuffix(config, "\n# as in May\n# rig B\n") {
+				t.Errorf("the comments are lost from %s", config)
 			}
 			again, err := run.NewSettings(run.FromFile("run/config.toml"))
 			must(t, err)

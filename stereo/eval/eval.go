@@ -95,7 +95,7 @@ func (j Job) Compare(ctx context.Context, methods ...Method) (Results, error) {
 	if err := j.check(methods); err != nil {
 		return nil, usage.Mark(err)
 	}
-	e := &evaluation{Job: j, subject: subject{filter: describe(j.Filter)}}
+	e := &evaluation{Job: j, subject: subject{filter: describe(j.Filter), hinted: j.Data.Hints != dataset.Hints{}}}
 	for _, m := range methods {
 		opened, err := openMethod(m)
 		if err != nil {

@@ -48,6 +48,7 @@ type subject struct {
 	split, region string // the region is empty if the truth does not say
 	leftOut       int    // pairs of the split that a model has trained on
 	filter        string // empty if there is none
+	hinted        bool   // pixels with a hint are left out
 }
 
 // describe says which pixels a filter keeps.
@@ -78,6 +79,7 @@ type record struct {
 	Split     string   `json:"split"`
 	Region    string   `json:"region"`
 	Filter    string   `json:"filter,omitempty"`
+	Hinted    bool     `json:"without_hinted_pixels,omitempty"`
 	TrainedOn int      `json:"seen_in_training"`
 	ChosenOn  int      `json:"chose_model"`
 
@@ -102,7 +104,7 @@ func (results Results) records() (records []record) {
 		m := r.method
 		c := record{
 			Pairs: r.Pairs, LeftOut: r.leftOut, Row: r.Row, Data: r.data, Split: r.split, Region: r.region, TrainedOn: m.trainedOn, ChosenOn: m.chosenOn,
-			Parts: r.Parts, PerPair: r.PerPair, ByDepth: m.byDepth.rows(), Pred: m.Path, PostProcessing: []string{}, Filter: r.filter,
+			Parts: r.Parts, PerPair: r.PerPair, ByDepth: m.byDepth.rows(), Pred: m.Path, PostProcessing: []string{}, Filter: r.filter, Hinted: r.hinted,
 		}
 		for _, pair := range m.perPair {
 			if !pair.Kept.Valid() {
@@ -169,6 +171,9 @@ func (r record) Subject() string {
 	}
 	if r.Filter != "" {
 		text += "; only pixels " + r.Filter
+	}
+	if r.Hinted {
+		text += "; without the pixels that have a hint"
 	}
 	return text
 }

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"errors"
 	"image"
 	"math"
 	"slices"
@@ -34,6 +35,9 @@ func newView(t *trial, filter depth.Filter) (*view, error) {
 	pair := t.pair.Unshifted()
 	v := &view{entry: t.entry, left: pair.Left}
 	v.truth, v.parts = t.pair.ScoredTruth()
+	if pair.Hints != nil && !slices.ContainsFunc(v.truth.Pix, disparity.Known) && slices.ContainsFunc(pair.Truth.Pix, disparity.Known) {
+		return nil, errors.New("every pixel with truth has a hint, and only the others are scored; give `hints` that leave some out")
+	}
 	var camera depth.Calibration
 	if pair.Rig != nil {
 		camera = depth.Calibration(pair.Rig.Calibration)
