@@ -49,21 +49,27 @@ func (c *cascade) inIntegers(m *kind.Model) *nn.Network {
 
 // Fit calibrates the network on some training crops and rendered scenes, and compares both arithmetics on more crops.
 func (*cascade) Fit(ctx context.Context, t *kind.Training) error {
-	const count = 64
+	const count, measured, mostPixels = 64, 16, 1 << 20 // crops; the last two bound those that are kept to calibrate on
+
 	if t.Model.Solving.Level == "unpruned" { // its time is not in the convolutions
 		return nil
-	}
-	crops, err := t.FittingCrops(count, min(t.Model.Labels, usualLabels), dataset.Augmentation.Window)
-	if err != nil || len(crops) == 0 {
-		return err
 	}
 	inputOf := func(crop *dataset.Crop) nn.Input {
 		return input(crop, searchIn(t, crop), t.Model.Solving.Level, t.Model.Pairwise.Weight)
 	}
 	var own, rendered []nn.Input
-	for i := 0; i < len(crops); i += 4 {
-		own = append(own, inputOf(crops[i]))
+	var pixels int
+	for k := 0; k < measured && pixels < mostPixels; k++ {
+		if crop, err := fittingCrop(t, k*count/measured, count); err != nil {
+			return err
+		} else if crop.Truth != nil {
+			own, pixels = append(own, inputOf(crop)), pixels+crop.Width*crop.Height
+		}
 	}
+	if own == nil {
+		return nil
+	}
+	pixels /= len(own)
 	for seed := range uint64(4) { // small or plain crops would give ranges that clip other pairs
 		scene := procedural.New(1, 1, dataset.Options{}).Entries[0].Draw(256, 96, usualLabels/2, seed)
 		rendered = append(rendered, inputOf(scene.Crop(scene.Left.Bounds(), 1)))
@@ -72,39 +78,63 @@ func (*cascade) Fit(ctx context.Context, t *kind.Training) error {
 	if err != nil {
 		return err
 	}
-	before, err := meanError(ctx, t, t.Model.Network, crops, t.Model.Pairwise.Weight)
+	weight := t.Model.Pairwise.Weight
+	means, err := meanErrors(ctx, t, count, variant{t.Model.Network, weight}, variant{t.Model.Network.InIntegers(calibration), weight})
 	if err != nil {
 		return err
 	}
-	after, err := meanError(ctx, t, t.Model.Network.InIntegers(calibration), crops, t.Model.Pairwise.Weight)
+	before, after := means[0], means[1]
 	const chance = 0.02         // rounding moves the error by up to this share, either way
 	const leastPixels = 64 * 64 // smaller crops show too little of what whole pairs lose
 	name := lossy
-	if after-before <= chance*min(before, worstError-before) && crops[0].Width*crops[0].Height >= leastPixels { // a poor model has little accuracy to lose
+	if after-before <= chance*min(before, worstError-before) && pixels >= leastPixels { // a poor model has little accuracy to lose
 		name = lossless
 	}
 	t.Model.Numbers = map[string][]float32{name: calibration}
-	return err
+	return nil
 }
 
 // worstError is the most that one counts, in pixels.
 const worstError = 3
 
-// meanError returns that of a network on some crops.
-func meanError(ctx context.Context, t *kind.Training, network *nn.Network, crops []*dataset.Crop, weight float64) (float64, error) {
-	sum, pixels := 0.0, 0
-	for _, crop := range crops {
-		s := searchIn(t, crop)
-		p, err := predict(ctx, network, input(crop, s, t.Model.Solving.Level, weight))
+// fittingCrop returns the crop k of so many, which come from pairs all over the set. It may have no truth.
+func fittingCrop(t *kind.Training, k, count int) (*dataset.Crop, error) {
+	crop, _, err := t.Draw(k*len(t.Pairs)/count, uint64(k), min(t.Model.Labels, usualLabels), dataset.Augmentation.Window)
+	return crop, err
+}
+
+// A variant is a network with a factor on its edges' costs.
+type variant struct {
+	network *nn.Network
+	weight  float64
+}
+
+// meanErrors returns each variant's on so many crops. It keeps none of those, since they may be whole pairs.
+func meanErrors(ctx context.Context, t *kind.Training, count int, variants ...variant) ([]float64, error) {
+	means, pixels := make([]float64, len(variants)), make([]float64, len(variants))
+	for k := range count {
+		crop, err := fittingCrop(t, k, count)
 		if err != nil {
-			return 0, err
+			return nil, err
+		} else if crop.Truth == nil {
+			continue
 		}
-		for i, d := range crop.Truth.Pix {
-			if s.holds(d) {
-				sum += min(math.Abs(float64(p.Disparity.Pix[i]-d)), worstError)
-				pixels++
+		s := searchIn(t, crop)
+		for v, with := range variants {
+			p, err := predict(ctx, with.network, input(crop, s, t.Model.Solving.Level, with.weight))
+			if err != nil {
+				return nil, err
+			}
+			for i, d := range crop.Truth.Pix {
+				if s.holds(d) {
+					means[v] += min(math.Abs(float64(p.Disparity.Pix[i]-d)), worstError)
+					pixels[v]++
+				}
 			}
 		}
 	}
-	return sum / float64(max(pixels, 1)), nil
+	for v := range means {
+		means[v] /= max(pixels[v], 1)
+	}
+	return means, nil
 }

@@ -197,7 +197,12 @@ func (c *cascade) NetworkMemory(m *kind.Model, size image.Point, _ int, training
 	if !training {
 		return 0, nil
 	}
-	const times, sideBySide = 4, 320 << 20 // as much as a prediction; the most that several crops take together
-	crop := times * c.CRFMemory(m, size, 0)
-	return max(crop, min(memory.Bytes(runtime.GOMAXPROCS(0))*crop, sideBySide)), nil
+	const (
+		step, fitting = 6, 3      // times as much as a prediction
+		sideBySide    = 320 << 20 // the most that several crops take together
+		beside        = 48 << 20  // the graphs, and the textures of the rendered scenes
+	)
+	prediction := c.CRFMemory(m, size, 0)
+	crops := max(step*prediction, min(memory.Bytes(runtime.GOMAXPROCS(0))*step*prediction, sideBySide))
+	return crops + fitting*prediction + beside, nil
 }

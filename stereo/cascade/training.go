@@ -146,16 +146,13 @@ func (s sample) cellTruth(grid crf.Grid) []float32 {
 // Tune searches for the factor on the edges' costs that gives the least error on training crops.
 func (*cascade) Tune(ctx context.Context, t *kind.Training) (weight, temperature float64, err error) {
 	const count = 32
-	crops, err := t.FittingCrops(count, min(t.Model.Labels, usualLabels), dataset.Augmentation.Window)
+	var variants []variant
+	for _, weight := range []float64{0, 1.0 / 16, 1.0 / 8, 0.25, 0.5, 1, 2, 4, 8, 16} {
+		variants = append(variants, variant{t.Model.Network, weight})
+	}
+	losses, err := meanErrors(ctx, t, count, variants...)
 	if err != nil {
 		return 0, 0, err
 	}
-	weights := []float64{0, 1.0 / 16, 1.0 / 8, 0.25, 0.5, 1, 2, 4, 8, 16}
-	losses := make([]float64, len(weights))
-	for i, weight := range weights {
-		if losses[i], err = meanError(ctx, t, t.Model.Network, crops, weight); err != nil {
-			return 0, 0, err
-		}
-	}
-	return weights[slices.Index(losses, slices.Min(losses))], 0, nil
+	return variants[slices.Index(losses, slices.Min(losses))].weight, 0, nil
 }

@@ -70,7 +70,11 @@ func (m *Machine) Load(p *op.Program, parameters map[string][]float32) *Executab
 // Run takes the steps, until one fails or ctx ends. If it needs new memory, it takes at least so many elements.
 func (e *Executable) Run(ctx context.Context, reserve int) error {
 	m := e.machine
-	m.Memory = buffer.Resize(m.Memory, max(e.sharedSize, reserve))
+	size := max(e.sharedSize, reserve)
+	if size > cap(m.Memory) {
+		m.Memory, m.workers = nil, nil // their parts would keep the old memory
+	}
+	m.Memory = buffer.Resize(m.Memory, size)
 	for _, scratch := range m.Workspace.Scratches()[len(m.workers):] {
 		m.workers = append(m.workers, &worker{Scratch: scratch})
 	}
