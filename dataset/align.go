@@ -110,14 +110,15 @@ func consensus(matches []match, tolerance float64) (best alignment, agreeing []m
 type correction struct {
 	alignment
 	zoom float64 // the scale along the rows
+	lean float64 // the pitch along the rows
 	warp func(*raster.Image) *raster.Image
 	seen []bool // see [Pair.Seen]
 }
 
 // correction returns the one for the comparison's images, without its warp.
 //
-// A roll and a zoom move points along the rows too, and so change disparities. But the rows of a sound pair are a little
-// off as well, and a wide image would make much of that along them. So a faint scale, and any keystone, mend only the rows.
+// A roll, a zoom and a pitch move points along the rows too, and so change disparities. But the rows of a sound pair are a little
+// off as well, and a wide image would make much of that along them. So a faint scale or pitch, and any yaw, mend only the rows.
 func (c comparison) correction() correction {
 	if c.sound() {
 		return correction{}
@@ -134,12 +135,17 @@ func (c comparison) correction() correction {
 	if c.fitted.distance(a, c.matches) > faint/2 {
 		a = c.fitted
 	}
+	level, _ := leastSquares(c.matches, offset, roll, scale, yaw, tilt)
+	pitched, known := leastSquares(c.matches, offset, roll, scale, yaw, tilt, pitch)
+	if known && level.distance(pitched, c.matches) > faint && a[offset]*a[pitch] < 0 { // a turn gives them opposite signs
+		return correction{alignment: a, zoom: a[scale], lean: a[pitch]}
+	}
 	return correction{alignment: a, zoom: zoom}
 }
 
 // disparity returns a match's after the correction.
 func (c correction) disparity(m match) float64 {
-	return m.disparity - c.zoom*m.x + c.alignment[roll]*m.y
+	return m.disparity + m.x - ((1+c.zoom)*m.x-c.alignment[roll]*m.y)/(1+c.lean*m.y)
 }
 
 // withWarp makes the correction ready for images of a size.
@@ -151,7 +157,7 @@ func (c correction) withWarp(size image.Point) correction {
 	c.warp, c.seen = camera.Warp(size, func(u, v float64) (_, _ float64) {
 		// Solve u = xx·x + xy·y and v - offset = yx·x + yy·y.
 		u, v = u-middleX, v-middleY
-		xx, xy := 1+c.zoom, -a[roll]
+		xx, xy := 1+c.zoom, -a[roll]-c.lean*u
 		yx, yy := a[roll]-a[yaw]*v, 1+a[scale]-a[pitch]*v
 		determinant := xx*yy - xy*yx
 		return middleX + (yy*u-xy*(v-a[offset]))/determinant, middleY + (xx*(v-a[offset])-yx*u)/determinant

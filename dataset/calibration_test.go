@@ -2,6 +2,7 @@ package dataset_test
 
 import (
 	"fmt"
+	"image"
 	"math"
 	"os"
 	"testing"
@@ -24,6 +25,25 @@ func turned(m *dataset.Image, angle float64) *dataset.Image {
 		return middleX + rigFocal*(u*cos-sin)/depth, middleY + (y-middleY)/depth
 	})
 	return (*dataset.Image)(warp((*raster.Image)(m)))
+}
+
+func TestAPitchIsMendedAlongTheRowsToo(t *testing.T) {
+	sound := read(t, synthetic.New(3, 5).Entries[1]).Zoomed(4)
+	middleX, middleY := float64(sound.Left.Width-1)/2, float64(sound.Left.Height-1)/2
+	for _, angle := range []float64{0.06, -0.06} {
+		sin, cos := math.Sincos(angle)
+		warp, _ := camera.Warp(sound.Left.Bounds().Max, func(x, y float64) (_, _ float64) {
+			v := (y - middleY) / rigFocal
+			depth := v*sin + cos
+			return middleX + (x-middleX)/depth, middleY + rigFocal*(v*cos-sin)/depth
+		})
+		pair := prepare(t, dataset.Capture{}, &dataset.Pair{Left: sound.Left, Right: (*dataset.Image)(warp((*raster.Image)(sound.Right)))})
+		corner := image.Rect(10, 30, 110, 90)
+		got, aside := difference(cut(pair.Right, corner), cut(sound.Right, corner)), difference(cut(sound.Right, corner.Add(image.Pt(1, 0))), cut(sound.Right, corner))
+		if got > aside {
+			t.Errorf("at %v, a corner differs by %.2f, and one that is a pixel aside by %.2f", angle, got, aside)
+		}
+	}
 }
 
 // rigOf writes a calibration that states no size. Its principal point is in the middle of images of so many times m's size.
