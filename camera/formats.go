@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"image"
 	"math"
+	"slices"
 )
 
 // interpret tells the format of one or two files by their keys, and returns what they state.
@@ -40,9 +41,9 @@ func interpret(files []*entries, settings Settings, of images) (s stated, err er
 	case first.has("cam0"):
 		s = first.middlebury()
 	case first.has("P0", "P3"):
-		s, err = first.kitti("P", of.grey, false)
+		s, err = first.kitti("P", of, false)
 	case first.has("P_rect_00", "P_rect_02"):
-		s, err = first.kitti("P_rect_0", of.grey, settings.Rectify != nil && *settings.Rectify)
+		s, err = first.kitti("P_rect_0", of, settings.Rectify != nil && *settings.Rectify)
 	case first.has(bareNumbers):
 		s = first.matrixAndBaseline()
 	default:
@@ -89,13 +90,17 @@ func (e *entries) fallingThings() stated {
 }
 
 // kitti reads the lenses too if the images are raw, as those of its unsynced recordings are.
-func (e *entries) kitti(prefix string, grey, raw bool) (s stated, err error) {
+func (e *entries) kitti(prefix string, given images, raw bool) (s stated, err error) {
 	left := 0
-	if !e.has(prefix+"0") || e.has(prefix+"2") && !grey {
+	if !e.has(prefix+"0") || e.has(prefix+"2") && !given.grey {
 		left = 2
 	}
 	err = s.project(e.numbers(fmt.Sprint(prefix, left), 12), e.numbers(fmt.Sprint(prefix, left+1), 12))
 	s.sizes[0] = e.size(fmt.Sprint("S_rect_0", left))
+	recorded := slices.Contains(kittiCameras, [2]float64{math.Floor(s.rectified.Focal), math.Floor(s.rectified.CentreX)})
+	if s.sizes[0].X == 0 && recorded && (given.sizes[0].X < 1200 || given.sizes[0].X > 1260) {
+		s.sizes[0] = image.Pt(1242, 375)
+	}
 	if raw && e.has(fmt.Sprint("K_0", left)) {
 		s.sizes[0], s.newSize = e.size(fmt.Sprint("S_0", left)), s.sizes[0]
 		for _, k := range []int{left, left + 1} {
@@ -105,6 +110,10 @@ func (e *entries) kitti(prefix string, grey, raw bool) (s stated, err error) {
 	}
 	return s, err
 }
+
+// kittiCameras are the focal length and the principal point's column in each of KITTI's own recordings.
+// Their files may state no size, but all their images have about 1242x375 pixels.
+var kittiCameras = [][2]float64{{707, 601}, {707, 604}, {718, 600}, {718, 607}, {721, 609}}
 
 // matrixAndBaseline reads a K.txt.
 func (e *entries) matrixAndBaseline() (s stated) {

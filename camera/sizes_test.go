@@ -27,6 +27,7 @@ func TestSizesAndUnits(t *testing.T) {
 		return save(t, fmt.Sprintf("{\n\t\"camera_settings\": [\n\t\t{\"name\": \"left\", %s},\n\t\t{\"name\": \"right\", %[1]s}\n\t]\n}", camera))
 	}
 	sized, unsized := save(t, "S_rect_00: 640 480\n"+kitti(0.25)), save(t, kitti(0.25))
+	recorded := save(t, "P0: 718.856 0 607.25 0 0 718.856 185.25 0 0 0 1 0\nP1: 718.856 0 607.25 -359.428 0 718.856 185.25 0 0 0 1 0\n")
 	full, half := Calibration{800, 0.25, 319.5, 239.5, 8, 0}, Calibration{400, 0.25, 159.5, 119.5, 4, 0}
 	for name, c := range map[string]struct {
 		settings      Settings
@@ -45,6 +46,8 @@ func TestSizesAndUnits(t *testing.T) {
 		"said to be cropped":            {Settings{Calibration: sized, CalibrationScale: 1}, 320, 240, full, ""},
 		"said to be what it is not":     {Settings{Calibration: sized, CalibrationScale: 0.5}, 640, 480, half, "larger than"},
 		"Middlebury's, halved":          {Settings{Calibration: save(t, middlebury(250)), CalibrationScale: 0.5}, 320, 240, half, ""},
+		"KITTI's own":                   {Settings{Calibration: recorded}, 1241, 376, Calibration{718.856, 0.5, 607.25, 185.25, 0, 0}, ""},
+		"KITTI's own, enlarged":         {Settings{Calibration: recorded}, 1280, 384, full, "`calibration_scale = 1.03"},
 		"KITTI's in mm":                 {Settings{Calibration: save(t, kitti(250))}, 640, 480, full, "baseline_unit"},
 		"Middlebury's in m":             {Settings{Calibration: save(t, middlebury(0.25))}, 640, 480, full, "baseline_unit"},
 		"said to be in mm":              {Settings{Calibration: save(t, kitti(250)), BaselineUnit: "MM"}, 640, 480, full, ""},

@@ -21,7 +21,7 @@ func (a *app) streamCommand() *cobra.Command {
 		Short: "Read raw side-by-side frames on stdin, and write a map for each on stdout",
 		Long: `Frames and maps have no headers. A map has the size of one view, and is little-endian float32 with NaN where it is unknown (ffmpeg's grayf32le).
 With --depth-scale, depths are 16 bits with 0 there (gray16le). A picture is rgb24. The summary goes to stderr.`,
-		Example: `  rate=$(ffprobe -v error -select_streams v:0 -show_entries stream=r_frame_rate -of csv=p=0 stereo.mp4)
+		Example: `  rate=$(ffprobe -v error -select_streams v:0 -show_entries stream=r_frame_rate -of default=nw=1:nk=1 stereo.mp4)
   ffmpeg -v error -i stereo.mp4 -f rawvideo -pix_fmt rgb24 - |
     liftcrf stream --size 1344x376 --calibration SN1234.conf --fast --output depth --depth-scale 1000 |
     ffmpeg -v error -f rawvideo -pix_fmt gray16le -s 672x376 -r "$rate" -i - -c:v ffv1 depth.mkv`,

@@ -71,7 +71,8 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 	for files, want := range map[string]string{
 		pair + "left/b.bmp right/b.tif":          own + "b 3 4",
 		pair + "left/a.json left/notes.txt":      "left and right folders, a 1 2",
-		pair + "left/b.heic right/b.heic":        own + "left/b.heic and 1 more are in a format that is not read; convert it to PNG",
+		pair + "left/b.heic right/b.heic":        "left/b.heic and 1 more are in a format that is not read; convert it to PNG",
+		pair + "left/k.npz right/k.npz":          own + "left/k.npz and 1 more are in a format that is not read; convert it to PNG",
 		pair + "left/b.png right/b.exr":          "right/b.exr is in a format that is not read; convert it to PNG",
 		pair + "left/preview.bmp":                own + "left/preview.bmp has no partner in right; it is left out",
 		pair + "left/a.tif":                      own + "left/a.tif is left out in favour of the .png file of the same name",

@@ -41,7 +41,7 @@ func (g Grid) Fault(rivals []Grid) string {
 	case float64(sure) < leastSure*float64(len(g.truths())):
 		return ""
 	case g.favours(func(i int) float32 { return g[i].ofRight }, false):
-		return "the truth fits the right image far better than the left one; give the left view's truth"
+		return "the truth fits the right image far better than the left one; give the left view's truth, cropped as its image is"
 	case slices.ContainsFunc(rivals, ofOther):
 		return "the truth of another pair fits the images far better than their own; check the files' numbers"
 	case g.favours(func(i int) float32 { return g[i].alongAxis }, false):

@@ -137,6 +137,25 @@ func TestAStreamFollowsItsScene(t *testing.T) {
 	}
 }
 
+func TestAStreamGoesOnAfterAFirstFrameOfNoise(t *testing.T) {
+	job, _ := enter(t, quick)
+	frames, random := make([]byte, 800*128), rand.New(rand.NewPCG(1, 1))
+	for i := range frames {
+		frames[i] = byte(random.IntN(6) * (i % 800 / 400)) // the left camera has not begun
+	}
+	frame := image.NewRGBA(image.Rect(0, 0, 800, 128))
+	for k, view := range paint(board{image.Rect(0, 0, 400, 128), 9}) {
+		draw.Draw(frame, view.Rect.Add(image.Pt(400*k, 0)), view, image.Point{}, draw.Src)
+	}
+	var out bytes.Buffer
+	in := bytes.NewReader(append(frames, raw(frame, 0)...))
+	fails(t, "1 of the 2 frames have no map")(job.Stream(t.Context(), predict.Frames{Size: stereo.Size{Width: 800, Height: 128}, Pixels: "gray"}, in, &out))
+	m := disparity.New(400, 128)
+	out.Next(4 * len(m.Pix))
+	must(t, binary.Read(&out, binary.LittleEndian, m.Pix))
+	wantMostly(t, m, 9)
+}
+
 func TestEachFrameOfAStreamIsChecked(t *testing.T) {
 	job, _ := enter(t, quick)
 	job.Capture.Focal, job.Capture.Baseline = 400, 0.1

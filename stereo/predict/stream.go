@@ -43,7 +43,7 @@ var pixelFormats = map[string]raster.Layout{
 
 // Stream writes a map for each frame, as soon as it is found, until the frames end. It does not use j.Out.
 // All frames have the same labels, and so take the same time, but for those whose scene needs more. Each frame is checked and aligned.
-// A refusal of the first one ends the stream. A later one gets a map with no known pixel, and makes the stream fail at its end.
+// A refusal of the first one ends the stream, unless that is only noise. Any other gets a map with no known pixel, and makes the stream fail at its end.
 // If it returns before the frames end, one call of their Read, and one of out's Write, may still be under way.
 func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writer) (Result, error) {
 	f.Pixels, f.Output = strings.ToLower(cmp.Or(f.Pixels, "rgb24")), strings.ToLower(cmp.Or(f.Output, "disparity"))
@@ -55,8 +55,12 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	}
 	j.Capture.Steady = true
 	s := stream{Frames: f, preparer: j.Capture.Preparer()}
-	if _, err := s.preparer.Rigs.Rig("", f.view(), func() bool { return pixelFormats[f.Pixels].Samples < 3 }); err != nil { // before a camera's first frame
+	rig, err := s.preparer.Rigs.Rig("", f.view(), func() bool { return pixelFormats[f.Pixels].Samples < 3 }) // before a camera's first frame
+	if err != nil {
 		return Result{}, err
+	}
+	if s.maps = f.view(); rig != nil {
+		s.maps = rig.Size
 	}
 
 	reading, stop := context.WithCancel(ctx)
@@ -76,7 +80,7 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	s.colours.high = s.colours.low + float32(cmp.Or(steady.Labels, min(steady.Model.Labels, f.view().X/4)))
 	turn := make(chan struct{})
 	close(turn)
-	err := overlap(ctx, s.worker, math.MaxInt, pipeline.Stages[*frame]{
+	err = overlap(ctx, s.worker, math.MaxInt, pipeline.Stages[*frame]{
 		Read: func(i int) (*frame, error) {
 			next := &frame{task: task{index: i}, raw: make([]byte, f.Size.Width*f.Size.Height*pixelFormats[f.Pixels].Size()), turn: turn}
 			next.passed = make(chan struct{})
@@ -95,7 +99,7 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 	switch {
 	case !errors.Is(err, io.EOF):
 		return s.result(""), err
-	case s.pairs == 0:
+	case s.pairs+s.refused == 0:
 		return Result{}, errors.New("the stream has no frames")
 	case s.refused > 0:
 		return s.result(""), fmt.Errorf("%d of the %d frames have no map; the first is %w", s.refused, s.refused+s.pairs, s.firstRefusal)
@@ -107,10 +111,10 @@ func (j Job) Stream(ctx context.Context, f Frames, frames io.Reader, out io.Writ
 type stream struct {
 	*worker
 	Frames
-	preparer      dataset.Preparer
-	width, height int // of the maps
-	refused       int
-	firstRefusal  error
+	preparer     dataset.Preparer
+	maps         image.Point // their size
+	refused      int
+	firstRefusal error
 }
 
 // A frame chooses its alignment once turn is closed, and then closes passed, which is the next one's turn.
@@ -132,6 +136,7 @@ func (t *frame) read(frames io.Reader) error {
 
 // work takes a frame from its bytes to those of its map.
 func (s *stream) work(ctx context.Context, t *frame) error {
+	const dim = 24 // the range of a camera's noise before it has found its exposure
 	preparer, pass := s.preparer, sync.OnceFunc(func() { close(t.passed) })
 	preparer.InTurn = func(step func()) {
 		<-t.turn
@@ -150,17 +155,14 @@ func (s *stream) work(ctx context.Context, t *frame) error {
 		if !slices.ContainsFunc(t.Confidence.Pix, func(c float32) bool { return c > 0 }) { // as in a fade from black
 			t.Disparity = disparity.New(t.Disparity.Width, t.Disparity.Height)
 		}
-	case t.index == 0:
+	case t.index == 0 && slices.Max(t.raw)-slices.Min(t.raw) > dim:
 		return fmt.Errorf("%w; a frame has the left view and then the right one, side by side, and `size` is that of both together", t.refusal)
 	default:
-		none := &disparity.Map{Width: s.width, Height: s.height, Pix: make([]float32, s.width*s.height)}
-		t.Prediction = &stereo.Prediction{Disparity: disparity.New(s.width, s.height), Confidence: none}
+		none := &disparity.Map{Width: s.maps.X, Height: s.maps.Y, Pix: make([]float32, s.maps.X*s.maps.Y)}
+		t.Prediction = &stereo.Prediction{Disparity: disparity.New(s.maps.X, s.maps.Y), Confidence: none}
 	}
-	if t.index == 0 {
-		s.width, s.height = t.Disparity.Width, t.Disparity.Height
-		if scale := s.Capture.DepthScale; scale != 0 {
-			t.warnIfLost(t.depths(), scale)
-		}
+	if scale := s.Capture.DepthScale; t.index == 0 && scale != 0 {
+		t.warnIfLost(t.depths(), scale)
 	}
 	t.encoded = s.encode(&t.task)
 	return nil

@@ -46,6 +46,9 @@ func (t *tally) String() string {
 
 func (b *builder) warn(file, one, many, rest string) { b.doubts.add(b.shown(file), one, many, rest) }
 
+// otherImages are the extensions of cameras' images that are not read.
+var otherImages = []string{".arw", ".avif", ".cr2", ".dng", ".heic", ".heif", ".jp2", ".jxl", ".nef"}
+
 const unreadImage = "in a format that is not read; convert it to PNG"
 
 // checkLone names the images that are in no pair. One that lacks its partner is an error, unless it may be a stray.
@@ -62,7 +65,8 @@ func (b *builder) checkLone(groups []*group, anyPairs bool) error {
 		for _, lone := range g.lone {
 			readable := usable([]string{lone.path}, imagefile.Extensions) != nil
 			list, advice := &b.problems, "; add the missing image, or take the lone one away"
-			if anyPairs && (!readable || g.Gaps || secondary(lone.path) || g.Scenes && g.pairs == nil && lone.partner == g.Left) {
+			stray := !readable && !slices.Contains(otherImages, extension(lone.path))
+			if anyPairs && (stray || g.Gaps || secondary(lone.path) || g.Scenes && g.pairs == nil && lone.partner == g.Left) {
 				list, advice = &b.doubts, "; it is left out"
 			}
 			switch unread := withoutCompanions(b.named(lone.root, lone.fill(lone.partner))); {
@@ -118,10 +122,11 @@ func (b *builder) checkMissingTruth(p listed, patterns []string) (doubt error) {
 
 var likeTruth = regexp.MustCompile(`(?i)^(disp[^/]*|gt|[^/]*truth)/[^/]+$`)
 
-// misplacedTruth doubts the maps in a folder such as gt, beside left and right folders that have none called disparity.
+// misplacedTruth doubts the maps in a folder such as gt, beside left and right folders that have none called disparity or disp.
 func (b *builder) misplacedTruth(groups []*group) error {
 	for _, g := range groups {
-		if _, found := b.folder(g.root, "disparity"); found || g.Name != Folders {
+		_, long := b.folder(g.root, "disparity")
+		if _, short := b.folder(g.root, "disp"); long || short || g.Name != Folders {
 			continue
 		}
 		for _, file := range b.files {
