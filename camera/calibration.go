@@ -198,11 +198,12 @@ func (s stated) centre(camera int) (x, y float64) {
 func checkSize(size, stated image.Point, x, y, scale float64) error {
 	const (
 		settle    = "give `calibration_scale = %s` if they were resized, or 1 if they were only cropped at the right or the bottom"
-		offCentre = 0.12 // of the width or height; 720 rows for 1080 make 0.17, and a sensor's mounting far less
+		offCentre = 0.12  // of the width or height; 720 rows for 1080 make 0.17, and a sensor's mounting far less
+		bothAxes  = 0.045 // resizing by a tenth makes 0.05 along both, and mounting seldom does
 	)
 	width, height := float64(size.X), float64(size.Y)
 	across, down := (x+0.5)/width-0.5, (y+0.5)/height-0.5
-	resized := across*down > 0 && min(math.Abs(across), math.Abs(down)) > offCentre*2/3 // that moves it alike along both axes
+	resized := across*down > 0 && min(math.Abs(across), math.Abs(down)) > bothAxes
 	switch widest := float64(stated.X) * scale; {
 	case widest > 0 && width > 1.01*widest+1:
 		return fmt.Errorf("at `calibration_scale = %v` it is for images of width %.0f, and these are larger than that", scale, widest)

@@ -42,6 +42,7 @@ func TestSizesAndUnits(t *testing.T) {
 		"halved, no stated size":        {Settings{Calibration: unsized}, 320, 240, full, "another size"},
 		"doubled, none stated":          {Settings{Calibration: unsized}, 1280, 960, full, "another size"},
 		"a quarter larger, none stated": {Settings{Calibration: unsized}, 800, 600, full, "another size"},
+		"a tenth smaller, none stated":  {Settings{Calibration: unsized}, 576, 432, full, "another size"},
 		"said to be halved":             {Settings{Calibration: sized, CalibrationScale: 0.5}, 320, 240, half, ""},
 		"said to be cropped":            {Settings{Calibration: sized, CalibrationScale: 1}, 320, 240, full, ""},
 		"said to be what it is not":     {Settings{Calibration: sized, CalibrationScale: 0.5}, 640, 480, half, "larger than"},

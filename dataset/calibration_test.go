@@ -78,7 +78,7 @@ func TestASlightFaultThatTheFileExplainsIsRefused(t *testing.T) {
 		}
 		drifted := &dataset.Pair{Left: left, Right: moved(sound.Right, 0, 0, 2)}
 		wantWarning(t, prepare(t, rigOf(t, left, 1.02, 0, faint), drifted), "2 rows off")
-		for _, size := range []float64{0.9, 1.1} {
+		for _, size := range []float64{0.93, 1.07} {
 			c := rigOf(t, left, size, 0, faint)
 			wantWarning(t, prepare(t, c, &dataset.Pair{Left: left, Right: sound.Right}), "")
 			wantRefused(t, c, drifted, "`calibration_scale")

@@ -37,11 +37,13 @@ func openList(path string, options dataset.Options) (*dataset.Set, error) {
 	// The order of the lines must not change the split.
 	slices.SortFunc(rows, func(a, b row) int { return cmp.Or(strings.Compare(a.paths[0], b.paths[0]), a.line-b.line) })
 	set := &dataset.Set{Path: path, Layout: "list", Files: []string{path}}
-	preparer := options.Capture.Preparer()
+	preparer, lines := options.Capture.Preparer(), map[string]int{}
 	for i, name := range namesOf(rows) {
-		if i > 0 && rows[i].paths[0] == rows[i-1].paths[0] {
-			return nil, fmt.Errorf("%s: line %d repeats %s from line %d; list each pair once", path, rows[i].line, rows[i].paths[0], rows[i-1].line)
+		left := filepath.Clean(l.onDisk(rows[i].paths[0]))
+		if line, listed := lines[left]; listed {
+			return nil, fmt.Errorf("%s: line %d repeats %s from line %d; list each pair once", path, max(line, rows[i].line), rows[i].paths[0], min(line, rows[i].line))
 		}
+		lines[left] = rows[i].line
 		var files [3]*tree.File
 		for k, file := range rows[i].paths {
 			files[k], set.Files = tree.OnDisk(l.onDisk(file)), append(set.Files, l.onDisk(file))

@@ -33,14 +33,15 @@ func TestLists(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for list, cause := range map[string]string{
-		"\n":                               "d/pairs.txt: found no stereo pairs",
-		"\x89PNG\r\n\x1a\n\x00":            "not a data set",
-		"right,left\nr/a.png,l/a.png":      "in the order left, right, truth",
-		"l/a.png,r/c.png":                  "line 1: d/r/c.png",
-		"\nl/a.png":                        `line 2 is "l/a.png"`,
-		"\"l/a.png r/a.png":                "double quotes",
-		"l/a.png r/c.png":                  "line 1: d/r/c.png",
-		"l/a.png r/a.png\nl/a.png r/b.png": "line 2 repeats l/a.png from line 1",
+		"\n":                                 "d/pairs.txt: found no stereo pairs",
+		"\x89PNG\r\n\x1a\n\x00":              "not a data set",
+		"right,left\nr/a.png,l/a.png":        "in the order left, right, truth",
+		"l/a.png,r/c.png":                    "line 1: d/r/c.png",
+		"\nl/a.png":                          `line 2 is "l/a.png"`,
+		"\"l/a.png r/a.png":                  "double quotes",
+		"l/a.png r/c.png":                    "line 1: d/r/c.png",
+		"l/a.png r/a.png\nl/a.png r/b.png":   "line 2 repeats l/a.png from line 1",
+		"l/a.png r/a.png\n./l/a.png r/b.png": "line 2 repeats l/a.png from line 1",
 	} {
 		write(t, "d/pairs.txt", list)
 		wantRefusal(t, "d/pairs.txt", cause)

@@ -28,7 +28,7 @@ var builtIn = slices.Concat(kitti.Stereo, []tree.Row{
 		Name: "FlyingThings3D subset", Scenes: true, Test: "val", Parts: []tree.Part{{Name: "occ"}}, Encoding: disparity.Encoding{FloatScale: -1, Holes: "none"},
 		Left: "image_clean/left/{frame}", Right: "image_clean/right/{frame}", Truth: []string{"disparity/left/{frame}"},
 	},
-	{Name: tree.Folders, Left: "left/{name}", Right: "right/{name}", Truth: []string{"disparity/{name}", "disp/{name}"}, Depth: []string{"depth/{name}"}},
+	{Name: tree.Folders, Left: "left/{name}", Right: "right/{name}", Truth: []string{"disparity/{name}"}, Depth: []string{"depth/{name}"}},
 	{
 		Name: tree.Folders, Left: "left/{a}left{gap:[-_ ]?}{b}", Right: "right/{a}right{gap}{b}",
 		Truth: []string{"disparity/{a}left{gap}{b}", "disparity/{a}disparity{gap}{b}", "disparity/{a}disp{gap}{b}", "disparity/{a}{b}"},

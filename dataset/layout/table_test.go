@@ -142,6 +142,23 @@ func TestTruthOfAnUnreadKindIsDoubted(t *testing.T) {
 	}
 }
 
+func TestTruthUnderAnotherNameIsDoubted(t *testing.T) {
+	for files, want := range map[string]string{
+		"left/day/a.png right/day/a.png gt/day/a.png": "a folder called disparity",
+		"left/a.png right/a.png":                      "a (1).png has no images",
+	} {
+		enter(t, files)
+		if !strings.Contains(files, "gt/") {
+			write(t, "disparity/a (1).png", "")
+		}
+		set, err := Open(".", dataset.Options{})
+		must(t, err)
+		if pair, err := set.Entries[0].Read(); err != nil || !strings.Contains(fmt.Sprint(pair.Doubt), want) {
+			t.Errorf("%s: got %+v, %v", files, pair, err)
+		}
+	}
+}
+
 func TestLayoutsWithDepths(t *testing.T) {
 	rig := dataset.Options{Capture: dataset.Capture{Settings: camera.Settings{Focal: 768, Baseline: 0.5}}}
 	for files, want := range map[string]string{ // the depth's file holds 768

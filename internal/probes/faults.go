@@ -32,6 +32,8 @@ func (g Grid) Fault(rivals []Grid) string {
 	switch factor := g.factor(func(p probe) bool { return p.matched > 0 && p.truth > 0 }); {
 	case g.upsideDown():
 		return "the truth fits the images far better upside down; flip it, as a PFM file's rows go upwards"
+	case sure < enoughProbes && sure >= enoughProbes/3 && 10*agreeing <= sure && float64(sure) >= 2*leastSure*float64(len(g.truths())):
+		return "the truth disagrees with nearly all of the images' few sure matches; check that it is this pair's, and " + checkScale
 	case sure < enoughProbes:
 		return ""
 	case g.scaledBy(factor):

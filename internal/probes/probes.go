@@ -41,10 +41,10 @@ type Grid []probe
 // Unmatched returns a grid with only the truth. It serves as a rival in [Grid.Fault].
 func (p Pair) Unmatched() Grid { return p.probe(p.regular(), false) }
 
-// Probe takes under a tenth of a second. Its points depend on the images' size alone. If too few have truth, it adds a [Pair.Sample].
+// Probe takes under a tenth of a second. Its points depend on the images' size alone. If those are too few to judge sparse truth, it adds a [Pair.Sample].
 func (p Pair) Probe() Grid {
 	g := p.probe(p.regular(), true)
-	if len(g.truths()) < enoughProbes {
+	if sure, _ := g.count(); sure < enoughProbes && len(g.truths()) < 10*enoughProbes && g.Fault(nil) == "" {
 		return append(g, p.Sample()...)
 	}
 	return g

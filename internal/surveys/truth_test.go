@@ -66,6 +66,16 @@ func oneRow(factor float32) func(int, *dataset.Pair) {
 	}
 }
 
+func fewPoints(factor float32) func(int, *dataset.Pair) {
+	return func(_ int, p *dataset.Pair) {
+		few := disparity.New(p.Truth.Width, p.Truth.Height)
+		for i := 0; i < len(few.Pix); i += 331 {
+			few.Pix[i] = factor * p.Truth.Pix[i]
+		}
+		p.Truth = few
+	}
+}
+
 func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	eachValue := func(change func(d float32) float32) func(int, *dataset.Pair) {
@@ -114,9 +124,11 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 		"sound, with cameras": {func(_ int, p *dataset.Pair) {
 			p.Rig = &camera.Rig{Calibration: camera.Calibration{Focal: 100, CentreX: 80, CentreY: 28}}
 		}, "<nil>"},
-		"one row":          {oneRow(1), "<nil>"},
-		"one row, doubled": {oneRow(2), "0.5 times"},
-		"the right view's": {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
+		"one row":               {oneRow(1), "<nil>"},
+		"a few points":          {fewPoints(1), "<nil>"},
+		"a few points, doubled": {fewPoints(2), "few sure matches"},
+		"one row, doubled":      {oneRow(2), "0.5 times"},
+		"the right view's":      {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
 		"the last frame's": {func(k int, p *dataset.Pair) {
 			last, _ := boxes(k + 9) // the boxes repeat after ten frames
 			p.Truth = last.Truth

@@ -120,13 +120,12 @@ func (b *builder) checkMissingTruth(p listed, patterns []string) (doubt error) {
 	return nil
 }
 
-var likeTruth = regexp.MustCompile(`(?i)^(disp[^/]*|gt|[^/]*truth)/[^/]+$`)
+var likeTruth = regexp.MustCompile(`(?i)^(disp[^/]*|gt|[^/]*truth)/.+$`)
 
-// misplacedTruth doubts the maps in a folder such as gt, beside left and right folders that have none called disparity or disp.
+// misplacedTruth doubts the maps in a folder such as gt, beside left and right folders that have none called disparity.
 func (b *builder) misplacedTruth(groups []*group) error {
 	for _, g := range groups {
-		_, long := b.folder(g.root, "disparity")
-		if _, short := b.folder(g.root, "disp"); long || short || g.Name != Folders {
+		if _, found := b.folder(g.root, "disparity"); found || !strings.HasPrefix(g.Name, Folders) {
 			continue
 		}
 		for _, file := range b.files {
@@ -138,12 +137,12 @@ func (b *builder) misplacedTruth(groups []*group) error {
 	return nil
 }
 
-// misnamed doubts a pair without truth whose name is part of one that no pair has, as 003 is of 003_disp, or has its number.
+// misnamed doubts a pair without truth whose name is part of one that no pair has, as 003 is of 003_disp and "003 (1)", or has its number.
 func (b *builder) misnamed(p listed, unused []*candidate) error {
 	name := path.Base(p.stem)
 	for _, file := range unused {
 		own := path.Base(file.stem)
-		if strings.HasPrefix(own, name+"_") || strings.HasSuffix(own, "_"+name) || own != name && strings.TrimLeft(own, "0") == strings.TrimLeft(name, "0") {
+		if strings.HasPrefix(own, name+"_") || strings.HasPrefix(own, name+" ") || strings.HasSuffix(own, "_"+name) || own != name && strings.TrimLeft(own, "0") == strings.TrimLeft(name, "0") {
 			return fmt.Errorf("it has no truth, and %s has no images: rename that like its pair", b.shown(file.path))
 		}
 	}
