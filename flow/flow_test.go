@@ -100,7 +100,7 @@ func TestTheChosenWindowHoldsEachMotion(t *testing.T) {
 		}
 		return greyImage(width, values...)
 	}
-	for _, motions := range [][2]image.Point{{{0, 0}, {0, 0}}, {{13, -6}, {13, -6}}, {{-21, 2}, {-12, 5}}, {{1, 0}, {-7, 11}}} {
+	for _, motions := range [][2]image.Point{{{0, 0}, {0, 0}}, {{13, -6}, {13, -6}}, {{-21, 2}, {-12, 5}}, {{1, 0}, {-7, 11}}, {{0, 0}, {44, 0}}} {
 		frames := &dataset.Pair{Left: frame(image.Point{}, image.Point{}), Right: frame(motions[0], motions[1])}
 		w, err := Job{}.chooseWindow(t.Context(), frames)
 		holds := image.Rect(w.minU, w.minV, w.maxU+1, w.maxV+1)

@@ -16,7 +16,7 @@ func (j Job) chooseWindow(ctx context.Context, frames *dataset.Pair) (Window, er
 	const chance = 0.12 // two scenes mostly stay under 0.05, and a plain road under heavy noise has 0.25
 	w, alike, err := j.search(ctx, frames)
 	if err == nil && alike < chance {
-		err = errors.New("the frames do not match; check that they show one scene, or give `radius` if it moves by over an eighth of their size")
+		err = errors.New("the frames do not match; check that they show one scene, or give `radius` if it moves by over a quarter of their size")
 	}
 	return w, err
 }
@@ -38,7 +38,7 @@ func (j Job) search(ctx context.Context, frames *dataset.Pair) (_ Window, alike 
 		return w, 0, err
 	}
 	// A small object shows only at a larger size, so each size also tries as many motions as are cheap there.
-	r := min(int(math.Sqrt(cheap/float64(half.Left.Width*half.Left.Height))/2), small/8)
+	r := min(int(math.Sqrt(cheap/float64(half.Left.Width*half.Left.Height))/2), small/4)
 	w = Window{min(w.minU, -r), max(w.maxU, r), min(w.minV, -r), max(w.maxV, r)}
 	forward, err := j.roughFlow(ctx, half, w)
 	if err != nil {
