@@ -1,6 +1,7 @@
 package interpret
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -64,7 +65,32 @@ func (s storedMap) checkTruth(e disparity.Encoding) (warnings []string, doubt er
 	if least, greatest, _ := s.Range(); stated == 0 && least >= 0 && greatest > 0 && float64(greatest) < s.scale {
 		return nil, doubtf("all the truth is under one pixel, so its scale looks wrong; give the value that stands for one pixel with `%s`", setting)
 	}
-	return s.check(e, asTruth)
+	warnings, doubt = s.check(e, asTruth)
+	return warnings, cmp.Or(doubt, doubtBlends(s.Map, asTruth, 0.25))
+}
+
+// doubtBlends refuses a map whose values fall towards a share of its holes, from both sides. A sound one may fall towards the left border.
+func doubtBlends(m *disparity.Map, as role, share float64) error {
+	const enough, mostRows = 100, 128
+	var rims, falling [2]float64 // the second counts one less for each that rises
+	for y := 0; y < m.Height; y += m.Height/mostRows + 1 {
+		row := m.Pix[y*m.Width:][:m.Width]
+		for x := 3; x < len(row); x++ {
+			for side, run := range [...][3]float32{{row[x-3], row[x-2], row[x]}, {row[x], row[x-1], row[x-3]}} {
+				if hole, rim, inner := run[0], run[1], run[2]; !disparity.Known(hole) && rim > 0 && inner > 0 {
+					if rims[side]++; rim < 0.8*inner {
+						falling[side]++
+					} else if inner < 0.8*rim {
+						falling[side]--
+					}
+				}
+			}
+		}
+	}
+	if min(rims[0], rims[1]) < enough || falling[0] < share*rims[0] || falling[1] < share*rims[1] {
+		return nil
+	}
+	return doubtf("the %s falls towards 0 around its holes, as when a map with holes is resized by interpolation; resize it by the nearest pixel", as.noun)
 }
 
 // likelyMarks returns the values that programs write for holes, and that stand apart from the map's other values:

@@ -35,7 +35,7 @@ func (s storedMap) checkEstimate(e disparity.Encoding, truth *disparity.Map) (wa
 	}
 	estimate := storedMap{Map: &disparity.Map{Width: s.Width, Height: s.Height, Pix: slices.Clone(s.Pix)}, scale: s.scale}.disparities()
 	ratio, doubt := unitsOf(estimate, truth)
-	if doubt = cmp.Or(doubtFlips(estimate, truth), doubt, doubtBlends(estimate)); doubt != nil {
+	if doubt = cmp.Or(doubtFlips(estimate, truth), doubt, doubtBlends(estimate, asEstimate, 0.5)); doubt != nil {
 		return warnings, doubt
 	}
 	var offset float64
@@ -150,25 +150,4 @@ func biasOf(estimate, truth *disparity.Map) (ratio, offset float64) {
 		return 1, 0
 	}
 	return ratio, offset
-}
-
-// doubtBlends refuses a map whose values fall towards most of its holes, from both sides. A sound one may fall towards the left border.
-func doubtBlends(m *disparity.Map) error {
-	const enough = 100
-	var rims, falling [2]int
-	for row := range slices.Chunk(m.Pix, m.Width) {
-		for x := 3; x < len(row); x++ {
-			for side, run := range [][3]float32{{row[x-3], row[x-2], row[x]}, {row[x], row[x-1], row[x-3]}} {
-				if hole, rim, inner := run[0], run[1], run[2]; !disparity.Known(hole) && rim > 0 && inner > 0 {
-					if rims[side]++; rim < 0.8*inner {
-						falling[side]++
-					}
-				}
-			}
-		}
-	}
-	if min(rims[0], rims[1]) < enough || 2*falling[0] < rims[0] || 2*falling[1] < rims[1] {
-		return nil
-	}
-	return Doubt("the estimate falls towards 0 around its holes, as when a map with holes is resized by interpolation; resize it by the nearest pixel")
 }

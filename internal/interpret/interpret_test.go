@@ -127,7 +127,10 @@ func TestAMatchersBiasIsDoubted(t *testing.T) {
 func TestHolesThatWereBlendedAreDoubted(t *testing.T) {
 	for rims, words := range map[[2]float32]string{{1, 1}: "", {0.25, 1}: "", {0.25, 0.25}: "interpolation"} {
 		period := []float32{hole, hole, rims[0], 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, rims[1]}
-		_, warnings, err := EstimateFile(written(t, "a.png", slope(func(i int, d float32) float32 { return d * period[i%len(period)] })), 0, "", sound)
+		file := written(t, "a.png", slope(func(i int, d float32) float32 { return d * period[i%len(period)] }))
+		_, warnings, err := EstimateFile(file, 0, "", sound)
+		wantDoubt(t, warnings, err, words)
+		_, warnings, err = TruthFile(file, disparity.Encoding{})
 		wantDoubt(t, warnings, err, words)
 	}
 }

@@ -23,8 +23,7 @@ func scaleFault(factor float32) string {
 
 // Fault returns what the sure matches show to be wrong with a pair's truth, or "". The rivals are other pairs' grids.
 func (g Grid) Fault(rivals []Grid) string {
-	// Sound truth agrees with three in four sure matches at least. Where those are very rare, many may be chance.
-	const leastSure, leastAgreeing = 0.08, 0.55
+	const leastAgreeing = 0.55 // sound truth agrees with seven in ten sure matches at least
 	sure, agreeing := g.count()
 	ofOther := func(other Grid) bool {
 		return g[:min(len(g), len(other))].favours(func(i int) float32 { return other[i].truth }, false)
@@ -32,7 +31,7 @@ func (g Grid) Fault(rivals []Grid) string {
 	switch factor := g.factor(func(p probe) bool { return p.matched > 0 && p.truth > 0 }); {
 	case g.upsideDown():
 		return "the truth fits the images far better upside down; flip it, as a PFM file's rows go upwards"
-	case sure < enoughProbes && sure >= enoughProbes/3 && 10*agreeing <= sure && float64(sure) >= 2*leastSure*float64(len(g.truths())):
+	case sure < enoughProbes && sure >= enoughProbes/3 && 10*agreeing <= sure && g.sureShare() >= 2*leastSure:
 		return "the truth disagrees with nearly all of the images' few sure matches; check that it is this pair's, and " + checkScale
 	case sure < enoughProbes:
 		return ""
@@ -40,20 +39,30 @@ func (g Grid) Fault(rivals []Grid) string {
 		return scaleFault(factor)
 	case g.wrapped():
 		return "the truth starts again at 0 where the disparities are too great for its file; store it as PFM or NumPy, or at a smaller scale"
-	case float64(sure) < leastSure*float64(len(g.truths())):
+	case g.sureShare() < leastSure:
 		return ""
 	case g.favours(func(i int) float32 { return g[i].ofRight }, false):
 		return "the truth fits the right image far better than the left one; give the left view's truth, cropped as its image is"
 	case slices.ContainsFunc(rivals, ofOther):
 		return "the truth of another pair fits the images far better than their own; check the files' numbers"
+	case g.favours(func(i int) float32 { return g[i].mirrored }, false):
+		return "the truth fits the images far better when mirrored; flip it from left to right"
 	case g.favours(func(i int) float32 { return g[i].alongAxis }, false):
-		return "the truth fits the images far better as the length of each ray; convert it to the depth along the camera's axis"
+		return "the truth fits the images far better as the length of each ray; convert it to the depth along the camera's axis, or check the baseline"
 	case g.clipped():
 		return "the truth stops at a limit, and the images show disparities beyond that; list the limit's value in `truth_holes`"
 	case float64(agreeing) < leastAgreeing*float64(sure):
 		return "the truth disagrees with most of the images' sure matches; check that it is this pair's and was not resized by interpolation, and " + checkScale
 	}
 	return ""
+}
+
+// leastSure is the share of sure matches under which many may be chance. Up to twice that, they may be biased.
+const leastSure = 0.08
+
+func (g Grid) sureShare() float64 {
+	sure, _ := g.count()
+	return float64(sure) / float64(max(len(g.truths()), 1))
 }
 
 // LeavesRoom reports whether the truth leaves enough matches unexplained for a rival to fit better.

@@ -30,6 +30,7 @@ type probe struct {
 
 	// What the truth would be, had its file been misread.
 	flipped   float32 // upside down
+	mirrored  float32 // from left to right
 	ofRight   float32 // at the place of the match in the right image
 	alongAxis float32 // if its depths were measured along each ray
 	shifted   [len(triedRows)]float32
@@ -128,6 +129,7 @@ var unknown = float32(math.NaN())
 // at returns a probe without its match.
 func (p Pair) at(x, y int) probe {
 	found := probe{truth: p.truthNear(x, y), flipped: p.truthNear(x, p.Truth.Height-1-y), matched: unknown, ofRight: unknown, alongAxis: unknown}
+	found.mirrored = p.truthNear(p.Truth.Width-1-x, y)
 	for k, rows := range triedRows {
 		found.shifted[k] = p.truthNear(x, y+rows)
 	}

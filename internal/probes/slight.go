@@ -16,7 +16,7 @@ const manyPairs = 3
 func CommonFault(pairs ...Grid) string {
 	pairs = slices.DeleteFunc(slices.Clone(pairs), func(g Grid) bool {
 		sure, _ := g.count()
-		return sure < enoughProbes
+		return sure < enoughProbes || g.sureShare() < 2*leastSure
 	})
 	if rows := commonShift(pairs); rows != 0 {
 		return fmt.Sprintf("the truth fits the images far better about %d rows off; crop both alike", max(rows, -rows))
@@ -68,10 +68,7 @@ func (g Grid) fitShifted(k int) (all, own, shifted float64) {
 
 // commonShift returns the rows by which a shifted truth fits each pair better and all of them far better, or else 0. Only slopes, such as the ground, show it.
 func commonShift(pairs []Grid) (rows int) {
-	best, gain := 0.7, 1.25 // the share of the matches that fit, and that as a multiple of those that fit unshifted
-	if len(pairs) < manyPairs {
-		gain = 1.5
-	}
+	best := 0.7 // the share of the matches that fit
 	for k := range triedRows {
 		var all, own, shifted float64
 		worse := false
@@ -79,7 +76,8 @@ func commonShift(pairs []Grid) (rows int) {
 			a, o, s := g.fitShifted(k)
 			all, own, shifted, worse = all+a, own+o, shifted+s, worse || s < o
 		}
-		if !worse && all >= enoughProbes && shifted > gain*own && shifted > best*all {
+		const chance = 2.5 // standard deviations
+		if !worse && shifted-own > max(chance*math.Sqrt(2*all-own-shifted), (all-own)/2, own/10) && shifted > best*all {
 			rows, best = triedRows[k], shifted/all
 		}
 	}

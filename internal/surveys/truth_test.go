@@ -128,7 +128,7 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 		"a few points":          {fewPoints(1), "<nil>"},
 		"a few points, doubled": {fewPoints(2), "few sure matches"},
 		"one row, doubled":      {oneRow(2), "0.5 times"},
-		"the right view's":      {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
+		"the right view's": {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
 		"the last frame's": {func(k int, p *dataset.Pair) {
 			last, _ := boxes(k + 9) // the boxes repeat after ten frames
 			p.Truth = last.Truth
@@ -154,6 +154,17 @@ func TestTheLeastDisparityDoesNotMagnifyAnError(t *testing.T) {
 	}
 	if _, err := surveys.Take(t.Context(), set, nil); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestMirroredTruthIsRefused(t *testing.T) {
+	mirrored := video(1, true, func(_ int, p *dataset.Pair) {
+		for row := range slices.Chunk(p.Truth.Pix, p.Truth.Width) {
+			slices.Reverse(row)
+		}
+	})
+	if _, err := surveys.Take(t.Context(), mirrored, nil); !strings.Contains(fmt.Sprint(err), "when mirrored") {
+		t.Errorf("got %v", err)
 	}
 }
 
