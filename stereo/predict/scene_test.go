@@ -137,6 +137,16 @@ func TestAStreamFollowsItsScene(t *testing.T) {
 	}
 }
 
+func TestAStreamOfHalfTheWidthIsRefused(t *testing.T) {
+	job, _ := enter(t, quick)
+	frame := image.NewRGBA(image.Rect(0, 0, 800, 64))
+	for k, view := range paint(board{wall, 4}) {
+		draw.Draw(frame, wall.Add(image.Pt(400*k, 0)), view, image.Point{}, draw.Src)
+	}
+	frames := predict.Frames{Size: stereo.Size{Width: 400, Height: 128}, Pixels: "gray"}
+	fails(t, "twice as wide")(job.Stream(t.Context(), frames, bytes.NewReader(raw(frame, 0)), new(bytes.Buffer)))
+}
+
 func TestAStreamGoesOnAfterAFirstFrameOfNoise(t *testing.T) {
 	job, _ := enter(t, quick)
 	frames, random := make([]byte, 800*128), rand.New(rand.NewPCG(1, 1))

@@ -145,8 +145,11 @@ func (s *stream) work(ctx context.Context, t *frame) error {
 	}
 	t.pair, t.refusal = preparer.Prepare(s.decode(t.raw))
 	preparer.InTurn(func() {}) // if Prepare did not get so far
+	row, checked := s.Size.Width*pixelFormats[s.Pixels].Size(), t.index == 0 && (s.Capture.Align == nil || *s.Capture.Align)
 	switch {
-	case t.index == 0 && (s.Capture.Align == nil || *s.Capture.Align) && s.looksGrey(t.raw):
+	case checked && looksLikeRows(t.raw, 2*row, row):
+		return errors.New("the frames look twice as wide as `size` says, which is that of both views together; `align = false` takes them as they are")
+	case checked && looksLikeRows(t.raw, row/pixelFormats[s.Pixels].Samples, row):
 		return errors.New("the frames look grey, and are read as colour; give `pixels = gray`, or `align = false` to take them as they are")
 	case t.refusal == nil:
 		if err := s.predict(ctx, &t.task); err != nil {
@@ -216,16 +219,15 @@ func (j Job) checkStream(f Frames) error {
 
 func (f Frames) view() image.Point { return image.Pt(f.Size.Width/2, f.Size.Height) }
 
-// looksGrey reports whether a coloured frame's bytes are more like those a grey row further on than those a coloured row further on.
-func (f Frames) looksGrey(frame []byte) bool {
-	row := f.Size.Width * pixelFormats[f.Pixels].Samples
+// looksLikeRows reports whether a frame's bytes are clearly more like those a length further on than those a stated row further on.
+func looksLikeRows(frame []byte, length, stated int) bool {
 	difference := func(distance int) (sum int) {
-		for i, v := range frame[:len(frame)-row] {
-			sum += int(max(v, frame[i+distance]) - min(v, frame[i+distance]))
+		for i := range len(frame) - max(length, stated) {
+			sum += int(max(frame[i], frame[i+distance]) - min(frame[i], frame[i+distance]))
 		}
 		return sum
 	}
-	return 10*difference(f.Size.Width) < 9*difference(row)
+	return 10*difference(length) < 9*difference(stated)
 }
 
 // decode copies a frame's two views.
