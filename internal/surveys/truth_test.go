@@ -128,7 +128,7 @@ func TestTruthIsTestedAgainstTheImages(t *testing.T) {
 		"a few points":          {fewPoints(1), "<nil>"},
 		"a few points, doubled": {fewPoints(2), "few sure matches"},
 		"one row, doubled":      {oneRow(2), "0.5 times"},
-		"the right view's": {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
+		"the right view's":      {func(k int, p *dataset.Pair) { _, p.Truth = boxes(k) }, "the right image"},
 		"the last frame's": {func(k int, p *dataset.Pair) {
 			last, _ := boxes(k + 9) // the boxes repeat after ten frames
 			p.Truth = last.Truth
