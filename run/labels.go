@@ -83,6 +83,7 @@ func (l *labeller) label(ctx context.Context, entry *dataset.Entry) error {
 		}
 	}
 	entry.Read = withTruth(entry.Read, func() (*disparity.Map, error) { return disparity.ReadFile(path) })
+	entry.Files = entry.Files[:min(len(entry.Files), 2)] // a file of truth no longer counts
 	return nil
 }
 

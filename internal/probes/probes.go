@@ -131,7 +131,10 @@ func (p Pair) at(x, y int) probe {
 	found := probe{truth: p.truthNear(x, y), flipped: p.truthNear(x, p.Truth.Height-1-y), matched: unknown, ofRight: unknown, alongAxis: unknown}
 	found.mirrored = p.truthNear(p.Truth.Width-1-x, y)
 	for k, rows := range triedRows {
-		found.shifted[k] = p.truthNear(x, y+rows)
+		const oneIn = 8 // in a lower image, a single edge could decide
+		if found.shifted[k] = unknown; oneIn*max(rows, -rows) <= p.Truth.Height {
+			found.shifted[k] = p.truthNear(x, y+rows)
+		}
 	}
 	if c := p.Rig; c != nil {
 		longer := math.Hypot(math.Hypot(float64(x)-c.CentreX, float64(y)-c.CentreY)/c.Focal, 1)

@@ -129,7 +129,7 @@ func TestOverlapChangesNothing(t *testing.T) {
 	job, warnings := enter(t, func(s *stereo.Inference) { s.Labels, s.Level = 8, "unary" })
 	job.Out, job.Capture.Calibration = predict.Files{Disparity: "maps", Depth: "depths"}, "cameras"
 	job.Progress = func(done, _ int) { job.Warn(fmt.Sprint("pair ", done)) }
-	const calibration = "cam0=[300 0 100; 0 300 40; 0 0 1]\ndoffs=0\nbaseline=100\n"
+	const calibration = "cam0=[300 0 128; 0 300 48; 0 0 1]\ndoffs=0\nbaseline=100\n"
 	must(t, os.Mkdir("cameras", 0o700), os.WriteFile("cameras/000000.txt", []byte(calibration), 0o600))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for second, pairs := range map[string]int{calibration: 2, "damaged": 0} {
