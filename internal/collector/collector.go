@@ -13,7 +13,7 @@ import (
 // would be collected forty times before the first prediction, so it may always grow by leastGrowth.
 const (
 	percent     = 20
-	leastGrowth = 16 << 20
+	leastGrowth = 32 << 20
 	firstGoal   = 4 << 20 // the heap that Go scales by the percentage before any collection
 )
 

@@ -93,8 +93,8 @@ func (b builder) solve(s scale, from start, left, right node) solution {
 		r.unaries = b.Add(r.match, from.prior)
 	}
 	r.before = b.believe(s, r.unaries, from.labels)
-	offsets := b.Detach(b.Subtract(from.labels, r.before.disparity))
-	r.guide = b.guide(name, s, b.Concat(left, b.Transpose(b.Detach(b.cues(r, b.Reciprocal(gain, 0), offsets)))))
+	offsets := func() node { return b.Detach(b.Subtract(from.labels, r.before.disparity)) } // twice, so that they need not outlast the guide
+	r.guide = b.guide(name, s, b.Concat(left, b.Transpose(b.Detach(b.cues(r, b.Reciprocal(gain, 0), offsets())))))
 
 	factors := b.Exp(b.Clamp(b.outputs(name+".factors", r.guide, guideFactors), -5, 3))
 	factor := func(first, count int) node { return b.Window(factors, 1, first, first+count) }
@@ -104,7 +104,7 @@ func (b builder) solve(s scale, from start, left, right node) solution {
 		energies = b.Add(energies, b.Window(b.Affine(factor(skyFactor, 1), -0.5, 0), 1, b.FirstLabel(), b.FirstLabel()+b.Labels()))
 	} else {
 		lean := b.Subtract(factor(leanFactors+1, 1), factor(leanFactors, 1))
-		energies = b.Add(b.Add(energies, b.Multiply(from.prior, negated(priorFactor))), b.Multiply(b.squashed(offsets, 2), lean))
+		energies = b.Add(b.Add(energies, b.Multiply(from.prior, negated(priorFactor))), b.Multiply(b.squashed(offsets(), 2), lean))
 	}
 	if b.Has(hintsInput) && b.Level() != "" {
 		energies = b.Subtract(energies, b.hinted(s, from.labels))

@@ -43,35 +43,39 @@ func nearestByte(x float32) int8 {
 }
 
 // Quantise takes each plane through its line, and packs the nearest bytes into the words.
-func Quantise(words []float32, planes [Group][]float32, lines *[Group]Line) {
-	whole := alongWords(words, &planes, lines, func(s *set) converter { return s.quantise })
+// The planes are as long as the words. If they are fewer than a group, the last one repeats.
+func Quantise(words, planes []float32, lines *[Group]Line) {
+	whole := alongWords(words, planes, lines, func(s *set) converter { return s.quantise })
 	for x := whole; x < len(words); x++ {
 		var bytes [Group]int8
-		for i, plane := range planes {
-			bytes[i] = nearestByte(through(lines[i], plane[x]))
+		for i := range Group {
+			bytes[i] = nearestByte(through(lines[i], *ofWord(words, planes, i, x)))
 		}
 		words[x] = Word(bytes)
 	}
 }
 
 // Dequantise takes each byte of the words through its line, to its plane.
-func Dequantise(words []float32, planes [Group][]float32, lines *[Group]Line) {
-	whole := alongWords(words, &planes, lines, func(s *set) converter { return s.dequantise })
+func Dequantise(words, planes []float32, lines *[Group]Line) {
+	whole := alongWords(words, planes, lines, func(s *set) converter { return s.dequantise })
 	for x := whole; x < len(words); x++ {
-		for i, plane := range planes {
-			plane[x] = through(lines[i], float32(byteOf(words[x], i)))
+		for i := range Group {
+			*ofWord(words, planes, i, x) = through(lines[i], float32(byteOf(words[x], i)))
 		}
 	}
 }
 
 type converter = func(words, a, b, c, d *float32, lines *float32, vectors int)
 
-func alongWords(words []float32, planes *[Group][]float32, lines *[Group]Line, routine func(*set) converter) (whole int) {
-	for _, plane := range planes {
-		_ = plane[len(words)-1]
-	}
+// ofWord returns the number that belongs to the ith byte of a word.
+func ofWord(words, planes []float32, i, x int) *float32 {
+	return &planes[min(i*len(words), len(planes)-len(words))+x]
+}
+
+func alongWords(words, planes []float32, lines *[Group]Line, routine func(*set) converter) (whole int) {
 	return inVectors(len(words), func(s *set, x, vectors int) {
-		routine(s)(&words[x], &planes[0][x], &planes[1][x], &planes[2][x], &planes[3][x], &lines[0].Slope, vectors)
+		at := func(i int) *float32 { return ofWord(words, planes, i, x) }
+		routine(s)(&words[x], at(0), at(1), at(2), at(3), &lines[0].Slope, vectors)
 	})
 }
 

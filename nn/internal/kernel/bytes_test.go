@@ -58,10 +58,10 @@ func TestQuantisingMatchesItsTwin(t *testing.T) {
 		for width := 1; width < 50; width++ {
 			x, words, lines := normal(random, 200), randomWords(random, width, 0, GreatestByte), [Group]Line{{40, 60}, {90, 0}, {0, 2.5}, {-30, 7}}
 			likeTwin(t, "Quantise", 0, normal(random, 100), func(dst []float32) {
-				Quantise(dst[:width], [Group][]float32{x, x[50:], x[100:], x[150:]}, &lines)
+				Quantise(dst[:width], x[:(1+width%Group)*width], &lines)
 				inHalves(dst)
 			})
-			likeTwin(t, "Dequantise", 0, x, func(dst []float32) { Dequantise(words, [Group][]float32{dst, dst[50:], dst[100:], dst[150:]}, &lines) })
+			likeTwin(t, "Dequantise", 0, x, func(dst []float32) { Dequantise(words, dst[:(1+width%Group)*width], &lines) })
 		}
 	})
 }

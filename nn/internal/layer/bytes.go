@@ -17,15 +17,11 @@ func Dequantise(x Planes, words []float32, lines []kernel.Line) {
 	eachGroup(words, x, lines, kernel.Dequantise)
 }
 
-// eachGroup calls do for each row of words. A last group that is not full repeats its last plane.
-func eachGroup(words []float32, x Planes, lines []kernel.Line, do func(words []float32, planes [kernel.Group][]float32, lines *[kernel.Group]kernel.Line)) {
+// eachGroup calls do for each row of words.
+func eachGroup(words []float32, x Planes, lines []kernel.Line, do func(words, planes []float32, lines *[kernel.Group]kernel.Line)) {
 	for _, row := range x.rows() {
 		for first := 0; first < x.Count; first += kernel.Group {
-			var planes [kernel.Group][]float32
-			for i := range planes {
-				planes[i] = row[min(first+i, x.Count-1)*x.Width:]
-			}
-			do(words[:x.Width], planes, (*[kernel.Group]kernel.Line)(lines[first:]))
+			do(words[:x.Width], row[first*x.Width:], (*[kernel.Group]kernel.Line)(lines[first:]))
 			words = words[x.Width:]
 		}
 	}

@@ -237,20 +237,24 @@ func withoutBorders(pair *dataset.Pair) (*dataset.Pair, borders) {
 
 // dropConfidence leaves none where the disparity is unknown, or either camera shows nothing.
 func (b *borders) dropConfidence(p *kind.Prediction) {
-	width, hides := p.Disparity.Width, b.right != nil || b.seen != nil
+	width := p.Disparity.Width
 	parallel.Spread(p.Disparity.Height, func(_, y int) {
-		first := y * width
-		confidence, column := p.Confidence.Pix[first:][:width], float32(0)
-		for x, d := range p.Disparity.Pix[first:][:width] {
-			if !disparity.Known(d) || b.left != nil && b.left[first+x] || hides && b.hidesRight(first+min(max(int(column-d+0.5), 0), width-1)) {
+		row := func(all []bool) []bool { return all[min(y*width, len(all)):min((y+1)*width, len(all))] }
+		disparities, confidence, right, seen := p.Disparity.Pix[y*width:][:width], p.Confidence.Pix[y*width:][:width], row(b.right), row(b.seen)
+		for x, d := range disparities {
+			if !disparity.Known(d) {
 				confidence[x] = 0
 			}
-			column++
+		}
+		for x, hidden := range row(b.left) {
+			if hidden {
+				confidence[x] = 0
+			}
+		}
+		for x := range max(len(right), len(seen)) {
+			if match := min(max(int(float32(x)-disparities[x]+0.5), 0), width-1); right != nil && right[match] || seen != nil && !seen[match] {
+				confidence[x] = 0
+			}
 		}
 	})
-}
-
-// hidesRight reports whether the right image shows nothing at a pixel.
-func (b *borders) hidesRight(i int) bool {
-	return b.right != nil && b.right[i] || b.seen != nil && !b.seen[i]
 }
