@@ -23,7 +23,7 @@ type Entry struct {
 	// Read decodes the pair anew. Several goroutines may call it at once. Its errors name the file.
 	Read func() (*Pair, error)
 
-	// Draw, if not nil, makes a new pair of any size for each seed, with disparities from 0 to labels-1.
+	// Draw, if not nil, makes a new pair of any size for each seed, with disparities from 0 to labels-1. Several goroutines may call it at once.
 	// Training then takes its crops from it, and not from the pair that Read returns.
 	Draw func(width, height, labels int, seed uint64) *Pair
 }

@@ -105,7 +105,7 @@ func TestThePyramidLearnsAlikeOnAnyNumberOfThreads(t *testing.T) {
 	}
 	var files [2][]byte
 	for i := range files {
-		runtime.GOMAXPROCS(1 + 2*i)
+		runtime.GOMAXPROCS(1 + 3*i)
 		model, err := stereo.NewModel(c)
 		if err != nil {
 			t.Fatal(err)

@@ -44,6 +44,9 @@ func (t *Task) Sample(item int, seed uint64) (*trainer.Sample, error) {
 	return t.Predictor.Model.kind().Sample(t.training(), item, seed)
 }
 
+// SamplesConcurrently is as in [trainer.Task].
+func (*Task) SamplesConcurrently() bool { return true }
+
 // Tune is as in [trainer.Task]. The values are the pairwise weight and the temperature.
 func (t *Task) Tune(ctx context.Context) ([]float64, error) {
 	weight, temperature, err := t.Predictor.Model.kind().Tune(ctx, t.training())

@@ -1,19 +1,31 @@
 package trainer
 
-import "sync"
+import (
+	"sync"
 
-// samples returns this rank's for a step, and starts to draw those of the next beside it.
+	"github.com/liftcrf/liftcrf/internal/parallel"
+)
+
+// samples returns this rank's for a step, and starts to draw those of the next ones beside it.
 // None are drawn beyond the epoch, so the task is at rest while it is tuned and validated.
 func (t *Trainer) samples(epoch span, step int) ([]*Sample, error) {
-	if t.ahead == nil {
-		t.ahead = t.drawing(epoch, step)
-	}
-	samples, err := t.ahead()
-	t.ahead = nil
-	if err == nil && step+1 < epoch.steps {
-		t.ahead = t.drawing(epoch, step+1)
+	t.drawAhead(epoch, step)
+	samples, err := t.ahead[0]()
+	if t.ahead = t.ahead[1:]; err == nil {
+		t.drawAhead(epoch, step+1)
 	}
 	return samples, err
+}
+
+// drawAhead has as many steps' samples under way as the task allows, from the first on.
+func (t *Trainer) drawAhead(epoch span, first int) {
+	most := 1
+	if task, ok := t.task.(concurrentTask); ok && task.SamplesConcurrently() {
+		most = max(parallel.Workers()/2, 1)
+	}
+	for step := first + len(t.ahead); step < min(first+most, epoch.steps); step++ {
+		t.ahead = append(t.ahead, t.drawing(epoch, step))
+	}
 }
 
 // drawing draws a step's samples on a goroutine of its own. The function that it returns waits for them, and passes on a panic.
@@ -38,8 +50,9 @@ func (t *Trainer) drawing(epoch span, step int) func() ([]*Sample, error) {
 
 // discardSamples waits for those that are being drawn, so that no work outlasts [Trainer.Run].
 func (t *Trainer) discardSamples() {
-	if wait := t.ahead; wait != nil {
-		t.ahead = nil
+	ahead := t.ahead
+	t.ahead = nil
+	for _, wait := range ahead {
 		_, _ = wait()
 	}
 }

@@ -16,6 +16,9 @@ import (
 //	// For [Config.PairwiseRate]: a copy of the pairwise term's weights, and taking the nearest ones that are allowed.
 //	PairwiseWeights() []float32
 //	SetPairwiseWeights(weights []float32)
+//
+//	// On many cores, one goroutine draws samples too slowly. If this is true, several call Sample at once.
+//	SamplesConcurrently() bool
 type Task interface {
 	// Network returns the network to train, the same one each time.
 	Network() *nn.Network
@@ -30,6 +33,8 @@ type Task interface {
 	// Validate scores the network as it stands. It returns nil if there is nothing to score it on.
 	Validate(ctx context.Context) (*Score, error)
 }
+
+type concurrentTask interface{ SamplesConcurrently() bool }
 
 type tunedTask interface {
 	Tune(ctx context.Context) ([]float64, error)

@@ -36,7 +36,7 @@ type Trainer struct {
 	optimiser *nn.Optimiser // of the current stage
 	level     *level        // of the current phase; nil until a step needs it
 
-	ahead func() ([]*Sample, error) // waits for the next step's samples, if they are being drawn
+	ahead []func() ([]*Sample, error) // wait for the samples of the next steps, which are being drawn
 }
 
 // Progress tells an observer where training stands.

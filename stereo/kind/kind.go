@@ -46,7 +46,7 @@ type Kind interface {
 	// NetworkMemory returns what the network takes besides. It is asked only under a limit on the process.
 	NetworkMemory(m *Model, size image.Point, labels int, training bool) (memory.Bytes, error)
 
-	// Sample draws a crop, usually through [Training.Draw]. It may run beside a step, so it reads nothing that steps change.
+	// Sample draws a crop, usually through [Training.Draw]. Several calls may run beside a step, so it reads nothing that steps change.
 	Sample(t *Training, item int, seed uint64) (*trainer.Sample, error)
 
 	// Tune returns the best pairwise weight and temperature for the network as it stands, and changes nothing.
