@@ -20,7 +20,6 @@ import cv2
 import numpy as np
 
 PROGRAM, KITTI, MODEL = sys.argv[1], Path(sys.argv[2]) / "kitti2015/training", sys.argv[3]
-ROUNDS = 5
 Round = dict[str, float]
 
 
@@ -55,9 +54,9 @@ def usual(work: Callable[[], object]) -> float:
     return statistics.median([timed(work) for _ in range(8)][1:])
 
 
-def report(one: Callable[[int], Round]) -> None:
+def report(one: Callable[[int], Round], count: int = 5) -> None:
     """Gives each round another pair, and compares each time with the round's first."""
-    rounds = [one(5 * (1 + k)) for k in range(ROUNDS)]
+    rounds = [one(5 * (1 + k % 8)) for k in range(count)]
     first = next(iter(rounds[0]))
     for name in rounds[0]:
         ratio = statistics.median(r[name] / r[first] for r in rounds)
@@ -70,7 +69,7 @@ def pair(_: Path) -> None:
         checking = next(part["seconds"] for part in ours["parts"] if part["name"].startswith("checking"))
         return {"SGBM": usual(lambda: peer.compute(left, right)), "liftcrf": ours["seconds"], "its check": checking, "--fast": ours["fast_seconds"]}
 
-    report(one)
+    report(one, 16)
 
 
 def folder(scratch: Path) -> None:
@@ -100,7 +99,7 @@ def python(_: Path) -> None:
         left, right = (np.ascontiguousarray(image[..., ::-1]) for image in read(number))
         return {"Go": bench(number)["seconds"], "Python": usual(lambda: model.predict(left, right))}
 
-    report(one)
+    report(one, 16)
 
 
 def threads(_: Path) -> None:
