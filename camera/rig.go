@@ -87,12 +87,10 @@ func (r *Rig) DropUnseen(disparities *disparity.Map) {
 	width, unknown := r.Size.X, float32(math.NaN())
 	parallel.For(r.Size.Y, func(_, y int) {
 		row, left, right := disparities.Pix[y*width:][:width], r.taps[0].seen[y*width:][:width], r.taps[1].seen[y*width:][:width]
-		centre, end := float32(0.5), float32(width)
 		for x, d := range row {
-			if match := centre - d; !left[x] || !(match >= 0 && match < end) || !right[int(match)] {
+			if match := uint(int(float32(x)+1.5-d) - 1); !left[x] || match >= uint(len(right)) || !right[match] { // rounded, also just below 0
 				row[x] = unknown
 			}
-			centre++
 		}
 	})
 }

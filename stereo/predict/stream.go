@@ -258,6 +258,8 @@ func (s *stream) encode(t *task) []byte {
 		}
 		return to
 	}
-	to, _ = binary.Append(to, binary.LittleEndian, m.Pix) // it fails only for types of no fixed size
+	for _, value := range m.Pix {
+		to = binary.LittleEndian.AppendUint32(to, math.Float32bits(value))
+	}
 	return to
 }

@@ -55,7 +55,7 @@ func (t *stage) takes(s op.Step, k rowKernel) bool {
 }
 
 func (t *stage) add(s op.Step, k rowKernel) {
-	const worthwhile = 4096 // numbers in the largest array of a slice, beside which calling a kernel costs little
+	const worthwhile = 20 << 10 // numbers in the largest array of a slice, beside which calling a kernel costs little
 	t.steps, t.kernels = append(t.steps, s), append(t.kernels, k)
 	for _, a := range s.Writes() {
 		t.written[a] = true

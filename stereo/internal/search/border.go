@@ -240,21 +240,25 @@ func (b *borders) dropConfidence(p *kind.Prediction) {
 	width := p.Disparity.Width
 	parallel.Spread(p.Disparity.Height, func(_, y int) {
 		row := func(all []bool) []bool { return all[min(y*width, len(all)):min((y+1)*width, len(all))] }
-		disparities, confidence, right, seen := p.Disparity.Pix[y*width:][:width], p.Confidence.Pix[y*width:][:width], row(b.right), row(b.seen)
+		disparities, confidence, left := p.Disparity.Pix[y*width:][:width], p.Confidence.Pix[y*width:][:width], row(b.left)
 		for x, d := range disparities {
-			if !disparity.Known(d) {
+			if !disparity.Known(d) || x < len(left) && left[x] {
 				confidence[x] = 0
 			}
 		}
-		for x, hidden := range row(b.left) {
-			if hidden {
-				confidence[x] = 0
-			}
-		}
-		for x := range max(len(right), len(seen)) {
-			if match := min(max(int(float32(x)-disparities[x]+0.5), 0), width-1); right != nil && right[match] || seen != nil && !seen[match] {
-				confidence[x] = 0
-			}
-		}
+		dropMatches(confidence, disparities, row(b.right), true)
+		dropMatches(confidence, disparities, row(b.seen), false)
 	})
+}
+
+// dropMatches leaves no confidence in the pixels of a row whose match has a mark. Beyond the right row's ends, the nearest pixel counts.
+func dropMatches(confidence, disparities []float32, right []bool, mark bool) {
+	if !slices.Contains(right, mark) {
+		return
+	}
+	for x, d := range disparities {
+		if right[min(max(int(float32(x)-d+0.5), 0), len(right)-1)] == mark {
+			confidence[x] = 0
+		}
+	}
 }
