@@ -6918,9 +6918,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func sendAllAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
-// Requires: AVX
-TEXT ·sendAllAVX2(SB), NOSPLIT, $0-80
+// func sendAllAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
+// Requires: AVX, MMX+
+TEXT ·sendAllAVX2(SB), NOSPLIT, $0-88
 	XORQ AX, AX
 	XORQ CX, CX
 	XORQ DX, DX
@@ -6941,6 +6941,43 @@ loop2:
 	MOVQ         96(R8), R8
 	VMOVUPS      (R8)(DX*1), Y2
 	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	MOVQ         ahead+80(FP), R8
+	TESTQ        R8, R8
+	JS           skip3
+	MOVQ         towards+8(FP), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R8*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R8*1), R12
+	LEAQ         (R12)(R10*1), R12
+	XORQ         R8, R8
+	MOVQ         labels+48(FP), R10
+
+loop4:
+	LEAQ       (R9)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R12)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R8)(BX*1), R8
+	DECQ       R10
+	JNZ        loop4
+
+skip3:
 	MOVQ         towards+8(FP), R8
 	MOVQ         w+0(FP), R9
 	MOVQ         (R9), R9
@@ -6963,7 +7000,7 @@ loop2:
 	XORQ         R13, R13
 	MOVQ         labels+48(FP), R14
 
-loop3:
+loop5:
 	VMOVUPS (R10)(R13*1), Y5
 	VMINPS  Y5, Y3, Y3
 	VADDPS  Y0, Y4, Y4
@@ -6971,10 +7008,10 @@ loop3:
 	VMOVUPS Y4, (R12)(R13*1)
 	LEAQ    (R13)(BX*1), R13
 	DECQ    R14
-	JNZ     loop3
+	JNZ     loop5
 	MOVQ    labels+48(FP), R10
 
-loop4:
+loop6:
 	SUBQ    BX, R13
 	VADDPS  Y1, Y4, Y0
 	VMOVUPS (R12)(R13*1), Y4
@@ -6986,14 +7023,14 @@ loop4:
 	VMOVUPS Y5, (R8)(R13*1)
 	MOVQ    add+72(FP), R14
 	TESTQ   R14, R14
-	JS      skip5
+	JS      skip7
 	VMOVUPS (R11)(R13*1), Y5
 	VADDPS  Y0, Y5, Y0
 	VMOVUPS Y0, (R11)(R13*1)
 
-skip5:
+skip7:
 	DECQ R10
-	JNZ  loop4
+	JNZ  loop6
 	LEAQ 32(AX), AX
 	LEAQ 32(CX), CX
 	LEAQ 32(DX), DX
@@ -7013,9 +7050,9 @@ skip5:
 DATA x7149f2ca<>+0(SB)/4, $0x7149f2ca
 GLOBL x7149f2ca<>(SB), RODATA|NOPTR, $4
 
-// func sendActiveAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
-// Requires: AVX, FMA3
-TEXT ·sendActiveAVX2(SB), NOSPLIT, $0-80
+// func sendActiveAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·sendActiveAVX2(SB), NOSPLIT, $0-88
 	XORQ AX, AX
 	XORQ CX, CX
 	XORQ DX, DX
@@ -7036,27 +7073,73 @@ loop2:
 	MOVQ         96(R8), R8
 	VMOVUPS      (R8)(DX*1), Y2
 	VBROADCASTSS x7149f2ca<>+0(SB), Y3
-	MOVQ         w+0(FP), R8
-	MOVQ         64(R8), R8
+	MOVQ         ahead+80(FP), R8
+	TESTQ        R8, R8
+	JS           skip3
+	MOVQ         towards+8(FP), R8
 	MOVQ         w+0(FP), R9
-	MOVQ         72(R9), R9
-	XORQ         R10, R10
-	MOVQ         towards+8(FP), R11
-	MOVQ         w+0(FP), R12
-	MOVQ         8(R12), R12
-	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      (R12)(R10*1), Y4
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
 	MOVQ         w+0(FP), R11
-	MOVQ         48(R11), R11
-	LEAQ         (R11)(CX*1), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R8*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
 	MOVQ         w+0(FP), R12
-	MOVQ         8(R12), R12
+	MOVQ         16(R12), R12
 	LEAQ         (R12)(AX*1), R12
-	XORQ         R13, R13
-	MOVQ         labels+48(FP), R14
+	LEAQ         (R12)(R8*1), R12
+	LEAQ         (R12)(R10*1), R12
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R13
+	MOVQ         8(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R8*1), R13
+	LEAQ         (R13)(R10*1), R13
+	XORQ         R8, R8
+	MOVQ         labels+48(FP), R10
 
-loop3:
+loop4:
+	LEAQ       (R9)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R11)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R12)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R13)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R8)(BX*1), R8
+	DECQ       R10
+	JNZ        loop4
+
+skip3:
+	MOVQ    w+0(FP), R8
+	MOVQ    64(R8), R8
+	MOVQ    w+0(FP), R9
+	MOVQ    72(R9), R9
+	XORQ    R10, R10
+	MOVQ    towards+8(FP), R11
+	MOVQ    w+0(FP), R12
+	MOVQ    8(R12), R12
+	LEAQ    (R12)(AX*1), R12
+	LEAQ    (R12)(R11*1), R12
+	VMOVUPS (R12)(R10*1), Y4
+	MOVQ    w+0(FP), R11
+	MOVQ    48(R11), R11
+	LEAQ    (R11)(CX*1), R11
+	MOVQ    w+0(FP), R12
+	MOVQ    8(R12), R12
+	LEAQ    (R12)(AX*1), R12
+	XORQ    R13, R13
+	MOVQ    labels+48(FP), R14
+
+loop5:
 	VMOVUPS      (R11)(R13*1), Y5
 	VMOVUPS      (R12)(R13*1), Y6
 	VSUBPS       Y4, Y6, Y6
@@ -7069,13 +7152,13 @@ loop3:
 	VMOVUPS      Y5, (R9)(R13*1)
 	LEAQ         (R13)(BX*1), R13
 	DECQ         R14
-	JNZ          loop3
+	JNZ          loop5
 	MOVQ         labels+48(FP), R8
 	LEAQ         -2(R8), R8
 	TESTQ        R8, R8
-	JS           skip4
+	JS           skip6
 
-loop5:
+loop7:
 	LEAQ         (R10), R9
 	VADDPS       Y1, Y0, Y5
 	MOVQ         towards+8(FP), R11
@@ -7109,7 +7192,7 @@ loop5:
 	XORQ         R12, R12
 	MOVQ         labels+48(FP), R13
 
-loop6:
+loop8:
 	VMOVUPS      (R9)(R12*1), Y9
 	VMOVUPS      (R11)(R12*1), Y10
 	VADDPS       Y5, Y9, Y11
@@ -7120,7 +7203,7 @@ loop6:
 	VMINPS       Y9, Y8, Y8
 	LEAQ         (R12)(BX*1), R12
 	DECQ         R13
-	JNZ          loop6
+	JNZ          loop8
 	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         8(R11), R11
@@ -7150,12 +7233,12 @@ loop6:
 	VMOVUPS      Y6, (R9)(R10*1)
 	MOVQ         add+72(FP), R9
 	TESTQ        R9, R9
-	JS           skip7
+	JS           skip9
 	VMOVUPS      (R13)(R10*1), Y6
 	VADDPS       Y5, Y6, Y5
 	VMOVUPS      Y5, (R13)(R10*1)
 
-skip7:
+skip9:
 	LEAQ         (R10)(BX*1), R10
 	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
@@ -7186,23 +7269,23 @@ skip7:
 	VMOVUPS      Y6, (R9)(R10*1)
 	MOVQ         add+72(FP), R9
 	TESTQ        R9, R9
-	JS           skip8
+	JS           skip10
 	VMOVUPS      (R13)(R10*1), Y6
 	VADDPS       Y5, Y6, Y5
 	VMOVUPS      Y5, (R13)(R10*1)
 
-skip8:
+skip10:
 	LEAQ  (R10)(BX*1), R10
 	LEAQ  -2(R8), R8
 	TESTQ R8, R8
-	JNS   loop5
+	JNS   loop7
 
-skip4:
+skip6:
 	LEAQ  1(R8), R8
 	TESTQ R8, R8
-	JS    skip9
+	JS    skip11
 
-loop10:
+loop12:
 	LEAQ         (R10), R9
 	VADDPS       Y1, Y0, Y5
 	MOVQ         towards+8(FP), R11
@@ -7225,7 +7308,7 @@ loop10:
 	XORQ         R12, R12
 	MOVQ         labels+48(FP), R13
 
-loop11:
+loop13:
 	VMOVUPS      (R9)(R12*1), Y7
 	VMOVUPS      (R11)(R12*1), Y8
 	VADDPS       Y5, Y7, Y7
@@ -7233,7 +7316,7 @@ loop11:
 	VMINPS       Y7, Y6, Y6
 	LEAQ         (R12)(BX*1), R12
 	DECQ         R13
-	JNZ          loop11
+	JNZ          loop13
 	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         8(R11), R11
@@ -7263,18 +7346,18 @@ loop11:
 	VMOVUPS      Y6, (R9)(R10*1)
 	MOVQ         add+72(FP), R9
 	TESTQ        R9, R9
-	JS           skip12
+	JS           skip14
 	VMOVUPS      (R13)(R10*1), Y6
 	VADDPS       Y5, Y6, Y5
 	VMOVUPS      Y5, (R13)(R10*1)
 
-skip12:
+skip14:
 	LEAQ  (R10)(BX*1), R10
 	LEAQ  -1(R8), R8
 	TESTQ R8, R8
-	JNS   loop10
+	JNS   loop12
 
-skip9:
+skip11:
 	LEAQ 32(AX), AX
 	LEAQ 32(CX), CX
 	LEAQ 32(DX), DX
@@ -7291,9 +7374,9 @@ skip9:
 	VZEROUPPER
 	RET
 
-// func sendAllBackAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
+// func sendAllBackAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
 // Requires: AVX
-TEXT ·sendAllBackAVX2(SB), NOSPLIT, $0-80
+TEXT ·sendAllBackAVX2(SB), NOSPLIT, $0-88
 	XORQ AX, AX
 	XORQ CX, CX
 	XORQ DX, DX
@@ -7475,9 +7558,9 @@ loop7:
 	VZEROUPPER
 	RET
 
-// func sendActiveBackAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
+// func sendActiveBackAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
 // Requires: AVX, FMA3
-TEXT ·sendActiveBackAVX2(SB), NOSPLIT, $0-80
+TEXT ·sendActiveBackAVX2(SB), NOSPLIT, $0-88
 	XORQ AX, AX
 	XORQ CX, CX
 	XORQ DX, DX

@@ -7714,9 +7714,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-// func sendAllAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
-// Requires: AVX, AVX512F
-TEXT ·sendAllAVX512(SB), NOSPLIT, $0-80
+// func sendAllAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·sendAllAVX512(SB), NOSPLIT, $0-88
 	XORQ AX, AX
 	XORQ CX, CX
 	XORQ DX, DX
@@ -7737,6 +7737,43 @@ loop2:
 	MOVQ         96(R8), R8
 	VMOVUPS      (R8)(DX*1), Z2
 	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	MOVQ         ahead+80(FP), R8
+	TESTQ        R8, R8
+	JS           skip3
+	MOVQ         towards+8(FP), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R8*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R8*1), R12
+	LEAQ         (R12)(R10*1), R12
+	XORQ         R8, R8
+	MOVQ         labels+48(FP), R10
+
+loop4:
+	LEAQ       (R9)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R12)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R8)(BX*1), R8
+	DECQ       R10
+	JNZ        loop4
+
+skip3:
 	MOVQ         towards+8(FP), R8
 	MOVQ         w+0(FP), R9
 	MOVQ         (R9), R9
@@ -7759,7 +7796,7 @@ loop2:
 	XORQ         R13, R13
 	MOVQ         labels+48(FP), R14
 
-loop3:
+loop5:
 	VMOVUPS (R10)(R13*1), Z5
 	VMINPS  Z5, Z3, Z3
 	VADDPS  Z0, Z4, Z4
@@ -7767,10 +7804,10 @@ loop3:
 	VMOVUPS Z4, (R12)(R13*1)
 	LEAQ    (R13)(BX*1), R13
 	DECQ    R14
-	JNZ     loop3
+	JNZ     loop5
 	MOVQ    labels+48(FP), R10
 
-loop4:
+loop6:
 	SUBQ    BX, R13
 	VADDPS  Z1, Z4, Z0
 	VMOVUPS (R12)(R13*1), Z4
@@ -7782,14 +7819,14 @@ loop4:
 	VMOVUPS Z5, (R8)(R13*1)
 	MOVQ    add+72(FP), R14
 	TESTQ   R14, R14
-	JS      skip5
+	JS      skip7
 	VMOVUPS (R11)(R13*1), Z5
 	VADDPS  Z0, Z5, Z0
 	VMOVUPS Z0, (R11)(R13*1)
 
-skip5:
+skip7:
 	DECQ R10
-	JNZ  loop4
+	JNZ  loop6
 	LEAQ 64(AX), AX
 	LEAQ 64(CX), CX
 	LEAQ 64(DX), DX
@@ -7809,9 +7846,9 @@ skip5:
 DATA x7149f2ca<>+0(SB)/4, $0x7149f2ca
 GLOBL x7149f2ca<>(SB), RODATA|NOPTR, $4
 
-// func sendActiveAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
-// Requires: AVX, AVX512F
-TEXT ·sendActiveAVX512(SB), NOSPLIT, $0-80
+// func sendActiveAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·sendActiveAVX512(SB), NOSPLIT, $0-88
 	XORQ AX, AX
 	XORQ CX, CX
 	XORQ DX, DX
@@ -7832,27 +7869,73 @@ loop2:
 	MOVQ         96(R8), R8
 	VMOVUPS      (R8)(DX*1), Z2
 	VBROADCASTSS x7149f2ca<>+0(SB), Z3
-	MOVQ         w+0(FP), R8
-	MOVQ         64(R8), R8
+	MOVQ         ahead+80(FP), R8
+	TESTQ        R8, R8
+	JS           skip3
+	MOVQ         towards+8(FP), R8
 	MOVQ         w+0(FP), R9
-	MOVQ         72(R9), R9
-	XORQ         R10, R10
-	MOVQ         towards+8(FP), R11
-	MOVQ         w+0(FP), R12
-	MOVQ         8(R12), R12
-	LEAQ         (R12)(AX*1), R12
-	LEAQ         (R12)(R11*1), R12
-	VMOVUPS      (R12)(R10*1), Z4
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
 	MOVQ         w+0(FP), R11
-	MOVQ         48(R11), R11
-	LEAQ         (R11)(CX*1), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R8*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
 	MOVQ         w+0(FP), R12
-	MOVQ         8(R12), R12
+	MOVQ         16(R12), R12
 	LEAQ         (R12)(AX*1), R12
-	XORQ         R13, R13
-	MOVQ         labels+48(FP), R14
+	LEAQ         (R12)(R8*1), R12
+	LEAQ         (R12)(R10*1), R12
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R13
+	MOVQ         8(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R8*1), R13
+	LEAQ         (R13)(R10*1), R13
+	XORQ         R8, R8
+	MOVQ         labels+48(FP), R10
 
-loop3:
+loop4:
+	LEAQ       (R9)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R11)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R12)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R13)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R8)(BX*1), R8
+	DECQ       R10
+	JNZ        loop4
+
+skip3:
+	MOVQ    w+0(FP), R8
+	MOVQ    64(R8), R8
+	MOVQ    w+0(FP), R9
+	MOVQ    72(R9), R9
+	XORQ    R10, R10
+	MOVQ    towards+8(FP), R11
+	MOVQ    w+0(FP), R12
+	MOVQ    8(R12), R12
+	LEAQ    (R12)(AX*1), R12
+	LEAQ    (R12)(R11*1), R12
+	VMOVUPS (R12)(R10*1), Z4
+	MOVQ    w+0(FP), R11
+	MOVQ    48(R11), R11
+	LEAQ    (R11)(CX*1), R11
+	MOVQ    w+0(FP), R12
+	MOVQ    8(R12), R12
+	LEAQ    (R12)(AX*1), R12
+	XORQ    R13, R13
+	MOVQ    labels+48(FP), R14
+
+loop5:
 	VMOVUPS      (R11)(R13*1), Z5
 	VMOVUPS      (R12)(R13*1), Z6
 	VSUBPS       Z4, Z6, Z6
@@ -7865,13 +7948,13 @@ loop3:
 	VMOVUPS      Z5, (R9)(R13*1)
 	LEAQ         (R13)(BX*1), R13
 	DECQ         R14
-	JNZ          loop3
+	JNZ          loop5
 	MOVQ         labels+48(FP), R8
 	LEAQ         -4(R8), R8
 	TESTQ        R8, R8
-	JS           skip4
+	JS           skip6
 
-loop5:
+loop7:
 	LEAQ         (R10), R9
 	VADDPS       Z1, Z0, Z5
 	MOVQ         towards+8(FP), R11
@@ -7927,7 +8010,7 @@ loop5:
 	XORQ         R12, R12
 	MOVQ         labels+48(FP), R13
 
-loop6:
+loop8:
 	VMOVUPS      (R9)(R12*1), Z13
 	VMOVUPS      (R11)(R12*1), Z14
 	VADDPS       Z5, Z13, Z15
@@ -7944,7 +8027,7 @@ loop6:
 	VMINPS       Z13, Z12, Z12
 	LEAQ         (R12)(BX*1), R12
 	DECQ         R13
-	JNZ          loop6
+	JNZ          loop8
 	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         8(R11), R11
@@ -7953,78 +8036,6 @@ loop6:
 	VMOVUPS      (R11)(R10*1), Z5
 	VSUBPS       Z4, Z5, Z5
 	VMOVAPS      Z9, Z6
-	VFNMADD231PS Z5, Z1, Z6
-	MOVQ         towards+8(FP), R9
-	MOVQ         w+0(FP), R11
-	MOVQ         (R11), R11
-	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R9*1), R11
-	MOVQ         w+0(FP), R9
-	MOVQ         56(R9), R9
-	LEAQ         (R9)(CX*1), R9
-	MOVQ         towards+8(FP), R12
-	MOVQ         w+0(FP), R13
-	MOVQ         16(R13), R13
-	LEAQ         (R13)(AX*1), R13
-	LEAQ         (R13)(R12*1), R13
-	VSUBPS       Z3, Z6, Z5
-	VMINPS       Z5, Z2, Z5
-	VMOVUPS      (R11)(R10*1), Z6
-	VADDPS       Z5, Z6, Z6
-	VMOVUPS      Z6, (R9)(R10*1)
-	MOVQ         add+72(FP), R9
-	TESTQ        R9, R9
-	JS           skip7
-	VMOVUPS      (R13)(R10*1), Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, (R13)(R10*1)
-
-skip7:
-	LEAQ         (R10)(BX*1), R10
-	MOVQ         towards+8(FP), R9
-	MOVQ         w+0(FP), R11
-	MOVQ         8(R11), R11
-	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R9*1), R11
-	VMOVUPS      (R11)(R10*1), Z5
-	VSUBPS       Z4, Z5, Z5
-	VMOVAPS      Z10, Z6
-	VFNMADD231PS Z5, Z1, Z6
-	MOVQ         towards+8(FP), R9
-	MOVQ         w+0(FP), R11
-	MOVQ         (R11), R11
-	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R9*1), R11
-	MOVQ         w+0(FP), R9
-	MOVQ         56(R9), R9
-	LEAQ         (R9)(CX*1), R9
-	MOVQ         towards+8(FP), R12
-	MOVQ         w+0(FP), R13
-	MOVQ         16(R13), R13
-	LEAQ         (R13)(AX*1), R13
-	LEAQ         (R13)(R12*1), R13
-	VSUBPS       Z3, Z6, Z5
-	VMINPS       Z5, Z2, Z5
-	VMOVUPS      (R11)(R10*1), Z6
-	VADDPS       Z5, Z6, Z6
-	VMOVUPS      Z6, (R9)(R10*1)
-	MOVQ         add+72(FP), R9
-	TESTQ        R9, R9
-	JS           skip8
-	VMOVUPS      (R13)(R10*1), Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, (R13)(R10*1)
-
-skip8:
-	LEAQ         (R10)(BX*1), R10
-	MOVQ         towards+8(FP), R9
-	MOVQ         w+0(FP), R11
-	MOVQ         8(R11), R11
-	LEAQ         (R11)(AX*1), R11
-	LEAQ         (R11)(R9*1), R11
-	VMOVUPS      (R11)(R10*1), Z5
-	VSUBPS       Z4, Z5, Z5
-	VMOVAPS      Z11, Z6
 	VFNMADD231PS Z5, Z1, Z6
 	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
@@ -8060,7 +8071,7 @@ skip9:
 	LEAQ         (R11)(R9*1), R11
 	VMOVUPS      (R11)(R10*1), Z5
 	VSUBPS       Z4, Z5, Z5
-	VMOVAPS      Z12, Z6
+	VMOVAPS      Z10, Z6
 	VFNMADD231PS Z5, Z1, Z6
 	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
@@ -8088,17 +8099,89 @@ skip9:
 	VMOVUPS      Z5, (R13)(R10*1)
 
 skip10:
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z11, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
+	MOVQ         w+0(FP), R13
+	MOVQ         16(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R12*1), R13
+	VSUBPS       Z3, Z6, Z5
+	VMINPS       Z5, Z2, Z5
+	VMOVUPS      (R11)(R10*1), Z6
+	VADDPS       Z5, Z6, Z6
+	VMOVUPS      Z6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip11
+	VMOVUPS      (R13)(R10*1), Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (R13)(R10*1)
+
+skip11:
+	LEAQ         (R10)(BX*1), R10
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	VMOVUPS      (R11)(R10*1), Z5
+	VSUBPS       Z4, Z5, Z5
+	VMOVAPS      Z12, Z6
+	VFNMADD231PS Z5, Z1, Z6
+	MOVQ         towards+8(FP), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R9*1), R11
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	MOVQ         towards+8(FP), R12
+	MOVQ         w+0(FP), R13
+	MOVQ         16(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R12*1), R13
+	VSUBPS       Z3, Z6, Z5
+	VMINPS       Z5, Z2, Z5
+	VMOVUPS      (R11)(R10*1), Z6
+	VADDPS       Z5, Z6, Z6
+	VMOVUPS      Z6, (R9)(R10*1)
+	MOVQ         add+72(FP), R9
+	TESTQ        R9, R9
+	JS           skip12
+	VMOVUPS      (R13)(R10*1), Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (R13)(R10*1)
+
+skip12:
 	LEAQ  (R10)(BX*1), R10
 	LEAQ  -4(R8), R8
 	TESTQ R8, R8
-	JNS   loop5
+	JNS   loop7
 
-skip4:
+skip6:
 	LEAQ  3(R8), R8
 	TESTQ R8, R8
-	JS    skip11
+	JS    skip13
 
-loop12:
+loop14:
 	LEAQ         (R10), R9
 	VADDPS       Z1, Z0, Z5
 	MOVQ         towards+8(FP), R11
@@ -8121,7 +8204,7 @@ loop12:
 	XORQ         R12, R12
 	MOVQ         labels+48(FP), R13
 
-loop13:
+loop15:
 	VMOVUPS      (R9)(R12*1), Z7
 	VMOVUPS      (R11)(R12*1), Z8
 	VADDPS       Z5, Z7, Z7
@@ -8129,7 +8212,7 @@ loop13:
 	VMINPS       Z7, Z6, Z6
 	LEAQ         (R12)(BX*1), R12
 	DECQ         R13
-	JNZ          loop13
+	JNZ          loop15
 	MOVQ         towards+8(FP), R9
 	MOVQ         w+0(FP), R11
 	MOVQ         8(R11), R11
@@ -8159,18 +8242,18 @@ loop13:
 	VMOVUPS      Z6, (R9)(R10*1)
 	MOVQ         add+72(FP), R9
 	TESTQ        R9, R9
-	JS           skip14
+	JS           skip16
 	VMOVUPS      (R13)(R10*1), Z6
 	VADDPS       Z5, Z6, Z5
 	VMOVUPS      Z5, (R13)(R10*1)
 
-skip14:
+skip16:
 	LEAQ  (R10)(BX*1), R10
 	LEAQ  -1(R8), R8
 	TESTQ R8, R8
-	JNS   loop12
+	JNS   loop14
 
-skip11:
+skip13:
 	LEAQ 64(AX), AX
 	LEAQ 64(CX), CX
 	LEAQ 64(DX), DX
@@ -8187,9 +8270,9 @@ skip11:
 	VZEROUPPER
 	RET
 
-// func sendAllBackAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
+// func sendAllBackAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sendAllBackAVX512(SB), NOSPLIT, $0-80
+TEXT ·sendAllBackAVX512(SB), NOSPLIT, $0-88
 	XORQ AX, AX
 	XORQ CX, CX
 	XORQ DX, DX
@@ -8371,9 +8454,9 @@ loop7:
 	VZEROUPPER
 	RET
 
-// func sendActiveBackAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int)
+// func sendActiveBackAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·sendActiveBackAVX512(SB), NOSPLIT, $0-80
+TEXT ·sendActiveBackAVX512(SB), NOSPLIT, $0-88
 	XORQ AX, AX
 	XORQ CX, CX
 	XORQ DX, DX

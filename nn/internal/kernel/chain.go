@@ -136,9 +136,10 @@ func (c *Chains) along(o course, node, step, count int) {
 	if o.upstream != nil {
 		routines = active.sendBack
 	}
+	const cached = 1 << 21 // numbers in each array, up to which prefetching costs more than it saves
 	step *= floatBytes
 	routines[min(len(c.Active), 1)](&arrays[0], o.direction*c.node()*floatBytes, step*c.node()-rest, step*o.beliefStep-rest, step*3*c.Width-rest,
-		c.Width*floatBytes, c.Labels, active.vectors(c.Count), count, len(o.marginals)-1)
+		c.Width*floatBytes, c.Labels, active.vectors(c.Count), count, len(o.marginals)-1, c.Nodes*c.node()-cached)
 }
 
 // sendGo passes the messages from one node of the ith chain, or takes their gradient back.

@@ -36,7 +36,7 @@ type set struct {
 	dots                           [blockSizes]func(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 	dotsBackward                   func(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
 	unitLength, unitLengthBackward [blockSizes]func(dst, x, dy *float32, pixels, blocks, vectors int)
-	send, sendBack                 [2]func(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int) // with all labels, and with active ones
+	send, sendBack                 [2]func(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int) // with all labels, and with active ones
 	transpose                      func(dst, src *float32, dstRow, srcRow, squares int)
 	zip, unzip                     func(a, b, c *float32, vectors int)
 	floatFilters, byteFilters      filters

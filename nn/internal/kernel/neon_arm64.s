@@ -8693,8 +8693,8 @@ loop2:
 	CBNZ R6, loop1
 	RET
 
-// func sendAllNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)
-TEXT ·sendAllNEON(SB), NOSPLIT, $0-80
+// func sendAllNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+TEXT ·sendAllNEON(SB), NOSPLIT, $0-88
 	MOVD $0, R0
 	MOVD $0, R1
 	MOVD $0, R2
@@ -8717,6 +8717,52 @@ loop2:
 	FMOVQ 0(R16), F2
 	MOVW $0x7149f2ca, R16
 	VDUP R16, V3.S4
+	MOVD ahead+80(FP), R6
+	TBNZ $63, R6, skip3
+	MOVD towards+8(FP), R6
+	MOVD w+0(FP), R7
+	MOVD 56(R7), R7
+	ADD R1<<0, R7, R16
+	MOVD $0(R16), R7
+	ADD R6<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R9
+	MOVD 0(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R6<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R8<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R10
+	MOVD 16(R10), R10
+	ADD R0<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R6<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R8<<0, R10, R16
+	MOVD $0(R16), R10
+	MOVD $0, R6
+	MOVD labels+48(FP), R8
+loop4:
+	ADD R6<<0, R7, R16
+	MOVD $0(R16), R11
+	PRFM (R11), PLDL2KEEP
+	ADD R6<<0, R9, R16
+	MOVD $0(R16), R11
+	PRFM (R11), PLDL2KEEP
+	ADD R6<<0, R10, R16
+	MOVD $0(R16), R11
+	PRFM (R11), PLDL2KEEP
+	ADD R3<<0, R6, R16
+	MOVD $0(R16), R6
+	SUB $1, R8
+	CBNZ R8, loop4
+skip3:
 	MOVD towards+8(FP), R6
 	MOVD w+0(FP), R7
 	MOVD 0(R7), R7
@@ -8745,7 +8791,7 @@ loop2:
 	VDUP R16, V4.S4
 	MOVD $0, R11
 	MOVD labels+48(FP), R12
-loop3:
+loop5:
 	ADD R11<<0, R8, R16
 	FMOVQ 0(R16), F5
 	WORD $0x4ea5f463 // FMIN V3, V3, V5
@@ -8756,9 +8802,9 @@ loop3:
 	ADD R3<<0, R11, R16
 	MOVD $0(R16), R11
 	SUB $1, R12
-	CBNZ R12, loop3
+	CBNZ R12, loop5
 	MOVD labels+48(FP), R8
-loop4:
+loop6:
 	SUB R3, R11
 	WORD $0x4e21d480 // FADD V0, V4, V1
 	ADD R11<<0, R10, R16
@@ -8772,15 +8818,15 @@ loop4:
 	ADD R11<<0, R6, R16
 	FMOVQ F6, 0(R16)
 	MOVD add+72(FP), R12
-	TBNZ $63, R12, skip5
+	TBNZ $63, R12, skip7
 	ADD R11<<0, R9, R16
 	FMOVQ 0(R16), F0
 	WORD $0x4e25d406 // FADD V6, V0, V5
 	ADD R11<<0, R9, R16
 	FMOVQ F6, 0(R16)
-skip5:
+skip7:
 	SUB $1, R8
-	CBNZ R8, loop4
+	CBNZ R8, loop6
 	MOVD $16(R0), R0
 	MOVD $16(R1), R1
 	MOVD $16(R2), R2
@@ -8799,8 +8845,8 @@ skip5:
 	CBNZ R4, loop1
 	RET
 
-// func sendActiveNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)
-TEXT ·sendActiveNEON(SB), NOSPLIT, $0-80
+// func sendActiveNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+TEXT ·sendActiveNEON(SB), NOSPLIT, $0-88
 	MOVD $0, R0
 	MOVD $0, R1
 	MOVD $0, R2
@@ -8823,6 +8869,65 @@ loop2:
 	FMOVQ 0(R16), F2
 	MOVW $0x7149f2ca, R16
 	VDUP R16, V3.S4
+	MOVD ahead+80(FP), R6
+	TBNZ $63, R6, skip3
+	MOVD towards+8(FP), R6
+	MOVD w+0(FP), R7
+	MOVD 56(R7), R7
+	ADD R1<<0, R7, R16
+	MOVD $0(R16), R7
+	ADD R6<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R9
+	MOVD 0(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R6<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R8<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R10
+	MOVD 16(R10), R10
+	ADD R0<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R6<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R8<<0, R10, R16
+	MOVD $0(R16), R10
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R11
+	MOVD 8(R11), R11
+	ADD R0<<0, R11, R16
+	MOVD $0(R16), R11
+	ADD R6<<0, R11, R16
+	MOVD $0(R16), R11
+	ADD R8<<0, R11, R16
+	MOVD $0(R16), R11
+	MOVD $0, R6
+	MOVD labels+48(FP), R8
+loop4:
+	ADD R6<<0, R7, R16
+	MOVD $0(R16), R12
+	PRFM (R12), PLDL2KEEP
+	ADD R6<<0, R9, R16
+	MOVD $0(R16), R12
+	PRFM (R12), PLDL2KEEP
+	ADD R6<<0, R10, R16
+	MOVD $0(R16), R12
+	PRFM (R12), PLDL2KEEP
+	ADD R6<<0, R11, R16
+	MOVD $0(R16), R12
+	PRFM (R12), PLDL2KEEP
+	ADD R3<<0, R6, R16
+	MOVD $0(R16), R6
+	SUB $1, R8
+	CBNZ R8, loop4
+skip3:
 	MOVD w+0(FP), R6
 	MOVD 64(R6), R6
 	MOVD w+0(FP), R7
@@ -8847,7 +8952,7 @@ loop2:
 	MOVD $0(R16), R10
 	MOVD $0, R11
 	MOVD labels+48(FP), R12
-loop3:
+loop5:
 	ADD R11<<0, R9, R16
 	FMOVQ 0(R16), F5
 	ADD R11<<0, R10, R16
@@ -8865,11 +8970,11 @@ loop3:
 	ADD R3<<0, R11, R16
 	MOVD $0(R16), R11
 	SUB $1, R12
-	CBNZ R12, loop3
+	CBNZ R12, loop5
 	MOVD labels+48(FP), R6
 	MOVD $-4(R6), R6
-	TBNZ $63, R6, skip4
-loop5:
+	TBNZ $63, R6, skip6
+loop7:
 	MOVD $0(R8), R7
 	WORD $0x4e21d405 // FADD V5, V0, V1
 	MOVD towards+8(FP), R9
@@ -8945,7 +9050,7 @@ loop5:
 	MOVD $0(R16), R10
 	MOVD $0, R10
 	MOVD labels+48(FP), R11
-loop6:
+loop8:
 	ADD R10<<0, R7, R16
 	FMOVQ 0(R16), F13
 	ADD R10<<0, R9, R16
@@ -8965,7 +9070,7 @@ loop6:
 	ADD R3<<0, R10, R16
 	MOVD $0(R16), R10
 	SUB $1, R11
-	CBNZ R11, loop6
+	CBNZ R11, loop8
 	MOVD towards+8(FP), R7
 	MOVD w+0(FP), R9
 	MOVD 8(R9), R9
@@ -9004,13 +9109,13 @@ loop6:
 	ADD R8<<0, R7, R16
 	FMOVQ F7, 0(R16)
 	MOVD add+72(FP), R7
-	TBNZ $63, R7, skip7
+	TBNZ $63, R7, skip9
 	ADD R8<<0, R11, R16
 	FMOVQ 0(R16), F5
 	WORD $0x4e26d4a7 // FADD V7, V5, V6
 	ADD R8<<0, R11, R16
 	FMOVQ F7, 0(R16)
-skip7:
+skip9:
 	ADD R3<<0, R8, R16
 	MOVD $0(R16), R8
 	MOVD towards+8(FP), R7
@@ -9051,13 +9156,13 @@ skip7:
 	ADD R8<<0, R7, R16
 	FMOVQ F7, 0(R16)
 	MOVD add+72(FP), R7
-	TBNZ $63, R7, skip8
+	TBNZ $63, R7, skip10
 	ADD R8<<0, R11, R16
 	FMOVQ 0(R16), F6
 	WORD $0x4e25d4c7 // FADD V7, V6, V5
 	ADD R8<<0, R11, R16
 	FMOVQ F7, 0(R16)
-skip8:
+skip10:
 	ADD R3<<0, R8, R16
 	MOVD $0(R16), R8
 	MOVD towards+8(FP), R7
@@ -9098,13 +9203,13 @@ skip8:
 	ADD R8<<0, R7, R16
 	FMOVQ F7, 0(R16)
 	MOVD add+72(FP), R7
-	TBNZ $63, R7, skip9
+	TBNZ $63, R7, skip11
 	ADD R8<<0, R11, R16
 	FMOVQ 0(R16), F6
 	WORD $0x4e25d4c7 // FADD V7, V6, V5
 	ADD R8<<0, R11, R16
 	FMOVQ F7, 0(R16)
-skip9:
+skip11:
 	ADD R3<<0, R8, R16
 	MOVD $0(R16), R8
 	MOVD towards+8(FP), R7
@@ -9145,21 +9250,21 @@ skip9:
 	ADD R8<<0, R7, R16
 	FMOVQ F7, 0(R16)
 	MOVD add+72(FP), R7
-	TBNZ $63, R7, skip10
+	TBNZ $63, R7, skip12
 	ADD R8<<0, R11, R16
 	FMOVQ 0(R16), F6
 	WORD $0x4e25d4c7 // FADD V7, V6, V5
 	ADD R8<<0, R11, R16
 	FMOVQ F7, 0(R16)
-skip10:
+skip12:
 	ADD R3<<0, R8, R16
 	MOVD $0(R16), R8
 	MOVD $-4(R6), R6
-	TBZ $63, R6, loop5
-skip4:
+	TBZ $63, R6, loop7
+skip6:
 	MOVD $3(R6), R6
-	TBNZ $63, R6, skip11
-loop12:
+	TBNZ $63, R6, skip13
+loop14:
 	MOVD $0(R8), R7
 	WORD $0x4e21d405 // FADD V5, V0, V1
 	MOVD towards+8(FP), R9
@@ -9187,7 +9292,7 @@ loop12:
 	MOVD $0(R16), R10
 	MOVD $0, R10
 	MOVD labels+48(FP), R11
-loop13:
+loop15:
 	ADD R10<<0, R7, R16
 	FMOVQ 0(R16), F7
 	ADD R10<<0, R9, R16
@@ -9198,7 +9303,7 @@ loop13:
 	ADD R3<<0, R10, R16
 	MOVD $0(R16), R10
 	SUB $1, R11
-	CBNZ R11, loop13
+	CBNZ R11, loop15
 	MOVD towards+8(FP), R7
 	MOVD w+0(FP), R9
 	MOVD 8(R9), R9
@@ -9237,18 +9342,18 @@ loop13:
 	ADD R8<<0, R7, R16
 	FMOVQ F7, 0(R16)
 	MOVD add+72(FP), R7
-	TBNZ $63, R7, skip14
+	TBNZ $63, R7, skip16
 	ADD R8<<0, R11, R16
 	FMOVQ 0(R16), F5
 	WORD $0x4e26d4a7 // FADD V7, V5, V6
 	ADD R8<<0, R11, R16
 	FMOVQ F7, 0(R16)
-skip14:
+skip16:
 	ADD R3<<0, R8, R16
 	MOVD $0(R16), R8
 	MOVD $-1(R6), R6
-	TBZ $63, R6, loop12
-skip11:
+	TBZ $63, R6, loop14
+skip13:
 	MOVD $16(R0), R0
 	MOVD $16(R1), R1
 	MOVD $16(R2), R2
@@ -9267,8 +9372,8 @@ skip11:
 	CBNZ R4, loop1
 	RET
 
-// func sendAllBackNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)
-TEXT ·sendAllBackNEON(SB), NOSPLIT, $0-80
+// func sendAllBackNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+TEXT ·sendAllBackNEON(SB), NOSPLIT, $0-88
 	MOVD $0, R0
 	MOVD $0, R1
 	MOVD $0, R2
@@ -9487,8 +9592,8 @@ loop7:
 	CBNZ R4, loop1
 	RET
 
-// func sendActiveBackNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)
-TEXT ·sendActiveBackNEON(SB), NOSPLIT, $0-80
+// func sendActiveBackNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+TEXT ·sendActiveBackNEON(SB), NOSPLIT, $0-88
 	MOVD $0, R0
 	MOVD $0, R1
 	MOVD $0, R2

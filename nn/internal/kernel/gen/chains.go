@@ -28,7 +28,7 @@ const ofGradient = 3
 // chains defines the routines of kernel.Chains.
 func (f *file) chains() string {
 	define := func(name string, body func(link)) string {
-		return f.define(name, "(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add int)", func(r *routine) { r.eachLink(body) })
+		return f.define(name, "(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)", func(r *routine) { r.eachLink(body) })
 	}
 	return fmt.Sprintf("s.send[0], s.send[1] = %s, %s\ns.sendBack[0], s.sendBack[1] = %s, %s\n",
 		define("sendAll", link.sendAll), define("sendActive", link.sendActive), define("sendAllBack", link.sendAllBack), define("sendActiveBack", link.sendActiveBack))
@@ -140,7 +140,26 @@ func (l link) transform(use func(k integer, cost vector)) {
 	})
 }
 
-func (l link) sendAll() { l.transform(l.deliverer()) }
+// prefetchNext asks for some arrays at the node after the target, if the argument "ahead" is not negative.
+// In wide planes each label is a stream of its own, and the processor follows too few of those.
+func (l link) prefetchNext(fields ...int) {
+	l.unlessNegative(l.arg("ahead"), func() {
+		next := []list{l.list(newBeliefs, l.held, l.arg("towards"))}
+		for _, field := range fields {
+			next = append(next, l.list(field, l.from, l.arg("towards"), l.arg("towards")))
+		}
+		l.each(func(k integer) {
+			for _, place := range next {
+				l.prefetch(l.pointer(place(k)))
+			}
+		})
+	})
+}
+
+func (l link) sendAll() {
+	l.prefetchNext(unaries, marginals)
+	l.transform(l.deliverer())
+}
 
 // sendAllBack undoes both passes. Where a pass has lowered a label's cost, the gradient moves on to the label that it came from.
 func (l link) sendAllBack() {
@@ -210,6 +229,7 @@ func (l link) cheapest(traced bool, use func(k integer, cost, origin vector)) {
 }
 
 func (l link) sendActive() {
+	l.prefetchNext(unaries, marginals, labels)
 	l.cheapest(false, func(k integer, cost, _ vector) { l.deliverer()(k, cost) })
 }
 
