@@ -221,7 +221,7 @@ func TestDoubtsAndFaultsAreNamed(t *testing.T) {
 		"error: ... `lens = equidistant`":             {Calibration: "testdata/equidistant.json"},
 		"error: ... not state the rectified":          forced(settingsOf(t, kalibr), false),
 		"warning: ... more than two cameras":          settingsOf(t, kalibr+"cam2:\n  intrinsics: [1, 1, 1, 1]\n"),
-		"error: ... no D2":                            changed(idealOpenCV, "D2", "distortion2"),
+		"error: ... no D2":                            changed(idealOpenCV, "D2", "lens2"),
 		"error: ... no D1":                            changed(idealOpenCV, "D1", "bend"),
 		"error: ... 250 metres":                       changed(idealOpenCV, "-0.25", "-250"),
 		"error: ... describes one raw camera":         forced(settingsOf(t, ros[1]), true),

@@ -10,7 +10,7 @@ import (
 // OpenCV's files have whatever keys their program chose. These are the usual ones, which a camera's number or side completes.
 var (
 	matrixKeys     = []string{"M", "K", "cameraMatrix", "CM", "mtx", "intrinsic", "intrinsicMatrix"}
-	distortionKeys = []string{"D", "distCoeffs", "distortionCoefficients", "dist", "distCoeff", "distortionCoeffs"}
+	distortionKeys = []string{"D", "distCoeffs", "distortionCoefficients", "dist", "distCoeff", "distortionCoeffs", "distortion"}
 	rotationKeys   = []string{"R", "rect", "rectificationMatrix"}
 	projectionKeys = []string{"P", "projMatrix", "projectionMatrix"}
 )

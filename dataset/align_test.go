@@ -179,6 +179,17 @@ func TestWhatIsNoPairIsRefused(t *testing.T) {
 	}
 }
 
+func TestASmallObjectBeforeAFarSceneShowsDepth(t *testing.T) {
+	far := scenes(t)[0].Left
+	view := func(shift int) *dataset.Image {
+		m := image.NewRGBA(far.Bounds())
+		draw.Draw(m, m.Rect, far, image.Point{}, draw.Src)
+		draw.Draw(m, image.Rect(150-shift, 40, 200-shift, 90), far, image.Pt(20, 70), draw.Src)
+		return dataset.NewImage(m)
+	}
+	prepare(t, dataset.Capture{}, &dataset.Pair{Left: view(0), Right: view(20)})
+}
+
 // captioned has the same lines of text-like marks at the top and the bottom of any image.
 func captioned(m *dataset.Image) *dataset.Image {
 	rgb := m.RGB()
@@ -277,6 +288,7 @@ func TestAFrameWithADividerIsRefused(t *testing.T) {
 		func(m *dataset.Image) *dataset.Image { return resaved(t, m) },
 	} {
 		wantRefused(t, dataset.Capture{}, frameOf(t, saved(framed(0, 20))), "20 pixels divides")
+		wantRefused(t, dataset.Capture{}, frameOf(t, saved(framed(0, 2))), "2 pixels divides")
 		wantRefused(t, dataset.Capture{}, frameOf(t, saved(framed(10, 6))), "6 pixels divides")
 		wantRefused(t, dataset.Capture{}, frameOf(t, saved(framed(12, 0))), "12 pixels at each side")
 		prepare(t, dataset.Capture{}, frameOf(t, saved(framed(0, 0))))
@@ -310,6 +322,11 @@ func TestAFrameThatWasCroppedUnevenlyIsRefused(t *testing.T) {
 	wantRefused(t, dataset.Capture{}, cropped(8, 0), fmt.Sprint("meet at column ", view.Dx()-8))
 	wantRefused(t, dataset.Capture{}, cropped(0, 20), fmt.Sprint("meet at column ", view.Dx()))
 	prepare(t, dataset.Capture{}, cropped(0, 0))
+
+	three := image.NewRGBA(image.Rect(0, 0, 3*view.Dx(), view.Dy()))
+	draw.Draw(three, frame.Rect, frame, image.Point{}, draw.Src)
+	draw.Draw(three, view.Add(image.Pt(2*view.Dx(), 0)), frame, image.Point{}, draw.Src)
+	wantRefused(t, dataset.Capture{}, frameOf(t, dataset.NewImage(three)), "three pictures")
 
 	padded := image.NewRGBA(image.Rect(0, 0, frame.Rect.Dx()+30, view.Dy()))
 	draw.Draw(padded, frame.Rect, frame, image.Point{}, draw.Src)

@@ -122,7 +122,8 @@ func (p Preparer) checkDisparities(pair *Pair, c comparison) error {
 		return nil
 	}
 	fix := c.correction()
-	if quantile(c.matches, 0.9, func(m match) float64 { return math.Hypot(fix.disparity(m), fix.miss(m)) }) < still {
+	smallObject := c.sound() && slices.ContainsFunc(c.matches, func(m match) bool { return m.disparity > block }) // before a far scene
+	if !smallObject && quantile(c.matches, 0.9, func(m match) float64 { return math.Hypot(fix.disparity(m), fix.miss(m)) }) < still {
 		return errors.New("the left and right images show no depth; check that they are not the same image twice")
 	}
 	if pair.movedCopy(c.matches) {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -14,10 +15,10 @@ func (p *Pair) checkDivider() error {
 	first, before := p.Left.plainColumns(0, 1), p.Left.plainColumns(p.Left.Width-1, -1)
 	after, last := p.Right.plainColumns(0, 1), p.Right.plainColumns(p.Right.Width-1, -1)
 	switch {
-	case !alike(before, after) || alike(first, after) || after > p.Right.Width/4:
+	case !alike(before, after) || first > 0 && alike(first, after) || after > p.Right.Width/4:
 	case min(before, after) > 0:
 		return fmt.Errorf("a stripe of about %d pixels divides the frame's views; cut it out, or give the two images", before+after)
-	case alike(first, last) && first <= p.Left.Width/4:
+	case first > 1 && alike(first, last) && first <= p.Left.Width/4:
 		return fmt.Errorf("the frame has a stripe of about %d pixels at each side; cut those off unless they belong to the views, or give the two images", first)
 	}
 	return nil
@@ -78,6 +79,11 @@ func (p *Pair) checkSeam() error {
 	}
 	clear(steps[:min(first+blur, width/2)]) // a stripe at one side has a sharp edge too
 	clear(steps[2*width-min(last+blur, width/2):])
+	near := func(column int) []float64 { return steps[column-blur : column+blur+1] }
+	if thirds := min(slices.Max(near(2*width/3)), slices.Max(near(4*width/3))); thirds > times*slices.Max(near(width)) &&
+		thirds > slices.Max(slices.Concat(steps[:2*width/3-blur], steps[2*width/3+blur+1:4*width/3-blur], steps[4*width/3+blur+1:])) {
+		return errors.New("the frame has three pictures side by side; give the two images")
+	}
 	seam := slices.Index(steps, slices.Max(steps))
 	off := max(seam-width, width-seam)
 	if off <= blur || off > width/8 || steps[seam] <= times*max(slices.Max(steps[:seam-blur]), slices.Max(steps[seam+blur+1:])) {

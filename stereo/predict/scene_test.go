@@ -137,14 +137,20 @@ func TestAStreamFollowsItsScene(t *testing.T) {
 	}
 }
 
-func TestAStreamOfHalfTheWidthIsRefused(t *testing.T) {
+func TestAStreamWhoseRowsHaveAnotherLengthIsRefused(t *testing.T) {
 	job, _ := enter(t, quick)
 	frame := image.NewRGBA(image.Rect(0, 0, 800, 64))
 	for k, view := range paint(board{wall, 4}) {
 		draw.Draw(frame, wall.Add(image.Pt(400*k, 0)), view, image.Point{}, draw.Src)
 	}
-	frames := predict.Frames{Size: stereo.Size{Width: 400, Height: 128}, Pixels: "gray"}
-	fails(t, "twice as wide")(job.Stream(t.Context(), frames, bytes.NewReader(raw(frame, 0)), new(bytes.Buffer)))
+	refused := func(cause string, width, height int, pixels []byte) {
+		t.Helper()
+		frames := predict.Frames{Size: stereo.Size{Width: width, Height: height}, Pixels: "gray"}
+		fails(t, cause)(job.Stream(t.Context(), frames, bytes.NewReader(pixels), new(bytes.Buffer)))
+	}
+	refused("twice as wide", 400, 128, raw(frame, 0))
+	refused("half as wide", 1600, 31, raw(frame, 0)[800:]) // or else its views would be identical
+	refused("in colour", 800, 64, raw(frame, 0, 1, 2))
 }
 
 func TestAStreamGoesOnAfterAFirstFrameOfNoise(t *testing.T) {

@@ -145,12 +145,12 @@ func (s *stream) work(ctx context.Context, t *frame) error {
 	}
 	t.pair, t.refusal = preparer.Prepare(s.decode(t.raw))
 	preparer.InTurn(func() {}) // if Prepare did not get so far
-	row, checked := s.Size.Width*pixelFormats[s.Pixels].Size(), t.index == 0 && (s.Capture.Align == nil || *s.Capture.Align)
+	if t.index == 0 && (s.Capture.Align == nil || *s.Capture.Align) {
+		if err := s.checkRows(t.raw); err != nil {
+			return err
+		}
+	}
 	switch {
-	case checked && looksLikeRows(t.raw, 2*row, row):
-		return errors.New("the frames look twice as wide as `size` says, which is that of both views together; `align = false` takes them as they are")
-	case checked && looksLikeRows(t.raw, row/pixelFormats[s.Pixels].Samples, row):
-		return errors.New("the frames look grey, and are read as colour; give `pixels = gray`, or `align = false` to take them as they are")
 	case t.refusal == nil:
 		if err := s.predict(ctx, &t.task); err != nil {
 			return err
@@ -219,15 +219,37 @@ func (j Job) checkStream(f Frames) error {
 
 func (f Frames) view() image.Point { return image.Pt(f.Size.Width/2, f.Size.Height) }
 
-// looksLikeRows reports whether a frame's bytes are clearly more like those a length further on than those a stated row further on.
-func looksLikeRows(frame []byte, length, stated int) bool {
+// checkRows refuses a frame whose bytes are clearly more like those at another distance than those a stated row further on.
+// It looks only at the right view, since half a row after the left one lies the same part of the scene.
+func (f Frames) checkRows(frame []byte) error {
+	format := pixelFormats[f.Pixels]
+	row := f.Size.Width * format.Size()
 	difference := func(distance int) (sum int) {
-		for i := range len(frame) - max(length, stated) {
-			sum += int(max(frame[i], frame[i+distance]) - min(frame[i], frame[i+distance]))
+		for start := row / 2; start+row/2+3*row <= len(frame); start += row {
+			for i, v := range frame[start:][:row/2] {
+				sum += int(max(v, frame[start+i+distance]) - min(v, frame[start+i+distance]))
+			}
 		}
 		return sum
 	}
-	return 10*difference(length) < 9*difference(stated)
+	const size = " as `size` says, which is that of both views together;"
+	otherPixels, itsRow := "grey, and are read as colour; give `pixels = gray`, or", row/3
+	if format.Samples == 1 {
+		otherPixels, itsRow = "to be in colour, and are read as grey; give `pixels = rgb24` or bgr24, or", 3*row
+	}
+	least, look := 9*difference(row)/10, ""
+	for _, other := range []struct {
+		row  int
+		look string
+	}{{2 * row, "twice as wide" + size}, {row / 2, "half as wide" + size}, {itsRow, otherPixels}} {
+		if own := difference(other.row); own < least {
+			least, look = own, other.look
+		}
+	}
+	if look == "" {
+		return nil
+	}
+	return fmt.Errorf("the frames look %s `align = false` takes them as they are", look)
 }
 
 // decode copies a frame's two views.
