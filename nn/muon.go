@@ -6,6 +6,7 @@ import (
 	"github.com/liftcrf/liftcrf/internal/parallel"
 	"github.com/liftcrf/liftcrf/nn/internal/gpu"
 	"github.com/liftcrf/liftcrf/nn/internal/kernel"
+	"github.com/liftcrf/liftcrf/nn/internal/layer"
 )
 
 // Muon returns Muon (Jordan et al., 2024) for this network and others of its design. It takes each filter as a matrix with
@@ -61,15 +62,15 @@ func orthogonalise(matrix []float32, rows int) {
 	kernel.AddScaled(y, float32(scale), next)
 	gram, factor := make([]float32, n*n), make([]float32, n*n)
 	for range rounds {
-		kernel.Multiply(&kernel.Product{Rows: n, Columns: n, Depth: columns, ARow: 1, AColumn: n, BRow: n, CRow: n}, gram, y, y)
-		kernel.Multiply(&kernel.Product{Rows: n, Columns: n, Depth: n, ARow: n, AColumn: 1, BRow: n, CRow: n}, factor, gram, gram)
+		layer.Multiply(kernel.Product{Rows: n, Columns: n, Depth: columns, ARow: 1, AColumn: n, BRow: n, CRow: n}, gram, y, y)
+		layer.Multiply(kernel.Product{Rows: n, Columns: n, Depth: n, ARow: n, AColumn: 1, BRow: n, CRow: n}, factor, gram, gram)
 		for k := range factor {
 			factor[k] = b*gram[k] + c*factor[k]
 		}
 		for k := range n {
 			factor[k*n+k] += a
 		}
-		kernel.Multiply(&kernel.Product{Rows: columns, Columns: n, Depth: n, ARow: n, AColumn: 1, BRow: n, CRow: n}, next, y, factor)
+		layer.Multiply(kernel.Product{Rows: columns, Columns: n, Depth: n, ARow: n, AColumn: 1, BRow: n, CRow: n}, next, y, factor)
 		y, next = next, y
 	}
 	for row := range rows {

@@ -72,14 +72,17 @@ func turned(in, out *Map, taps int) tapOrder {
 
 // arrange returns the filter in this order, in dst's memory.
 func (t tapOrder) arrange(dst, filter []float32) []float32 {
-	dst = zeros(dst, t.size())
-	for tap := range t.taps {
-		if to := dst[t.first+tap*t.step:]; t.output == 1 {
-			kernel.Gather(to, t.input, filter[tap:], t.inputs, t.taps, t.outputs, t.inputs*t.taps)
-		} else {
-			kernel.Gather(to, t.output, filter[tap:], t.outputs, t.inputs*t.taps, t.inputs, t.taps)
+	dst = buffer.Resize(dst, t.size())
+	parallel.Tiles(t.taps, ceil(piece, t.size()/t.taps), func(first, last int) {
+		for tap := first; tap < last; tap++ {
+			to := dst[t.first+tap*t.step:][:t.size()/t.taps]
+			if clear(to); t.output == 1 {
+				kernel.Gather(to, t.input, filter[tap:], t.inputs, t.taps, t.outputs, t.inputs*t.taps)
+			} else {
+				kernel.Gather(to, t.output, filter[tap:], t.outputs, t.inputs*t.taps, t.inputs, t.taps)
+			}
 		}
-	}
+	})
 	return dst
 }
 

@@ -22,6 +22,17 @@ func Add(dst, a, b []float32) {
 	parallel.Tiles(len(a), piece, func(from, to int) { kernel.Linear.Apply(dst[from:], a[from:to], b[from:]) })
 }
 
+// Multiply is [kernel.Multiply], on all threads.
+func Multiply(p kernel.Product, c, a, b []float32) {
+	const rows, columns = 48, 256 // of a thread's part; they hold whole tiles of the kernel
+	across := ceil(p.Columns, columns)
+	parallel.Spread(ceil(p.Rows, rows)*across, func(_, k int) {
+		part, i, j := p, k/across*rows, k%across*columns
+		part.Rows, part.Columns = min(rows, p.Rows-i), min(columns, p.Columns-j)
+		kernel.Multiply(&part, c[i*p.CRow+j:], a[i*p.ARow:], b[j:])
+	})
+}
+
 // Combine applies an operation to a and b. b lacks a's axis, so it is repeated along that.
 func (axis Axis) Combine(o kernel.Operation, dst, a, b []float32) {
 	axis.eachRepeat(len(a), func(rows kernel.Rows, whole, short int) { kernel.Combine(o, rows, dst[whole:], a[whole:], b[short:]) })

@@ -44,8 +44,7 @@ func (s *Workspace) transformFilters(t *tiling) []float32 {
 	points, matrix := t.patch*t.patch, t.matrix()
 	area := len(s.taps) / matrix
 	s.filters = buffer.Resize(s.filters, points*matrix)
-	product := kernel.Product{Rows: points, Columns: matrix, Depth: area, ARow: area, AColumn: 1, BRow: matrix, CRow: matrix}
-	kernel.Multiply(&product, s.filters, filterMatrices[t.method], s.taps)
+	Multiply(kernel.Product{Rows: points, Columns: matrix, Depth: area, ARow: area, AColumn: 1, BRow: matrix, CRow: matrix}, s.filters, filterMatrices[t.method], s.taps)
 	return s.filters
 }
 
