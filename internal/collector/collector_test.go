@@ -13,9 +13,10 @@ func current() uint64 {
 }
 
 func TestALargeHeapGrowsByAFifth(t *testing.T) {
+	t.Setenv("GOGC", "")
 	before := current()
 	restore := Pace()
-	if got := current(); got != 400 {
+	if got := current(); got != 800 { // 32 MB of 4
 		t.Errorf("a small heap may grow by %d%%", got)
 	}
 	large := make([]byte, 10*leastGrowth)
