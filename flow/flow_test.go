@@ -108,6 +108,10 @@ func TestTheChosenWindowHoldsEachMotion(t *testing.T) {
 			t.Errorf("the motions %v get the window %v (%v)", motions, w, err)
 		}
 	}
+	apart := &dataset.Pair{Left: frame(image.Point{}, image.Point{}), Right: frame(image.Pt(-32, -28), image.Pt(32, 32))}
+	if w, err := (Job{}).chooseWindow(t.Context(), apart); err == nil || !strings.Contains(err.Error(), "great motions") {
+		t.Errorf("motions far apart get the window %v (%v)", w, err)
+	}
 }
 
 func TestTwoScenesAreRefused(t *testing.T) {

@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"errors"
+	"fmt"
 	"image"
 	"math"
 	"slices"
@@ -16,7 +17,10 @@ func (j Job) chooseWindow(ctx context.Context, frames *dataset.Pair) (Window, er
 	const chance = 0.12 // two scenes mostly stay under 0.05, and a plain road under heavy noise has 0.25
 	w, alike, err := j.search(ctx, frames)
 	if err == nil && alike < chance {
-		err = errors.New("the frames do not match; check that they show one scene, or give `radius` if it moves by over a quarter of their size")
+		return w, errors.New("the frames do not match; check that they show one scene, or give `radius` if it moves by over a quarter of their size")
+	}
+	if tooLarge := w.check(); tooLarge != nil && ctx.Err() == nil {
+		return w, fmt.Errorf("the frames show two scenes, or great motions: %w", tooLarge)
 	}
 	return w, err
 }
@@ -39,15 +43,16 @@ func (j Job) search(ctx context.Context, frames *dataset.Pair) (_ Window, alike 
 	}
 	// A small object shows only at a larger size, so each size also tries as many motions as are cheap there.
 	r := min(int(math.Sqrt(cheap/float64(half.Left.Width*half.Left.Height))/2), small/4)
-	w = Window{min(w.minU, -r), max(w.maxU, r), min(w.minV, -r), max(w.maxV, r)}
-	forward, err := j.roughFlow(ctx, half, w)
+	tried := Window{min(w.minU, -r), max(w.maxU, r), min(w.minV, -r), max(w.maxV, r)}
+	forward, err := j.roughFlow(ctx, half, tried)
 	if err != nil {
-		return w, 0, err
+		return tried, 0, err
 	}
-	backward, err := j.roughFlow(ctx, &dataset.Pair{Left: half.Right, Right: half.Left}, Window{-w.maxU, -w.minU, -w.maxV, -w.minV})
+	backward, err := j.roughFlow(ctx, &dataset.Pair{Left: half.Right, Right: half.Left}, Window{-tried.maxU, -tried.minU, -tried.maxV, -tried.minV})
 	if err != nil {
-		return w, 0, err
+		return tried, 0, err
 	}
+	w = Window{} // plain frames confirm no motion
 	if across, down := confirmed(forward, backward); across != nil {
 		w.minU, w.maxU = extent(across)
 		w.minV, w.maxV = extent(down)
