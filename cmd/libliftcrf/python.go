@@ -57,7 +57,7 @@ func (p *pin) Close() error {
 	return nil
 }
 
-func pinArray(_ context.Context, a *answer, arrays arraySet, _ []byte) error {
+func pinArray(_ context.Context, a *answer, arrays arraySet, _ []byte) error { //nolint:unparam // it is a pythonCall
 	p := new(pin)
 	p.Pin(unsafe.SliceData(arrays["array"].Data))
 	a.number("handle", float64(keep(p)))

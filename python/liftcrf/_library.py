@@ -135,7 +135,7 @@ def view_of(array: Array) -> NDArray[np.generic]:
 def pinned(view: NDArray[np.generic]) -> NDArray[np.generic]:
     """Keeps a view valid for as long as it, or any view of it, lives."""
     handle = int(call("pin", {"array": view}, {}, brief=True).numbers["handle"])
-    weakref.finalize(view.base, library().liftcrf_close, handle).atexit = False
+    weakref.finalize(view.base, library().liftcrf_close, handle).atexit = False  # type: ignore[misc]  # its stub lacks the setter
     return view
 
 
