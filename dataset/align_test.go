@@ -202,6 +202,9 @@ func captioned(m *dataset.Image) *dataset.Image {
 }
 
 func TestACaptionSaysNothingOfThePair(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	all := scenes(t)
 	for k, sound := range all {
 		left := captioned(sound.Left)
@@ -274,6 +277,9 @@ func TestOneViewAboveTheOther(t *testing.T) {
 }
 
 func TestAFrameWithADividerIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	sound := scenes(t)[0]
 	framed := func(margin, gap int) *dataset.Image {
 		view := sound.Left.Bounds().Add(image.Pt(margin, 0))
@@ -306,6 +312,9 @@ func TestAFrameWithADividerIsRefused(t *testing.T) {
 }
 
 func TestAFrameThatWasCroppedUnevenlyIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	sound := scenes(t)[0]
 	view := sound.Left.Bounds()
 	frame := image.NewRGBA(image.Rect(0, 0, 2*view.Dx(), view.Dy()))
