@@ -225,10 +225,10 @@ def helper(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1, "liftcrf")
 
 
-def stoppable(call: Callable[[c_int | None], "ctypes._Pointer[Result]"], keep: Keep = np.copy) -> Answer:
-    """Makes a call that takes a stop flag. Python handles signals only on the main thread, so that must stay out of C."""
+def stoppable(call: Callable[[c_int | None], "ctypes._Pointer[Result]"], keep: Keep = np.copy, brief: bool = False) -> Answer:
+    """Makes a call that takes a stop flag. Python handles signals only on the main thread, so that stays out of C unless the call is brief."""
     main = threading.main_thread()
-    if threading.current_thread() is not main or not main.is_alive():  # at exit, no helper can start
+    if brief or threading.current_thread() is not main or not main.is_alive():  # at exit, no helper can start
         return take(call(worker.stop), keep)
     try:
         return run_in(helper(os.getpid()), [lambda: stoppable(call, keep)])[0]
@@ -237,13 +237,9 @@ def stoppable(call: Callable[[c_int | None], "ctypes._Pointer[Result]"], keep: K
 
 
 def call(name: str, named: Mapping[str, ArrayLike], request: Mapping[str, object], brief: bool = False) -> Answer:
-    """Makes one of the calls in python.go. A brief one stays on this thread, and cannot be stopped."""
+    """Makes one of the calls in python.go."""
     arrays, text = Arrays(list(named.items())), json.dumps(request, default=lambda number: number.item()).encode()
-
-    def make(stop: c_int | None) -> "ctypes._Pointer[Result]":
-        return library().liftcrf_python(name.encode(), arrays, len(named), text, stop)
-
-    return take(make(None)) if brief else stoppable(make)
+    return stoppable(lambda stop: library().liftcrf_python(name.encode(), arrays, len(named), text, stop), brief=brief)
 
 
 def set_threads(threads: int) -> None:

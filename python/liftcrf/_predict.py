@@ -2,6 +2,7 @@
 
 import functools
 import os
+import time
 import weakref
 from collections.abc import Callable, Mapping
 from ctypes import c_uint64
@@ -15,6 +16,9 @@ from ._library import Answer, Arrays, FilePath, Image, Setting, library, lines_o
 
 Order: TypeAlias = Literal["rgb", "bgr"]
 Calibration: TypeAlias = FilePath | Mapping[str, ArrayLike]
+
+# Ctrl-C may wait for this many seconds. A call that it can stop needs another thread, which costs about 2 ms.
+BRIEF = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,7 @@ class Model:
         given = dict(calibration) if isinstance(calibration, Mapping) else calibration
         self._again, self._handle = functools.partial(Model, name, calibration=given, **settings), c_uint64()
         self._close = weakref.finalize(self, library().liftcrf_close, self._handle)
+        self._brief: tuple[int, int] | None = None  # the size of the last pair, if that was in arrays and took under BRIEF
         arrays = Arrays(list(given.items()) if isinstance(given, dict) else [])
         lines = lines_of(settings if isinstance(given, dict) else {**settings, "calibration": given})
         take(library().liftcrf_open_calibrated(None if name is None else path_of(name), lines, arrays, len(arrays.values), self._handle)).warn()
@@ -65,7 +70,12 @@ class Model:
     def _predict(self, left: ArrayLike | FilePath, right: ArrayLike | FilePath, order: Order, hints: ArrayLike | None) -> Answer:
         views = View("left", left, order), View("right", right, order)
         sparse = None if hints is None else map_of("hints", hints)
-        return stoppable(lambda stop: library().liftcrf_predict(self._handle, views[0].image, views[1].image, sparse, stop), pinned)
+        size, start = (views[0].image.width, views[0].image.height), time.monotonic()
+        answer = stoppable(
+            lambda stop: library().liftcrf_predict(self._handle, views[0].image, views[1].image, sparse, stop), pinned, size == self._brief
+        )
+        self._brief = size if all(size) and time.monotonic() - start < BRIEF else None
+        return answer
 
     def close(self) -> None:
         """Frees the model now, and not when it is collected."""

@@ -42,6 +42,35 @@ print(liftcrf.solve(**small).status)
     assert run(script) == ["True", "True", "converged"]
 
 
+def test_ctrl_c_stops_a_long_prediction_after_brief_ones():
+    # The signal is sent as the call begins, and only a call on another thread can end with that status.
+    script = """
+signal.signal(signal.SIGINT, signal.default_int_handler)
+library, statuses, threads = liftcrf._library.library(), [], []
+predict, model = library.liftcrf_predict, liftcrf.Model("synthetic", align=False, warn=False)
+liftcrf._predict.BRIEF = 1e9
+
+def watched(handle, left, right, hints, stop):
+    threads.append(threading.current_thread() is threading.main_thread())
+    if left.width > 64:
+        os.kill(os.getpid(), signal.SIGINT)
+        while not stop.value:
+            time.sleep(0.01)
+    result = predict(handle, left, right, hints, stop)
+    statuses.append(result.contents.status)
+    return result
+
+library.liftcrf_predict = watched
+image = random.integers(0, 256, (64, 200), np.uint8)
+try:
+    for width in 64, 64, 128:
+        model.predict(image[:, :width], image[:, 4 : 4 + width])
+except KeyboardInterrupt:
+    print(threads, statuses[-1] == liftcrf._library.STOPPED)
+"""
+    assert run(script) == ["[False, True, False] True"]
+
+
 def test_the_workers_of_a_data_loader():
     script = """
 class Maps:
