@@ -192,6 +192,7 @@ const (
 func TestRectifiedCamerasAreLeftAlone(t *testing.T) {
 	for text, offset := range map[string]float64{
 		idealROS: 0, idealOpenCV: 3,
+		strings.NewReplacer("D1", "left_distortion", "D2", "right_distortion").Replace(idealOpenCV):                3,
 		"Camera.fx: 100\nCamera.fy: 100\nCamera.cx: 80\nCamera.cy: 60\nCamera.k1: 0.0\nCamera.bf: 25":              0,
 		"Camera.type: Rectified\nCamera1.fx: 100\nCamera1.fy: 100\nCamera1.cx: 80\nCamera1.cy: 60\nStereo.b: 0.25": 0,
 		realSenseText: 0,
@@ -221,7 +222,7 @@ func TestDoubtsAndFaultsAreNamed(t *testing.T) {
 		"error: ... `lens = equidistant`":             {Calibration: "testdata/equidistant.json"},
 		"error: ... not state the rectified":          forced(settingsOf(t, kalibr), false),
 		"warning: ... more than two cameras":          settingsOf(t, kalibr+"cam2:\n  intrinsics: [1, 1, 1, 1]\n"),
-		"error: ... no D2":                            changed(idealOpenCV, "D2", "lens2"),
+		"error: ... no D2":                            changed(idealOpenCV, "D2", "distortion2"),
 		"error: ... no D1":                            changed(idealOpenCV, "D1", "bend"),
 		"error: ... 250 metres":                       changed(idealOpenCV, "-0.25", "-250"),
 		"error: ... describes one raw camera":         forced(settingsOf(t, ros[1]), true),

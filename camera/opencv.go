@@ -10,7 +10,7 @@ import (
 // OpenCV's files have whatever keys their program chose. These are the usual ones, which a camera's number or side completes.
 var (
 	matrixKeys     = []string{"M", "K", "cameraMatrix", "CM", "mtx", "intrinsic", "intrinsicMatrix"}
-	distortionKeys = []string{"D", "distCoeffs", "distortionCoefficients", "dist", "distCoeff", "distortionCoeffs", "distortion"}
+	distortionKeys = []string{"D", "distCoeffs", "distortionCoefficients", "dist", "distCoeff", "distortionCoeffs"}
 	rotationKeys   = []string{"R", "rect", "rectificationMatrix"}
 	projectionKeys = []string{"P", "projMatrix", "projectionMatrix"}
 )
@@ -68,7 +68,8 @@ func (e *entries) openCV(model string) (s stated, err error) {
 		model = cmp.Or(model, "radtan")
 	}
 	for camera := range 2 {
-		coefficients := name(distortionKeys, camera)
+		side := []string{"left", "right"}[camera] // distortion2 might be one coefficient, so that word needs a side
+		coefficients := e.first(append(spellings(distortionKeys, camera), side+"_distortion", "distortion_"+side)...)
 		if fisheye := []string{"D_LEFT_FE", "D_RIGHT_FE"}[camera]; e.has(fisheye) { // from Stereolabs' calibration tool
 			coefficients, model = fisheye, "equidistant"
 		}
