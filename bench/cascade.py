@@ -21,7 +21,7 @@ ROWS = {  # an epoch is one crop from each pair
     "cascade": f"{CASCADE} --schedule ground:18",
     "no CRF, then a tuned one": f"{CASCADE} --schedule unary:20 --set retune=true",
     "fixed edge costs": f"{CASCADE} --schedule ground:18 --set design.fixed_edges=true",
-    "pyramid": "--preset pyramid --epochs 24",
+    "pyramid": "--preset pyramid --epochs 19",
 }
 
 
