@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ type snapshot struct {
 	History     []kind.Run      `json:"history,omitempty"`
 	Pairwise    stereo.Pairwise `json:"pairwise"`
 	Temperature float64         `json:"temperature"`
+	Stage1      bool            `json:"stage1,omitempty"` // it was validated before any phase, and is solved as it was then
 
 	weights, edges []float32 // a checkpoint has them as tensors
 }
@@ -31,23 +33,51 @@ func snapshotOf(m *stereo.Model) *snapshot {
 	return s
 }
 
-// bestModel returns that of the epoch with the best validation, with the parts that are fitted at the end.
-func (t *training) bestModel(ctx context.Context) (*stereo.Model, error) {
+func (s *snapshot) equal(other *snapshot) bool {
+	return s.Pairwise == other.Pairwise && s.Temperature == other.Temperature && s.Stage1 == other.Stage1 &&
+		slices.Equal(s.weights, other.weights) && slices.Equal(s.edges, other.edges)
+}
+
+func withSnapshot(all []*snapshot, s *snapshot) []*snapshot {
+	if slices.ContainsFunc(all, s.equal) {
+		return all
+	}
+	return append(slices.Clip(all), s)
+}
+
+// rivals returns the models that may beat the last one once they are fitted too.
+func (t *training) rivals(log []trainer.Epoch) []*snapshot {
+	if t.provenance.Best == nil || lastIsBest(log) {
+		return t.provenance.Rivals
+	}
+	best := *t.provenance.Best
+	best.Stage1 = bestOf(log).Stage < 2
+	return withSnapshot(t.provenance.Rivals, &best)
+}
+
+// keepRivals notes the models among which a run would have chosen without the extension that begins, so that this cannot make the choice worse.
+func (t *training) keepRivals() {
+	if t.trainer.AtExtension() && t.provenance.Best != nil {
+		t.provenance.Rivals = withSnapshot(t.rivals(t.trainer.Log()), snapshotOf(t.model))
+	}
+}
+
+// fitted returns a snapshot's model, with the parts that are fitted at the end.
+func (t *training) fitted(ctx context.Context, s *snapshot) (*stereo.Model, error) {
 	config := t.settings.Config
-	if bestOf(t.log).Stage < 2 { // it is solved as it was validated
+	if s.Stage1 {
 		config.Schedule = nil
 	}
 	m, err := stereo.NewModel(config)
 	if err != nil {
 		return nil, err
 	}
-	best := t.provenance.Best
 	m.Parts, m.TrainedOn = t.provenance.Parts, t.provenance.TrainedOn
-	m.Pairwise, m.Temperature, m.History = best.Pairwise, best.Temperature, best.History
+	m.Pairwise, m.Temperature, m.History = s.Pairwise, s.Temperature, s.History
 	if m.Edges != nil {
-		err = m.Edges.SetWeights(best.edges)
+		err = m.Edges.SetWeights(s.edges)
 	}
-	if err := errors.Join(err, m.Network.SetWeights(best.weights)); err != nil {
+	if err := errors.Join(err, m.Network.SetWeights(s.weights)); err != nil {
 		return nil, err
 	}
 	if err := t.fit(ctx, m); err != nil {
@@ -105,14 +135,15 @@ func (t *training) takeFormerBest() error {
 	return nil
 }
 
-// chooseBest scores the finished model, and the best of the earlier ones once that is fitted too. It writes the better of the two.
-// Only these scores have the parts that are fitted at the end.
+// chooseBest scores the finished model and its rivals, and writes the best. Only these scores have the parts that are fitted at the end.
 func (t *training) chooseBest(ctx context.Context) (err error) {
-	var earlier *stereo.Model
-	if t.provenance.Best != nil && !lastIsBest(t.log) {
-		if earlier, err = t.bestModel(ctx); err != nil {
+	var earlier []*stereo.Model
+	for _, rival := range t.rivals(t.log) {
+		m, err := t.fitted(ctx, rival)
+		if err != nil {
 			return err
 		}
+		earlier = append(earlier, m)
 	}
 	if t.model, err = reread(t.model); err != nil {
 		return err
@@ -122,13 +153,13 @@ func (t *training) chooseBest(ctx context.Context) (err error) {
 		return err
 	}
 	best := t.model
-	if earlier != nil {
-		score, err := t.evaluate(ctx, earlier)
+	for _, m := range earlier {
+		score, err := t.evaluate(ctx, m)
 		if err != nil {
 			return err
 		}
-		if score.CRF < t.lastScore.CRF {
-			best, t.earlierScore = earlier, score
+		if score.CRF < cmp.Or(t.earlierScore, t.lastScore).CRF {
+			best, t.earlierScore = m, score
 		}
 	}
 	return t.writeBest(*best, t.log)

@@ -24,9 +24,10 @@ type provenance struct {
 	Truth  string `json:"truth,omitempty"`  // Data.TruthFingerprint
 	Start  string `json:"start,omitempty"`  // the StartFingerprint of the model that the run started from
 
-	Best    *snapshot `json:"best,omitempty"`   // of the epoch with the best validation
-	Losses  string    `json:"losses,omitempty"` // the lossesFingerprint of the log
-	Adapted *Adapted  `json:"adapted,omitempty"`
+	Best    *snapshot   `json:"best,omitempty"`   // of the epoch with the best validation
+	Rivals  []*snapshot `json:"rivals,omitempty"` // the best and the last before each extension
+	Losses  string      `json:"losses,omitempty"` // the lossesFingerprint of the log
+	Adapted *Adapted    `json:"adapted,omitempty"`
 
 	OwnObjectives [2]bool `json:"own_objectives,omitzero"` // whether each stage's is the user's
 
@@ -46,12 +47,18 @@ type provenance struct {
 // unknownTruth is the warning for a checkpoint without provenance.Truth.
 const unknownTruth = "the stored work is from a release that noted only the range of the truth, so it is reused on trust that the truth has not changed"
 
-// The keys of a checkpoint's metadata and tensors.
-const (
-	provenanceKey  = "run"
-	bestWeightsKey = "best.weights"
-	bestEdgesKey   = "best.edges"
-)
+// provenanceKey is that of a checkpoint's metadata.
+const provenanceKey = "run"
+
+// snapshots returns them by the names that their tensors begin with.
+func (p provenance) snapshots() map[string]*snapshot {
+	all := map[string]*snapshot{"best": p.Best}
+	for i, rival := range p.Rivals {
+		all[fmt.Sprint("rival", i)] = rival
+	}
+	maps.DeleteFunc(all, func(_ string, s *snapshot) bool { return s == nil })
+	return all
+}
 
 // writeCheckpoint writes a file that also opens as the given model, unless that is nil.
 func (f Folder) writeCheckpoint(t *trainer.Trainer, p provenance, m *stereo.Model) error {
@@ -60,8 +67,8 @@ func (f Folder) writeCheckpoint(t *trainer.Trainer, p provenance, m *stereo.Mode
 		return err
 	}
 	p.Losses = lossesFingerprint(t.Log())
-	if p.Best != nil {
-		file.Extra[bestWeightsKey], file.Extra[bestEdgesKey] = p.Best.weights, p.Best.edges
+	for name, s := range p.snapshots() {
+		file.Extra[name+".weights"], file.Extra[name+".edges"] = s.weights, s.edges
 	}
 	text, err := json.Marshal(p)
 	if err != nil {
@@ -101,8 +108,8 @@ func (f Folder) readCheckpoint() (*nn.File, provenance, error) {
 	if err != nil {
 		return nil, p, fmt.Errorf("%s: %w; if it is damaged, remove it, and an unfinished run begins again", stored.Name(), err)
 	}
-	if p.Best != nil {
-		p.Best.weights, p.Best.edges = file.Extra[bestWeightsKey], file.Extra[bestEdgesKey]
+	for name, s := range p.snapshots() {
+		s.weights, s.edges = file.Extra[name+".weights"], file.Extra[name+".edges"]
 	}
 	return &file, p, nil
 }

@@ -142,6 +142,7 @@ func (t *training) open() (err error) {
 		return err
 	}
 	t.model.History = t.history()
+	t.keepRivals()
 	if !t.provenance.FullScores {
 		t.task.Predictor.Inference = bare(t.task.Predictor.Inference, t.model)
 	}

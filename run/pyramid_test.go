@@ -135,3 +135,27 @@ func TestFineTuningStartsFromTheWholeModel(t *testing.T) {
 		t.Errorf("the model was %+v, and is %+v", first, model)
 	}
 }
+
+// An epoch that validates better than another may be the worse one once the pyramid's last step is fitted.
+func TestAnExtensionNeverMakesTheBestModelWorse(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+	s := fineTuning(t)
+	s.Seed = 2
+	must(t, s.Schedule.UnmarshalText([]byte("unpruned:1:rate=0.001")))
+	first, err := run.Train(t.Context(), "run", s, run.Options{})
+	must(t, err)
+	s.Extensions = []int{1}
+	for _, call := range []string{"the extension", "resuming the finished run"} {
+		extended, err := run.Train(t.Context(), "run", s, run.Options{Resume: true})
+		must(t, err)
+		if extended.Bad3Eval > first.Bad3Eval {
+			t.Errorf("%s takes the best bad3 from %v to %v", call, first.Bad3Eval, extended.Bad3Eval)
+		}
+	}
+	train(t, "unbroken", s)
+	if !bytes.Equal(content(t, "unbroken/best.safetensors"), content(t, "run/best.safetensors")) {
+		t.Error("an unbroken run has another best model")
+	}
+}

@@ -91,6 +91,7 @@ func (t *training) observe(p trainer.Progress) error {
 		return nil
 	}
 	t.model.History = t.history()
+	defer t.keepRivals()
 	if t.brief || p.Finished.Validation == nil || !lastIsBest(t.trainer.Log()) {
 		return nil
 	}

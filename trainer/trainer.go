@@ -78,6 +78,12 @@ func (t *Trainer) Log() []Epoch { return slices.Clone(t.state.Log) }
 // Done reports whether training has reached the end of the schedule.
 func (t *Trainer) Done() bool { return t.state.Position == len(t.plan.epochs) }
 
+// AtExtension reports whether the next step is the first of one of [Config.Extensions].
+func (t *Trainer) AtExtension() bool {
+	at := t.state.Position
+	return at > 0 && !t.Done() && t.state.Tally.Steps == 0 && t.plan.epochs[at-1].stage == t.epoch().stage && !t.plan.sameStage(at-1, at)
+}
+
 // InStage2 reports whether the epoch under way has taken a step through the CRF.
 func (t *Trainer) InStage2() bool {
 	return !t.Done() && t.epoch().stage == 2 && t.state.Tally.Steps > 0
