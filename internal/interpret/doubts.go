@@ -56,6 +56,20 @@ func holesDoubt(as role, stated disparity.Holes, marks ...float32) error {
 		as.noun, strings.Join(words, " and "), as.holes, list, mapfile.NoHoles)
 }
 
+// wrapsAround reports whether the depths in an image run into both ends of its values. No sensor measures so near and so far.
+func (s storedMap) wrapsAround() bool {
+	const enough = 3 // different values
+	nearest, furthest := map[float32]bool{}, map[float32]bool{}
+	for _, value := range s.Pix {
+		if value > 0 && value < s.white/400 {
+			nearest[value] = true
+		} else if value < s.white && value > s.white-s.white/64 {
+			furthest[value] = true
+		}
+	}
+	return min(len(nearest), len(furthest)) >= enough
+}
+
 // checkTruth also doubts truth that is all under one pixel, unless the encoding states its scale.
 func (s storedMap) checkTruth(e disparity.Encoding) (warnings []string, doubt error) {
 	setting, stated := asTruth.floatScale, e.FloatScale

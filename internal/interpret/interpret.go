@@ -135,6 +135,7 @@ func Maps(estimate, truth *disparity.Map, ofEstimate, ofTruth disparity.Encoding
 
 // Depths reads a map of depths, and returns it in metres. The encoding's scales are the values that stand for one metre.
 // A depth that is not positive is unknown. One that fills an image's bits may be too, so the error is then a [Doubt], as from [Truth].
+// So it is if they have overflowed those bits.
 func Depths(r io.Reader, name string, e disparity.Encoding) (*disparity.Map, error) {
 	stored, err := decode(r, name, e, asDepth)
 	if err != nil {
@@ -142,6 +143,9 @@ func Depths(r io.Reader, name string, e disparity.Encoding) (*disparity.Map, err
 	}
 	if e.Holes == "" && stored.white > 0 && slices.Contains(stored.Pix, stored.white) {
 		err = holesDoubt(asTruth, "", stored.white)
+	}
+	if stored.wrapsAround() {
+		err = doubtf("the depths start again at 0 where they are too great for their file; store them as PFM or NumPy, or at a smaller scale")
 	}
 	depths := stored.disparities()
 	for i, z := range depths.Pix {

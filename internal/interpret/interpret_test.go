@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -184,4 +185,18 @@ func TestTruthThatWasClippedToItsFormatIsDoubted(t *testing.T) {
 	clipped := slope(func(_ int, d float32) float32 { return min(d*350/greatest, 65535.0/256) })
 	_, warnings, err := TruthFile(written(t, "a.png", clipped), disparity.Encoding{})
 	wantDoubt(t, warnings, err, "`truth_holes = 65535`")
+}
+
+func TestDepthsThatOverflowedTheirFormatAreDoubted(t *testing.T) {
+	for words, millimetres := range map[string]func(d float64) float64{
+		"start again at 0": func(d float64) float64 { return math.Mod(2000*d, 1<<16) },
+		"":                 func(d float64) float64 { return min(2000*d-7700, 65500) }, // from 30 cm to a limit
+	} {
+		file, err := os.Open(written(t, "a.png", slope(func(_ int, d float32) float32 { return float32(millimetres(float64(d)) / 256) })))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = Depths(file, file.Name(), disparity.Encoding{Scale: 1000})
+		wantDoubt(t, nil, errors.Join(err, file.Close()), words)
+	}
 }
