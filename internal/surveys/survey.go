@@ -156,7 +156,7 @@ type finding struct {
 }
 
 func (f *finding) examine(p *dataset.Pair, probe bool) {
-	f.needing, f.doubt, f.Fingerprint = map[int]int64{}, p.Doubt, p.Fingerprint()
+	f.doubt, f.Fingerprint = p.Doubt, p.Fingerprint()
 	if p.Doubt != nil {
 		f.doubts = append(f.doubts, p.Doubt.Error())
 	}
@@ -168,15 +168,32 @@ func (f *finding) examine(p *dataset.Pair, probe bool) {
 		if probe {
 			f.grid = probed(p).Probe()
 		}
-		for _, d := range p.Truth.Pix {
-			if disparity.Known(d) {
-				f.needing[labelsFor(d)]++
-			}
-		}
+		f.needing = countByLabels(p.Truth)
 		if f.Labelled > 0 {
 			f.surface, f.fit = f.reach(p), fit(p, f.Labelled)
 		}
 	}
+}
+
+func countByLabels(truth *disparity.Map) map[int]int64 {
+	var usual [1024]int64 // far quicker than the map
+	needing := map[int]int64{}
+	for _, d := range truth.Pix {
+		if !disparity.Known(d) {
+			continue
+		}
+		if labels := labelsFor(d); labels < len(usual) {
+			usual[labels]++
+		} else {
+			needing[labels]++
+		}
+	}
+	for labels, pixels := range usual {
+		if pixels > 0 {
+			needing[labels] = pixels
+		}
+	}
+	return needing
 }
 
 // labelsFor returns how many labels it takes to reach a disparity. No number reaches an absurd one. More labels
