@@ -44,15 +44,17 @@ func (n *Network) Calibrate(ctx context.Context, kinds [][]Input, heads ...strin
 	return calibration, nil
 }
 
-// InIntegers returns a network whose convolutions multiply bytes, or nil unless the calibration is that of n's weights.
+// InIntegers returns a network whose convolutions multiply bytes and whose sweeps pass messages of 16 bits, or nil unless the calibration is that of n's weights.
 // It only predicts, on the CPU and until those weights change. Its results are the same on every instruction set if its ops are those of a cascade.
 func (n *Network) InIntegers(calibration []float32) *Network {
 	if len(calibration) != n.calibrationSize() || n.fetch() != nil || calibration[len(calibration)-1] != n.checksum() {
 		return nil
 	}
-	return n.rewritten(func(p *op.Program, parameters map[string][]float32) *op.Program {
+	other := n.rewritten(func(p *op.Program, parameters map[string][]float32) *op.Program {
 		return integer.Rewrite(p, parameters, n.rangesIn(calibration))
 	})
+	other.inIntegers = true
+	return other
 }
 
 // A rewriting back end changes each program before the CPU runs it.

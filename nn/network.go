@@ -31,14 +31,15 @@ type Network struct {
 	index             map[string]int // of each parameter's name
 	weights, gradient []float32
 
-	passes    map[passKey]*pass
-	replicas  []*Network
-	budget    int
-	machine   cpu.Machine
-	gpu       *accelerator // if not nil, it runs every pass
-	predictor op.Backend   // if not nil, it runs the passes that have no gradient
-	entries   []layer.Entry
-	unaries   []float32
+	passes     map[passKey]*pass
+	replicas   []*Network
+	budget     int
+	machine    cpu.Machine
+	gpu        *accelerator // if not nil, it runs every pass
+	predictor  op.Backend   // if not nil, it runs the passes that have no gradient
+	inIntegers bool         // it is the result of [Network.InIntegers]
+	entries    []layer.Entry
+	unaries    []float32
 }
 
 // A Parameter is a named part of a network's weights.

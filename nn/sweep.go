@@ -32,6 +32,9 @@ type CRF struct {
 // The gradient is the sum of the labellings that attain those energies, so that of a hinge is the difference of two.
 func (g *Graph) Sweep(c CRF) *gorgonia.Node {
 	const down, across = 0, 2
+	if g.network.inIntegers {
+		return g.onChains("sweep", op.ShortSweep{}, c.Unaries, c.Labels, c.Across, c.Down)
+	}
 	rowsFirst := g.minMarginals(g.minMarginals(c.Unaries, c.Across, c.Labels, across), g.Affine(c.Down, 2, 0), c.Labels, down)
 	columnsFirst := g.minMarginals(g.minMarginals(c.Unaries, c.Down, c.Labels, down), g.Affine(c.Across, 2, 0), c.Labels, across)
 	return g.Affine(g.Add(rowsFirst, columnsFirst), 0.5, 0)
@@ -39,14 +42,20 @@ func (g *Graph) Sweep(c CRF) *gorgonia.Node {
 
 // minMarginals returns the exact ones of the chains along an axis.
 func (g *Graph) minMarginals(unaries, costs, labels *gorgonia.Node, axis int) *gorgonia.Node {
-	shape, inputs := planesOf(unaries, costs), gorgonia.Nodes{unaries, costs}
+	return g.onChains("min-marginals", op.MinMarginals{Axis: axis}, unaries, labels, costs)
+}
+
+// onChains applies an op to the terms of a CRF. The labels may be nil.
+func (g *Graph) onChains(name string, kind op.Kind, unaries, labels *gorgonia.Node, costs ...*gorgonia.Node) *gorgonia.Node {
+	inputs := append(gorgonia.Nodes{unaries}, costs...)
+	shape := planesOf(unaries, costs...)
 	if labels != nil {
 		inputs = append(inputs, labels)
 	}
-	if shapeOf(costs)[1] != 3 || labels != nil && !slices.Equal(shapeOf(labels), shape) {
+	if slices.ContainsFunc(costs, func(x *gorgonia.Node) bool { return shapeOf(x)[1] != 3 }) || labels != nil && !slices.Equal(shapeOf(labels), shape) {
 		panic(fmt.Errorf("nn: a CRF needs three planes of costs for each direction, and labels of its unaries' shape %v", shape))
 	}
-	return g.apply("min-marginals", op.MinMarginals{Axis: axis}, shape, inputs...)
+	return g.apply(name, kind, shape, inputs...)
 }
 
 // Hinge returns each pixel's structured hinge loss, as one plane. The scores are negated min-marginals, and losses holds

@@ -208,3 +208,20 @@ func TestAllLabelsAsActiveOnesGiveTheSameSweep(t *testing.T) {
 	checkClose(t, "the min-marginals", must(active.Heads(t.Context(), anyInput))["out"].Data, must(all.Heads(t.Context(), anyInput))["out"].Data)
 	checkClose(t, "the gradient", linearGradient(t, active)[:len(all.weights)], linearGradient(t, all))
 }
+
+func TestASweepInShortsStaysCloseToFloats(t *testing.T) {
+	eachGrid(t, append([][3]int{{32, 5, 16}, {33, 9, 37}, {70, 3, 50}}, smallGrids...), func(t *testing.T, c grid, random *rand.Rand) {
+		for _, weight := range []float32{1, 0, 1e-3, 100} {
+			c.across, c.down = slices.Clone(c.across), slices.Clone(c.down)
+			for i := range c.across {
+				c.across[i], c.down[i] = weight*random.Float32(), weight*random.Float32()
+			}
+			n := c.network(func(g *Graph, x *gorgonia.Node) { g.Head("out", x) })
+			want := must(n.Heads(t.Context(), anyInput))["out"].Data
+			got := must(n.InIntegers(must(n.Calibrate(t.Context(), [][]Input{{anyInput}}))).Heads(t.Context(), anyInput))["out"].Data
+			if off := floats.Distance(widen(got), widen(want), math.Inf(1)); !(off <= 0.02*float64(weight)+1e-6) {
+				t.Errorf("with costs up to %g, the min-marginals are off by %g", weight, off)
+			}
+		}
+	})
+}

@@ -75,6 +75,12 @@ func (m *Machine) functions(o *op.Op) (forward, backward function) {
 			return layer.Chains{Unaries: in.With(c.In[0]), Costs: c.In[1], Labels: append(slices.Clip(c.In), nil)[2], Across: k.Axis == 2}
 		}
 		return func(c *op.Call) { chains(c).MinMarginals(s, c.Out[0]) }, func(c *op.Call) { chains(c).Backward(s, c.DIn[0], c.DIn[1], c.DOut) }
+	case op.ShortSweep:
+		in := planesOf(o.In[0])
+		return func(c *op.Call) {
+			sweep := layer.Sweep{Unaries: in.With(c.In[0]), Across: c.In[1], Down: c.In[2], Labels: append(slices.Clip(c.In), nil)[3]}
+			sweep.MinMarginals(&m.Workspace, c.Out[0])
+		}, nil
 	}
 	panic(fmt.Errorf("nn: the CPU has no kernel for %T", o.Kind))
 }

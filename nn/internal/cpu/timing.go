@@ -14,7 +14,7 @@ func partOf(kind op.Kind) string {
 		return "convolutions"
 	case op.Correlate, op.CorrelateAt, op.PoolScores, op.UnitLength:
 		return "correlations"
-	case op.MinMarginals:
+	case op.MinMarginals, op.ShortSweep:
 		return "sweeps"
 	case op.Top, op.Take, op.Lookup:
 		return "ranking labels"

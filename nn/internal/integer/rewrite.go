@@ -2,7 +2,7 @@
 //
 // Each channel that a convolution reads gets 128 levels over its range, and each weight 255. Images become planes, on which
 // a vector holds neighbouring pixels. A convolution of a picture's few channels stays in float32, since a camera has more levels.
-// All else runs as it did, and conversions go wherever an op needs another form of its input.
+// All else runs as it is, and conversions go wherever an op needs another form of its input.
 package integer
 
 import (

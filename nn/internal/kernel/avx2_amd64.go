@@ -72,6 +72,8 @@ func init() {
 	s.combine[Minus] = combineMinusAVX2
 	s.combine[Greater] = combineGreaterAVX2
 	s.combine[First] = combineFirstAVX2
+	s.combine[PlusShorts] = combinePlusShortsAVX2
+	s.combine[MinusShorts] = combineMinusShortsAVX2
 	s.addScaled = addScaledAVX2
 	s.apply[Affine] = applyAffineAVX2
 	s.apply[Clamp] = applyClampAVX2
@@ -100,6 +102,7 @@ func init() {
 	s.dotsBackward = dotsBackwardAVX2
 	s.send[0], s.send[1] = sendAllAVX2, sendActiveAVX2
 	s.sendBack[0], s.sendBack[1] = sendAllBackAVX2, sendActiveBackAVX2
+	s.sendShorts[0], s.sendShorts[1] = sendAllShortsAVX2, sendActiveShortsAVX2
 	s.transpose = transposeAVX2
 	s.zip = zipAVX2
 	s.unzip = unzipAVX2
@@ -113,6 +116,9 @@ func init() {
 	}
 	s.quantise = quantiseAVX2
 	s.dequantise = dequantiseAVX2
+	s.pack[0] = packAVX2
+	s.pack[1] = packExcessAVX2
+	s.unpack = unpackAVX2
 	s.softmaxGradient = softmaxGradientAVX2
 	s.prefetch = prefetchAVX2
 	s.softmax = softmaxAVX2
@@ -186,6 +192,8 @@ func combineAddTimesAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vector
 func combineMinusAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineGreaterAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineFirstAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combinePlusShortsAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineMinusShortsAVX2(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func addScaledAVX2(dst, src *float32, vectors int, factor float32)
 func applyAffineAVX2(dst, x, dy *float32, vectors int, a, b float32)
 func applyClampAVX2(dst, x, dy *float32, vectors int, a, b float32)
@@ -217,6 +225,8 @@ func sendAllAVX2(w **float32, towards, nodeStep, beliefStep, costStep, labelStep
 func sendActiveAVX2(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
 func sendAllBackAVX2(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
 func sendActiveBackAVX2(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+func sendAllShortsAVX2(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+func sendActiveShortsAVX2(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
 func transposeAVX2(dst, src *float32, dstRow, srcRow, squares int)
 func zipAVX2(both, even, odd *float32, vectors int)
 func unzipAVX2(even, odd, both *float32, vectors int)
@@ -230,6 +240,9 @@ func plainByteFilterToBytes1AVX2(dst *float32, taps **float32, weights *float32,
 func plainByteFilterToBytes2AVX2(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func quantiseAVX2(words, a, b, c, d *float32, lines *float32, vectors int)
 func dequantiseAVX2(words, a, b, c, d *float32, lines *float32, vectors int)
+func packAVX2(words, low, high *float32, wordStep, step, rows, vectors int, scale float32)
+func packExcessAVX2(words, low, high *float32, wordStep, step, rows, vectors int, scale float32)
+func unpackAVX2(low, high, words, srcLow, srcHigh *float32, wordStep, step, rows, vectors int, unit float32)
 func softmaxGradientAVX2(p, dp, extra *float32, vectors int)
 func prefetchAVX2(src *float32, cacheLines int)
 func softmaxAVX2(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

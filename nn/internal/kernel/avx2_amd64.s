@@ -4817,6 +4817,76 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func combinePlusShortsAVX2(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX, AVX2
+TEXT ·combinePlusShortsAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Y0
+	VMOVUPS (R8), Y1
+	VPADDSW Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	LEAQ    32(SI), SI
+	LEAQ    32(DI), DI
+	LEAQ    32(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func combineMinusShortsAVX2(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX, AVX2
+TEXT ·combineMinusShortsAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Y0
+	VMOVUPS (R8), Y1
+	VPSUBSW Y1, Y0, Y0
+	VMOVUPS Y0, (SI)
+	LEAQ    32(SI), SI
+	LEAQ    32(DI), DI
+	LEAQ    32(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
 // func addScaledAVX2(dst *float32, src *float32, vectors int, factor float32)
 // Requires: AVX, AVX2, FMA3, SSE
 TEXT ·addScaledAVX2(SB), NOSPLIT, $0-28
@@ -8021,6 +8091,466 @@ loop12:
 	VZEROUPPER
 	RET
 
+// func sendAllShortsAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sendAllShortsAVX2(SB), NOSPLIT, $0-88
+	XORQ AX, AX
+	XORQ CX, CX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
+
+loop1:
+	MOVQ vectors+56(FP), DI
+
+loop2:
+	MOVQ         w+0(FP), R8
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Y0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Y1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Y2
+	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	VBROADCASTSS x7fff7fff<>+0(SB), Y3
+	MOVQ         ahead+80(FP), R8
+	TESTQ        R8, R8
+	JS           skip3
+	MOVQ         towards+8(FP), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R8*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R8*1), R12
+	LEAQ         (R12)(R10*1), R12
+	XORQ         R8, R8
+	MOVQ         labels+48(FP), R10
+
+loop4:
+	LEAQ       (R9)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R12)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R8)(BX*1), R8
+	DECQ       R10
+	JNZ        loop4
+
+skip3:
+	MOVQ         towards+8(FP), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         (R9), R9
+	LEAQ         (R9)(AX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         w+0(FP), R8
+	MOVQ         56(R8), R8
+	LEAQ         (R8)(CX*1), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         16(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         w+0(FP), R10
+	MOVQ         48(R10), R10
+	LEAQ         (R10)(CX*1), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         64(R12), R12
+	VBROADCASTSS x7fff7fff<>+0(SB), Y4
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
+
+loop5:
+	VMOVUPS (R10)(R13*1), Y5
+	VPMINSW Y5, Y3, Y3
+	VPADDSW Y0, Y4, Y4
+	VPMINSW Y5, Y4, Y4
+	VMOVUPS Y4, (R12)(R13*1)
+	LEAQ    (R13)(BX*1), R13
+	DECQ    R14
+	JNZ     loop5
+	MOVQ    labels+48(FP), R10
+
+loop6:
+	SUBQ    BX, R13
+	VPADDSW Y1, Y4, Y0
+	VMOVUPS (R12)(R13*1), Y4
+	VPMINSW Y4, Y0, Y4
+	VPSUBSW Y3, Y4, Y0
+	VPMINSW Y0, Y2, Y0
+	VMOVUPS (R9)(R13*1), Y5
+	VPADDSW Y0, Y5, Y5
+	VMOVUPS Y5, (R8)(R13*1)
+	MOVQ    add+72(FP), R14
+	TESTQ   R14, R14
+	JS      skip7
+	VMOVUPS (R11)(R13*1), Y5
+	VPADDSW Y0, Y5, Y0
+	VMOVUPS Y0, (R11)(R13*1)
+
+skip7:
+	DECQ R10
+	JNZ  loop6
+	LEAQ 32(AX), AX
+	LEAQ 32(CX), CX
+	LEAQ 32(DX), DX
+	DECQ DI
+	JNZ  loop2
+	MOVQ nodeStep+16(FP), DI
+	LEAQ (AX)(DI*1), AX
+	MOVQ beliefStep+24(FP), DI
+	LEAQ (CX)(DI*1), CX
+	MOVQ costStep+32(FP), DI
+	LEAQ (DX)(DI*1), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+DATA x7fff7fff<>+0(SB)/4, $0x7fff7fff
+GLOBL x7fff7fff<>(SB), RODATA|NOPTR, $4
+
+// func sendActiveShortsAVX2(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sendActiveShortsAVX2(SB), NOSPLIT, $0-88
+	XORQ AX, AX
+	XORQ CX, CX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
+
+loop1:
+	MOVQ vectors+56(FP), DI
+
+loop2:
+	MOVQ         w+0(FP), R8
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Y0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Y1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Y2
+	VBROADCASTSS x7149f2ca<>+0(SB), Y3
+	MOVQ         ahead+80(FP), R8
+	TESTQ        R8, R8
+	JS           skip3
+	MOVQ         towards+8(FP), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R8*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R8*1), R12
+	LEAQ         (R12)(R10*1), R12
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R13
+	MOVQ         8(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R8*1), R13
+	LEAQ         (R13)(R10*1), R13
+	XORQ         R8, R8
+	MOVQ         labels+48(FP), R10
+
+loop4:
+	LEAQ       (R9)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R11)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R12)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R13)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R8)(BX*1), R8
+	DECQ       R10
+	JNZ        loop4
+
+skip3:
+	VPMINSW      Y2, Y0, Y0
+	VBROADCASTSS x00010001<>+0(SB), Y3
+	VPMAXUW      Y3, Y0, Y0
+	VBROADCASTSS x0000ffff<>+0(SB), Y3
+	VANDPS       Y3, Y0, Y3
+	VBROADCASTSS x467a0000<>+0(SB), Y4
+	VCVTDQ2PS    Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSRLD       $0x10, Y0, Y4
+	VBROADCASTSS x467a0000<>+0(SB), Y5
+	VCVTDQ2PS    Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $0x10, Y4, Y4
+	VORPS        Y4, Y3, Y4
+	VPMINSW      Y2, Y1, Y1
+	VBROADCASTSS x00010001<>+0(SB), Y3
+	VPMAXUW      Y3, Y1, Y1
+	VBROADCASTSS x0000ffff<>+0(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VBROADCASTSS x467a0000<>+0(SB), Y5
+	VCVTDQ2PS    Y3, Y3
+	VDIVPS       Y3, Y5, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSRLD       $0x10, Y1, Y5
+	VBROADCASTSS x467a0000<>+0(SB), Y6
+	VCVTDQ2PS    Y5, Y5
+	VDIVPS       Y5, Y6, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $0x10, Y5, Y5
+	VORPS        Y5, Y3, Y3
+	VXORPS       Y5, Y5, Y5
+	VPSUBSW      Y1, Y5, Y1
+	VXORPS       Y5, Y5, Y5
+	VPSUBSW      Y3, Y5, Y5
+	VBROADCASTSS x7fff7fff<>+0(SB), Y3
+	MOVQ         w+0(FP), R8
+	MOVQ         48(R8), R8
+	LEAQ         (R8)(CX*1), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	XORQ         R10, R10
+	XORQ         R11, R11
+	MOVQ         labels+48(FP), R12
+
+loop5:
+	VMOVUPS (R8)(R11*1), Y6
+	VPMINSW Y6, Y3, Y3
+	VMOVUPS Y6, (R9)(R11*1)
+	LEAQ    (R11)(BX*1), R11
+	DECQ    R12
+	JNZ     loop5
+	MOVQ    labels+48(FP), R8
+	LEAQ    -2(R8), R8
+	TESTQ   R8, R8
+	JS      skip6
+
+loop7:
+	LEAQ         (R10), R9
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y6
+	LEAQ         (R9)(BX*1), R9
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y7
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7fff7fff<>+0(SB), Y8
+	VBROADCASTSS x7fff7fff<>+0(SB), Y9
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
+
+loop8:
+	VMOVUPS (R9)(R12*1), Y10
+	VMOVUPS (R11)(R12*1), Y11
+	VPSUBSW Y11, Y6, Y12
+	VPMINUW Y4, Y12, Y13
+	VPMULLW Y13, Y0, Y13
+	VPMAXUW Y5, Y12, Y12
+	VPMULLW Y12, Y1, Y12
+	VPMINSW Y12, Y13, Y12
+	VPADDSW Y12, Y10, Y12
+	VPMINSW Y12, Y8, Y8
+	VPSUBSW Y11, Y7, Y11
+	VPMINUW Y4, Y11, Y12
+	VPMULLW Y12, Y0, Y12
+	VPMAXUW Y5, Y11, Y11
+	VPMULLW Y11, Y1, Y11
+	VPMINSW Y11, Y12, Y11
+	VPADDSW Y11, Y10, Y10
+	VPMINSW Y10, Y9, Y9
+	LEAQ    (R12)(BX*1), R12
+	DECQ    R13
+	JNZ     loop8
+	MOVQ    towards+8(FP), R9
+	MOVQ    w+0(FP), R11
+	MOVQ    (R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R9*1), R11
+	MOVQ    w+0(FP), R9
+	MOVQ    56(R9), R9
+	LEAQ    (R9)(CX*1), R9
+	MOVQ    towards+8(FP), R12
+	MOVQ    w+0(FP), R13
+	MOVQ    16(R13), R13
+	LEAQ    (R13)(AX*1), R13
+	LEAQ    (R13)(R12*1), R13
+	VPSUBSW Y3, Y8, Y6
+	VPMINSW Y6, Y2, Y6
+	VMOVUPS (R11)(R10*1), Y7
+	VPADDSW Y6, Y7, Y7
+	VMOVUPS Y7, (R9)(R10*1)
+	MOVQ    add+72(FP), R9
+	TESTQ   R9, R9
+	JS      skip9
+	VMOVUPS (R13)(R10*1), Y7
+	VPADDSW Y6, Y7, Y6
+	VMOVUPS Y6, (R13)(R10*1)
+
+skip9:
+	LEAQ    (R10)(BX*1), R10
+	MOVQ    towards+8(FP), R9
+	MOVQ    w+0(FP), R11
+	MOVQ    (R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R9*1), R11
+	MOVQ    w+0(FP), R9
+	MOVQ    56(R9), R9
+	LEAQ    (R9)(CX*1), R9
+	MOVQ    towards+8(FP), R12
+	MOVQ    w+0(FP), R13
+	MOVQ    16(R13), R13
+	LEAQ    (R13)(AX*1), R13
+	LEAQ    (R13)(R12*1), R13
+	VPSUBSW Y3, Y9, Y6
+	VPMINSW Y6, Y2, Y6
+	VMOVUPS (R11)(R10*1), Y7
+	VPADDSW Y6, Y7, Y7
+	VMOVUPS Y7, (R9)(R10*1)
+	MOVQ    add+72(FP), R9
+	TESTQ   R9, R9
+	JS      skip10
+	VMOVUPS (R13)(R10*1), Y7
+	VPADDSW Y6, Y7, Y6
+	VMOVUPS Y6, (R13)(R10*1)
+
+skip10:
+	LEAQ  (R10)(BX*1), R10
+	LEAQ  -2(R8), R8
+	TESTQ R8, R8
+	JNS   loop7
+
+skip6:
+	LEAQ  1(R8), R8
+	TESTQ R8, R8
+	JS    skip11
+
+loop12:
+	LEAQ         (R10), R9
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Y6
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7fff7fff<>+0(SB), Y7
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
+
+loop13:
+	VMOVUPS (R9)(R12*1), Y8
+	VMOVUPS (R11)(R12*1), Y9
+	VPSUBSW Y9, Y6, Y9
+	VPMINUW Y4, Y9, Y10
+	VPMULLW Y10, Y0, Y10
+	VPMAXUW Y5, Y9, Y9
+	VPMULLW Y9, Y1, Y9
+	VPMINSW Y9, Y10, Y9
+	VPADDSW Y9, Y8, Y8
+	VPMINSW Y8, Y7, Y7
+	LEAQ    (R12)(BX*1), R12
+	DECQ    R13
+	JNZ     loop13
+	MOVQ    towards+8(FP), R9
+	MOVQ    w+0(FP), R11
+	MOVQ    (R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R9*1), R11
+	MOVQ    w+0(FP), R9
+	MOVQ    56(R9), R9
+	LEAQ    (R9)(CX*1), R9
+	MOVQ    towards+8(FP), R12
+	MOVQ    w+0(FP), R13
+	MOVQ    16(R13), R13
+	LEAQ    (R13)(AX*1), R13
+	LEAQ    (R13)(R12*1), R13
+	VPSUBSW Y3, Y7, Y6
+	VPMINSW Y6, Y2, Y6
+	VMOVUPS (R11)(R10*1), Y7
+	VPADDSW Y6, Y7, Y7
+	VMOVUPS Y7, (R9)(R10*1)
+	MOVQ    add+72(FP), R9
+	TESTQ   R9, R9
+	JS      skip14
+	VMOVUPS (R13)(R10*1), Y7
+	VPADDSW Y6, Y7, Y6
+	VMOVUPS Y6, (R13)(R10*1)
+
+skip14:
+	LEAQ  (R10)(BX*1), R10
+	LEAQ  -1(R8), R8
+	TESTQ R8, R8
+	JNS   loop12
+
+skip11:
+	LEAQ 32(AX), AX
+	LEAQ 32(CX), CX
+	LEAQ 32(DX), DX
+	DECQ DI
+	JNZ  loop2
+	MOVQ nodeStep+16(FP), DI
+	LEAQ (AX)(DI*1), AX
+	MOVQ beliefStep+24(FP), DI
+	LEAQ (CX)(DI*1), CX
+	MOVQ costStep+32(FP), DI
+	LEAQ (DX)(DI*1), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+DATA x00010001<>+0(SB)/4, $0x00010001
+GLOBL x00010001<>(SB), RODATA|NOPTR, $4
+
+DATA x0000ffff<>+0(SB)/4, $0x0000ffff
+GLOBL x0000ffff<>(SB), RODATA|NOPTR, $4
+
+DATA x467a0000<>+0(SB)/4, $0x467a0000
+GLOBL x467a0000<>(SB), RODATA|NOPTR, $4
+
 // func transposeAVX2(dst *float32, src *float32, dstRow int, srcRow int, squares int)
 // Requires: AVX
 TEXT ·transposeAVX2(SB), NOSPLIT, $0-40
@@ -9472,6 +10002,170 @@ loop1:
 
 DATA x000000ff<>+0(SB)/4, $0x000000ff
 GLOBL x000000ff<>(SB), RODATA|NOPTR, $4
+
+// func packAVX2(words *float32, low *float32, high *float32, wordStep int, step int, rows int, vectors int, scale float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·packAVX2(SB), NOSPLIT, $0-60
+	MOVQ         words+0(FP), AX
+	MOVQ         low+8(FP), CX
+	MOVQ         high+16(FP), DX
+	MOVSS        scale+56(FP), X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSS xc67a0000<>+0(SB), Y1
+	VBROADCASTSS x467a0000<>+0(SB), Y2
+	MOVQ         vectors+48(FP), BX
+
+loop1:
+	XORQ SI, SI
+	XORQ DI, DI
+	MOVQ rows+40(FP), R8
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Y3
+	VMULPS       Y0, Y3, Y3
+	VMAXPS       Y3, Y1, Y3
+	VMINPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMOVUPS      (DX)(SI*1), Y4
+	VMULPS       Y0, Y4, Y4
+	VMAXPS       Y4, Y1, Y4
+	VMINPS       Y4, Y2, Y4
+	VCVTPS2DQ    Y4, Y4
+	VBROADCASTSS x0000ffff<>+0(SB), Y5
+	VANDPS       Y5, Y3, Y3
+	VPSLLD       $0x10, Y4, Y4
+	VORPS        Y4, Y3, Y3
+	VMOVUPS      Y3, (AX)(DI*1)
+	MOVQ         step+32(FP), R9
+	LEAQ         (SI)(R9*1), SI
+	MOVQ         wordStep+24(FP), R9
+	LEAQ         (DI)(R9*1), DI
+	DECQ         R8
+	JNZ          loop2
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA xc67a0000<>+0(SB)/4, $0xc67a0000
+GLOBL xc67a0000<>(SB), RODATA|NOPTR, $4
+
+// func packExcessAVX2(words *float32, low *float32, high *float32, wordStep int, step int, rows int, vectors int, scale float32)
+// Requires: AVX, AVX2, SSE
+TEXT ·packExcessAVX2(SB), NOSPLIT, $0-60
+	MOVQ         words+0(FP), AX
+	MOVQ         low+8(FP), CX
+	MOVQ         high+16(FP), DX
+	MOVSS        scale+56(FP), X0
+	VBROADCASTSS X0, Y0
+	VBROADCASTSS xc67a0000<>+0(SB), Y1
+	VBROADCASTSS x467a0000<>+0(SB), Y2
+	MOVQ         vectors+48(FP), BX
+
+loop1:
+	VMOVUPS (CX), Y3
+	VMOVUPS (DX), Y4
+	XORQ    SI, SI
+	XORQ    DI, DI
+	MOVQ    rows+40(FP), R8
+
+loop2:
+	VMOVUPS (CX)(SI*1), Y5
+	VMINPS  Y5, Y3, Y3
+	VMOVUPS (DX)(SI*1), Y5
+	VMINPS  Y5, Y4, Y4
+	MOVQ    step+32(FP), R9
+	LEAQ    (SI)(R9*1), SI
+	MOVQ    wordStep+24(FP), R9
+	LEAQ    (DI)(R9*1), DI
+	DECQ    R8
+	JNZ     loop2
+	XORQ    SI, SI
+	XORQ    DI, DI
+	MOVQ    rows+40(FP), R8
+
+loop3:
+	VMOVUPS      (CX)(SI*1), Y5
+	VSUBPS       Y3, Y5, Y5
+	VMULPS       Y0, Y5, Y5
+	VMAXPS       Y5, Y1, Y5
+	VMINPS       Y5, Y2, Y5
+	VCVTPS2DQ    Y5, Y5
+	VMOVUPS      (DX)(SI*1), Y6
+	VSUBPS       Y4, Y6, Y6
+	VMULPS       Y0, Y6, Y6
+	VMAXPS       Y6, Y1, Y6
+	VMINPS       Y6, Y2, Y6
+	VCVTPS2DQ    Y6, Y6
+	VBROADCASTSS x0000ffff<>+0(SB), Y7
+	VANDPS       Y7, Y5, Y5
+	VPSLLD       $0x10, Y6, Y6
+	VORPS        Y6, Y5, Y5
+	VMOVUPS      Y5, (AX)(DI*1)
+	MOVQ         step+32(FP), R9
+	LEAQ         (SI)(R9*1), SI
+	MOVQ         wordStep+24(FP), R9
+	LEAQ         (DI)(R9*1), DI
+	DECQ         R8
+	JNZ          loop3
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func unpackAVX2(low *float32, high *float32, words *float32, srcLow *float32, srcHigh *float32, wordStep int, step int, rows int, vectors int, unit float32)
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·unpackAVX2(SB), NOSPLIT, $0-76
+	MOVQ         low+0(FP), AX
+	MOVQ         high+8(FP), CX
+	MOVQ         words+16(FP), DX
+	MOVQ         srcLow+24(FP), BX
+	MOVQ         srcHigh+32(FP), SI
+	MOVSS        unit+72(FP), X0
+	VBROADCASTSS X0, Y0
+	MOVQ         vectors+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	XORQ R9, R9
+	MOVQ rows+56(FP), R10
+
+loop2:
+	VMOVUPS      (DX)(R9*1), Y1
+	VBROADCASTSS x0000ffff<>+0(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VMOVUPS      (BX)(R8*1), Y3
+	VCVTDQ2PS    Y2, Y2
+	VMOVAPS      Y3, Y3
+	VFMADD231PS  Y2, Y0, Y3
+	VPSRLD       $0x10, Y1, Y1
+	VMOVUPS      (SI)(R8*1), Y2
+	VCVTDQ2PS    Y1, Y1
+	VMOVAPS      Y2, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, (CX)(R8*1)
+	VMOVUPS      Y3, (AX)(R8*1)
+	MOVQ         step+48(FP), R11
+	LEAQ         (R8)(R11*1), R8
+	MOVQ         wordStep+40(FP), R11
+	LEAQ         (R9)(R11*1), R9
+	DECQ         R10
+	JNZ          loop2
+	LEAQ         32(AX), AX
+	LEAQ         32(CX), CX
+	LEAQ         32(DX), DX
+	LEAQ         32(BX), BX
+	LEAQ         32(SI), SI
+	DECQ         DI
+	JNZ          loop1
+	VZEROUPPER
+	RET
 
 // func softmaxGradientAVX2(p *float32, dp *float32, extra *float32, vectors int)
 // Requires: AVX, FMA3

@@ -72,6 +72,8 @@ func init() {
 	s.combine[Minus] = combineMinusAVX512
 	s.combine[Greater] = combineGreaterAVX512
 	s.combine[First] = combineFirstAVX512
+	s.combine[PlusShorts] = combinePlusShortsAVX512
+	s.combine[MinusShorts] = combineMinusShortsAVX512
 	s.addScaled = addScaledAVX512
 	s.apply[Affine] = applyAffineAVX512
 	s.apply[Clamp] = applyClampAVX512
@@ -100,6 +102,7 @@ func init() {
 	s.dotsBackward = dotsBackwardAVX512
 	s.send[0], s.send[1] = sendAllAVX512, sendActiveAVX512
 	s.sendBack[0], s.sendBack[1] = sendAllBackAVX512, sendActiveBackAVX512
+	s.sendShorts[0], s.sendShorts[1] = sendAllShortsAVX512, sendActiveShortsAVX512
 	s.transpose = transposeAVX512
 	s.zip = zipAVX512
 	s.unzip = unzipAVX512
@@ -119,6 +122,9 @@ func init() {
 	}
 	s.quantise = quantiseAVX512
 	s.dequantise = dequantiseAVX512
+	s.pack[0] = packAVX512
+	s.pack[1] = packExcessAVX512
+	s.unpack = unpackAVX512
 	s.softmaxGradient = softmaxGradientAVX512
 	s.prefetch = prefetchAVX512
 	s.softmax = softmaxAVX512
@@ -198,6 +204,8 @@ func combineAddTimesAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vect
 func combineMinusAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineGreaterAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineFirstAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combinePlusShortsAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineMinusShortsAVX512(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func addScaledAVX512(dst, src *float32, vectors int, factor float32)
 func applyAffineAVX512(dst, x, dy *float32, vectors int, a, b float32)
 func applyClampAVX512(dst, x, dy *float32, vectors int, a, b float32)
@@ -229,6 +237,8 @@ func sendAllAVX512(w **float32, towards, nodeStep, beliefStep, costStep, labelSt
 func sendActiveAVX512(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
 func sendAllBackAVX512(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
 func sendActiveBackAVX512(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+func sendAllShortsAVX512(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+func sendActiveShortsAVX512(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
 func transposeAVX512(dst, src *float32, dstRow, srcRow, squares int)
 func zipAVX512(both, even, odd *float32, vectors int)
 func unzipAVX512(even, odd, both *float32, vectors int)
@@ -264,6 +274,9 @@ func byteFilterToBytes4AVX512(dst *float32, taps **float32, weights *float32, ds
 func byteFilterToBytes5AVX512(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func quantiseAVX512(words, a, b, c, d *float32, lines *float32, vectors int)
 func dequantiseAVX512(words, a, b, c, d *float32, lines *float32, vectors int)
+func packAVX512(words, low, high *float32, wordStep, step, rows, vectors int, scale float32)
+func packExcessAVX512(words, low, high *float32, wordStep, step, rows, vectors int, scale float32)
+func unpackAVX512(low, high, words, srcLow, srcHigh *float32, wordStep, step, rows, vectors int, unit float32)
 func softmaxGradientAVX512(p, dp, extra *float32, vectors int)
 func prefetchAVX512(src *float32, cacheLines int)
 func softmaxAVX512(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

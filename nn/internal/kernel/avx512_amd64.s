@@ -5427,6 +5427,76 @@ loop2:
 	VZEROUPPER
 	RET
 
+// func combinePlusShortsAVX512(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·combinePlusShortsAVX512(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Z0
+	VMOVUPS (R8), Z1
+	VPADDSW Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	LEAQ    64(SI), SI
+	LEAQ    64(DI), DI
+	LEAQ    64(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
+// func combineMinusShortsAVX512(dst *float32, a *float32, b *float32, dstStep int, aStep int, bStep int, rows int, vectors int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·combineMinusShortsAVX512(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop1:
+	LEAQ (AX), SI
+	LEAQ (CX), DI
+	LEAQ (DX), R8
+	MOVQ vectors+56(FP), R9
+
+loop2:
+	VMOVUPS (DI), Z0
+	VMOVUPS (R8), Z1
+	VPSUBSW Z1, Z0, Z0
+	VMOVUPS Z0, (SI)
+	LEAQ    64(SI), SI
+	LEAQ    64(DI), DI
+	LEAQ    64(R8), R8
+	DECQ    R9
+	JNZ     loop2
+	MOVQ    dstStep+24(FP), SI
+	LEAQ    (AX)(SI*1), AX
+	MOVQ    aStep+32(FP), SI
+	LEAQ    (CX)(SI*1), CX
+	MOVQ    bStep+40(FP), SI
+	LEAQ    (DX)(SI*1), DX
+	DECQ    BX
+	JNZ     loop1
+	VZEROUPPER
+	RET
+
 // func addScaledAVX512(dst *float32, src *float32, vectors int, factor float32)
 // Requires: AVX, AVX512F, SSE
 TEXT ·addScaledAVX512(SB), NOSPLIT, $0-28
@@ -9092,6 +9162,552 @@ loop12:
 	JNZ       loop1
 	VZEROUPPER
 	RET
+
+// func sendAllShortsAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·sendAllShortsAVX512(SB), NOSPLIT, $0-88
+	XORQ AX, AX
+	XORQ CX, CX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
+
+loop1:
+	MOVQ vectors+56(FP), DI
+
+loop2:
+	MOVQ         w+0(FP), R8
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Z0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Z1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Z2
+	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	VBROADCASTSS x7fff7fff<>+0(SB), Z3
+	MOVQ         ahead+80(FP), R8
+	TESTQ        R8, R8
+	JS           skip3
+	MOVQ         towards+8(FP), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R8*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R8*1), R12
+	LEAQ         (R12)(R10*1), R12
+	XORQ         R8, R8
+	MOVQ         labels+48(FP), R10
+
+loop4:
+	LEAQ       (R9)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R11)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R12)(R8*1), R13
+	PREFETCHT1 (R13)
+	LEAQ       (R8)(BX*1), R8
+	DECQ       R10
+	JNZ        loop4
+
+skip3:
+	MOVQ         towards+8(FP), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         (R9), R9
+	LEAQ         (R9)(AX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         w+0(FP), R8
+	MOVQ         56(R8), R8
+	LEAQ         (R8)(CX*1), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         16(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         w+0(FP), R10
+	MOVQ         48(R10), R10
+	LEAQ         (R10)(CX*1), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         64(R12), R12
+	VBROADCASTSS x7fff7fff<>+0(SB), Z4
+	XORQ         R13, R13
+	MOVQ         labels+48(FP), R14
+
+loop5:
+	VMOVUPS (R10)(R13*1), Z5
+	VPMINSW Z5, Z3, Z3
+	VPADDSW Z0, Z4, Z4
+	VPMINSW Z5, Z4, Z4
+	VMOVUPS Z4, (R12)(R13*1)
+	LEAQ    (R13)(BX*1), R13
+	DECQ    R14
+	JNZ     loop5
+	MOVQ    labels+48(FP), R10
+
+loop6:
+	SUBQ    BX, R13
+	VPADDSW Z1, Z4, Z0
+	VMOVUPS (R12)(R13*1), Z4
+	VPMINSW Z4, Z0, Z4
+	VPSUBSW Z3, Z4, Z0
+	VPMINSW Z0, Z2, Z0
+	VMOVUPS (R9)(R13*1), Z5
+	VPADDSW Z0, Z5, Z5
+	VMOVUPS Z5, (R8)(R13*1)
+	MOVQ    add+72(FP), R14
+	TESTQ   R14, R14
+	JS      skip7
+	VMOVUPS (R11)(R13*1), Z5
+	VPADDSW Z0, Z5, Z0
+	VMOVUPS Z0, (R11)(R13*1)
+
+skip7:
+	DECQ R10
+	JNZ  loop6
+	LEAQ 64(AX), AX
+	LEAQ 64(CX), CX
+	LEAQ 64(DX), DX
+	DECQ DI
+	JNZ  loop2
+	MOVQ nodeStep+16(FP), DI
+	LEAQ (AX)(DI*1), AX
+	MOVQ beliefStep+24(FP), DI
+	LEAQ (CX)(DI*1), CX
+	MOVQ costStep+32(FP), DI
+	LEAQ (DX)(DI*1), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+DATA x7fff7fff<>+0(SB)/4, $0x7fff7fff
+GLOBL x7fff7fff<>(SB), RODATA|NOPTR, $4
+
+// func sendActiveShortsAVX512(w **float32, towards int, nodeStep int, beliefStep int, costStep int, labelStep int, labels int, vectors int, count int, add int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·sendActiveShortsAVX512(SB), NOSPLIT, $0-88
+	XORQ AX, AX
+	XORQ CX, CX
+	XORQ DX, DX
+	MOVQ labelStep+40(FP), BX
+	MOVQ count+64(FP), SI
+
+loop1:
+	MOVQ vectors+56(FP), DI
+
+loop2:
+	MOVQ         w+0(FP), R8
+	MOVQ         80(R8), R8
+	VMOVUPS      (R8)(DX*1), Z0
+	MOVQ         w+0(FP), R8
+	MOVQ         88(R8), R8
+	VMOVUPS      (R8)(DX*1), Z1
+	MOVQ         w+0(FP), R8
+	MOVQ         96(R8), R8
+	VMOVUPS      (R8)(DX*1), Z2
+	VBROADCASTSS x7149f2ca<>+0(SB), Z3
+	MOVQ         ahead+80(FP), R8
+	TESTQ        R8, R8
+	JS           skip3
+	MOVQ         towards+8(FP), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         56(R9), R9
+	LEAQ         (R9)(CX*1), R9
+	LEAQ         (R9)(R8*1), R9
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R11
+	MOVQ         (R11), R11
+	LEAQ         (R11)(AX*1), R11
+	LEAQ         (R11)(R8*1), R11
+	LEAQ         (R11)(R10*1), R11
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R12
+	MOVQ         16(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R8*1), R12
+	LEAQ         (R12)(R10*1), R12
+	MOVQ         towards+8(FP), R8
+	MOVQ         towards+8(FP), R10
+	MOVQ         w+0(FP), R13
+	MOVQ         8(R13), R13
+	LEAQ         (R13)(AX*1), R13
+	LEAQ         (R13)(R8*1), R13
+	LEAQ         (R13)(R10*1), R13
+	XORQ         R8, R8
+	MOVQ         labels+48(FP), R10
+
+loop4:
+	LEAQ       (R9)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R11)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R12)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R13)(R8*1), R14
+	PREFETCHT1 (R14)
+	LEAQ       (R8)(BX*1), R8
+	DECQ       R10
+	JNZ        loop4
+
+skip3:
+	VPMINSW      Z2, Z0, Z0
+	VBROADCASTSS x00010001<>+0(SB), Z3
+	VPMAXUW      Z3, Z0, Z0
+	VBROADCASTSS x0000ffff<>+0(SB), Z3
+	VANDPS       Z3, Z0, Z3
+	VBROADCASTSS x467a0000<>+0(SB), Z4
+	VCVTDQ2PS    Z3, Z3
+	VDIVPS       Z3, Z4, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $0x10, Z0, Z4
+	VBROADCASTSS x467a0000<>+0(SB), Z5
+	VCVTDQ2PS    Z4, Z4
+	VDIVPS       Z4, Z5, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z3, Z4
+	VPMINSW      Z2, Z1, Z1
+	VBROADCASTSS x00010001<>+0(SB), Z3
+	VPMAXUW      Z3, Z1, Z1
+	VBROADCASTSS x0000ffff<>+0(SB), Z3
+	VANDPS       Z3, Z1, Z3
+	VBROADCASTSS x467a0000<>+0(SB), Z5
+	VCVTDQ2PS    Z3, Z3
+	VDIVPS       Z3, Z5, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $0x10, Z1, Z5
+	VBROADCASTSS x467a0000<>+0(SB), Z6
+	VCVTDQ2PS    Z5, Z5
+	VDIVPS       Z5, Z6, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $0x10, Z5, Z5
+	VORPS        Z5, Z3, Z3
+	VXORPS       Z5, Z5, Z5
+	VPSUBSW      Z1, Z5, Z1
+	VXORPS       Z5, Z5, Z5
+	VPSUBSW      Z3, Z5, Z5
+	VBROADCASTSS x7fff7fff<>+0(SB), Z3
+	MOVQ         w+0(FP), R8
+	MOVQ         48(R8), R8
+	LEAQ         (R8)(CX*1), R8
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	XORQ         R10, R10
+	XORQ         R11, R11
+	MOVQ         labels+48(FP), R12
+
+loop5:
+	VMOVUPS (R8)(R11*1), Z6
+	VPMINSW Z6, Z3, Z3
+	VMOVUPS Z6, (R9)(R11*1)
+	LEAQ    (R11)(BX*1), R11
+	DECQ    R12
+	JNZ     loop5
+	MOVQ    labels+48(FP), R8
+	LEAQ    -4(R8), R8
+	TESTQ   R8, R8
+	JS      skip6
+
+loop7:
+	LEAQ         (R10), R9
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z6
+	LEAQ         (R9)(BX*1), R9
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z7
+	LEAQ         (R9)(BX*1), R9
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z8
+	LEAQ         (R9)(BX*1), R9
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z9
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7fff7fff<>+0(SB), Z10
+	VBROADCASTSS x7fff7fff<>+0(SB), Z11
+	VBROADCASTSS x7fff7fff<>+0(SB), Z12
+	VBROADCASTSS x7fff7fff<>+0(SB), Z13
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
+
+loop8:
+	VMOVUPS (R9)(R12*1), Z14
+	VMOVUPS (R11)(R12*1), Z15
+	VPSUBSW Z15, Z6, Z16
+	VPMINUW Z4, Z16, Z17
+	VPMULLW Z17, Z0, Z17
+	VPMAXUW Z5, Z16, Z16
+	VPMULLW Z16, Z1, Z16
+	VPMINSW Z16, Z17, Z16
+	VPADDSW Z16, Z14, Z16
+	VPMINSW Z16, Z10, Z10
+	VPSUBSW Z15, Z7, Z16
+	VPMINUW Z4, Z16, Z17
+	VPMULLW Z17, Z0, Z17
+	VPMAXUW Z5, Z16, Z16
+	VPMULLW Z16, Z1, Z16
+	VPMINSW Z16, Z17, Z16
+	VPADDSW Z16, Z14, Z16
+	VPMINSW Z16, Z11, Z11
+	VPSUBSW Z15, Z8, Z16
+	VPMINUW Z4, Z16, Z17
+	VPMULLW Z17, Z0, Z17
+	VPMAXUW Z5, Z16, Z16
+	VPMULLW Z16, Z1, Z16
+	VPMINSW Z16, Z17, Z16
+	VPADDSW Z16, Z14, Z16
+	VPMINSW Z16, Z12, Z12
+	VPSUBSW Z15, Z9, Z15
+	VPMINUW Z4, Z15, Z16
+	VPMULLW Z16, Z0, Z16
+	VPMAXUW Z5, Z15, Z15
+	VPMULLW Z15, Z1, Z15
+	VPMINSW Z15, Z16, Z15
+	VPADDSW Z15, Z14, Z14
+	VPMINSW Z14, Z13, Z13
+	LEAQ    (R12)(BX*1), R12
+	DECQ    R13
+	JNZ     loop8
+	MOVQ    towards+8(FP), R9
+	MOVQ    w+0(FP), R11
+	MOVQ    (R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R9*1), R11
+	MOVQ    w+0(FP), R9
+	MOVQ    56(R9), R9
+	LEAQ    (R9)(CX*1), R9
+	MOVQ    towards+8(FP), R12
+	MOVQ    w+0(FP), R13
+	MOVQ    16(R13), R13
+	LEAQ    (R13)(AX*1), R13
+	LEAQ    (R13)(R12*1), R13
+	VPSUBSW Z3, Z10, Z6
+	VPMINSW Z6, Z2, Z6
+	VMOVUPS (R11)(R10*1), Z7
+	VPADDSW Z6, Z7, Z7
+	VMOVUPS Z7, (R9)(R10*1)
+	MOVQ    add+72(FP), R9
+	TESTQ   R9, R9
+	JS      skip9
+	VMOVUPS (R13)(R10*1), Z7
+	VPADDSW Z6, Z7, Z6
+	VMOVUPS Z6, (R13)(R10*1)
+
+skip9:
+	LEAQ    (R10)(BX*1), R10
+	MOVQ    towards+8(FP), R9
+	MOVQ    w+0(FP), R11
+	MOVQ    (R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R9*1), R11
+	MOVQ    w+0(FP), R9
+	MOVQ    56(R9), R9
+	LEAQ    (R9)(CX*1), R9
+	MOVQ    towards+8(FP), R12
+	MOVQ    w+0(FP), R13
+	MOVQ    16(R13), R13
+	LEAQ    (R13)(AX*1), R13
+	LEAQ    (R13)(R12*1), R13
+	VPSUBSW Z3, Z11, Z6
+	VPMINSW Z6, Z2, Z6
+	VMOVUPS (R11)(R10*1), Z7
+	VPADDSW Z6, Z7, Z7
+	VMOVUPS Z7, (R9)(R10*1)
+	MOVQ    add+72(FP), R9
+	TESTQ   R9, R9
+	JS      skip10
+	VMOVUPS (R13)(R10*1), Z7
+	VPADDSW Z6, Z7, Z6
+	VMOVUPS Z6, (R13)(R10*1)
+
+skip10:
+	LEAQ    (R10)(BX*1), R10
+	MOVQ    towards+8(FP), R9
+	MOVQ    w+0(FP), R11
+	MOVQ    (R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R9*1), R11
+	MOVQ    w+0(FP), R9
+	MOVQ    56(R9), R9
+	LEAQ    (R9)(CX*1), R9
+	MOVQ    towards+8(FP), R12
+	MOVQ    w+0(FP), R13
+	MOVQ    16(R13), R13
+	LEAQ    (R13)(AX*1), R13
+	LEAQ    (R13)(R12*1), R13
+	VPSUBSW Z3, Z12, Z6
+	VPMINSW Z6, Z2, Z6
+	VMOVUPS (R11)(R10*1), Z7
+	VPADDSW Z6, Z7, Z7
+	VMOVUPS Z7, (R9)(R10*1)
+	MOVQ    add+72(FP), R9
+	TESTQ   R9, R9
+	JS      skip11
+	VMOVUPS (R13)(R10*1), Z7
+	VPADDSW Z6, Z7, Z6
+	VMOVUPS Z6, (R13)(R10*1)
+
+skip11:
+	LEAQ    (R10)(BX*1), R10
+	MOVQ    towards+8(FP), R9
+	MOVQ    w+0(FP), R11
+	MOVQ    (R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R9*1), R11
+	MOVQ    w+0(FP), R9
+	MOVQ    56(R9), R9
+	LEAQ    (R9)(CX*1), R9
+	MOVQ    towards+8(FP), R12
+	MOVQ    w+0(FP), R13
+	MOVQ    16(R13), R13
+	LEAQ    (R13)(AX*1), R13
+	LEAQ    (R13)(R12*1), R13
+	VPSUBSW Z3, Z13, Z6
+	VPMINSW Z6, Z2, Z6
+	VMOVUPS (R11)(R10*1), Z7
+	VPADDSW Z6, Z7, Z7
+	VMOVUPS Z7, (R9)(R10*1)
+	MOVQ    add+72(FP), R9
+	TESTQ   R9, R9
+	JS      skip12
+	VMOVUPS (R13)(R10*1), Z7
+	VPADDSW Z6, Z7, Z6
+	VMOVUPS Z6, (R13)(R10*1)
+
+skip12:
+	LEAQ  (R10)(BX*1), R10
+	LEAQ  -4(R8), R8
+	TESTQ R8, R8
+	JNS   loop7
+
+skip6:
+	LEAQ  3(R8), R8
+	TESTQ R8, R8
+	JS    skip13
+
+loop14:
+	LEAQ         (R10), R9
+	MOVQ         towards+8(FP), R11
+	MOVQ         w+0(FP), R12
+	MOVQ         8(R12), R12
+	LEAQ         (R12)(AX*1), R12
+	LEAQ         (R12)(R11*1), R12
+	VMOVUPS      (R12)(R9*1), Z6
+	LEAQ         (R9)(BX*1), R9
+	VBROADCASTSS x7fff7fff<>+0(SB), Z7
+	MOVQ         w+0(FP), R9
+	MOVQ         64(R9), R9
+	MOVQ         w+0(FP), R11
+	MOVQ         8(R11), R11
+	LEAQ         (R11)(AX*1), R11
+	XORQ         R12, R12
+	MOVQ         labels+48(FP), R13
+
+loop15:
+	VMOVUPS (R9)(R12*1), Z8
+	VMOVUPS (R11)(R12*1), Z9
+	VPSUBSW Z9, Z6, Z9
+	VPMINUW Z4, Z9, Z10
+	VPMULLW Z10, Z0, Z10
+	VPMAXUW Z5, Z9, Z9
+	VPMULLW Z9, Z1, Z9
+	VPMINSW Z9, Z10, Z9
+	VPADDSW Z9, Z8, Z8
+	VPMINSW Z8, Z7, Z7
+	LEAQ    (R12)(BX*1), R12
+	DECQ    R13
+	JNZ     loop15
+	MOVQ    towards+8(FP), R9
+	MOVQ    w+0(FP), R11
+	MOVQ    (R11), R11
+	LEAQ    (R11)(AX*1), R11
+	LEAQ    (R11)(R9*1), R11
+	MOVQ    w+0(FP), R9
+	MOVQ    56(R9), R9
+	LEAQ    (R9)(CX*1), R9
+	MOVQ    towards+8(FP), R12
+	MOVQ    w+0(FP), R13
+	MOVQ    16(R13), R13
+	LEAQ    (R13)(AX*1), R13
+	LEAQ    (R13)(R12*1), R13
+	VPSUBSW Z3, Z7, Z6
+	VPMINSW Z6, Z2, Z6
+	VMOVUPS (R11)(R10*1), Z7
+	VPADDSW Z6, Z7, Z7
+	VMOVUPS Z7, (R9)(R10*1)
+	MOVQ    add+72(FP), R9
+	TESTQ   R9, R9
+	JS      skip16
+	VMOVUPS (R13)(R10*1), Z7
+	VPADDSW Z6, Z7, Z6
+	VMOVUPS Z6, (R13)(R10*1)
+
+skip16:
+	LEAQ  (R10)(BX*1), R10
+	LEAQ  -1(R8), R8
+	TESTQ R8, R8
+	JNS   loop14
+
+skip13:
+	LEAQ 64(AX), AX
+	LEAQ 64(CX), CX
+	LEAQ 64(DX), DX
+	DECQ DI
+	JNZ  loop2
+	MOVQ nodeStep+16(FP), DI
+	LEAQ (AX)(DI*1), AX
+	MOVQ beliefStep+24(FP), DI
+	LEAQ (CX)(DI*1), CX
+	MOVQ costStep+32(FP), DI
+	LEAQ (DX)(DI*1), DX
+	DECQ SI
+	JNZ  loop1
+	VZEROUPPER
+	RET
+
+DATA x00010001<>+0(SB)/4, $0x00010001
+GLOBL x00010001<>(SB), RODATA|NOPTR, $4
+
+DATA x0000ffff<>+0(SB)/4, $0x0000ffff
+GLOBL x0000ffff<>(SB), RODATA|NOPTR, $4
+
+DATA x467a0000<>+0(SB)/4, $0x467a0000
+GLOBL x467a0000<>(SB), RODATA|NOPTR, $4
 
 // func transposeAVX512(dst *float32, src *float32, dstRow int, srcRow int, squares int)
 // Requires: AVX, AVX512F
@@ -15682,6 +16298,170 @@ loop1:
 
 DATA x000000ff<>+0(SB)/4, $0x000000ff
 GLOBL x000000ff<>(SB), RODATA|NOPTR, $4
+
+// func packAVX512(words *float32, low *float32, high *float32, wordStep int, step int, rows int, vectors int, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·packAVX512(SB), NOSPLIT, $0-60
+	MOVQ         words+0(FP), AX
+	MOVQ         low+8(FP), CX
+	MOVQ         high+16(FP), DX
+	MOVSS        scale+56(FP), X0
+	VBROADCASTSS X0, Z0
+	VBROADCASTSS xc67a0000<>+0(SB), Z1
+	VBROADCASTSS x467a0000<>+0(SB), Z2
+	MOVQ         vectors+48(FP), BX
+
+loop1:
+	XORQ SI, SI
+	XORQ DI, DI
+	MOVQ rows+40(FP), R8
+
+loop2:
+	VMOVUPS      (CX)(SI*1), Z3
+	VMULPS       Z0, Z3, Z3
+	VMAXPS       Z3, Z1, Z3
+	VMINPS       Z3, Z2, Z3
+	VCVTPS2DQ    Z3, Z3
+	VMOVUPS      (DX)(SI*1), Z4
+	VMULPS       Z0, Z4, Z4
+	VMAXPS       Z4, Z1, Z4
+	VMINPS       Z4, Z2, Z4
+	VCVTPS2DQ    Z4, Z4
+	VBROADCASTSS x0000ffff<>+0(SB), Z5
+	VANDPS       Z5, Z3, Z3
+	VPSLLD       $0x10, Z4, Z4
+	VORPS        Z4, Z3, Z3
+	VMOVUPS      Z3, (AX)(DI*1)
+	MOVQ         step+32(FP), R9
+	LEAQ         (SI)(R9*1), SI
+	MOVQ         wordStep+24(FP), R9
+	LEAQ         (DI)(R9*1), DI
+	DECQ         R8
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+DATA xc67a0000<>+0(SB)/4, $0xc67a0000
+GLOBL xc67a0000<>(SB), RODATA|NOPTR, $4
+
+// func packExcessAVX512(words *float32, low *float32, high *float32, wordStep int, step int, rows int, vectors int, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·packExcessAVX512(SB), NOSPLIT, $0-60
+	MOVQ         words+0(FP), AX
+	MOVQ         low+8(FP), CX
+	MOVQ         high+16(FP), DX
+	MOVSS        scale+56(FP), X0
+	VBROADCASTSS X0, Z0
+	VBROADCASTSS xc67a0000<>+0(SB), Z1
+	VBROADCASTSS x467a0000<>+0(SB), Z2
+	MOVQ         vectors+48(FP), BX
+
+loop1:
+	VMOVUPS (CX), Z3
+	VMOVUPS (DX), Z4
+	XORQ    SI, SI
+	XORQ    DI, DI
+	MOVQ    rows+40(FP), R8
+
+loop2:
+	VMOVUPS (CX)(SI*1), Z5
+	VMINPS  Z5, Z3, Z3
+	VMOVUPS (DX)(SI*1), Z5
+	VMINPS  Z5, Z4, Z4
+	MOVQ    step+32(FP), R9
+	LEAQ    (SI)(R9*1), SI
+	MOVQ    wordStep+24(FP), R9
+	LEAQ    (DI)(R9*1), DI
+	DECQ    R8
+	JNZ     loop2
+	XORQ    SI, SI
+	XORQ    DI, DI
+	MOVQ    rows+40(FP), R8
+
+loop3:
+	VMOVUPS      (CX)(SI*1), Z5
+	VSUBPS       Z3, Z5, Z5
+	VMULPS       Z0, Z5, Z5
+	VMAXPS       Z5, Z1, Z5
+	VMINPS       Z5, Z2, Z5
+	VCVTPS2DQ    Z5, Z5
+	VMOVUPS      (DX)(SI*1), Z6
+	VSUBPS       Z4, Z6, Z6
+	VMULPS       Z0, Z6, Z6
+	VMAXPS       Z6, Z1, Z6
+	VMINPS       Z6, Z2, Z6
+	VCVTPS2DQ    Z6, Z6
+	VBROADCASTSS x0000ffff<>+0(SB), Z7
+	VANDPS       Z7, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VORPS        Z6, Z5, Z5
+	VMOVUPS      Z5, (AX)(DI*1)
+	MOVQ         step+32(FP), R9
+	LEAQ         (SI)(R9*1), SI
+	MOVQ         wordStep+24(FP), R9
+	LEAQ         (DI)(R9*1), DI
+	DECQ         R8
+	JNZ          loop3
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	DECQ         BX
+	JNZ          loop1
+	VZEROUPPER
+	RET
+
+// func unpackAVX512(low *float32, high *float32, words *float32, srcLow *float32, srcHigh *float32, wordStep int, step int, rows int, vectors int, unit float32)
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·unpackAVX512(SB), NOSPLIT, $0-76
+	MOVQ         low+0(FP), AX
+	MOVQ         high+8(FP), CX
+	MOVQ         words+16(FP), DX
+	MOVQ         srcLow+24(FP), BX
+	MOVQ         srcHigh+32(FP), SI
+	MOVSS        unit+72(FP), X0
+	VBROADCASTSS X0, Z0
+	MOVQ         vectors+64(FP), DI
+
+loop1:
+	XORQ R8, R8
+	XORQ R9, R9
+	MOVQ rows+56(FP), R10
+
+loop2:
+	VMOVUPS      (DX)(R9*1), Z1
+	VBROADCASTSS x0000ffff<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z2
+	VMOVUPS      (BX)(R8*1), Z3
+	VCVTDQ2PS    Z2, Z2
+	VMOVAPS      Z3, Z3
+	VFMADD231PS  Z2, Z0, Z3
+	VPSRLD       $0x10, Z1, Z1
+	VMOVUPS      (SI)(R8*1), Z2
+	VCVTDQ2PS    Z1, Z1
+	VMOVAPS      Z2, Z2
+	VFMADD231PS  Z1, Z0, Z2
+	VMOVUPS      Z2, (CX)(R8*1)
+	VMOVUPS      Z3, (AX)(R8*1)
+	MOVQ         step+48(FP), R11
+	LEAQ         (R8)(R11*1), R8
+	MOVQ         wordStep+40(FP), R11
+	LEAQ         (R9)(R11*1), R9
+	DECQ         R10
+	JNZ          loop2
+	LEAQ         64(AX), AX
+	LEAQ         64(CX), CX
+	LEAQ         64(DX), DX
+	LEAQ         64(BX), BX
+	LEAQ         64(SI), SI
+	DECQ         DI
+	JNZ          loop1
+	VZEROUPPER
+	RET
 
 // func softmaxGradientAVX512(p *float32, dp *float32, extra *float32, vectors int)
 // Requires: AVX, AVX512DQ, AVX512F

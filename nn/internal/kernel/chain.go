@@ -18,6 +18,8 @@ type Chains struct {
 	Active  []float32 // the labels; empty if all are active, and the lth is l
 	Costs   []float32 // three planes: for a rise by one label, for a fall by one, and the cap on any jump
 
+	Shorts bool // all of those are words, so there are twice as many chains; they have no gradient
+
 	spare [4][]float32 // planes of one node
 	kept  [2][]float32 // and of all
 }
@@ -112,8 +114,12 @@ func (c *Chains) edge(node, direction int) (rise, fall, limit int) {
 func (c *Chains) along(o course, node, step, count int) {
 	c.prepare()
 	if active == nil || count == 0 {
+		send := c.sendGo
+		if c.Shorts {
+			send = c.sendShortsGo
+		}
 		for i := range count * c.Count {
-			c.sendGo(o, node+i/c.Count*step, i%c.Count)
+			send(o, node+i/c.Count*step, i%c.Count)
 		}
 		return
 	}
@@ -135,6 +141,8 @@ func (c *Chains) along(o course, node, step, count int) {
 	routines := active.send
 	if o.upstream != nil {
 		routines = active.sendBack
+	} else if c.Shorts {
+		routines = active.sendShorts
 	}
 	const cached = 1 << 21 // numbers in each array, up to which prefetching costs more than it saves
 	step *= floatBytes

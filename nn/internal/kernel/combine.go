@@ -5,12 +5,14 @@ type Operation int
 
 // The operations.
 const (
-	Plus     Operation = iota // dst = a + b
-	Times                     // dst = a·b
-	AddTimes                  // dst += a·b
-	Minus                     // dst = a - b
-	Greater                   // dst = max(a, b)
-	First                     // dst = a
+	Plus        Operation = iota // dst = a + b
+	Times                        // dst = a·b
+	AddTimes                     // dst += a·b
+	Minus                        // dst = a - b
+	Greater                      // dst = max(a, b)
+	First                        // dst = a
+	PlusShorts                   // Plus on the shorts of words; it saturates
+	MinusShorts                  // likewise
 	operations
 )
 
@@ -47,6 +49,10 @@ func (o Operation) applyGo(dst, a, b []float32) {
 			dst[j] = max(a[j], b[j])
 		case First:
 			dst[j] = a[j]
+		case PlusShorts:
+			dst[j] = plusShorts(a[j], 1, b[j])
+		case MinusShorts:
+			dst[j] = plusShorts(a[j], -1, b[j])
 		}
 	}
 }

@@ -36,11 +36,13 @@ type set struct {
 	dots                           [blockSizes]func(dst, left, right *float32, offsets *int32, pixelStep, blocks, step, rows, vectors int)
 	dotsBackward                   func(dLeft, dRight, dDst, left, right *float32, offsets *int32, pixels, vectors int)
 	unitLength, unitLengthBackward [blockSizes]func(dst, x, dy *float32, pixels, blocks, vectors int)
-	send, sendBack                 [2]func(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int) // with all labels, and with active ones
+	send, sendBack, sendShorts     [2]func(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int) // with all labels, and with active ones
 	transpose                      func(dst, src *float32, dstRow, srcRow, squares int)
 	zip, unzip                     func(a, b, c *float32, vectors int)
 	floatFilters, byteFilters      filters
 	quantise, dequantise           converter
+	pack                           [2]func(words, low, high *float32, wordStep, step, rows, vectors int, scale float32) // the numbers, and their excess
+	unpack                         func(low, high, words, srcLow, srcHigh *float32, wordStep, step, rows, vectors int, unit float32)
 	softmaxGradient                func(p, dp, extra *float32, vectors int)
 	prefetch                       func(src *float32, cacheLines int)
 	softmax                        func(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

@@ -129,7 +129,7 @@ func TestNumberByNumberKernelsMatchTheirTwins(t *testing.T) {
 			r := Rows{Count: 1 + random.IntN(4), Length: 1 + random.IntN(70), A: random.IntN(80), B: random.IntN(80)}
 			r.Dst = random.IntN(2) * (r.Length + random.IntN(9))
 			a, b, got := normal(random, 400), normal(random, 400), normal(random, 400)
-			want, o, f := slices.Clone(got), Operation(trial)%operations, Finish(trial)%finishes
+			want, o, f := slices.Clone(got), Operation(trial)%PlusShorts, Finish(trial)%finishes
 
 			Combine(o, r, got, a, b)
 			for i := range r.Count {

@@ -72,6 +72,8 @@ func init() {
 	s.combine[Minus] = combineMinusNEON
 	s.combine[Greater] = combineGreaterNEON
 	s.combine[First] = combineFirstNEON
+	s.combine[PlusShorts] = combinePlusShortsNEON
+	s.combine[MinusShorts] = combineMinusShortsNEON
 	s.addScaled = addScaledNEON
 	s.apply[Affine] = applyAffineNEON
 	s.apply[Clamp] = applyClampNEON
@@ -100,6 +102,7 @@ func init() {
 	s.dotsBackward = dotsBackwardNEON
 	s.send[0], s.send[1] = sendAllNEON, sendActiveNEON
 	s.sendBack[0], s.sendBack[1] = sendAllBackNEON, sendActiveBackNEON
+	s.sendShorts[0], s.sendShorts[1] = sendAllShortsNEON, sendActiveShortsNEON
 	s.transpose = transposeNEON
 	s.zip = zipNEON
 	s.unzip = unzipNEON
@@ -119,6 +122,9 @@ func init() {
 	}
 	s.quantise = quantiseNEON
 	s.dequantise = dequantiseNEON
+	s.pack[0] = packNEON
+	s.pack[1] = packExcessNEON
+	s.unpack = unpackNEON
 	s.softmaxGradient = softmaxGradientNEON
 	s.prefetch = prefetchNEON
 	s.softmax = softmaxNEON
@@ -198,6 +204,8 @@ func combineAddTimesNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vector
 func combineMinusNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineGreaterNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func combineFirstNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combinePlusShortsNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+func combineMinusShortsNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
 func addScaledNEON(dst, src *float32, vectors int, factor float32)
 func applyAffineNEON(dst, x, dy *float32, vectors int, a, b float32)
 func applyClampNEON(dst, x, dy *float32, vectors int, a, b float32)
@@ -229,6 +237,8 @@ func sendAllNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep
 func sendActiveNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
 func sendAllBackNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
 func sendActiveBackNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+func sendAllShortsNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+func sendActiveShortsNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
 func transposeNEON(dst, src *float32, dstRow, srcRow, squares int)
 func zipNEON(both, even, odd *float32, vectors int)
 func unzipNEON(even, odd, both *float32, vectors int)
@@ -258,6 +268,9 @@ func byteFilterToBytes3NEON(dst *float32, taps **float32, weights *float32, dstS
 func byteFilterToBytes4NEON(dst *float32, taps **float32, weights *float32, dstStep, offset, depth, runs, groups, count int)
 func quantiseNEON(words, a, b, c, d *float32, lines *float32, vectors int)
 func dequantiseNEON(words, a, b, c, d *float32, lines *float32, vectors int)
+func packNEON(words, low, high *float32, wordStep, step, rows, vectors int, scale float32)
+func packExcessNEON(words, low, high *float32, wordStep, step, rows, vectors int, scale float32)
+func unpackNEON(low, high, words, srcLow, srcHigh *float32, wordStep, step, rows, vectors int, unit float32)
 func softmaxGradientNEON(p, dp, extra *float32, vectors int)
 func prefetchNEON(src *float32, cacheLines int)
 func softmaxNEON(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)

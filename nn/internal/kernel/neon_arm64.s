@@ -6174,6 +6174,74 @@ loop2:
 	CBNZ R3, loop1
 	RET
 
+// func combinePlusShortsNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+TEXT ·combinePlusShortsNEON(SB), NOSPLIT, $0-64
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD rows+48(FP), R3
+loop1:
+	MOVD $0(R0), R4
+	MOVD $0(R1), R5
+	MOVD $0(R2), R6
+	MOVD vectors+56(FP), R7
+loop2:
+	FMOVQ 0(R5), F0
+	FMOVQ 0(R6), F1
+	WORD $0x4e610c02 // SQADD V2, V0, V1
+	FMOVQ F2, 0(R4)
+	MOVD $16(R4), R4
+	MOVD $16(R5), R5
+	MOVD $16(R6), R6
+	SUB $1, R7
+	CBNZ R7, loop2
+	MOVD dstStep+24(FP), R4
+	ADD R4<<0, R0, R16
+	MOVD $0(R16), R0
+	MOVD aStep+32(FP), R4
+	ADD R4<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD bStep+40(FP), R4
+	ADD R4<<0, R2, R16
+	MOVD $0(R16), R2
+	SUB $1, R3
+	CBNZ R3, loop1
+	RET
+
+// func combineMinusShortsNEON(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)
+TEXT ·combineMinusShortsNEON(SB), NOSPLIT, $0-64
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD rows+48(FP), R3
+loop1:
+	MOVD $0(R0), R4
+	MOVD $0(R1), R5
+	MOVD $0(R2), R6
+	MOVD vectors+56(FP), R7
+loop2:
+	FMOVQ 0(R5), F0
+	FMOVQ 0(R6), F1
+	WORD $0x4e612c02 // SQSUB V2, V0, V1
+	FMOVQ F2, 0(R4)
+	MOVD $16(R4), R4
+	MOVD $16(R5), R5
+	MOVD $16(R6), R6
+	SUB $1, R7
+	CBNZ R7, loop2
+	MOVD dstStep+24(FP), R4
+	ADD R4<<0, R0, R16
+	MOVD $0(R16), R0
+	MOVD aStep+32(FP), R4
+	ADD R4<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD bStep+40(FP), R4
+	ADD R4<<0, R2, R16
+	MOVD $0(R16), R2
+	SUB $1, R3
+	CBNZ R3, loop1
+	RET
+
 // func addScaledNEON(dst, src *float32, vectors int, factor float32)
 TEXT ·addScaledNEON(SB), NOSPLIT, $0-28
 	MOVWU factor+24(FP), R16
@@ -10389,6 +10457,655 @@ loop12:
 	MOVD $0(R16), R9
 	SUB $1, R10
 	CBNZ R10, loop12
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD nodeStep+16(FP), R5
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	MOVD beliefStep+24(FP), R5
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD costStep+32(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func sendAllShortsNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+TEXT ·sendAllShortsNEON(SB), NOSPLIT, $0-88
+	MOVD $0, R0
+	MOVD $0, R1
+	MOVD $0, R2
+	MOVD labelStep+40(FP), R3
+	MOVD count+64(FP), R4
+loop1:
+	MOVD vectors+56(FP), R5
+loop2:
+	MOVD w+0(FP), R6
+	MOVD 80(R6), R6
+	ADD R2<<0, R6, R16
+	FMOVQ 0(R16), F0
+	MOVD w+0(FP), R6
+	MOVD 88(R6), R6
+	ADD R2<<0, R6, R16
+	FMOVQ 0(R16), F1
+	MOVD w+0(FP), R6
+	MOVD 96(R6), R6
+	ADD R2<<0, R6, R16
+	FMOVQ 0(R16), F2
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V3.S4
+	MOVW $0x7fff7fff, R16
+	VDUP R16, V3.S4
+	MOVD ahead+80(FP), R6
+	TBNZ $63, R6, skip3
+	MOVD towards+8(FP), R6
+	MOVD w+0(FP), R7
+	MOVD 56(R7), R7
+	ADD R1<<0, R7, R16
+	MOVD $0(R16), R7
+	ADD R6<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R9
+	MOVD 0(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R6<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R8<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R10
+	MOVD 16(R10), R10
+	ADD R0<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R6<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R8<<0, R10, R16
+	MOVD $0(R16), R10
+	MOVD $0, R6
+	MOVD labels+48(FP), R8
+loop4:
+	ADD R6<<0, R7, R16
+	MOVD $0(R16), R11
+	PRFM (R11), PLDL2KEEP
+	ADD R6<<0, R9, R16
+	MOVD $0(R16), R11
+	PRFM (R11), PLDL2KEEP
+	ADD R6<<0, R10, R16
+	MOVD $0(R16), R11
+	PRFM (R11), PLDL2KEEP
+	ADD R3<<0, R6, R16
+	MOVD $0(R16), R6
+	SUB $1, R8
+	CBNZ R8, loop4
+skip3:
+	MOVD towards+8(FP), R6
+	MOVD w+0(FP), R7
+	MOVD 0(R7), R7
+	ADD R0<<0, R7, R16
+	MOVD $0(R16), R7
+	ADD R6<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD w+0(FP), R6
+	MOVD 56(R6), R6
+	ADD R1<<0, R6, R16
+	MOVD $0(R16), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R9
+	MOVD 16(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R8<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD w+0(FP), R8
+	MOVD 48(R8), R8
+	ADD R1<<0, R8, R16
+	MOVD $0(R16), R8
+	MOVD w+0(FP), R10
+	MOVD 64(R10), R10
+	MOVW $0x7fff7fff, R16
+	VDUP R16, V4.S4
+	MOVD $0, R11
+	MOVD labels+48(FP), R12
+loop5:
+	ADD R11<<0, R8, R16
+	FMOVQ 0(R16), F5
+	WORD $0x4e656c63 // SMIN V3, V3, V5
+	WORD $0x4e600c86 // SQADD V6, V4, V0
+	WORD $0x4e656cc4 // SMIN V4, V6, V5
+	ADD R11<<0, R10, R16
+	FMOVQ F4, 0(R16)
+	ADD R3<<0, R11, R16
+	MOVD $0(R16), R11
+	SUB $1, R12
+	CBNZ R12, loop5
+	MOVD labels+48(FP), R8
+loop6:
+	SUB R3, R11
+	WORD $0x4e610c80 // SQADD V0, V4, V1
+	ADD R11<<0, R10, R16
+	FMOVQ 0(R16), F5
+	WORD $0x4e656c04 // SMIN V4, V0, V5
+	WORD $0x4e632c80 // SQSUB V0, V4, V3
+	WORD $0x4e606c45 // SMIN V5, V2, V0
+	ADD R11<<0, R7, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e650c06 // SQADD V6, V0, V5
+	ADD R11<<0, R6, R16
+	FMOVQ F6, 0(R16)
+	MOVD add+72(FP), R12
+	TBNZ $63, R12, skip7
+	ADD R11<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e650c06 // SQADD V6, V0, V5
+	ADD R11<<0, R9, R16
+	FMOVQ F6, 0(R16)
+skip7:
+	SUB $1, R8
+	CBNZ R8, loop6
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	SUB $1, R5
+	CBNZ R5, loop2
+	MOVD nodeStep+16(FP), R5
+	ADD R5<<0, R0, R16
+	MOVD $0(R16), R0
+	MOVD beliefStep+24(FP), R5
+	ADD R5<<0, R1, R16
+	MOVD $0(R16), R1
+	MOVD costStep+32(FP), R5
+	ADD R5<<0, R2, R16
+	MOVD $0(R16), R2
+	SUB $1, R4
+	CBNZ R4, loop1
+	RET
+
+// func sendActiveShortsNEON(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)
+TEXT ·sendActiveShortsNEON(SB), NOSPLIT, $0-88
+	MOVD $0, R0
+	MOVD $0, R1
+	MOVD $0, R2
+	MOVD labelStep+40(FP), R3
+	MOVD count+64(FP), R4
+loop1:
+	MOVD vectors+56(FP), R5
+loop2:
+	MOVD w+0(FP), R6
+	MOVD 80(R6), R6
+	ADD R2<<0, R6, R16
+	FMOVQ 0(R16), F0
+	MOVD w+0(FP), R6
+	MOVD 88(R6), R6
+	ADD R2<<0, R6, R16
+	FMOVQ 0(R16), F1
+	MOVD w+0(FP), R6
+	MOVD 96(R6), R6
+	ADD R2<<0, R6, R16
+	FMOVQ 0(R16), F2
+	MOVW $0x7149f2ca, R16
+	VDUP R16, V3.S4
+	MOVD ahead+80(FP), R6
+	TBNZ $63, R6, skip3
+	MOVD towards+8(FP), R6
+	MOVD w+0(FP), R7
+	MOVD 56(R7), R7
+	ADD R1<<0, R7, R16
+	MOVD $0(R16), R7
+	ADD R6<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R9
+	MOVD 0(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R6<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R8<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R10
+	MOVD 16(R10), R10
+	ADD R0<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R6<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R8<<0, R10, R16
+	MOVD $0(R16), R10
+	MOVD towards+8(FP), R6
+	MOVD towards+8(FP), R8
+	MOVD w+0(FP), R11
+	MOVD 8(R11), R11
+	ADD R0<<0, R11, R16
+	MOVD $0(R16), R11
+	ADD R6<<0, R11, R16
+	MOVD $0(R16), R11
+	ADD R8<<0, R11, R16
+	MOVD $0(R16), R11
+	MOVD $0, R6
+	MOVD labels+48(FP), R8
+loop4:
+	ADD R6<<0, R7, R16
+	MOVD $0(R16), R12
+	PRFM (R12), PLDL2KEEP
+	ADD R6<<0, R9, R16
+	MOVD $0(R16), R12
+	PRFM (R12), PLDL2KEEP
+	ADD R6<<0, R10, R16
+	MOVD $0(R16), R12
+	PRFM (R12), PLDL2KEEP
+	ADD R6<<0, R11, R16
+	MOVD $0(R16), R12
+	PRFM (R12), PLDL2KEEP
+	ADD R3<<0, R6, R16
+	MOVD $0(R16), R6
+	SUB $1, R8
+	CBNZ R8, loop4
+skip3:
+	WORD $0x4e626c04 // SMIN V4, V0, V2
+	MOVW $0x00010001, R16
+	VDUP R16, V0.S4
+	WORD $0x6e606485 // UMAX V5, V4, V0
+	MOVW $0x0000ffff, R16
+	VDUP R16, V0.S4
+	VAND V0.B16, V5.B16, V4.B16
+	MOVW $0x467a0000, R16
+	VDUP R16, V0.S4
+	WORD $0x4e21d886 // SCVTF V6, V4
+	WORD $0x6e26fc04 // FDIV V4, V0, V6
+	WORD $0x4e21a880 // FCVTNS V0, V4
+	VUSHR $16, V5.S4, V4.S4
+	MOVW $0x467a0000, R16
+	VDUP R16, V6.S4
+	WORD $0x4e21d887 // SCVTF V7, V4
+	WORD $0x6e27fcc4 // FDIV V4, V6, V7
+	WORD $0x4e21a886 // FCVTNS V6, V4
+	VSHL $16, V6.S4, V4.S4
+	VORR V4.B16, V0.B16, V6.B16
+	WORD $0x4e626c20 // SMIN V0, V1, V2
+	MOVW $0x00010001, R16
+	VDUP R16, V1.S4
+	WORD $0x6e616404 // UMAX V4, V0, V1
+	MOVW $0x0000ffff, R16
+	VDUP R16, V0.S4
+	VAND V0.B16, V4.B16, V1.B16
+	MOVW $0x467a0000, R16
+	VDUP R16, V0.S4
+	WORD $0x4e21d827 // SCVTF V7, V1
+	WORD $0x6e27fc01 // FDIV V1, V0, V7
+	WORD $0x4e21a820 // FCVTNS V0, V1
+	VUSHR $16, V4.S4, V1.S4
+	MOVW $0x467a0000, R16
+	VDUP R16, V7.S4
+	WORD $0x4e21d828 // SCVTF V8, V1
+	WORD $0x6e28fce1 // FDIV V1, V7, V8
+	WORD $0x4e21a827 // FCVTNS V7, V1
+	VSHL $16, V7.S4, V1.S4
+	VORR V1.B16, V0.B16, V7.B16
+	VMOVI $0, V0.B16
+	WORD $0x4e642c01 // SQSUB V1, V0, V4
+	VMOVI $0, V0.B16
+	WORD $0x4e672c04 // SQSUB V4, V0, V7
+	MOVW $0x7fff7fff, R16
+	VDUP R16, V3.S4
+	MOVD w+0(FP), R6
+	MOVD 48(R6), R6
+	ADD R1<<0, R6, R16
+	MOVD $0(R16), R6
+	MOVD w+0(FP), R7
+	MOVD 64(R7), R7
+	MOVD $0, R8
+	MOVD $0, R9
+	MOVD labels+48(FP), R10
+loop5:
+	ADD R9<<0, R6, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e606c63 // SMIN V3, V3, V0
+	ADD R9<<0, R7, R16
+	FMOVQ F0, 0(R16)
+	ADD R3<<0, R9, R16
+	MOVD $0(R16), R9
+	SUB $1, R10
+	CBNZ R10, loop5
+	MOVD labels+48(FP), R6
+	MOVD $-4(R6), R6
+	TBNZ $63, R6, skip6
+loop7:
+	MOVD $0(R8), R7
+	MOVD towards+8(FP), R9
+	MOVD w+0(FP), R10
+	MOVD 8(R10), R10
+	ADD R0<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R9<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R7<<0, R10, R16
+	FMOVQ 0(R16), F0
+	ADD R3<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R9
+	MOVD w+0(FP), R10
+	MOVD 8(R10), R10
+	ADD R0<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R9<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R7<<0, R10, R16
+	FMOVQ 0(R16), F7
+	ADD R3<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R9
+	MOVD w+0(FP), R10
+	MOVD 8(R10), R10
+	ADD R0<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R9<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R7<<0, R10, R16
+	FMOVQ 0(R16), F8
+	ADD R3<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R9
+	MOVD w+0(FP), R10
+	MOVD 8(R10), R10
+	ADD R0<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R9<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R7<<0, R10, R16
+	FMOVQ 0(R16), F9
+	ADD R3<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVW $0x7fff7fff, R16
+	VDUP R16, V10.S4
+	MOVW $0x7fff7fff, R16
+	VDUP R16, V11.S4
+	MOVW $0x7fff7fff, R16
+	VDUP R16, V12.S4
+	MOVW $0x7fff7fff, R16
+	VDUP R16, V13.S4
+	MOVD w+0(FP), R7
+	MOVD 64(R7), R7
+	MOVD w+0(FP), R9
+	MOVD 8(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD $0, R10
+	MOVD labels+48(FP), R11
+loop8:
+	ADD R10<<0, R7, R16
+	FMOVQ 0(R16), F14
+	ADD R10<<0, R9, R16
+	FMOVQ 0(R16), F15
+	WORD $0x4e6f2c10 // SQSUB V16, V0, V15
+	WORD $0x6e666e11 // UMIN V17, V16, V6
+	WORD $0x4e719cb2 // MUL V18, V5, V17
+	WORD $0x6e646611 // UMAX V17, V16, V4
+	WORD $0x4e719c30 // MUL V16, V1, V17
+	WORD $0x4e706e51 // SMIN V17, V18, V16
+	WORD $0x4e710dd0 // SQADD V16, V14, V17
+	WORD $0x4e706d4a // SMIN V10, V10, V16
+	WORD $0x4e6f2cf0 // SQSUB V16, V7, V15
+	WORD $0x6e666e11 // UMIN V17, V16, V6
+	WORD $0x4e719cb2 // MUL V18, V5, V17
+	WORD $0x6e646611 // UMAX V17, V16, V4
+	WORD $0x4e719c30 // MUL V16, V1, V17
+	WORD $0x4e706e51 // SMIN V17, V18, V16
+	WORD $0x4e710dd0 // SQADD V16, V14, V17
+	WORD $0x4e706d6b // SMIN V11, V11, V16
+	WORD $0x4e6f2d10 // SQSUB V16, V8, V15
+	WORD $0x6e666e11 // UMIN V17, V16, V6
+	WORD $0x4e719cb2 // MUL V18, V5, V17
+	WORD $0x6e646611 // UMAX V17, V16, V4
+	WORD $0x4e719c30 // MUL V16, V1, V17
+	WORD $0x4e706e51 // SMIN V17, V18, V16
+	WORD $0x4e710dd0 // SQADD V16, V14, V17
+	WORD $0x4e706d8c // SMIN V12, V12, V16
+	WORD $0x4e6f2d30 // SQSUB V16, V9, V15
+	WORD $0x6e666e0f // UMIN V15, V16, V6
+	WORD $0x4e6f9cb1 // MUL V17, V5, V15
+	WORD $0x6e64660f // UMAX V15, V16, V4
+	WORD $0x4e6f9c30 // MUL V16, V1, V15
+	WORD $0x4e706e2f // SMIN V15, V17, V16
+	WORD $0x4e6f0dd0 // SQADD V16, V14, V15
+	WORD $0x4e706dad // SMIN V13, V13, V16
+	ADD R3<<0, R10, R16
+	MOVD $0(R16), R10
+	SUB $1, R11
+	CBNZ R11, loop8
+	MOVD towards+8(FP), R7
+	MOVD w+0(FP), R9
+	MOVD 0(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R7<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD w+0(FP), R7
+	MOVD 56(R7), R7
+	ADD R1<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R10
+	MOVD w+0(FP), R11
+	MOVD 16(R11), R11
+	ADD R0<<0, R11, R16
+	MOVD $0(R16), R11
+	ADD R10<<0, R11, R16
+	MOVD $0(R16), R11
+	WORD $0x4e632d40 // SQSUB V0, V10, V3
+	WORD $0x4e606c47 // SMIN V7, V2, V0
+	ADD R8<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R7, R16
+	FMOVQ F8, 0(R16)
+	MOVD add+72(FP), R7
+	TBNZ $63, R7, skip9
+	ADD R8<<0, R11, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R11, R16
+	FMOVQ F8, 0(R16)
+skip9:
+	ADD R3<<0, R8, R16
+	MOVD $0(R16), R8
+	MOVD towards+8(FP), R7
+	MOVD w+0(FP), R9
+	MOVD 0(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R7<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD w+0(FP), R7
+	MOVD 56(R7), R7
+	ADD R1<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R10
+	MOVD w+0(FP), R11
+	MOVD 16(R11), R11
+	ADD R0<<0, R11, R16
+	MOVD $0(R16), R11
+	ADD R10<<0, R11, R16
+	MOVD $0(R16), R11
+	WORD $0x4e632d60 // SQSUB V0, V11, V3
+	WORD $0x4e606c47 // SMIN V7, V2, V0
+	ADD R8<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R7, R16
+	FMOVQ F8, 0(R16)
+	MOVD add+72(FP), R7
+	TBNZ $63, R7, skip10
+	ADD R8<<0, R11, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R11, R16
+	FMOVQ F8, 0(R16)
+skip10:
+	ADD R3<<0, R8, R16
+	MOVD $0(R16), R8
+	MOVD towards+8(FP), R7
+	MOVD w+0(FP), R9
+	MOVD 0(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R7<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD w+0(FP), R7
+	MOVD 56(R7), R7
+	ADD R1<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R10
+	MOVD w+0(FP), R11
+	MOVD 16(R11), R11
+	ADD R0<<0, R11, R16
+	MOVD $0(R16), R11
+	ADD R10<<0, R11, R16
+	MOVD $0(R16), R11
+	WORD $0x4e632d80 // SQSUB V0, V12, V3
+	WORD $0x4e606c47 // SMIN V7, V2, V0
+	ADD R8<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R7, R16
+	FMOVQ F8, 0(R16)
+	MOVD add+72(FP), R7
+	TBNZ $63, R7, skip11
+	ADD R8<<0, R11, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R11, R16
+	FMOVQ F8, 0(R16)
+skip11:
+	ADD R3<<0, R8, R16
+	MOVD $0(R16), R8
+	MOVD towards+8(FP), R7
+	MOVD w+0(FP), R9
+	MOVD 0(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R7<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD w+0(FP), R7
+	MOVD 56(R7), R7
+	ADD R1<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R10
+	MOVD w+0(FP), R11
+	MOVD 16(R11), R11
+	ADD R0<<0, R11, R16
+	MOVD $0(R16), R11
+	ADD R10<<0, R11, R16
+	MOVD $0(R16), R11
+	WORD $0x4e632da0 // SQSUB V0, V13, V3
+	WORD $0x4e606c47 // SMIN V7, V2, V0
+	ADD R8<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R7, R16
+	FMOVQ F8, 0(R16)
+	MOVD add+72(FP), R7
+	TBNZ $63, R7, skip12
+	ADD R8<<0, R11, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R11, R16
+	FMOVQ F8, 0(R16)
+skip12:
+	ADD R3<<0, R8, R16
+	MOVD $0(R16), R8
+	MOVD $-4(R6), R6
+	TBZ $63, R6, loop7
+skip6:
+	MOVD $3(R6), R6
+	TBNZ $63, R6, skip13
+loop14:
+	MOVD $0(R8), R7
+	MOVD towards+8(FP), R9
+	MOVD w+0(FP), R10
+	MOVD 8(R10), R10
+	ADD R0<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R9<<0, R10, R16
+	MOVD $0(R16), R10
+	ADD R7<<0, R10, R16
+	FMOVQ 0(R16), F0
+	ADD R3<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVW $0x7fff7fff, R16
+	VDUP R16, V7.S4
+	MOVD w+0(FP), R7
+	MOVD 64(R7), R7
+	MOVD w+0(FP), R9
+	MOVD 8(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD $0, R10
+	MOVD labels+48(FP), R11
+loop15:
+	ADD R10<<0, R7, R16
+	FMOVQ 0(R16), F8
+	ADD R10<<0, R9, R16
+	FMOVQ 0(R16), F9
+	WORD $0x4e692c0a // SQSUB V10, V0, V9
+	WORD $0x6e666d49 // UMIN V9, V10, V6
+	WORD $0x4e699cab // MUL V11, V5, V9
+	WORD $0x6e646549 // UMAX V9, V10, V4
+	WORD $0x4e699c2a // MUL V10, V1, V9
+	WORD $0x4e6a6d69 // SMIN V9, V11, V10
+	WORD $0x4e690d0a // SQADD V10, V8, V9
+	WORD $0x4e6a6ce7 // SMIN V7, V7, V10
+	ADD R3<<0, R10, R16
+	MOVD $0(R16), R10
+	SUB $1, R11
+	CBNZ R11, loop15
+	MOVD towards+8(FP), R7
+	MOVD w+0(FP), R9
+	MOVD 0(R9), R9
+	ADD R0<<0, R9, R16
+	MOVD $0(R16), R9
+	ADD R7<<0, R9, R16
+	MOVD $0(R16), R9
+	MOVD w+0(FP), R7
+	MOVD 56(R7), R7
+	ADD R1<<0, R7, R16
+	MOVD $0(R16), R7
+	MOVD towards+8(FP), R10
+	MOVD w+0(FP), R11
+	MOVD 16(R11), R11
+	ADD R0<<0, R11, R16
+	MOVD $0(R16), R11
+	ADD R10<<0, R11, R16
+	MOVD $0(R16), R11
+	WORD $0x4e632ce0 // SQSUB V0, V7, V3
+	WORD $0x4e606c47 // SMIN V7, V2, V0
+	ADD R8<<0, R9, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R7, R16
+	FMOVQ F8, 0(R16)
+	MOVD add+72(FP), R7
+	TBNZ $63, R7, skip16
+	ADD R8<<0, R11, R16
+	FMOVQ 0(R16), F0
+	WORD $0x4e670c08 // SQADD V8, V0, V7
+	ADD R8<<0, R11, R16
+	FMOVQ F8, 0(R16)
+skip16:
+	ADD R3<<0, R8, R16
+	MOVD $0(R16), R8
+	MOVD $-1(R6), R6
+	TBZ $63, R6, loop14
+skip13:
 	MOVD $16(R0), R0
 	MOVD $16(R1), R1
 	MOVD $16(R2), R2
@@ -16013,6 +16730,182 @@ loop1:
 	VMOV V8.B16, V9.B16
 	VFMLA V10.S4, V7.S4, V9.S4
 	FMOVQ F9, 0(R4)
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	MOVD $16(R3), R3
+	MOVD $16(R4), R4
+	SUB $1, R5
+	CBNZ R5, loop1
+	RET
+
+// func packNEON(words, low, high *float32, wordStep, step, rows, vectors int, scale float32)
+TEXT ·packNEON(SB), NOSPLIT, $0-60
+	MOVD words+0(FP), R0
+	MOVD low+8(FP), R1
+	MOVD high+16(FP), R2
+	MOVWU scale+56(FP), R16
+	VDUP R16, V0.S4
+	MOVW $0xc67a0000, R16
+	VDUP R16, V1.S4
+	MOVW $0x467a0000, R16
+	VDUP R16, V2.S4
+	MOVD vectors+48(FP), R3
+loop1:
+	MOVD $0, R4
+	MOVD $0, R5
+	MOVD rows+40(FP), R6
+loop2:
+	ADD R4<<0, R1, R16
+	FMOVQ 0(R16), F3
+	WORD $0x6e20dc64 // FMUL V4, V3, V0
+	WORD $0x4e24f423 // FMAX V3, V1, V4
+	WORD $0x4ea3f444 // FMIN V4, V2, V3
+	WORD $0x4e21a883 // FCVTNS V3, V4
+	ADD R4<<0, R2, R16
+	FMOVQ 0(R16), F4
+	WORD $0x6e20dc85 // FMUL V5, V4, V0
+	WORD $0x4e25f424 // FMAX V4, V1, V5
+	WORD $0x4ea4f445 // FMIN V5, V2, V4
+	WORD $0x4e21a8a4 // FCVTNS V4, V5
+	MOVW $0x0000ffff, R16
+	VDUP R16, V5.S4
+	VAND V5.B16, V3.B16, V6.B16
+	VSHL $16, V4.S4, V3.S4
+	VORR V3.B16, V6.B16, V4.B16
+	ADD R5<<0, R0, R16
+	FMOVQ F4, 0(R16)
+	MOVD step+32(FP), R7
+	ADD R7<<0, R4, R16
+	MOVD $0(R16), R4
+	MOVD wordStep+24(FP), R7
+	ADD R7<<0, R5, R16
+	MOVD $0(R16), R5
+	SUB $1, R6
+	CBNZ R6, loop2
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	SUB $1, R3
+	CBNZ R3, loop1
+	RET
+
+// func packExcessNEON(words, low, high *float32, wordStep, step, rows, vectors int, scale float32)
+TEXT ·packExcessNEON(SB), NOSPLIT, $0-60
+	MOVD words+0(FP), R0
+	MOVD low+8(FP), R1
+	MOVD high+16(FP), R2
+	MOVWU scale+56(FP), R16
+	VDUP R16, V0.S4
+	MOVW $0xc67a0000, R16
+	VDUP R16, V1.S4
+	MOVW $0x467a0000, R16
+	VDUP R16, V2.S4
+	MOVD vectors+48(FP), R3
+loop1:
+	FMOVQ 0(R1), F3
+	FMOVQ 0(R2), F4
+	MOVD $0, R4
+	MOVD $0, R5
+	MOVD rows+40(FP), R6
+loop2:
+	ADD R4<<0, R1, R16
+	FMOVQ 0(R16), F5
+	WORD $0x4ea5f463 // FMIN V3, V3, V5
+	ADD R4<<0, R2, R16
+	FMOVQ 0(R16), F5
+	WORD $0x4ea5f484 // FMIN V4, V4, V5
+	MOVD step+32(FP), R7
+	ADD R7<<0, R4, R16
+	MOVD $0(R16), R4
+	MOVD wordStep+24(FP), R7
+	ADD R7<<0, R5, R16
+	MOVD $0(R16), R5
+	SUB $1, R6
+	CBNZ R6, loop2
+	MOVD $0, R4
+	MOVD $0, R5
+	MOVD rows+40(FP), R6
+loop3:
+	ADD R4<<0, R1, R16
+	FMOVQ 0(R16), F5
+	WORD $0x4ea3d4a6 // FSUB V6, V5, V3
+	WORD $0x6e20dcc5 // FMUL V5, V6, V0
+	WORD $0x4e25f426 // FMAX V6, V1, V5
+	WORD $0x4ea6f445 // FMIN V5, V2, V6
+	WORD $0x4e21a8a6 // FCVTNS V6, V5
+	ADD R4<<0, R2, R16
+	FMOVQ 0(R16), F5
+	WORD $0x4ea4d4a7 // FSUB V7, V5, V4
+	WORD $0x6e20dce5 // FMUL V5, V7, V0
+	WORD $0x4e25f427 // FMAX V7, V1, V5
+	WORD $0x4ea7f445 // FMIN V5, V2, V7
+	WORD $0x4e21a8a7 // FCVTNS V7, V5
+	MOVW $0x0000ffff, R16
+	VDUP R16, V5.S4
+	VAND V5.B16, V6.B16, V8.B16
+	VSHL $16, V7.S4, V5.S4
+	VORR V5.B16, V8.B16, V6.B16
+	ADD R5<<0, R0, R16
+	FMOVQ F6, 0(R16)
+	MOVD step+32(FP), R7
+	ADD R7<<0, R4, R16
+	MOVD $0(R16), R4
+	MOVD wordStep+24(FP), R7
+	ADD R7<<0, R5, R16
+	MOVD $0(R16), R5
+	SUB $1, R6
+	CBNZ R6, loop3
+	MOVD $16(R0), R0
+	MOVD $16(R1), R1
+	MOVD $16(R2), R2
+	SUB $1, R3
+	CBNZ R3, loop1
+	RET
+
+// func unpackNEON(low, high, words, srcLow, srcHigh *float32, wordStep, step, rows, vectors int, unit float32)
+TEXT ·unpackNEON(SB), NOSPLIT, $0-76
+	MOVD low+0(FP), R0
+	MOVD high+8(FP), R1
+	MOVD words+16(FP), R2
+	MOVD srcLow+24(FP), R3
+	MOVD srcHigh+32(FP), R4
+	MOVWU unit+72(FP), R16
+	VDUP R16, V0.S4
+	MOVD vectors+64(FP), R5
+loop1:
+	MOVD $0, R6
+	MOVD $0, R7
+	MOVD rows+56(FP), R8
+loop2:
+	ADD R7<<0, R2, R16
+	FMOVQ 0(R16), F1
+	MOVW $0x0000ffff, R16
+	VDUP R16, V2.S4
+	VAND V2.B16, V1.B16, V3.B16
+	ADD R6<<0, R3, R16
+	FMOVQ 0(R16), F2
+	WORD $0x4e21d864 // SCVTF V4, V3
+	VMOV V2.B16, V3.B16
+	VFMLA V4.S4, V0.S4, V3.S4
+	VUSHR $16, V1.S4, V2.S4
+	ADD R6<<0, R4, R16
+	FMOVQ 0(R16), F1
+	WORD $0x4e21d844 // SCVTF V4, V2
+	VMOV V1.B16, V2.B16
+	VFMLA V4.S4, V0.S4, V2.S4
+	ADD R6<<0, R1, R16
+	FMOVQ F2, 0(R16)
+	ADD R6<<0, R0, R16
+	FMOVQ F3, 0(R16)
+	MOVD step+48(FP), R9
+	ADD R9<<0, R6, R16
+	MOVD $0(R16), R6
+	MOVD wordStep+40(FP), R9
+	ADD R9<<0, R7, R16
+	MOVD $0(R16), R7
+	SUB $1, R8
+	CBNZ R8, loop2
 	MOVD $16(R0), R0
 	MOVD $16(R1), R1
 	MOVD $16(R2), R2

@@ -34,9 +34,9 @@ func (p Planes) rows() iter.Seq2[int, []float32] {
 
 // A Scratch is one thread's memory for the layers on planes.
 type Scratch struct {
-	a, b, c, columns []float32
-	chains           kernel.Chains
-	lists            [6][]float32 // of a bundle
+	a, b, c, columns    []float32
+	chains, shortChains kernel.Chains
+	lists               [6][]float32 // of a bundle
 }
 
 // Transpose writes the planes as an image, with a channel for each.

@@ -12,6 +12,7 @@ type Workspace struct {
 	shares              []float32 // each share's part of the weights' gradient
 	latest              []float32 // beliefs at the middle of the columns
 	losses              []float64 // each row's part of the loss
+	folded              folded
 	claimed             atomic.Int64
 	convolvers          []*convolver
 	rowConvolvers       []*rowConvolver

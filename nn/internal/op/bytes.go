@@ -18,6 +18,9 @@ type (
 
 	// AddEnlarged is [AddRepeated] with the factor 2.
 	AddEnlarged struct{}
+
+	// ShortSweep is a whole sweep, with messages of 16 bits. It takes unaries, the costs across and down, and the active labels unless all are.
+	ShortSweep struct{}
 )
 
 // A Line is the function Slope·x + Offset.
@@ -34,3 +37,6 @@ func (Dequantise) Traits() Traits { return Traits{} }
 
 // Traits implements [Kind].
 func (AddEnlarged) Traits() Traits { return Traits{InPlace: true} }
+
+// Traits implements [Kind].
+func (ShortSweep) Traits() Traits { return Traits{InPlace: true} }

@@ -30,8 +30,9 @@ func (f *file) chains() string {
 	define := func(name string, body func(link)) string {
 		return f.define(name, "(w **float32, towards, nodeStep, beliefStep, costStep, labelStep, labels, vectors, count, add, ahead int)", func(r *routine) { r.eachLink(body) })
 	}
-	return fmt.Sprintf("s.send[0], s.send[1] = %s, %s\ns.sendBack[0], s.sendBack[1] = %s, %s\n",
-		define("sendAll", link.sendAll), define("sendActive", link.sendActive), define("sendAllBack", link.sendAllBack), define("sendActiveBack", link.sendActiveBack))
+	return fmt.Sprintf("s.send[0], s.send[1] = %s, %s\ns.sendBack[0], s.sendBack[1] = %s, %s\ns.sendShorts[0], s.sendShorts[1] = %s, %s\n",
+		define("sendAll", link.sendAll), define("sendActive", link.sendActive), define("sendAllBack", link.sendAllBack), define("sendActiveBack", link.sendActiveBack),
+		define("sendAllShorts", link.sendAllShorts), define("sendActiveShorts", link.sendActiveShorts))
 }
 
 // A link is one edge of as many chains as a vector has lanes.

@@ -39,6 +39,14 @@ const (
 	dotPairs         // each 16 bits of dst = the dot product of two bytes
 	addHalves        // each 16 bits apart
 	accumulateHalves // dst += both halves of a
+
+	// These take two signed integers of 16 bits in each lane. Sums and differences saturate.
+	addShorts
+	subtractShorts
+	multiplyShorts
+	minimumShorts
+	minimumUnsigned // these two take them without a sign
+	maximumUnsigned
 )
 
 // A mix takes half of the lanes of two vectors a and b, and the same mix with second set takes the other half.

@@ -85,13 +85,15 @@ func (f *file) set() string {
 		routine := f.define("finish"+name, "(dst, src, bias *float32, vectors int)", func(r *routine) { r.finishVectors(name) })
 		code += fmt.Sprintf("s.finish[%s] = %s\n", name, routine)
 	}
-	for i, name := range []string{"Plus", "Times", "AddTimes", "Minus", "Greater", "First"} {
+	for i, name := range []string{"Plus", "Times", "AddTimes", "Minus", "Greater", "First", "PlusShorts", "MinusShorts"} {
 		routine := f.define("combine"+name, "(dst, a, b *float32, dstStep, aStep, bStep, rows, vectors int)",
-			func(r *routine) { r.combineRows([]operation{add, multiply, accumulate, subtract, maximum, move}[i]) })
+			func(r *routine) {
+				r.combineRows([]operation{add, multiply, accumulate, subtract, maximum, move, addShorts, subtractShorts}[i])
+			})
 		code += fmt.Sprintf("s.combine[%s] = %s\n", name, routine)
 	}
 	code += f.assign("addScaled", "(dst, src *float32, vectors int, factor float32)", (*routine).addScaled)
-	code += f.functions() + f.lists() + f.chains() + f.moves() + f.convolutions()
+	code += f.functions() + f.lists() + f.chains() + f.moves() + f.convolutions() + f.shorts()
 	code += f.assign("softmaxGradient", "(p, dp, extra *float32, vectors int)", (*routine).softmaxGradient)
 	code += f.assign("prefetch", "(src *float32, cacheLines int)", (*routine).prefetchLines)
 	return code + f.assign("softmax", "(dst, src *float32, dstStep, srcStep, rows, vectors int, scale float32) (peak, sum float32)", (*routine).softmax)

@@ -207,6 +207,7 @@ var words = map[string]int{
 	"FADD": 0x4e20d400, "FSUB": 0x4ea0d400, "FMUL": 0x6e20dc00, "FDIV": 0x6e20fc00, "FMIN": 0x4ea0f400, "FMAX": 0x4e20f400,
 	"FSQRT": 0x6ea1f800, "SCVTF": 0x4e21d800, "FCVTNS": 0x4e21a800, "FCMGT": 0x6ea0e400, "FCMGT0": 0x4ea0c800,
 	"SDOT": 0x4e809400, "SMULL": 0x0e20c000, "SMULL2": 0x4e20c000, "ADDP": 0x4e60bc00, "SADALP": 0x4e606800,
+	"SQADD": 0x4e600c00, "SQSUB": 0x4e602c00, "MUL": 0x4e609c00, "SMIN": 0x4e606c00, "UMIN": 0x6e606c00, "UMAX": 0x6e606400,
 }
 
 // word records one of those, with its result and its one or two operands.
@@ -247,7 +248,10 @@ func (m *arm64) operate(o operation, dst, a, b vector) {
 	case accumulateHalves:
 		m.word("SADALP", dst, a)
 	default:
-		names := map[operation]string{add: "FADD", subtract: "FSUB", multiply: "FMUL", divide: "FDIV", minimum: "FMIN", maximum: "FMAX", dotBytes: "SDOT"}
+		names := map[operation]string{
+			add: "FADD", subtract: "FSUB", multiply: "FMUL", divide: "FDIV", minimum: "FMIN", maximum: "FMAX", dotBytes: "SDOT",
+			addShorts: "SQADD", subtractShorts: "SQSUB", multiplyShorts: "MUL", minimumShorts: "SMIN", minimumUnsigned: "UMIN", maximumUnsigned: "UMAX",
+		}
 		m.word(names[o], dst, a, b)
 	}
 }

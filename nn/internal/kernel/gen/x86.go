@@ -185,6 +185,8 @@ func (m *x86) operate(o operation, dst, first, second vector) {
 			add: m.VADDPS, subtract: m.VSUBPS, multiply: m.VMULPS, divide: m.VDIVPS, minimum: m.VMINPS, maximum: m.VMAXPS,
 			accumulate: m.VFMADD231PS, deduct: m.VFNMADD231PS, and: m.VANDPS, or: m.VORPS,
 			dotBytes: m.VPDPBUSD, dotPairs: m.VPMADDUBSW, addHalves: m.VPADDW,
+			addShorts: m.VPADDSW, subtractShorts: m.VPSUBSW, multiplyShorts: m.VPMULLW, minimumShorts: m.VPMINSW,
+			minimumUnsigned: m.VPMINUW, maximumUnsigned: m.VPMAXUW,
 		}[o](b, a, d)
 	}
 }
