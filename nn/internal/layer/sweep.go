@@ -22,7 +22,7 @@ type Sweep struct {
 // folded holds the arrays of a sweep, each as [strip][row][plane][kernel.Bundle].
 type folded struct {
 	Sweep
-	half, rows, strips int // rows holds the half, one row beyond it, and whole bundles
+	half, rows, strips int // rows is one more than the whole bundles that hold the half
 
 	unaries, labels, across, down, passed []float32
 }
@@ -53,7 +53,7 @@ func (c Sweep) greatestCap(w *Scratch) float32 {
 
 func (f *folded) arrange(c Sweep) {
 	f.Sweep, f.half, f.strips = c, ceil(c.Unaries.height(), 2), ceil(c.Unaries.Width, kernel.Bundle)
-	f.rows = max(f.half+1, ceil(f.half, kernel.Bundle)*kernel.Bundle)
+	f.rows = ceil(f.half, kernel.Bundle)*kernel.Bundle + 1
 	plane := f.strips * f.rows * kernel.Bundle
 	f.unaries, f.passed = buffer.Resize(f.unaries, c.Unaries.Count*plane), buffer.Resize(f.passed, c.Unaries.Count*plane)
 	f.labels = buffer.Resize(f.labels, min(len(c.Labels), c.Unaries.Count)*plane)
@@ -64,6 +64,16 @@ func (f *folded) arrange(c Sweep) {
 func (f *folded) of(words []float32, strip, y, rows int) []float32 {
 	size := len(words) / (f.strips * f.rows)
 	return words[(strip*f.rows+y)*size:][:rows*size]
+}
+
+// prefetch asks for a row of the words and for some rows of planes. A block takes too little of each for the processor to foresee.
+func (f *folded) prefetch(words []float32, y int, rows ...[]float32) {
+	for strip := range f.strips {
+		kernel.Prefetch(f.of(words, strip, y, 1))
+	}
+	for _, row := range rows {
+		kernel.Prefetch(row)
+	}
 }
 
 // eachBlock calls do for each strip, with its first column.
@@ -77,13 +87,15 @@ func (f *folded) eachBlock(planes int, do func(b kernel.Block, strip, x int)) {
 // row returns one of some planes. An odd height lacks the last row of the lower half, for which the one above stands in.
 func (f *folded) row(planes []float32, y int) []float32 {
 	height := f.Unaries.height()
-	return planes[min(y, height-1)*(len(planes)/height):]
+	size := len(planes) / height
+	return planes[min(y, height-1)*size:][:size]
 }
 
 func (f *folded) pack(y int, scale float32) {
 	mirror, width := 2*f.half-1-y, f.Unaries.Width
 	both := func(words, src []float32, planes int, scale float32, excess bool) {
 		low, high := f.row(src, y), f.row(src, mirror)
+		f.prefetch(words, y, low, high)
 		f.eachBlock(planes, func(b kernel.Block, strip, x int) { b.Pack(f.of(words, strip, y, 1), low[x:], high[x:], scale, excess) })
 	}
 	both(f.unaries, f.Unaries.Data, f.Unaries.Count, scale, true)
@@ -111,6 +123,8 @@ func (f *folded) unpack(dst Planes, y int, unit float32) {
 		mirror = y
 	}
 	low, high, srcLow, srcHigh := dst.row(y), dst.row(mirror), f.Unaries.row(y), f.Unaries.row(mirror)
+	f.prefetch(f.passed, y, srcLow, srcHigh)
+	f.prefetch(f.unaries, y, low, high)
 	f.eachBlock(dst.Count, func(b kernel.Block, strip, x int) {
 		words := f.of(f.passed, strip, y, 1)
 		combineShorts(kernel.PlusShorts, words, words, f.of(f.unaries, strip, y, 1))
