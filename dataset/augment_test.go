@@ -180,3 +180,24 @@ func TestACoveredPixelHasNoTruthWithinReach(t *testing.T) {
 		t.Errorf("a share of %v is covered", share)
 	}
 }
+
+func TestAPastedObjectHasARimOnlyInSparseTruth(t *testing.T) {
+	sparse := waves()
+	for i := 0; i < len(sparse.Truth.Pix); i += 2 {
+		sparse.Truth.Pix[i] = float32(math.NaN())
+	}
+	for pair, wanted := range map[*dataset.Pair]bool{waves(): false, sparse: true} {
+		var rim int
+		for seed := range uint64(10) {
+			plain, crop := dataset.Augmentation{}.Crop(pair, 128, 48, 64, seed), dataset.Augmentation{Paste: 1}.Crop(pair, 128, 48, 64, seed)
+			for i, d := range crop.Truth.Pix {
+				if d > 9.5 && crop.Left[i*dataset.Channels] == plain.Left[i*dataset.Channels] { // the object's truth on the scene's own pixel
+					rim++
+				}
+			}
+		}
+		if rim > 200 != wanted {
+			t.Errorf("with sparse truth %v, %d pixels lie in a rim", wanted, rim)
+		}
+	}
+}

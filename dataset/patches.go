@@ -46,26 +46,27 @@ type object struct {
 	disparity, across, along float64 // at the centre, and its slopes along a row and a column
 }
 
-// cover returns how much of a pixel the object covers, at an offset from its centre.
-func (o *object) cover(dx, dy float64) float32 {
+// outside returns how far a place lies beyond the outline, at an offset from the centre.
+func (o *object) outside(dx, dy float64) float64 {
 	u, v := o.cosine*dx+o.sine*dy, o.cosine*dy-o.sine*dx
 	corner := 0.6 * min(o.width, o.height)
 	u, v = math.Abs(u)-o.width+corner, math.Abs(v)-o.height+corner
 	if u > corner+4 || v > corner+4 {
-		return 0
+		return math.Inf(1)
 	}
 	outside := math.Sqrt(max(u, 0)*max(u, 0)+max(v, 0)*max(v, 0)) + min(max(u, v), 0) - corner
 	if math.Abs(outside) < o.wave+1 {
 		outside += o.wave * math.Sin(0.3*dx+0.2*dy)
 	}
-	return float32(min(max(0.5-0.7*outside, 0), 1))
+	return outside
 }
 
 // usualLead is how far an ordinary object stands out, in pixels of disparity.
 const usualLead = 16
 
 // paste puts an object in front of the scene, with the texture of another part of the left image. Real truth is sparse at
-// depth edges and thin objects, and this is exact there. The object's truth is as dense as that which it replaces.
+// depth edges and thin objects, and this has it there. The object's truth is as dense as that which it replaces.
+// Sparse truth is a laser scanner's, which reaches about a pixel beyond each outline, and then so does the object's.
 // Its disparity exceeds that of what it covers by up to lead.
 func (c *Crop) paste(labels int, lead float64, random *rand.Rand) {
 	const tries = 50
@@ -85,23 +86,28 @@ func (c *Crop) paste(labels int, lead float64, random *rand.Rand) {
 		return
 	}
 	density, left, grey := float32(known)/float32(shown.Dx()*shown.Dy()), slices.Clone(c.Left), slices.Clone(c.Grey)
+	const dense, beam = 0.7, 1.2
+	var rim float64
+	if density < dense {
+		rim = beam
+	}
 	fromX, fromY, width := random.IntN(c.Width), random.IntN(c.Height), c.rightWidth()
 	source := func(x, y int) int { return (y+fromY)%c.Height*c.Width + ((x+fromX)%c.Width+c.Width)%c.Width }
-	paint := func(pixel []float32, x float64, y int) float32 {
-		cover := o.cover(x-o.x, float64(y)-o.y)
-		if cover > 0 {
+	paint := func(pixel []float32, x float64, y int) (outside float64) {
+		outside = o.outside(x-o.x, float64(y)-o.y)
+		if cover := float32(min(0.5-0.7*outside, 1)); cover > 0 {
 			whole := math.Floor(x)
 			a, b := left[source(int(whole), y)*Channels:], left[source(int(whole)+1, y)*Channels:]
 			for k := range Channels {
 				pixel[k] += cover * (a[k] + float32(x-whole)*(b[k]-a[k]) - pixel[k])
 			}
 		}
-		return cover
+		return outside
 	}
 	for y := shown.Min.Y; y < shown.Max.Y; y++ {
 		atZero := o.disparity + o.along*(float64(y)-o.y) - o.across*o.x // the disparity at x is atZero + across·x
 		for x := shown.Min.X; x < shown.Max.X; x++ {
-			if i := y*c.Width + x; paint(c.Left[i*Channels:], float64(x), y) > 0.5 {
+			if i := y*c.Width + x; paint(c.Left[i*Channels:], float64(x), y) < rim {
 				if c.Grey[i], c.Truth.Pix[i] = grey[source(x, y)], float32(math.NaN()); random.Float32() < density {
 					c.Truth.Pix[i] = float32(atZero + o.across*float64(x))
 				}

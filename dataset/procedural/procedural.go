@@ -1,8 +1,9 @@
-// Package procedural renders stereo scenes with exact, dense truth, as many as training asks for.
+// Package procedural renders stereo scenes with dense truth, as many as training asks for.
 //
 // A scene is a street, a room, or a cloud of objects. Its surfaces are slanted, creased or curved, and some are thin, clear or full
 // of holes. Their textures are rich, plain, repeating or glossy. Each camera adds its own blur, exposure and noise,
 // and a few are dim or out of line.
+// The truth of a room is exact. In the other scenes, near surfaces reach a pixel beyond their outlines, as in a laser scan.
 // Nothing in them comes from a photograph, so a model that has seen only these scenes owes nothing to any data set.
 package procedural
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
+	"github.com/liftcrf/liftcrf/internal/outline"
 )
 
 // Name stands for these scenes where a data set's path is expected.
@@ -57,7 +59,12 @@ func newSet(seed uint64, pairs int, o dataset.Options, hard bool) *dataset.Set {
 
 // render draws a scene and photographs it. It also returns the truth of the pixels that both cameras see.
 func render(width, height, labels int, r dice, hard bool) (pair *dataset.Pair, visible *disparity.Map) {
-	v := newScene(width, height, labels, r, hard).views(width, height)
+	s := newScene(width, height, labels, r, hard)
+	v := s.views(width, height)
+	if hard && !s.indoors {
+		outline.Widen(v.truth)
+		outline.Widen(v.visible)
+	}
 	cameras := newCameras(r, v.radiance[0], float32(width), float32(height))
 	if hard {
 		spoil(&cameras, r)

@@ -6,6 +6,7 @@ import "math"
 type scene struct {
 	surfaces []surface
 	nearest  float32 // no disparity is greater
+	indoors  bool
 }
 
 // A builder draws a scene. The image is a window of a wider view, so the horizon may lie outside it.
@@ -32,6 +33,7 @@ func newScene(width, height, labels int, r dice, hard bool) *scene {
 	case kind < 0.4:
 		b.street()
 	case kind < 0.75:
+		b.indoors = true
 		b.room()
 	default:
 		b.cloud()
