@@ -10,7 +10,7 @@ import (
 
 // People forbid a choice with +Inf or with a number such as 1e6. A number counts as such a hard constraint if it is at
 // least hardFrom, and hardRatio times the largest term that smaller numbers make. Unaries and distances are counted
-// from their least value. In a model whose ordinary terms reach hardFrom themselves, the ratio is largeRatio.
+// from their least value, but for a node whose unaries alone are all that large. In a model whose ordinary terms reach hardFrom themselves, the ratio is largeRatio.
 // A number from largeRatio up that is a model's only finite cost is hard too.
 const (
 	hardFrom   = 1 << 16
@@ -28,6 +28,7 @@ type constraints struct {
 	ordinary  float64 // a term that costs more than this, above its least value, breaks a constraint
 
 	hardUnaries bool
+	offsets     bool // most nodes have no small unary
 }
 
 // Broken returns the number of hard constraints that x breaks: its terms that cost +Inf, or that have a factor of 65536
@@ -88,9 +89,10 @@ func (m *Model) constraints(largestCost float32) *constraints {
 		return nil
 	}
 	var unaries, distances, weights, cliques sizes
+	offsets := m.hasOffsets()
 	for i := range m.Nodes {
 		_, costs := m.Node(i)
-		least := leastOf(costs)
+		least := baseOf(costs, offsets)
 		for _, cost := range costs {
 			unaries.add(cost - least)
 		}
@@ -115,7 +117,7 @@ func (m *Model) constraints(largestCost float32) *constraints {
 		if len(hard) == 0 {
 			break
 		}
-		c := &constraints{Model: m, threshold: slices.Min(hard), ordinary: max(unary, weight*distance, clique), hardUnaries: hardUnary > 0}
+		c := &constraints{Model: m, threshold: slices.Min(hard), ordinary: max(unary, weight*distance, clique), hardUnaries: hardUnary > 0, offsets: offsets}
 		if c.ordinary == 0 && c.threshold >= max(largeRatio, unaries.finite(), distances.finite(), weights.finite(), cliques.finite()) {
 			c.ordinary = 1
 		}
@@ -124,6 +126,24 @@ func (m *Model) constraints(largestCost float32) *constraints {
 		}
 	}
 	return nil
+}
+
+func (m *Model) hasOffsets() bool {
+	var large int
+	for i := range m.Nodes {
+		if _, costs := m.Node(i); leastOf(costs) >= hardFrom/hardRatio {
+			large++
+		}
+	}
+	return 2*large > m.Nodes
+}
+
+// baseOf returns the value from which a node's unaries are counted.
+func baseOf(costs []float32, offsets bool) float32 {
+	if least := leastOf(costs); offsets || least < hardFrom {
+		return least
+	}
+	return 0
 }
 
 // leastOf returns the least of some costs, or 0 if all are infinite.
@@ -150,7 +170,7 @@ func (c *constraints) forbids(k int, a, b int32) bool {
 func (c *constraints) broken(x Labelling) (count int, nodes []int32) {
 	for i := 0; c.hardUnaries && i < len(x); i++ {
 		_, costs := c.Node(i)
-		if cost, _ := c.Cost(i, x[i]); float64(cost-leastOf(costs)) > c.ordinary {
+		if cost, _ := c.Cost(i, x[i]); float64(cost-baseOf(costs, c.offsets)) > c.ordinary {
 			count, nodes = count+1, append(nodes, int32(i))
 		}
 	}
@@ -179,7 +199,7 @@ func (c *constraints) soften(penalty float64) (soft *Model, offset float64) {
 			for i := from; i < to; i++ {
 				_, costs := c.Node(i)
 				_, capped := soft.Node(i)
-				capHard(capped, costs, leastOf(costs), c.threshold, penalty)
+				capHard(capped, costs, baseOf(costs, c.offsets), c.threshold, penalty)
 			}
 		})
 	}

@@ -142,7 +142,7 @@ func (s *search) begin(nodes []int32) (consistent bool) {
 	for _, i := range nodes {
 		labels, possible := s.domain(i)
 		_, costs := s.Node(int(i))
-		least := leastOf(costs)
+		least := baseOf(costs, s.offsets)
 		for n, label := range labels {
 			possible[n] = float64(costs[n]-least) <= s.ordinary && !slices.ContainsFunc(s.edgesOf(i), func(k int32) bool {
 				j := s.Edges[k].From + s.Edges[k].To - i

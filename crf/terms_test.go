@@ -142,6 +142,14 @@ func TestMetricWithManyLabels(t *testing.T) {
 	}
 }
 
+func TestANodeWhoseLabelsAllCostFarMoreThanOthersBreaksAConstraint(t *testing.T) {
+	for want, unary := range [][]float32{{1e6, 1e6 + 1, 1e6, 1e6 + 1, 2e6, 2e6}, {0, 1, 0, 1, 1e9, 1e9}} {
+		if got := (&crf.Model{Nodes: 3, Distance: crf.Potts(2), Unary: unary}).Broken(crf.Labelling{0, 0, 0}); got != want {
+			t.Errorf("%v: %d constraints are broken", unary, got)
+		}
+	}
+}
+
 func TestWhatCountsAsHard(t *testing.T) {
 	for _, c := range []struct {
 		ordinary, large float32
