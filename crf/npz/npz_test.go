@@ -224,6 +224,13 @@ func TestLargeOffsetsKeepTheirDifferences(t *testing.T) {
 	}
 }
 
+func TestCostsThatFloat32WouldLoseAreRefused(t *testing.T) {
+	_, err := Read(map[string]Array{"unary": doubles(false, shape{1, 2, 2}, 1e-48, 0, 0, 3e-48), "pairwise": doubles(false, shape{2, 2}, 0, 1e-48, 1e-48, 0)}, Limit{})
+	if err == nil || !strings.Contains(err.Error(), "rounds away") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestFloat32UnariesAreSharedAndNeverChanged(t *testing.T) {
 	singles := func(s shape, values ...float32) Array {
 		return Array{Type: "=f4", Shape: s, Data: unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), 4*len(values))}

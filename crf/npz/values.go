@@ -86,14 +86,21 @@ func (f *file) costs(name string, want shape, run int, shifted func(term int, of
 	if a.FitsFloat32() {
 		costs, err = npy.Values[float32](a)
 	} else {
+		var largest float64
 		costs = buffer.Resize(costs, want.Elements())
 		err = a.EachRun(run, func(term int, values []float64) {
 			offset := offsetOf(values)
 			for k, v := range values {
 				costs[term*run+k] = float32(v - offset)
+				if size := math.Abs(v); size > largest && size <= math.MaxFloat64 {
+					largest = size
+				}
 			}
 			shifted(term, offset)
 		})
+		if largest > 0 && largest < 1e-30 {
+			err = fmt.Errorf("is at most %g, which float32 rounds away; multiply all costs by one large number", largest)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s %w", name, err)
