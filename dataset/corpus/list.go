@@ -48,17 +48,21 @@ type index struct {
 	folder  string // of the list
 	example string
 
-	byName map[string][]*dataset.Entry
-	byEnd  map[string][]*dataset.Entry // of a file's path without the extension, or of the set's path and the name
+	byName   map[string][]*dataset.Entry
+	byNumber map[string][]*dataset.Entry // without its leading zeros
+	byEnd    map[string][]*dataset.Entry // of a file's path without the extension, or of the set's path and the name
 }
 
 func (c *Corpus) index(folder string) index {
-	x := index{folder: folder, byName: map[string][]*dataset.Entry{}, byEnd: map[string][]*dataset.Entry{}}
+	x := index{folder: folder, byName: map[string][]*dataset.Entry{}, byNumber: map[string][]*dataset.Entry{}, byEnd: map[string][]*dataset.Entry{}}
 	given := slices.DeleteFunc(slices.Clone(c.settings.Data), IsProcedural) // in the order of the sets
 	for k, set := range c.Sets {
 		for _, entry := range set.Entries {
 			x.example = cmp.Or(x.example, entry.Name)
 			x.byName[key(entry.Name)] = append(x.byName[key(entry.Name)], entry)
+			if digits := padded.FindStringSubmatch(entry.Name); digits != nil {
+				x.byNumber[digits[1]] = append(x.byNumber[digits[1]], entry)
+			}
 			paths := []string{key(set.Path + "/" + entry.Name)}
 			if k < len(given) {
 				paths = append(paths, key(given[k]+"/"+entry.Name))
@@ -77,6 +81,9 @@ func (c *Corpus) index(folder string) index {
 	}
 	return x
 }
+
+// padded matches a name that is a number with leading zeros, as a spreadsheet or JSON drops them.
+var padded = regexp.MustCompile(`^0+([0-9]+)(?:_10)?$`)
 
 func key(name string) string { return fileio.NameKey(path.Clean(filepath.ToSlash(name))) }
 
@@ -145,7 +152,7 @@ func (x index) lookUp(name string) []*dataset.Entry {
 			}
 		}
 	}
-	return nil
+	return x.byNumber[name]
 }
 
 // mayHave reports whether a file on disk is one of a pair's. That cannot be told for a pair in an archive.

@@ -1,13 +1,14 @@
 package corpus
 
 import (
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/internal/tree"
@@ -16,8 +17,11 @@ import (
 )
 
 var (
-	listExtension = regexp.MustCompile(`(?i)\.(txt|csv|tsv|lst|list|json)$`)
-	splitsName    = regexp.MustCompile(`(?i)split|lists|^imagesets$|^filenames$`)
+	listExtension  = regexp.MustCompile(`(?i)\.(txt|csv|tsv|lst|list)$`)
+	keyedExtension = regexp.MustCompile(`(?i)\.(json|ya?ml)$`)
+	tableExtension = regexp.MustCompile(`(?i)\.[ct]sv$`)
+	partCell       = regexp.MustCompile(`^\pL+$`)
+	splitsName     = regexp.MustCompile(`(?i)split|lists|^imagesets$|^filenames$`)
 )
 
 // markListedTests puts into a data set's test part the pairs that its own lists hold out, as test.txt does.
@@ -43,7 +47,7 @@ func (c *Corpus) markListedTests() error {
 }
 
 // ownLists returns the lines of a folder's lists, and of those in a subfolder such as splits, by the lists' names.
-// A file such as splits.json has a list under each key.
+// A file such as splits.json has a list under each key, and a table has one for each part that it names.
 func ownLists(folder string) (map[string][]string, error) {
 	entries, _ := os.ReadDir(folder) // an archive or a list has none
 	var paths []string
@@ -60,25 +64,52 @@ func ownLists(folder string) (map[string][]string, error) {
 	lists := map[string][]string{}
 	for _, path := range paths {
 		name := filepath.Base(path)
-		named, isJSON := tree.TrainingName.MatchString(name) || tree.TestName.MatchString(name), strings.EqualFold(filepath.Ext(name), ".json")
-		if strings.HasPrefix(name, ".") || !listExtension.MatchString(name) || isJSON && !splitsName.MatchString(name) || !isJSON && !named {
+		keyed, whole := keyedExtension.MatchString(name) && splitsName.MatchString(name), listExtension.MatchString(name) && namesAPart(name)
+		table := tableExtension.MatchString(name) || listExtension.MatchString(name) && splitsName.MatchString(name)
+		if strings.HasPrefix(name, ".") || !keyed && !whole && !table {
 			continue
 		}
 		text, err := fileio.ReadText(path)
-		if err != nil {
+		switch {
+		case err != nil && (keyed || whole): // a table may be of anything
 			return nil, imagefile.Named(path, err)
-		}
-		if isJSON {
+		case keyed:
 			var own map[string][]string
-			_ = json.Unmarshal([]byte(text), &own) // it skips the values that are no lists of names
+			_ = yaml.Unmarshal([]byte(strings.ReplaceAll(text, "\t", " ")), &own) // it skips the values that are no lists
 			maps.Copy(lists, own)
-			continue
-		}
-		for _, line := range fileio.Lines(text) {
-			lists[name] = append(lists[name], line.Text)
+		case whole:
+			for _, line := range fileio.Lines(text) {
+				lists[name] = append(lists[name], line.Text)
+			}
+		default:
+			addRows(lists, text)
 		}
 	}
 	return lists, nil
+}
+
+func namesAPart(name string) bool {
+	return tree.TrainingName.MatchString(name) || tree.TestName.MatchString(name)
+}
+
+// addRows adds those of a table whose first or last column names each row's part. The first other column names the pair.
+func addRows(lists map[string][]string, table string) {
+	numbered := strings.HasPrefix(table, ",") // as pandas writes it
+	for _, line := range slices.DeleteFunc(fileio.Lines(table), func(l fileio.Line) bool { return !namesAPart(l.Text) }) {
+		for _, cells := range line.Readings() {
+			if numbered {
+				cells = cells[1:]
+			}
+			if len(cells) < 2 {
+				continue
+			}
+			for part, pair := range map[string]string{cells[0]: cells[1], cells[len(cells)-1]: cells[0]} {
+				if partCell.MatchString(part) {
+					lists[part] = append(lists[part], pair)
+				}
+			}
+		}
+	}
 }
 
 // inLists returns the pairs in the lists whose names match. Such a list may also have pairs that were never unpacked.

@@ -77,6 +77,7 @@ const (
 func TestATestPartIsNeverTrainedOn(t *testing.T) {
 	for _, c := range []struct{ paths, names string }{
 		{sceneFlow, "TEST/a TEST/b TRAIN/a TRAIN/b"},
+		{sceneFlow, "testset/a held-out/b trainset/a train_set/b"},
 		{sceneFlow, "val/a Validation/b train/a train/b"},
 		{"d/*/left.pgm d/*/right.pgm d/*/left_disp.pgm", "test/a test/b train/a train/b"},
 		{"d/left/*.pgm d/right/*.pgm d/disparity/*.pgm", "test_3 4-Val train_1 2-train"},
@@ -106,6 +107,12 @@ func TestADataSetsOwnListsHoldPairsOut(t *testing.T) {
 		{"test.csv": "left,right\nleft/3.pgm,right/3.pgm\nleft/4.pgm,right/4.pgm"},
 		{"splits/train.txt": "1\n2\n5", "splits/test.txt": "3\n4"},
 		{"splits.json": `{"seed": 1, "train": ["1", "2", "5"], "test": ["3", "4"]}`},
+		{"splits.json": "{\n\t\"train\": [1, 2, 5],\n\t\"test\": [3, 4]\n}"},
+		{"split.yaml": "train: [1, 2, 5]\nholdout:\n  - 3\n  - '4'"},
+		{"trainlist.txt": "1\n2\n5", "testlist.txt": "3\n4"},
+		{"frames.csv": ",name,part\n0,5,train\n1,4,test\n2,3,test\n3,2,train"},
+		{"split.txt": "train 1\ntrain 2\ntest 3\nval 4"},
+		{"pairs.csv": "left,right,split\nleft/1.pgm,right/1.pgm,train\nleft/3.pgm,right/3.pgm,test\nleft/4.pgm,right/4.pgm,Test"},
 		{"train.txt": "1\n2\n5", "test.txt": "1\n2\n3\n4\n5", "._test.txt": "\x00\x05\x16\x07"},
 	} {
 		t.Chdir(t.TempDir())
@@ -121,6 +128,13 @@ func TestADataSetsOwnListsHoldPairsOut(t *testing.T) {
 	}
 	write(t, "d/train.txt", "notes on training")
 	want(t, of("d"), "^1 2 3 4 | 5 | $")
+}
+
+func TestAListMayLeaveOutLeadingZeros(t *testing.T) {
+	t.Chdir(t.TempDir())
+	add(t, own, "01 02 05 06 10")
+	write(t, "d/test.txt", "6\n10")
+	want(t, of("d"), "^01 02 | 05 | 2 pairs are left out")
 }
 
 func TestATestPartAlone(t *testing.T) {

@@ -141,6 +141,9 @@ func (l list) find(files []string) (paths []string, err error) {
 		if _, err = os.Stat(l.onDisk(file)); err != nil {
 			path = l.respell(file)
 		}
+		if info, _ := os.Stat(l.onDisk(path)); path != "" && info != nil && info.IsDir() {
+			return paths, fmt.Errorf("%s is a folder; list files", l.onDisk(path))
+		}
 		if path == "" {
 			advice := "paths start from the list's folder"
 			if strings.ContainsRune(file, utf8.RuneError) {

@@ -19,6 +19,7 @@ func TestLists(t *testing.T) {
 		"Our pairs\nLeft image;Right image;Ground truth\nl/a.png;r/a.png;t/a.png\n;;\nl/b b.png;r/b.png;",
 		"\"left\",\"right\"\nl/a.png, r/a.png, t/a.png\nl/b b.png,r/b.png,,",
 		"l/a.png\u00a0r/a.png t/a.png # the first\n“l/b b.png” r/b.png\u200b",
+		"l,r,t\nl/a.png,r/a.png,t/a.png\nl/b b.png,r/b.png", // the heading names folders
 		",left,right,truth\n0,l/a.png,r/a.png,t/a.png\n1,l/b b.png,r/b.png,",
 		"l/a.png\tr/a.png\tt/a.png\nl/b b.png\tr/b.png",
 		"\ufeff# left right truth\r\n\r\n\"l\\b b.png\"\t\"" + absolute + "\"\t\r\n  ./l/a.png   r/a.png\t../d/t/a.png \r\n",

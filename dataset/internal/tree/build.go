@@ -116,12 +116,15 @@ func (b *builder) build(groups []*group) error {
 }
 
 // testFolder matches the names that data sets give the parts that they hold out, such as Middlebury's testQ.
-var testFolder = regexp.MustCompile(`(?i)^(test(ing|[QHF]|-left-image)?|two_view_test|val(id|idation)?|eval)$`)
+var testFolder = regexp.MustCompile(`(?i)^(test[QHF]|test-left-image|two_view_test|(eval|` + testWord + `)(` + kindWord + `))$`)
+
+// These are the names of the parts, and what may follow one.
+const testWord, kindWord = `test|testing|val|valid|validation|hold[-_ ]?out|held[-_ ]?out`, `|[-_ ]?(?:set|data|list|files)`
 
 // The files of one folder may say which part they are of. A name with "test" proves nothing unless others have "train".
 var (
-	TrainingName = regexp.MustCompile(`(?i)(^|\PL)train(ing)?($|\PL)`)
-	TestName     = regexp.MustCompile(`(?i)(^|\PL)(test(ing)?|val(id|idation)?)($|\PL)`)
+	TrainingName = regexp.MustCompile(`(?i)(^|\PL)train(ing)?(` + kindWord + `)($|\PL)`)
+	TestName     = regexp.MustCompile(`(?i)(^|\PL)(` + testWord + `)(` + kindWord + `)($|\PL)`)
 )
 
 // withinSet returns a pair's path without the folders above its set, which may have any name.
@@ -139,8 +142,9 @@ func (b *builder) inTestPart(p listed) bool {
 
 // besideTraining reports whether a set's own folder is the test part of a larger one. A lone folder may have any name.
 func (b *builder) besideTraining(root string) bool {
-	return testFolder.MatchString(path.Base(root)) && slices.ContainsFunc([]string{"../train", "../training"}, func(sibling string) bool {
-		_, found := b.folder(root, sibling)
+	words := testFolder.FindStringSubmatch(path.Base(root))
+	return words != nil && slices.ContainsFunc([]string{"../train", "../training"}, func(sibling string) bool {
+		_, found := b.folder(root, sibling+words[len(words)-1])
 		return found
 	})
 }
