@@ -14,7 +14,6 @@ import (
 
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/outline"
 )
 
 // Name stands for these scenes where a data set's path is expected.
@@ -62,8 +61,8 @@ func render(width, height, labels int, r dice, hard bool) (pair *dataset.Pair, v
 	s := newScene(width, height, labels, r, hard)
 	v := s.views(width, height)
 	if hard && !s.indoors {
-		outline.Widen(v.truth)
-		outline.Widen(v.visible)
+		widen(v.truth)
+		widen(v.visible)
 	}
 	cameras := newCameras(r, v.radiance[0], float32(width), float32(height))
 	if hard {

@@ -15,7 +15,6 @@ import (
 	"github.com/liftcrf/liftcrf/dataset"
 	"github.com/liftcrf/liftcrf/dataset/layout"
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/outline"
 	"github.com/liftcrf/liftcrf/stereo"
 )
 
@@ -68,6 +67,5 @@ func label(predictor *stereo.Predictor, entry *dataset.Entry, file string) error
 			truth.Pix[i] = float32(math.NaN())
 		}
 	}
-	outline.Widen(truth)
 	return disparity.WriteFile(file, truth)
 }

@@ -1,4 +1,4 @@
-package outline_test
+package procedural
 
 import (
 	"fmt"
@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/liftcrf/liftcrf/disparity"
-	"github.com/liftcrf/liftcrf/internal/outline"
 )
 
 func TestOnlyASurfaceThatStandsOutIsWidened(t *testing.T) {
@@ -21,7 +20,7 @@ func TestOnlyASurfaceThatStandsOutIsWidened(t *testing.T) {
 		hole, 9, 9, 2, 20, 20,
 		9, 9, 9, 2, 20, 20,
 	}
-	if outline.Widen(m); fmt.Sprint(m.Pix) != fmt.Sprint(want) {
+	if widen(m); fmt.Sprint(m.Pix) != fmt.Sprint(want) {
 		t.Errorf("got %v", m.Pix)
 	}
 }

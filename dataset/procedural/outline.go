@@ -1,5 +1,4 @@
-// Package outline gives dense maps the outlines of a laser scanner's.
-package outline
+package procedural
 
 import (
 	"slices"
@@ -7,10 +6,10 @@ import (
 	"github.com/liftcrf/liftcrf/disparity"
 )
 
-// Widen lets each surface reach one pixel further where it stands well before another. A scanner's beam is wider than a pixel,
+// widen lets each surface reach one pixel further where it stands well before another. A laser scanner's beam is wider than a pixel,
 // and the nearer surface answers. Exact outlines beside such truth teach a network to miss the rims of cars, poles and leaves.
 // Unknown pixels stay so.
-func Widen(m *disparity.Map) {
+func widen(m *disparity.Map) {
 	const step = 3 // the least difference in disparity
 	before := slices.Clone(m.Pix)
 	for y := range m.Height {
