@@ -27,6 +27,7 @@ type Augmentation struct {
 	Near     float64 `toml:"near" comment:"the share of crops that get an object far in front of the scene"`
 	Converge float64 `toml:"converge" comment:"the share of crops whose disparities are lowered, also below 0"`
 	Cover    float64 `toml:"cover" comment:"the share of crops that a border or a mask hides in part, which teaches the confidence"`
+	Rim      float64 `toml:"rim" comment:"the pixels by which a pasted object's sparse truth overlaps its outline"`
 
 	// Scenes is for the caller, who picks the pair.
 	Scenes float64 `toml:"scenes" comment:"the share of crops that a rendered scene replaces, unless the data includes synthetic"`
@@ -34,9 +35,9 @@ type Augmentation struct {
 
 // Check reports a setting that cannot work.
 func (a Augmentation) Check() error {
-	for _, v := range []float64{a.Mirror, a.Grey, a.Warp, a.Zoom, a.Slant, a.Jitter, a.Shift, a.Light, a.Noise, a.Colour, a.Erase, a.Stretch, a.Paste, a.Clip, a.Near, a.Converge, a.Cover, a.Scenes} {
+	for _, v := range []float64{a.Mirror, a.Grey, a.Warp, a.Zoom, a.Slant, a.Jitter, a.Shift, a.Light, a.Noise, a.Colour, a.Erase, a.Stretch, a.Paste, a.Clip, a.Near, a.Converge, a.Cover, a.Rim / 2, a.Scenes} {
 		if !(v >= 0 && v <= 1) {
-			return errors.New("each setting of the augmentation must be from 0 to 1")
+			return errors.New("each setting of the augmentation must be from 0 to 1, or to 2 for rim")
 		}
 	}
 	return nil
@@ -79,11 +80,11 @@ func (a Augmentation) crop(p *Pair, width, height, labels, extra int, seed uint6
 	}
 	if a.Paste > 0 && random.Float64() < a.Paste && crop.Truth != nil {
 		for range 1 + random.IntN(4) {
-			crop.paste(labels, usualLead, random)
+			crop.paste(labels, usualLead, a.Rim, random)
 		}
 	}
 	if a.Near > 0 && random.Float64() < a.Near && crop.Truth != nil {
-		crop.paste(crop.Width, 0.6*float64(crop.Width), random)
+		crop.paste(crop.Width, 0.6*float64(crop.Width), a.Rim, random)
 	}
 	if a.Converge > 0 && random.Float64() < a.Converge {
 		crop.converge(random.IntN(crop.Width/6 + 1))

@@ -189,7 +189,7 @@ func TestAPastedObjectHasARimOnlyInSparseTruth(t *testing.T) {
 	for pair, wanted := range map[*dataset.Pair]bool{waves(): false, sparse: true} {
 		var rim int
 		for seed := range uint64(10) {
-			plain, crop := dataset.Augmentation{}.Crop(pair, 128, 48, 64, seed), dataset.Augmentation{Paste: 1}.Crop(pair, 128, 48, 64, seed)
+			plain, crop := dataset.Augmentation{}.Window(pair, 128, 48, 64, seed), dataset.Augmentation{Paste: 1, Rim: 1.2}.Window(pair, 128, 48, 64, seed)
 			for i, d := range crop.Truth.Pix {
 				if d > 9.5 && crop.Left[i*dataset.Channels] == plain.Left[i*dataset.Channels] { // the object's truth on the scene's own pixel
 					rim++

@@ -66,9 +66,9 @@ const usualLead = 16
 
 // paste puts an object in front of the scene, with the texture of another part of the left image. Real truth is sparse at
 // depth edges and thin objects, and this has it there. The object's truth is as dense as that which it replaces.
-// Sparse truth is a laser scanner's, which reaches about a pixel beyond each outline, and then so does the object's.
+// If that is sparse, it reaches rim pixels beyond the outline.
 // Its disparity exceeds that of what it covers by up to lead.
-func (c *Crop) paste(labels int, lead float64, random *rand.Rand) {
+func (c *Crop) paste(labels int, lead, rim float64, random *rand.Rand) {
 	const tries = 50
 	between := func(low, high float64) float64 { return low + (high-low)*random.Float64() }
 	centre := random.IntN(len(c.Truth.Pix))
@@ -86,10 +86,9 @@ func (c *Crop) paste(labels int, lead float64, random *rand.Rand) {
 		return
 	}
 	density, left, grey := float32(known)/float32(shown.Dx()*shown.Dy()), slices.Clone(c.Left), slices.Clone(c.Grey)
-	const dense, beam = 0.7, 1.2
-	var rim float64
-	if density < dense {
-		rim = beam
+	const dense = 0.7
+	if density >= dense {
+		rim = 0
 	}
 	fromX, fromY, width := random.IntN(c.Width), random.IntN(c.Height), c.rightWidth()
 	source := func(x, y int) int { return (y+fromY)%c.Height*c.Width + ((x+fromX)%c.Width+c.Width)%c.Width }

@@ -90,6 +90,7 @@ augmentation.grey = 1.0
 augmentation.near = 1.0
 augmentation.scenes = 1.0
 augmentation.converge = 1.0
+augmentation.rim = 1.0
 augmentation.cover = 1.0
 augmentation.warp = 0.1
 augmentation.zoom = 0.2

@@ -52,7 +52,7 @@ func cascadePreset(c *Config) {
 	c.GradientLimit = 3 // under most steps' norms, so that a few hard crops do not fill the momentum
 	c.Augmentation = dataset.Augmentation{
 		Mirror: 0.5, Grey: 0.4, Warp: 1, Zoom: 0.35, Slant: 0.03, Jitter: 0.3, Stretch: 0.06, Shift: 0.15,
-		Light: 0.25, Noise: 0.04, Colour: 0.15, Erase: 0.4, Paste: 0.6, Clip: 0.25, Near: 0.1, Converge: 0.1, Cover: 0.04, Scenes: 0.2,
+		Light: 0.25, Noise: 0.04, Colour: 0.15, Erase: 0.4, Paste: 0.6, Clip: 0.25, Near: 0.1, Converge: 0.1, Cover: 0.04, Rim: 1.2, Scenes: 0.2,
 	}
 	c.Pairwise, c.Margin = Pairwise{Weight: 1}, Margin{Scale: 1.2, Limit: 2.5}
 	c.Solver, c.Iterations, c.Pruning.Lambda = "fast-trws", 3, 3 // for the levels that it does not solve itself
