@@ -2,6 +2,7 @@ package run_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -41,7 +42,7 @@ rate = 0.01
 iterations = 1
 pruning.refit = 4
 pairwise = {weight = 0.1, long_range = 0.5, reach = 3}
-augmentation.warp = 0.5
+augmentation = {warp = 0.5, paste = 0.8}
 network.layers = [{kernel = 3, channels = 4, dilation = 1, activation = 'tanh'}, {kernel = 3, channels = 4, dilation = 1, activation = 'tanh'},
 	{kernel = 1, channels = 4, dilation = 1, activation = 'none'}]
 `
@@ -90,7 +91,7 @@ augmentation.grey = 1.0
 augmentation.near = 1.0
 augmentation.scenes = 1.0
 augmentation.converge = 1.0
-augmentation.rim = 1.0
+augmentation.rim = 2.0
 augmentation.cover = 1.0
 augmentation.warp = 0.1
 augmentation.zoom = 0.2
@@ -181,12 +182,27 @@ func strips(rows int) *dataset.Set {
 	return set
 }
 
+// sparse leaves out the truth of every other pixel.
+func sparse(set *dataset.Set) *dataset.Set {
+	for _, entry := range set.Entries {
+		read := entry.Read
+		entry.Read = func() (*dataset.Pair, error) {
+			pair, err := read()
+			for i := 0; err == nil && i < len(pair.Truth.Pix); i += 2 {
+				pair.Truth.Pix[i] = float32(math.NaN())
+			}
+			return pair, err
+		}
+	}
+	return set
+}
+
 func TestEachSettingOfTrainingChangesTheRun(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it takes seconds")
 	}
 	data, base := []string{filepath.Join(t.TempDir(), "strips")}, fromConfig(t, everyPart)
-	must(t, kitti.Write(data[0], strips(32)))
+	must(t, kitti.Write(data[0], sparse(strips(32))))
 	pairs, err := corpus.Open(corpus.Settings{Data: data, Val: "fifth"})
 	must(t, err)
 	defer pairs.Close()
