@@ -7,9 +7,12 @@ import (
 
 // A short is an integer of 16 bits. A word holds two of them, a low one and a high one, in the bits of a float32.
 
-// GreatestShort is the most that [Block.Pack] gives, and GreatestCap the most that chains in shorts take as a cap.
-// A unary of GreatestShort then decides no message, even after a pass whose caps were half as great.
-const GreatestShort, GreatestCap = 16000, 5000
+// GreatestShort is the most that [Block.Pack] gives.
+const GreatestShort = 16000
+
+// GreatestCap is the most that chains in shorts take as a cap. A unary of GreatestShort then decides no message,
+// even after a pass whose caps were half as great.
+const GreatestCap = 5000
 
 func word(low, high int) float32 {
 	return math.Float32frombits(uint32(uint16(low)) | uint32(high)<<16)
